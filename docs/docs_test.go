@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/agentfsm/agentfsm/internal/config"
-	"github.com/agentfsm/agentfsm/internal/settings"
+	"github.com/agentfsm/agentfsm/internal/base/settings"
+	"github.com/agentfsm/agentfsm/internal/command/config"
 	"github.com/agentfsm/agentfsm/transitions"
 )
 

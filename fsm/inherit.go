@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/agentfsm/agentfsm/guards"
-	"github.com/agentfsm/agentfsm/internal/settings"
+	"github.com/agentfsm/agentfsm/internal/base/settings"
 )
 
 // inherit returns what the sub-agent behind a call takes from this run, given its

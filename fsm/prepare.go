@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/agentfsm/agentfsm/guards"
-	"github.com/agentfsm/agentfsm/internal/runid"
+	"github.com/agentfsm/agentfsm/internal/base/runid"
 )
 
 // setUpNew makes the kit and the config of a run that has no record yet. It

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/agentfsm/agentfsm/guards"
-	"github.com/agentfsm/agentfsm/internal/settings"
+	"github.com/agentfsm/agentfsm/internal/base/settings"
 )
 
 // checkSafety names a rule of k's policy that would fail open in this run.

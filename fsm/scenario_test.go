@@ -8,7 +8,7 @@ import (
 
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/guards"
-	"github.com/agentfsm/agentfsm/internal/scenario"
+	"github.com/agentfsm/agentfsm/internal/testkit/scenario"
 )
 
 var update = flag.Bool("update", false, "rewrite the scenarios' traces")

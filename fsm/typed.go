@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agentfsm/agentfsm/internal/schema"
+	"github.com/agentfsm/agentfsm/internal/base/schema"
 	"github.com/agentfsm/agentfsm/states"
 )
 

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/agentfsm/agentfsm/guards"
-	"github.com/agentfsm/agentfsm/internal/text"
+	"github.com/agentfsm/agentfsm/internal/base/text"
 )
 
 // Difference is the error for the first record on which a verification decides

@@ -3,7 +3,7 @@ package guards
 import (
 	"time"
 
-	"github.com/agentfsm/agentfsm/internal/settings"
+	"github.com/agentfsm/agentfsm/internal/base/settings"
 )
 
 // A number that is 0 is not set, and means its default. These stand for the 0 of

@@ -8,7 +8,7 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/agentfsm/agentfsm/internal/settings"
+	"github.com/agentfsm/agentfsm/internal/base/settings"
 )
 
 // Warning is a setting that was repaired or ignored.

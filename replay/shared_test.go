@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/agentfsm/agentfsm/guards"
-	"github.com/agentfsm/agentfsm/internal/shareddata"
+	"github.com/agentfsm/agentfsm/internal/testkit/shareddata"
 	"github.com/agentfsm/agentfsm/replay"
 )
 

@@ -16,7 +16,7 @@ import (
 
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/internal/journalfile"
-	"github.com/agentfsm/agentfsm/internal/journaltest"
+	"github.com/agentfsm/agentfsm/internal/testkit/journaltest"
 	"github.com/agentfsm/agentfsm/llm/llmtest"
 	"github.com/agentfsm/agentfsm/tools"
 )

@@ -16,7 +16,7 @@ import (
 
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/guards"
-	"github.com/agentfsm/agentfsm/internal/runid"
+	"github.com/agentfsm/agentfsm/internal/base/runid"
 )
 
 // Client starts and steers runs. It needs no agent and no store. A run's id is

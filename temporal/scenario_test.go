@@ -7,7 +7,7 @@ import (
 
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/guards"
-	"github.com/agentfsm/agentfsm/internal/scenario"
+	"github.com/agentfsm/agentfsm/internal/testkit/scenario"
 	"github.com/agentfsm/agentfsm/temporal/internal/devserver"
 )
 

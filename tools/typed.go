@@ -11,7 +11,7 @@ import (
 	strict "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/agentfsm/agentfsm/internal/schema"
+	"github.com/agentfsm/agentfsm/internal/base/schema"
 )
 
 // New makes a tool from a function. In is a struct, whose json and jsonschema

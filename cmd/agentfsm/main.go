@@ -4,7 +4,7 @@ package main
 import (
 	"os"
 
-	"github.com/agentfsm/agentfsm/internal/cli"
+	"github.com/agentfsm/agentfsm/internal/command/cli"
 )
 
 func main() { os.Exit(cli.Main()) }

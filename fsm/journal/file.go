@@ -14,8 +14,8 @@ import (
 	"sync"
 
 	"github.com/agentfsm/agentfsm/fsm"
+	"github.com/agentfsm/agentfsm/internal/base/text"
 	"github.com/agentfsm/agentfsm/internal/journalfile"
-	"github.com/agentfsm/agentfsm/internal/text"
 	"github.com/agentfsm/agentfsm/states"
 )
 

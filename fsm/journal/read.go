@@ -11,8 +11,8 @@ import (
 	"io"
 
 	"github.com/agentfsm/agentfsm/fsm"
+	"github.com/agentfsm/agentfsm/internal/base/text"
 	"github.com/agentfsm/agentfsm/internal/journalfile"
-	"github.com/agentfsm/agentfsm/internal/text"
 )
 
 type header struct {

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/agentfsm/agentfsm/internal/shareddata"
+	"github.com/agentfsm/agentfsm/internal/testkit/shareddata"
 	"github.com/agentfsm/agentfsm/internal/transcript"
 )
 

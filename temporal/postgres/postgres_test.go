@@ -9,7 +9,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/agentfsm/agentfsm/fsm"
-	"github.com/agentfsm/agentfsm/internal/journaltest"
+	"github.com/agentfsm/agentfsm/internal/testkit/journaltest"
 	"github.com/agentfsm/agentfsm/temporal/internal/devserver"
 	"github.com/agentfsm/agentfsm/temporal/postgres"
 )

@@ -9,7 +9,7 @@ import (
 	"os"
 	"regexp"
 
-	"github.com/agentfsm/agentfsm/internal/text"
+	"github.com/agentfsm/agentfsm/internal/base/text"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 	"path"
 	"strings"
 
-	"github.com/agentfsm/agentfsm/internal/text"
+	"github.com/agentfsm/agentfsm/internal/base/text"
 )
 
 // walker visits what lies below a folder in the order of its names. It passes

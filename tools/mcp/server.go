@@ -8,7 +8,7 @@ import (
 	"net/url"
 	"slices"
 
-	"github.com/agentfsm/agentfsm/internal/environ"
+	"github.com/agentfsm/agentfsm/internal/base/environ"
 )
 
 // Server is an entry of the usual mcpServers block. It has a Command or a URL.

@@ -11,7 +11,7 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/agentfsm/agentfsm/internal/schema"
+	"github.com/agentfsm/agentfsm/internal/base/schema"
 	"github.com/agentfsm/agentfsm/tools"
 )
 

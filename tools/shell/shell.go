@@ -10,7 +10,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/agentfsm/agentfsm/internal/proc"
+	"github.com/agentfsm/agentfsm/internal/base/proc"
 	"github.com/agentfsm/agentfsm/tools"
 )
 

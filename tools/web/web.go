@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/agentfsm/agentfsm/internal/text"
+	"github.com/agentfsm/agentfsm/internal/base/text"
 	"github.com/agentfsm/agentfsm/tools"
 )
 

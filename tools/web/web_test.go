@@ -16,7 +16,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/agentfsm/agentfsm/internal/text"
+	"github.com/agentfsm/agentfsm/internal/base/text"
 	"github.com/agentfsm/agentfsm/tools"
 )
 

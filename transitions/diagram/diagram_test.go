@@ -14,7 +14,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/agentfsm/agentfsm/internal/viewer/browsertest"
+	"github.com/agentfsm/agentfsm/internal/command/viewer/browsertest"
 	"github.com/agentfsm/agentfsm/transitions"
 )
 

@@ -11,11 +11,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/agentfsm/agentfsm/guards"
-	"github.com/agentfsm/agentfsm/internal/cli"
-	"github.com/agentfsm/agentfsm/internal/config"
-	"github.com/agentfsm/agentfsm/internal/host"
+	"github.com/agentfsm/agentfsm/internal/base/settings"
+	"github.com/agentfsm/agentfsm/internal/command/cli"
+	"github.com/agentfsm/agentfsm/internal/command/config"
+	"github.com/agentfsm/agentfsm/internal/command/host"
 	"github.com/agentfsm/agentfsm/internal/journalfile"
-	"github.com/agentfsm/agentfsm/internal/settings"
 )
 
 // configSource reads a worker's config, at its start and for each run. It keeps a

@@ -17,7 +17,7 @@ import (
 	"go.temporal.io/sdk/contrib/envconfig"
 	"go.temporal.io/sdk/log"
 
-	"github.com/agentfsm/agentfsm/internal/cli"
+	"github.com/agentfsm/agentfsm/internal/command/cli"
 	"github.com/agentfsm/agentfsm/internal/journalfile"
 	"github.com/agentfsm/agentfsm/temporal"
 	"github.com/agentfsm/agentfsm/temporal/postgres"

@@ -14,7 +14,7 @@ import (
 
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/fsm/journal"
-	"github.com/agentfsm/agentfsm/internal/cli"
+	"github.com/agentfsm/agentfsm/internal/command/cli"
 	"github.com/agentfsm/agentfsm/temporal"
 )
 

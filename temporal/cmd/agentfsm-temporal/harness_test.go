@@ -15,8 +15,8 @@ import (
 
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/fsm/journal"
-	"github.com/agentfsm/agentfsm/internal/cli"
-	"github.com/agentfsm/agentfsm/internal/runid"
+	"github.com/agentfsm/agentfsm/internal/base/runid"
+	"github.com/agentfsm/agentfsm/internal/command/cli"
 	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/llm/llmtest"
 	"github.com/agentfsm/agentfsm/temporal"

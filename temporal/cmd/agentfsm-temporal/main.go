@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/agentfsm/agentfsm/internal/cli"
+	"github.com/agentfsm/agentfsm/internal/command/cli"
 )
 
 func main() { os.Exit(cli.Execute(rootCommand())) }

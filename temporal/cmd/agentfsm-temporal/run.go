@@ -10,8 +10,8 @@ import (
 	"go.temporal.io/api/serviceerror"
 	sdk "go.temporal.io/sdk/temporal"
 
-	"github.com/agentfsm/agentfsm/internal/cli"
-	"github.com/agentfsm/agentfsm/internal/config"
+	"github.com/agentfsm/agentfsm/internal/command/cli"
+	"github.com/agentfsm/agentfsm/internal/command/config"
 	"github.com/agentfsm/agentfsm/temporal"
 )
 

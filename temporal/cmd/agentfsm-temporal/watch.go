@@ -10,7 +10,7 @@ import (
 	"go.temporal.io/api/enums/v1"
 
 	"github.com/agentfsm/agentfsm/fsm"
-	"github.com/agentfsm/agentfsm/internal/cli"
+	"github.com/agentfsm/agentfsm/internal/command/cli"
 	"github.com/agentfsm/agentfsm/temporal"
 )
 

@@ -10,10 +10,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/agentfsm/agentfsm/fsm"
-	"github.com/agentfsm/agentfsm/internal/cli"
-	"github.com/agentfsm/agentfsm/internal/host"
-	"github.com/agentfsm/agentfsm/internal/proc"
-	"github.com/agentfsm/agentfsm/internal/text"
+	"github.com/agentfsm/agentfsm/internal/base/proc"
+	"github.com/agentfsm/agentfsm/internal/base/text"
+	"github.com/agentfsm/agentfsm/internal/command/cli"
+	"github.com/agentfsm/agentfsm/internal/command/host"
 	"github.com/agentfsm/agentfsm/temporal"
 )
 

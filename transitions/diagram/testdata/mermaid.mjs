@@ -1,7 +1,7 @@
 // Renders each FILE.mmd of a folder with Mermaid, and writes what it shows to FILE.mmd.txt.
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { packages, withPage } from "../../../internal/viewer/browsertest/browser.mjs";
+import { packages, withPage } from "../../../internal/command/viewer/browsertest/browser.mjs";
 
 const folder = process.argv[2] ?? ".";
 await withPage(async (page) => {

@@ -1,0 +1,102 @@
+// Package proc starts child processes that get no model key and can be ended
+// together with their own children.
+package proc
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/agentfsm/agentfsm/internal/base/excerpt"
+	"github.com/agentfsm/agentfsm/internal/base/text"
+)
+
+// MaxOutput is the most characters that [Shell] returns. It leaves room for a
+// status line within [text.MaxResult].
+const MaxOutput = text.MaxResult - 500
+
+// linger is how long output is awaited after a process has ended. Only a
+// background child that holds the pipe makes anyone wait that long.
+const linger = time.Second
+
+// withheld has the names given to [Withhold], in upper case.
+var withheld sync.Map
+
+// Withhold makes a variable one of the model keys. This process can still read it.
+func Withhold(name string) { withheld.Store(strings.ToUpper(name), true) }
+
+// Env returns the environment for a child process: ours, without model keys.
+func Env() []string {
+	return slices.DeleteFunc(os.Environ(), func(entry string) bool {
+		// Windows ignores the case of names.
+		name, _, _ := strings.Cut(strings.ToUpper(entry), "=")
+		_, added := withheld.Load(name)
+		return added || name == "OPENAI_API_KEY" || name == "ANTHROPIC_API_KEY"
+	})
+}
+
+// Command is [exec.CommandContext] with [Env], in a process group of its own
+// that is killed as a whole when ctx ends.
+func Command(ctx context.Context, name string, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, name, args...)
+	cmd.Env = Env()
+	cmd.SysProcAttr = ownGroup()
+	cmd.Cancel = func() error { return killGroup(cmd.Process) }
+	cmd.WaitDelay = linger
+	return cmd
+}
+
+// Shell runs command through the system shell in dir, with no input. It returns
+// standard output and error as they were interleaved, cut to [MaxOutput].
+//
+// A command that ran to its end gives a nil error whatever its exit code, which
+// is 128+n after signal n. If it could not start, or ctx ended first, the code
+// is -1; the error then wraps the cause, and the output so far is returned.
+// Children that a finished command left in the background keep running.
+func Shell(ctx context.Context, dir, command string) (output string, exitCode int, err error) {
+	if dir != "" {
+		// Otherwise the error of a missing folder would blame the shell.
+		if _, err := os.Stat(dir); err != nil {
+			return "", -1, fmt.Errorf("cannot start the command: %w", err)
+		}
+	}
+	r, w, err := os.Pipe()
+	if err != nil {
+		return "", -1, fmt.Errorf("cannot start the command: %w", err)
+	}
+	out, drained := excerpt.New(MaxOutput), make(chan struct{})
+	go func() {
+		// This outlasts Shell if need be: closing the pipe early would kill a
+		// server in the background at its next line of log.
+		_, _ = io.Copy(out, r)
+		_ = r.Close()
+		close(drained)
+	}()
+
+	cmd := shellCommand(ctx, command)
+	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, w, w
+	err = cmd.Start()
+	_ = w.Close()
+	if err != nil {
+		return "", -1, fmt.Errorf("cannot start the command: %w", err)
+	}
+	err = cmd.Wait()
+	stopped := err != nil && ctx.Err() != nil
+	select {
+	case <-drained:
+	case <-time.After(linger):
+	}
+	switch {
+	case stopped:
+		return out.String(), -1, fmt.Errorf("the command was killed: %w", ctx.Err())
+	case cmd.ProcessState == nil:
+		return out.String(), -1, fmt.Errorf("cannot wait for the command: %w", err)
+	}
+	return out.String(), codeOf(cmd.ProcessState), nil
+}

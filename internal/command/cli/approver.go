@@ -1,0 +1,65 @@
+package cli
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/agentfsm/agentfsm/fsm"
+	"github.com/agentfsm/agentfsm/internal/base/text"
+	"github.com/agentfsm/agentfsm/internal/command/host"
+)
+
+// newApprover approves what the flags allow, and asks about the rest if there is
+// a terminal to ask on.
+func newApprover(cmd *cobra.Command, setup *host.Setup) fsm.Approver {
+	out, in := cmd.ErrOrStderr(), bufio.NewReader(cmd.InOrStdin())
+	interactive := isTerminal(cmd.InOrStdin()) && isTerminal(out)
+	return func(ctx context.Context, call fsm.Waiting) fsm.Decision {
+		if setup.Allows(call.Tool) {
+			return fsm.Approve()
+		}
+		if !interactive {
+			return fsm.Decision{}
+		}
+		fmt.Fprintf(out, "%s\n%s\nRun it? y, n, or a reason to deny it: ", paletteFor(out).paint(bold, "Call "+call.ID+" needs approval:"), showCall(call))
+		answer := make(chan fsm.Decision, 1)
+		// A read cannot be cancelled, but the process ends soon after a Ctrl-C.
+		go func() { answer <- decision(in.ReadString('\n')) }()
+		select {
+		case d := <-answer:
+			return d
+		case <-ctx.Done():
+			fmt.Fprintln(out)
+			return fsm.Decision{}
+		}
+	}
+}
+
+// decision leaves the call waiting if the input has ended.
+func decision(line string, err error) fsm.Decision {
+	if err != nil {
+		return fsm.Decision{}
+	}
+	switch line = strings.TrimSpace(line); strings.ToLower(line) {
+	case "y", "yes":
+		return fsm.Approve()
+	case "n", "no":
+		return fsm.Deny("")
+	}
+	return fsm.Deny(line)
+}
+
+// showCall shows all of a call: people approve only what they can see.
+func showCall(call fsm.Waiting) string {
+	var args bytes.Buffer
+	if json.Indent(&args, []byte(strings.TrimSpace(call.Args)), "  ", "  ") != nil {
+		args.WriteString(text.Line(call.Args))
+	}
+	return "  " + text.Line(call.Tool) + " " + text.Block(args.String())
+}

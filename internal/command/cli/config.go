@@ -1,0 +1,80 @@
+package cli
+
+import (
+	"bytes"
+	"encoding/json"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/agentfsm/agentfsm/internal/base/settings"
+	"github.com/agentfsm/agentfsm/internal/command/config"
+)
+
+func init() { commands = append(commands, configCommand) }
+
+func configCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "config show|schema",
+		Short:   "Show the resolved config, or its JSON Schema",
+		Example: "  agentfsm config show --config agentfsm.yaml",
+		Args:    Args(0, 0),
+		RunE:    func(cmd *cobra.Command, _ []string) error { return Args(1, 1)(cmd, nil) },
+	}
+	cmd.AddCommand(
+		configSubcommand("show", "Print the config with its defaults and repairs, and without secrets",
+			"  agentfsm config show --set repeated_tool_call_notice.threshold=5 --json", showConfig),
+		configSubcommand("schema", "Print the config's JSON Schema, with texts in the config's language",
+			"  agentfsm config schema --set language=ru", showSchema),
+	)
+	return cmd
+}
+
+func configSubcommand(name, short, example string, show func(w io.Writer, c config.Config, asJSON bool) error) *cobra.Command {
+	var flags ConfigFlags
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use: name, Short: short, Example: example, Args: Args(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			c, err := flags.Load(cmd)
+			if err == nil {
+				c, err = c.Resolved()
+			}
+			if err != nil {
+				return err
+			}
+			return show(cmd.OutOrStdout(), c, asJSON)
+		},
+	}
+	flags.Bind(cmd)
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return cmd
+}
+
+func showConfig(w io.Writer, c config.Config, asJSON bool) error {
+	if c = c.WithoutSecrets(); asJSON {
+		return writeIndented(w, settings.JSON(c, true))
+	}
+	out, err := settings.YAML(c, true)
+	if err == nil {
+		_, err = w.Write(out)
+	}
+	return err
+}
+
+func showSchema(w io.Writer, c config.Config, _ bool) error {
+	data, err := json.Marshal(config.Schema(c.Policy.Language))
+	if err != nil {
+		return err
+	}
+	return writeIndented(w, data)
+}
+
+func writeIndented(w io.Writer, data []byte) error {
+	var out bytes.Buffer
+	if err := json.Indent(&out, data, "", "  "); err != nil {
+		return err
+	}
+	_, err := w.Write(append(terminalSafe(out.Bytes()), '\n'))
+	return err
+}

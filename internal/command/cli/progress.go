@@ -1,0 +1,134 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/agentfsm/agentfsm/fsm"
+	"github.com/agentfsm/agentfsm/guards"
+	"github.com/agentfsm/agentfsm/internal/base/text"
+	"github.com/agentfsm/agentfsm/llm"
+)
+
+// progress shows a run's steps as they happen.
+type progress struct {
+	w       io.Writer
+	colour  palette
+	streams bool // show text as it comes, and whole
+	quotes  bool // show what nudges and notices tell the model
+
+	midLine     bool // streamed text has left the cursor there
+	streamed    bool // the current reply's text has been shown
+	answerShown bool
+}
+
+const progressWidth = 100
+
+func newProgress(w io.Writer) *progress {
+	return &progress{w: w, colour: paletteFor(w), streams: isTerminal(w)}
+}
+
+func (p *progress) observe(_ context.Context, o fsm.Observation) {
+	indent := strings.Repeat("    ", o.Run.Depth)
+	switch o.Kind {
+	case fsm.ObserveText:
+		p.stream(indent, o)
+	case fsm.ObserveDiscard:
+		if p.streamed {
+			p.line(indent, "", p.colour.paint(dim, "(that reply broke off, and is discarded)"))
+		}
+		p.streamed = false
+	case fsm.ObserveRecord:
+		p.record(indent, o)
+	}
+}
+
+func (p *progress) stream(indent string, o fsm.Observation) {
+	if !p.streams || o.Text == "" {
+		return
+	}
+	if !p.streamed {
+		fmt.Fprint(p.w, indent, p.colour.paint(dim, fmt.Sprintf("%-6d", o.Step)))
+	}
+	fmt.Fprint(p.w, text.Block(o.Text))
+	p.streamed, p.midLine = true, !strings.HasSuffix(o.Text, "\n")
+}
+
+func (p *progress) record(indent string, o fsm.Observation) {
+	rec := o.Record
+	id := func(index int) string { return fmt.Sprintf("%d.%d", rec.Step, index) }
+	switch rec.Kind {
+	case fsm.EventReply:
+		p.reply(indent, rec.Step, rec.Reply)
+		p.answerShown, p.streamed = p.streamed && o.Run.Depth == 0, false
+		for i, c := range rec.Reply.Calls {
+			p.line(indent, id(i+1), p.colour.paint(bold, text.Brief(c.Name, 64))+" "+text.Brief(c.Args, progressWidth))
+		}
+	case fsm.EventResult:
+		if summary := text.Brief(rec.Result.Text, 3*progressWidth/2); rec.Result.IsError {
+			p.line(indent, "", p.colour.paint(red, "error: ")+strings.TrimPrefix(summary, "Error: "))
+		} else {
+			p.line(indent, "", p.colour.paint(dim, "-> "+summary))
+		}
+	}
+	for _, c := range rec.Checks {
+		outcome := p.colour.paint(green, "passed")
+		if !c.Passed {
+			outcome = p.colour.paint(red, "failed: ") + text.Brief(c.Output, progressWidth)
+		}
+		p.line(indent, "", "check "+text.Brief(c.Name, 60)+" "+outcome)
+	}
+	for _, v := range rec.Verdicts {
+		// The question itself, or the list of waiting calls, follows an ask.
+		if v.Action != guards.Ask {
+			p.line(indent, "", p.colour.paint(yellow, verdictLabel(v)+":")+" "+text.Brief(v.Cause, 2*progressWidth))
+		}
+		if p.quotes && (v.Action == guards.Nudge || v.Action == guards.Notice) {
+			p.line(indent, "", p.colour.paint(dim, "  > "+text.Brief(v.Text, 4*progressWidth)))
+		}
+	}
+}
+
+func (p *progress) reply(indent string, step int, r *llm.Reply) {
+	said := text.Brief(r.Text, progressWidth)
+	switch {
+	case p.streamed:
+		p.endLine()
+	case said != "":
+		p.line(indent, fmt.Sprint(step), said)
+	case len(r.Calls) == 0:
+		p.line(indent, fmt.Sprint(step), p.colour.paint(dim, "(no text)"))
+	}
+}
+
+func verdictLabel(v guards.Verdict) string {
+	label := string(v.Action)
+	switch {
+	case v.Guard == "repeat":
+		return fmt.Sprintf("repeat notice, level %d", v.Level)
+	case v.Guard == "machine":
+		return "no result"
+	case v.Fallback:
+		label += " on the next model"
+	case v.Delay > 0:
+		label += " in " + v.Delay.String()
+	}
+	if v.Guard != string(v.Action) {
+		label = text.Line(v.Guard) + " " + label
+	}
+	return label
+}
+
+func (p *progress) line(indent, label, content string) {
+	p.endLine()
+	fmt.Fprintf(p.w, "%s%s%s\n", indent, p.colour.paint(dim, fmt.Sprintf("%-5s ", label)), content)
+}
+
+func (p *progress) endLine() {
+	if p.midLine {
+		fmt.Fprintln(p.w)
+	}
+	p.midLine = false
+}

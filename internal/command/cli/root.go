@@ -1,0 +1,124 @@
+// Package cli is the command line. What it exports, agentfsm-temporal shares.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/agentfsm/agentfsm/internal/base/text"
+)
+
+// commands makes each subcommand. A command's file adds it here.
+var commands []func() *cobra.Command
+
+// Main runs agentfsm and returns its exit code.
+func Main() int {
+	root := &cobra.Command{
+		Use:   "agentfsm",
+		Short: "Run an LLM agent as an explicit state machine",
+		Long: `Run an LLM agent as an explicit state machine, with guards against stopping
+early, looping, and overwriting files that it has not seen.
+
+Exit codes: 0 done, 1 the run or a gate failed, 2 bad usage or input,
+3 waiting for approval, 130 interrupted.`,
+		Example: `  agentfsm demo
+  agentfsm run --model openai:gpt-5 "Summarise README.md"
+  agentfsm replay ~/.claude/projects`,
+	}
+	for _, command := range commands {
+		root.AddCommand(command())
+	}
+	return Execute(root)
+}
+
+// Exit codes.
+const (
+	ExitFailed      = 1
+	ExitUsage       = 2
+	ExitWaiting     = 3
+	ExitInterrupted = 130
+)
+
+// Failure is an error with an exit code and a next step. Any other error of a
+// command exits with [ExitUsage].
+type Failure struct {
+	Code int
+	Err  error // nil if all has been said already
+	Hint string
+}
+
+func (f *Failure) Error() string { return fmt.Sprint(f.Err) }
+
+// Unwrap returns the underlying error.
+func (f *Failure) Unwrap() error { return f.Err }
+
+// Execute runs a root command, reports its error and returns the exit code. The
+// first Ctrl-C cancels the command's context, and a second ends the process.
+func Execute(root *cobra.Command) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop)
+
+	root.Version, root.SilenceErrors, root.SilenceUsage = version(), true, true
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return &Failure{Code: ExitUsage, Err: err, Hint: "see " + cmd.CommandPath() + " --help"}
+	})
+	addCompletion(root)
+	err := root.ExecuteContext(ctx)
+	if err == nil {
+		return 0
+	}
+	failure, ok := errors.AsType[*Failure](err)
+	if !ok {
+		failure = &Failure{Code: ExitUsage, Err: err}
+		if ctx.Err() != nil {
+			failure = &Failure{Code: ExitInterrupted}
+		}
+	}
+	if failure.Err != nil {
+		fmt.Fprintf(root.ErrOrStderr(), "%s: %s\n", root.Name(), text.Block(failure.Err.Error()))
+	}
+	if failure.Hint != "" {
+		fmt.Fprintf(root.ErrOrStderr(), "hint: %s\n", text.Line(failure.Hint))
+	}
+	return failure.Code
+}
+
+// addCompletion adds cobra's own command, with the examples that it lacks.
+func addCompletion(root *cobra.Command) {
+	root.InitDefaultCompletionCmd()
+	if completion, _, err := root.Find([]string{"completion"}); err == nil {
+		completion.Example = fmt.Sprintf("  source <(%s completion bash)", root.Name())
+		for _, shell := range completion.Commands() {
+			shell.Example = fmt.Sprintf("  %s > %s.%s", shell.CommandPath(), root.Name(), shell.Name())
+		}
+	}
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}
+
+// Args checks that a command has from least to most arguments; most may be -1.
+func Args(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) >= least && (most < 0 || len(args) <= most) {
+			return nil
+		}
+		hint := "see " + cmd.CommandPath() + " --help"
+		if len(args) > most && most > 0 {
+			hint = "put text of several words in quotes"
+		}
+		return &Failure{Code: ExitUsage, Err: fmt.Errorf("usage: %s", cmd.UseLine()), Hint: hint}
+	}
+}

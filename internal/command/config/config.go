@@ -1,0 +1,101 @@
+// Package config is the command's config file: the policy, and beside it the
+// settings of models, tools and sub-agents.
+package config
+
+import (
+	"encoding/json"
+	"strings"
+	"time"
+
+	"github.com/agentfsm/agentfsm/guards"
+	"github.com/agentfsm/agentfsm/internal/base/settings"
+)
+
+// Config is a config file. What the file does not mention is not set.
+type Config struct {
+	Policy     guards.Policy     `json:",inline" settings:"inline"`
+	Model      Model             `json:"model" settings:"strict"`
+	Fallbacks  []Model           `json:"fallbacks" settings:"strict"`
+	System     string            `json:"system" settings:"exact"`
+	Files      Files             `json:"files" settings:"strict"`
+	HTTP       HTTP              `json:"http" settings:"strict"`
+	MCPServers map[string]Server `json:"mcpServers" settings:"exact"`
+	Agents     map[string]Agent  `json:"agents" settings:"strict"`
+}
+
+// Model is a model and how to ask it.
+type Model struct {
+	Name            string                     `json:"name" settings:"short"`
+	BaseURL         string                     `json:"base_url"`
+	KeyEnv          string                     `json:"key_env"`
+	Stream          *bool                      `json:"stream"`
+	MaxTokens       int                        `json:"max_tokens" jsonschema:"minimum=1"`
+	Temperature     *float64                   `json:"temperature"`
+	ReasoningEffort string                     `json:"reasoning_effort"`
+	IdleTimeout     time.Duration              `json:"idle_timeout"`
+	Headers         map[string]string          `json:"headers"`
+	ExtraBody       map[string]json.RawMessage `json:"extra_body"`
+}
+
+// Files sets the file tools.
+type Files struct {
+	Writable string   `json:"writable" jsonschema:"enum=created,enum=read"`
+	Allow    []string `json:"allow"`
+}
+
+// HTTP sets http_get.
+type HTTP struct {
+	AllowPrivate *bool `json:"allow_private"`
+}
+
+// Server is an entry of the mcpServers block that other programs use too.
+type Server struct {
+	Type     string            `json:"type"`
+	Command  string            `json:"command"`
+	Args     []string          `json:"args"`
+	Cwd      string            `json:"cwd"`
+	Env      map[string]string `json:"env"`
+	URL      string            `json:"url"`
+	Headers  map[string]string `json:"headers"`
+	Disabled *bool             `json:"disabled"`
+}
+
+// Agent is a sub-agent.
+type Agent struct {
+	Description string        `json:"description"`
+	System      string        `json:"system"`
+	Model       Model         `json:"model"`
+	Tools       []string      `json:"tools"`
+	Policy      guards.Policy `json:"policy" settings:"lenient"`
+}
+
+// Resolved returns c with every default filled in, for people to read.
+func (c Config) Resolved() (Config, error) {
+	policy, _, err := guards.Resolve(c.Policy)
+	resolved := Config{
+		Model: Model{Stream: new(true)},
+		Files: Files{Writable: "created"},
+		HTTP:  HTTP{AllowPrivate: new(false)},
+	}
+	settings.Overlay(&resolved, c)
+	resolved.Policy = policy
+	resolved.Policy.Loop.Enable = new(policy.LoopEnabled())
+	return resolved, err
+}
+
+// Defaults returns the config of someone who has none.
+func Defaults() Config {
+	c, _ := Config{}.Resolved() // the defaults are valid
+	return c
+}
+
+// Under returns m with what is set in top laid over it. A model of another API
+// starts afresh, so that one vendor's server, key and headers never go to another.
+func (m Model) Under(top Model) Model {
+	api, _, _ := strings.Cut(m.Name, ":")
+	if m.Name != "" && top.Name != "" && !strings.HasPrefix(top.Name, api+":") {
+		m = Model{Stream: m.Stream}
+	}
+	settings.Overlay(&m, top)
+	return m
+}

@@ -1,0 +1,127 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/agentfsm/agentfsm/guards"
+	"github.com/agentfsm/agentfsm/internal/base/settings"
+)
+
+// Load reads the file at path, if path is not empty, and then each KEY=VALUE of
+// sets, onto c. The warnings and the error name their source.
+func (c *Config) Load(path string, sets ...string) (warnings []string, err error) {
+	apply := func(source string, doc *yaml.Node, err error) error {
+		var problems []settings.Problem
+		if err == nil {
+			problems, err = settings.Decode(doc, c, Defaults())
+		}
+		for _, p := range problems {
+			warnings = append(warnings, source+": "+p.Error())
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", source, err)
+		}
+		return nil
+	}
+	if path != "" {
+		doc, err := parseFile(path)
+		finish := c.newLayer()
+		if err := apply(path, doc, err); err != nil {
+			return warnings, err
+		}
+		finish()
+		c.anchor(filepath.Dir(path))
+	}
+	finish := c.newLayer()
+	for _, set := range sets {
+		doc, err := settings.Assignment(set)
+		if err := apply("--set", doc, err); err != nil {
+			return warnings, err
+		}
+	}
+	finish()
+	c.anchor(".")
+	return append(warnings, c.repairs()...), nil
+}
+
+// newLayer sets the models aside, for finish to lay what has been read since over
+// them by [Model.Under].
+func (c *Config) newLayer() (finish func()) {
+	model, agents := c.Model, c.Agents
+	c.Model, c.Agents = Model{}, maps.Clone(agents)
+	for name, a := range c.Agents {
+		a.Model = Model{}
+		c.Agents[name] = a
+	}
+	return func() {
+		c.Model = model.Under(c.Model)
+		for name, a := range c.Agents {
+			a.Model = agents[name].Model.Under(a.Model)
+			c.Agents[name] = a
+		}
+	}
+}
+
+func parseFile(path string) (*yaml.Node, error) {
+	data, err := os.ReadFile(path)
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		return nil, pathErr.Err
+	} else if err != nil {
+		return nil, err
+	}
+	return settings.Parse(data)
+}
+
+// repairs lists what the resolver will mend, for the agent and each sub-agent.
+// What it would refuse cannot be written in a file.
+func (c *Config) repairs() (warnings []string) {
+	_, own, _ := guards.Resolve(c.Policy)
+	for _, w := range own {
+		warnings = append(warnings, w.String())
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.Agents)) {
+		_, all, _ := guards.Resolve(c.Policy, c.Agents[name].Policy)
+		for _, w := range all {
+			if !slices.Contains(own, w) {
+				w.Key = "agents." + name + ".policy." + w.Key
+				warnings = append(warnings, w.String())
+			}
+		}
+	}
+	return warnings
+}
+
+// anchor makes absolute the paths that name a file in dir, so that they hold from
+// any working folder.
+func (c *Config) anchor(dir string) {
+	find := func(prefix string, value *string) {
+		name, ok := strings.CutPrefix(*value, prefix)
+		if !ok || name == "" || filepath.IsAbs(name) {
+			return
+		}
+		if path, err := filepath.Abs(filepath.Join(dir, name)); err == nil {
+			if _, err := os.Stat(path); err == nil {
+				*value = prefix + path
+			}
+		}
+	}
+	find("", &c.Policy.Nudge.RulesFile)
+	find("script:", &c.Model.Name)
+	for i := range c.Fallbacks {
+		find("script:", &c.Fallbacks[i].Name)
+	}
+	for name, a := range c.Agents {
+		find("", &a.Policy.Nudge.RulesFile)
+		find("script:", &a.Model.Name)
+		c.Agents[name] = a
+	}
+}

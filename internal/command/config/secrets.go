@@ -1,0 +1,133 @@
+package config
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/agentfsm/agentfsm/internal/base/environ"
+)
+
+// withheld stands for a value that may be a secret, in journals and on screens.
+const withheld = "(withheld)"
+
+var (
+	secretWord      = regexp.MustCompile(`(?i)key|token|secret|passw|credential`)
+	secretField     = regexp.MustCompile(`(?i)api.?key|(auth|access).?token|secret|passw|credential`)
+	urlSpellsSecret = regexp.MustCompile(`://[^/@]*:[^/@]+@|://.*\?.*=[^&]`)
+	urlWithSecret   = regexp.MustCompile(`://[^/]*@|://.*\?`)
+)
+
+// WithoutSecrets returns c with each value that may be a secret withheld: headers,
+// environments, URLs with a user or a query, and arguments and body fields that speak of keys. A
+// value that takes its secret from a ${VARIABLE} is kept.
+func (c Config) WithoutSecrets() Config {
+	return c.mapSecrets(func(_, value string, suspect bool) string {
+		if suspect && value != "" && !onlyRefers(value) {
+			return withheld
+		}
+		return value
+	})
+}
+
+// onlyRefers reports whether value has a reference, and no secret spelt out beside
+// it, as a default or in a URL.
+func onlyRefers(value string) bool {
+	return len(environ.Names(value)) > 0 && !strings.Contains(value, ":-") && !urlSpellsSecret.MatchString(environ.Without(value))
+}
+
+// WithSecrets fills what [Config.WithoutSecrets] withheld from the config file at
+// path, which it reads only if there is something to fill.
+func (c Config) WithSecrets(path string) (Config, error) {
+	var known map[string]string
+	var err error
+	filled := c.mapSecrets(func(key, value string, _ bool) string {
+		if value != withheld {
+			return value
+		}
+		if known == nil {
+			known = secretsIn(path)
+		}
+		value, ok := known[key]
+		if !ok && err == nil {
+			err = fmt.Errorf("%s may be a secret, so the journal does not hold it; give it again with --config or --set", key)
+		}
+		return value
+	})
+	return filled, err
+}
+
+func secretsIn(path string) map[string]string {
+	var source Config
+	// A file that is gone or broken by now just has none.
+	_, _ = source.Load(path)
+	known := map[string]string{}
+	source.mapSecrets(func(key, value string, _ bool) string {
+		known[key] = value
+		return value
+	})
+	maps.DeleteFunc(known, func(_, value string) bool { return value == "" })
+	return known
+}
+
+// secretMapper returns a new value for the one at key.
+type secretMapper func(key, value string, suspect bool) string
+
+// mapSecrets returns a copy of c with each value that could hold a secret mapped.
+func (c Config) mapSecrets(f secretMapper) Config {
+	c.Model = f.model("model", c.Model)
+	c.Fallbacks, c.Agents, c.MCPServers = slices.Clone(c.Fallbacks), maps.Clone(c.Agents), maps.Clone(c.MCPServers)
+	for i, m := range c.Fallbacks {
+		c.Fallbacks[i] = f.model("fallbacks."+strconv.Itoa(i), m)
+	}
+	for name, a := range c.Agents {
+		a.Model = f.model("agents."+name+".model", a.Model)
+		c.Agents[name] = a
+	}
+	for name, s := range c.MCPServers {
+		c.MCPServers[name] = f.server("mcpServers."+name, s)
+	}
+	return c
+}
+
+func (f secretMapper) model(key string, m Model) Model {
+	m.BaseURL = f(key+".base_url", m.BaseURL, urlWithSecret.MatchString(m.BaseURL))
+	m.Headers = f.all(key+".headers", m.Headers)
+	m.ExtraBody = maps.Clone(m.ExtraBody)
+	for field, raw := range m.ExtraBody {
+		value := string(raw)
+		if value == strconv.Quote(withheld) {
+			value = withheld
+		}
+		if value = f(key+".extra_body."+field, value, secretField.MatchString(field+value)); value == withheld {
+			value = strconv.Quote(withheld)
+		}
+		m.ExtraBody[field] = json.RawMessage(value)
+	}
+	return m
+}
+
+func (f secretMapper) server(key string, s Server) Server {
+	s.URL = f(key+".url", s.URL, urlWithSecret.MatchString(s.URL))
+	s.Headers, s.Env = f.all(key+".headers", s.Headers), f.all(key+".env", s.Env)
+	args := slices.Clone(s.Args)
+	for i, arg := range s.Args {
+		afterFlag := i > 0 && strings.HasPrefix(s.Args[i-1], "-") && secretWord.MatchString(s.Args[i-1])
+		assigns := strings.ContainsAny(arg, "=:") && (secretWord.MatchString(arg) || strings.Contains(arg, "Bearer"))
+		args[i] = f(key+".args."+strconv.Itoa(i), arg, afterFlag || assigns || urlWithSecret.MatchString(arg))
+	}
+	s.Args = args
+	return s
+}
+
+func (f secretMapper) all(key string, values map[string]string) map[string]string {
+	values = maps.Clone(values)
+	for name, value := range values {
+		values[name] = f(key+"."+name, value, true)
+	}
+	return values
+}

@@ -1,0 +1,69 @@
+package host
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/agentfsm/agentfsm/fsm"
+	"github.com/agentfsm/agentfsm/internal/base/settings"
+	"github.com/agentfsm/agentfsm/tools"
+)
+
+// Agent puts the parts together, with more options on top. The setup's policy and
+// system prompt are not among them: a resumed run takes those as its own options.
+func (p *Parts) Agent(more ...fsm.Option) (*fsm.Agent, error) {
+	s := p.setup
+	opts := []fsm.Option{fsm.WithFallbacks(p.fallbacks...), fsm.WithTools(p.tools...), fsm.WithHostSettings(s.Record())}
+	for _, name := range slices.Sorted(maps.Keys(s.Config.Agents)) {
+		sub, err := p.subAgent(name, nil)
+		if err != nil {
+			return nil, err
+		}
+		opts = append(opts, fsm.WithTools(sub))
+	}
+	for _, command := range s.Checks {
+		opts = append(opts, fsm.WithCheck(command, shellCheck(s.Dir, command)))
+	}
+	return fsm.NewAgent(p.model, append(opts, more...)...)
+}
+
+// subAgent builds a sub-agent, on behalf of those in callers.
+func (p *Parts) subAgent(name string, callers []string) (tools.Tool, error) {
+	callers = append(slices.Clip(callers), name)
+	if slices.Index(callers, name) < len(callers)-1 {
+		return nil, fmt.Errorf("agents: %s is a cycle", strings.Join(callers, " > "))
+	}
+	c := p.setup.Config.Agents[name]
+	chosen := p.tools
+	if c.Tools != nil {
+		chosen = make([]tools.Tool, len(c.Tools))
+		for i, tool := range c.Tools {
+			var err error
+			if chosen[i], err = p.toolFor(tool, callers); err != nil {
+				return nil, err
+			}
+		}
+	}
+	opts := []fsm.Option{fsm.WithSystem(c.System), fsm.WithPolicy(c.Policy), fsm.WithTools(chosen...)}
+	if c.Model.Name == "" {
+		opts = append(opts, fsm.WithFallbacks(p.fallbacks...))
+	}
+	agent, err := fsm.NewAgent(p.subModels[name], opts...)
+	if err != nil {
+		return nil, fmt.Errorf("agents.%s: %w", name, err)
+	}
+	return agent.AsTool(name, cmp.Or(c.Description, "Hand a task to the agent "+name+".")), nil
+}
+
+func (p *Parts) toolFor(name string, callers []string) (tools.Tool, error) {
+	if i := slices.IndexFunc(p.tools, func(t tools.Tool) bool { return t.Spec().Name == name }); i >= 0 {
+		return p.tools[i], nil
+	}
+	if _, ok := p.setup.Config.Agents[name]; ok {
+		return p.subAgent(name, callers)
+	}
+	return nil, fmt.Errorf("agents.%s.tools: %s", callers[len(callers)-1], settings.NoTool(name, p.ToolNames()))
+}

@@ -1,0 +1,71 @@
+package host
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/agentfsm/agentfsm/internal/base/environ"
+	"github.com/agentfsm/agentfsm/internal/base/proc"
+	"github.com/agentfsm/agentfsm/internal/command/config"
+	"github.com/agentfsm/agentfsm/internal/wire/provider"
+	"github.com/agentfsm/agentfsm/llm"
+	"github.com/agentfsm/agentfsm/llm/anthropic"
+	"github.com/agentfsm/agentfsm/llm/llmtest"
+	"github.com/agentfsm/agentfsm/llm/openai"
+)
+
+func newModel(m config.Model) (llm.Model, error) {
+	opts, err := modelOptions(m)
+	if err != nil {
+		return nil, fmt.Errorf("model %s: %w", m.Name, err)
+	}
+	switch api, name, _ := strings.Cut(m.Name, ":"); {
+	case name == "":
+	case api == "openai":
+		return openai.New(name, opts...), nil
+	case api == "responses":
+		return openai.NewResponses(name, opts...), nil
+	case api == "anthropic":
+		return anthropic.New(name, opts...), nil
+	case api == "script":
+		return llmtest.Load(name)
+	}
+	return nil, fmt.Errorf("the model %q is not openai:NAME, responses:NAME, anthropic:NAME or script:FILE", m.Name)
+}
+
+var credentialHeader = regexp.MustCompile(`(?i)auth|key|token|secret|cookie`)
+
+// modelOptions suit every adapter.
+func modelOptions(m config.Model) ([]openai.Option, error) {
+	opts := []openai.Option{openai.WithStreaming(m.Stream == nil || *m.Stream)}
+	add := func(set bool, opt openai.Option) {
+		if set {
+			opts = append(opts, opt)
+		}
+	}
+	var env environ.Expansion
+	add(m.BaseURL != "", openai.WithBaseURL(env.Expand(m.BaseURL)))
+	add(m.MaxTokens > 0, openai.WithMaxTokens(m.MaxTokens))
+	add(m.ReasoningEffort != "", openai.WithReasoningEffort(m.ReasoningEffort))
+	add(m.IdleTimeout > 0, openai.WithIdleTimeout(m.IdleTimeout))
+	if m.KeyEnv != "" {
+		proc.Withhold(m.KeyEnv)
+		add(true, openai.WithKey(env.Read(m.KeyEnv)))
+	}
+	if m.Temperature != nil {
+		add(true, openai.WithTemperature(*m.Temperature))
+	}
+	for name, value := range m.Headers {
+		if credentialHeader.MatchString(name) {
+			for _, variable := range environ.Names(value) {
+				proc.Withhold(variable)
+			}
+		}
+		add(true, openai.WithHeader(name, env.Expand(value)))
+	}
+	for field, value := range m.ExtraBody {
+		add(true, openai.WithExtraBody(field, value))
+	}
+	return append(opts, provider.WithConceal(env.Conceal)), env.Err()
+}

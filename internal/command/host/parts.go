@@ -1,0 +1,119 @@
+package host
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/agentfsm/agentfsm/internal/base/proc"
+	"github.com/agentfsm/agentfsm/llm"
+	"github.com/agentfsm/agentfsm/tools"
+	"github.com/agentfsm/agentfsm/tools/files"
+	"github.com/agentfsm/agentfsm/tools/mcp"
+	"github.com/agentfsm/agentfsm/tools/shell"
+	"github.com/agentfsm/agentfsm/tools/web"
+)
+
+// Parts are the live pieces that a [Setup] describes.
+type Parts struct {
+	setup     *Setup
+	model     llm.Model
+	fallbacks []llm.Model
+	subModels map[string]llm.Model
+	tools     []tools.Tool
+	sessions  []*mcp.Session
+}
+
+// Open makes the models and tools, and starts the MCP servers.
+func Open(ctx context.Context, s *Setup) (*Parts, error) {
+	p := &Parts{setup: s}
+	// Models go first: they name the keys that servers must not inherit.
+	err := p.openModels()
+	if err == nil {
+		err = p.openTools(ctx)
+	}
+	if err != nil {
+		return nil, errors.Join(err, p.Close())
+	}
+	return p, nil
+}
+
+func (p *Parts) openModels() (err error) {
+	c := &p.setup.Config
+	if p.model, err = newModel(c.Model); err != nil {
+		return err
+	}
+	p.fallbacks, p.subModels = make([]llm.Model, len(c.Fallbacks)), map[string]llm.Model{}
+	for i, m := range c.Fallbacks {
+		m.Stream = cmp.Or(m.Stream, c.Model.Stream)
+		if p.fallbacks[i], err = newModel(m); err != nil {
+			return err
+		}
+	}
+	for name, a := range c.Agents {
+		if p.subModels[name], err = newModel(c.Model.Under(a.Model)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *Parts) openTools(ctx context.Context) (err error) {
+	s, c := p.setup, &p.setup.Config
+	if p.tools, err = files.New(s.Dir, files.Options{Writable: files.Writable(c.Files.Writable), Allow: c.Files.Allow}); err != nil {
+		return err
+	}
+	private := c.HTTP.AllowPrivate != nil && *c.HTTP.AllowPrivate
+	p.tools = append(p.tools, web.New(web.Options{AllowPrivate: private}), shell.New(s.Dir))
+	for _, name := range slices.Sorted(maps.Keys(c.MCPServers)) {
+		e := c.MCPServers[name]
+		if e.Disabled != nil && *e.Disabled {
+			continue
+		}
+		if e.Command != "" {
+			e.Cwd = cmp.Or(e.Cwd, s.Cwd)
+		}
+		session, err := mcp.Connect(ctx, name, mcp.Server{
+			Type: e.Type, Command: e.Command, Args: e.Args, Cwd: e.Cwd, Env: e.Env, URL: e.URL, Headers: e.Headers,
+		})
+		if err != nil {
+			return err
+		}
+		p.sessions, p.tools = append(p.sessions, session), append(p.tools, session.Tools()...)
+	}
+	return nil
+}
+
+// ToolNames lists the tools and sub-agents.
+func (p *Parts) ToolNames() []string {
+	var names []string
+	for _, t := range p.tools {
+		names = append(names, t.Spec().Name)
+	}
+	return append(names, slices.Sorted(maps.Keys(p.setup.Config.Agents))...)
+}
+
+// Close ends the MCP servers.
+func (p *Parts) Close() (err error) {
+	for _, session := range p.sessions {
+		err = errors.Join(err, session.Close())
+	}
+	return err
+}
+
+// shellCheck passes if the command exits with 0.
+func shellCheck(dir, command string) func(context.Context, string) error {
+	return func(ctx context.Context, _ string) error {
+		output, code, err := proc.Shell(ctx, dir, command)
+		if err != nil {
+			return fmt.Errorf("%w\n%s", err, output)
+		}
+		if code != 0 {
+			return fmt.Errorf("exit code %d\n%s", code, output)
+		}
+		return nil
+	}
+}

@@ -1,0 +1,50 @@
+// Package host turns the command's settings into models, tools, checks and
+// sub-agents.
+package host
+
+import (
+	"encoding/json"
+	"errors"
+	"slices"
+
+	"github.com/agentfsm/agentfsm/guards"
+	"github.com/agentfsm/agentfsm/internal/base/settings"
+	"github.com/agentfsm/agentfsm/internal/command/config"
+)
+
+// Setup is the config with what only flags can say. Journals hold it, so that
+// resume needs no flag.
+type Setup struct {
+	Config     config.Config `settings:"inline"`
+	ConfigFile string        `json:"config_file"` // where withheld secrets are found again
+	Cwd        string        `json:"cwd"`         // where MCP servers start
+	Dir        string        `json:"dir"`
+	Checks     []string      `json:"checks"`
+	Yes        bool          `json:"yes"`
+	Allow      []string      `json:"allow"`
+}
+
+// Allows reports whether calls to the tool are approved in advance.
+func (s *Setup) Allows(tool string) bool { return s.Yes || slices.Contains(s.Allow, tool) }
+
+// Record returns s for a journal: without secrets, and without the policy and the
+// system prompt, which have their own places there.
+func (s *Setup) Record() json.RawMessage {
+	r := *s
+	r.Config = s.Config.WithoutSecrets()
+	r.Config.Policy, r.Config.System = guards.Policy{}, ""
+	return settings.JSON(r, false)
+}
+
+// Recorded reads what [Setup.Record] wrote. Secrets are still withheld.
+func Recorded(raw json.RawMessage) (Setup, error) {
+	var s Setup
+	doc, err := settings.Parse(raw)
+	if err == nil {
+		_, err = settings.Decode(doc, &s, Setup{})
+	}
+	if err != nil || s.Dir == "" {
+		return Setup{}, errors.New("the run was started by another program")
+	}
+	return s, nil
+}

@@ -1,0 +1,94 @@
+package summary
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"golang.org/x/text/width"
+
+	"github.com/agentfsm/agentfsm/internal/base/text"
+)
+
+// table aligns its first columns, the labels, to the left and the rest to the right.
+type table struct {
+	labels int
+	rows   [][]string
+}
+
+const maxCell = 60
+
+func (t *table) add(cells ...string) {
+	for i := range cells {
+		if cells[i] = text.Line(cells[i]); len([]rune(cells[i])) > maxCell {
+			// Paths and tool names that are this long differ at their ends.
+			cells[i] = text.Head(cells[i], maxCell/4) + "…" + text.Tail(cells[i], maxCell*3/4-1)
+		}
+	}
+	t.rows = append(t.rows, cells)
+}
+
+func (t *table) dropLastColumn() {
+	for i, row := range t.rows {
+		t.rows[i] = row[:len(row)-1]
+	}
+}
+
+func (t *table) String() string {
+	widths := make([]int, len(t.rows[0]))
+	for _, row := range t.rows {
+		for i, cell := range row {
+			widths[i] = max(widths[i], columns(cell))
+		}
+	}
+	var b strings.Builder
+	for _, row := range t.rows {
+		cells := make([]string, len(row))
+		for i, cell := range row {
+			padding := strings.Repeat(" ", widths[i]-columns(cell))
+			if cells[i] = padding + cell; i < t.labels {
+				cells[i] = cell + padding
+			}
+		}
+		b.WriteString(strings.TrimRight(strings.Join(cells, "  "), " ") + "\n")
+	}
+	return b.String()
+}
+
+// columns is the room that s takes on a terminal.
+func columns(s string) (n int) {
+	for _, r := range s {
+		switch kind := width.LookupRune(r).Kind(); {
+		case kind == width.EastAsianWide, kind == width.EastAsianFullwidth:
+			n += 2
+		case !unicode.In(r, unicode.Mn, unicode.Cf):
+			n++
+		}
+	}
+	return n
+}
+
+// Number groups thousands.
+func Number(n int) string {
+	s := strconv.Itoa(n)
+	for i := len(s) - 3; i > 0; i -= 3 {
+		s = s[:i] + "," + s[i:]
+	}
+	return s
+}
+
+// Count is [text.Count] with thousands grouped.
+func Count(n int, noun string) string {
+	return Number(n) + strings.TrimLeft(text.Count(n, noun), "0123456789")
+}
+
+func percent(part, whole int) string {
+	if part == 0 || whole == 0 {
+		return ""
+	}
+	return fmt.Sprintf(" (%.1f%%)", 100*float64(part)/float64(whole))
+}
+
+// share is a cell whose numbers line up with those above it, with a percentage or without.
+func share(part, whole int) string { return fmt.Sprintf("%s%9s", Number(part), percent(part, whole)) }

@@ -1,0 +1,90 @@
+package viewer
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/agentfsm/agentfsm/fsm"
+	"github.com/agentfsm/agentfsm/guards"
+	"github.com/agentfsm/agentfsm/internal/base/digest"
+	"github.com/agentfsm/agentfsm/internal/base/text"
+	"github.com/agentfsm/agentfsm/llm"
+	"github.com/agentfsm/agentfsm/tools"
+)
+
+type call struct {
+	Name     string     `json:"name"`
+	Args     []argument `json:"args,omitempty"`
+	Result   *string    `json:"result,omitempty"`
+	IsError  bool       `json:"is_error,omitempty"`
+	Approved bool       `json:"approved,omitempty"`
+	// Streak counts the matching calls in a row, this one included.
+	Streak int `json:"streak"`
+	// SameAs is the step that last made this very call.
+	SameAs     int  `json:"same_as,omitempty"`
+	SameResult bool `json:"same_result,omitempty"`
+
+	digest uint64
+}
+
+// argument is a member of a call's arguments or, without a name, arguments that
+// are no JSON object.
+type argument struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
+}
+
+// arguments keeps the order of the members and the spelling of numbers, which
+// parsing them in the page would lose.
+func arguments(args string) (list []argument) {
+	if args = strings.TrimSpace(args); args == "" {
+		return nil
+	}
+	if args[0] != '{' || !json.Valid([]byte(args)) {
+		return []argument{{Value: text.Block(args)}}
+	}
+	// Nothing below can fail on a valid object.
+	dec := json.NewDecoder(strings.NewReader(args))
+	_, _ = dec.Token()
+	for dec.More() {
+		token, _ := dec.Token()
+		name, _ := token.(string)
+		var value json.RawMessage
+		_ = dec.Decode(&value)
+		list = append(list, argument{text.Line(name), text.Block(plain(value))})
+	}
+	return list
+}
+
+// repeats tells which calls were made before, whether or not a guard minds.
+type repeats struct {
+	config  *fsm.Config
+	last    call
+	steps   map[uint64]int
+	results map[uint64]string
+}
+
+func (r *repeats) reset() { r.last = call{} }
+
+func (r *repeats) call(step int, c llm.Call) call {
+	if r.steps == nil {
+		r.steps, r.results = map[uint64]int{}, map[uint64]string{}
+	}
+	ignored := r.config.Policy.Tools[c.Name].IgnoreArgs
+	if i := slices.IndexFunc(r.config.Tools, func(s tools.Spec) bool { return s.Name == c.Name }); i >= 0 && ignored == nil {
+		ignored = r.config.Tools[i].IgnoreArgs
+	}
+	next := call{Name: text.Line(c.Name), Args: arguments(c.Args), Streak: 1, digest: digest.Call(c.Name, c.Args, ignored)}
+	if next.digest == r.last.digest || r.config.Policy.Repeat.Match == guards.MatchTool && next.Name == r.last.Name {
+		next.Streak += r.last.Streak
+	}
+	next.SameAs, r.steps[next.digest], r.last = r.steps[next.digest], step, next
+	return next
+}
+
+func (r *repeats) answer(c *call, result *llm.Result) {
+	before, seen := r.results[c.digest]
+	r.results[c.digest] = result.Text
+	c.Result, c.IsError, c.SameResult = new(text.Block(result.Text)), result.IsError, seen && before == result.Text
+}

@@ -1,0 +1,132 @@
+package viewer
+
+import (
+	"bufio"
+	"context"
+	"crypto/sha256"
+	"embed"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"io"
+	"reflect"
+	"regexp"
+	"strings"
+	"sync"
+
+	"github.com/invopop/jsonschema"
+
+	"github.com/agentfsm/agentfsm/guards"
+	"github.com/agentfsm/agentfsm/internal/base/settings"
+	"github.com/agentfsm/agentfsm/internal/command/config"
+)
+
+//go:embed web/*.js web/*.css web/*.html
+var web embed.FS
+
+// asset undoes a checkout's CRLF, as a browser does before it checks a hash.
+func asset(name string) string {
+	data, err := web.ReadFile("web/" + name)
+	if err != nil {
+		panic(err) // the names are ours, and every test of the page reads them
+	}
+	return strings.ReplaceAll(string(data), "\r\n", "\n")
+}
+
+var importLine = regexp.MustCompile(`(?m)^import \{[^}]*\} from "\./([a-z]+\.js)";\n`)
+
+// link joins a module and those that it imports into one, since a page that is a
+// single file can import nothing. So no two modules may share a top-level name.
+func link(name string, linked map[string]bool) string {
+	if linked[name] {
+		return ""
+	}
+	linked[name] = true
+	source, imported := asset(name), ""
+	for _, match := range importLine.FindAllStringSubmatch(source, -1) {
+		imported += link(match[1], linked)
+	}
+	return imported + importLine.ReplaceAllString(source, "")
+}
+
+type assets struct{ script, style string }
+
+var pageAssets = sync.OnceValue(func() assets {
+	return assets{link("main.js", map[string]bool{}), asset("page.css") + asset("list.css") + asset("run.css") + asset("policy.css")}
+})
+
+// contentPolicy admits the page's one script and one style sheet. Only the served
+// page may connect, and only to its own server.
+func contentPolicy(served bool) string {
+	hash := func(s string) string {
+		sum := sha256.Sum256([]byte(s))
+		return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
+	}
+	a := pageAssets()
+	policy := fmt.Sprintf("default-src 'none'; script-src %s; style-src %s; img-src data:; base-uri 'none'; form-action 'none'", hash(a.script), hash(a.style))
+	if served {
+		policy += "; connect-src 'self'"
+	}
+	return policy
+}
+
+// boot is what a page starts from.
+type boot struct {
+	Served   bool                          `json:"served"`
+	Overview overview                      `json:"overview"`
+	Problems []string                      `json:"problems,omitempty"`
+	Set      json.RawMessage               `json:"set"`
+	Schemas  map[string]*jsonschema.Schema `json:"schemas"`
+}
+
+// policySchemas are the policy's part of the config's schema, by language.
+func policySchemas() map[string]*jsonschema.Schema {
+	schemas := map[string]*jsonschema.Schema{}
+	for _, language := range config.Languages {
+		whole, part := config.Schema(language), &jsonschema.Schema{Properties: jsonschema.NewProperties()}
+		for field := range reflect.TypeFor[guards.Policy]().Fields() {
+			if key := field.Tag.Get("json"); key != "" {
+				part.Properties.Set(key, whole.Properties.Value(key))
+			}
+		}
+		schemas[language] = part
+	}
+	return schemas
+}
+
+// WriteFile writes the list and every run as one page that needs nothing else.
+func (v *Viewer) WriteFile(ctx context.Context, w io.Writer) error { return v.writePage(ctx, w, false) }
+
+func (v *Viewer) writePage(ctx context.Context, to io.Writer, served bool) error {
+	o, err := v.overview(ctx, v.Policy)
+	if err != nil {
+		return err
+	}
+	w, a := bufio.NewWriter(to), pageAssets() // w keeps its first error for Flush
+	fmt.Fprint(w, strings.NewReplacer("{{policy}}", contentPolicy(served), "<!--style-->", "<style>"+a.style+"</style>").Replace(asset("page.html")))
+	if err := writeData(w, "boot", boot{served, o, v.Problems, settings.JSON(v.Policy, false), policySchemas()}); err != nil {
+		return err
+	}
+	for i := 0; i < len(v.Runs) && !served; i++ {
+		t, err := v.timeline(i, v.Policy)
+		if err == nil {
+			err = ctx.Err()
+		}
+		if err == nil {
+			err = writeData(w, fmt.Sprint("run-", i), t)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	fmt.Fprintf(w, "<script type=\"module\">%s</script>\n", a.script)
+	return w.Flush()
+}
+
+// writeData relies on encoding/json to escape every "<", so that no text can end the element.
+func writeData[T boot | timeline](w io.Writer, id string, data T) error {
+	fmt.Fprintf(w, `<script type="application/json" id="%s">`, id)
+	err := json.NewEncoder(w).Encode(data)
+	fmt.Fprint(w, "</script>\n")
+	return err
+}

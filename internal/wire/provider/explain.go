@@ -1,0 +1,171 @@
+package provider
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/agentfsm/agentfsm/internal/base/text"
+	"github.com/agentfsm/agentfsm/internal/wire"
+	"github.com/agentfsm/agentfsm/llm"
+)
+
+// unreachable is an error from before any response.
+type unreachable struct{ error }
+
+// answered is an error from the body of a successful response.
+type answered struct {
+	error
+	header http.Header
+}
+
+const (
+	maxErrorBody = 1 << 20
+	maxMessage   = 700 // characters
+	tryAgain     = "try again; if it persists, check the server's log or status page"
+)
+
+// fail makes every error, so that none holds a secret or more than a line.
+func (c *Client) fail(class llm.Class, message, hint string) *llm.Error {
+	return &llm.Error{Class: class, Message: text.Brief(c.hide(message), maxMessage), Hint: text.Brief(hint, maxMessage)}
+}
+
+func (c *Client) hide(message string) string { return c.conceal(c.secrets.redact(message)) }
+
+// explain classifies the error of an exchange. cause is why its context ended.
+func (c *Client) explain(err, cause error) *llm.Error {
+	if e, ok := errors.AsType[*llm.Error](err); ok {
+		return e
+	}
+	a, _ := errors.AsType[answered](err)
+	if fault, ok := errors.AsType[*wire.Fault](a.error); ok {
+		return c.reported(0, fault, a.header)
+	}
+	if stall, ok := errors.AsType[stalled](cause); ok {
+		return c.fail(llm.Transient, fmt.Sprintf("%s timed out: %v", c.endpoint.Host, stall), "try again, or raise the idle timeout if the model is that slow")
+	}
+	if u, ok := errors.AsType[unreachable](err); ok {
+		return c.unreachable(u.error)
+	}
+	switch err = cmp.Or(a.error, err); {
+	case errors.Is(err, wire.ErrForeign):
+		return c.fail(llm.BadSetup, fmt.Sprintf("%s: %v (it is %s)", c.shownURL, err, cmp.Or(a.header.Get("Content-Type"), "of no type")), c.api.urlHint)
+	case errors.Is(err, errTooLarge):
+		return c.fail("", fmt.Sprintf("%s: %v", c.endpoint.Host, err), "limit the reply's tokens")
+	}
+	return c.wrap(c.fail(llm.Transient, fmt.Sprintf("%s: %v", c.endpoint.Host, err), tryAgain), err)
+}
+
+// wrap keeps err as the cause of e, unless it shows a secret or, as a dial's
+// timeout does, would pass for the end of the caller's context.
+func (c *Client) wrap(e *llm.Error, err error) *llm.Error {
+	if c.hide(err.Error()) == err.Error() && !errors.Is(err, context.DeadlineExceeded) && !errors.Is(err, context.Canceled) {
+		e.Err = err
+	}
+	return e
+}
+
+func (c *Client) unreachable(err error) *llm.Error {
+	if u, ok := errors.AsType[*url.Error](err); ok {
+		err = u.Err // without the URL, which has its query
+	}
+	if hungUp(err) {
+		return c.wrap(c.fail(llm.Transient, fmt.Sprintf("the connection to %s broke before any reply: %v", c.shownURL, err), tryAgain), err)
+	}
+	class, hint := llm.Transient, "check the network, and any proxy in HTTPS_PROXY"
+	switch {
+	case errors.As(err, new(*tls.CertificateVerificationError)):
+		class, hint = llm.BadSetup, "check the base URL, or trust the server's certificate authority"
+	case errors.Is(err, http.ErrSchemeMismatch):
+		class, hint = llm.BadSetup, "start the base URL with http://"
+	case c.baseURL == "":
+	case errors.As(err, new(*net.DNSError)):
+		hint = "check the host name in the base URL, and the network"
+	default:
+		hint = "check that the server is running, and that the base URL has its host and port"
+	}
+	return c.wrap(c.fail(class, fmt.Sprintf("cannot reach %s: %v", c.shownURL, err), hint), err)
+}
+
+// hungUp reports whether the server was reached, and the connection then ended.
+func hungUp(err error) bool {
+	if op, ok := errors.AsType[*net.OpError](err); ok {
+		return op.Op == "read" || op.Op == "write" || op.Op == "readfrom" // the last copies the request's body
+	}
+	// net/http does not export the last of these.
+	return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || strings.HasSuffix(err.Error(), "server closed idle connection")
+}
+
+var htmlTitle = regexp.MustCompile(`(?is)<title[^>]*>(.*?)</title>`)
+
+// refused explains a response that is no success.
+func (c *Client) refused(resp *http.Response, body io.Reader) error {
+	if to, err := resp.Location(); err == nil && resp.StatusCode/100 == 3 {
+		e := c.fail(llm.BadSetup, fmt.Sprintf("%s redirects to %s, which is not followed", c.shownURL, public(to)), "if you trust that address, take the base URL from it")
+		e.Status = resp.StatusCode
+		return e
+	}
+	// The status says enough if the body breaks off.
+	data, _ := io.ReadAll(io.LimitReader(body, maxErrorBody))
+	fault := wire.ParseFault(text.Decode(data))
+	if filtered(fault) {
+		return errFiltered
+	}
+	if strings.HasPrefix(fault.Message, "<") {
+		fault.Message = "an HTML page"
+		if title := htmlTitle.FindSubmatch(data); title != nil {
+			fault.Message = string(title[1])
+		}
+	}
+	return c.reported(resp.StatusCode, fault, resp.Header)
+}
+
+// reported explains an error in the server's own words. status is 0 if it came
+// inside a successful response.
+func (c *Client) reported(status int, f *wire.Fault, header http.Header) *llm.Error {
+	class := classify(status, f)
+	who, hint := c.endpoint.Host, c.hint(class)
+	if class == llm.BadSetup {
+		who, hint = c.shownURL, c.api.urlHint
+	}
+	what := "reported an error"
+	if status != 0 {
+		what = strings.TrimSpace(fmt.Sprintf("answered %d %s", status, http.StatusText(status)))
+	}
+	e := c.fail(class, strings.TrimSuffix(fmt.Sprintf("%s %s: %v", who, what, f), ": "), hint)
+	e.Status = cmp.Or(status, f.Status)
+	if class == llm.Transient {
+		e.RetryAfter = retryAfter(header, f, time.Now())
+	}
+	return e
+}
+
+func (c *Client) hint(class llm.Class) string {
+	switch class {
+	case llm.Transient:
+		return tryAgain
+	case llm.ContextFull:
+		return "shorten the prompt or the results, or use a model or server with a larger context"
+	case llm.RejectedCall:
+		return "try again; if it persists, simplify the tool's schema or use another model"
+	case llm.BadKey:
+		if c.key == "" {
+			return "this server wants a key: set " + c.api.keyEnv
+		}
+		return "check that the key (by default from " + c.api.keyEnv + ") is valid for this server and model"
+	case llm.NoQuota:
+		return "add credit or raise the spending limit of this key's account"
+	case llm.UnknownModel:
+		return fmt.Sprintf("check the model name %q against the models that this server offers", c.Model)
+	}
+	return "check that this model and server support the tools and options in use"
+}
