@@ -11,6 +11,11 @@ import (
 // MaxResult is the most characters of a tool's result that a model is shown.
 const MaxResult = 50_000
 
+// MaxRaw is the most bytes of a tool's result or a check's output that guards
+// are shown. Nothing may cut through a shorter text before they have seen it,
+// since a guard that redacts would not recognise half of a secret.
+const MaxRaw = 1_000_000
+
 // Clip returns s if it has at most limit characters. Otherwise it keeps the head
 // and the tail, says how much is missing between them, and stays within limit.
 func Clip(s string, limit int) string {
