@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -37,7 +36,11 @@ func realRunner(t *testing.T) runner {
 	if model == "" {
 		t.Fatal("AGENTFSM_TEST_BASE_URL is set, but AGENTFSM_TEST_MODEL names no model")
 	}
-	return runner{binary: build(t), baseURL: baseURL, model: model, journals: os.Getenv("AGENTFSM_TEST_JOURNALS")}
+	r := runner{binary: os.Getenv("AGENTFSM_TEST_BINARY"), baseURL: baseURL, model: model, journals: os.Getenv("AGENTFSM_TEST_JOURNALS")}
+	if r.binary == "" {
+		r.binary = build(t)
+	}
+	return r
 }
 
 func build(t *testing.T) string {
@@ -103,8 +106,4 @@ func (r runner) command(t *testing.T, args ...string) (stdout, stderr []byte, co
 		t.Fatal(err)
 	}
 	return stdout, side.Bytes(), cmd.ProcessState.ExitCode()
-}
-
-func describe(r fsm.Result) string {
-	return fmt.Sprintf("%s | %s | %d | %d | %d | %d | %d", r.State, r.Reason, r.Steps, r.Calls, r.Nudges, r.Notices, r.Usage.Tokens())
 }
