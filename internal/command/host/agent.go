@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/agentfsm/agentfsm/fsm"
+	"github.com/agentfsm/agentfsm/internal/base/proc"
 	"github.com/agentfsm/agentfsm/internal/base/settings"
 	"github.com/agentfsm/agentfsm/tools"
 )
@@ -25,7 +26,7 @@ func (p *Parts) Agent(more ...fsm.Option) (*fsm.Agent, error) {
 		opts = append(opts, fsm.WithTools(sub))
 	}
 	for _, command := range s.Checks {
-		opts = append(opts, fsm.WithCheck(command, shellCheck(s.Dir, command)))
+		opts = append(opts, fsm.WithCheck(command, proc.Check(s.Dir, command)))
 	}
 	return fsm.NewAgent(p.model, append(opts, more...)...)
 }

@@ -4,11 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 
-	"github.com/agentfsm/agentfsm/internal/base/proc"
 	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/tools"
 	"github.com/agentfsm/agentfsm/tools/files"
@@ -102,18 +100,4 @@ func (p *Parts) Close() (err error) {
 		err = errors.Join(err, session.Close())
 	}
 	return err
-}
-
-// shellCheck passes if the command exits with 0.
-func shellCheck(dir, command string) func(context.Context, string) error {
-	return func(ctx context.Context, _ string) error {
-		output, code, err := proc.Shell(ctx, dir, command)
-		if err != nil {
-			return fmt.Errorf("%w\n%s", err, output)
-		}
-		if code != 0 {
-			return fmt.Errorf("exit code %d\n%s", code, output)
-		}
-		return nil
-	}
 }

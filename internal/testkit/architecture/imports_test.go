@@ -37,7 +37,8 @@ var layers = [][]string{
 	{"fsm"},
 	{"internal/journalfile"},
 	{"fsm/journal", "observe", "internal/transcript"},
-	{"replay"},
+	{"internal/foreign"},
+	{"replay", "proxy"},
 	{"internal/command"},
 }
 

@@ -1,0 +1,67 @@
+// Package foreign holds what the proxy and the hooks share. Both drive the machine
+// for an agent whose loop and tools are someone else's.
+package foreign
+
+import (
+	"cmp"
+	"context"
+	"maps"
+
+	"github.com/agentfsm/agentfsm/guards"
+	"github.com/agentfsm/agentfsm/internal/base/proc"
+	"github.com/agentfsm/agentfsm/internal/perform"
+	"github.com/agentfsm/agentfsm/llm"
+)
+
+// waitTools are the tools with which coding agents wait for a background job or
+// a sub-agent. To call one again and again is no loop.
+var waitTools = []string{
+	"BashOutput", "TaskOutput", "AgentOutputTool", "Sleep", // Claude Code
+	"write_stdin", "wait", "wait_agent", "sleep", // Codex
+	"read_background_output", "list_background_processes", // Gemini CLI
+}
+
+// Policy returns the user's policy, which must not be resolved yet, with the
+// defaults for a foreign agent in place of what it does not set.
+func Policy(p guards.Policy) guards.Policy {
+	// Such an agent often talks to a person, and its sessions are long.
+	p.Nudge.OnFinish = cmp.Or(p.Nudge.OnFinish, new(false))
+	p.Budget.Steps = cmp.Or(p.Budget.Steps, guards.NoLimit)
+	p.Budget.CallsPerStep = cmp.Or(p.Budget.CallsPerStep, guards.NoLimit)
+	// The history is the client's, so nothing may be taken out of it.
+	p.Compaction.Enable = new(false)
+
+	tools := make(map[string]guards.ToolPolicy, len(p.Tools)+len(waitTools))
+	maps.Copy(tools, p.Tools)
+	for _, name := range waitTools {
+		tool := tools[name]
+		tool.Polling = cmp.Or(tool.Polling, new(true))
+		tools[name] = tool
+	}
+	p.Tools = tools
+	return p
+}
+
+// HasSafetyRule reports whether p forbids some calls. A driver that cannot judge a
+// call under such a policy must not let it through.
+func HasSafetyRule(p guards.Policy) bool {
+	for _, tool := range p.Tools {
+		if tool.Approval != nil && *tool.Approval {
+			return true
+		}
+	}
+	return false
+}
+
+// RunChecks runs shell commands in dir, and returns their outcomes for the reply's
+// event. Each check is named by its command. Only a final reply is checked.
+func RunChecks(ctx context.Context, dir string, commands []string, reply llm.Reply) []guards.Check {
+	if !reply.Final() {
+		return nil
+	}
+	var outcomes []guards.Check
+	for _, command := range commands {
+		outcomes = append(outcomes, perform.Check(ctx, command, proc.Check(dir, command), reply.Text))
+	}
+	return outcomes
+}
