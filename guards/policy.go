@@ -27,9 +27,10 @@ type Policy struct {
 	// Tools overrides, by name, what tools say of themselves.
 	Tools map[string]ToolPolicy `json:"tools" settings:"strict"`
 
-	// texts travel with a resolved policy, so that a journal keeps the wording
-	// that it began with. The map is never changed.
-	texts map[string]string
+	// These travel with a resolved policy, so that a journal keeps the rules and
+	// the wording that it began with. The map is never changed.
+	edition int
+	texts   map[string]string
 }
 
 // RepeatPolicy sets the notices for a call that is made again and again.
@@ -132,13 +133,19 @@ func on(flag *bool) bool { return flag != nil && *flag }
 
 // recorded is a policy as journals hold it.
 type recorded struct {
-	Policy Policy            `settings:"inline"`
-	Texts  map[string]string `json:"texts"`
+	Policy  Policy            `settings:"inline"`
+	Edition int               `json:"edition"`
+	Texts   map[string]string `json:"texts"`
 }
 
-// MarshalJSON writes the fields that are set and, once resolved, the texts.
+// MarshalJSON writes the fields that are set and, once resolved, the edition
+// and the texts.
 func (p Policy) MarshalJSON() ([]byte, error) {
-	return settings.JSON(recorded{p, p.texts}, false), nil
+	r := recorded{Policy: p, Texts: p.texts}
+	if p.edition > firstEdition {
+		r.Edition = p.edition
+	}
+	return settings.JSON(r, false), nil
 }
 
 // UnmarshalJSON reads what MarshalJSON wrote. Use [ParsePolicy] for what people
@@ -157,5 +164,8 @@ func (p *Policy) UnmarshalJSON(data []byte) error {
 	}
 	*p = r.Policy
 	p.texts = r.Texts
+	if r.Texts != nil {
+		p.edition = max(r.Edition, firstEdition)
+	}
 	return nil
 }

@@ -20,8 +20,12 @@ type Warning struct {
 
 func (w Warning) String() string { return settings.Problem(w).Error() }
 
-func defaults() Policy {
+func defaults() Policy { return defaultsOf(latestEdition) }
+
+// defaultsOf leaves a setting unset for the editions that did not have it.
+func defaultsOf(edition int) Policy {
 	return Policy{
+		edition:    edition,
 		Language:   "en",
 		Repeat:     RepeatPolicy{Enable: new(true), Threshold: 3, Match: MatchCall},
 		Nudge:      NudgePolicy{Enable: new(true), OnFinish: new(true), Max: 2, MaxTotal: 10},
@@ -54,7 +58,7 @@ func ParsePolicy(data []byte) (Policy, []Warning, error) {
 // notices, nudges or retries is repaired, with a warning; a limit that makes no
 // sense is an error.
 func Resolve(layers ...Policy) (Policy, []Warning, error) {
-	r := resolver{Policy: defaults()}
+	r := resolver{Policy: defaultsOf(editionOf(layers))}
 	for _, layer := range layers {
 		if layer.texts != nil {
 			r.texts = layer.texts

@@ -10,8 +10,8 @@ import (
 	"github.com/agentfsm/agentfsm/transitions"
 )
 
-// rerun is a shadow run of a journal. Under the recorded policy it has the
-// recorded findings, so any others are owed to the change of policy.
+// rerun is a shadow run of a journal. Under the recorded policy and edition it
+// has the recorded findings, so any others are owed to a change of those.
 type rerun struct {
 	*shadow
 	was *fsm.Record // the record being followed
@@ -50,7 +50,8 @@ func (s *shadow) whatIf(records []fsm.Record, p guards.Policy, own []string) {
 
 func (r *rerun) configure(ev fsm.Event, p guards.Policy, own []string) {
 	ev.Config = new(*ev.Config)
-	ev.Config.Policy, _, r.err = guards.Resolve(ev.Config.Policy, p)
+	// A what-if asks what today's guards would do, however old the journal.
+	ev.Config.Policy, _, r.err = guards.Resolve(ev.Config.Policy.WithEditionOf(guards.Policy{}), p)
 	if len(ev.Config.Tools) == 0 && !ev.Config.Shadow {
 		// A shadow run takes every agent for one with tools, whose finish is nudged.
 		ev.Config.Policy.Nudge.OnFinish = new(false)
