@@ -7,6 +7,7 @@ import (
 
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/llm"
+	"github.com/agentfsm/agentfsm/llm/llmtest"
 )
 
 // A model is one function from a request to a reply.
@@ -26,4 +27,16 @@ func ExampleResult_Content() {
 	// 3 rows
 	//
 	// [SYSTEM NOTICE] ...
+}
+
+// A wrapped model can change each request, and is still known by its name.
+func ExampleWrap() {
+	inner := llmtest.Script(llmtest.Say("Hello."))
+	brief := llm.Wrap(inner, func(ctx context.Context, req llm.Request) (llm.Reply, error) {
+		req.Settings = req.Settings.Or(llm.Settings{MaxTokens: 100})
+		return inner.Complete(ctx, req)
+	})
+	_, err := brief.Complete(context.Background(), llm.Request{})
+	fmt.Println(inner.Requests()[0].Settings.MaxTokens, brief.(llm.Describer).Describe().API, err)
+	// Output: 100 script <nil>
 }

@@ -24,6 +24,25 @@ type Describer interface {
 	Describe() ModelInfo
 }
 
+// Wrap returns a model that answers with complete, and has the description of
+// inner, so that journals, traces and prices still know it by its name. complete
+// usually changes the request or the reply, and calls inner.
+func Wrap(inner Model, complete ModelFunc) Model {
+	return &wrapped{ModelFunc: complete, inner: inner}
+}
+
+type wrapped struct {
+	ModelFunc
+	inner Model
+}
+
+func (w *wrapped) Describe() ModelInfo {
+	if d, ok := w.inner.(Describer); ok {
+		return d.Describe()
+	}
+	return ModelInfo{}
+}
+
 // ModelInfo names a model. It holds no secret.
 type ModelInfo struct {
 	API     string `json:"api,omitempty"` // "openai", "responses", "anthropic", "script" or your own
@@ -37,6 +56,7 @@ type Request struct {
 	System   string
 	Messages []Message
 	Tools    []ToolSpec
+	Settings Settings
 	// OnText, if not nil, is given the reply's text as it is streamed, from the
 	// goroutine that called Complete. It is for watching only: the whole text is
 	// in the reply either way.

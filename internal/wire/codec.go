@@ -9,7 +9,8 @@ import (
 
 // Codec translates between llm's values and one API. It does no I/O.
 type Codec interface {
-	// Encode returns the body of a request.
+	// Encode returns the body of a request. The settings are those that
+	// [Settings.For] gives for it.
 	Encode(Settings, llm.Request) (Object, error)
 	// Decode reads a whole response. limit is the request's limit on output
 	// tokens, or 0. An error that the server reports is a [*Fault].
@@ -25,16 +26,6 @@ type Stream interface {
 	Event(data []byte) (done bool, err error)
 	// Reply may be called once the terminal event has come.
 	Reply() (llm.Reply, error)
-}
-
-// Settings are what a request holds besides the conversation.
-type Settings struct {
-	Host        string // the server's name, without a port, for its quirks
-	Model       string
-	MaxTokens   int
-	Temperature *float64
-	Effort      string
-	Stream      bool
 }
 
 // ErrForeign says that a response is well-formed, but not this API's.

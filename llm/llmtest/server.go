@@ -19,6 +19,8 @@ import (
 // Anthropic Messages, plain and streamed. It answers 400 to what a real server of
 // that API is known to reject, and needs no key.
 //
+// The model is given the request's settings.
+//
 // To a request that asks for reasoning it adds some, and checks it when it comes
 // back: Anthropic thinking is signed for the history before it, and a Responses
 // reasoning item is tied to the item after it.
@@ -122,6 +124,9 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	req, stream, err := d.parse(body)
+	if err == nil {
+		req.Settings, err = settingsOf(body, req.Tools)
+	}
 	if err != nil {
 		reject(http.StatusBadRequest, err)
 	} else if stream {

@@ -1,6 +1,7 @@
 package chat
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -24,6 +25,9 @@ type request struct {
 	MaxTokens           int            `json:"max_tokens,omitzero"`
 	MaxCompletionTokens int            `json:"max_completion_tokens,omitzero"`
 	Temperature         *float64       `json:"temperature,omitzero"`
+	Seed                *int64         `json:"seed,omitzero"`
+	RandomSeed          *int64         `json:"random_seed,omitzero"`
+	ToolChoice          jsontext.Value `json:"tool_choice,omitzero"`
 	Effort              string         `json:"reasoning_effort,omitempty"`
 	Stream              bool           `json:"stream,omitzero"`
 	StreamOptions       jsontext.Value `json:"stream_options,omitzero"`
@@ -56,39 +60,29 @@ type tool struct {
 	} `json:"function"`
 }
 
-const (
-	openAI   = "api.openai.com"
-	mistral  = "api.mistral.ai"
-	groq     = "api.groq.com"
-	deepSeek = "api.deepseek.com"
-)
-
-var (
-	// These reject max_tokens wherever they are served, while many other servers
-	// know nothing else.
-	reasoningModel = regexp.MustCompile(`(^|/)(o\d|gpt-[5-9])`)
-	mistralID      = regexp.MustCompile(`^[A-Za-z0-9]{9}$`)
-)
-
-func byOpenAI(host string) bool {
-	return host == openAI || strings.HasSuffix(host, "."+openAI) || strings.HasSuffix(host, ".openai.azure.com")
-}
+var shortID = regexp.MustCompile(`^[A-Za-z0-9]{9}$`)
 
 // Encode implements [wire.Codec].
 func (Codec) Encode(s wire.Settings, req llm.Request) (wire.Object, error) {
 	turns, err := wire.Turns(req, API, func(id string) bool {
-		return (len(id) <= 40 || !byOpenAI(s.Host)) && (s.Host != mistral || mistralID.MatchString(id))
+		return (len(id) <= 40 || !s.Has(wire.IDsUpTo40)) && (!s.Has(wire.IDsOfNine) || shortID.MatchString(id))
 	})
 	if err != nil {
 		return nil, err
 	}
-	body := request{Model: s.Model, Messages: history(req.System, turns, s.Host), Temperature: s.Temperature, Effort: s.Effort, Stream: s.Stream}
-	if byOpenAI(s.Host) || reasoningModel.MatchString(s.Model) {
+	body := request{Model: s.Model, Messages: history(req.System, turns, s.Quirks), Temperature: s.Temperature, Effort: s.Effort, Stream: s.Stream}
+	if s.Has(wire.MaxCompletionTokens) {
 		body.MaxCompletionTokens = s.MaxTokens
 	} else {
 		body.MaxTokens = s.MaxTokens
 	}
-	if s.Stream && s.Host != mistral { // which sends usage unasked, and rejects unknown fields
+	if s.Has(wire.RandomSeed) {
+		body.RandomSeed = s.Seed
+	} else {
+		body.Seed = s.Seed
+	}
+	body.ToolChoice = toolChoice(s.Settings)
+	if s.Stream && !s.Has(wire.NoStreamOptions) {
 		body.StreamOptions = jsontext.Value(`{"include_usage":true}`)
 	}
 	for _, spec := range req.Tools {
@@ -102,9 +96,19 @@ func (Codec) Encode(s wire.Settings, req llm.Request) (wire.Object, error) {
 	return wire.ObjectOf(body)
 }
 
+func toolChoice(s llm.Settings) jsontext.Value {
+	switch {
+	case s.Tool != "":
+		return fmt.Appendf(nil, `{"type":"function","function":{"name":%s}}`, wire.Quote(s.Tool))
+	case s.ToolChoice != "":
+		return wire.Quote(string(s.ToolChoice))
+	}
+	return nil
+}
+
 // history makes user and assistant take turns, and the user or a tool speak
 // last. Mistral's API and many local models' templates insist on that.
-func history(system string, turns []wire.Turn, host string) []sent {
+func history(system string, turns []wire.Turn, quirks wire.Quirks) []sent {
 	var out []sent
 	if !wire.Blank(system) {
 		out = append(out, sent{Role: "system", Content: &system})
@@ -112,13 +116,13 @@ func history(system string, turns []wire.Turn, host string) []sent {
 	usersTurn := true
 	// DeepSeek wants reasoning_content on each assistant message once it reasons,
 	// also on those that it did not write.
-	reasons := host == deepSeek
+	reasons := quirks.Has(wire.ReasoningOnEveryReply)
 	user := func(text string) {
 		out = append(out, sent{Role: "user", Content: &text})
 		usersTurn = false
 	}
 	assistant := func(t wire.Turn) {
-		m := assistantMessage(t, host)
+		m := assistantMessage(t, quirks)
 		if reasons = reasons || m.ReasoningContent != nil; reasons && m.ReasoningContent == nil {
 			m.ReasoningContent = new(wire.String)
 		}
@@ -148,28 +152,26 @@ func history(system string, turns []wire.Turn, host string) []sent {
 	return out
 }
 
-func assistantMessage(t wire.Turn, host string) sent {
-	m := sent{Role: "assistant", reasoning: echo(t.Payload, host)}
+func assistantMessage(t wire.Turn, quirks wire.Quirks) sent {
+	m := sent{Role: "assistant", reasoning: echo(t.Payload, quirks)}
 	if !wire.Blank(t.Text) {
 		m.Content = &t.Text
 	}
 	for _, c := range t.Calls {
-		call := sentCall{ID: c.ID, Type: "function", Extra: echo(c.Payload, host).Extra}
+		call := sentCall{ID: c.ID, Type: "function", Extra: echo(c.Payload, quirks).Extra}
 		call.Function.Name, call.Function.Arguments = c.Name, c.Args
 		m.ToolCalls = append(m.ToolCalls, call)
 	}
 	return m
 }
 
-// echo returns the reasoning that goes back to host.
-func echo(p *llm.Payload, host string) reasoning {
+// echo returns the reasoning that goes back to the server.
+func echo(p *llm.Payload, quirks wire.Quirks) reasoning {
 	var r reasoning
-	// These send none of the fields, and so need not see what another server sent
-	// before a fallback.
-	if p == nil || byOpenAI(host) || host == mistral || wire.Unmarshal(p.Data, &r) != nil {
+	if p == nil || quirks.Has(wire.NoReasoningFields) || wire.Unmarshal(p.Data, &r) != nil {
 		return reasoning{}
 	}
-	if host == groq {
+	if quirks.Has(wire.OnlyReasoningField) {
 		return reasoning{Reasoning: r.Reasoning}
 	}
 	// Claude's signatures are bound to the history behind a router, too.

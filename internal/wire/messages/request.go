@@ -12,8 +12,8 @@ import (
 // API tags this codec's payloads.
 const API = "anthropic"
 
-// The API requires a limit. This one leaves room for thinking.
-const defaultMaxTokens = 16384
+// DefaultMaxTokens is sent because the API requires a limit. It leaves room for thinking.
+const DefaultMaxTokens = 16384
 
 // Codec implements [wire.Codec].
 type Codec struct{}
@@ -27,6 +27,7 @@ type request struct {
 	Temperature  *float64      `json:"temperature,omitzero"`
 	Thinking     wire.Object   `json:"thinking,omitempty"`
 	OutputConfig wire.Object   `json:"output_config,omitempty"`
+	ToolChoice   wire.Object   `json:"tool_choice,omitempty"`
 	Stream       bool          `json:"stream,omitzero"`
 }
 
@@ -44,8 +45,8 @@ func (Codec) Encode(s wire.Settings, req llm.Request) (wire.Object, error) {
 		return nil, err
 	}
 	body := request{
-		Model: s.Model, MaxTokens: cmp.Or(s.MaxTokens, defaultMaxTokens), Temperature: s.Temperature, Stream: s.Stream,
-		Messages: history(turns, s.Host == "api.anthropic.com"),
+		Model: s.Model, MaxTokens: cmp.Or(s.MaxTokens, DefaultMaxTokens), Temperature: s.Temperature, Stream: s.Stream,
+		Messages: history(turns, s.Has(wire.SignedThinkingOnly)),
 	}
 	if !wire.Blank(req.System) {
 		body.System = []wire.Object{textBlock(req.System)}
@@ -57,16 +58,37 @@ func (Codec) Encode(s wire.Settings, req llm.Request) (wire.Object, error) {
 		}
 		body.Tools = append(body.Tools, tool{Name: spec.Name, Description: spec.Description, Schema: schema})
 	}
-	switch s.Effort {
-	case "":
-	case "none":
-		body.Thinking = typed("disabled")
-	default:
-		body.Thinking = typed("adaptive")
-		body.OutputConfig.Set("effort", wire.Quote(s.Effort))
-	}
+	body.setEffort(s)
+	body.ToolChoice = toolChoice(s.Settings)
 	body.markCache()
 	return wire.ObjectOf(body)
+}
+
+func (r *request) setEffort(s wire.Settings) {
+	switch {
+	case s.Effort == "":
+	case s.Effort != "none":
+		r.Thinking = typed("adaptive")
+		r.OutputConfig.Set("effort", wire.Quote(s.Effort))
+	case s.Has(wire.AlwaysThinks):
+		r.OutputConfig.Set("effort", wire.Quote("low"))
+	case s.Has(wire.ThinksBetweenTools):
+		r.Thinking = typed("between_tools")
+	default:
+		r.Thinking = typed("disabled")
+	}
+}
+
+func toolChoice(s llm.Settings) wire.Object {
+	switch {
+	case s.Tool != "":
+		return append(typed("tool"), wire.Member{Name: "name", Value: wire.Quote(s.Tool)})
+	case s.ToolChoice == llm.CallRequired:
+		return typed("any")
+	case s.ToolChoice != "":
+		return typed(string(s.ToolChoice))
+	}
+	return nil
 }
 
 // markCache sets three of the four marks allowed: after the tools and system

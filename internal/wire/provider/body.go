@@ -12,7 +12,11 @@ import (
 
 // encode returns a request's body, and the limit on output tokens in it.
 func (c *Client) encode(req llm.Request) (data []byte, limit int, err error) {
-	body, err := c.api.codec.Encode(c.Settings, req)
+	settings, err := c.For(req)
+	if err != nil {
+		return nil, 0, err
+	}
+	body, err := c.api.codec.Encode(settings, req)
 	if err != nil {
 		return nil, 0, err
 	}

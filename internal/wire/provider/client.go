@@ -47,6 +47,7 @@ func New(api API, model string, opts []Option) *Client {
 		c.shownURL = public(c.endpoint)
 		c.Host = strings.ToLower(base.Hostname())
 	}
+	c.Quirks = wire.QuirksOf(c.Host, c.Model)
 	c.broken = c.check()
 	c.client = keepToHost(cmp.Or(c.client, http.DefaultClient))
 	return c

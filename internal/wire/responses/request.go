@@ -1,7 +1,7 @@
 package responses
 
 import (
-	"regexp"
+	"fmt"
 	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -22,12 +22,13 @@ type request struct {
 	Input        []wire.Object `json:"input"`
 	Tools        []tool        `json:"tools,omitempty"`
 	// Store is false: the history is ours, and every request carries all of it.
-	Store       bool        `json:"store"`
-	Include     []string    `json:"include,omitempty"`
-	MaxTokens   int         `json:"max_output_tokens,omitzero"`
-	Temperature *float64    `json:"temperature,omitzero"`
-	Reasoning   wire.Object `json:"reasoning,omitempty"`
-	Stream      bool        `json:"stream,omitzero"`
+	Store       bool           `json:"store"`
+	Include     []string       `json:"include,omitempty"`
+	MaxTokens   int            `json:"max_output_tokens,omitzero"`
+	Temperature *float64       `json:"temperature,omitzero"`
+	Reasoning   wire.Object    `json:"reasoning,omitempty"`
+	ToolChoice  jsontext.Value `json:"tool_choice,omitzero"`
+	Stream      bool           `json:"stream,omitzero"`
 }
 
 type tool struct {
@@ -39,9 +40,6 @@ type tool struct {
 	Strict bool `json:"strict"`
 }
 
-// These do not reason, and reject a request for encrypted reasoning.
-var plainModel = regexp.MustCompile(`^(ft:)?(gpt-[34]|gpt-5-chat|chatgpt-)`)
-
 // Encode implements [wire.Codec].
 func (Codec) Encode(s wire.Settings, req llm.Request) (wire.Object, error) {
 	turns, err := wire.Turns(req, API, func(id string) bool { return len(id) <= 64 })
@@ -49,9 +47,10 @@ func (Codec) Encode(s wire.Settings, req llm.Request) (wire.Object, error) {
 		return nil, err
 	}
 	body := request{Model: s.Model, Instructions: req.System, Input: history(turns), MaxTokens: s.MaxTokens, Temperature: s.Temperature, Stream: s.Stream}
-	if !plainModel.MatchString(s.Model) {
+	if !s.Has(wire.NoEncryptedReasoning) {
 		body.Include = []string{"reasoning.encrypted_content"}
 	}
+	body.ToolChoice = toolChoice(s.Settings)
 	if s.Effort != "" {
 		body.Reasoning = object("effort", s.Effort)
 	}
@@ -63,6 +62,16 @@ func (Codec) Encode(s wire.Settings, req llm.Request) (wire.Object, error) {
 		body.Tools = append(body.Tools, tool{Type: "function", Name: spec.Name, Description: spec.Description, Parameters: schema})
 	}
 	return wire.ObjectOf(body)
+}
+
+func toolChoice(s llm.Settings) jsontext.Value {
+	switch {
+	case s.Tool != "":
+		return fmt.Appendf(nil, `{"type":"function","name":%s}`, wire.Quote(s.Tool))
+	case s.ToolChoice != "":
+		return wire.Quote(string(s.ToolChoice))
+	}
+	return nil
 }
 
 func history(turns []wire.Turn) []wire.Object {
