@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -15,7 +16,7 @@ import (
 	"github.com/agentfsm/agentfsm/internal/command/host"
 )
 
-// ConfigFlags are --config and --set.
+// ConfigFlags are --config, --set and --preset, which is short for --set preset=NAME.
 type ConfigFlags struct {
 	File string
 	Sets []string
@@ -24,7 +25,14 @@ type ConfigFlags struct {
 // Bind adds the flags to cmd.
 func (f *ConfigFlags) Bind(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.File, "config", "", "YAML or JSON config `file` (default $AGENTFSM_CONFIG)")
-	cmd.Flags().StringArrayVar(&f.Sets, "set", nil, "set a config `key=value`, such as budget.steps=50; repeatable")
+	cmd.Flags().Func("set", "set a config `key=value`, such as budget.steps=50; repeatable", func(set string) error {
+		f.Sets = append(f.Sets, set)
+		return nil
+	})
+	cmd.Flags().Func("preset", "start from the settings with this `name`: "+strings.Join(config.PresetNames(), ", "), func(name string) error {
+		f.Sets = append(f.Sets, "preset="+name)
+		return nil
+	})
 }
 
 // Path returns the config file, or "". None is ever looked for: a file found in

@@ -14,6 +14,7 @@ import (
 // Config is a config file. What the file does not mention is not set.
 type Config struct {
 	Policy     guards.Policy     `json:",inline" settings:"inline"`
+	Preset     string            `json:"preset" settings:"strict"`
 	Model      Model             `json:"model" settings:"strict"`
 	Fallbacks  []Model           `json:"fallbacks" settings:"strict"`
 	System     string            `json:"system" settings:"exact"`

@@ -2,6 +2,11 @@ package config
 
 // labels holds "title|description" for each key, in each of [Languages].
 var labels = map[string][3]string{
+	"preset": {
+		"Preset|Named settings for one kind of job. Every other setting wins over them.",
+		"预设|适用于某类任务的一组设置，其他任何设置都优先于它。",
+		"Набор настроек|Готовые настройки для одного вида задач. Любая другая настройка важнее их.",
+	},
 	"language": {
 		"Language|Language of notices, nudges and these texts.",
 		"语言|提示、催促消息和这些说明所用的语言。",

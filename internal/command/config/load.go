@@ -17,7 +17,7 @@ import (
 )
 
 // Load reads the file at path, if path is not empty, and then each KEY=VALUE of
-// sets, onto c. The warnings and the error name their source.
+// sets, onto c. A preset then fills in what is still unset. The warnings and the error name their source.
 func (c *Config) Load(path string, sets ...string) (warnings []string, err error) {
 	apply := func(source string, doc *yaml.Node, err error) error {
 		var problems []settings.Problem
@@ -50,6 +50,9 @@ func (c *Config) Load(path string, sets ...string) (warnings []string, err error
 	}
 	finish()
 	c.anchor(".")
+	if err := c.applyPreset(); err != nil {
+		return warnings, err
+	}
 	return append(warnings, c.repairs()...), nil
 }
 

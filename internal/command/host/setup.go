@@ -33,6 +33,8 @@ func (s *Setup) Record() json.RawMessage {
 	r := *s
 	r.Config = s.Config.WithoutSecrets()
 	r.Config.Policy, r.Config.System = guards.Policy{}, ""
+	// A preset has done its work. On resume it would undo what was set over it.
+	r.Config.Preset = ""
 	return settings.JSON(r, false)
 }
 
