@@ -14,6 +14,7 @@ import (
 	"sync"
 
 	"github.com/agentfsm/agentfsm/fsm"
+	"github.com/agentfsm/agentfsm/internal/base/filelock"
 	"github.com/agentfsm/agentfsm/internal/base/text"
 	"github.com/agentfsm/agentfsm/internal/journalfile"
 	"github.com/agentfsm/agentfsm/states"
@@ -62,7 +63,11 @@ func open(path string, flag int) (*File, error) {
 
 func (f *File) load() error {
 	if !f.readOnly {
-		if err := lock(f.file); err != nil {
+		err := filelock.Try(f.file)
+		if errors.Is(err, filelock.ErrHeld) {
+			return ErrLocked
+		}
+		if err != nil {
 			return err
 		}
 	}

@@ -11,6 +11,8 @@ import (
 	"os"
 	"path"
 	"strings"
+
+	"github.com/agentfsm/agentfsm/internal/base/registry"
 )
 
 const (
@@ -31,7 +33,7 @@ type write struct {
 	name          string
 	data          []byte
 	replaces      fs.FileInfo // nil for a new file
-	during, after entry
+	during, after registry.Entry
 	// publish makes the staged file visible under name, in one step.
 	publish func(stage string) error
 }
@@ -123,7 +125,8 @@ func (c *call) writeNew(ctx context.Context, name string, data []byte) error {
 		hashes := []string{hashOf(data)}
 		return c.commit(ctx, write{
 			name: name, data: data, publish: publish,
-			during: entry{rightCreating, hashes}, after: entry{rightCreated, hashes},
+			during: registry.Entry{Right: rightCreating, Hashes: hashes},
+			after:  registry.Entry{Right: registry.Created, Hashes: hashes},
 		})
 	})
 }
@@ -152,8 +155,8 @@ func (c *call) rewrite(ctx context.Context, name string, change func(document) (
 		newHash := hashOf(data)
 		return c.commit(ctx, write{
 			name: name, data: data, replaces: info,
-			during:  entry{known.right, []string{oldHash, newHash}},
-			after:   entry{known.right, []string{newHash}},
+			during:  registry.Entry{Right: known.Right, Hashes: []string{oldHash, newHash}},
+			after:   registry.Entry{Right: known.Right, Hashes: []string{newHash}},
 			publish: func(stage string) error { return c.replace(stage, name, oldHash) },
 		})
 	})

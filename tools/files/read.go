@@ -12,6 +12,7 @@ import (
 	"os"
 	"unicode/utf8"
 
+	"github.com/agentfsm/agentfsm/internal/base/registry"
 	"github.com/agentfsm/agentfsm/internal/base/text"
 )
 
@@ -49,7 +50,7 @@ func (c *call) readPage(ctx context.Context, in readArguments) (string, error) {
 	f, info, err := c.open(name, os.O_RDONLY)
 	if errors.Is(err, fs.ErrNotExist) {
 		// Whatever takes its place is not the file that this run made.
-		c.note(name, entry{})
+		c.note(name, registry.Entry{})
 	}
 	if err != nil {
 		return "", err

@@ -4,10 +4,11 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
-	"slices"
-	"strings"
+
+	"github.com/agentfsm/agentfsm/internal/base/registry"
 )
 
 // The registry is one note for each file. Journals keep notes for ever, so this
@@ -18,22 +19,11 @@ import (
 //	"file:PATH": "created OLD NEW"   a write was under way (also with "read")
 //	"file:PATH": "creating HASH"     create_file was under way
 const (
-	notePrefix = "file:"
-
-	rightRead     = "read"
-	rightCreated  = "created"
+	notePrefix    = "file:"
 	rightCreating = "creating"
 )
 
-var errStale = errors.New("it has changed since you last saw it, so nothing was written; read it again with read_file, then redo your change")
-
-// entry is a note, parsed. The zero entry knows nothing and gives no right.
-type entry struct {
-	right  string
-	hashes []string
-}
-
-func (e entry) String() string { return strings.Join(append([]string{e.right}, e.hashes...), " ") }
+var errStale = fmt.Errorf("%w, so nothing was written; read it again with read_file, then redo your change", registry.ErrStale)
 
 func hashOf(data []byte) string {
 	sum := sha256.Sum256(data)
@@ -42,19 +32,15 @@ func hashOf(data []byte) string {
 
 // lookUp returns what the run knows of the file that now has this hash. It
 // settles a create that a crash left open.
-func (c *call) lookUp(name, hash string, info fs.FileInfo) entry {
-	fields := strings.Fields(c.inv.Notes[notePrefix+name])
-	if len(fields) < 2 {
-		return entry{}
-	}
-	e := entry{fields[0], fields[1:]}
+func (c *call) lookUp(name, hash string, info fs.FileInfo) registry.Entry {
+	e := registry.Parse(c.inv.Notes[notePrefix+name])
 	switch {
-	case e.right == rightRead, e.right == rightCreated:
+	case e.Right == registry.Read, e.Right == registry.Created:
 		return e
-	case e.right == rightCreating && e.hashes[0] == hash && c.published(name, info):
-		return entry{rightCreated, e.hashes}
+	case e.Right == rightCreating && e.Hashes[0] == hash && c.published(name, info):
+		return registry.Entry{Right: registry.Created, Hashes: e.Hashes}
 	}
-	return entry{}
+	return registry.Entry{}
 }
 
 // published reports whether the file that this run staged for name was put in
@@ -66,29 +52,26 @@ func (c *call) published(name string, info fs.FileInfo) bool {
 
 // register notes that the run has seen the file with this hash.
 func (c *call) register(name, hash string, info fs.FileInfo) {
-	right := rightRead
-	if c.lookUp(name, hash, info).right == rightCreated {
-		right = rightCreated
-	}
-	c.note(name, entry{right, []string{hash}})
+	c.note(name, c.lookUp(name, hash, info).Seen(hash))
 }
 
 // note changes the registry; the zero entry forgets the file.
-func (c *call) note(name string, e entry) {
+func (c *call) note(name string, e registry.Entry) {
 	if value := e.String(); value != c.inv.Notes[notePrefix+name] {
 		c.notes = map[string]string{notePrefix + name: value}
 	}
 }
 
 // mayWrite says why a file with this entry and hash must be left alone.
-func (c *call) mayWrite(e entry, hash string) error {
+func (c *call) mayWrite(e registry.Entry, hash string) error {
+	err := e.MayWrite(hash, c.writable == Created)
 	switch {
-	case c.writable == Created && e.right != rightCreated:
-		return errors.New(`you did not create it, and the setting files.writable is "created"; write a new file with create_file, or ask the user to set files.writable to "read"`)
-	case e.right == "":
-		return errors.New(`you have not read it, and the setting files.writable is "read"; read it with read_file first`)
-	case !slices.Contains(e.hashes, hash):
+	case errors.Is(err, registry.ErrNotCreated):
+		return fmt.Errorf(`%w, and the setting files.writable is "created"; write a new file with create_file, or ask the user to set files.writable to "read"`, err)
+	case errors.Is(err, registry.ErrUnread):
+		return fmt.Errorf(`%w, and the setting files.writable is "read"; read it with read_file first`, err)
+	case errors.Is(err, registry.ErrStale):
 		return errStale
 	}
-	return nil
+	return err
 }
