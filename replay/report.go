@@ -2,10 +2,10 @@ package replay
 
 import (
 	"encoding/json"
-	"slices"
 
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/guards"
+	"github.com/agentfsm/agentfsm/internal/finding"
 	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/states"
 	"github.com/agentfsm/agentfsm/transitions"
@@ -86,14 +86,8 @@ func (t *tally) add(rec *fsm.Record) {
 	}
 }
 
-var (
-	findingActions = []guards.Action{guards.Nudge, guards.Notice, guards.Deny, guards.Halt}
-	// bookkeepers answer for faults and for people, and do not judge the model.
-	bookkeepers = []string{"machine", "validate", "approval", "retry"}
-)
-
 func (t *tally) note(step int, v *guards.Verdict) {
-	if !slices.Contains(findingActions, v.Action) || slices.Contains(bookkeepers, v.Guard) || v.Action == guards.Halt && t.halted {
+	if !finding.Is(v.Guard, v.Action, t.halted) {
 		return
 	}
 	f := Finding{Guard: v.Guard, Action: v.Action, Level: v.Level, Step: step, Cause: v.Cause}

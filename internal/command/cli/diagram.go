@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -19,6 +20,9 @@ func init() { commands = append(commands, diagramCommand) }
 var diagramFormats = map[string]func(diagram.Diagram) string{
 	"mermaid": diagram.Diagram.Mermaid, "dot": diagram.Diagram.DOT, "svg": diagram.Diagram.SVG,
 }
+
+// undrawnFormats are the endings of files that no viewer would open with text in them.
+var undrawnFormats = strings.Fields("png jpg jpeg gif webp avif heic bmp tif tiff ico svgz pdf eps ps emf wmf")
 
 type diagramFlags struct {
 	ConfigFlags
@@ -44,7 +48,14 @@ weight, unused ones fade, and verdicts are marked.`,
 }
 
 func (f *diagramFlags) run(cmd *cobra.Command, paths []string) error {
-	if ext := strings.ToLower(strings.TrimPrefix(filepath.Ext(f.output), ".")); diagramFormats[ext] != nil && !cmd.Flags().Changed("format") {
+	ext := strings.ToLower(strings.TrimPrefix(filepath.Ext(f.output), "."))
+	if slices.Contains(undrawnFormats, ext) {
+		return &Failure{
+			Code: ExitUsage, Err: fmt.Errorf("-o: a diagram is mermaid, dot or svg, and cannot be written as .%s", ext),
+			Hint: "name a .svg file, or convert it with Graphviz: agentfsm diagram --format dot | dot -Tpng -o FILE.png",
+		}
+	}
+	if diagramFormats[ext] != nil && !cmd.Flags().Changed("format") {
 		f.format = ext
 	}
 	draw := diagramFormats[f.format]
@@ -63,14 +74,26 @@ func (f *diagramFlags) run(cmd *cobra.Command, paths []string) error {
 	var in gathered
 	if len(paths) == 0 {
 		d = viewer.PolicyDiagram(resolved)
-	} else if in, err = gatherRuns(cmd, paths, func(run replay.Run) (diagram.Diagram, error) {
-		records, err := run.Records(c.Policy)
-		return viewer.RunDiagram(records), err
-	}, func(run diagram.Diagram) { viewer.AddDiagram(&d, run) }); err != nil {
+	} else {
+		d, in, err = diagramOfRuns(cmd, paths, c.Policy)
+	}
+	if err != nil {
 		return err
 	}
 	return writeView(cmd, f.output, in, func(w io.Writer) error {
 		_, err := io.WriteString(w, draw(d))
 		return err
 	})
+}
+
+func diagramOfRuns(cmd *cobra.Command, args []string, p guards.Policy) (sum diagram.Diagram, in gathered, err error) {
+	paths, err := locateAll(cmd.Context(), args)
+	if err != nil {
+		return sum, in, err
+	}
+	in, err = gatherRuns(cmd, paths, func(run replay.Run) (diagram.Diagram, error) {
+		records, err := run.Records(p)
+		return viewer.RunDiagram(records), err
+	}, func(run diagram.Diagram) { viewer.AddDiagram(&sum, run) })
+	return sum, in, err
 }

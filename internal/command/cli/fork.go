@@ -37,6 +37,10 @@ func fork(cmd *cobra.Command, path string, step int, output string) error {
 	if !cmd.Flags().Changed("at") || output == "" {
 		return Args(1, 1)(cmd, nil)
 	}
+	path, err := locate(cmd.Context(), path)
+	if err != nil {
+		return err
+	}
 	from, err := openJournal(cmd, path, journal.OpenReadOnly)
 	if err != nil {
 		return err

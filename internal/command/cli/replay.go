@@ -28,11 +28,11 @@ var replayGates = map[string][]guards.Action{"notice": {guards.Notice, guards.Ha
 func replayCommand() *cobra.Command {
 	var f replayFlags
 	cmd := &cobra.Command{
-		Use:   "replay PATH...",
+		Use:   "replay [PATH...]",
 		Short: "Show where the guards would have acted on recorded runs",
 		Long: `Feed recorded runs to the machine, and report what its guards make of them. A PATH
-is a transcript, a journal, a folder of them, or - for standard input. No model is
-called and no tool is run.
+is a transcript, a journal, a folder of them, a run's id, "last", or - for standard
+input; without one, your state folder is read. No model is called and no tool is run.
 
 A bad file or line is reported, the rest is still replayed, and the exit code is 2.`,
 		Example: `  agentfsm replay ~/.claude/projects
@@ -40,7 +40,6 @@ A bad file or line is reported, the rest is still replayed, and the exit code is
   agentfsm replay runs/ --against strict.yaml
   agentfsm replay runs/ --json --fail-on halt
   agentfsm replay run.jsonl --verify`,
-		Args: Args(1, -1),
 		RunE: f.run,
 	}
 	f.Bind(cmd)
@@ -126,6 +125,10 @@ func (f *replayFlags) run(cmd *cobra.Command, paths []string) error {
 	}
 	if slices.Contains(paths, "") {
 		return errors.New("a path is empty")
+	}
+	paths, err := locateAll(cmd.Context(), paths)
+	if err != nil {
+		return err
 	}
 	s := newReplaySession(cmd, f, &batch.Batch{Paths: paths, Stdin: cmd.InOrStdin(), Format: f.format})
 	mode, err := f.mode(s)

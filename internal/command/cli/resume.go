@@ -28,7 +28,7 @@ change them. $AGENTFSM_CONFIG is not read.
 A call that has a result is never run again. One with side effects that started
 and has none is not either: the model is told that its outcome is unknown.`,
 		Example: `  agentfsm resume run.jsonl
-  agentfsm resume run.jsonl --approve
+  agentfsm resume last --approve
   agentfsm resume run.jsonl --deny --call 3.1 --reason "use the staging server"
   agentfsm resume run.jsonl "Now add a test"`,
 		Args: Args(1, 2),
@@ -42,7 +42,10 @@ and has none is not either: the model is told that its outcome is unknown.`,
 }
 
 func resume(cmd *cobra.Command, flags *liveFlags, decisions *DecisionFlags, args []string) error {
-	path := args[0]
+	path, err := locate(cmd.Context(), args[0])
+	if err != nil {
+		return err
+	}
 	j, err := openJournal(cmd, path, journal.Open)
 	if err != nil {
 		return err

@@ -26,7 +26,7 @@ type viewFlags struct {
 func viewCommand() *cobra.Command {
 	var f viewFlags
 	cmd := &cobra.Command{
-		Use:   "view PATH...",
+		Use:   "view [PATH...]",
 		Short: "Step through runs in a browser, and try other policies on them",
 		Long: `Serve a page on loopback that lists the runs in transcripts and journals (files,
 folders or -), steps through each beside the diagram, and replays them under a
@@ -36,7 +36,6 @@ With -o, write the list and the runs as one self-contained file instead. The fil
 holds every prompt, reply and result: read it before you share it.`,
 		Example: `  agentfsm view run.jsonl
   agentfsm view transcripts/ -o report.html`,
-		Args: Args(1, -1),
 		RunE: f.run,
 	}
 	f.Bind(cmd)
@@ -52,6 +51,10 @@ func (f *viewFlags) run(cmd *cobra.Command, paths []string) error {
 		return fmt.Errorf("--addr: %w", err)
 	}
 	c, err := f.Load(cmd)
+	if err != nil {
+		return err
+	}
+	paths, err = locateAll(cmd.Context(), paths)
 	if err != nil {
 		return err
 	}

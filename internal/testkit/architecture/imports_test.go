@@ -33,7 +33,7 @@ var layers = [][]string{
 	{"llm", "states"},
 	{"transitions", "internal/wire"},
 	{"guards", "tools", "llm/openai", "llm/anthropic", "llm/llmtest"},
-	{"internal/perform", "internal/bridge"},
+	{"internal/perform", "internal/bridge", "internal/finding"},
 	{"fsm"},
 	{"internal/journalfile"},
 	{"fsm/journal", "observe", "internal/transcript"},

@@ -1,0 +1,54 @@
+package runs
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+)
+
+// Last is the name of the run that was written last.
+const Last = "last"
+
+// ErrNoRun is the error for a name that matches no run.
+var ErrNoRun = errors.New("no run has that id")
+
+// Find returns the run that name stands for: [Last], an id, or the start of one.
+// The runs are those of [List].
+func Find(runs []*Run, name string) (*Run, error) {
+	if name == Last && len(runs) > 0 {
+		return runs[0], nil
+	}
+	var exact, begun []*Run
+	for _, run := range runs {
+		for _, member := range run.family() {
+			if member.ID == name {
+				exact = append(exact, member)
+			}
+		}
+		begun = append(begun, run.beginningWith(name)...)
+	}
+	matches := begun
+	if len(exact) > 0 {
+		matches = exact
+	}
+	switch {
+	case name == "" || len(matches) == 0:
+		return nil, ErrNoRun
+	case len(exact) > 1:
+		return nil, fmt.Errorf("both %s and %s have that id; name the file", exact[0].Journal, exact[1].Journal)
+	case len(matches) > 1:
+		return nil, fmt.Errorf("%d ids start with that, such as %s and %s", len(matches), matches[0].ID, matches[1].ID)
+	}
+	return matches[0], nil
+}
+
+// beginningWith prefers a run to its sub-agents, whose ids start with its own.
+func (r *Run) beginningWith(prefix string) (matches []*Run) {
+	if strings.HasPrefix(r.ID, prefix) {
+		return []*Run{r}
+	}
+	for _, child := range r.children {
+		matches = append(matches, child.beginningWith(prefix)...)
+	}
+	return matches
+}

@@ -1,0 +1,175 @@
+package runs
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/agentfsm/agentfsm/fsm"
+	"github.com/agentfsm/agentfsm/fsm/journal"
+	"github.com/agentfsm/agentfsm/guards"
+	"github.com/agentfsm/agentfsm/llm"
+	"github.com/agentfsm/agentfsm/replay"
+	"github.com/agentfsm/agentfsm/tools"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// write makes a journal of a prompt and then the events, and leaves it open.
+func write(t *testing.T, folder string, config fsm.Config, events ...fsm.Event) *journal.File {
+	t.Helper()
+	file := must(journal.Create(filepath.Join(folder, config.RunID+".jsonl")))
+	t.Cleanup(func() { _ = file.Close() })
+	config.Tools = []tools.Spec{{Name: "look", ReadOnly: true}, {Name: "risky", Approval: true}}
+	machine := fsm.NewMachine()
+	start := []fsm.Event{{Kind: fsm.EventConfigure, Config: &config}, {Kind: fsm.EventPrompt, Text: "Go \"on\"."}}
+	for _, ev := range append(start, events...) {
+		if err := file.Append(t.Context(), must(machine.Step(ev))); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return file
+}
+
+func calls(tool string) fsm.Event {
+	usage := llm.Usage{Input: 1000, Output: 50, CacheRead: 400, CacheWrite: 100}
+	return fsm.Event{Kind: fsm.EventReply, Reply: &llm.Reply{Calls: []llm.Call{{Name: tool, Args: "{}"}}, Usage: usage}}
+}
+
+func list(t *testing.T, folder string) []*Run {
+	t.Helper()
+	all, problems, err := List(t.Context(), folder)
+	if err := errors.Join(append(problems, err)...); err != nil {
+		t.Fatal(err)
+	}
+	return all
+}
+
+// eventful has two priced models, a fallback, a tool with usage, notices and a halt.
+func eventful(t *testing.T) string {
+	t.Helper()
+	config := fsm.Config{RunID: "eventful", Models: []llm.ModelInfo{{Name: "big"}, {Name: "small"}}}
+	config.Policy.Budget.Prices = map[string]guards.Price{"big": {Input: 3, Output: 15, CacheRead: 0.3}, "small": {Input: 1, Output: 2}}
+	config.Policy.Retry.Max = guards.None
+	config.Policy.Budget.Steps = 4
+	var events []fsm.Event
+	for step := 1; step <= 4; step++ {
+		if step == 3 {
+			events = append(events, fsm.Event{Kind: fsm.EventError, Err: &llm.Error{Class: llm.Transient, Message: "busy"}})
+		}
+		result := fsm.Event{Kind: fsm.EventResult, Step: step, Index: 1, Result: &llm.Result{Text: `"kind":"reply"`}, Usage: llm.Usage{Input: 5, Cost: 0.25}}
+		events = append(events, calls("look"), result)
+	}
+	return write(t, t.TempDir(), config, events...).Path()
+}
+
+func TestSkimmingAgreesWithAFullReading(t *testing.T) {
+	for _, path := range append(must(filepath.Glob("../../../fixtures/v1/*.jsonl")), eventful(t)) {
+		file := must(journal.OpenReadOnly(path))
+		result := must(fsm.Inspect(t.Context(), file))
+		_ = file.Close()
+		var report replay.Report
+		for run, err := range replay.Read(bytes.NewReader(must(os.ReadFile(path))), path) {
+			report = must(must(run, err).Replay(guards.Policy{}))
+		}
+		got := must(skim(path))
+		if got.ID != result.RunID || got.State != result.State || got.Reason != result.Reason || got.Steps != result.Steps ||
+			got.Tokens != result.Usage.Tokens() || got.Cost != result.Usage.Cost || got.Findings != len(report.Findings) {
+			t.Errorf("%s: got %+v, want %s, %d steps, %+v, %d findings", path, got, result.State, result.Steps, result.Usage, len(report.Findings))
+		}
+	}
+}
+
+func TestJournalsAsTheyAreSaved(t *testing.T) {
+	path := eventful(t)
+	clean := string(must(os.ReadFile(path)))
+	want := must(skim(path))
+	var indented bytes.Buffer
+	for line := range strings.Lines(clean) {
+		_ = json.Indent(&indented, []byte(line), "", "  ")
+	}
+	for name, saved := range map[string]string{
+		"BOM and CRLF": "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"),
+		"UTF-16":       strings.Join(strings.Split(clean, ""), "\x00") + "\x00",
+		"indented":     indented.String(),
+		"torn":         clean + `{"seq":99,"kind":"reply","re`,
+	} {
+		_ = os.WriteFile(path, []byte(saved), 0o600)
+		if got, err := skim(path); err != nil || got.Steps != 4 || got.Cost != want.Cost || got.Prompt != `Go "on".` {
+			t.Errorf("%s: got %+v, %v", name, got, err)
+		}
+	}
+	for saved, cause := range map[string]string{
+		strings.Replace(clean, `{"seq":3`, `{"seq"3`, 1):        "line 4",
+		strings.Replace(clean, `"version":1`, `"version":9`, 1): "upgrade",
+		`{"messages":[]}`: "no agentfsm journal",
+	} {
+		_ = os.WriteFile(path, []byte(saved), 0o600)
+		if _, err := skim(path); err == nil || !strings.Contains(err.Error(), cause) {
+			t.Errorf("got %v, want %q", err, cause)
+		}
+	}
+}
+
+func TestStatusAndOrder(t *testing.T) {
+	folder := t.TempDir()
+	cancel := fsm.Event{Kind: fsm.EventCancel}
+	files := []*journal.File{
+		write(t, folder, fsm.Config{RunID: "parent"}, calls("look")),
+		write(t, folder, fsm.Config{RunID: "ended"}, cancel),
+		write(t, folder, fsm.Config{RunID: "crashed"}),
+		write(t, folder, fsm.Config{RunID: "orphan-1.1", Parent: "orphan"}),
+		write(t, folder, fsm.Config{RunID: "parent-1.1", Parent: "parent"}, calls("risky")),
+	}
+	for _, file := range files {
+		_ = file.Close()
+	}
+	files = append(files, write(t, folder, fsm.Config{RunID: "chat"}, cancel), write(t, folder, fsm.Config{RunID: "busy"}))
+	for i, file := range files {
+		_ = os.Chtimes(file.Path(), time.Time{}, time.Unix(int64(i+1), 0))
+	}
+	_ = os.WriteFile(filepath.Join(folder, "new.jsonl"), nil, 0o600)
+	var got []string
+	all := list(t, folder)
+	for _, run := range all {
+		line := run.ID + " " + string(run.Status)
+		if run.InUse() {
+			line += ", in use"
+		}
+		got = append(got, line)
+	}
+	want := []string{"busy running, in use", "chat ended, in use", "parent paused, in use", "orphan-1.1 stopped", "crashed stopped", "ended ended"}
+	if !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+	_ = os.Chtimes(all[5].Journal, time.Time{}, time.Now())
+	if !all[5].InUse() {
+		t.Error("a run that was written after the listing would be deleted")
+	}
+}
+
+func TestFind(t *testing.T) {
+	child := &Run{ID: "abc-1.1"}
+	all := []*Run{{ID: "abd"}, {ID: "abc", children: []*Run{child}}, {ID: "e"}, {ID: "ef"}, {ID: "twin", Journal: "a"}, {ID: "twin", Journal: "b"}}
+	for name, want := range map[string]string{
+		"last": "abd", "abc": "abc", "abc-1.1": "abc-1.1", "abc-": "abc-1.1", "e": "e",
+		"ab": "2 ids start with that, such as abd and abc", "twin": "both a and b have that id; name the file",
+		"x": ErrNoRun.Error(), "": ErrNoRun.Error(),
+	} {
+		run, err := Find(all, name)
+		if err != nil && err.Error() != want || err == nil && run.ID != want {
+			t.Errorf("%q: got %v, %v; want %s", name, run, err, want)
+		}
+	}
+}

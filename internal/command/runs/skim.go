@@ -1,0 +1,176 @@
+package runs
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/agentfsm/agentfsm/fsm"
+	"github.com/agentfsm/agentfsm/guards"
+	"github.com/agentfsm/agentfsm/internal/base/text"
+	"github.com/agentfsm/agentfsm/internal/finding"
+	"github.com/agentfsm/agentfsm/internal/journalfile"
+	"github.com/agentfsm/agentfsm/internal/transcript/scan"
+	"github.com/agentfsm/agentfsm/llm"
+	"github.com/agentfsm/agentfsm/states"
+)
+
+// longestPrompt is the most characters of a prompt that a [Run] keeps.
+const longestPrompt = 1000
+
+// skim reads what a [Run] needs of a journal. It decodes no other field and builds
+// no machine, which is where the time of a full reading goes. A journal without a
+// record gives no run and no error: its writer has only just made it.
+func skim(path string) (*Run, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, errors.Unwrap(err) // the caller names the path
+	}
+	defer func() { _ = file.Close() }() // nothing was written
+	info, err := file.Stat()
+	if err != nil {
+		return nil, errors.Unwrap(err)
+	}
+	scanner := scan.New(text.NewReader(file))
+	defer scanner.Release()
+	t := tally{Run: Run{Journal: path, Updated: info.ModTime(), State: states.Wait}}
+	if err := t.read(scanner); err != nil || t.ID == "" {
+		return nil, err
+	}
+	return &t.Run, nil
+}
+
+// tally folds a journal's records into its [Run].
+type tally struct {
+	Run
+	halted bool
+	prices []guards.Price // of the first model, and then of each fallback
+	model  int
+}
+
+func (t *tally) read(scanner *scan.Scanner) error {
+	for first := true; ; first = false {
+		value, err := scanner.Next()
+		switch {
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil:
+			return unlessLast(scanner, err)
+		case !first:
+			t.add(value)
+		case value.Get("format").Text() != journalfile.Format:
+			return errors.New("this is no agentfsm journal")
+		case number(value.Get("version")) > fsm.FormatVersion:
+			return fmt.Errorf("the journal has format version %s; upgrade agentfsm", value.Get("version").Raw)
+		}
+	}
+}
+
+// unlessLast forgives damage to the last line, which may still be being written.
+func unlessLast(scanner *scan.Scanner, err error) error {
+	if _, damaged := errors.AsType[*scan.Damage](err); !damaged {
+		return err
+	}
+	if _, next := scanner.Next(); errors.Is(next, io.EOF) {
+		return nil
+	}
+	return err
+}
+
+func (t *tally) add(record scan.Value) {
+	kind := fsm.EventKind(record.Get("kind").Text())
+	switch kind {
+	case fsm.EventConfigure:
+		t.configure(record.Get("config"))
+	case fsm.EventPrompt:
+		t.model = 0
+		if t.Prompt == "" {
+			t.Prompt = strings.Clone(text.Head(record.Get("text").Text(), longestPrompt))
+		}
+	case fsm.EventReply:
+		t.Steps++
+		t.spend(usageIn(record.Get("reply")))
+	}
+	if usage := usageIn(record); kind == fsm.EventResult {
+		// A tool or a sub-agent has priced its own usage.
+		t.Tokens += usage.Tokens()
+		t.Cost += usage.Cost
+	} else {
+		t.spend(usage)
+	}
+	for _, verdict := range record.Get("verdicts").Elements() {
+		t.note(verdict)
+	}
+	if edges := record.Get("edges").Elements(); len(edges) > 0 {
+		t.State = states.State(edges[len(edges)-1].Get("to").Text())
+		t.Reason = states.Reason(record.Get("reason").Text())
+	}
+}
+
+func (t *tally) configure(config scan.Value) {
+	t.ID = cmp.Or(config.Get("run_id").Text(), strings.TrimSuffix(filepath.Base(t.Journal), ".jsonl"))
+	t.parent = config.Get("parent").Text()
+	t.Folder = cmp.Or(config.Get("host").Get("dir").Text(), config.Get("meta").Get("cwd").Text())
+	t.model = 0
+	t.prices = nil
+	prices := config.Get("policy").Get("budget").Get("prices")
+	if prices.Raw == nil {
+		return
+	}
+	for _, model := range config.Get("models").Elements() {
+		var price guards.Price
+		_ = json.Unmarshal(prices.Get(model.Get("name").Text()).Raw, &price) // a model may have none
+		t.prices = append(t.prices, price)
+	}
+}
+
+// spend counts the usage of the model whose turn it is.
+func (t *tally) spend(usage llm.Usage) {
+	t.Tokens += usage.Tokens()
+	if t.model < len(t.prices) && t.prices[t.model] != (guards.Price{}) {
+		usage.Cost = t.prices[t.model].Cost(usage)
+	}
+	t.Cost += usage.Cost
+}
+
+func (t *tally) note(verdict scan.Value) {
+	action := guards.Action(verdict.Get("action").Text())
+	if finding.Is(verdict.Get("guard").Text(), action, t.halted) {
+		t.Findings++
+		t.halted = t.halted || action == guards.Halt
+	}
+	if action == guards.Retry && verdict.Has("fallback") {
+		t.model++
+	}
+}
+
+// usageIn returns the usage that a record or a reply holds.
+func usageIn(holder scan.Value) (usage llm.Usage) {
+	for member := range holder.Get("usage").Each {
+		switch string(member.Key) {
+		case "input_tokens":
+			usage.Input = number(member)
+		case "output_tokens":
+			usage.Output = number(member)
+		case "cache_read_tokens":
+			usage.CacheRead = number(member)
+		case "cache_write_tokens":
+			usage.CacheWrite = number(member)
+		case "cost":
+			usage.Cost, _ = strconv.ParseFloat(string(member.Raw), 64) // as in number
+		}
+	}
+	return usage
+}
+
+// number returns 0 for any other value. Only a full reading looks for such damage.
+func number(value scan.Value) int {
+	n, _ := strconv.Atoi(string(value.Raw))
+	return n
+}

@@ -1,0 +1,110 @@
+package summary
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/agentfsm/agentfsm/internal/base/text"
+	"github.com/agentfsm/agentfsm/internal/command/runs"
+	"github.com/agentfsm/agentfsm/states"
+)
+
+// The room of a prompt in a list of runs: at least, and when there is no terminal.
+const (
+	narrowestPrompt = 20
+	usualPrompt     = 80
+)
+
+// Runs lists stored runs, one to a line. Prompts are cut to fit a terminal of that
+// width, unless it is 0.
+func Runs(all []*runs.Run, now time.Time, home string, width int) string {
+	priced := slices.ContainsFunc(all, func(r *runs.Run) bool { return r.Cost > 0 })
+	t := table{labels: 3}
+	add := func(cells ...string) {
+		if !priced {
+			cells = slices.Delete(cells, 5, 6)
+		}
+		t.add(cells...)
+	}
+	add("id", "age", "state", "steps", "tokens", "cost", "findings")
+	folders := []string{"folder"}
+	prompts := []string{"prompt"}
+	folderWidth := len(folders[0])
+	for _, r := range all {
+		tokens, cost := "-", "-"
+		if r.Tokens > 0 {
+			tokens = Number(r.Tokens)
+		}
+		if r.Cost > 0 {
+			cost = fmt.Sprintf("%.4f", r.Cost)
+		}
+		add(r.ID, age(now.Sub(r.Updated)), standing(r), Number(r.Steps), tokens, cost, Number(r.Findings))
+		folder := shortFolder(r.Folder, home)
+		folderWidth = max(folderWidth, columns(folder))
+		folders = append(folders, folder)
+		prompts = append(prompts, r.Prompt)
+	}
+	var b strings.Builder
+	i := 0
+	for line := range strings.Lines(t.String()) {
+		padding := strings.Repeat(" ", folderWidth-columns(folders[i]))
+		line = strings.TrimSuffix(line, "\n") + "  " + folders[i] + padding + "  "
+		room := usualPrompt
+		if width > 0 {
+			room = max(width-columns(line), narrowestPrompt)
+		}
+		b.WriteString(strings.TrimRight(line+fitted(prompts[i], room), " ") + "\n")
+		i++
+	}
+	return b.String()
+}
+
+func age(d time.Duration) string {
+	switch {
+	case d < time.Minute:
+		return fmt.Sprintf("%ds", max(d, 0)/time.Second)
+	case d < time.Hour:
+		return fmt.Sprintf("%dm", d/time.Minute)
+	case d < 48*time.Hour:
+		return fmt.Sprintf("%dh", d/time.Hour)
+	}
+	return fmt.Sprintf("%dd", d/(24*time.Hour))
+}
+
+func standing(r *runs.Run) string {
+	switch r.State {
+	case states.Done:
+		return string(r.State)
+	case states.Errs:
+		return string(r.State) + " " + string(r.Reason)
+	}
+	return string(r.State) + " " + string(r.Status)
+}
+
+// shortFolder keeps the end of a long path, which is where projects differ.
+func shortFolder(folder, home string) string {
+	const longest = 32
+	if folder == "" {
+		return "-"
+	}
+	if rest, ok := strings.CutPrefix(folder, home); ok && home != "" && (rest == "" || rest[0] == filepath.Separator) {
+		folder = "~" + rest
+	}
+	folder = text.Line(folder)
+	if text.Tail(folder, longest) != folder {
+		return "…" + text.Tail(folder, longest-1)
+	}
+	return folder
+}
+
+// fitted returns s on one line that takes at most room columns.
+func fitted(s string, room int) string {
+	brief := text.Brief(s, room)
+	for n := room - 1; columns(brief) > room; n-- {
+		brief = text.Brief(s, n)
+	}
+	return brief
+}
