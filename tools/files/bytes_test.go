@@ -123,8 +123,7 @@ func TestAnEditIsAReplacementThatTouchesNothingElse(t *testing.T) {
 			if got := string(one); !strings.HasPrefix(got, encode(head)) || !strings.HasSuffix(got, encode(tail)[len(encode("")):]) {
 				t.Fatalf("the bytes around the edit changed: %q", got)
 			}
-			offsets, err := find(doc.shown, old, true)
-			must(t, err)
+			offsets := find(doc.shown, old, true)
 			all, err := doc.replaced(offsets, old, text)
 			must(t, err)
 			if got, _ := parseDocument(all); got.shown != strings.ReplaceAll(doc.shown, old, text) {

@@ -24,7 +24,7 @@ const (
 )
 
 var (
-	errExists   = errors.New("it already exists; choose another path, or read it and change it with edit_file")
+	errExists   = errors.New("it already exists; to change it, use edit_file or append_file")
 	errTooLarge = fmt.Errorf("the file tools change no file of more than %d MiB; use a smaller file", maxRewrite>>20)
 )
 
@@ -131,9 +131,17 @@ func (c *call) writeNew(ctx context.Context, name string, data []byte) error {
 	})
 }
 
-// rewrite replaces a file by what change makes of it, if the run may write it
-// and has seen it as it is.
-func (c *call) rewrite(ctx context.Context, name string, change func(document) ([]byte, error)) error {
+// loaded is a file that is about to be replaced, and what the run knows of it.
+type loaded struct {
+	document
+	name  string
+	hash  string
+	known registry.Entry
+}
+
+// rewrite replaces a file by what change makes of it, if files.writable allows
+// that. It is for change to refuse a file that the run has not seen as it is.
+func (c *call) rewrite(ctx context.Context, name string, change func(loaded) ([]byte, error)) error {
 	return c.locked(ctx, name, func() error {
 		old, info, err := c.load(name)
 		if err != nil {
@@ -145,10 +153,10 @@ func (c *call) rewrite(ctx context.Context, name string, change func(document) (
 			return err
 		}
 		known := c.lookUp(name, oldHash, info)
-		if err := c.mayWrite(known, oldHash); err != nil {
-			return err
+		if c.writable == Created && known.Right != registry.Created {
+			return errNotCreated
 		}
-		data, err := change(doc)
+		data, err := change(loaded{doc, name, oldHash, known})
 		if err != nil {
 			return err
 		}
@@ -195,7 +203,7 @@ func (c *call) replace(stage, name, hash string) error {
 		return err
 	}
 	if hex.EncodeToString(sum.Sum(nil)) != hash {
-		return errStale
+		return readFirst(registry.ErrStale)
 	}
 	return c.root.Rename(stage, name)
 }

@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"pgregory.net/rapid"
+
+	"github.com/agentfsm/agentfsm/internal/base/registry"
 )
 
 // agent is a run beside a naive model of what it may do.
@@ -81,7 +83,10 @@ func (w *world) write(t *rapid.T) {
 	case !seen, a.writable == Created && !a.created[name]:
 		a.fails(tool, in, "files.writable")
 	case view != content:
-		a.fails(tool, in, "read it again")
+		// All calls are of one reply, so what a refusal shows counts for none.
+		if got := a.refusal(tool, in); !strings.Contains(got, "has changed") && !strings.Contains(got, "have not read") {
+			t.Fatalf("refused with %q", got)
+		}
 	case rapid.IntRange(0, 3).Draw(t, "overtaken") == 3:
 		a.ahead = func() error { w.save(t, name, content+w.line()); return nil }
 		a.fails(tool, in, "read it again")
@@ -140,7 +145,7 @@ func (r *run) appendLine(ctx context.Context, path, line string) error {
 		if _, err := r.call(ctx, "read_file", at(path)); err != nil {
 			return err
 		}
-		if _, err := r.call(ctx, "append_file", with(path, line)); !errors.Is(err, errStale) {
+		if _, err := r.call(ctx, "append_file", with(path, line)); !errors.Is(err, registry.ErrStale) {
 			return err
 		}
 	}

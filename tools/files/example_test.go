@@ -25,12 +25,14 @@ func ExampleNew() {
 
 	// An agent does this for each call, and keeps the notes with the run.
 	notes := map[string]string{}
+	step := 0
 	call := func(name, args string) {
+		step++
 		for _, tool := range set {
 			if tool.Spec().Name != name {
 				continue
 			}
-			out, err := tool.Call(context.Background(), tools.Invocation{Args: []byte(args), Notes: notes})
+			out, err := tool.Call(context.Background(), tools.Invocation{Step: step, Args: []byte(args), Notes: notes})
 			maps.Copy(notes, out.Notes)
 			if err != nil {
 				out.Text = err.Error()
@@ -44,12 +46,12 @@ func ExampleNew() {
 		log.Fatal(err)
 	}
 	call("edit_file", `{"path": "list.txt", "old_string": "milk", "new_string": "tea"}`)
-	call("read_file", `{"path": "list.txt"}`)
 	call("edit_file", `{"path": "list.txt", "old_string": "milk", "new_string": "tea"}`)
 	// Output:
 	// Created list.txt (5 bytes).
-	// cannot edit "list.txt": it has changed since you last saw it, so nothing was written; read it again with read_file, then redo your change
+	// cannot edit "list.txt": it has changed since you last saw it. The edit would change this text:
 	// 1	milk
 	// 2	eggs
+	// The file is not edited yet. Make the same edit_file call again, and it will work
 	// Edited list.txt: replaced 1 occurrence, on line 1.
 }

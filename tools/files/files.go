@@ -3,9 +3,10 @@
 //
 // No write goes through on a stale view. A registry holds the SHA-256 of each
 // file as the run last saw it, and an edit or append is refused if the file has
-// changed since. The registry is kept in the run's notes, so it belongs to one
-// run and comes back when that run is resumed. Locks are shared by all runs.
-// The idea is from Datadog's ddev.
+// changed since. A refused edit shows the places that it would change, and can
+// be made again in the next reply. The registry is kept in the run's notes, so
+// it belongs to one run and comes back when that run is resumed. Locks are
+// shared by all runs. The idea is from Datadog's ddev.
 package files
 
 import (

@@ -161,7 +161,7 @@ func TestPathsThatAreNoFiles(t *testing.T) {
 	r.fails("create_file", with("sub/a/b", "x"), `cannot create "sub/a/b"`)
 	r.fails("create_file", with("a\x00b", "x"), `cannot create "a\x00b"`)
 	r.fails("read_file", at("absent"), "use list_files to find it")
-	r.fails("edit_file", change("absent/a", "a", "b"), "create_file")
+	r.fails("edit_file", change("absent/a", "a", "b"), "does not exist")
 	symlink(t, "circle", r.path("circle"))
 	r.refusedByAll("circle", "circle")
 }

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"regexp"
+	"strings"
 
 	"github.com/agentfsm/agentfsm/internal/base/text"
 )
@@ -20,6 +21,8 @@ const (
 	maxSearchedLine = 16 << 20
 	// A longer line is shown only around its first match.
 	maxMatchedLine = 400
+	// The list of skipped files is cut after this many characters.
+	maxSkippedNames = 300
 )
 
 type grepArguments struct {
@@ -34,6 +37,7 @@ type search struct {
 	scanner  *scanner
 	page     page
 	cutLines int
+	binary   []string // the files that were skipped
 }
 
 func (c *call) grep(ctx context.Context, in grepArguments) (string, error) {
@@ -51,7 +55,7 @@ func (c *call) grep(ctx context.Context, in grepArguments) (string, error) {
 		err = s.walk(ctx, start)
 	}
 	if err != nil {
-		return "", failure("search", cmp.Or(in.Path, "."), err)
+		return "", c.failure(ctx, "search", cmp.Or(in.Path, "."), err)
 	}
 	return s.report(), nil
 }
@@ -66,7 +70,9 @@ func (s *search) consider(ctx context.Context, name string, mode fs.FileMode, na
 		return fs.SkipAll
 	case named, ctx.Err() != nil:
 		return err
-	case err != nil && !errors.Is(err, errBinary):
+	case errors.Is(err, errBinary):
+		s.binary = append(s.binary, name)
+	case err != nil:
 		s.unreadable++
 	}
 	return nil
@@ -113,6 +119,9 @@ func (s *search) report() string {
 	}
 	if s.cutLines > 0 {
 		s.page.remark(fmt.Sprintf("Only the first %d MiB of %s were searched.", maxSearchedLine>>20, text.Count(s.cutLines, "very long line")))
+	}
+	if len(s.binary) > 0 {
+		s.page.remark(fmt.Sprintf("Skipped %s: %s", text.Count(len(s.binary), "binary file"), text.Brief(strings.Join(s.binary, ", "), maxSkippedNames)))
 	}
 	s.admit(&s.page)
 	return s.page.String()

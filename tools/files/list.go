@@ -24,7 +24,7 @@ type listArguments struct {
 func (c *call) list(ctx context.Context, in listArguments) (string, error) {
 	result, err := c.listTree(ctx, in.Path)
 	if err != nil {
-		return "", failure("list", cmp.Or(in.Path, "."), err)
+		return "", c.failure(ctx, "list", cmp.Or(in.Path, "."), err)
 	}
 	return result, nil
 }

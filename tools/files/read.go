@@ -34,7 +34,7 @@ type readArguments struct {
 func (c *call) read(ctx context.Context, in readArguments) (string, error) {
 	result, err := c.readPage(ctx, in)
 	if err != nil {
-		return "", failure("read", in.Path, err)
+		return "", c.failure(ctx, "read", in.Path, err)
 	}
 	return result, nil
 }

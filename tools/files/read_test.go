@@ -36,7 +36,7 @@ func TestBinaryFilesAreRefused(t *testing.T) {
 		r.fails("read_file", at("a"), "binary")
 		r.fails("append_file", with("a", "x"), "binary")
 		r.fails("grep", args{"pattern": ".", "path": "a"}, "binary")
-		r.gives("grep", args{"pattern": "."}, "[No matches.]")
+		r.gives("grep", args{"pattern": "."}, "[No matches.]\n[Skipped 1 binary file: a]")
 	}
 }
 

@@ -18,12 +18,14 @@ import (
 //	"file:PATH": "created HASH"      and it made the file
 //	"file:PATH": "created OLD NEW"   a write was under way (also with "read")
 //	"file:PATH": "creating HASH"     create_file was under way
+//	"file:PATH": "shown 3 read HASH" a refused edit in step 3 showed a part of
+//	                                 these bytes (also with "created")
 const (
 	notePrefix    = "file:"
 	rightCreating = "creating"
 )
 
-var errStale = fmt.Errorf("%w, so nothing was written; read it again with read_file, then redo your change", registry.ErrStale)
+var errNotCreated = fmt.Errorf(`%w, and the setting files.writable is "created"; write a new file with create_file, or ask the user to set files.writable to "read"`, registry.ErrNotCreated)
 
 func hashOf(data []byte) string {
 	sum := sha256.Sum256(data)
@@ -62,16 +64,14 @@ func (c *call) note(name string, e registry.Entry) {
 	}
 }
 
-// mayWrite says why a file with this entry and hash must be left alone.
-func (c *call) mayWrite(e registry.Entry, hash string) error {
-	err := e.MayWrite(hash, c.writable == Created)
-	switch {
-	case errors.Is(err, registry.ErrNotCreated):
-		return fmt.Errorf(`%w, and the setting files.writable is "created"; write a new file with create_file, or ask the user to set files.writable to "read"`, err)
-	case errors.Is(err, registry.ErrUnread):
-		return fmt.Errorf(`%w, and the setting files.writable is "read"; read it with read_file first`, err)
-	case errors.Is(err, registry.ErrStale):
-		return errStale
+// unseen returns [registry.ErrUnread] or [registry.ErrStale], unless the run has
+// read or written the file as it is.
+func (file loaded) unseen() error { return file.known.MayWrite(file.hash, false) }
+
+// readFirst adds the way out to an error of [loaded.unseen].
+func readFirst(unseen error) error {
+	if errors.Is(unseen, registry.ErrStale) {
+		return fmt.Errorf("%w, so nothing was written; read it again with read_file, then redo your change", unseen)
 	}
-	return err
+	return fmt.Errorf(`%w, and the setting files.writable is "read"; read it with read_file first`, unseen)
 }

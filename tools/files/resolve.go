@@ -2,7 +2,6 @@ package files
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path"
@@ -169,14 +168,6 @@ func regular(info fs.FileInfo, err error) error {
 		return errors.New("it is a pipe, socket or device, and only regular files can be used")
 	}
 	return nil
-}
-
-// failure words err for the model.
-func failure(verb, name string, err error) error {
-	if errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("cannot %s %q: %w; use list_files to find it, or create_file to make it", verb, name, fs.ErrNotExist)
-	}
-	return fmt.Errorf("cannot %s %q: %w", verb, name, cause(err))
 }
 
 // cause drops the system call and the paths from an error of the file system.

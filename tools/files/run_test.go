@@ -27,6 +27,7 @@ type run struct {
 	dir   string
 	tools map[string]tools.Tool
 	notes map[string]string
+	step  int
 	// ahead, if set, runs after notes were written ahead and before the write.
 	ahead func() error
 }
@@ -61,7 +62,7 @@ func (r *run) fold(notes map[string]string) {
 
 func (r *run) call(ctx context.Context, name string, a args) (string, error) {
 	raw, _ := json.Marshal(a)
-	inv := tools.Invocation{RunID: r.id, Args: raw, Notes: r.notes}
+	inv := tools.Invocation{RunID: r.id, Step: r.step, Args: raw, Notes: r.notes}
 	if !r.tools[name].Spec().ReadOnly {
 		inv.WriteAhead = func(notes map[string]string) error {
 			if r.fold(notes); r.ahead != nil {
@@ -91,7 +92,8 @@ func (r *run) gives(name string, a args, want string) {
 	}
 }
 
-// fails also checks that a failed write left the registry alone.
+// fails also checks that a failed write left the registry alone, unless it
+// showed lines of the file.
 func (r *run) fails(name string, a args, want string) {
 	r.t.Helper()
 	before := maps.Clone(r.notes)
@@ -99,7 +101,8 @@ func (r *run) fails(name string, a args, want string) {
 	if err == nil || !strings.Contains(err.Error(), want) {
 		r.t.Fatalf("%s %v gave %q, %v; want an error with %q", name, a, out, err, want)
 	}
-	if name != "read_file" && !maps.Equal(before, r.notes) {
+	showed := name == "edit_file" && strings.Contains(err.Error(), "\t")
+	if name != "read_file" && !showed && !maps.Equal(before, r.notes) {
 		r.t.Fatalf("a failed %s changed the notes from %v to %v", name, before, r.notes)
 	}
 }

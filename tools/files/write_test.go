@@ -37,7 +37,7 @@ func TestEdit(t *testing.T) {
 	r.holds("a", "$1xx = 1\n$1xx = 1; $1xx = 1\naaa\n")
 
 	r.ok("create_file", with("decomposed", "Zu\u0308rich"))
-	r.fails("edit_file", change("decomposed", "Zürich", "Bern"), "Unicode form")
+	r.fails("edit_file", change("decomposed", "Zürich", "Bern"), `"Zu\u0308rich"`)
 
 	r.ok("create_file", with("many", strings.Repeat("x\n", 5000)))
 	r.fails("edit_file", change("many", "x", "y"), "5000 times, on lines 1, 2, 3,")
@@ -49,7 +49,7 @@ func TestAStaleWriteIsRefusedUntilTheFileIsReadAgain(t *testing.T) {
 	r.ok("create_file", with("a", "one\n"))
 	save(t, r.path("a"), "one\ntheirs\n")
 	r.ok("grep", args{"pattern": "."})
-	r.fails("edit_file", change("a", "one", "1"), "read it again")
+	r.fails("edit_file", change("a", "one", "1"), "has changed")
 	r.fails("append_file", with("a", "two\n"), "read it again")
 	r.holds("a", "one\ntheirs\n")
 	r.ok("read_file", at("a"))

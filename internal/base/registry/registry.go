@@ -5,6 +5,7 @@ package registry
 import (
 	"errors"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -29,18 +30,41 @@ type Entry struct {
 	// Hashes are those of the contents that the run has seen. There are two while
 	// a write is under way.
 	Hashes []string
+	// Shown is set if the run knows the content only from an edit that was refused
+	// in Step, and that showed the places which it would change.
+	Shown bool
+	Step  int
 }
+
+const shownMark = "shown"
 
 // Parse reads what [Entry.String] wrote.
 func Parse(s string) Entry {
+	var e Entry
 	fields := strings.Fields(s)
+	if len(fields) > 2 && fields[0] == shownMark {
+		step, err := strconv.Atoi(fields[1])
+		if err != nil {
+			return Entry{}
+		}
+		e = Entry{Shown: true, Step: step}
+		fields = fields[2:]
+	}
 	if len(fields) < 2 {
 		return Entry{}
 	}
-	return Entry{Right: fields[0], Hashes: fields[1:]}
+	e.Right = fields[0]
+	e.Hashes = fields[1:]
+	return e
 }
 
-func (e Entry) String() string { return strings.Join(append([]string{e.Right}, e.Hashes...), " ") }
+func (e Entry) String() string {
+	fields := append([]string{e.Right}, e.Hashes...)
+	if e.Shown {
+		fields = append([]string{shownMark, strconv.Itoa(e.Step)}, fields...)
+	}
+	return strings.Join(fields, " ")
+}
 
 // Seen returns the entry of a file that the run has now seen with this hash.
 func (e Entry) Seen(hash string) Entry {
@@ -50,15 +74,31 @@ func (e Entry) Seen(hash string) Entry {
 	return Entry{Right: Read, Hashes: []string{hash}}
 }
 
+// ShownIn returns the entry of a file of which an edit, refused in this step, has
+// shown a part.
+func (e Entry) ShownIn(step int, hash string) Entry {
+	shown := e.Seen(hash)
+	shown.Shown = true
+	shown.Step = step
+	return shown
+}
+
+// ShownBefore reports whether the model had read a refused edit of this content
+// when it wrote the reply of this step. It writes all calls of one reply before
+// it reads the result of any.
+func (e Entry) ShownBefore(step int, hash string) bool {
+	return e.Shown && e.Step < step && slices.Contains(e.Hashes, hash)
+}
+
 // MayWrite says why a file that now has this hash must be left alone, if it must.
 // With onlyCreated, to have read a file gives no right to write it.
 func (e Entry) MayWrite(hash string, onlyCreated bool) error {
 	switch {
 	case onlyCreated && e.Right != Created:
 		return ErrNotCreated
-	case e.Right == "":
+	case e.Right == "", e.Shown && e.Right == Read:
 		return ErrUnread
-	case !slices.Contains(e.Hashes, hash):
+	case e.Shown, !slices.Contains(e.Hashes, hash):
 		return ErrStale
 	}
 	return nil

@@ -233,27 +233,9 @@ func NoTool(name string, known []string) string {
 func nearest(word string, known []string) string {
 	best, least := "", 0
 	for _, k := range known {
-		if d := distance(strings.ToLower(text.Head(word, 100)), strings.ToLower(k)); best == "" || d < least {
+		if d := text.Distance(strings.ToLower(text.Head(word, 100)), strings.ToLower(k)); best == "" || d < least {
 			best, least = k, d
 		}
 	}
 	return best
-}
-
-func distance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0] = i + 1
-		for j := range len(b) {
-			if a[i] != b[j] {
-				diagonal += 2
-			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(b)]
 }

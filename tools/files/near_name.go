@@ -1,0 +1,95 @@
+package files
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/agentfsm/agentfsm/internal/base/text"
+)
+
+const (
+	maxNearNames     = 3
+	maxComparedNames = 20_000
+	// Names are near if at most this share of their bytes differ.
+	maxNameDifference = 0.35
+)
+
+// failure words err for the model. For a missing path it gives the nearest
+// names, and no advice to create the file: a model that has misspelt a name
+// would follow it.
+func (c *call) failure(ctx context.Context, verb, name string, err error) error {
+	if !errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("cannot %s %q: %w", verb, name, cause(err))
+	}
+	advice := "use list_files to find it"
+	if near := c.nearestNames(ctx, name); len(near) > 0 {
+		advice = "did you mean " + strings.Join(near, " or ") + "?"
+	}
+	return fmt.Errorf("cannot %s %q: %w; %s", verb, name, fs.ErrNotExist, advice)
+}
+
+// nearestNames returns, quoted, the paths that list_files would show and that
+// are most like the missing one.
+func (c *call) nearestNames(ctx context.Context, given string) []string {
+	missing, err := c.resolve(given)
+	if err != nil {
+		return nil
+	}
+	type candidate struct {
+		name       string
+		difference float64
+	}
+	var near []candidate
+	compared := map[string]bool{}
+	w := walker{call: c, visit: func(name string, mode fs.FileMode, _ int) error {
+		if len(compared) == maxComparedNames {
+			return fs.SkipAll
+		}
+		if compared[name] {
+			return nil
+		}
+		compared[name] = true
+		ofNames := difference(stem(missing), stem(name))
+		if name == missing || ofNames > maxNameDifference {
+			return nil
+		}
+		total := ofNames + difference(missing, name)
+		if mode.IsDir() {
+			name += "/"
+		}
+		near = append(near, candidate{name, total})
+		return nil
+	}}
+	// The file's own folder goes first, in case the whole tree is too large. A
+	// walk that fails only gives fewer names.
+	_ = w.walk(ctx, path.Dir(missing))
+	_ = w.walk(ctx, ".")
+
+	slices.SortStableFunc(near, func(a, b candidate) int { return cmp.Compare(a.difference, b.difference) })
+	var names []string
+	for _, n := range near[:min(len(near), maxNearNames)] {
+		names = append(names, strconv.Quote(n.name))
+	}
+	return names
+}
+
+// stem returns the last part of a path without its extension, unless that is
+// all of it, as in ".gitignore".
+func stem(name string) string {
+	base := path.Base(name)
+	return cmp.Or(strings.TrimSuffix(base, path.Ext(base)), base)
+}
+
+// difference is 0 for names that read alike, and 1 for those with nothing in common.
+func difference(a, b string) float64 {
+	const longest = 200
+	a, b = plain(text.Tail(a, longest)), plain(text.Tail(b, longest))
+	return float64(text.Distance(a, b)) / float64(max(len(a)+len(b), 1))
+}
