@@ -26,6 +26,8 @@ type Error struct {
 	Status  int    `json:"status,omitempty"`
 	// RetryAfter is the delay that the server asked for.
 	RetryAfter time.Duration `json:"retry_after_ns,omitempty"`
+	// Usage is that of a reply which came, and was paid for, but cannot be used.
+	Usage Usage `json:"usage,omitzero"`
 	// Err is the underlying error, if any. It is not recorded.
 	Err error `json:"-"`
 }

@@ -65,6 +65,9 @@ func (r Result) Content() string {
 type Payload struct {
 	API  string          `json:"api"`
 	Data json.RawMessage `json:"data"`
+	// Origin stands for the server and model that wrote the payload. Any other
+	// could not verify or decrypt it, and is not sent it.
+	Origin string `json:"origin,omitempty"`
 	// Stale is set once the history, system prompt or tools that preceded the
 	// payload have changed, which voids signatures that are bound to them.
 	Stale bool `json:"stale,omitempty"`

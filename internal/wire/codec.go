@@ -24,7 +24,11 @@ type Stream interface {
 	// Event takes the data of one event, which it does not keep, and reports
 	// whether that was the terminal one.
 	Event(data []byte) (done bool, err error)
-	// Reply may be called once the terminal event has come.
+	// Finished reports whether the reply has said that it is whole. Some servers
+	// then close the stream without its terminal event.
+	Finished() bool
+	// Reply may be called once the terminal event has come, or a finished stream
+	// has closed cleanly.
 	Reply() (llm.Reply, error)
 }
 

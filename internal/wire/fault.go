@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/agentfsm/agentfsm/llm"
 )
 
 // Fault is an error as a server reported it, not yet classified.
@@ -15,6 +17,11 @@ type Fault struct {
 	// Codes holds the error's type, code and the like, each as a word.
 	Codes      []string
 	RetryDelay string // Gemini's, such as "12s"
+	Param      string // the field of the request that it is about
+
+	// These are set for a reply whose stop reason spoils it.
+	Class llm.Class
+	Usage llm.Usage
 }
 
 func (f *Fault) Error() string { return cmp.Or(f.Message, strings.Join(f.Codes, " ")) }
@@ -53,10 +60,11 @@ func (f *Fault) read(value jsontext.Value, depth int) {
 		f.readCodes(o)
 		f.say(cmp.Or(o.Text("message"), o.Text("detail")))
 		f.RetryDelay = cmp.Or(o.Text("retryDelay"), f.RetryDelay)
+		f.Param = cmp.Or(f.Param, o.Text("param"))
 		if depth == 6 {
 			continue
 		}
-		for _, name := range []string{"error", "details", "metadata"} {
+		for _, name := range []string{"error", "details", "metadata", "innererror", "violations"} {
 			if inner := o.Get(name); IsFault(inner) {
 				f.read(inner, depth+1)
 			}
@@ -69,7 +77,11 @@ func (f *Fault) read(value jsontext.Value, depth int) {
 }
 
 func (f *Fault) readCodes(o Object) {
-	for _, name := range []string{"type", "code", "status", "status_code", "reason", "error_code"} {
+	// OpenRouter's moderation has no code, only this field.
+	if o.Get("flagged_input") != nil {
+		f.Codes = append(f.Codes, "flagged_input")
+	}
+	for _, name := range []string{"type", "code", "status", "status_code", "reason", "error_code", "quotaId"} {
 		code := o.Text(name)
 		if n, err := strconv.Atoi(code); err == nil && n >= 400 && n < 600 {
 			f.Status = cmp.Or(f.Status, n)

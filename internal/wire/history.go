@@ -39,7 +39,7 @@ type Call struct {
 
 // Turns prepares a history for the API named api, which accepts the ids for
 // which validID holds. It fails if calls and results do not pair up.
-func Turns(req llm.Request, api string, validID func(string) bool) ([]Turn, error) {
+func Turns(req llm.Request, api, origin string, validID func(string) bool) ([]Turn, error) {
 	history := req.Messages
 	turns := make([]Turn, 0, len(history))
 	ids := callIDs{valid: validID, used: map[string]bool{}}
@@ -58,14 +58,14 @@ func Turns(req llm.Request, api string, validID func(string) bool) ([]Turn, erro
 		default:
 			return nil, fmt.Errorf("message %d of the history has the unknown role %q", i+1, m.Role)
 		}
-		turn := Turn{Role: llm.Assistant, Text: m.Text, Payload: own(m.Payload, api)}
+		turn := Turn{Role: llm.Assistant, Text: m.Text, Payload: own(m.Payload, api, origin)}
 		if len(m.Calls) > 0 {
 			if i++; i == len(history) || history[i].Role != llm.Tool || len(history[i].Results) != len(m.Calls) {
 				return nil, fmt.Errorf("message %d of the history is not followed by one result for each of its calls", i)
 			}
 		}
 		for j, c := range m.Calls {
-			c = llm.Call{ID: ids.next(c.ID), Name: callName(c.Name, req.Tools), Args: Arguments(c.Args), Payload: own(c.Payload, api)}
+			c = llm.Call{ID: ids.next(c.ID), Name: callName(c.Name, req.Tools), Args: Arguments(c.Args), Payload: own(c.Payload, api, origin)}
 			turn.Calls = append(turn.Calls, Call{c, history[i].Results[j]})
 		}
 		turns = append(turns, turn)
@@ -80,8 +80,8 @@ func Blank(s string) bool { return strings.TrimLeftFunc(s, IsSpace) == "" }
 // IsSpace is the white space of [Blank].
 func IsSpace(r rune) bool { return unicode.IsSpace(r) || r >= 0x1c && r <= 0x1f || r == '\ufeff' }
 
-func own(p *llm.Payload, api string) *llm.Payload {
-	if p == nil || p.API != api {
+func own(p *llm.Payload, api, origin string) *llm.Payload {
+	if p == nil || p.API != api || p.Origin != "" && p.Origin != origin {
 		return nil
 	}
 	return p

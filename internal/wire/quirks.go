@@ -25,6 +25,7 @@ const (
 	NoEncryptedReasoning                          // rejects a request for encrypted reasoning
 	NoReasoningFields                             // takes none of the fields in which other servers send reasoning
 	OnlyReasoningField                            // takes of those only the one named reasoning
+	SignedCalls                                   // wants a signature on the first call of each reply, or a stand-in for it
 	ReasoningOnEveryReply                         // wants reasoning_content also on replies that it did not write
 )
 
@@ -70,6 +71,8 @@ var quirkTable = []struct {
 	{host: `^api\.moonshot\.(ai|cn)$`, quirks: NoForcedCall},
 	{host: `^api\.meta\.ai$`, quirks: NoToolChoice},
 	{model: `^qwen-3-coder`, quirks: NoForcedCall},
+	// Source: models/google.py.
+	{model: named + `gemini-([3-9]|[a-z-]+-latest)`, quirks: SignedCalls},
 	// Source: github.com/mcpchecker/mcpchecker/pull/188.
 	{host: `^generativelanguage\.googleapis\.com$`, quirks: NoSeed},
 }

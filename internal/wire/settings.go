@@ -11,7 +11,7 @@ import (
 type Settings struct {
 	llm.Settings
 	Quirks
-	Host   string // the server's name, without a port
+	Origin string // see [llm.Payload]
 	Model  string
 	Stream bool
 }

@@ -18,7 +18,7 @@ func New(name string, opts ...Option) *Model {
 	return &Model{provider.New(provider.Anthropic, name, opts)}
 }
 
-// Complete makes one request and never retries. Its error is the context's, or
+// Complete never retries a failure. Its error is the context's, or
 // an [*llm.Error] that holds no key.
 func (m *Model) Complete(ctx context.Context, req llm.Request) (llm.Reply, error) {
 	return m.client.Complete(ctx, req)

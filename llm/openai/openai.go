@@ -25,7 +25,7 @@ func NewResponses(name string, opts ...Option) *Model {
 	return &Model{provider.New(provider.Responses, name, opts)}
 }
 
-// Complete makes one request and never retries. Its error is the context's, or
+// Complete never retries a failure. Its error is the context's, or
 // an [*llm.Error] that holds no key.
 func (m *Model) Complete(ctx context.Context, req llm.Request) (llm.Reply, error) {
 	return m.client.Complete(ctx, req)

@@ -1,7 +1,6 @@
 package chat
 
 import (
-	"bytes"
 	"cmp"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -20,7 +19,8 @@ type callDeltas struct {
 
 type partialCall struct {
 	id, name string
-	args     []byte
+	index    *wire.Count
+	args     wire.Pieces
 	extra    jsontext.Value
 }
 
@@ -34,7 +34,7 @@ func (cs *callDeltas) add(delta *ToolCall) {
 		if cs.list == nil {
 			cs.byIndex, cs.byID = map[wire.Count]*partialCall{}, map[string]*partialCall{}
 		}
-		c = &partialCall{}
+		c = &partialCall{index: delta.Index}
 		cs.list = append(cs.list, c)
 	}
 	if delta.Index != nil {
@@ -46,7 +46,7 @@ func (cs *callDeltas) add(delta *ToolCall) {
 	if d.Name != c.name && len(c.name) < 1024 { // some repeat the name with every piece
 		c.name += d.Name
 	}
-	c.args = append(c.args, d.Args...)
+	c.args.Add(d.Args)
 	if delta.Extra.Kind() == '{' {
 		c.extra = delta.Extra
 	}
@@ -73,15 +73,41 @@ func (cs *callDeltas) find(d llm.Call, index *wire.Count) *partialCall {
 	}
 	// A name again: either it is repeated, or nothing else marks the next call.
 	renamed := d.Name != c.name
-	if len(c.args) == 0 && renamed && index == nil {
+	if c.args.Empty() && renamed && index == nil {
 		return nil
 	}
-	if (renamed || !wire.Blank(d.Args) || index == nil && d.ID == "") && c.whole() {
+	if (renamed || !wire.Blank(d.Args) || index == nil && d.ID == "") && c.args.Whole() {
 		return nil
 	}
 	return c
 }
 
-func (c *partialCall) whole() bool {
-	return bytes.HasSuffix(bytes.TrimSpace(c.args), []byte("}")) && jsontext.Value(c.args).IsValid(wire.Lenient)
+// calls returns the calls. One that was sent again, name and all, is there once.
+func (cs *callDeltas) calls() []ToolCall {
+	var out []ToolCall
+	for _, c := range cs.list {
+		call := ToolCall{ID: wire.String(c.id), Index: c.index, Name: wire.String(c.name), Arguments: wire.String(c.args.String()), Extra: c.extra}
+		if len(out) > 0 && resends(call, out[len(out)-1]) {
+			out[len(out)-1].Arguments = call.Arguments
+			continue
+		}
+		out = append(out, call)
+	}
+	return out
+}
+
+// resends reports whether c is the call before it once more, or gives the
+// arguments for which that one had a placeholder. Calls without any id are taken
+// as they come, since nothing else may set them apart.
+func resends(c, before ToolCall) bool {
+	if before.ID == "" || c.ID != "" && c.ID != before.ID || c.Name != before.Name {
+		return false
+	}
+	if c.Index == nil || before.Index == nil {
+		return c.ID != "" && c.Arguments == before.Arguments
+	}
+	var both wire.Pieces
+	both.Add(string(before.Arguments))
+	both.Add(string(c.Arguments))
+	return *c.Index == *before.Index && both.String() == string(c.Arguments)
 }

@@ -79,17 +79,8 @@ func (m *Message) Reply() llm.Reply {
 	return reply
 }
 
-// Stop converts a finish reason. Servers mix up the ordinary ones, so only the
-// content says whether there are calls.
-func Stop(finishReason string) llm.Stop {
-	switch finishReason {
-	case "length", "model_length", "max_tokens", "model_context_window_exceeded":
-		return llm.CutOff
-	case "content_filter", "refusal":
-		return llm.Refusal
-	}
-	return ""
-}
+// Stop converts a finish reason.
+func Stop(finishReason string) llm.Stop { return wire.Stop(finishReason) }
 
 // Usage is the token count of one reply.
 type Usage struct {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/agentfsm/agentfsm/internal/wire"
@@ -35,10 +36,34 @@ type request struct {
 
 type sent struct {
 	Role       string     `json:"role"`
-	Content    *string    `json:"content"`
+	Content    parts      `json:"content"`
 	ToolCalls  []sentCall `json:"tool_calls,omitempty"`
 	ToolCallID string     `json:"tool_call_id,omitempty"`
 	reasoning
+}
+
+// parts is a message's content. It is sent as null if there is none, and as a
+// string if it is one text, since many servers know nothing else.
+type parts []part
+
+type part struct {
+	Type      string `json:"type"`
+	Text      string `json:"text,omitempty"`
+	Thinking  []part `json:"thinking,omitempty"`
+	Signature string `json:"signature,omitempty"`
+}
+
+func plain(text string) parts { return parts{{Type: "text", Text: text}} }
+
+// MarshalJSONTo implements [json.MarshalerTo].
+func (p parts) MarshalJSONTo(enc *jsontext.Encoder) error {
+	switch {
+	case len(p) == 0:
+		return enc.WriteToken(jsontext.Null)
+	case len(p) == 1 && p[0].Type == "text":
+		return enc.WriteToken(jsontext.String(p[0].Text))
+	}
+	return json.MarshalEncode(enc, []part(p))
 }
 
 type sentCall struct {
@@ -64,7 +89,7 @@ var shortID = regexp.MustCompile(`^[A-Za-z0-9]{9}$`)
 
 // Encode implements [wire.Codec].
 func (Codec) Encode(s wire.Settings, req llm.Request) (wire.Object, error) {
-	turns, err := wire.Turns(req, API, func(id string) bool {
+	turns, err := wire.Turns(req, API, s.Origin, func(id string) bool {
 		return (len(id) <= 40 || !s.Has(wire.IDsUpTo40)) && (!s.Has(wire.IDsOfNine) || shortID.MatchString(id))
 	})
 	if err != nil {
@@ -111,14 +136,14 @@ func toolChoice(s llm.Settings) jsontext.Value {
 func history(system string, turns []wire.Turn, quirks wire.Quirks) []sent {
 	var out []sent
 	if !wire.Blank(system) {
-		out = append(out, sent{Role: "system", Content: &system})
+		out = append(out, sent{Role: "system", Content: plain(system)})
 	}
 	usersTurn := true
 	// DeepSeek wants reasoning_content on each assistant message once it reasons,
 	// also on those that it did not write.
 	reasons := quirks.Has(wire.ReasoningOnEveryReply)
 	user := func(text string) {
-		out = append(out, sent{Role: "user", Content: &text})
+		out = append(out, sent{Role: "user", Content: plain(text)})
 		usersTurn = false
 	}
 	assistant := func(t wire.Turn) {
@@ -128,7 +153,7 @@ func history(system string, turns []wire.Turn, quirks wire.Quirks) []sent {
 		}
 		out = append(out, m)
 		for _, c := range t.Calls {
-			out = append(out, sent{Role: "tool", ToolCallID: c.ID, Content: new(c.Result.Content())})
+			out = append(out, sent{Role: "tool", ToolCallID: c.ID, Content: plain(c.Result.Content())})
 		}
 		usersTurn = len(t.Calls) == 0
 	}
@@ -152,13 +177,23 @@ func history(system string, turns []wire.Turn, quirks wire.Quirks) []sent {
 	return out
 }
 
+// standIn is the signature that Google documents for a call that Gemini did not make.
+const standIn = `{"google":{"thought_signature":"skip_thought_signature_validator"}}`
+
 func assistantMessage(t wire.Turn, quirks wire.Quirks) sent {
-	m := sent{Role: "assistant", reasoning: echo(t.Payload, quirks)}
-	if !wire.Blank(t.Text) {
-		m.Content = &t.Text
+	back := echo(t.Payload, quirks)
+	m := sent{Role: "assistant", reasoning: back.reasoning}
+	if back.Thinking.Text != "" {
+		m.Content = parts{back.Thinking.part()}
 	}
-	for _, c := range t.Calls {
+	if !wire.Blank(t.Text) {
+		m.Content = append(m.Content, plain(t.Text)...)
+	}
+	for i, c := range t.Calls {
 		call := sentCall{ID: c.ID, Type: "function", Extra: echo(c.Payload, quirks).Extra}
+		if i == 0 && call.Extra == nil && back.Details == nil && quirks.Has(wire.SignedCalls) {
+			call.Extra = jsontext.Value(standIn)
+		}
 		call.Function.Name, call.Function.Arguments = c.Name, c.Args
 		m.ToolCalls = append(m.ToolCalls, call)
 	}
@@ -166,17 +201,20 @@ func assistantMessage(t wire.Turn, quirks wire.Quirks) sent {
 }
 
 // echo returns the reasoning that goes back to the server.
-func echo(p *llm.Payload, quirks wire.Quirks) reasoning {
-	var r reasoning
-	if p == nil || quirks.Has(wire.NoReasoningFields) || wire.Unmarshal(p.Data, &r) != nil {
-		return reasoning{}
+func echo(p *llm.Payload, quirks wire.Quirks) kept {
+	var k kept
+	if p == nil || wire.Unmarshal(p.Data, &k) != nil {
+		return kept{}
 	}
-	if quirks.Has(wire.OnlyReasoningField) {
-		return reasoning{Reasoning: r.Reasoning}
+	byClaude := func(d wire.Object) bool { return strings.HasPrefix(d.Text("format"), "anthropic") }
+	switch {
+	case quirks.Has(wire.NoReasoningFields):
+		k.reasoning = reasoning{}
+	case quirks.Has(wire.OnlyReasoningField):
+		k.reasoning = reasoning{Reasoning: k.Reasoning}
+	case p.Stale && slices.ContainsFunc(k.Details, byClaude):
+		// Claude's signatures are bound to the history behind a router, too.
+		k.reasoning = reasoning{}
 	}
-	// Claude's signatures are bound to the history behind a router, too.
-	if p.Stale && slices.ContainsFunc(r.Details, func(d wire.Object) bool { return strings.HasPrefix(d.Text("format"), "anthropic") }) {
-		return reasoning{}
-	}
-	return r
+	return k
 }

@@ -2,7 +2,6 @@ package chat
 
 import (
 	"cmp"
-	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -19,8 +18,14 @@ type reasoning struct {
 	Extra            jsontext.Value         `json:"extra_content,omitempty"`
 }
 
-func (r reasoning) payload() (*llm.Payload, error) {
-	data, err := wire.Marshal(r)
+// kept is all that a payload holds.
+type kept struct {
+	reasoning
+	Thinking thinking `json:"thinking,omitzero"`
+}
+
+func (k kept) payload() (*llm.Payload, error) {
+	data, err := wire.Marshal(k)
 	if err != nil {
 		return nil, wire.Malformed(err)
 	}
@@ -33,6 +38,7 @@ func (r reasoning) payload() (*llm.Payload, error) {
 type received struct {
 	Message
 	reasoning
+	Content content `json:"content"` // in place of the message's
 }
 
 // response is a whole response, or one chunk of a stream.
@@ -93,17 +99,18 @@ func (Codec) Decode(body []byte, limit int) (llm.Reply, error) {
 }
 
 func (m *received) reply(finishReason string, usage *Usage, limit int) (reply llm.Reply, err error) {
-	if finishReason == "error" || finishReason == "insufficient_system_resource" || strings.Contains(finishReason, "MALFORMED_FUNCTION_CALL") {
-		return reply, &wire.Fault{Message: "the reply ended with " + finishReason, Codes: []string{finishReason}}
+	if err := wire.Spoilt(finishReason, usage.Usage()); err != nil {
+		return reply, err
 	}
+	m.Message.Content = m.Content.text
 	reply = m.Reply()
 	reply.Stop, reply.Usage = cmp.Or(reply.Stop, Stop(finishReason)), usage.Usage()
 	for i, c := range m.ToolCalls {
-		if reply.Calls[i].Payload, err = (reasoning{Extra: c.Extra}).payload(); err != nil {
+		if reply.Calls[i].Payload, err = (kept{reasoning: reasoning{Extra: c.Extra}}).payload(); err != nil {
 			return llm.Reply{}, err
 		}
 	}
-	if reply.Payload, err = m.payload(); err != nil {
+	if reply.Payload, err = (kept{m.reasoning, m.Content.thinking}).payload(); err != nil {
 		return llm.Reply{}, err
 	}
 	// Reasoning that only the total shows need not count against the limit.

@@ -16,6 +16,8 @@ type stream struct {
 	onText func(string)
 
 	content, refusal, reasoning strings.Builder
+	thinking                    strings.Builder
+	signature                   string
 	reasoningContent            *strings.Builder // nil until the field comes
 	details                     []*detail
 	extra                       jsontext.Value
@@ -41,7 +43,7 @@ func (s *stream) Event(data []byte) (bool, error) {
 	s.usage = cmp.Or(r.Usage, s.usage)
 	// A second, ordinary reason must not hide a first that was not.
 	if s.finishReason == "" || s.finishReason == "stop" || s.finishReason == "tool_calls" {
-		s.finishReason = string(first.FinishReason)
+		s.finishReason = cmp.Or(string(first.FinishReason), s.finishReason)
 	}
 	if first.Delta != nil {
 		s.add(first.Delta)
@@ -51,9 +53,13 @@ func (s *stream) Event(data []byte) (bool, error) {
 	return false, nil
 }
 
+func (s *stream) Finished() bool { return s.finishReason != "" }
+
 func (s *stream) add(d *received) {
-	s.content.WriteString(string(d.Content))
-	s.onText(string(d.Content))
+	s.content.WriteString(string(d.Content.text))
+	s.onText(string(d.Content.text))
+	s.thinking.WriteString(d.Content.thinking.Text)
+	s.signature = cmp.Or(d.Content.thinking.Signature, s.signature)
 	s.refusal.WriteString(string(d.Refusal))
 	s.reasoning.WriteString(string(d.Reasoning))
 	if d.ReasoningContent != nil {
@@ -103,7 +109,8 @@ func (s *stream) addDetail(fields wire.Object) {
 
 func (s *stream) Reply() (llm.Reply, error) {
 	var m received
-	m.Content, m.Refusal = wire.Content(s.content.String()), wire.String(s.refusal.String())
+	m.Content = content{wire.Content(s.content.String()), thinking{s.thinking.String(), s.signature}}
+	m.Refusal = wire.String(s.refusal.String())
 	m.Reasoning, m.Extra = wire.String(s.reasoning.String()), s.extra
 	if s.reasoningContent != nil {
 		m.ReasoningContent = new(wire.String(s.reasoningContent.String()))
@@ -114,8 +121,6 @@ func (s *stream) Reply() (llm.Reply, error) {
 		}
 		m.Details = append(m.Details, d.fields)
 	}
-	for _, c := range s.calls.list {
-		m.ToolCalls = append(m.ToolCalls, ToolCall{ID: wire.String(c.id), Name: wire.String(c.name), Arguments: wire.String(c.args), Extra: c.extra})
-	}
+	m.ToolCalls = s.calls.calls()
 	return m.reply(s.finishReason, s.usage, s.limit)
 }

@@ -115,15 +115,10 @@ func (m *Message) Reply() llm.Reply {
 
 // Stop converts a stop reason.
 func Stop(reason string) llm.Stop {
-	switch reason {
-	case "max_tokens", "model_context_window_exceeded":
-		return llm.CutOff
-	case "refusal":
-		return llm.Refusal
-	case "pause_turn":
+	if reason == "pause_turn" {
 		return llm.Paused
 	}
-	return ""
+	return wire.Stop(reason)
 }
 
 // Usage is the token count of one reply. Its input leaves the cache out.

@@ -40,7 +40,7 @@ type tool struct {
 
 // Encode implements [wire.Codec].
 func (Codec) Encode(s wire.Settings, req llm.Request) (wire.Object, error) {
-	turns, err := wire.Turns(req, API, wire.IsName)
+	turns, err := wire.Turns(req, API, s.Origin, wire.IsName)
 	if err != nil {
 		return nil, err
 	}

@@ -33,6 +33,9 @@ func (Codec) Decode(body []byte, limit int) (llm.Reply, error) {
 }
 
 func (r *response) reply(limit int) (llm.Reply, error) {
+	if err := wire.Spoilt(string(r.StopReason), r.Usage.Usage()); err != nil {
+		return llm.Reply{}, err
+	}
 	reply := llm.Reply{Stop: Stop(string(r.StopReason)), Usage: r.Usage.Usage()}
 	layout := wire.Layout{Paused: reply.Stop == llm.Paused}
 	var text strings.Builder

@@ -30,18 +30,20 @@ type event struct {
 }
 
 type stream struct {
-	limit   int
-	onText  func(string)
-	whole   response
-	blocks  []*partialBlock
-	byIndex map[wire.Count]*partialBlock
+	limit    int
+	onText   func(string)
+	whole    response
+	finished bool
+	blocks   []*partialBlock
+	byIndex  map[wire.Count]*partialBlock
 }
 
 type partialBlock struct {
-	fields                                    wire.Object
-	isText                                    bool
-	text, thinking, signature, input, content strings.Builder
-	citations                                 []jsontext.Value
+	fields                             wire.Object
+	isText                             bool
+	text, thinking, signature, content strings.Builder
+	input                              wire.Pieces
+	citations                          []jsontext.Value
 }
 
 // Stream implements [wire.Codec].
@@ -70,9 +72,12 @@ func (s *stream) Event(data []byte) (bool, error) {
 	case "message_delta":
 		s.whole.StopReason = cmp.Or(e.Delta.StopReason, s.whole.StopReason)
 		s.whole.Usage.update(e.Usage)
+		s.finished = s.whole.StopReason != ""
 	}
 	return e.Type == "message_stop", nil
 }
+
+func (s *stream) Finished() bool { return s.finished }
 
 func (s *stream) start(fields wire.Object) *partialBlock {
 	b := &partialBlock{fields: fields, isText: fields.Text("type") == "text"}
@@ -94,7 +99,7 @@ func (s *stream) add(e *event) error {
 	}
 	b.thinking.WriteString(string(e.Delta.Thinking))
 	b.signature.WriteString(string(e.Delta.Signature))
-	b.input.WriteString(string(e.Delta.JSON))
+	b.input.Add(string(e.Delta.JSON))
 	b.content.WriteString(string(e.Delta.Content))
 	if e.Delta.Citation.Kind() == '{' {
 		b.citations = append(b.citations, e.Delta.Citation)

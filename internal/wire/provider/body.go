@@ -21,6 +21,9 @@ func (c *Client) encode(req llm.Request) (data []byte, limit int, err error) {
 		return nil, 0, err
 	}
 	for _, field := range c.extra {
+		if overridden(field, req.Settings) && body.Get(field.Name) != nil {
+			continue
+		}
 		if err := setExtra(&body, field); err != nil {
 			return nil, 0, fmt.Errorf("extra body field %q: %w", field.Name, err)
 		}
@@ -51,4 +54,25 @@ func setExtra(body *wire.Object, field wire.Member) (err error) {
 		body.Delete(field.Name)
 	}
 	return err
+}
+
+// overridden reports whether a request's own settings take the place of an extra
+// field. One that is null still removes them.
+func overridden(field wire.Member, own llm.Settings) bool {
+	if field.Value.Kind() == 'n' {
+		return false
+	}
+	switch field.Name {
+	case "temperature":
+		return own.Temperature != nil
+	case "seed", "random_seed":
+		return own.Seed != nil
+	case "reasoning_effort":
+		return own.Effort != ""
+	case "max_tokens", "max_completion_tokens", "max_output_tokens":
+		return own.MaxTokens != 0
+	case "tool_choice":
+		return own.ToolChoice != "" || own.Tool != ""
+	}
+	return false
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -51,14 +52,17 @@ func playCassette(t *testing.T, api, name, path string) {
 	if err != nil || json.Unmarshal(data, &cassette) != nil {
 		t.Fatalf("cannot read %s: %v", path, err)
 	}
+	var next atomic.Pointer[recorded]
+	url := serve(t, func(w http.ResponseWriter, _ *http.Request) {
+		r := next.Load()
+		w.Header().Set("Content-Type", r.ContentType)
+		w.WriteHeader(r.Status)
+		_, _ = io.WriteString(w, r.Body)
+	})
 	req := ask()
 	for i, exchange := range cassette.Exchanges {
 		r := exchange.Response
-		url := serve(t, func(w http.ResponseWriter, _ *http.Request) {
-			w.Header().Set("Content-Type", r.ContentType)
-			w.WriteHeader(r.Status)
-			_, _ = io.WriteString(w, r.Body)
-		})
+		next.Store(&r)
 		var streamed string
 		req.OnText = func(delta string) { streamed += delta }
 		reply, err := client(api, url, provider.WithStreaming(true)).Complete(t.Context(), req)
@@ -83,7 +87,7 @@ func playCassette(t *testing.T, api, name, path string) {
 			carried = append(carried, fmt.Sprintf("result %d.%d", i, j))
 			return llm.Result{Text: carried[len(carried)-1]}
 		})...))
-		followUp := stringsOf(sent(t, apis[api], "m", req))
+		followUp := stringsOf(sent(t, apis[api], "m", req, provider.WithBaseURL(url)))
 		for _, c := range reply.Calls {
 			carried = append(carried, c.ID)
 		}

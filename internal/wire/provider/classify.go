@@ -2,7 +2,7 @@ package provider
 
 import (
 	"cmp"
-	"errors"
+	"fmt"
 	"math"
 	"net/http"
 	"regexp"
@@ -15,61 +15,74 @@ import (
 	"github.com/agentfsm/agentfsm/llm"
 )
 
-// Servers share no codes, so these match the codes and the message alike.
-var (
-	rejectedCall = anyOf(`tool_use_failed`, `output_parse_failed`, `malformed_function_call`,
-		`error parsing tool call`, `failed to parse tool call`)
-	// Not the word "quota": Gemini's limit per minute has that too.
-	noQuota = anyOf(`insufficient_quota`, `enforced_spend_limit_reached`, `billing_hard_limit_reached`,
-		`billing_not_active`, `billing_error`, `credit balance is too low`, `reached your specified (workspace )?api usage limits`)
-	contextFull = anyOf(`context_length_exceeded`, `prompt is too long`, `input is too long`, `maximum context length`,
-		`exceeds? the available context size`, `exceed_context_size`, `context size has been exceeded`,
-		`reduce the length of the messages`, `maximum prompt length`, `input token count`,
-		`exceeds? (the )?context (window|limit|length)`, `longer than the maximum model length`, `request_too_large`)
-	badKey       = anyOf(`invalid_api_key`, `api_key_invalid`, `api key not valid`, `incorrect api key`)
-	unknownModel = anyOf(`model_not_found`, `model_decommissioned`, `invalid_model\b`, `not a valid model`,
-		`\b(invalid|unknown) model\b`, `\bmodel (\S+ )?(is |was |does )?not (found|exist)`, `model is required`)
-	// A 404 that names neither is for the path. Azure calls a model a deployment.
-	aboutModel = anyOf(`model`, `deployment`)
-)
-
-func anyOf(patterns ...string) *regexp.Regexp {
-	return regexp.MustCompile(`(?i)` + strings.Join(patterns, "|"))
+// A diagnosis is what an error that a server reported comes to.
+type diagnosis struct {
+	class llm.Class
+	hint  string // if the class's own does not fit
 }
 
 // classify takes the status of the response, which is 0 for an error inside a
 // successful one.
-func classify(status int, f *wire.Fault) llm.Class {
-	status = cmp.Or(status, f.Status, impliedStatus(f.Codes))
-	said := strings.Join(f.Codes, " ") + " " + f.Message
-	switch {
-	case rejectedCall.MatchString(said):
-		return llm.RejectedCall
-	case status == http.StatusPaymentRequired || noQuota.MatchString(said):
-		return llm.NoQuota
-	case status == http.StatusTooManyRequests: // whatever it says of tokens
-		return llm.Transient
-	case status == http.StatusRequestEntityTooLarge || contextFull.MatchString(said):
-		return llm.ContextFull
-	case status == http.StatusUnauthorized || badKey.MatchString(said):
-		return llm.BadKey
-	case unknownModel.MatchString(said), status == http.StatusNotFound && aboutModel.MatchString(said):
-		return llm.UnknownModel
-	case status == http.StatusNotFound || status == http.StatusMethodNotAllowed:
-		return llm.BadSetup
-	case status == http.StatusForbidden:
-		return llm.BadKey
-	case status == http.StatusRequestTimeout || status == http.StatusConflict || status >= 500:
-		return llm.Transient
+func (c *Client) classify(status int, f *wire.Fault) diagnosis {
+	if f.Class != "" {
+		return diagnosis{class: f.Class}
 	}
-	return ""
+	status = cmp.Or(status, f.Status, impliedStatus(f.Codes))
+	if status == http.StatusPaymentRequired {
+		return diagnosis{class: llm.NoQuota}
+	}
+	said := f.Message
+	for _, code := range f.Codes {
+		said += " code:" + code
+	}
+	for _, w := range wordings {
+		if (w.evenIn429 || status != http.StatusTooManyRequests) && w.words.in(said) {
+			return diagnosis{class: w.class, hint: w.hint}
+		}
+	}
+	switch status {
+	case http.StatusBadRequest, http.StatusUnprocessableEntity:
+		return c.rejectedOption(f.Param + " " + said)
+	case http.StatusRequestEntityTooLarge:
+		return diagnosis{class: llm.ContextFull}
+	case http.StatusUnauthorized, http.StatusForbidden:
+		return diagnosis{class: llm.BadKey}
+	case http.StatusNotFound, http.StatusMethodNotAllowed:
+		if status == http.StatusNotFound && aboutModel.in(said) {
+			return diagnosis{class: llm.UnknownModel}
+		}
+		return diagnosis{class: llm.BadSetup}
+	case http.StatusRequestTimeout, http.StatusConflict, http.StatusTooManyRequests:
+		return diagnosis{class: llm.Transient}
+	}
+	if status >= 500 {
+		return diagnosis{class: llm.Transient}
+	}
+	return diagnosis{}
 }
 
-// errFiltered stands for a refusal that came as an error, as Azure's of a prompt does.
-var errFiltered = errors.New("a content filter declined the request")
-
-func filtered(f *wire.Fault) bool {
-	return slices.Contains(f.Codes, "content_filter") || slices.Contains(f.Codes, "content_policy_violation")
+// rejectedOption finds the option that a rejection is about, if it is about one.
+// No nudge can mend that.
+func (c *Client) rejectedOption(said string) diagnosis {
+	if aboutHistory.in(said) {
+		return diagnosis{}
+	}
+	for _, field := range c.extra {
+		if regexp.MustCompile(`\b` + regexp.QuoteMeta(strings.ToValidUTF8(field.Name, "")) + `\b`).MatchString(said) {
+			return diagnosis{llm.BadSetup, fmt.Sprintf("change or remove the extra body field %q", field.Name)}
+		}
+	}
+	switch name := strings.ToLower(knownOption().FindString(said)); {
+	case name == "stream_options":
+		return diagnosis{llm.BadSetup, "set the extra body field stream_options to null, or turn streaming off"}
+	case strings.Contains(name, "thinking") || strings.Contains(name, "effort") || name == "output_config":
+		return diagnosis{llm.BadSetup, "change or remove the option reasoning_effort: this model does not take it as it is"}
+	case name != "":
+		return diagnosis{llm.BadSetup, "change or remove the option " + name + ": this model does not take it as it is"}
+	case rejectedField.in(said):
+		return diagnosis{llm.BadSetup, "remove the option that the server names; an extra body field of that name, set to null, leaves it out"}
+	}
+	return diagnosis{}
 }
 
 // impliedStatus stands in where an error comes with no status. A server that
@@ -83,9 +96,9 @@ func impliedStatus(codes []string) int {
 			return http.StatusForbidden
 		case code == "not_found_error":
 			return http.StatusNotFound
-		case strings.HasPrefix(code, "rate_limit"):
+		case strings.HasPrefix(code, "rate_limit") || code == "too_many_requests":
 			return http.StatusTooManyRequests
-		case strings.HasPrefix(code, "invalid_") || code == "badrequesterror":
+		case strings.HasPrefix(code, "invalid_") || strings.HasPrefix(code, "unsupported_") || code == "badrequesterror":
 			return http.StatusBadRequest
 		}
 	}

@@ -7,6 +7,8 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"net/http"
@@ -45,9 +47,11 @@ func New(api API, model string, opts []Option) *Client {
 	if base != nil {
 		c.endpoint = base.JoinPath(api.path)
 		c.shownURL = public(c.endpoint)
-		c.Host = strings.ToLower(base.Hostname())
+		c.Quirks = wire.QuirksOf(strings.ToLower(base.Hostname()), c.Model)
+		// It goes into journals, where even a host's name may be a secret.
+		origin := sha256.Sum256([]byte(strings.ToLower(base.Host) + " " + c.Model))
+		c.Origin = hex.EncodeToString(origin[:4])
 	}
-	c.Quirks = wire.QuirksOf(c.Host, c.Model)
 	c.broken = c.check()
 	c.client = keepToHost(cmp.Or(c.client, http.DefaultClient))
 	return c
@@ -114,15 +118,53 @@ func (c *Client) Describe() llm.ModelInfo {
 	return info
 }
 
-// Complete implements [llm.Model]. It makes one request. Its error is the
-// context's, or an [*llm.Error].
+// Complete implements [llm.Model]. Its error is the context's, or an
+// [*llm.Error]. It asks again only to leave out a setting of the request's own
+// that the server turns out to refuse, as it would have had it known.
 func (c *Client) Complete(ctx context.Context, req llm.Request) (llm.Reply, error) {
-	if err := ctx.Err(); err != nil {
-		return llm.Reply{}, cancelled(ctx)
-	}
-	if c.broken != nil {
+	if c.broken != nil && ctx.Err() == nil {
 		return llm.Reply{}, new(*c.broken)
 	}
+	for ctx.Err() == nil {
+		reply, failure := c.ask(ctx, req)
+		switch {
+		case failure == nil:
+			return reply, nil
+		case failure.Class == blocked:
+			return llm.Reply{Stop: llm.Refusal}, nil
+		case ctx.Err() != nil:
+			return llm.Reply{}, cancelled(ctx)
+		}
+		accepted := withoutRefused(req.Settings, failure)
+		if accepted == req.Settings {
+			return llm.Reply{}, failure
+		}
+		req.Settings = accepted
+	}
+	return llm.Reply{}, cancelled(ctx)
+}
+
+// withoutRefused returns s without the setting that a server's rejection names.
+func withoutRefused(s llm.Settings, failure *llm.Error) llm.Settings {
+	if failure.Class != llm.BadSetup || failure.Status == 0 {
+		return s
+	}
+	said := strings.ToLower(failure.Message + " " + failure.Hint)
+	if strings.Contains(said, "tool_choice") || strings.Contains(said, "tool choice") {
+		s.ToolChoice = ""
+		s.Tool = ""
+	}
+	if strings.Contains(said, "temperature") {
+		s.Temperature = nil
+	}
+	if strings.Contains(said, "seed") {
+		s.Seed = nil
+	}
+	return s
+}
+
+// ask makes one request.
+func (c *Client) ask(ctx context.Context, req llm.Request) (llm.Reply, *llm.Error) {
 	body, limit, err := c.encode(req)
 	if err != nil {
 		return llm.Reply{}, c.fail(llm.BadSetup, "cannot build the request: "+err.Error(), "check the history, the tools and the model's options")
@@ -130,15 +172,28 @@ func (c *Client) Complete(ctx context.Context, req llm.Request) (llm.Reply, erro
 	watch := newWatchdog(ctx, c.Stream, c.idle)
 	defer watch.stop()
 	reply, err := c.exchange(watch, body, limit, req.OnText)
-	switch {
-	case err == nil:
-		return reply, nil
-	case errors.Is(err, errFiltered):
-		return llm.Reply{Stop: llm.Refusal}, nil
-	case ctx.Err() != nil:
-		return llm.Reply{}, cancelled(ctx)
+	if err != nil {
+		return llm.Reply{}, c.explain(err, context.Cause(watch.ctx))
 	}
-	return llm.Reply{}, c.explain(err, context.Cause(watch.ctx))
+	if filledContext(reply, len(body), limit) {
+		failure := c.fail(llm.ContextFull, c.endpoint.Host+" cut the reply short of any limit on its tokens, so its context is full", c.hint(llm.ContextFull))
+		failure.Usage = reply.Usage
+		return llm.Reply{}, failure
+	}
+	c.sign(reply)
+	return reply, nil
+}
+
+// sign marks a reply's payloads as this server's and model's.
+func (c *Client) sign(reply llm.Reply) {
+	if reply.Payload != nil {
+		reply.Payload.Origin = c.Origin
+	}
+	for _, call := range reply.Calls {
+		if call.Payload != nil {
+			call.Payload.Origin = c.Origin
+		}
+	}
 }
 
 // cancelled returns an error that is both ctx's and its cause.
@@ -165,9 +220,6 @@ func (c *Client) exchange(watch *watchdog, body []byte, limit int, onText func(s
 	}
 	text := &relay{to: onText}
 	reply, err := readReply(c.api.codec, watch.reader(resp.Body), limit, text.say, watch.progress)
-	if fault, ok := errors.AsType[*wire.Fault](err); ok && filtered(fault) {
-		return llm.Reply{}, errFiltered
-	}
 	if err != nil {
 		return llm.Reply{}, answered{err, resp.Header}
 	}

@@ -30,6 +30,7 @@ type answered struct {
 
 const (
 	maxErrorBody = 1 << 20
+	ollamaPort   = "11434"
 	maxMessage   = 700 // characters
 	tryAgain     = "try again; if it persists, check the server's log or status page"
 )
@@ -59,6 +60,8 @@ func (c *Client) explain(err, cause error) *llm.Error {
 	switch err = cmp.Or(a.error, err); {
 	case errors.Is(err, wire.ErrForeign):
 		return c.fail(llm.BadSetup, fmt.Sprintf("%s: %v (it is %s)", c.shownURL, err, cmp.Or(a.header.Get("Content-Type"), "of no type")), c.api.urlHint)
+	case errors.Is(err, errCut) && c.Stream:
+		return c.wrap(c.fail(llm.Transient, fmt.Sprintf("%s: %v", c.endpoint.Host, err), "try again; if every reply breaks off, turn streaming off (--no-stream)"), err)
 	case errors.Is(err, errTooLarge):
 		return c.fail("", fmt.Sprintf("%s: %v", c.endpoint.Host, err), "limit the reply's tokens")
 	}
@@ -117,9 +120,6 @@ func (c *Client) refused(resp *http.Response, body io.Reader) error {
 	// The status says enough if the body breaks off.
 	data, _ := io.ReadAll(io.LimitReader(body, maxErrorBody))
 	fault := wire.ParseFault(text.Decode(data))
-	if filtered(fault) {
-		return errFiltered
-	}
 	if strings.HasPrefix(fault.Message, "<") {
 		fault.Message = "an HTML page"
 		if title := htmlTitle.FindSubmatch(data); title != nil {
@@ -132,9 +132,10 @@ func (c *Client) refused(resp *http.Response, body io.Reader) error {
 // reported explains an error in the server's own words. status is 0 if it came
 // inside a successful response.
 func (c *Client) reported(status int, f *wire.Fault, header http.Header) *llm.Error {
-	class := classify(status, f)
-	who, hint := c.endpoint.Host, c.hint(class)
-	if class == llm.BadSetup {
+	found := c.classify(status, f)
+	class := found.class
+	who, hint := c.endpoint.Host, cmp.Or(found.hint, c.hint(class))
+	if class == llm.BadSetup && found.hint == "" {
 		who, hint = c.shownURL, c.api.urlHint
 	}
 	what := "reported an error"
@@ -143,6 +144,7 @@ func (c *Client) reported(status int, f *wire.Fault, header http.Header) *llm.Er
 	}
 	e := c.fail(class, strings.TrimSuffix(fmt.Sprintf("%s %s: %v", who, what, f), ": "), hint)
 	e.Status = cmp.Or(status, f.Status)
+	e.Usage = f.Usage
 	if class == llm.Transient {
 		e.RetryAfter = retryAfter(header, f, time.Now())
 	}
@@ -154,6 +156,9 @@ func (c *Client) hint(class llm.Class) string {
 	case llm.Transient:
 		return tryAgain
 	case llm.ContextFull:
+		if c.endpoint.Port() == ollamaPort {
+			return "Ollama's default context is small: start it with OLLAMA_CONTEXT_LENGTH=32768 or more"
+		}
 		return "shorten the prompt or the results, or use a model or server with a larger context"
 	case llm.RejectedCall:
 		return "try again; if it persists, simplify the tool's schema or use another model"

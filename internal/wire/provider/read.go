@@ -29,7 +29,7 @@ func readReply(codec wire.Codec, body io.Reader, limit int, onText func(string),
 	bounded := &io.LimitedReader{R: body, N: maxBody}
 	events := newEventReader(bounded)
 	stream := codec.Stream(limit, onText)
-	seen := false
+	seen, broken := false, false
 	var half halfCharacter
 	for name, data := range events.all {
 		seen = true
@@ -46,7 +46,8 @@ func readReply(codec wire.Codec, body io.Reader, limit int, onText func(string),
 			return stream.Reply()
 		}
 		if err != nil && events.ended && !errors.As(err, new(*wire.Fault)) {
-			break // half an event
+			broken = true // half an event
+			break
 		}
 		if err != nil {
 			return llm.Reply{}, err
@@ -57,6 +58,8 @@ func readReply(codec wire.Codec, body io.Reader, limit int, onText func(string),
 		return llm.Reply{}, errTooLarge
 	case events.err != nil:
 		return llm.Reply{}, events.err
+	case !broken && wire.Blank(string(events.other)) && stream.Finished():
+		return stream.Reply()
 	}
 	return readPlain(codec, events.other, limit, seen)
 }

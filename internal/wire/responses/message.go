@@ -57,7 +57,7 @@ func Stop(status, reason string) llm.Stop {
 	switch {
 	case status != "incomplete":
 		return ""
-	case reason == "content_filter":
+	case wire.Stop(reason) == llm.Refusal:
 		return llm.Refusal
 	}
 	return llm.CutOff

@@ -42,7 +42,7 @@ type tool struct {
 
 // Encode implements [wire.Codec].
 func (Codec) Encode(s wire.Settings, req llm.Request) (wire.Object, error) {
-	turns, err := wire.Turns(req, API, func(id string) bool { return len(id) <= 64 })
+	turns, err := wire.Turns(req, API, s.Origin, func(id string) bool { return len(id) <= 64 })
 	if err != nil {
 		return nil, err
 	}

@@ -45,6 +45,9 @@ func (r *response) reply(limit int) (llm.Reply, error) {
 	if r.Status != "" && r.Status != "completed" && r.Status != "incomplete" {
 		return llm.Reply{}, &wire.Fault{Message: "the response has the status " + string(r.Status)}
 	}
+	if err := wire.Spoilt(string(r.Incomplete.Reason), r.Usage.Usage()); err != nil {
+		return llm.Reply{}, err
+	}
 	b := builder{reply: llm.Reply{Stop: Stop(string(r.Status), string(r.Incomplete.Reason)), Usage: r.Usage.Usage()}}
 	for _, raw := range r.Output {
 		if err := b.add(raw); err != nil {

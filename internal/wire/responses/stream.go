@@ -69,6 +69,9 @@ func (s *stream) Event(data []byte) (bool, error) {
 	return false, nil
 }
 
+// Finished is false, because only the terminal event says that a reply is whole.
+func (s *stream) Finished() bool { return false }
+
 // say passes text on with the separators that the whole reply will have.
 func (s *stream) say(text string, item, part wire.Count) {
 	switch {
