@@ -51,7 +51,7 @@ func valueFor(t *rapid.T, s map[string]any) string {
 		}
 		return "[" + strings.Join(parts, ",") + "]"
 	}
-	return rapid.SampledFrom([]string{`"a"`, `""`, `"\u0062"`, `1`, `1.5`, `1e99999`, `true`, `null`, `{}`, `[]`, `1 1`, `"`, ``}).Draw(t, "scalar")
+	return rapid.SampledFrom([]string{`"a"`, `"3"`, `"true"`, `""`, `"\u0062"`, `1`, `1.5`, `1e99999`, `true`, `null`, `{}`, `[]`, `1 1`, `"`, ``}).Draw(t, "scalar")
 }
 
 func TestThePlainPathAcceptsNothingThatIsInvalid(t *testing.T) {

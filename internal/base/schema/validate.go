@@ -98,19 +98,28 @@ func (v *Validator) acceptsPlainly(value string) bool {
 	return v.plain.accepts(&s.Decoder) && s.AtEnd()
 }
 
-func (v *Validator) checkFully(value string) error {
+// parse returns a JSON text as the library wants it.
+func parse(value string) (any, error) {
 	// Duplicate keys are refused: a person could approve one value and the tool
 	// read the other.
 	raw := jsontext.Value(value)
 	if !raw.IsValid(lenient) {
-		return syntaxError(value)
+		return nil, syntaxError(value)
 	}
 	doc, err := jsonschema.UnmarshalJSON(bytes.NewReader(raw))
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if hugeNumber(doc) {
-		return errors.New("a number is out of range")
+		return nil, errors.New("a number is out of range")
+	}
+	return doc, nil
+}
+
+func (v *Validator) checkFully(value string) error {
+	doc, err := parse(value)
+	if err != nil {
+		return err
 	}
 	var invalid *jsonschema.ValidationError
 	if err := v.schema.Validate(doc); !errors.As(err, &invalid) {

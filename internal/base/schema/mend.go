@@ -1,0 +1,142 @@
+package schema
+
+import (
+	"encoding/json"
+	"errors"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/santhosh-tekuri/jsonschema/v6"
+	"github.com/santhosh-tekuri/jsonschema/v6/kind"
+)
+
+// maxSlips bounds the work of Mend, which validates once for each slip.
+const maxSlips = 256
+
+// Mend repairs the slips of small models that have only one reading: null for
+// an optional property, or for the whole object, is left out, and a number or a
+// boolean in quotes loses them where the schema takes no string. It reports
+// false unless it changed args and the result fits the schema.
+func (v *Validator) Mend(args string) (string, bool) {
+	if strings.TrimSpace(args) == "null" {
+		return "{}", v.Check("{}") == nil
+	}
+	doc, err := parse(args)
+	if err != nil {
+		return "", false
+	}
+	invalid, ok := errors.AsType[*jsonschema.ValidationError](v.schema.Validate(doc))
+	if !ok {
+		return "", false
+	}
+	slips := complaints{}
+	slips.gather(invalid)
+	maps.DeleteFunc(slips, func(_ jsontext.Pointer, c complaint) bool { return !c.named && c.takesString })
+	mended := slips.mend(args)
+	if len(slips) > maxSlips || v.Check(mended) != nil {
+		return "", false
+	}
+	// A complaint may come from an alternative of anyOf that the mended value
+	// does not take. Such a null or string is right, and stays.
+	for _, at := range slices.Sorted(maps.Keys(slips)) {
+		fewer := maps.Clone(slips)
+		delete(fewer, at)
+		if less := fewer.mend(args); v.Check(less) == nil {
+			slips = fewer
+			mended = less
+		}
+	}
+	return mended, true
+}
+
+// complaints holds what the validator has against the value at each place.
+type complaints map[jsontext.Pointer]complaint
+
+type complaint struct {
+	// named is set for a property that the schema lists. A null in a map may
+	// mean something, such as "delete this key".
+	named bool
+	// takesString is set if a string may be of the right type there.
+	takesString bool
+}
+
+func (cs complaints) gather(e *jsonschema.ValidationError) {
+	var at jsontext.Pointer
+	for _, token := range e.InstanceLocation {
+		at = at.AppendToken(token)
+	}
+	c := cs[at]
+	c.named = c.named || path.Base(path.Dir(e.SchemaURL)) == "properties"
+	c.takesString = c.takesString || len(e.Causes) == 0 && !rulesOutStrings(e.ErrorKind)
+	cs[at] = c
+	for _, cause := range e.Causes {
+		cs.gather(cause)
+	}
+}
+
+func rulesOutStrings(fault jsonschema.ErrorKind) bool {
+	isString := func(value any) bool {
+		_, ok := value.(string)
+		return ok
+	}
+	switch fault := fault.(type) {
+	case *kind.Type:
+		return !slices.Contains(fault.Want, "string")
+	case *kind.Enum:
+		return !slices.ContainsFunc(fault.Want, isString)
+	case *kind.Const:
+		return !isString(fault.Want)
+	}
+	return false
+}
+
+// mend returns args, which is valid JSON, with each slip mended that stands at
+// the place of a complaint. The other values keep their order and spelling.
+func (cs complaints) mend(args string) string {
+	return cs.mendNext(jsontext.NewDecoder(strings.NewReader(args), lenient))
+}
+
+// mendNext returns the decoder's next value, or nothing if it is to be left out.
+// The text has been parsed before, so reading it cannot fail.
+func (cs complaints) mendNext(dec *jsontext.Decoder) string {
+	opening := dec.PeekKind()
+	if opening != '{' && opening != '[' {
+		raw, _ := dec.ReadValue()
+		return cs.mendScalar(raw, dec.StackPointer())
+	}
+	_, _ = dec.ReadToken()
+	var members []string
+	for dec.PeekKind() != '}' && dec.PeekKind() != ']' {
+		var name string
+		if opening == '{' {
+			raw, _ := dec.ReadValue()
+			name = string(raw) + ":"
+		}
+		if value := cs.mendNext(dec); value != "" {
+			members = append(members, name+value)
+		}
+	}
+	closing, _ := dec.ReadToken()
+	return opening.String() + strings.Join(members, ",") + closing.String()
+}
+
+func (cs complaints) mendScalar(raw jsontext.Value, at jsontext.Pointer) string {
+	c, complained := cs[at]
+	var quoted string
+	switch {
+	case !complained:
+	case raw.Kind() == 'n' && c.named:
+		return ""
+	case raw.Kind() == '"' && !c.takesString && json.Unmarshal(raw, &quoted) == nil && isNumberOrBoolean(quoted):
+		return quoted
+	}
+	return string(raw)
+}
+
+func isNumberOrBoolean(s string) bool {
+	value := jsontext.Value(s)
+	return s == "true" || s == "false" || value.Kind() == '0' && value.IsValid() && s == strings.TrimSpace(s)
+}
