@@ -17,10 +17,6 @@ import (
 	"github.com/agentfsm/agentfsm/internal/base/text"
 )
 
-// MaxOutput is the most characters that [Shell] returns. It leaves room for a
-// status line within [text.MaxResult].
-const MaxOutput = text.MaxResult - 500
-
 // linger is how long output is awaited after a process has ended. Only a
 // background child that holds the pipe makes anyone wait that long.
 const linger = time.Second
@@ -53,12 +49,14 @@ func Command(ctx context.Context, name string, args ...string) *exec.Cmd {
 }
 
 // Shell runs command through the system shell in dir, with no input. It returns
-// standard output and error as they were interleaved, cut to [MaxOutput].
+// standard output and error as they were interleaved, cut only if they are
+// longer than [text.MaxRaw].
 //
 // A command that ran to its end gives a nil error whatever its exit code, which
 // is 128+n after signal n. If it could not start, or ctx ended first, the code
 // is -1; the error then wraps the cause, and the output so far is returned.
-// Children that a finished command left in the background keep running.
+// Children that a finished command left in the background keep running, also
+// after this process has ended.
 func Shell(ctx context.Context, dir, command string) (output string, exitCode int, err error) {
 	if dir != "" {
 		// Otherwise the error of a missing folder would blame the shell.
@@ -70,12 +68,14 @@ func Shell(ctx context.Context, dir, command string) (output string, exitCode in
 	if err != nil {
 		return "", -1, fmt.Errorf("cannot start the command: %w", err)
 	}
-	out, drained := excerpt.New(MaxOutput), make(chan struct{})
+	release := keepOpen(r)
+	out, drained := excerpt.New(text.MaxRaw), make(chan struct{})
 	go func() {
 		// This outlasts Shell if need be: closing the pipe early would kill a
 		// server in the background at its next line of log.
 		_, _ = io.Copy(out, r)
 		_ = r.Close()
+		release()
 		close(drained)
 	}()
 

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -28,7 +29,8 @@ func TestShell(t *testing.T) {
 		{`echo "$OPENAI_API_KEY$ANTHROPIC_API_KEY$OTHER"`, "kept\n", 0},
 		{`printf 'a\377b'`, "a\ufffdb", 0},
 		{"kill -TERM $$", "", 143},
-		{"seq 1 200000 | tr -d '0-9' | tr '\\n' x", text.Clip(strings.Repeat("x", 200_000), MaxOutput), 0},
+		{"yes | head -c 1000000", strings.Repeat("y\n", 500_000), 0},
+		{"yes | head -c 3000000", text.Clip(strings.Repeat("y\n", 1_500_000), text.MaxRaw), 0},
 	} {
 		output, code, err := Shell(t.Context(), t.TempDir(), c.command)
 		if output != c.output || code != c.code || err != nil {
@@ -82,5 +84,31 @@ func TestABackgroundChildIsNeitherAwaitedNorKilled(t *testing.T) {
 	}
 	if data, err := os.ReadFile(path); string(data) != "alive\n" {
 		t.Errorf("the child wrote %q, %v", data, err)
+	}
+}
+
+func TestAJobThatPrintsOutlivesThisProcess(t *testing.T) {
+	// The job waits for the pipe named go, and then prints more than a pipe holds.
+	const job = `(cat go; seq 100000 && echo alive >fifo || echo dead >fifo)`
+	if command := os.Getenv("PROC_TEST_COMMAND"); command != "" {
+		_, _, _ = Shell(t.Context(), "", command)
+		return
+	}
+	for _, command := range []string{job + " &", "kill -KILL $PPID; " + job} {
+		dir, path := fifo(t)
+		if err := syscall.Mkfifo(filepath.Join(dir, "go"), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		self, _ := os.Executable()
+		parent := exec.Command(self, "-test.run", "^"+t.Name()+"$")
+		parent.Dir = dir
+		parent.Env = append(os.Environ(), "PROC_TEST_COMMAND="+command)
+		_ = parent.Run()
+		if err := os.WriteFile(filepath.Join(dir, "go"), nil, 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if data, err := os.ReadFile(path); string(data) != "alive\n" {
+			t.Errorf("%s: the job wrote %q, %v", command, data, err)
+		}
 	}
 }

@@ -38,3 +38,7 @@ func killGroup(p *os.Process) error {
 }
 
 func codeOf(state *os.ProcessState) int { return state.ExitCode() }
+
+// keepOpen does nothing here: a write to a pipe without a reader fails, but no
+// signal ends the writer.
+func keepOpen(*os.File) (release func()) { return func() {} }
