@@ -147,6 +147,9 @@ func (c *call) rewrite(ctx context.Context, name string, change func(loaded) ([]
 		if err != nil {
 			return err
 		}
+		if err := c.checkFrozen(name, info); err != nil {
+			return err
+		}
 		oldHash := hashOf(old)
 		doc, err := parseDocument(old)
 		if err != nil {

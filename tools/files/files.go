@@ -15,6 +15,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/agentfsm/agentfsm/tools"
 )
@@ -37,6 +38,10 @@ type Options struct {
 	// protected name (".env.example"), and one with a slash with the path from
 	// the root ("testdata/**/*.pem").
 	Allow []string
+	// Frozen names files that may be read but not changed, such as the scripts
+	// that judge the work, unless a glob of Allow matches them. A relative path
+	// starts at the root.
+	Frozen []string
 }
 
 // New returns the six file tools, confined to dir. They hold nothing open, and
@@ -61,10 +66,11 @@ type folder struct {
 	dir      string // absolute, without symlinks
 	writable Writable
 	allow    allowList
+	frozen   []string
 }
 
 func newFolder(dir string, opts Options) (folder, error) {
-	f := folder{writable: cmp.Or(opts.Writable, Created)}
+	f := folder{writable: cmp.Or(opts.Writable, Created), frozen: slices.Clone(opts.Frozen)}
 	if f.writable != Created && f.writable != Read {
 		return folder{}, fmt.Errorf("files.writable is %q: it must be %q or %q", f.writable, Created, Read)
 	}

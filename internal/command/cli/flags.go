@@ -58,10 +58,11 @@ func LoadConfig(cmd *cobra.Command, c *config.Config, path string, sets []string
 // SetupFlags say what a live run is made of.
 type SetupFlags struct {
 	ConfigFlags
-	model         config.Model
-	noStream, yes bool
-	dir, system   string
-	checks, allow []string
+	model               config.Model
+	noStream, yes       bool
+	dir, system         string
+	checks, allow       []string
+	tools, instructions []string
 }
 
 // Bind adds the flags to cmd.
@@ -73,6 +74,8 @@ func (f *SetupFlags) Bind(cmd *cobra.Command) {
 	flags.BoolVar(&f.noStream, "no-stream", false, "ask for whole replies")
 	flags.StringVar(&f.dir, "dir", "", "the `folder` that tools and checks work in (default: this one)")
 	flags.StringVar(&f.system, "system", "", "the system `prompt`")
+	flags.StringArrayVar(&f.instructions, "instructions", nil, "add this `file` in --dir, such as AGENTS.md, to the system prompt; repeatable")
+	flags.StringSliceVar(&f.tools, "tools", nil, "give the agent only these `tools`, by name or glob, such as read_file,grep (default: all)")
 	flags.StringArrayVar(&f.checks, "check", nil, "a shell `command` that must succeed before the run is done; repeatable")
 	flags.BoolVar(&f.yes, "yes", false, "approve every call")
 	flags.StringSliceVar(&f.allow, "allow", nil, "approve every call to this `tool`; repeatable")
@@ -107,8 +110,19 @@ func (f *SetupFlags) apply(cmd *cobra.Command, s *host.Setup, configFile string)
 	if info, err := os.Stat(s.Dir); err != nil || !info.IsDir() {
 		return fmt.Errorf("--dir: %s is not a folder", s.Dir)
 	}
-	c.System = cmp.Or(f.system, c.System)
+	c.AnchorRules(s.Dir)
+	c.System, err = withInstructions(cmp.Or(f.system, c.System), s.Dir, f.instructions)
+	if err != nil {
+		return err
+	}
+	if cmd.Flags().Changed("tools") {
+		s.Tools = []string{}
+		for _, name := range f.tools {
+			s.Tools = append(s.Tools, strings.TrimSpace(name))
+		}
+	}
 	s.Checks, s.Allow = union(s.Checks, f.checks), union(s.Allow, f.allow)
+	s.FindScripts()
 	if cmd.Flags().Changed("yes") {
 		s.Yes = f.yes
 	}

@@ -125,6 +125,9 @@ func recordedSetup(cmd *cobra.Command, flags *liveFlags, path string, c *fsm.Con
 			Hint: "resume it there, with Agent.Resume; replay and view read it as it is",
 		}
 	}
+	if len(flags.instructions) > 0 {
+		setup.Config.System = c.System // they add to it
+	}
 	if err := flags.apply(cmd, &setup, flags.File); err != nil {
 		return nil, err
 	}

@@ -40,8 +40,9 @@ type Model struct {
 
 // Files sets the file tools.
 type Files struct {
-	Writable string   `json:"writable" jsonschema:"enum=created,enum=read"`
-	Allow    []string `json:"allow"`
+	Writable      string   `json:"writable" jsonschema:"enum=created,enum=read"`
+	Allow         []string `json:"allow"`
+	ProtectChecks *bool    `json:"protect_checks"`
 }
 
 // HTTP sets http_get.
@@ -75,7 +76,7 @@ func (c Config) Resolved() (Config, error) {
 	policy, _, err := guards.Resolve(c.Policy)
 	resolved := Config{
 		Model: Model{Stream: new(true)},
-		Files: Files{Writable: "created"},
+		Files: Files{Writable: "created", ProtectChecks: new(false)},
 		HTTP:  HTTP{AllowPrivate: new(false)},
 	}
 	settings.Overlay(&resolved, c)

@@ -287,6 +287,11 @@ var labels = map[string][3]string{
 		"允许的受保护文件|仍允许访问的受保护文件的通配模式，如 .env.example。",
 		"Разрешённые файлы|Шаблоны защищённых файлов, которые всё же доступны, например .env.example.",
 	},
+	"files.protect_checks": {
+		"Protect checks|Keep the file tools from changing the scripts that checks execute, unless allow names them.",
+		"保护检查脚本|禁止文件工具修改检查所执行的脚本，除非已列入 allow。",
+		"Защита проверок|Запретить файловым инструментам менять скрипты, которые выполняют проверки, если они не указаны в allow.",
+	},
 	"http": {
 		"HTTP|Settings of http_get.",
 		"HTTP|http_get 的设置。",

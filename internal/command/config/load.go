@@ -106,25 +106,37 @@ func (c *Config) repairs() (warnings []string) {
 // anchor makes absolute the paths that name a file in dir, so that they hold from
 // any working folder.
 func (c *Config) anchor(dir string) {
-	find := func(prefix string, value *string) {
-		name, ok := strings.CutPrefix(*value, prefix)
-		if !ok || name == "" || filepath.IsAbs(name) {
-			return
-		}
-		if path, err := filepath.Abs(filepath.Join(dir, name)); err == nil {
-			if _, err := os.Stat(path); err == nil {
-				*value = prefix + path
-			}
-		}
-	}
-	find("", &c.Policy.Nudge.RulesFile)
-	find("script:", &c.Model.Name)
+	c.AnchorRules(dir)
+	anchorPath(dir, "script:", &c.Model.Name)
 	for i := range c.Fallbacks {
-		find("script:", &c.Fallbacks[i].Name)
+		anchorPath(dir, "script:", &c.Fallbacks[i].Name)
 	}
 	for name, a := range c.Agents {
-		find("", &a.Policy.Nudge.RulesFile)
-		find("script:", &a.Model.Name)
+		anchorPath(dir, "script:", &a.Model.Name)
 		c.Agents[name] = a
+	}
+}
+
+// AnchorRules looks in dir for each rules_file that has not been found yet.
+func (c *Config) AnchorRules(dir string) {
+	anchorPath(dir, "", &c.Policy.Nudge.RulesFile)
+	for name, a := range c.Agents {
+		anchorPath(dir, "", &a.Policy.Nudge.RulesFile)
+		c.Agents[name] = a
+	}
+}
+
+// anchorPath makes the path that follows prefix absolute, if dir has that file.
+func anchorPath(dir, prefix string, value *string) {
+	name, ok := strings.CutPrefix(*value, prefix)
+	if !ok || name == "" || filepath.IsAbs(name) {
+		return
+	}
+	path, err := filepath.Abs(filepath.Join(dir, name))
+	if err != nil {
+		return
+	}
+	if _, err := os.Stat(path); err == nil {
+		*value = prefix + path
 	}
 }

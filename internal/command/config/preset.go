@@ -12,6 +12,10 @@ import (
 // presets holds, by name, settings that suit one kind of job. Each is spelt as a
 // config file.
 var presets = map[string]string{
+	"chat": `
+nudge: {on_finish: false}`,
+	"coding": `
+files: {writable: read, protect_checks: true}`,
 	// docs/trial.md measures what each of these adds.
 	"unattended": `
 nudge: {on_finish: false}`,

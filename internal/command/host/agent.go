@@ -17,8 +17,11 @@ import (
 // system prompt are not among them: a resumed run takes those as its own options.
 func (p *Parts) Agent(more ...fsm.Option) (*fsm.Agent, error) {
 	s := p.setup
-	opts := []fsm.Option{fsm.WithFallbacks(p.fallbacks...), fsm.WithTools(p.tools...), fsm.WithHostSettings(s.Record())}
+	opts := []fsm.Option{fsm.WithFallbacks(p.fallbacks...), fsm.WithTools(p.chosenTools()...), fsm.WithHostSettings(s.Record())}
 	for _, name := range slices.Sorted(maps.Keys(s.Config.Agents)) {
+		if !p.isChosen(name) {
+			continue
+		}
 		sub, err := p.subAgent(name, nil)
 		if err != nil {
 			return nil, err
@@ -38,7 +41,7 @@ func (p *Parts) subAgent(name string, callers []string) (tools.Tool, error) {
 		return nil, fmt.Errorf("agents: %s is a cycle", strings.Join(callers, " > "))
 	}
 	c := p.setup.Config.Agents[name]
-	chosen := p.tools
+	chosen := p.chosenTools()
 	if c.Tools != nil {
 		chosen = make([]tools.Tool, len(c.Tools))
 		for i, tool := range c.Tools {

@@ -33,6 +33,9 @@ func Open(ctx context.Context, s *Setup) (*Parts, error) {
 	if err == nil {
 		err = p.openTools(ctx)
 	}
+	if err == nil {
+		err = p.checkChoice()
+	}
 	if err != nil {
 		return nil, errors.Join(err, p.Close())
 	}
@@ -61,7 +64,11 @@ func (p *Parts) openModels() (err error) {
 
 func (p *Parts) openTools(ctx context.Context) (err error) {
 	s, c := p.setup, &p.setup.Config
-	if p.tools, err = files.New(s.Dir, files.Options{Writable: files.Writable(c.Files.Writable), Allow: c.Files.Allow}); err != nil {
+	p.tools, err = files.New(s.Dir, files.Options{
+		Writable: files.Writable(c.Files.Writable), Allow: c.Files.Allow,
+		Frozen: slices.Concat(slices.Collect(maps.Values(s.Scripts))...),
+	})
+	if err != nil {
 		return err
 	}
 	private := c.HTTP.AllowPrivate != nil && *c.HTTP.AllowPrivate

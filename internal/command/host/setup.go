@@ -10,6 +10,7 @@ import (
 	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/base/settings"
 	"github.com/agentfsm/agentfsm/internal/command/config"
+	"github.com/agentfsm/agentfsm/internal/command/scripts"
 )
 
 // Setup is the config with what only flags can say. Journals hold it, so that
@@ -22,6 +23,30 @@ type Setup struct {
 	Checks     []string      `json:"checks"`
 	Yes        bool          `json:"yes"`
 	Allow      []string      `json:"allow"`
+	// Tools are the names and globs of the agent's tools, or nil for all of them.
+	Tools []string `json:"chosen_tools"`
+	// Scripts holds, for each check, the files that it executed when the run first
+	// had it. They are only looked for under files.protect_checks.
+	Scripts map[string][]string `json:"check_scripts"`
+}
+
+// FindScripts fills in Scripts for the checks that are new. Those of the others
+// stay as they are, so that a script which the run itself made is still its own
+// after a resume.
+func (s *Setup) FindScripts() {
+	if protect := s.Config.Files.ProtectChecks; protect == nil || !*protect {
+		s.Scripts = nil
+		return
+	}
+	known := s.Scripts
+	s.Scripts = map[string][]string{}
+	for _, check := range s.Checks {
+		found, searched := known[check]
+		if !searched {
+			found = append([]string{}, scripts.Executed(s.Dir, check)...)
+		}
+		s.Scripts[check] = found
+	}
 }
 
 // Allows reports whether calls to the tool are approved in advance.

@@ -1,0 +1,35 @@
+package host
+
+import (
+	"fmt"
+	"path"
+	"slices"
+
+	"github.com/agentfsm/agentfsm/internal/base/settings"
+	"github.com/agentfsm/agentfsm/tools"
+)
+
+// checkChoice refuses a name or glob of [Setup.Tools] that matches no tool.
+func (p *Parts) checkChoice() error {
+	known := p.ToolNames()
+	for _, glob := range p.setup.Tools {
+		if !slices.ContainsFunc(known, func(name string) bool { return matches(glob, name) }) {
+			return fmt.Errorf("--tools: %s", settings.NoTool(glob, known))
+		}
+	}
+	return nil
+}
+
+func (p *Parts) isChosen(name string) bool {
+	return p.setup.Tools == nil || slices.ContainsFunc(p.setup.Tools, func(glob string) bool { return matches(glob, name) })
+}
+
+// chosenTools are the agent's, and those of each sub-agent that names none.
+func (p *Parts) chosenTools() []tools.Tool {
+	return slices.DeleteFunc(slices.Clone(p.tools), func(t tools.Tool) bool { return !p.isChosen(t.Spec().Name) })
+}
+
+func matches(glob, name string) bool {
+	matched, _ := path.Match(glob, name) // a malformed glob matches nothing
+	return matched
+}
