@@ -83,7 +83,7 @@ func (f *diagramFlags) run(cmd *cobra.Command, paths []string) error {
 	return writeView(cmd, f.output, in, func(w io.Writer) error {
 		_, err := io.WriteString(w, draw(d))
 		return err
-	})
+	}, f.Path(), c.Policy.Nudge.RulesFile)
 }
 
 func diagramOfRuns(cmd *cobra.Command, args []string, p guards.Policy) (sum diagram.Diagram, in gathered, err error) {

@@ -68,7 +68,7 @@ func (f *viewFlags) run(cmd *cobra.Command, paths []string) error {
 	}
 	v.Problems = in.problems
 	if cmd.Flags().Changed("output") {
-		return writeView(cmd, f.output, in, func(w io.Writer) error { return v.WriteFile(cmd.Context(), w) })
+		return writeView(cmd, f.output, in, func(w io.Writer) error { return v.WriteFile(cmd.Context(), w) }, f.Path(), c.Policy.Nudge.RulesFile)
 	}
 	return serveView(cmd, v, addr)
 }

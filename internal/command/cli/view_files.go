@@ -3,20 +3,19 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/agentfsm/agentfsm/internal/base/text"
 	"github.com/agentfsm/agentfsm/internal/command/batch"
+	"github.com/agentfsm/agentfsm/internal/transcript"
 	"github.com/agentfsm/agentfsm/replay"
 )
 
 // gathered is what became of the input.
 type gathered struct {
-	sources  []string // each path that was named or gave a run
+	sources  []string // each path that was named, gave a run or could not be read
 	problems []string
 }
 
@@ -27,6 +26,7 @@ func gatherRuns[T any](cmd *cobra.Command, paths []string, work func(replay.Run)
 		source string
 		result T
 	}
+	var failed []string
 	for made, err := range batch.Map(cmd.Context(), &batch.Batch{Paths: paths, Stdin: cmd.InOrStdin()}, func(run replay.Run) (sourced, error) {
 		result, err := work(run)
 		return sourced{run.Source, result}, err
@@ -35,6 +35,9 @@ func gatherRuns[T any](cmd *cobra.Command, paths []string, work func(replay.Run)
 		case cmd.Context().Err() != nil:
 			return in, cmd.Context().Err()
 		case err != nil:
+			if unreadable, ok := errors.AsType[*transcript.Error](err); ok {
+				failed = append(failed, unreadable.Source)
+			}
 			in.problems = append(in.problems, text.Line(err.Error()))
 			fmt.Fprintf(cmd.ErrOrStderr(), "%s: %s\n", cmd.Root().Name(), text.Line(err.Error()))
 		default:
@@ -44,39 +47,10 @@ func gatherRuns[T any](cmd *cobra.Command, paths []string, work func(replay.Run)
 	}
 	switch {
 	case len(in.sources) > 0:
-		in.sources = append(slices.Compact(in.sources), paths...)
+		in.sources = slices.Concat(slices.Compact(in.sources), failed, paths)
 		return in, nil
 	case len(in.problems) > 0:
 		return in, &Failure{Code: ExitUsage}
 	}
 	return in, errors.New("the input holds no run")
-}
-
-// writeView writes a diagram or page to path, or to standard output. If some input
-// could not be read, it then fails: what was written leaves that out.
-func writeView(cmd *cobra.Command, path string, in gathered, write func(io.Writer) error) (err error) {
-	if path == "" || path == "-" {
-		err = write(cmd.OutOrStdout())
-	} else {
-		err = writeViewFile(path, in.sources, write)
-	}
-	if err == nil && len(in.problems) > 0 {
-		return &Failure{Code: ExitUsage}
-	}
-	return err
-}
-
-func writeViewFile(path string, inputs []string, write func(io.Writer) error) error {
-	if target, err := os.Stat(path); err == nil {
-		for _, input := range inputs {
-			if source, err := os.Stat(input); err == nil && os.SameFile(source, target) {
-				return fmt.Errorf("-o: %s is also the input, and is not overwritten", text.Line(path))
-			}
-		}
-	}
-	file, err := os.Create(path)
-	if err != nil {
-		return fmt.Errorf("-o: %w", err)
-	}
-	return errors.Join(write(file), file.Close())
 }
