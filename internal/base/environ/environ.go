@@ -92,5 +92,5 @@ func Names(s string) (names []string) {
 	return names
 }
 
-// Without returns s without its references.
-func Without(s string) string { return reference.ReplaceAllString(s, "") }
+// Marked returns s with mark in the place of each reference.
+func Marked(s, mark string) string { return reference.ReplaceAllLiteralString(s, mark) }

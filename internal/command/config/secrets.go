@@ -4,27 +4,18 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/agentfsm/agentfsm/internal/base/environ"
 )
 
 // withheld stands for a value that may be a secret, in journals and on screens.
 const withheld = "(withheld)"
 
-var (
-	secretWord      = regexp.MustCompile(`(?i)key|token|secret|passw|credential`)
-	secretField     = regexp.MustCompile(`(?i)api.?key|(auth|access).?token|secret|passw|credential`)
-	urlSpellsSecret = regexp.MustCompile(`://[^/@]*:[^/@]+@|://.*\?.*=[^&]`)
-	urlWithSecret   = regexp.MustCompile(`://[^/]*@|://.*\?`)
-)
-
-// WithoutSecrets returns c with each value that may be a secret withheld: headers,
-// environments, URLs with a user or a query, and arguments and body fields that speak of keys. A
-// value that takes its secret from a ${VARIABLE} is kept.
+// WithoutSecrets returns c with each value that could hold a secret withheld:
+// headers, environments, a model's URL with a user or a query, body fields with a
+// secret's name, and a server's URL and arguments unless they are plainly harmless.
+// A value that takes all that is secret from a ${VARIABLE} is kept.
 func (c Config) WithoutSecrets() Config {
 	return c.mapSecrets(func(_, value string, suspect bool) string {
 		if suspect && value != "" && !onlyRefers(value) {
@@ -32,12 +23,6 @@ func (c Config) WithoutSecrets() Config {
 		}
 		return value
 	})
-}
-
-// onlyRefers reports whether value has a reference, and no secret spelt out beside
-// it, as a default or in a URL.
-func onlyRefers(value string) bool {
-	return len(environ.Names(value)) > 0 && !strings.Contains(value, ":-") && !urlSpellsSecret.MatchString(environ.Without(value))
 }
 
 // WithSecrets fills what [Config.WithoutSecrets] withheld from the config file at
@@ -95,7 +80,7 @@ func (c Config) mapSecrets(f secretMapper) Config {
 }
 
 func (f secretMapper) model(key string, m Model) Model {
-	m.BaseURL = f(key+".base_url", m.BaseURL, urlWithSecret.MatchString(m.BaseURL))
+	m.BaseURL = f(key+".base_url", m.BaseURL, strings.ContainsAny(m.BaseURL, "@?#"))
 	m.Headers = f.all(key+".headers", m.Headers)
 	m.ExtraBody = maps.Clone(m.ExtraBody)
 	for field, raw := range m.ExtraBody {
@@ -103,7 +88,7 @@ func (f secretMapper) model(key string, m Model) Model {
 		if value == strconv.Quote(withheld) {
 			value = withheld
 		}
-		if value = f(key+".extra_body."+field, value, secretField.MatchString(field+value)); value == withheld {
+		if value = f(key+".extra_body."+field, value, holdsSecretField(field, value)); value == withheld {
 			value = strconv.Quote(withheld)
 		}
 		m.ExtraBody[field] = json.RawMessage(value)
@@ -112,13 +97,15 @@ func (f secretMapper) model(key string, m Model) Model {
 }
 
 func (f secretMapper) server(key string, s Server) Server {
-	s.URL = f(key+".url", s.URL, urlWithSecret.MatchString(s.URL))
+	s.URL = f(key+".url", s.URL, !harmlessURL.MatchString(s.URL))
 	s.Headers, s.Env = f.all(key+".headers", s.Headers), f.all(key+".env", s.Env)
 	args := slices.Clone(s.Args)
 	for i, arg := range s.Args {
-		afterFlag := i > 0 && strings.HasPrefix(s.Args[i-1], "-") && secretWord.MatchString(s.Args[i-1])
-		assigns := strings.ContainsAny(arg, "=:") && (secretWord.MatchString(arg) || strings.Contains(arg, "Bearer"))
-		args[i] = f(key+".args."+strconv.Itoa(i), arg, afterFlag || assigns || urlWithSecret.MatchString(arg))
+		var before string
+		if i > 0 {
+			before = s.Args[i-1]
+		}
+		args[i] = f(key+".args."+strconv.Itoa(i), arg, !harmlessArgument(before, arg))
 	}
 	s.Args = args
 	return s

@@ -2,7 +2,6 @@ package host
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/agentfsm/agentfsm/internal/base/environ"
@@ -34,8 +33,6 @@ func newModel(m config.Model) (llm.Model, error) {
 	return nil, fmt.Errorf("the model %q is not openai:NAME, responses:NAME, anthropic:NAME or script:FILE", m.Name)
 }
 
-var credentialHeader = regexp.MustCompile(`(?i)auth|key|token|secret|cookie`)
-
 // modelOptions suit every adapter.
 func modelOptions(m config.Model) ([]openai.Option, error) {
 	opts := []openai.Option{openai.WithStreaming(m.Stream == nil || *m.Stream)}
@@ -57,7 +54,7 @@ func modelOptions(m config.Model) ([]openai.Option, error) {
 		add(true, openai.WithTemperature(*m.Temperature))
 	}
 	for name, value := range m.Headers {
-		if credentialHeader.MatchString(name) {
+		if environ.NamesSecret(name) {
 			for _, variable := range environ.Names(value) {
 				proc.Withhold(variable)
 			}

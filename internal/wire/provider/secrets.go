@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/agentfsm/agentfsm/internal/base/environ"
 )
 
 const (
@@ -18,15 +20,13 @@ const (
 	publicQuery = "api-version"
 )
 
-var secretHeader = regexp.MustCompile(`(?i)auth|key|token|secret|cookie|password|credential|signature`)
-
 // secrets are the texts that must reach no error, longest first.
 type secrets []string
 
 func secretsOf(key string, base *url.URL, headers http.Header) secrets {
 	s := secrets{key}
 	for name, values := range headers {
-		if secretHeader.MatchString(name) {
+		if environ.NamesSecret(name) {
 			_, credentials, _ := strings.Cut(values[0], " ")
 			s = append(s, values[0], credentials)
 		}
