@@ -7,8 +7,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"sync"
 
+	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/llm"
 )
 
@@ -28,10 +28,11 @@ func NewAgent(model llm.Model, opts ...Option) (*Agent, error) {
 	if o := &a.options; o.hasJournal() || o.runID != "" || o.prompt != "" || o.decisions != nil {
 		return nil, errors.New("WithJournal, WithRunID, WithPrompt and WithDecision are for one run, not for an agent")
 	}
-	var err error
-	if a.kit, err = newKit(&a.options, a.options.policies, nil); err != nil {
+	kit, err := newKit(&a.options, a.options.policies, a.options.policyOf)
+	if err != nil {
 		return nil, err
 	}
+	a.kit = kit
 	return a, nil
 }
 
@@ -41,64 +42,89 @@ func NewAgent(model llm.Model, opts ...Option) (*Agent, error) {
 // an [*Error] for ERRS. Any other error is about the setup or the journal: the run
 // then stands where its journal does, and can be resumed.
 func (a *Agent) Run(ctx context.Context, prompt string, opts ...Option) (Result, error) {
-	r := a.newRun(opts)
-	defer r.release()
-	switch {
-	case r.prompt != "" || r.decisions != nil:
+	s := a.newSession(opts)
+	if s.prompt != "" || s.decisions != nil {
 		return Result{}, errors.New("WithPrompt and WithDecision are for Resume")
-	case r.journal == nil:
-		r.journal = new(MemoryJournal)
-	default:
-		if err := r.open(ctx); err != nil {
-			return Result{}, err
-		}
-		if r.resumed {
-			return Result{}, errors.New("the journal already holds a run; resume it, or use a new one")
-		}
 	}
-	if strings.TrimSpace(prompt) == "" && len(r.history) == 0 {
-		return Result{}, errors.New("the prompt is empty")
+	if s.journal == nil {
+		s.journal = new(MemoryJournal)
 	}
-	r.prompt = prompt
-	if err := r.setUpNew(nil); err != nil {
+	if err := s.loadJournal(ctx); err != nil {
 		return Result{}, err
 	}
-	return r.drive(ctx)
+	if !s.empty() {
+		return Result{}, errors.New("the journal already holds a run; resume it, or use a new one")
+	}
+	if strings.TrimSpace(prompt) == "" && len(s.history) == 0 {
+		return Result{}, errors.New("the prompt is empty")
+	}
+	s.prompt = prompt
+	if err := s.open(); err != nil {
+		return Result{}, err
+	}
+	return s.outcome(s.drive(ctx))
 }
 
 // Resume takes up the run in j: after a crash, after a pause ([WithDecision]) or
 // after its end ([WithPrompt]). It returns as [Agent.Run] does.
 //
 // The run keeps its recorded policy and system prompt, unless opts change them.
+// But a lower limit or an approval rule that the agent sets holds for it too, and
+// for its open calls; [Result.Warnings] names the agent's other settings that
+// differ. If ctx ends while calls still wait for approval, they go on waiting.
+//
 // The agent must have each tool, guard and check that the run had. A call with a
 // recorded result is never run again. One that started and has none is run again
 // only if its tool is read-only or idempotent; otherwise the model is told that
 // its outcome is unknown. Without a prompt, a run that ended for a reason that
 // needs one is returned as it stands.
 func (a *Agent) Resume(ctx context.Context, j Journal, opts ...Option) (Result, error) {
-	r := a.newRun(opts)
-	defer r.release()
-	if j == nil || r.hasJournal() || r.runID != "" {
+	s := a.newSession(opts)
+	if j == nil || s.hasJournal() || s.runID != "" {
 		return Result{}, errors.New("a run is resumed from a journal, and without WithJournal or WithRunID")
 	}
-	r.journal = j
-	if err := r.open(ctx); err != nil {
+	s.journal = j
+	if err := s.loadJournal(ctx); err != nil {
 		return Result{}, err
 	}
-	if !r.resumed {
+	if s.empty() {
 		return Result{}, errEmptyJournal
 	}
-	err := r.setUpResumed()
-	if err == nil && !r.machine.mem.Prompted && r.prompt == "" {
+	err := s.open()
+	if err == nil && !s.machine.mem.Prompted && strings.TrimSpace(s.prompt) == "" {
 		err = errors.New("the run stopped before its first prompt was recorded; give the prompt again")
 	}
 	if err == nil {
-		err = r.checkDecisions(ctx)
+		err = s.checkDecisions(ctx)
 	}
 	if err != nil {
-		return r.result(j), err
+		return s.Result(), err
 	}
-	return r.drive(ctx)
+	return s.outcome(s.drive(ctx))
+}
+
+// Verify makes a regression test of a journal. It feeds the recorded replies and
+// results to the agent's present policy, guards and tool schemas, and returns a
+// [*Difference] for the first decision that has changed. It calls no model, tool
+// or check.
+func (a *Agent) Verify(ctx context.Context, j Journal, opts ...Option) error {
+	s := a.newSession(opts)
+	if err := s.open(); err != nil {
+		return err
+	}
+	records, err := j.Records(ctx)
+	if err != nil {
+		return err
+	}
+	return verify(records, s.guards, func(c Config) (Config, error) {
+		// A run is judged by the edition of the built-in guards that it began with.
+		edition := guards.Policy{}.WithEditionOf(c.Policy)
+		policy, _, err := guards.Resolve(append(slices.Clip(s.policies), edition)...)
+		c.Policy = policy
+		c.Guards = s.config.Guards
+		c.Tools = s.config.Tools
+		return c, err
+	})
 }
 
 var errEmptyJournal = errors.New("the journal holds no run")
@@ -108,46 +134,16 @@ func (o *options) hasJournal() bool {
 	return o.journal != nil && !none
 }
 
-func (a *Agent) newRun(opts []Option) *run {
-	r := &run{agent: a, options: a.options}
-	for _, opt := range opts {
-		opt(&r.options)
-	}
-	r.customised = len(opts) > 0
-	r.machine = idleMachines.Get().(*Machine)
-	r.machine.own = r.guards
-	return r
-}
-
-// idleMachines spares a short run the building of a machine, a tenth of its cost.
-var idleMachines = sync.Pool{New: func() any { return NewMachine() }}
-
-// release gives up the run's machine, to which nothing in a [Result] points.
-func (r *run) release() {
-	r.machine.Reset()
-	idleMachines.Put(r.machine)
-}
-
-// open folds what the journal holds.
-func (r *run) open(ctx context.Context) error {
-	records, err := r.journal.Records(ctx)
-	if err != nil {
-		return err
-	}
-	r.resumed = len(records) > 0
-	return r.load(records)
-}
-
 // checkDecisions refuses a decision on a call that nobody has been shown.
-func (r *run) checkDecisions(ctx context.Context) error {
-	if len(r.decisions) == 0 {
+func (s *Session) checkDecisions(ctx context.Context) error {
+	if len(s.decisions) == 0 {
 		return nil
 	}
-	waiting, err := r.machine.waiting(ctx, r.journal, "")
+	waiting, err := s.machine.waiting(context.WithoutCancel(ctx), s.journal, "")
 	if err != nil {
 		return err
 	}
-	for _, id := range slices.Sorted(maps.Keys(r.decisions)) {
+	for _, id := range slices.Sorted(maps.Keys(s.decisions)) {
 		if !slices.ContainsFunc(waiting, func(w Waiting) bool { return w.ID == id }) {
 			return fmt.Errorf("no call %q is waiting for approval", id)
 		}

@@ -11,27 +11,33 @@ import (
 
 	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/base/schema"
+	"github.com/agentfsm/agentfsm/internal/base/settings"
 	"github.com/agentfsm/agentfsm/internal/base/text"
 	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/tools"
 )
 
-// kit is a set of options, checked and made ready for runs to share.
+// A kit is what a session needs in order to carry out effects: the models and tools
+// of a set of options, checked, with the config that describes them. Runs share it.
 type kit struct {
 	config   Config
 	setup    *setup // of config
 	warnings []guards.Warning
+	// asked is what the options set of the policy, without the defaults.
+	asked guards.Policy
 	// These are no errors until a run starts: it may bring tools, and a sub-agent
 	// inherits its prices.
 	unpriced, unmatched error
 
-	models []llm.Model
-	tools  map[string]tools.Tool
+	models    []llm.Model
+	tools     map[string]tools.Tool
+	subAgents map[string]*subAgent
 }
 
-// newKit takes the rules from earlier, if that names the same rules file.
+// newKit takes over from an earlier config, if there is one, its completion rules
+// and the approvals that its tools asked for.
 func newKit(o *options, policies []guards.Policy, earlier *Config) (*kit, error) {
-	k := &kit{config: Config{Name: o.name, Meta: o.meta, Host: o.host}}
+	k := &kit{config: Config{Name: o.name, Meta: cleanMap(o.meta), Host: o.host}}
 	if o.system != nil {
 		k.config.System = validText(*o.system)
 	}
@@ -39,13 +45,19 @@ func newKit(o *options, policies []guards.Policy, earlier *Config) (*kit, error)
 		return nil, errors.New("the host's settings are not JSON")
 	}
 	var err error
-	if k.config.Policy, k.warnings, err = guards.Resolve(policies...); err != nil {
+	k.config.Policy, k.warnings, err = guards.Resolve(policies...)
+	if err != nil {
 		return nil, err
+	}
+	for _, p := range o.policies {
+		settings.Overlay(&k.asked, p)
 	}
 	if err := cmp.Or(k.addRules(earlier), k.addModels(o), k.addTools(o.tools), k.addGuards(o.guards), k.addChecks(o.checks)); err != nil {
 		return nil, err
 	}
-	k.unpriced, k.unmatched = k.checkPrices(k.config.Policy), k.checkApprovals()
+	k.keepApprovals(earlier)
+	k.unpriced = k.checkPrices(k.config.Policy)
+	k.unmatched = k.checkApprovals()
 	k.setup, err = newSetup(k.config, o.guards)
 	return k, err
 }
@@ -55,7 +67,7 @@ func (k *kit) addRules(earlier *Config) error {
 	if path == "" {
 		return nil
 	}
-	if earlier != nil && earlier.Policy.Nudge.RulesFile == path {
+	if earlier != nil && earlier.Policy.Nudge.RulesFile == path && (earlier.Rules != "" || earlier.RunID != "") {
 		k.config.Rules = earlier.Rules
 		return nil
 	}
@@ -84,6 +96,7 @@ func (k *kit) addModels(o *options) error {
 
 func (k *kit) addTools(list []tools.Tool) error {
 	k.tools = make(map[string]tools.Tool, len(list))
+	k.subAgents = map[string]*subAgent{}
 	for _, tool := range list {
 		if tool == nil {
 			return errors.New("a tool is nil")
@@ -95,12 +108,31 @@ func (k *kit) addTools(list []tools.Tool) error {
 		if k.tools[spec.Name] != nil {
 			return fmt.Errorf("two tools are named %q", spec.Name)
 		}
-		k.tools[spec.Name], k.config.Tools = tool, append(k.config.Tools, spec)
-		if _, ok := tool.(*subAgent); ok {
+		if sub, ok := spec.Origin.(*subAgent); ok {
+			// Whatever a wrapper says, a sub-agent runs alone, and can be taken up again.
+			spec.ReadOnly = false
+			spec.Idempotent = true
+			k.subAgents[spec.Name] = sub
 			k.config.SubAgents = append(k.config.SubAgents, spec.Name)
 		}
+		spec.Origin = nil
+		k.tools[spec.Name] = tool
+		k.config.Tools = append(k.config.Tools, spec)
 	}
 	return nil
+}
+
+// keepApprovals keeps a newer version of a tool from dropping the approval that a
+// recorded run had for it.
+func (k *kit) keepApprovals(earlier *Config) {
+	if earlier == nil {
+		return
+	}
+	for i, spec := range k.config.Tools {
+		if slices.ContainsFunc(earlier.Tools, func(old tools.Spec) bool { return old.Name == spec.Name && old.Approval }) {
+			k.config.Tools[i].Approval = true
+		}
+	}
 }
 
 func checkTool(tool tools.Tool, spec tools.Spec) error {

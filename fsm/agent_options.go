@@ -31,6 +31,10 @@ type options struct {
 	meta      map[string]string
 	host      json.RawMessage
 	history   []llm.Message
+	policyOf  *Config
+
+	// customised is set once a run differs from its agent, whose kit will then not do.
+	customised bool
 
 	// These make sense for one run only.
 	journal   Journal
@@ -69,6 +73,15 @@ func WithTools(more ...tools.Tool) Option {
 // WithPolicy lays what is set in p over the policy so far.
 func WithPolicy(p guards.Policy) Option {
 	return func(o *options) { o.policies = append(slices.Clip(o.policies), p) }
+}
+
+// WithPolicyOf gives a new run the policy of c in place of the policy so far, with
+// the completion rules that c holds. If it holds none, the rules file is read.
+func WithPolicyOf(c Config) Option {
+	return func(o *options) {
+		o.policies = []guards.Policy{c.Policy}
+		o.policyOf = &c
+	}
 }
 
 // WithGuards adds guards of your own; [guards.Chain] has the order.

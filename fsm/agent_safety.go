@@ -10,9 +10,10 @@ import (
 	"github.com/agentfsm/agentfsm/internal/base/settings"
 )
 
-// checkSafety names a rule of k's policy that would fail open in this run.
-func (r *run) checkSafety(k *kit) error {
-	if r.path != "" {
+// checkSafety names a rule of the session's policy that would fail open in this run.
+func (s *Session) checkSafety() error {
+	k := s.kit
+	if s.path != "" {
 		// A sub-agent inherits rules for tools that it lacks; the top run saw them all.
 		return k.unpriced
 	}
@@ -27,9 +28,12 @@ func (k *kit) checkPrices(p guards.Policy) error {
 		}
 	}
 	for _, name := range k.config.SubAgents {
-		sub := k.tools[name].(*subAgent).agent
+		sub := k.subAgents[name].agent
 		inherited, _, err := guards.Resolve(append([]guards.Policy{p}, sub.options.policies...)...)
-		if err = cmp.Or(err, sub.kit.checkPrices(inherited)); err != nil {
+		if err == nil {
+			err = sub.kit.checkPrices(inherited)
+		}
+		if err != nil {
 			return fmt.Errorf("sub-agent %q: %w", name, err)
 		}
 	}
@@ -44,7 +48,7 @@ func (k *kit) checkApprovals() error {
 	k.walk(func(k *kit) {
 		have = append(have, toolNames(&k.config)...)
 		for name, p := range k.config.Policy.Tools {
-			if p.Approval != nil && *p.Approval {
+			if needsApproval(p) {
 				asked[name] = true
 			}
 		}
@@ -61,6 +65,6 @@ func (k *kit) checkApprovals() error {
 func (k *kit) walk(visit func(*kit)) {
 	visit(k)
 	for _, name := range k.config.SubAgents {
-		k.tools[name].(*subAgent).agent.kit.walk(visit)
+		k.subAgents[name].agent.kit.walk(visit)
 	}
 }

@@ -6,6 +6,7 @@
 // ([Verify], [Agent.Verify]).
 //
 // Beneath the agent is the [Machine], which is pure: events go in, records and
-// effects come out. With a [Conversation], which builds the requests, it is all
-// that another driver needs.
+// effects come out. The files whose names begin with pure_ hold it, and read no
+// clock or file. A [Session] keeps a machine and a journal in step, and is all that
+// a host with a loop of its own needs.
 package fsm

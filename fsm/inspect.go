@@ -13,16 +13,15 @@ import (
 // Inspect returns where the run in j stands, with the calls that wait for
 // approval. It runs nothing and needs no agent.
 func Inspect(ctx context.Context, j Journal) (Result, error) {
-	f, _, err := readRun(ctx, j)
+	s, _, err := readRun(ctx, j)
 	if err != nil {
 		return Result{}, err
 	}
-	result := f.result(j)
-	result.Waiting, err = f.machine.waiting(ctx, j, "")
-	return result, err
+	s.waiting, err = s.machine.waiting(ctx, j, "")
+	return s.Result(), err
 }
 
-func readRun(ctx context.Context, j Journal) (*fold, []Record, error) {
+func readRun(ctx context.Context, j Journal) (*Session, []Record, error) {
 	records, err := j.Records(ctx)
 	if err != nil {
 		return nil, nil, err
@@ -30,8 +29,8 @@ func readRun(ctx context.Context, j Journal) (*fold, []Record, error) {
 	if len(records) == 0 {
 		return nil, nil, errEmptyJournal
 	}
-	f := &fold{machine: NewMachine()}
-	return f, records, f.load(records)
+	s := NewSession(j)
+	return s, records, s.Load(records)
 }
 
 // waiting lists the calls that wait here, or in the sub-agent that is running.
@@ -39,7 +38,7 @@ func (m *Machine) waiting(ctx context.Context, j Journal, path string) (calls []
 	for _, e := range m.Pending() {
 		if e.Kind == EffectApproval {
 			calls = append(calls, waitingFor(path, e))
-		} else if e.Rerun && slices.Contains(m.setup.SubAgents, e.Tool) {
+		} else if e.Rerun && m.handsOff(&e) {
 			return waitingBelow(ctx, j, e, path)
 		}
 	}
@@ -52,30 +51,26 @@ func waitingBelow(ctx context.Context, parent Journal, e Effect, path string) (c
 		return nil, err
 	}
 	defer closeJournal(j, &err)
-	records, err := j.Records(ctx)
-	if err != nil {
+	child := NewSession(j)
+	if err := child.loadJournal(ctx); err != nil {
 		return nil, err
 	}
-	f := fold{machine: NewMachine()}
-	if err := f.load(records); err != nil {
-		return nil, err
-	}
-	return f.machine.waiting(ctx, j, path+callID(e.Step, e.Index)+"/")
+	return child.machine.waiting(ctx, j, path+callID(e.Step, e.Index)+"/")
 }
 
 // Fork copies the run in from to the empty journal to, up to just before the
 // request for step, under a new run id. Resume the copy to try another policy,
 // model or prompt from there. What the run's tools did is not undone.
 func Fork(ctx context.Context, from Journal, step int, to Journal) error {
-	f, records, err := readRun(ctx, from)
+	s, records, err := readRun(ctx, from)
 	if err != nil {
 		return err
 	}
 	end := slices.IndexFunc(records, func(r Record) bool {
 		return r.Step == step && (r.Kind == EventReply || r.Kind == EventError)
 	})
-	steps := f.machine.Totals().Steps
-	if end < 0 && (step != steps+1 || f.machine.State() != states.Wait) {
+	steps := s.machine.Totals().Steps
+	if end < 0 && (step != steps+1 || s.machine.State() != states.Wait) {
 		return fmt.Errorf("there is no step %d: the run has %s", step, text.Count(steps, "step"))
 	}
 	if end >= 0 {

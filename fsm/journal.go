@@ -44,15 +44,13 @@ type memoryData struct {
 const FormatVersion = 1
 
 // Append implements [Journal].
-func (j *MemoryJournal) Append(_ context.Context, rec Record) error { return j.keep(&rec) }
-
-func (j *MemoryJournal) keep(rec *Record) error {
+func (j *MemoryJournal) Append(_ context.Context, rec Record) error {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	if due := len(j.data.Records) + 1; rec.Seq != due {
 		return fmt.Errorf("record %d is due, not %d: the journal has another writer", due, rec.Seq)
 	}
-	j.data.Records = append(j.data.Records, rec)
+	j.data.Records = append(j.data.Records, &rec)
 	return nil
 }
 

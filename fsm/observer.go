@@ -42,9 +42,31 @@ type Observation struct {
 	Err        error
 }
 
-func (r *run) observe(ctx context.Context, o Observation) {
-	o.Run = &r.config
-	for _, observer := range r.observers {
+// Observe runs work, and shows it to the observers as one call of [Agent.Resume].
+// It returns the error of work.
+func (s *Session) Observe(ctx context.Context, work func() error) error {
+	s.waiting = nil
+	if len(s.observers) == 0 {
+		return work()
+	}
+	s.observe(ctx, Observation{Kind: ObserveBegin, Step: s.machine.Totals().Steps})
+	if s.unseen != nil {
+		s.observe(ctx, Observation{Kind: ObserveRecord, Record: s.unseen})
+		s.unseen = nil
+	}
+	err := work()
+	result, outcome := s.outcome(err)
+	s.observe(ctx, Observation{Kind: ObserveEnd, Step: result.Steps, Result: &result, Err: outcome})
+	return err
+}
+
+func (s *Session) observeEffect(ctx context.Context, e *Effect) {
+	s.observe(ctx, Observation{Kind: ObserveEffect, Step: e.Step, Effect: *e})
+}
+
+func (s *Session) observe(ctx context.Context, o Observation) {
+	for _, observer := range s.observers {
+		o.Run = &s.config
 		observer(ctx, o)
 	}
 }

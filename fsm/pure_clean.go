@@ -2,11 +2,14 @@ package fsm
 
 import (
 	"encoding/json"
+	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
+	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/llm"
 )
 
@@ -14,10 +17,13 @@ import (
 // run and a resumed one see the same. It changes nothing that ev points to.
 func clean(ev *Event) {
 	ev.Time = ev.Time.Round(0).UTC()
-	if ev.Text = validText(ev.Text); strings.TrimSpace(ev.Text) == "" {
+	ev.Text = validText(ev.Text)
+	if strings.TrimSpace(ev.Text) == "" {
 		ev.Text = ""
 	}
 	ev.Usage = cleanUsage(ev.Usage)
+	ev.Notes = cleanMap(ev.Notes)
+	ev.History = cleanHistory(ev.History)
 	if ev.Reply != nil {
 		ev.Reply = cleanReply(ev.Reply)
 	}
@@ -26,7 +32,8 @@ func clean(ev *Event) {
 	}
 	if ev.Err != nil {
 		err := *ev.Err
-		err.Message, err.Hint = validText(err.Message), validText(err.Hint)
+		err.Message = validText(err.Message)
+		err.Hint = validText(err.Hint)
 		ev.Err = &err
 	}
 	ev.Checks = slices.Clone(ev.Checks)
@@ -37,12 +44,61 @@ func clean(ev *Event) {
 
 func cleanReply(original *llm.Reply) *llm.Reply {
 	r := *original
-	r.Text, r.Usage, r.Payload = validText(r.Text), cleanUsage(r.Usage), cleanPayload(r.Payload)
-	r.Calls = slices.Clone(r.Calls)
-	for i, c := range r.Calls {
-		r.Calls[i] = llm.Call{ID: validText(c.ID), Name: validText(c.Name), Args: validText(c.Args), Payload: cleanPayload(c.Payload)}
-	}
+	r.Text = validText(r.Text)
+	r.Calls = cleanCalls(r.Calls)
+	r.Usage = cleanUsage(r.Usage)
+	r.Payload = cleanPayload(r.Payload)
 	return &r
+}
+
+func cleanCalls(calls []llm.Call) []llm.Call {
+	calls = slices.Clone(calls)
+	for i, c := range calls {
+		calls[i] = llm.Call{ID: validText(c.ID), Name: validText(c.Name), Args: validText(c.Args), Payload: cleanPayload(c.Payload)}
+	}
+	return calls
+}
+
+func cleanHistory(history []llm.Message) []llm.Message {
+	history = slices.Clone(history)
+	for i := range history {
+		msg := &history[i]
+		msg.Text = validText(msg.Text)
+		msg.Calls = cleanCalls(msg.Calls)
+		msg.Payload = cleanPayload(msg.Payload)
+		msg.Results = slices.Clone(msg.Results)
+		for j := range msg.Results {
+			msg.Results[j].Text = validText(msg.Results[j].Text)
+			msg.Results[j].Notice = validText(msg.Results[j].Notice)
+		}
+	}
+	return history
+}
+
+// cleanMap takes the keys in order, so that of two which become one, the same
+// always wins.
+func cleanMap(m map[string]string) map[string]string {
+	if len(m) == 0 {
+		return nil
+	}
+	cleaned := make(map[string]string, len(m))
+	for _, key := range slices.Sorted(maps.Keys(m)) {
+		cleaned[validText(key)] = validText(m[key])
+	}
+	return cleaned
+}
+
+// cleanVerdict does the same for a verdict, and gives a bare denial its text.
+func cleanVerdict(v *guards.Verdict) {
+	v.Text = validText(v.Text)
+	v.Cause = validText(v.Cause)
+	v.Args = validText(v.Args)
+	if v.Action == guards.Deny && v.Text == "" {
+		v.Text = fmt.Sprintf("This call was not run: the guard %q denied it.", v.Guard)
+	}
+	if v.Action != guards.Halt {
+		v.Reason = ""
+	}
 }
 
 func cleanPayload(p *llm.Payload) *llm.Payload {

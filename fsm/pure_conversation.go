@@ -14,9 +14,9 @@ import (
 	"github.com/agentfsm/agentfsm/transitions"
 )
 
-// Conversation is the second fold of a run's records: the part that grows. It
-// builds the requests, and holds the answer and the tools' notes. The zero value
-// is ready for a run's first record. It is not safe for concurrent use.
+// Conversation keeps what a [Machine] leaves out of a run's records, because it
+// grows. It builds the requests, and holds the answer and the tools' notes. The zero
+// value is ready for a run's first record. It is not safe for concurrent use.
 type Conversation struct {
 	system   string
 	tools    []llm.ToolSpec
@@ -24,6 +24,8 @@ type Conversation struct {
 	steps    []int // of each message
 	notes    map[string]string
 	answer   []string
+	// maxResult is [Config.MaxResult].
+	maxResult int
 
 	// The reply with calls waits here for its results, so that messages is
 	// always a history that a provider accepts.
@@ -38,7 +40,7 @@ func (c *Conversation) Apply(rec Record) { c.apply(&rec) }
 
 func (c *Conversation) apply(rec *Record) {
 	before := len(c.messages)
-	c.absorb(&rec.Event)
+	c.takeIn(&rec.Event)
 	for _, v := range rec.Verdicts {
 		switch {
 		case v.Ignored:
@@ -48,10 +50,8 @@ func (c *Conversation) apply(rec *Record) {
 			amend(&c.results[v.Index-1], v)
 		}
 	}
-	if c.results != nil && slices.ContainsFunc(rec.Edges, closesCalls) {
-		c.add(c.open, rec.Step)
-		c.add(llm.Message{Role: llm.Tool, Results: c.results}, rec.Step)
-		c.open, c.results, c.answer = llm.Message{}, nil, c.answer[:0]
+	if c.results != nil && closesStep(rec) {
+		c.closeStep(rec.Step)
 	}
 	for _, v := range rec.Verdicts {
 		if compacts(v) && !v.Ignored {
@@ -63,9 +63,27 @@ func (c *Conversation) apply(rec *Record) {
 	}
 }
 
-func closesCalls(t transitions.Transition) bool { return t.To == states.Wait || t.To == states.Errs }
+// closesStep reports whether the open calls all have their results after a record.
+func closesStep(rec *Record) bool {
+	if rec.suspends() || rec.Kind == EventPrompt {
+		return false
+	}
+	return slices.ContainsFunc(rec.Edges, func(t transitions.Transition) bool { return t.To == states.Wait || t.To == states.Errs })
+}
 
-func (c *Conversation) absorb(ev *Event) {
+// closeStep adds the reply with calls, and their results, to the history.
+func (c *Conversation) closeStep(step int) {
+	for i := range c.results {
+		cut(&c.results[i], c.maxResult)
+	}
+	c.add(c.open, step)
+	c.add(llm.Message{Role: llm.Tool, Results: c.results}, step)
+	c.open = llm.Message{}
+	c.results = nil
+	c.answer = nil
+}
+
+func (c *Conversation) takeIn(ev *Event) {
 	switch {
 	case ev.Kind == EventConfigure && ev.Config != nil:
 		c.configure(ev.Config)
@@ -74,14 +92,15 @@ func (c *Conversation) absorb(ev *Event) {
 	case ev.Kind == EventReply && ev.Reply != nil:
 		c.reply(ev.Reply, ev.Step)
 	case ev.Kind == EventResult && ev.Result != nil && ev.Index > 0 && ev.Index <= len(c.results):
-		r := &c.results[ev.Index-1]
-		r.Text, r.IsError = ev.Result.Text, ev.Result.IsError
+		c.results[ev.Index-1].Text = ev.Result.Text
+		c.results[ev.Index-1].IsError = ev.Result.IsError
 	}
 	for key, value := range ev.Notes {
 		if c.notes == nil {
 			c.notes = map[string]string{}
 		}
-		if c.notes[key] = value; value == "" {
+		c.notes[key] = value
+		if value == "" {
 			delete(c.notes, key)
 		}
 	}
@@ -99,7 +118,9 @@ func (c *Conversation) configure(config *Config) {
 	if len(c.messages)+len(c.results) > 0 && (system != c.system || !sameJSON(specs, c.tools)) {
 		c.markStale()
 	}
-	c.system, c.tools = system, specs
+	c.system = system
+	c.tools = specs
+	c.maxResult = config.MaxResult
 }
 
 func (c *Conversation) prompt(ev *Event) {
@@ -108,11 +129,13 @@ func (c *Conversation) prompt(ev *Event) {
 	}
 	if ev.Text != "" {
 		c.add(llm.Message{Role: llm.User, Text: ev.Text}, ev.Step)
-		c.answer = c.answer[:0]
-	} else if n := len(c.messages) - 1; c.lastWord {
+		c.answer = nil
+	} else if c.lastWord {
 		// To go on without text is to ask again. A request that ended on the
 		// model's own reply would be a prefill, which some providers refuse.
-		c.messages, c.steps = slices.Clip(c.messages[:n]), c.steps[:n]
+		last := len(c.messages) - 1
+		c.messages = slices.Clip(c.messages[:last])
+		c.steps = c.steps[:last]
 	}
 	c.lastWord = false
 }
@@ -121,7 +144,8 @@ func (c *Conversation) reply(r *llm.Reply, step int) {
 	msg := llm.Message{Role: llm.Assistant, Text: r.Text, Calls: r.Calls, Payload: r.Payload}
 	if r.Stop == llm.Refusal {
 		// Its calls never run, and its payload may hold them.
-		msg.Calls, msg.Payload = nil, nil
+		msg.Calls = nil
+		msg.Payload = nil
 	}
 	spoke := strings.TrimSpace(r.Text) != ""
 	if spoke {
@@ -129,7 +153,8 @@ func (c *Conversation) reply(r *llm.Reply, step int) {
 	}
 	switch {
 	case len(msg.Calls) > 0:
-		c.open, c.results = msg, make([]llm.Result, len(msg.Calls))
+		c.open = msg
+		c.results = make([]llm.Result, len(msg.Calls))
 	case spoke || r.Stop == llm.Paused && r.Payload != nil:
 		c.add(msg, step)
 	}
@@ -140,7 +165,8 @@ func (c *Conversation) add(msg llm.Message, step int) {
 		// Doubling copies less than append does once a slice is long.
 		c.messages = slices.Grow(c.messages, max(len(c.messages), 10))
 	}
-	c.messages, c.steps = append(c.messages, msg), append(c.steps, step)
+	c.messages = append(c.messages, msg)
+	c.steps = append(c.steps, step)
 }
 
 // compact stubs the long results of the steps before keep. Like markStale it
@@ -178,7 +204,8 @@ func markStale(msg *llm.Message) {
 		marked.Stale = true
 		return &marked
 	}
-	msg.Payload, msg.Calls = stale(msg.Payload), slices.Clone(msg.Calls)
+	msg.Payload = stale(msg.Payload)
+	msg.Calls = slices.Clone(msg.Calls)
 	for i := range msg.Calls {
 		msg.Calls[i].Payload = stale(msg.Calls[i].Payload)
 	}

@@ -16,7 +16,8 @@ type EffectKind string
 const (
 	// EffectRequest: wait for Delay, then send the [Conversation]'s request to
 	// the model with the index Model. If the reply is final, run the Checks on
-	// it. Report with [EventReply] or [EventError].
+	// it. Report with [EventReply] or [EventError]. If there is a Timeout, give up
+	// that long after the Delay began, and report with [EventTimeout].
 	EffectRequest EffectKind = "request"
 	// EffectApproval: ask someone about the call, and report with [EventApproval].
 	EffectApproval EffectKind = "approval"
@@ -29,6 +30,11 @@ const (
 	EffectLost EffectKind = "lost"
 	// EffectFinished: nothing, until there is a new prompt.
 	EffectFinished EffectKind = "finished"
+
+	// EffectPrompt: record the user's prompt. Only [Machine.Next] gives it.
+	EffectPrompt EffectKind = "prompt"
+	// EffectCancel: cancel the run. Only [Machine.Next] gives it.
+	EffectCancel EffectKind = "cancel"
 )
 
 // Effect is one thing that a host has to do.
@@ -45,7 +51,7 @@ type Effect struct {
 	Args     string        `json:"args,omitempty"` // a JSON object that fits the tool's schema
 	ReadOnly bool          `json:"read_only,omitempty"`
 	Rerun    bool          `json:"rerun,omitempty"`      // it has started before
-	Timeout  time.Duration `json:"timeout_ns,omitempty"` // none if below zero
+	Timeout  time.Duration `json:"timeout_ns,omitempty"` // none unless above zero
 
 	// Cause says why approval is needed, or why the run ended in ERRS.
 	Cause  string        `json:"cause,omitempty"`
@@ -57,62 +63,86 @@ const (
 	defaultTimeout = 120 * time.Second
 )
 
-// Pending returns what the host must do now, from the machine's state alone. The
-// effects are all of one kind. There are none before the first prompt.
-func (m *Machine) Pending() []Effect { return m.appendPending(nil) }
-
-func (m *Machine) appendPending(effects []Effect) []Effect {
-	switch at := m.State(); {
-	case !m.mem.Prompted:
-		return effects
-	case at.Ended():
-		return append(effects, Effect{Kind: EffectFinished, Reason: m.mem.Reason, Cause: m.mem.Cause})
-	case at == states.Wait:
-		v := &m.mem.View
-		return append(effects, Effect{
-			Kind: EffectRequest, Step: v.Totals.Steps + 1, Model: v.Model, Delay: m.mem.Delay, Checks: m.mem.Config.Checks,
-		})
-	case at == states.TPre:
-		return m.appendApprovals(effects)
-	default:
-		return m.appendCalls(effects)
+// Next is the one rule for what a host does next, when its user has a prompt that
+// is yet to be recorded, or has cancelled the run. A prompt waits until no call is
+// open, and is never dropped. Without either, Next is [Machine.Pending].
+func (m *Machine) Next(hasPrompt, cancelled bool) []Effect {
+	at := m.State()
+	switch {
+	case hasPrompt && at != states.TPre && at != states.Tool:
+		return []Effect{{Kind: EffectPrompt}}
+	case cancelled && m.mem.Prompted && !at.Ended():
+		return []Effect{{Kind: EffectCancel}}
 	}
+	return m.Pending()
 }
 
-func (m *Machine) appendApprovals(effects []Effect) []Effect {
+// Pending returns what the host must do now, from the machine's state alone. The
+// effects are all of one kind. There are none before the first prompt.
+func (m *Machine) Pending() []Effect {
+	at := m.State()
+	switch {
+	case !m.mem.Prompted:
+		return nil
+	case at.Ended():
+		return []Effect{{Kind: EffectFinished, Reason: m.mem.Reason, Cause: m.mem.Cause}}
+	case at == states.Wait:
+		return []Effect{m.requestEffect()}
+	case slices.ContainsFunc(m.mem.Status, status.waits):
+		return m.approvalEffects()
+	}
+	return m.callEffects()
+}
+
+func (m *Machine) requestEffect() Effect {
+	view := &m.mem.View
+	e := Effect{Kind: EffectRequest, Step: view.Totals.Steps + 1, Model: view.Model, Delay: m.mem.Delay, Checks: m.setup.Checks}
+	if limit := m.setup.Policy.Budget.Time; limit > 0 {
+		e.Timeout = max(limit-view.Totals.Elapsed, time.Nanosecond)
+		e.Delay = min(e.Delay, e.Timeout)
+	}
+	return e
+}
+
+func (m *Machine) approvalEffects() []Effect {
+	var effects []Effect
 	verdicts := m.mem.View.Step.Verdicts
 	for i, status := range m.mem.Status {
-		if status != waiting {
+		if !status.waits() {
 			continue
 		}
 		e := m.callEffect(EffectApproval, i)
-		if j := slices.IndexFunc(verdicts, func(v guards.Verdict) bool { return v.Index == e.Index && v.Action == guards.Ask }); j >= 0 {
-			e.Cause = verdicts[j].Cause
+		asked := slices.IndexFunc(verdicts, func(v guards.Verdict) bool { return v.Index == e.Index && v.Action == guards.Ask })
+		if asked >= 0 {
+			e.Cause = verdicts[asked].Cause
 		}
 		effects = append(effects, e)
 	}
 	return effects
 }
 
-// appendCalls releases one call with side effects, or the read-only calls that
+// callEffects releases one call with side effects, or the read-only calls that
 // come before the next such call.
-func (m *Machine) appendCalls(effects []Effect) []Effect {
+func (m *Machine) callEffects() []Effect {
+	var effects []Effect
 	for i, status := range m.mem.Status {
 		if status == answered {
 			continue
 		}
 		e := m.callEffect(EffectCall, i)
-		if len(effects) > 0 && !e.ReadOnly || len(effects) == maxParallel {
-			break
-		}
 		if status == started {
-			if e.Rerun = m.repeatable(i); !e.Rerun {
+			e.Rerun = m.setup.repeatable(&m.mem.View.Step.Calls[i])
+			if !e.Rerun {
 				e.Kind = EffectLost
 			}
 		}
-		if effects = append(effects, e); !e.ReadOnly {
+		if !e.ReadOnly && len(effects) == 0 {
+			return []Effect{e}
+		}
+		if !e.ReadOnly || len(effects) == maxParallel {
 			break
 		}
+		effects = append(effects, e)
 	}
 	return effects
 }
@@ -125,8 +155,7 @@ func (m *Machine) callEffect(kind EffectKind, i int) Effect {
 	}
 }
 
-// repeatable reports whether the call at i may run again after a crash.
-func (m *Machine) repeatable(i int) bool {
-	c := &m.mem.View.Step.Calls[i]
-	return c.ReadOnly || m.setup.spec(c.Name).Idempotent
+// handsOff reports whether a pending effect is a call to a sub-agent.
+func (m *Machine) handsOff(e *Effect) bool {
+	return e.Kind == EffectCall && slices.Contains(m.setup.SubAgents, e.Tool)
 }

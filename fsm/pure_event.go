@@ -25,6 +25,8 @@ const (
 	EventReply EventKind = "reply"
 	// EventError (Err) is a request that got no reply.
 	EventError EventKind = "error"
+	// EventTimeout (Elapsed) is a request that was given up at its [Effect.Timeout].
+	EventTimeout EventKind = "timeout"
 	// EventApproval (Step, Index, Approved; Text for a denial's reason) settles a waiting call.
 	EventApproval EventKind = "approval"
 	// EventStart (Step, Index) says that a call with side effects is about to run.
@@ -36,9 +38,11 @@ const (
 	EventResult EventKind = "result"
 	// EventLost (Step, Index) ends a call that started and will never have a result.
 	EventLost EventKind = "lost"
-	// EventCancel (Usage, of a reply that is dropped) stops the run.
+	// EventCancel (Usage, of a reply that is dropped) stops the run. With the Step
+	// and Index of a sub-agent's call it leaves the step open, and the next prompt,
+	// which must have no text, returns to that call.
 	EventCancel EventKind = "cancel"
-	// EventForget tells a shadow run that the recorded agent compacted its context.
+	// EventForget tells a shadow or foreign run that its agent compacted its context.
 	EventForget EventKind = "forget"
 )
 
@@ -71,6 +75,9 @@ type Event struct {
 	Notes    map[string]string `json:"notes,omitempty"`
 }
 
+// suspends reports whether the event cancels the run and leaves its step open.
+func (ev *Event) suspends() bool { return ev.Kind == EventCancel && ev.Index > 0 }
+
 // Record is an event with the machine's decision on it. A run is its records.
 type Record struct {
 	Seq int `json:"seq"` // its place in the run, from 1
@@ -92,6 +99,9 @@ type Config struct {
 
 	// Policy is resolved by the machine, and recorded with its texts.
 	Policy guards.Policy `json:"policy"`
+	// Waived lists the agent's safety settings that an option of the run has
+	// loosened, such as "budget.steps=10", so that a resume does not restore them.
+	Waived []string `json:"waived,omitempty"`
 	// Guards names the user's own guards, in the order in which they are asked.
 	Guards []string `json:"guards,omitempty"`
 	System string   `json:"system,omitempty"`
@@ -103,10 +113,20 @@ type Config struct {
 	Models    []llm.ModelInfo   `json:"models,omitempty"` // the first, then its fallbacks
 	Checks    []string          `json:"checks,omitempty"`
 	Meta      map[string]string `json:"meta,omitempty"`
+	// MaxResult is the most characters of a result that the model is shown, once the
+	// guards have seen it. If it is 0, no result or check's output is cut.
+	MaxResult int `json:"max_result,omitempty"`
 	// Host is whatever the host needs in order to set the run up again.
 	Host json.RawMessage `json:"host,omitempty"`
 
 	// Shadow makes the machine follow a recording: verdicts that would change the
 	// run's course are recorded as ignored, and without Tools any call is valid.
 	Shadow bool `json:"shadow,omitempty"`
+	// Foreign is for an agent that runs a loop of its own, which the host only
+	// watches and corrects. Any call is valid, and a prompt needs no text. Verdicts
+	// are obeyed, unless Shadow is set too.
+	Foreign bool `json:"foreign,omitempty"`
 }
+
+// ours reports whether the machine drives the run, and does not only follow it.
+func (c *Config) ours() bool { return !c.Shadow && !c.Foreign }

@@ -10,15 +10,17 @@ import (
 	"github.com/agentfsm/agentfsm/states"
 )
 
-// fit says why ev cannot happen now, if it cannot.
-func (m *Machine) fit(ev *Event, at states.State) error {
+// fits says why ev cannot happen now, if it cannot.
+func (m *Machine) fits(ev *Event, at states.State) error {
 	switch {
+	case m.suspended() && (ev.Kind != EventPrompt || ev.Text != ""):
+		return errors.New("a sub-agent's call is still open, and a prompt without text must return to it first")
 	case ev.Kind == EventConfigure:
 		return need(ev.Config != nil, "it has no config")
 	case m.setup == nil:
 		return errors.New("a run starts with configure")
 	case ev.Kind == EventPrompt:
-		return m.fitPrompt(ev, at)
+		return m.promptFits(ev, at)
 	case !m.mem.Prompted:
 		return errors.New("the run has no prompt yet")
 	}
@@ -27,18 +29,26 @@ func (m *Machine) fit(ev *Event, at states.State) error {
 		if at != states.Wait || ev.Reply == nil {
 			return errors.New("it needs WAIT and a reply")
 		}
-		return m.fitChecks(ev)
+		return m.checksFit(ev)
 	case EventError:
 		return need(at == states.Wait && ev.Err != nil, "it needs WAIT and an error")
+	case EventTimeout:
+		return need(at == states.Wait, "it needs WAIT")
 	case EventApproval, EventStart, EventNote, EventResult, EventLost:
-		return m.fitCall(ev, at)
+		return m.callFits(ev, at)
 	case EventCancel:
+		if ev.suspends() {
+			return m.callFits(ev, at)
+		}
 		return need(!at.Ended(), "the run has ended")
 	case EventForget:
-		return need(m.setup.Shadow, "only a shadow run takes it")
+		return need(!m.setup.ours(), "only a shadow or foreign run takes it")
 	}
 	return errors.New("there is no such kind of event")
 }
+
+// suspended reports whether the run was cancelled with a sub-agent's call left open.
+func (m *Machine) suspended() bool { return m.mem.Reason != "" && len(m.mem.Status) > 0 }
 
 func need(ok bool, cause string) error {
 	if ok {
@@ -47,13 +57,13 @@ func need(ok bool, cause string) error {
 	return errors.New(cause)
 }
 
-func (m *Machine) fitPrompt(ev *Event, at states.State) error {
+func (m *Machine) promptFits(ev *Event, at states.State) error {
 	switch {
 	case at == states.TPre || at == states.Tool:
 		return errors.New("calls are still open")
 	case m.mem.Prompted && len(ev.History) > 0:
 		return errors.New("only the first prompt can bring a history")
-	case ev.Text != "" || m.setup.Shadow:
+	case ev.Text != "" || !m.setup.ours():
 	case !m.mem.Prompted && (len(ev.History) == 0 || ev.History[len(ev.History)-1].Role == llm.Assistant):
 		return errors.New("the first prompt is empty")
 	case m.mem.Reason.NeedsPrompt():
@@ -79,8 +89,8 @@ func checkHistory(history []llm.Message) error {
 	return need(open == 0, "the history ends on calls that have no results")
 }
 
-// fitChecks keeps a host from ending a run by leaving a check out.
-func (m *Machine) fitChecks(ev *Event) error {
+// checksFit keeps a host from ending a run by leaving a check out.
+func (m *Machine) checksFit(ev *Event) error {
 	var want []string
 	if ev.Reply.Final() {
 		want = m.setup.Checks
@@ -91,29 +101,24 @@ func (m *Machine) fitChecks(ev *Event) error {
 	return nil
 }
 
-func (m *Machine) fitCall(ev *Event, at states.State) error {
+func (m *Machine) callFits(ev *Event, at states.State) error {
 	i := ev.Index - 1
 	if ev.Step != m.mem.View.Totals.Steps || i < 0 || i >= len(m.mem.Status) {
 		return fmt.Errorf("call %d.%d is not open", ev.Step, ev.Index)
 	}
 	status := m.mem.Status[i]
 	if ev.Kind == EventApproval {
-		return need(status == waiting, "the call is not waiting for approval")
+		return need(status.waits(), "the call is not waiting for approval")
 	}
-	if at != states.Tool || i != m.mem.firstOpen() {
+	if at != states.Tool || i != m.mem.firstOpen() || status.waits() {
 		return fmt.Errorf("it is not the turn of call %d.%d", ev.Step, ev.Index)
 	}
 	switch ev.Kind {
 	case EventStart:
-		return need(status != started || m.repeatable(i), "the call has started before, and must not run again")
+		return need(status != started || m.setup.repeatable(&m.mem.View.Step.Calls[i]), "the call has started before, and must not run again")
 	case EventResult:
 		return need(ev.Result != nil, "it has no result")
 	default:
 		return need(status == started, "the call has not started")
 	}
-}
-
-// firstOpen returns the place of the first call that has no result, or -1.
-func (mem *memory) firstOpen() int {
-	return slices.IndexFunc(mem.Status, func(s status) bool { return s != answered })
 }

@@ -16,20 +16,26 @@ import (
 func (m *Machine) inherit(call *Effect, own []guards.Policy, ownMeta map[string]string) (Config, error) {
 	parent := &m.setup.Config
 	inherited := parent.Policy
-	inherited.Nudge.OnFinish, inherited.Nudge.RulesFile = new(false), ""
+	inherited.Nudge.OnFinish = new(false)
+	inherited.Nudge.RulesFile = ""
 	policy, _, err := guards.Resolve(append([]guards.Policy{inherited}, own...)...)
 	if err != nil {
 		return Config{}, err
 	}
-	limit, t, b := &parent.Policy.Budget, m.Totals(), &policy.Budget
-	// The step that hands off is not held against the sub-agent.
-	fits := []bool{
-		within(&b.Steps, limit.Steps, t.PromptSteps-1, 1), within(&b.Tokens, limit.Tokens, t.Usage.Tokens(), 1),
-		within(&b.Cost, limit.Cost, t.Usage.Cost, 1e-9), within(&b.Time, limit.Time, t.Elapsed, 1), within(&b.Depth, limit.Depth, 0, 1),
+	limit := &parent.Policy.Budget
+	spent := m.Totals()
+	budget := &policy.Budget
+	someLeft := []bool{
+		// The step that hands off is not held against the sub-agent.
+		lowerTo(&budget.Steps, limit.Steps, spent.PromptSteps-1, 1),
+		lowerTo(&budget.Tokens, limit.Tokens, spent.Usage.Tokens(), 1),
+		lowerTo(&budget.Cost, limit.Cost, spent.Usage.Cost, 1e-9),
+		lowerTo(&budget.Time, limit.Time, spent.Elapsed, 1),
+		lowerTo(&budget.Depth, limit.Depth, 0, 1),
 	}
 	if limit.Depth > 0 && parent.Depth >= limit.Depth {
 		err = fmt.Errorf("sub-agents may be nested only %d deep (budget.depth)", limit.Depth)
-	} else if slices.Contains(fits, false) {
+	} else if slices.Contains(someLeft, false) {
 		err = errors.New("no budget is left for a sub-agent")
 	}
 	c := Config{
@@ -40,9 +46,10 @@ func (m *Machine) inherit(call *Effect, own []guards.Policy, ownMeta map[string]
 	return c, err
 }
 
-// within lowers *own to what is left of limit, and reports whether anything is.
-// It stays at least, because 0 would mean the default.
-func within[N int | float64 | time.Duration](own *N, limit, spent, least N) bool {
+// lowerTo lowers *own to what is left of limit, and reports whether anything is.
+// It never goes below least, because a limit of 0 would be read as not set, and
+// would give the sub-agent the whole default budget.
+func lowerTo[N int | float64 | time.Duration](own *N, limit, spent, least N) bool {
 	if limit <= 0 {
 		return true
 	}

@@ -27,20 +27,19 @@ import (
 //  3. writes the record down;
 //  4. gives the record to [Machine.Apply] and to its [Conversation].
 //
-// [Agent] is such a host. A machine's state is small and bounded, and survives a
-// round trip through JSON.
+// A [Session] does the last three for you. A machine's state is small and bounded,
+// and survives a round trip through JSON.
 type Machine struct {
-	fsm   *looplab.FSM // holds the state and carries every change of it
+	fsm   *looplab.FSM // holds the state, and takes no edge that the table lacks
 	own   []guards.Guard
 	setup *setup
 	mem   memory
 
-	// These two are kept here only to spare each event their allocation.
-	move    move
-	scratch Record
-	// ready, if set, holds the guards of the next configure event, which an
-	// agent's runs share.
-	ready *setup
+	// planned is the move that has been worked out, and that commit would make.
+	planned move
+	// prepared, if it is set, serves for the next configure event. It lets the runs
+	// of one agent share their compiled schemas.
+	prepared *setup
 }
 
 // memory is all that a machine knows, beside its state.
@@ -57,22 +56,34 @@ type memory struct {
 	Cause    string        `json:"cause,omitempty"`
 }
 
-// clone copies all that a move changes in place.
-func (mem memory) clone() *memory {
-	v := &mem.View
-	v.Step.Calls, mem.Status = slices.Clone(v.Step.Calls), slices.Clone(mem.Status)
-	v.Recent, v.Bulk = slices.Clone(v.Recent), slices.Clone(v.Bulk)
-	return &mem
+// unshare gives a copy of a memory its own copies of the lists whose elements a
+// move changes. A move only appends to the other lists, or replaces them whole.
+func (mem *memory) unshare() {
+	mem.Status = slices.Clone(mem.Status)
+	mem.View.Step.Calls = slices.Clone(mem.View.Step.Calls)
+	mem.View.Bulk = slices.Clone(mem.View.Bulk)
 }
 
+// status is where one call of the current step stands. Saved states hold these
+// numbers, so a new one goes at the end.
 type status int
 
 const (
-	cleared status = iota
-	waiting
-	started
-	answered
+	cleared      status = iota // it may run
+	waiting                    // it needs approval
+	started                    // it may have had its side effect
+	answered                   // it has its result
+	waitingAgain               // it has started, and needs approval to run again
 )
+
+func (s status) waits() bool { return s == waiting || s == waitingAgain }
+
+func (s status) hasStarted() bool { return s == started || s == waitingAgain }
+
+// firstOpen returns the place of the first call that has no result, or -1.
+func (mem *memory) firstOpen() int {
+	return slices.IndexFunc(mem.Status, func(s status) bool { return s != answered })
+}
 
 // latestCall is what the next call is compared with.
 type latestCall struct {
@@ -94,34 +105,27 @@ func (e *MisfitError) Error() string {
 	return fmt.Sprintf("the event %q does not fit in %s: %s", e.Kind, e.State, e.Cause)
 }
 
-// The table, as looplab takes it and by edge.
-var looplabEvents, targets = func() (events looplab.Events, targets map[transitions.Edge]states.State) {
-	targets = map[transitions.Edge]states.State{}
+// looplabEvents is the table as looplab takes it, and targets says where each edge leads.
+var looplabEvents, targets = readTable()
+
+func readTable() (looplab.Events, map[transitions.Edge]states.State) {
+	var events looplab.Events
+	targets := map[transitions.Edge]states.State{}
 	for _, row := range transitions.Table() {
 		event := looplab.EventDesc{Name: string(row.Edge), Dst: string(row.To)}
 		for _, from := range row.From {
 			event.Src = append(event.Src, string(from))
 		}
-		events, targets[row.Edge] = append(events, event), row.To
+		events = append(events, event)
+		targets[row.Edge] = row.To
 	}
 	return events, targets
-}()
+}
 
 // NewMachine returns a machine in WAIT. Deciding needs each of the user's own
 // guards that the run's [Config] names; applying records needs none.
 func NewMachine(own ...guards.Guard) *Machine {
-	m := &Machine{own: own}
-	// A self-transition enters no state, so nudge and retry have their own callbacks.
-	closeStep := func(context.Context, *looplab.Event) { m.closeStep() }
-	end := func(context.Context, *looplab.Event) { m.enterEnd() }
-	m.fsm = looplab.NewFSM(string(states.Wait), looplabEvents, looplab.Callbacks{
-		"enter_" + string(states.Wait):       func(context.Context, *looplab.Event) { m.enterWait() },
-		"enter_" + string(states.Done):       end,
-		"enter_" + string(states.Errs):       end,
-		"after_" + string(transitions.Nudge): closeStep,
-		"after_" + string(transitions.Retry): closeStep,
-	})
-	return m
+	return &Machine{own: own, fsm: looplab.NewFSM(string(states.Wait), looplabEvents, nil)}
 }
 
 // Reset makes m as [NewMachine] would, at a fraction of the cost.
@@ -136,21 +140,23 @@ func (m *Machine) State() states.State { return states.State(m.fsm.Current()) }
 // Totals returns the run's counts so far.
 func (m *Machine) Totals() guards.Totals { return m.mem.View.Totals }
 
-// Decide runs the guards on an event and returns the record of what should
+// Decide asks the guards about an event, and returns the record of what should
 // happen. It changes nothing.
 func (m *Machine) Decide(ev Event) (Record, error) {
-	m.scratch = Record{Event: ev}
-	if err := m.plan(&m.scratch, deciding|onCopy); err != nil {
+	clean(&ev)
+	if err := m.plan(&ev, nil); err != nil {
 		return Record{}, err
 	}
-	return m.scratch, nil
+	return m.planned.rec, nil
 }
 
-// Apply takes a record's edges and obeys its verdicts. It runs no guard, so a
+// Apply takes a record's edges and obeys its verdicts. It asks no guard, so a
 // record stays good however guards change.
 func (m *Machine) Apply(rec Record) error {
-	m.scratch = rec
-	if err := m.plan(&m.scratch, onCopy); err != nil {
+	if due := m.mem.Seq + 1; rec.Seq != due {
+		return &MisfitError{rec.Kind, m.State(), fmt.Sprintf("it is record %d, and record %d is due", rec.Seq, due)}
+	}
+	if err := m.plan(&rec.Event, &decision{rec.Edges, rec.Verdicts}); err != nil {
 		return err
 	}
 	return m.commit()
@@ -158,47 +164,49 @@ func (m *Machine) Apply(rec Record) error {
 
 // Step decides and applies, for a host that has nothing to write down.
 func (m *Machine) Step(ev Event) (Record, error) {
-	m.scratch = Record{Event: ev}
-	if err := m.plan(&m.scratch, deciding); err != nil {
+	rec, err := m.Decide(ev)
+	if err != nil {
 		return Record{}, err
 	}
-	err := m.commit()
-	return m.scratch, err
+	return rec, m.commit()
 }
 
-// commit makes the planned move.
-func (m *Machine) commit() error {
-	if m.setup = m.move.setup; m.move.mode&onCopy != 0 {
-		m.mem = *m.move.memory
+// plan works out the move for an event, on a copy of the machine's memory. The
+// verdicts come from the recorded decision, or from the guards if that is nil.
+func (m *Machine) plan(ev *Event, recorded *decision) error {
+	at := m.State()
+	if err := m.fits(ev, at); err != nil {
+		return &MisfitError{ev.Kind, at, err.Error()}
 	}
-	for _, t := range m.move.rec.Edges {
-		// Never the caller's context: a cancelled one wedges looplab for good.
-		err := m.fsm.Event(context.Background(), string(t.Edge))
-		if _, stayed := errors.AsType[looplab.NoTransitionError](err); err != nil && !stayed {
-			return fmt.Errorf("taking %s from %s: %w", t.Edge, t.From, err)
-		}
+	setup, err := m.setupFor(ev)
+	if err != nil {
+		return err
+	}
+	// A run can always be cancelled, even by a program that lacks its guards.
+	if recorded == nil && setup.missing != "" && ev.Kind != EventCancel {
+		return fmt.Errorf("the run needs the guard %q, which is missing", setup.missing)
+	}
+	m.planned = move{memory: m.mem, setup: setup, at: at, rec: Record{Event: *ev}, recorded: recorded}
+	m.planned.unshare()
+	if err := m.planned.workOut(); err != nil {
+		return &MisfitError{ev.Kind, at, err.Error()}
 	}
 	return nil
 }
 
-func (m *Machine) enterWait() {
-	m.closeStep()
-	m.mem.Reason, m.mem.Cause = "", ""
-}
-
-func (m *Machine) enterEnd() {
-	m.closeStep()
-	m.mem.Reason, m.mem.Cause = m.move.rec.Reason, m.move.rec.Cause
-	// A run that is taken up again starts afresh on its first model.
-	v := &m.mem.View
-	v.Model, v.Streaks.Retries, v.Streaks.Failures, v.Streaks.Pauses, m.mem.Delay = 0, 0, 0, 0, 0
-}
-
-// closeStep leaves only the summaries of the current step.
-func (m *Machine) closeStep() {
-	v := &m.mem.View
-	v.Recent = remember(v.Recent, m.move.summaries, v.Step.Verdicts)
-	v.Step, m.mem.Status, m.move.summaries = guards.Step{}, nil, m.move.summaries[:0]
+// commit makes the planned move.
+func (m *Machine) commit() error {
+	m.mem = m.planned.memory
+	m.setup = m.planned.setup
+	for _, t := range m.planned.rec.Edges {
+		// A cancelled context would stop looplab for good, so it never gets the caller's.
+		err := m.fsm.Event(context.Background(), string(t.Edge))
+		_, stayed := errors.AsType[looplab.NoTransitionError](err)
+		if err != nil && !stayed {
+			return fmt.Errorf("taking %s from %s: %w", t.Edge, t.From, err)
+		}
+	}
+	return nil
 }
 
 type snapshot struct {
@@ -225,11 +233,13 @@ func (m *Machine) UnmarshalJSON(data []byte) error {
 	var loaded *setup
 	if s.Config != nil {
 		var err error
-		if loaded, err = newSetup(*s.Config, m.own); err != nil {
+		loaded, err = newSetup(*s.Config, m.own)
+		if err != nil {
 			return err
 		}
 	}
-	m.mem, m.setup = s.memory, loaded
+	m.mem = s.memory
+	m.setup = loaded
 	m.fsm.SetState(string(s.State))
 	return nil
 }

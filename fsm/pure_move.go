@@ -2,265 +2,101 @@ package fsm
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/agentfsm/agentfsm/guards"
-	"github.com/agentfsm/agentfsm/internal/base/digest"
 	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/states"
 	"github.com/agentfsm/agentfsm/transitions"
 )
 
-// A move is the machine's answer to one event, up to the taking of its edges.
-// Deciding and applying share it, and so cannot drift apart: they differ only in
-// whether verdicts come from the guards or from the record.
+// A move is the machine's answer to one event. It takes in what the event says,
+// gets the verdicts of the guards on the way, and takes each edge that has become
+// possible. Deciding and applying make the same move, and so cannot drift apart.
+// They differ only in judge, which either asks the guards or reads the record.
 type move struct {
-	*memory // the machine's own, or a copy
-	setup   *setup
-	at      states.State
-	rec     *Record
-	mode    mode
-	err     error
+	memory // a copy, which becomes the machine's own when the move is committed
+	setup  *setup
+	at     states.State
+	rec    Record // what the move has come to so far
 
-	obeyed    int              // how many of rec's verdicts
+	// recorded is the decision to follow. It is nil if the guards are to be asked.
+	recorded *decision
+	err      error // why the recorded decision cannot be followed
+
 	veto      transitions.Edge // what a stop guard wants in place of finish or fail
 	summaries []guards.Summary // of the step's calls, once their results are in
-	// spare is room for the edges of the next records, which share one allocation.
-	spare []transitions.Transition
 }
 
-type mode uint8
+// A decision is what a record says that the machine made of its event.
+type decision struct {
+	edges    []transitions.Transition
+	verdicts []guards.Verdict
+}
 
-const (
-	deciding mode = 1 << iota // ask the guards
-	onCopy                    // leave the machine's memory as it is
-)
-
-// plan works out m.move, and fills in rec as it goes. Deciding cannot fail once
-// the event is known to fit, so it needs no copy to be safe.
-func (m *Machine) plan(rec *Record, mode mode) error {
-	at := m.State()
-	misfit := func(err error) error { return &MisfitError{rec.Kind, at, err.Error()} }
-	if mode&deciding != 0 {
-		clean(&rec.Event)
-	} else if rec.Seq != m.mem.Seq+1 {
-		return misfit(fmt.Errorf("it is record %d, and record %d is due", rec.Seq, m.mem.Seq+1))
-	}
-	if err := m.fit(&rec.Event, at); err != nil {
-		return misfit(err)
-	}
-	setup := m.setup
-	if rec.Kind == EventConfigure {
-		var err error
-		if setup, err = m.setUp(rec.Config); err != nil {
-			return err
-		}
-	}
-	if mode&deciding != 0 && setup.missing != "" {
-		return fmt.Errorf("the run needs the guard %q, which is missing", setup.missing)
-	}
-
-	mv := &m.move
-	*mv = move{memory: &m.mem, setup: setup, at: at, rec: rec, mode: mode, summaries: mv.summaries[:0], spare: mv.spare}
-	if mode&onCopy != 0 {
-		mv.memory = m.mem.clone()
-	}
-	recorded := rec.Edges
+// workOut fills in the move's record, and brings its memory up to date.
+func (mv *move) workOut() error {
 	mv.Seq++
-	rec.Seq, rec.Edges, rec.Reason, rec.Cause = mv.Seq, nil, "", ""
-	mv.absorb(&rec.Event)
-	mv.advance()
-	rec.Edges, mv.spare = slices.Clip(rec.Edges), mv.spare[len(rec.Edges):]
-	if mode&deciding == 0 && mv.err == nil && (mv.obeyed != len(rec.Verdicts) || !slices.Equal(rec.Edges, recorded)) {
-		mv.err = errors.New("its edges do not follow from its verdicts")
+	mv.rec.Seq = mv.Seq
+	mv.takeIn(&mv.rec.Event)
+	if !mv.rec.suspends() {
+		mv.advance()
 	}
-	if mv.err != nil {
-		return misfit(mv.err)
+	if mv.halting() {
+		mv.take(transitions.Halt)
+	}
+	mv.arrive()
+
+	if mv.recorded == nil || mv.err != nil {
+		return mv.err
+	}
+	if len(mv.rec.Verdicts) != len(mv.recorded.verdicts) || !slices.Equal(mv.rec.Edges, mv.recorded.edges) {
+		return errors.New("its edges do not follow from its verdicts")
 	}
 	return nil
 }
 
-// absorb takes in what the event says.
-func (mv *move) absorb(ev *Event) {
-	mv.tick(ev)
-	totals := &mv.View.Totals
-	switch ev.Kind {
-	case EventConfigure:
-		ev.Config = &mv.setup.Config
-		mv.configure(ev.Config)
-		mv.consult(transitions.CallHook, mv.judgeReconfigured)
-	case EventPrompt:
-		mv.prompt(ev)
-	case EventReply:
-		mv.reply(ev)
-	case EventError:
-		mv.View.Step, mv.Delay = guards.Step{Err: ev.Err}, 0
-		mv.View.Streaks.Failures++
-		mv.stop()
-	case EventApproval:
-		mv.Status[ev.Index-1] = cleared
-		mv.consult(transitions.CallHook, mv.judgeApproval)
-	case EventStart:
-		mv.Status[ev.Index-1] = started
-	case EventResult:
-		c := &mv.View.Step.Calls[ev.Index-1]
-		c.Result.Text, c.Result.IsError, c.Missing = ev.Result.Text, ev.Result.IsError, ev.Missing
-		mv.Status[ev.Index-1] = answered
-		totals.Usage = totals.Usage.Add(ev.Usage)
-	case EventLost:
-		mv.consult(transitions.CallHook, mv.judgeLost)
-	case EventCancel:
-		totals.Usage = totals.Usage.Add(mv.setup.priced(ev.Usage, mv.View.Model))
-		mv.end(states.Cancelled, "the run was cancelled")
-	case EventForget:
-		mv.forget(totals.Steps + 1)
-	}
-	if ev.Step = totals.Steps; ev.Kind == EventError {
-		ev.Step++
-	}
-}
-
-// advance takes every edge that has become possible.
+// advance takes the run as far as it can go without another event.
 func (mv *move) advance() {
-	if mv.at == states.TPre && !mv.halted() && !slices.Contains(mv.Status, waiting) {
+	if mv.at == states.TPre && mv.halting() {
+		mv.judge(transitions.ResultHook, mv.askAboutSupplied)
+	}
+	if mv.at == states.TPre && !mv.halting() && !slices.ContainsFunc(mv.Status, status.waits) {
 		mv.take(transitions.Run)
 	}
-	if mv.at == states.Tool && (mv.halted() || mv.firstOpen() < 0) {
-		// A cancelled step's results pass the guards too: the model will read
-		// them if the run is resumed.
+	// The results of a step that is halted pass the guards too, because the model
+	// will read them if the run goes on.
+	if mv.at == states.Tool && (mv.halting() || mv.firstOpen() < 0) {
 		mv.summarise()
-		mv.consult(transitions.ResultHook, mv.judgeResults)
+		mv.judge(transitions.ResultHook, mv.askAboutResults)
+		mv.cutResults()
 		mv.weigh()
-		if !mv.halted() {
+		if !mv.halting() {
 			mv.take(transitions.Return)
 		}
 	}
 	if mv.at == states.Wait && len(mv.rec.Edges) > 0 {
-		mv.consult(transitions.RequestHook, mv.judgeRequest)
+		mv.judge(transitions.RequestHook, mv.askAboutRequest)
 	}
-	if mv.halted() {
-		mv.consult(transitions.CallHook, mv.judgeOpenCalls)
-		mv.take(transitions.Halt)
-	}
-}
-
-func (mv *move) take(edge transitions.Edge) {
-	to := targets[edge]
-	const mostEdges = 4 // call, run, return, halt
-	if mv.rec.Edges == nil {
-		if len(mv.spare) < mostEdges {
-			mv.spare = make([]transitions.Transition, 32)
-		}
-		mv.rec.Edges = mv.spare[:0]
-	}
-	mv.rec.Edges = append(mv.rec.Edges, transitions.Transition{Edge: edge, From: mv.at, To: to})
-	mv.at = to
-}
-
-// end sets why the run ends. The first reason stands.
-func (mv *move) end(reason states.Reason, cause string) {
-	if mv.rec.Reason == "" {
-		mv.rec.Reason, mv.rec.Cause = reason, cause
+	if mv.halting() {
+		mv.judge(transitions.CallHook, mv.answerOpenCalls)
 	}
 }
 
-// halted reports whether the halt edge is still to be taken.
-func (mv *move) halted() bool { return mv.rec.Reason != "" && !mv.at.Ended() }
-
-// tick counts the time since the last event, unless the run was at rest.
-func (mv *move) tick(ev *Event) {
-	rested := ev.Resumed || ev.Kind == EventConfigure || ev.Kind == EventPrompt || mv.at == states.TPre
-	if ev.Elapsed > 0 {
-		mv.View.Totals.Elapsed += ev.Elapsed
-	} else if !rested && !mv.Time.IsZero() && ev.Time.After(mv.Time) {
-		mv.View.Totals.Elapsed += ev.Time.Sub(mv.Time)
-	}
-	mv.Time = ev.Time
-}
-
-func (mv *move) configure(c *Config) {
-	v := &mv.View
-	if mv.Config != nil && !slices.Equal(mv.Config.Models, c.Models) {
-		v.Model, v.Streaks.Retries, mv.Delay = 0, 0, 0
-	}
-	mv.Config = c
-	v.Meta, v.HasTools, v.Models = c.Meta, len(c.Tools) > 0 || c.Shadow, max(len(c.Models), 1)
-}
-
-func (mv *move) prompt(ev *Event) {
-	mv.Prompted = true
-	v := &mv.View
-	for _, msg := range ev.History {
-		for _, r := range msg.Results {
-			v.Bulk = addBulk(v.Bulk, 0, r)
-		}
-	}
-	if ev.Text != "" {
-		v.Prompt, v.Model, v.Streaks, v.Recent = ev.Text, 0, guards.Streaks{}, nil
-		v.Totals.PromptSteps, v.Totals.PromptNudges = 0, 0
-		mv.Latest, mv.Delay = latestCall{}, 0
-	}
-	mv.take(transitions.Prompt)
-}
-
-func (mv *move) reply(ev *Event) {
-	r, v := ev.Reply, &mv.View
-	v.Step, mv.Delay = guards.Step{Text: r.Text, Stop: r.Stop, Checks: ev.Checks}, 0
-	v.Totals.Steps++
-	v.Totals.PromptSteps++
-	v.Totals.Usage = v.Totals.Usage.Add(mv.setup.priced(r.Usage, v.Model))
-	v.Totals.Context = r.Usage.Tokens()
-	v.Streaks.Failures, v.Streaks.Retries = 0, 0
-	if v.Streaks.Pauses++; r.Stop != llm.Paused {
-		v.Streaks.Pauses = 0
-	}
-	if len(r.Calls) == 0 || r.Stop == llm.Refusal {
-		mv.stop()
-		return
-	}
-	v.Totals.Calls += len(r.Calls)
-	v.Streaks.Nudges = 0
-	v.Step.Calls, mv.Status = make([]guards.Call, len(r.Calls)), make([]status, len(r.Calls))
-	for i, c := range r.Calls {
-		v.Step.Calls[i] = mv.count(i+1, c)
-	}
-	mv.take(transitions.Call)
-	mv.consult(transitions.CallHook, mv.judgeCalls)
-}
-
-// count compares a call with the one before it.
-func (mv *move) count(index int, c llm.Call) guards.Call {
-	spec, before := mv.setup.spec(c.Name), mv.Latest
-	sum := digest.Call(c.Name, c.Args, spec.IgnoreArgs)
-	mv.Latest = latestCall{}
-	if !spec.Polling {
-		mv.Latest = latestCall{Name: c.Name, Digest: sum, SameCall: 1, SameTool: 1}
-		if before.Digest == sum {
-			mv.Latest.SameCall += before.SameCall
-		}
-		if before.Name == c.Name {
-			mv.Latest.SameTool += before.SameTool
-		}
-	}
-	return guards.Call{
-		Index: index, Name: c.Name, Args: c.Args, Digest: sum, SameCall: mv.Latest.SameCall, SameTool: mv.Latest.SameTool,
-		ReadOnly: spec.ReadOnly, Polling: spec.Polling, Approval: spec.Approval,
-	}
-}
-
-// stop handles a request that ended without calls.
+// stop handles a request that ended without calls. The run finishes or fails,
+// unless a stop guard has a veto.
 func (mv *move) stop() {
-	mv.consult(transitions.StopHook, mv.judgeStop)
-	switch s := &mv.View.Step; {
-	case mv.halted():
+	mv.judge(transitions.StopHook, mv.askAboutStop)
+	step := &mv.View.Step
+	switch {
+	case mv.halting():
 	case mv.veto != "":
 		mv.take(mv.veto)
-	case s.Finishing():
+	case step.Finishing():
 		mv.end(states.Completed, "")
 		mv.take(transitions.Finish)
 	default:
-		mv.end(failure(s))
+		mv.end(failure(step))
 		mv.take(transitions.Fail)
 	}
 }
@@ -277,4 +113,49 @@ func failure(s *guards.Step) (states.Reason, string) {
 		return states.ModelError, "the provider kept pausing the reply"
 	}
 	return states.ModelError, "the reply was empty"
+}
+
+// take adds an edge to the record.
+func (mv *move) take(edge transitions.Edge) {
+	to := targets[edge]
+	mv.rec.Edges = append(mv.rec.Edges, transitions.Transition{Edge: edge, From: mv.at, To: to})
+	mv.at = to
+}
+
+// end says why the run ends. The first reason stands.
+func (mv *move) end(reason states.Reason, cause string) {
+	if mv.rec.Reason == "" {
+		mv.rec.Reason = reason
+		mv.rec.Cause = cause
+	}
+}
+
+// halting reports whether the run has a reason to end, and has yet to take the edge.
+func (mv *move) halting() bool { return mv.rec.Reason != "" && !mv.at.Ended() }
+
+// arrive tidies the memory for the state to which the move's edges have led.
+func (mv *move) arrive() {
+	if len(mv.rec.Edges) == 0 {
+		return
+	}
+	mv.Reason = mv.rec.Reason
+	mv.Cause = mv.rec.Cause
+	if mv.at == states.Wait || mv.at.Ended() && !mv.rec.suspends() {
+		mv.closeStep()
+	}
+	if mv.at.Ended() {
+		// A run that is taken up again starts afresh, on its first model.
+		mv.View.Model = 0
+		mv.View.Streaks.Retries = 0
+		mv.View.Streaks.Failures = 0
+		mv.View.Streaks.Pauses = 0
+		mv.Delay = 0
+	}
+}
+
+// closeStep keeps of the current step only the summaries of its calls.
+func (mv *move) closeStep() {
+	mv.View.Recent = remember(mv.View.Recent, mv.summaries, mv.View.Step.Verdicts)
+	mv.View.Step = guards.Step{}
+	mv.Status = nil
 }

@@ -13,9 +13,10 @@ import (
 	"github.com/agentfsm/agentfsm/transitions"
 )
 
+// hookActions lists what a guard may ask for at each hook.
 var hookActions = map[transitions.Hook][]guards.Action{
 	transitions.StopHook:    {guards.Nudge, guards.Retry, guards.Halt},
-	transitions.CallHook:    {guards.Notice, guards.Ask, guards.Deny, guards.Supply, guards.Halt},
+	transitions.CallHook:    {guards.Notice, guards.Rewrite, guards.Ask, guards.Deny, guards.Supply, guards.Halt},
 	transitions.ResultHook:  {guards.Notice, guards.Replace, guards.Halt},
 	transitions.RequestHook: {guards.Compact, guards.Halt},
 }
@@ -26,7 +27,7 @@ func (mv *move) permits(v guards.Verdict) error {
 	switch {
 	case !slices.Contains(hookActions[v.Hook], v.Action):
 		return fmt.Errorf("the %s hook does not take the action %q", v.Hook, v.Action)
-	case aboutCall != (v.Index != 0) || v.Index < 0 || v.Index > len(mv.Status):
+	case aboutCall != (v.Index != 0) || v.Index < 0 || v.Index > len(mv.View.Step.Calls):
 		return fmt.Errorf("there is no call %d", v.Index)
 	case v.Action == guards.Halt && (v.Reason == "" || v.Reason == states.Completed):
 		return fmt.Errorf("a halt cannot have the reason %q", v.Reason)
@@ -40,8 +41,9 @@ func (mv *move) permits(v guards.Verdict) error {
 	return nil
 }
 
+// obey adds a verdict to the record, and does what it says.
 func (mv *move) obey(v guards.Verdict) {
-	mv.obeyed++
+	mv.rec.Verdicts = append(mv.rec.Verdicts, v)
 	view := &mv.View
 	view.Step.Verdicts = append(view.Step.Verdicts, v)
 	if v.Ignored {
@@ -51,7 +53,7 @@ func (mv *move) obey(v guards.Verdict) {
 		amend(&view.Step.Calls[v.Index-1].Result, v)
 	}
 	if compacts(v) {
-		mv.forget(v.Keep)
+		mv.forgetBefore(v.Keep)
 	}
 	switch v.Action {
 	case guards.Nudge:
@@ -60,7 +62,8 @@ func (mv *move) obey(v guards.Verdict) {
 		view.Totals.PromptNudges++
 		view.Streaks.Nudges++
 	case guards.Retry:
-		mv.veto, mv.Delay = transitions.Retry, max(v.Delay, 0)
+		mv.veto = transitions.Retry
+		mv.Delay = max(v.Delay, 0)
 		if v.Fallback {
 			view.Model++
 			view.Streaks.Retries = 0
@@ -69,8 +72,14 @@ func (mv *move) obey(v guards.Verdict) {
 		}
 	case guards.Notice:
 		view.Totals.Notices++
+	case guards.Rewrite:
+		view.Step.Calls[v.Index-1].Args = v.Args
 	case guards.Ask:
-		mv.Status[v.Index-1] = waiting
+		if mv.Status[v.Index-1].hasStarted() {
+			mv.Status[v.Index-1] = waitingAgain
+		} else {
+			mv.Status[v.Index-1] = waiting
+		}
 	case guards.Deny, guards.Supply:
 		mv.Status[v.Index-1] = answered
 	case guards.Halt:
@@ -89,7 +98,8 @@ func amend(r *llm.Result, v guards.Verdict) {
 	case guards.Notice:
 		r.Notice = strings.TrimPrefix(r.Notice+"\n"+v.Text, "\n")
 	case guards.Deny, guards.Supply:
-		r.Text, r.IsError = v.Text, v.Action == guards.Deny
+		r.Text = v.Text
+		r.IsError = v.Action == guards.Deny
 	case guards.Replace:
 		r.Text = v.Text
 	case guards.Halt:

@@ -15,57 +15,84 @@ import (
 // setup is a [Config] made ready for use. It never changes.
 type setup struct {
 	Config
-	specs                       map[string]*toolSetup
-	stop, call, result, request []guards.Guard // by hook, in order
-	budget                      guards.Guard
-	missing                     string // a guard that the config names and the machine was not given
+	specs map[string]*toolSetup
+
+	// These are the guards of each hook, in the order in which they are asked.
+	stop, call, result, request []guards.Guard
+
+	budget   guards.Guard
+	validate guards.Guard   // nil if any call is valid
+	screens  []guards.Guard // the user's result guards
+	missing  string         // a guard that the config names and the machine was not given
 }
 
-// reservedNames are those under which the machine and the built-in guards give verdicts.
+// reservedNames are those that a user's guard cannot have. The list never grows,
+// because a user's guard may already have the name of a newer built-in one.
 var reservedNames = []string{
-	"retry", "repeat", "loop", "budget", "nudge", "compaction", byApproval, byValidate, byMachine,
+	"retry", "repeat", "loop", "budget", "compaction", byNudge, byApproval, byValidate, byMachine,
 }
 
+// The machine gives a few verdicts itself, under these names.
 const (
+	byNudge    = "nudge"
 	byApproval = "approval"
 	byValidate = "validate"
-	byMachine  = "machine" // answers the calls that a halt or a crash leaves open
+	byMachine  = "machine"
 )
 
-// setUp makes c ready for use.
-func (m *Machine) setUp(c *Config) (*setup, error) {
-	if m.ready == nil {
-		return newSetup(*c, m.own)
+// budgetGuard is the built-in guard that says whether there can be another request.
+type budgetGuard interface {
+	guards.RequestGuard
+	IsBudget()
+}
+
+// setupFor returns the setup under which an event is judged.
+func (m *Machine) setupFor(ev *Event) (*setup, error) {
+	if ev.Kind != EventConfigure {
+		return m.setup, nil
 	}
-	s := *m.ready
-	s.Config, m.ready = *c, nil
+	if m.prepared == nil {
+		return newSetup(*ev.Config, m.own)
+	}
+	s := *m.prepared
+	s.Config = *ev.Config
+	m.prepared = nil
 	return &s, nil
 }
 
 func newSetup(c Config, available []guards.Guard) (*setup, error) {
-	var err error
-	if c.Policy, _, err = guards.Resolve(c.Policy); err != nil {
+	policy, _, err := guards.Resolve(c.Policy)
+	if err != nil {
 		return nil, err
 	}
+	c.Policy = policy
 	s := &setup{Config: c, specs: toolSetups(&c)}
 	var own []guards.Guard
-	if !c.Shadow || len(c.Tools) > 0 {
-		own = append(own, validate{s})
+	if c.ours() || !c.Foreign && len(c.Tools) > 0 {
+		s.validate = validate{s}
+		own = append(own, s.validate)
 	}
 	for _, name := range c.Guards {
 		if slices.Contains(reservedNames, name) {
 			return nil, fmt.Errorf("the guard name %q is taken by a built-in guard", name)
 		}
+		var g guards.Guard = absentGuard(name)
 		if i := slices.IndexFunc(available, func(g guards.Guard) bool { return g.Name() == name }); i >= 0 {
-			own = append(own, available[i])
+			g = available[i]
 		} else {
 			s.missing = cmp.Or(s.missing, name)
 		}
+		own = append(own, userGuard{g})
+		if _, screens := g.(guards.ResultGuard); screens {
+			s.screens = append(s.screens, userGuard{g})
+		}
 	}
 	chain := guards.Chain(c.Policy, own...)
-	s.stop, s.call = hooked[guards.StopGuard](chain), hooked[guards.CallGuard](chain)
-	s.result, s.request = hooked[guards.ResultGuard](chain), hooked[guards.RequestGuard](chain)
-	s.budget = chain[slices.IndexFunc(chain, func(g guards.Guard) bool { return g.Name() == "budget" })]
+	s.stop = hooked[guards.StopGuard](chain)
+	s.call = hooked[guards.CallGuard](chain)
+	s.result = hooked[guards.ResultGuard](chain)
+	s.request = hooked[guards.RequestGuard](chain)
+	s.budget = hooked[budgetGuard](chain)[0]
 	return s, nil
 }
 
@@ -100,7 +127,8 @@ func toolSetups(c *Config) map[string]*toolSetup {
 		if p.IgnoreArgs != nil {
 			t.IgnoreArgs = p.IgnoreArgs
 		}
-		t.Timeout, setups[name] = cmp.Or(p.Timeout, t.Timeout), t
+		t.Timeout = cmp.Or(p.Timeout, t.Timeout)
+		setups[name] = t
 	}
 	return setups
 }
@@ -108,6 +136,9 @@ func toolSetups(c *Config) map[string]*toolSetup {
 var unknownTool toolSetup
 
 func (s *setup) spec(name string) *toolSetup { return cmp.Or(s.specs[name], &unknownTool) }
+
+// repeatable reports whether a call may run again after a crash.
+func (s *setup) repeatable(c *guards.Call) bool { return c.ReadOnly || s.spec(c.Name).Idempotent }
 
 // priced returns u with its cost at the prices of the model with that index.
 func (s *setup) priced(u llm.Usage, model int) llm.Usage {

@@ -1,7 +1,6 @@
 package fsm
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -21,7 +20,8 @@ func (d *Difference) Error() string {
 	if was == is {
 		for i, v := range d.Decided.Verdicts {
 			if old := d.Recorded.Verdicts[i]; !sameVerdict(old, v) {
-				was, is = detail(old), detail(v)
+				was = detail(old)
+				is = detail(v)
 				break
 			}
 		}
@@ -51,14 +51,14 @@ func detail(v guards.Verdict) string {
 	if v.Action == guards.Retry || v.Action == guards.Compact {
 		return fmt.Sprintf("%s: %s with delay %v, fallback %t, keep %d", text.Line(v.Guard), v.Action, v.Delay, v.Fallback, v.Keep)
 	}
-	return fmt.Sprintf("%s: %s %q", text.Line(v.Guard), v.Action, text.Clip(v.Text, 400))
+	return fmt.Sprintf("%s: %s %q", text.Line(v.Guard), v.Action, text.Clip(v.Text+v.Args, 400))
 }
 
 // sameVerdict leaves out the wording that is the program's and not the policy's.
 func sameVerdict(a, b guards.Verdict) bool {
-	a.Cause, b.Cause = "", ""
+	b.Cause = a.Cause
 	if a.Action == guards.Deny && slices.Contains(reservedNames, a.Guard) {
-		a.Text, b.Text = "", ""
+		b.Text = a.Text
 	}
 	return a == b
 }
@@ -71,25 +71,6 @@ func Verify(records []Record, over guards.Policy, own ...guards.Guard) error {
 		var err error
 		c.Policy, _, err = guards.Resolve(c.Policy, over)
 		return c, err
-	})
-}
-
-// Verify makes a regression test of a journal. It feeds the recorded replies and
-// results to the agent's present policy, guards and tool schemas, and returns a
-// [*Difference] for the first decision that has changed. It calls no model, tool
-// or check.
-func (a *Agent) Verify(ctx context.Context, j Journal, opts ...Option) error {
-	r := a.newRun(opts)
-	if err := r.setUpNew(nil); err != nil {
-		return err
-	}
-	records, err := j.Records(ctx)
-	if err != nil {
-		return err
-	}
-	return verify(records, r.guards, func(c Config) (Config, error) {
-		c.Policy, c.Guards, c.Tools = r.config.Policy, r.config.Guards, r.config.Tools
-		return c, nil
 	})
 }
 

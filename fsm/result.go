@@ -2,6 +2,7 @@ package fsm
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/llm"
@@ -25,7 +26,7 @@ type Result struct {
 	Notices int       `json:"notices"`
 	Usage   llm.Usage `json:"usage"`
 	// Waiting holds the calls for which the run has paused: in TPRE, or in TOOL
-	// if they are a sub-agent's.
+	// if they are a sub-agent's, or a resume has brought a new rule.
 	Waiting []Waiting `json:"waiting,omitempty"`
 
 	// Messages is the history as the model would see it next. It shares memory
@@ -34,12 +35,13 @@ type Result struct {
 	// Journal holds the run, for [Agent.Resume].
 	Journal Journal `json:"-"`
 	Config  Config  `json:"-"`
-	// Warnings lists what was repaired in the policy.
+	// Warnings lists what was repaired in the policy, or ignored on a resume.
 	Warnings []guards.Warning `json:"-"`
 }
 
-// Error is the error of a run that ended in ERRS. It wraps the model's error, or
-// the context's, where one of them is the cause.
+// Error is the error of a run that ended in ERRS, or of a resume that was cancelled
+// while calls still wait. It wraps the model's error, or the context's,
+// where one of them is the cause.
 type Error struct {
 	Reason states.Reason
 	Cause  string
@@ -51,33 +53,28 @@ func (e *Error) Error() string { return fmt.Sprintf("%s: %s", e.Reason, e.Cause)
 // Unwrap returns the underlying error, if any.
 func (e *Error) Unwrap() error { return e.Err }
 
-// fold is a run as far as its records go.
-type fold struct {
-	machine *Machine
-	conv    Conversation
-}
-
-func (f *fold) load(records []Record) error {
-	for i, rec := range records {
-		if err := f.machine.Apply(rec); err != nil {
-			return fmt.Errorf("record %d: %w", i+1, err)
-		}
-		f.conv.Apply(rec)
-	}
-	return nil
-}
-
-func (f *fold) result(j Journal) Result {
-	mem := &f.machine.mem
+// Result returns where the run stands.
+func (s *Session) Result() Result {
+	mem := &s.machine.mem
 	t := &mem.View.Totals
 	r := Result{
-		State: f.machine.State(), Reason: mem.Reason, Cause: mem.Cause,
+		State: s.machine.State(), Reason: mem.Reason, Cause: mem.Cause,
 		Steps: t.Steps, Calls: t.Calls, Nudges: t.Nudges, Notices: t.Notices, Usage: t.Usage,
-		Messages: f.conv.Request().Messages, Journal: j,
+		Waiting: slices.Clone(s.waiting), Messages: s.conv.Request().Messages, Journal: s.journal, Warnings: s.warnings,
 	}
-	r.Answer, r.Final = f.conv.Answer()
+	r.Answer, r.Final = s.conv.Answer()
 	if mem.Config != nil {
-		r.RunID, r.Config = mem.Config.RunID, *mem.Config
+		r.RunID = mem.Config.RunID
+		r.Config = *mem.Config
 	}
 	return r
+}
+
+// outcome returns what [Agent.Run] does, after a loop that returned err.
+func (s *Session) outcome(err error) (Result, error) {
+	result := s.Result()
+	if err == nil && result.State == states.Errs {
+		err = &Error{Reason: result.Reason, Cause: result.Cause, Err: s.failure}
+	}
+	return result, err
 }

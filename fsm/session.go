@@ -1,213 +1,272 @@
 package fsm
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
+	"strings"
+	"time"
 
 	"github.com/agentfsm/agentfsm/guards"
-	"github.com/agentfsm/agentfsm/internal/bridge"
-	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/states"
 )
 
-func init() {
-	bridge.NewStepper = func(a *Agent, j Journal) any {
-		r := a.newRun(nil)
-		r.journal, r.uncancelled = j, context.Background()
-		return stepper{r}
-	}
+// Session is one run without a loop: its machine, its conversation and its
+// journal, kept in step. [Agent.Run] is a loop around one, and so is any other
+// host. It is not safe for concurrent use. A host must:
+//
+//  1. [Session.Load] the records that the journal already holds;
+//  2. [Session.Open] the session, if it has an agent;
+//  3. ask [Machine.Next] what comes next, and do that with [Session.Prompt],
+//     [Session.Perform] or [Session.Cancel], until the run ends or calls wait.
+//
+// A host that talks to the model and runs the tools itself needs no agent. It
+// hands each thing that happens to [Session.Record], and obeys the verdicts.
+type Session struct {
+	machine *Machine
+	conv    Conversation
+	resumed bool // the time before the next record does not count
+
+	agent *Agent // nil for a host that only records
+	options
+	kit        *kit   // nil until the session is opened
+	config     Config // what it was opened with
+	configured bool   // the journal is known to hold that config
+	warnings   []guards.Warning
+
+	// path is empty for a top run. For a sub-agent it holds the id of each call that
+	// leads to it, followed by a slash.
+	path string
+	// unseen is a record that the observers are shown when they next begin to watch.
+	unseen *Record
+
+	streamed bool      // some of the latest request's text has been observed
+	waiting  []Waiting // why the run pauses
+	failure  error     // what lies behind the latest record, if that ended the run
 }
 
-// stepper is a run without its loop, for the Temporal driver, whose workflow is
-// the loop. Its exported methods are the interface of the same name there. After
-// an error it must be dropped.
-type stepper struct{ *run }
-
-// Load folds records that are already in the journal.
-func (s stepper) Load(records []Record) error { return s.load(records) }
-
-// Pending is the machine's.
-func (s stepper) Pending() []Effect { return s.machine.Pending() }
-
-// Result returns where the run stands.
-func (s stepper) Result() Result { return s.result(s.journal) }
-
-// SetResumed says whether the time before the next record is left out of the budget.
-func (s stepper) SetResumed(resumed bool) { s.resumed = resumed }
-
-// Record decides on ev, writes it down and applies it.
-func (s stepper) Record(ctx context.Context, ev Event) error { return s.record(ctx, ev) }
-
-// Resolve returns the agent's config under another policy, with the rules file
-// read anew.
-func (s stepper) Resolve(p guards.Policy) (Config, []guards.Warning, error) {
-	k, err := newKit(&s.options, []guards.Policy{p}, nil)
-	if err != nil {
-		return Config{}, nil, err
-	}
-	return k.config, k.warnings, s.checkSafety(k)
+// NewSession returns a session without an agent, whose first event is
+// [EventConfigure]. If j is nil, it keeps no records.
+func NewSession(j Journal, own ...guards.Guard) *Session {
+	return &Session{machine: NewMachine(own...), options: options{journal: cmp.Or[Journal](j, noJournal{}), guards: own}}
 }
 
-// SetUpNew prepares a run that has no record. If base is not nil, its policy and
-// rules stand in for the agent's.
-func (s stepper) SetUpNew(base *Config, opts ...Option) (warnings []guards.Warning, err error) {
-	if base != nil {
-		s.policies = []guards.Policy{base.Policy}
-	}
+// Session returns a session with the agent's models, tools, guards and checks. If
+// j is nil, it keeps no records.
+func (a *Agent) Session(j Journal) *Session {
+	s := a.newSession(nil)
+	s.journal = cmp.Or[Journal](j, noJournal{})
+	return s
+}
+
+func (a *Agent) newSession(opts []Option) *Session {
+	s := &Session{machine: NewMachine(), agent: a, options: a.options}
+	s.addOptions(opts)
+	return s
+}
+
+func (s *Session) addOptions(opts []Option) {
 	for _, opt := range opts {
 		opt(&s.options)
+		s.customised = true
 	}
-	s.customised = true
-	if err := s.setUpNew(base); err != nil {
-		return nil, err
-	}
-	return s.kit.warnings, nil
+	s.machine.own = s.guards
 }
 
-// SetUp prepares a recorded run, and says what the agent lacks for it.
-func (s stepper) SetUp() error {
-	if s.kit != nil {
-		return nil
+// Machine returns the session's machine. Read it, or load a saved state into it,
+// but give events to the session.
+func (s *Session) Machine() *Machine { return s.machine }
+
+// Load applies records that are in the journal, and that the session has yet to see.
+func (s *Session) Load(records []Record) error {
+	for _, rec := range records {
+		if err := s.machine.Apply(rec); err != nil {
+			return fmt.Errorf("record %d: %w", s.machine.mem.Seq+1, err)
+		}
+		s.conv.apply(&rec)
+		if rec.Kind == EventConfigure {
+			s.configured = false
+		}
 	}
-	if s.machine.mem.Config == nil {
-		return errEmptyJournal
-	}
-	err := s.setUpResumed()
-	// Workers differ in such things as their folder, and take turns at one run.
-	s.config.Host = s.machine.mem.Config.Host
+	return nil
+}
+
+// loadJournal loads all that the journal holds.
+func (s *Session) loadJournal(ctx context.Context) error {
+	records, err := s.journal.Records(ctx)
 	if err != nil {
-		s.kit = nil
+		return err
 	}
+	s.resumed = len(records) > 0
+	return s.Load(records)
+}
+
+// empty reports whether the run has no record yet.
+func (s *Session) empty() bool { return s.machine.mem.Config == nil }
+
+// SetResumed says whether the time before the next record is left out of the
+// budget, as it should be if no process had the run.
+func (s *Session) SetResumed(resumed bool) { s.resumed = resumed }
+
+// Record has the machine decide on an event, writes the record down, and applies
+// it. An event without a time happened now. After an error the session is as it was.
+func (s *Session) Record(ctx context.Context, ev Event) (Record, error) {
+	if ev.Time.IsZero() {
+		ev.Time = time.Now()
+	}
+	ev.Resumed = ev.Resumed || s.resumed
+	rec, err := s.machine.Decide(ev)
+	if err != nil {
+		return Record{}, err
+	}
+	// What has happened is written down even while the run is being cancelled.
+	if err := s.journal.Append(context.WithoutCancel(ctx), rec); err != nil {
+		return Record{}, fmt.Errorf("%w: %w", ErrJournal, err)
+	}
+	if err := s.machine.commit(); err != nil {
+		return Record{}, err
+	}
+	s.conv.apply(&rec)
+	s.resumed = false
+	s.failure = nil
+	if len(s.observers) > 0 {
+		s.observe(ctx, Observation{Kind: ObserveRecord, Step: rec.Step, Record: new(rec)})
+	}
+	return rec, nil
+}
+
+// record is Record for a caller that has no use for the record.
+func (s *Session) record(ctx context.Context, ev Event) error {
+	_, err := s.Record(ctx, ev)
 	return err
 }
 
-// Observed tells the observers of work as of one call of Resume.
-func (s stepper) Observed(ctx context.Context, work func() error) error {
-	if s.waiting = nil; len(s.observers) == 0 {
-		return work()
+// Prompt adds a user turn. Without text it lets a stopped run go on, unless that
+// ended in a way that only text can undo.
+func (s *Session) Prompt(ctx context.Context, text string) error {
+	if strings.TrimSpace(text) == "" {
+		return s.goOn(ctx)
 	}
-	s.observe(ctx, Observation{Kind: ObserveBegin, Step: s.machine.Totals().Steps})
-	err := work()
-	result, outcome := s.Result(), err
-	if result.Waiting = s.waiting; err == nil && result.State == states.Errs {
-		outcome = &Error{Reason: result.Reason, Cause: result.Cause, Err: s.failure}
-	}
-	s.observe(ctx, Observation{Kind: ObserveEnd, Step: result.Steps, Result: &result, Err: outcome})
-	return err
-}
-
-func (s stepper) configure(ctx context.Context) error {
-	if s.configured() {
-		return nil
-	}
-	return s.record(ctx, Event{Kind: EventConfigure, Config: new(s.config)})
-}
-
-// Prompt adds a user turn. Without text it lets a stopped run go on, if it can.
-func (s stepper) Prompt(ctx context.Context, prompt string) error {
-	if prompt == "" && (s.over() || !s.machine.State().Ended()) {
-		return nil
-	}
-	if err := s.configure(ctx); err != nil {
-		return err
-	}
-	s.prompt = prompt
-	return s.sendPrompt(ctx)
-}
-
-// Request asks the model at once: the delay is the caller's to wait for.
-func (s stepper) Request(ctx context.Context) error {
-	if err := s.configure(ctx); err != nil {
-		return err
-	}
-	e := s.Pending()[0]
-	e.Delay = 0
-	return s.request(ctx, &e)
-}
-
-// Approve settles the waiting calls that it can, and returns the rest.
-func (s stepper) Approve(ctx context.Context, decisions map[string]Decision) ([]Waiting, error) {
-	s.decisions, s.waiting = decisions, nil
-	err := s.approve(ctx, s.Pending())
-	return slices.Clone(s.waiting), err
-}
-
-// Call runs the pending calls, which must not be a sub-agent's.
-func (s stepper) Call(ctx context.Context) error {
-	effects := s.Pending()
-	if effects[0].ReadOnly {
-		return s.read(ctx, effects)
-	}
-	return s.act(ctx, &effects[0])
-}
-
-// Sub returns the stepper of the sub-agent behind a call, with nothing loaded.
-func (s stepper) Sub(call Effect, j Journal) (any, error) { return s.sub(call, j) }
-
-func (s stepper) sub(call Effect, j Journal) (stepper, error) {
-	for _, tool := range s.tools {
-		if sub, ok := tool.(*subAgent); ok && sub.spec.Name == call.Tool {
-			return stepper{s.childRun(sub, &call, j)}, nil
-		}
-	}
-	return stepper{}, fmt.Errorf("the run needs the sub-agent %q, which is missing", call.Tool)
-}
-
-// HandOff takes the pending call to a sub-agent as far as it goes without driving
-// the sub-agent: it starts one that is new, and records the result of one that has
-// ended. With stop, it first cancels one that has not. It reports whether the call
-// is still open.
-func (s stepper) HandOff(ctx context.Context, stop bool) (open bool, err error) {
-	e := s.Pending()[0]
-	j, err := s.journal.Child(ctx, e.Step, e.Index)
-	if err != nil {
-		return false, err
-	}
-	child, err := s.sub(e, j)
-	if err == nil {
-		err = child.open(ctx)
-	}
-	if err != nil {
-		return false, err
-	}
-	if !e.Rerun || !child.machine.mem.Prompted {
-		if entered, err := s.enter(ctx, child.run, &e); !entered {
-			return false, err
-		}
-		if err := child.Observed(ctx, func() error { return child.begin(ctx) }); err != nil {
-			return false, err
-		}
-	}
-	if stop {
-		if err := child.Cancel(ctx); err != nil {
-			return false, err
-		}
-	}
-	if !child.machine.State().Ended() {
-		return true, nil
-	}
-	return false, s.recordChild(ctx, child.run, &e)
-}
-
-// Cancel ends the run, and before it any sub-agent that is at work. It needs none
-// of the run's tools but its sub-agents.
-func (s stepper) Cancel(ctx context.Context) error {
-	effects := s.Pending()
-	if len(effects) == 0 {
-		return errors.New("the run has no prompt yet")
-	}
-	if s.kit == nil {
-		s.config = *s.machine.mem.Config
-	}
-	if e := effects[0]; e.Rerun && slices.Contains(s.config.SubAgents, e.Tool) {
-		if _, err := s.HandOff(ctx, true); err != nil {
+	if s.machine.suspended() {
+		if err := s.dropSuspended(ctx); err != nil {
 			return err
 		}
 	}
-	if s.machine.State().Ended() {
+	if err := s.configure(ctx); err != nil {
+		return err
+	}
+	return s.recordPrompt(ctx, text)
+}
+
+func (s *Session) goOn(ctx context.Context) error {
+	mem := &s.machine.mem
+	// A sub-agent's end is its result, on which its parent is free to act.
+	answered := s.path != "" && mem.Reason != "" && mem.Reason != states.Cancelled
+	if answered || mem.Reason.NeedsPrompt() {
 		return nil
 	}
-	return s.cancel(ctx, llm.Usage{})
+	if s.machine.suspended() {
+		if err := s.recordPrompt(ctx, ""); err != nil {
+			return err
+		}
+	}
+	// This is settled first, because a halt by the new config must stand.
+	stopped := !mem.Prompted || s.machine.State().Ended()
+	if err := s.configure(ctx); err != nil || !stopped {
+		return err
+	}
+	return s.recordPrompt(ctx, "")
+}
+
+func (s *Session) recordPrompt(ctx context.Context, text string) error {
+	ev := Event{Kind: EventPrompt, Text: text}
+	if !s.machine.mem.Prompted {
+		ev.History = s.history
+	}
+	return s.record(ctx, ev)
+}
+
+// Perform carries out the pending effects once, and records what came of them. It
+// does not wait for a request's Delay. Decisions settle waiting calls by their ids,
+// and [Session.Result] has those that still wait.
+//
+// It drives no sub-agent. It starts one, and leaves the call open for the host to
+// drive [Session.Child]; performed again after that has ended, it records the result.
+func (s *Session) Perform(ctx context.Context, decisions map[string]Decision) error {
+	before := s.machine.Pending()
+	if len(before) == 0 {
+		return errNoPrompt
+	}
+	if err := s.configure(ctx); err != nil {
+		return err
+	}
+	effects := s.machine.Pending()
+	if effects[0].Kind != before[0].Kind || effects[0].Index != before[0].Index {
+		return nil // A new config has changed what comes next, which the host must see.
+	}
+	s.decisions = decisions
+	s.waiting = nil
+	return s.perform(ctx, effects, nil)
+}
+
+var errNoPrompt = errors.New("the run has no prompt yet")
+
+// perform carries out effects. If it meets a sub-agent, it hands that to drive.
+func (s *Session) perform(ctx context.Context, effects []Effect, drive driver) error {
+	switch e := &effects[0]; {
+	case e.Kind == EffectFinished:
+		return nil
+	case e.Kind == EffectRequest:
+		return s.request(ctx, e)
+	case e.Kind == EffectApproval:
+		return s.approve(ctx, effects)
+	case e.Kind == EffectLost:
+		return s.recordLost(ctx, e)
+	case s.machine.handsOff(e):
+		return s.handOff(ctx, e, drive)
+	case e.ReadOnly:
+		return s.read(ctx, effects)
+	default:
+		return s.act(ctx, e)
+	}
+}
+
+// Cancel ends the run, and before it any sub-agent that is at work. If the run goes
+// on without new text, so does that sub-agent. The session need not be open.
+func (s *Session) Cancel(ctx context.Context) error {
+	effects := s.machine.Pending()
+	if len(effects) == 0 {
+		return errNoPrompt
+	}
+	e := &effects[0]
+	if e.Kind == EffectFinished {
+		return nil
+	}
+	ev := Event{Kind: EventCancel}
+	if s.machine.handsOff(e) && e.Rerun {
+		found, err := s.cancelChild(ctx, e)
+		if err != nil {
+			return err
+		}
+		if found {
+			ev.Step = e.Step
+			ev.Index = e.Index
+		}
+	}
+	return s.recordCancel(ctx, ev)
+}
+
+func (s *Session) recordCancel(ctx context.Context, ev Event) error {
+	err := s.record(ctx, ev)
+	s.failure = cancellation(ctx)
+	return err
+}
+
+// cancellation returns the context's error, with its cause if that says more.
+func cancellation(ctx context.Context) error {
+	if cause := context.Cause(ctx); !errors.Is(cause, ctx.Err()) {
+		return errors.Join(ctx.Err(), cause)
+	}
+	return ctx.Err()
 }

@@ -33,20 +33,23 @@ func waitingFor(path string, e Effect) Waiting {
 }
 
 // approve asks about the waiting calls, and keeps those that stay unsettled.
-func (r *run) approve(ctx context.Context, effects []Effect) error {
+func (s *Session) approve(ctx context.Context, effects []Effect) error {
 	for _, e := range effects {
-		call := waitingFor(r.path, e)
-		d := r.decisions[call.ID]
-		if !d.made && r.approver != nil {
-			d = r.approver(ctx, call)
+		call := waitingFor(s.path, e)
+		d := s.decisions[call.ID]
+		if !d.made && s.approver != nil {
+			d = s.approver(ctx, call)
 		}
 		if ctx.Err() != nil {
-			r.waiting = nil
+			s.waiting = nil
 			return nil
 		}
 		if !d.made {
-			r.waiting = append(r.waiting, call)
-		} else if err := r.record(ctx, Event{Kind: EventApproval, Step: e.Step, Index: e.Index, Approved: d.approved, Text: d.reason}); err != nil {
+			s.waiting = append(s.waiting, call)
+			continue
+		}
+		ev := Event{Kind: EventApproval, Step: e.Step, Index: e.Index, Approved: d.approved, Text: d.reason}
+		if err := s.record(ctx, ev); err != nil {
 			return err
 		}
 	}

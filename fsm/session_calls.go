@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"sync"
+	"time"
 
 	"github.com/agentfsm/agentfsm/internal/perform"
 	"github.com/agentfsm/agentfsm/llm"
@@ -12,16 +13,16 @@ import (
 )
 
 // read runs read-only calls side by side, and records their results in call order.
-func (r *run) read(ctx context.Context, effects []Effect) error {
+func (s *Session) read(ctx context.Context, effects []Effect) error {
 	for i := range effects {
-		r.observeCall(ctx, &effects[i])
+		s.observeEffect(ctx, &effects[i])
 	}
 	if len(effects) == 1 {
 		e := &effects[0]
-		return r.recordResult(ctx, e, perform.Call(ctx, r.kit.tools[e.Tool], r.invocation(e, r.conv.Notes()), e.Timeout))
+		return s.recordResult(ctx, e, perform.Call(ctx, s.kit.tools[e.Tool], s.invocation(e, s.conv.Notes()), e.Timeout))
 	}
 	// Recording a result changes the notes while the other calls still read them.
-	notes := maps.Clone(r.conv.Notes())
+	notes := maps.Clone(s.conv.Notes())
 	callCtx, cancel := context.WithCancel(ctx)
 	var running sync.WaitGroup
 	defer running.Wait()
@@ -33,66 +34,62 @@ func (r *run) read(ctx context.Context, effects []Effect) error {
 			// If the tool ends its goroutine, this is its result.
 			out := tools.Output{Text: "The tool crashed.", IsError: true}
 			defer func() { outputs[i] <- out }()
-			out = perform.Call(callCtx, r.kit.tools[e.Tool], r.invocation(&e, notes), e.Timeout)
+			out = perform.Call(callCtx, s.kit.tools[e.Tool], s.invocation(&e, notes), e.Timeout)
 		})
 	}
 	for i := range effects {
-		if err := r.recordResult(ctx, &effects[i], <-outputs[i]); err != nil {
+		if err := s.recordResult(ctx, &effects[i], <-outputs[i]); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// act runs a call with side effects, once its start is written down.
-func (r *run) act(ctx context.Context, e *Effect) error {
-	tool := r.kit.tools[e.Tool]
-	if sub, ok := tool.(*subAgent); ok {
-		return r.handOff(ctx, sub, e)
-	}
-	if err := r.start(ctx, e); err != nil {
+// act runs a call with side effects.
+func (s *Session) act(ctx context.Context, e *Effect) error {
+	out, err := s.call(ctx, e, e.Timeout)
+	if err != nil {
 		return err
 	}
-	ahead := &writeAhead{run: r, ctx: ctx, step: e.Step, index: e.Index}
-	inv := r.invocation(e, r.conv.Notes())
-	inv.WriteAhead = ahead.write
-	out := perform.Call(ctx, tool, inv, e.Timeout)
-	if err := ahead.close(); err != nil {
-		return err
-	}
-	return r.recordResult(ctx, e, out)
+	return s.recordResult(ctx, e, out)
 }
 
-func (r *run) start(ctx context.Context, e *Effect) error {
+// call writes down that a call with side effects starts, and then runs its tool.
+// The error is the journal's.
+func (s *Session) call(ctx context.Context, e *Effect, timeout time.Duration) (tools.Output, error) {
 	if !e.Rerun {
-		if err := r.record(ctx, Event{Kind: EventStart, Step: e.Step, Index: e.Index}); err != nil {
-			return err
+		if err := s.record(ctx, Event{Kind: EventStart, Step: e.Step, Index: e.Index}); err != nil {
+			return tools.Output{}, err
 		}
 	}
-	r.observeCall(ctx, e)
-	return nil
+	s.observeEffect(ctx, e)
+	ahead := &writeAhead{session: s, ctx: ctx, step: e.Step, index: e.Index}
+	inv := s.invocation(e, s.conv.Notes())
+	inv.WriteAhead = ahead.write
+	out := perform.Call(ctx, s.kit.tools[e.Tool], inv, timeout)
+	return out, ahead.close()
 }
 
-func (r *run) invocation(e *Effect, notes map[string]string) tools.Invocation {
-	return tools.Invocation{RunID: r.config.RunID, Step: e.Step, Index: e.Index, Args: []byte(e.Args), Rerun: e.Rerun, Notes: notes}
+func (s *Session) invocation(e *Effect, notes map[string]string) tools.Invocation {
+	return tools.Invocation{RunID: s.config.RunID, Step: e.Step, Index: e.Index, Args: []byte(e.Args), Rerun: e.Rerun, Notes: notes}
 }
 
-func (r *run) observeCall(ctx context.Context, e *Effect) {
-	if len(r.observers) > 0 {
-		r.observe(ctx, Observation{Kind: ObserveEffect, Step: e.Step, Effect: *e})
-	}
+func resultEvent(e *Effect, out tools.Output) Event {
+	result := &llm.Result{Text: out.Text, IsError: out.IsError}
+	return Event{Kind: EventResult, Step: e.Step, Index: e.Index, Result: result, Usage: out.Usage, Notes: out.Notes}
 }
 
-func (r *run) recordResult(ctx context.Context, e *Effect, out tools.Output) error {
-	return r.record(ctx, Event{
-		Kind: EventResult, Step: e.Step, Index: e.Index,
-		Result: &llm.Result{Text: out.Text, IsError: out.IsError}, Usage: out.Usage, Notes: maps.Clone(out.Notes),
-	})
+func (s *Session) recordResult(ctx context.Context, e *Effect, out tools.Output) error {
+	return s.record(ctx, resultEvent(e, out))
+}
+
+func (s *Session) recordLost(ctx context.Context, e *Effect) error {
+	return s.record(ctx, Event{Kind: EventLost, Step: e.Step, Index: e.Index})
 }
 
 // writeAhead lets a tool record notes from any goroutine, until its call returns.
 type writeAhead struct {
-	run         *run
+	session     *Session
 	ctx         context.Context
 	step, index int
 
@@ -108,7 +105,7 @@ func (w *writeAhead) write(notes map[string]string) error {
 		return errors.New("the call has already returned")
 	}
 	if w.err == nil {
-		w.err = w.run.record(w.ctx, Event{Kind: EventNote, Step: w.step, Index: w.index, Notes: maps.Clone(notes)})
+		w.err = w.session.record(w.ctx, Event{Kind: EventNote, Step: w.step, Index: w.index, Notes: notes})
 	}
 	return w.err
 }

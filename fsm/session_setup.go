@@ -2,6 +2,7 @@ package fsm
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -10,60 +11,126 @@ import (
 
 	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/base/runid"
+	"github.com/agentfsm/agentfsm/internal/base/text"
 )
 
-// setUpNew makes the kit and the config of a run that has no record yet. It
-// takes the rules from earlier, or else from the agent, if that names the same file.
-func (r *run) setUpNew(earlier *Config) (err error) {
-	if r.kit = r.agent.kit; r.customised {
-		if r.kit, err = newKit(&r.options, r.policies, cmp.Or(earlier, &r.agent.kit.config)); err != nil {
+// Open sets the session up with its agent and opts, as [Agent.Run] would a new run
+// and [Agent.Resume] a loaded one, and returns the config that the run will have.
+// It records nothing. The error says what is wrong or missing, and the warnings
+// what was repaired or ignored. An open session stays as it is.
+func (s *Session) Open(opts ...Option) (Config, []guards.Warning, error) {
+	if s.agent == nil {
+		return Config{}, nil, errors.New("the session has no agent")
+	}
+	if s.kit != nil {
+		return s.config, s.warnings, nil
+	}
+	s.addOptions(opts)
+	err := s.open()
+	if err == nil && !s.empty() {
+		// Hosts that take turns at one run differ in such things as their folder.
+		s.config.Host = s.machine.mem.Config.Host
+	}
+	return s.config, s.warnings, err
+}
+
+func (s *Session) open() error {
+	var err error
+	if s.empty() {
+		err = s.openNew()
+	} else {
+		err = s.openRecorded(s.machine.mem.Config)
+	}
+	if err == nil {
+		err = s.checkSafety()
+	}
+	if err != nil {
+		s.kit = nil
+	}
+	return err
+}
+
+// openNew makes the kit and the config of a run that has no record yet.
+func (s *Session) openNew() error {
+	s.kit = s.agent.kit
+	if s.customised {
+		var err error
+		s.kit, err = newKit(&s.options, s.policies, cmp.Or(s.policyOf, &s.agent.kit.config))
+		if err != nil {
 			return err
 		}
 	}
-	r.config = r.kit.config
-	if r.config.RunID = r.runID; r.runID == "" {
-		r.config.RunID = runid.New()
+	s.warnings = s.kit.warnings
+	s.config = s.kit.config
+	s.config.MaxResult = text.MaxResult
+	s.config.RunID = s.runID
+	if s.runID == "" {
+		s.config.RunID = runid.New()
 	}
-	if r.format != "" {
-		r.config.System = strings.TrimSpace(r.config.System + "\n\n" + r.format)
+	if s.customised {
+		s.config.Waived = waived(s.agent.kit.asked, s.config.Policy, nil)
 	}
-	return cmp.Or(r.checkSafety(r.kit), checkHistory(r.history))
+	if s.format != "" {
+		s.config.System = strings.TrimSpace(s.config.System + "\n\n" + s.format)
+	}
+	return checkHistory(s.history)
 }
 
-// setUpResumed does the same for a recorded run. The agent's own policy and
-// system prompt give way to the recorded ones, which may have come from the
-// options of the run's first call.
-func (r *run) setUpResumed() (err error) {
-	recorded, base := r.machine.mem.Config, &r.agent.options
-	policies := append([]guards.Policy{recorded.Policy}, r.policies[len(base.policies):]...)
-	if r.kit, err = newKit(&r.options, policies, recorded); err != nil {
+// openRecorded does the same for a recorded run. That keeps its policy, which may
+// have come from the options of its first call. The agent's own can only make it
+// stricter, and the options of this call come on top of both.
+func (s *Session) openRecorded(recorded *Config) error {
+	agent := &s.agent.options
+	asked := s.agent.kit.asked
+	given := s.policies[min(len(agent.policies), len(s.policies)):]
+	var err error
+	s.kit, err = newKit(&s.options, slices.Concat(tightened(recorded, asked), given), recorded)
+	if err != nil {
 		return err
 	}
-	c := r.kit.config
-	c.RunID, c.Parent, c.Depth = recorded.RunID, recorded.Parent, recorded.Depth
+	c := s.kit.config
+	c.RunID = recorded.RunID
+	c.Parent = recorded.Parent
+	c.Depth = recorded.Depth
 	c.Name = cmp.Or(c.Name, recorded.Name)
-	if r.system == base.system {
-		c.System = recorded.System
-	}
+	c.MaxResult = text.MaxResult
+	c.Meta = s.resumedMeta(recorded.Meta)
+	c.Waived = waived(asked, c.Policy, recorded.Waived)
 	if c.Host == nil {
 		c.Host = recorded.Host
 	}
-	if len(recorded.Meta) > 0 {
-		c.Meta = maps.Clone(recorded.Meta)
-		for key, value := range r.meta {
-			if _, known := c.Meta[key]; !known || value != base.meta[key] {
-				c.Meta[key] = value
-			}
+	s.warnings = slices.Concat(s.kit.warnings, ignored(asked, given, s.agent.kit.config.Policy, c.Policy))
+	if s.system == agent.system {
+		// A typed answer has added its schema to the recorded prompt.
+		if !strings.HasPrefix(recorded.System, c.System) {
+			s.warnings = append(s.warnings, guards.Warning{Key: "system", Message: keptMessage})
+		}
+		c.System = recorded.System
+	}
+	s.config = c
+	return covers(&c, recorded)
+}
+
+// resumedMeta keeps the recorded facts, but for those that this call's options set.
+func (s *Session) resumedMeta(recorded map[string]string) map[string]string {
+	meta := map[string]string{}
+	maps.Copy(meta, recorded)
+	for key, value := range s.meta {
+		_, known := meta[key]
+		if !known || value != s.agent.options.meta[key] {
+			meta[key] = value
 		}
 	}
-	r.config = c
-	return cmp.Or(covers(&c, recorded), r.checkSafety(r.kit))
+	return cleanMap(meta)
 }
 
 // covers names the first thing that a recorded run had and c lacks.
 func covers(c, recorded *Config) error {
-	if recorded.Shadow {
+	switch {
+	case recorded.Shadow:
 		return errors.New("a shadow run cannot be resumed")
+	case recorded.Foreign:
+		return errors.New("the run is that of another program's agent, and cannot be resumed here")
 	}
 	return cmp.Or(
 		lacks("tool", toolNames(c), toolNames(recorded)),
@@ -78,5 +145,23 @@ func lacks(what string, have, need []string) error {
 			return fmt.Errorf("the run needs the %s %q, which is missing", what, name)
 		}
 	}
+	return nil
+}
+
+// configure records the session's config, unless the journal has it already.
+func (s *Session) configure(ctx context.Context) error {
+	switch {
+	case s.kit == nil:
+		return errors.New("the session is not open")
+	case s.configured:
+		return nil
+	}
+	if s.empty() || !sameJSON(&s.config, s.machine.mem.Config) {
+		s.machine.prepared = s.kit.setup
+		if err := s.record(ctx, Event{Kind: EventConfigure, Config: &s.config}); err != nil {
+			return err
+		}
+	}
+	s.configured = true
 	return nil
 }

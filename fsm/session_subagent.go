@@ -3,151 +3,181 @@ package fsm
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
 
 	"github.com/agentfsm/agentfsm/guards"
-	"github.com/agentfsm/agentfsm/internal/base/text"
-	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/states"
 	"github.com/agentfsm/agentfsm/tools"
 )
 
-// AsTool makes a a sub-agent: a tool whose one argument, "task", is the prompt of
-// a run with a journal of its own, and whose result is that run's answer.
-//
-// The sub-agent has its own model, tools, guards and checks. It inherits the
-// parent's approver, observers and policy, but for the completion rules and the
-// nudge on finish; its own policy comes on top. It gets at most what is left of the
-// parent's budget, returns its usage and is cancelled with it. When it pauses for
-// approval the parent does too, in TOOL, and resuming the parent takes it up again.
-func (a *Agent) AsTool(name, description string) tools.Tool {
-	return &subAgent{agent: a, spec: tools.Spec{
-		Name: name, Description: description, Idempotent: true, Timeout: tools.NoTimeout,
-		Schema: json.RawMessage(`{"type":"object","properties":{"task":{"type":"string","pattern":"\\S",` +
-			`"description":"The whole task. The agent sees nothing else of this conversation."}},` +
-			`"required":["task"],"additionalProperties":false}`),
-	}}
-}
-
-type subAgent struct {
-	agent *Agent
-	spec  tools.Spec
-}
-
-func (s *subAgent) Spec() tools.Spec { return s.spec }
-
-// Call serves a host other than an [Agent], which has no parent run to offer.
-func (s *subAgent) Call(ctx context.Context, inv tools.Invocation) (tools.Output, error) {
-	task, err := taskOf(inv.Args)
-	if err != nil {
-		return tools.Output{}, err
+// Child returns the session of the sub-agent behind a call, with nothing loaded.
+// Its journal j is the [Journal.Child] for that call. If the agent lacks that
+// sub-agent, the session has no agent, and can only be cancelled.
+func (s *Session) Child(call Effect, j Journal) *Session {
+	child := NewSession(j)
+	if s.agent != nil {
+		if sub := cmp.Or(s.kit, s.agent.kit).subAgents[call.Tool]; sub != nil {
+			child = sub.agent.Session(j)
+		}
 	}
-	result, err := s.agent.Run(ctx, task)
-	if len(result.Waiting) > 0 {
-		err = errors.New("the sub-agent needs approval, and has no approver")
-	}
-	return tools.Output{Text: result.Answer, Usage: result.Usage}, err
-}
-
-func taskOf(args []byte) (string, error) {
-	var in struct {
-		Task string `json:"task"`
-	}
-	err := json.Unmarshal(args, &in)
-	return in.Task, err
-}
-
-// handOff runs a sub-agent, or takes it up again. Only its end is a result: if it
-// pauses, or its journal fails, the call stays open.
-func (r *run) handOff(ctx context.Context, sub *subAgent, e *Effect) (err error) {
-	j, err := r.journal.Child(ctx, e.Step, e.Index)
-	if err != nil {
-		return err
-	}
-	defer closeJournal(j, &err)
-	child := r.childRun(sub, e, j)
-	defer child.release()
-	if err := child.open(ctx); err != nil {
-		return err
-	}
-	if entered, err := r.enter(ctx, child, e); !entered {
-		return err
-	}
-	result, err := child.drive(ctx)
-	if _, ended := errors.AsType[*Error](err); !ended && (err != nil || len(result.Waiting) > 0) {
-		r.waiting = result.Waiting
-		return err
-	}
-	return r.recordChild(ctx, child, e)
-}
-
-// childRun returns the run of the sub-agent behind a call, with nothing loaded.
-func (r *run) childRun(sub *subAgent, e *Effect, j Journal) *run {
-	child := sub.agent.newRun(nil)
-	child.journal, child.path, child.decisions = j, r.path+callID(e.Step, e.Index)+"/", r.decisions
-	child.name, child.uncancelled = cmp.Or(child.name, sub.spec.Name), r.uncancelled
-	child.observers = slices.Concat(r.observers, child.observers)
+	child.path = s.path + callID(call.Step, call.Index) + "/"
+	child.name = cmp.Or(child.name, call.Tool)
+	child.decisions = s.decisions
+	child.observers = slices.Concat(s.observers, child.observers)
 	if child.approver == nil {
-		child.approver = r.approver
+		child.approver = s.approver
 	}
 	return child
 }
 
-// enter starts the call and makes child, whose journal is open, ready to drive. If
-// it may not run, it records that as the call's result instead.
-func (r *run) enter(ctx context.Context, child *run, e *Effect) (entered bool, err error) {
-	if child.resumed && !e.Rerun {
-		return false, fmt.Errorf("the journal for call %s already holds another run: is the run id %q used twice?", callID(e.Step, e.Index), r.config.RunID)
+// withChild hands use the loaded session of the sub-agent behind a call.
+func (s *Session) withChild(ctx context.Context, e *Effect, use func(child *Session) error) (err error) {
+	// The journal is needed also in order to cancel.
+	ctx = context.WithoutCancel(ctx)
+	j, err := s.journal.Child(ctx, e.Step, e.Index)
+	if err != nil {
+		return err
 	}
-	if err := r.start(ctx, e); err != nil {
-		return false, err
+	defer closeJournal(j, &err)
+	child := s.Child(*e, j)
+	if err := child.loadJournal(ctx); err != nil {
+		return err
 	}
-	config, refusal := r.machine.inherit(e, child.policies, child.meta)
-	if refusal != nil && !child.resumed {
-		return false, r.recordResult(ctx, e, tools.Output{Text: "This call was not run: " + refusal.Error() + ".", IsError: true})
-	}
-	if err := child.setUpChild(config, e); err != nil {
-		return false, fmt.Errorf("sub-agent %q: %w", e.Tool, err)
-	}
-	return true, nil
-}
-
-// recordChild makes the end of a sub-agent the result of its call.
-func (r *run) recordChild(ctx context.Context, child *run, e *Effect) error {
-	end := child.result(nil)
-	result := llm.Result{Text: end.Answer, IsError: end.State == states.Errs}
-	if result.IsError {
-		result.Text = fmt.Sprintf("The sub-agent stopped before it finished (%s: %s).\n%s", end.Reason, end.Cause, end.Answer)
-	}
-	result.Text = text.Clip(result.Text, text.MaxResult)
-	return r.record(ctx, Event{
-		Kind: EventResult, Step: e.Step, Index: e.Index, Result: &result, Usage: end.Usage, Elapsed: child.machine.Totals().Elapsed,
-	})
-}
-
-func (r *run) setUpChild(inherited Config, call *Effect) (err error) {
-	if !r.machine.mem.Prompted {
-		if r.prompt, err = taskOf([]byte(call.Args)); err != nil {
-			return err
-		}
-	}
-	if r.resumed {
-		// What it inherits is what it did, unless the parent's policy has changed.
-		r.policies = append(slices.Clip(r.policies), inherited.Policy)
-		return r.setUpResumed()
-	}
-	r.policies, r.meta, r.runID, r.customised = []guards.Policy{inherited.Policy}, inherited.Meta, inherited.RunID, true
-	err = r.setUpNew(nil)
-	r.config.Parent, r.config.Depth = inherited.Parent, inherited.Depth
-	return err
+	return use(child)
 }
 
 func closeJournal(j Journal, err *error) {
 	if c, ok := j.(io.Closer); ok {
 		*err = cmp.Or(*err, c.Close())
 	}
+}
+
+// isChild reports whether a loaded session holds a run that s handed work to.
+func (s *Session) isChild(child *Session) bool {
+	return !child.empty() && child.machine.mem.Config.Parent == s.machine.mem.Config.RunID
+}
+
+// handOff carries out a call to a sub-agent, or takes it up again. Only the
+// sub-agent's end is a result. Until then the call stays open.
+func (s *Session) handOff(ctx context.Context, e *Effect, drive driver) error {
+	return s.withChild(ctx, e, func(child *Session) error {
+		inherited, refusal := s.machine.inherit(e, child.policies, child.meta)
+		switch {
+		case e.Rerun && !s.isChild(child):
+			// Its journal is gone, so nobody knows what it did. It must not do that again.
+			return s.recordLost(ctx, e)
+		case !e.Rerun && child.machine.mem.Prompted:
+			return fmt.Errorf("the journal for call %s already holds another run: is the run id %q used twice?", callID(e.Step, e.Index), s.config.RunID)
+		case !e.Rerun && refusal != nil:
+			s.observeEffect(ctx, e)
+			return s.recordResult(ctx, e, tools.Output{Text: "This call was not run: " + refusal.Error() + ".", IsError: true})
+		}
+		if err := child.openAsChild(ctx, inherited); err != nil {
+			return fmt.Errorf("sub-agent %q: %w", e.Tool, err)
+		}
+		return s.callChild(ctx, e, &handOff{origin: s.kit.subAgents[e.Tool], child: child, drive: drive})
+	})
+}
+
+// openAsChild opens a sub-agent's session. A new one gets its first record here,
+// before its parent records the call's start. So a started call whose journal is
+// empty can only mean that the journal was lost.
+func (s *Session) openAsChild(ctx context.Context, inherited Config) error {
+	if !s.empty() {
+		// What it inherits is what it has, unless the parent's policy has changed.
+		s.policies = append(slices.Clip(s.policies), inherited.Policy)
+		return s.open()
+	}
+	s.policies = []guards.Policy{inherited.Policy}
+	s.meta = inherited.Meta
+	s.runID = inherited.RunID
+	s.customised = true
+	if err := s.open(); err != nil {
+		return err
+	}
+	s.config.Parent = inherited.Parent
+	s.config.Depth = inherited.Depth
+
+	// The observers expect no record before the hand-off has begun.
+	observers := s.observers
+	s.observers = []Observer{func(_ context.Context, o Observation) { s.unseen = o.Record }}
+	err := s.configure(ctx)
+	s.observers = observers
+	return err
+}
+
+// callChild calls the tool, which is the sub-agent or something wrapped around it.
+func (s *Session) callChild(ctx context.Context, e *Effect, h *handOff) error {
+	callCtx, cancel := context.WithCancel(context.WithValue(ctx, handOffKey{}, h))
+	out, err := s.call(callCtx, e, tools.NoTimeout)
+	cancel()
+	h.close()
+
+	end := h.child.Result()
+	// A sub-agent that was cancelled with its parent can go on when the parent does.
+	suspended := end.Reason == states.Cancelled && ctx.Err() != nil && s.hasJournal() && !h.abandon
+	if err != nil || h.err != nil || h.called && (!end.State.Ended() || suspended) {
+		s.waiting = end.Waiting
+		return cmp.Or(err, h.err)
+	}
+	if out.Usage.Tokens() < end.Usage.Tokens() {
+		out.Usage = end.Usage // A wrapper has dropped it.
+	}
+	ev := resultEvent(e, out)
+	ev.Elapsed = h.child.machine.Totals().Elapsed
+	return s.record(ctx, ev)
+}
+
+// cancelChild cancels the sub-agent behind a call, if its journal is there.
+func (s *Session) cancelChild(ctx context.Context, e *Effect) (found bool, err error) {
+	err = s.withChild(ctx, e, func(child *Session) error {
+		found = s.isChild(child)
+		if !found || !child.machine.mem.Prompted || child.machine.State().Ended() {
+			return nil
+		}
+		child.config = *child.machine.mem.Config
+		return child.Observe(ctx, func() error { return child.Cancel(ctx) })
+	})
+	return found, err
+}
+
+// Abandon cancels the sub-agent behind the pending call, unless it has ended, and
+// makes its end the call's result. The run goes on without it.
+func (s *Session) Abandon(ctx context.Context) error {
+	if err := s.configure(ctx); err != nil {
+		return err
+	}
+	effects := s.machine.Pending()
+	if len(effects) == 0 || !s.machine.handsOff(&effects[0]) {
+		return nil
+	}
+	e := &effects[0]
+	found, err := s.cancelChild(ctx, e)
+	if err != nil {
+		return err
+	}
+	if !found {
+		return s.recordLost(ctx, e)
+	}
+	return s.withChild(ctx, e, func(child *Session) error {
+		return s.callChild(ctx, e, &handOff{origin: s.kit.subAgents[e.Tool], child: child, abandon: true})
+	})
+}
+
+// dropSuspended closes the step that a cancellation left open, because the user
+// has moved on to something else. None of its calls runs any further.
+func (s *Session) dropSuspended(ctx context.Context) error {
+	if s.kit == nil {
+		return errors.New("the session is not open")
+	}
+	if err := s.recordPrompt(ctx, ""); err != nil {
+		return err
+	}
+	if err := s.Abandon(ctx); err != nil || s.machine.mem.firstOpen() < 0 {
+		return err
+	}
+	return s.record(ctx, Event{Kind: EventCancel})
 }

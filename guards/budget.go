@@ -13,6 +13,10 @@ type budget struct{ *Policy }
 
 func (budget) Name() string { return "budget" }
 
+// IsBudget lets the machine find this guard, which it also asks whether a veto can
+// be afforded.
+func (budget) IsBudget() {}
+
 func (g budget) OnRequest(v *View) Verdict {
 	// Failed requests are no steps, so a user's guard that answers each with
 	// another would have no bound but this one, which ours never reach.

@@ -26,8 +26,10 @@ type StopGuard interface {
 }
 
 // CallGuard is asked about each call before any runs. It may allow it, add a
-// [Notice], [Ask] for approval, [Deny] it, [Supply] its result, or [Halt]. The
-// last three settle the call, and later guards are not asked.
+// [Notice], [Rewrite] its arguments, [Ask] for approval, [Deny] it, [Supply] its
+// result, or [Halt]. The last three settle the call, and later guards are not
+// asked. It is asked again about a call that is still to run when the run's setup
+// changes.
 type CallGuard interface {
 	Guard
 	OnCall(v *View, c *Call) Verdict
@@ -36,6 +38,11 @@ type CallGuard interface {
 // ResultGuard is asked about each call once all of a step's results are in. It
 // may allow the result, add a [Notice], [Replace] it, or [Halt]. Every guard is
 // asked, and sees what the earlier ones made of the result.
+//
+// It sees up to a million characters of a result, which is cut for the model only
+// afterwards. It is also shown the output of each failed check, as a [Call] with
+// Check set, which it may replace or halt on. So one guard can redact all that the
+// model reads from tools and checks.
 type ResultGuard interface {
 	Guard
 	OnResult(v *View, c *Call) Verdict

@@ -16,6 +16,7 @@ const (
 	Nudge   Action = "nudge"   // send Text as a user turn, and go on
 	Retry   Action = "retry"   // ask the model again after Delay
 	Notice  Action = "notice"  // add Text after the call's result
+	Rewrite Action = "rewrite" // run the call with Args in place of its own
 	Ask     Action = "ask"     // hold the call until someone approves it
 	Deny    Action = "deny"    // do not run the call; Text is its error result
 	Supply  Action = "supply"  // do not run the call; Text is its result
@@ -36,6 +37,9 @@ type Verdict struct {
 	Cause  string `json:"cause,omitempty"` // why, for people
 	Level  int    `json:"level,omitempty"` // how stern a notice is, from 1
 
+	// For Rewrite: the new arguments, a JSON object. They are validated again, and
+	// are what later guards, the approver and the tool see.
+	Args string `json:"args,omitempty"`
 	// For Retry: how long to wait, and whether to move on to the next model.
 	Delay    time.Duration `json:"delay_ns,omitempty"`
 	Fallback bool          `json:"fallback,omitempty"`

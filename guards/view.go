@@ -7,7 +7,7 @@ import (
 )
 
 // View is all that a guard knows of a run. Its size is bounded, however long the
-// run. It is the machine's own memory: a guard must neither change nor keep it.
+// run. A guard gets a copy, so whatever it assigns to it has no effect.
 type View struct {
 	Prompt string            `json:"prompt,omitempty"` // the latest user turn
 	Meta   map[string]string `json:"meta,omitempty"`
@@ -51,6 +51,8 @@ type Check struct {
 	Name   string `json:"name"`
 	Passed bool   `json:"passed"`
 	Output string `json:"output,omitempty"`
+	// Edited is set by the machine once a guard has replaced the output, or it was cut.
+	Edited bool `json:"edited,omitempty"`
 }
 
 // Call is one call of the current step.
@@ -69,6 +71,9 @@ type Call struct {
 	ReadOnly bool `json:"read_only,omitempty"`
 	Polling  bool `json:"polling,omitempty"`
 	Approval bool `json:"approval,omitempty"`
+
+	// Check marks no call of the model's, but the output of the failed check Name.
+	Check bool `json:"check,omitempty"`
 
 	Result llm.Result `json:"result,omitzero"`
 	// Missing marks a result that only stands in for one that never came. Result

@@ -28,15 +28,18 @@ func (a *activities) all() map[string]func(context.Context, task) (outcome, erro
 	return map[string]func(context.Context, task) (outcome, error){
 		openActivity:    a.open,
 		promptActivity:  a.attempt(a.prompt),
-		requestActivity: a.attempt(setUp(a.request)),
-		approveActivity: a.attempt(setUp(approve)),
-		readActivity:    a.attempt(setUp(call)),
-		actActivity:     a.attempt(setUp(call)),
-		lostActivity:    a.attempt(setUp(lost)),
-		handOffActivity: a.attempt(setUp(handOff)),
+		requestActivity: a.attempt(opened(request)),
+		approveActivity: a.attempt(opened(approve)),
+		readActivity:    a.attempt(opened(perform)),
+		actActivity:     a.attempt(opened(perform)),
+		lostActivity:    a.attempt(opened(perform)),
+		handOffActivity: a.attempt(opened(handOff)),
 		cancelActivity:  a.attempt(cancel),
 		// sync only reports, from a worker that could go on with the run.
-		syncActivity: a.attempt(func(_ context.Context, s *session, _ task, _ *outcome) error { return s.SetUp() }),
+		syncActivity: a.attempt(func(_ context.Context, s *session, _ task, _ *outcome) error {
+			_, _, err := s.Open()
+			return err
+		}),
 	}
 }
 
@@ -52,7 +55,8 @@ func (a *activities) attempt(w work) func(context.Context, task) (outcome, error
 		defer stop()
 		s := a.sessions.take(info.WorkflowExecution)
 		if s == nil || s.seq > t.Seq {
-			if s, err = a.newSession(ctx, t.place); err != nil {
+			s, err = a.newSession(ctx, t.place)
+			if err != nil {
 				return outcome{}, err
 			}
 		}
@@ -66,7 +70,8 @@ func (a *activities) attempt(w work) func(context.Context, task) (outcome, error
 			}
 		}
 		result := s.Result()
-		if out.Records = fitReport(s.news); result.State.Ended() || len(out.Waiting) > 0 || out.SubAgent {
+		out.Records = fitReport(s.news)
+		if result.State.Ended() || len(out.Waiting) > 0 || out.SubAgent {
 			out.Words = fitWords(result)
 			out.Words.Clipped = fitWaiting(out.Waiting) || out.Words.Clipped
 		}
@@ -104,111 +109,107 @@ func (a *activities) open(ctx context.Context, t task) (out outcome, err error) 
 			return outcome{}, fmt.Errorf("record %d: %w", rec.Seq, err)
 		}
 	}
-	out.Seq, out.Words = s.seq, fitWords(result)
+	out.Seq = s.seq
+	out.Words = fitWords(result)
 	out.Machine, err = json.Marshal(machine)
 	a.sessions.put(activity.GetInfo(ctx).WorkflowExecution, s)
 	return out, err
 }
 
-// setUp is for work that needs the agent's models and tools.
-func setUp(w work) work {
+// opened is for work that needs the agent's models and tools.
+func opened(w work) work {
 	return func(ctx context.Context, s *session, t task, out *outcome) error {
-		if err := s.SetUp(); err != nil {
+		if _, _, err := s.Open(); err != nil {
 			return err
 		}
-		return s.Observed(ctx, func() error { return w(ctx, s, t, out) })
+		return s.Observe(ctx, func() error { return w(ctx, s, t, out) })
 	}
 }
 
-func (a *activities) prompt(ctx context.Context, s *session, t task, out *outcome) (err error) {
-	prompt := t.Request.Prompt
-	if strings.TrimSpace(prompt) == "" {
-		prompt = ""
+func (a *activities) prompt(ctx context.Context, s *session, t task, out *outcome) error {
+	open := openRecorded
+	if s.seq == 0 {
+		open = a.openNew
 	}
-	switch {
-	case s.seq > 0:
-		err = s.SetUp()
-	case prompt == "":
-		err = refusal("the prompt is empty")
-	default:
-		out.Warnings, err = a.setUpNew(ctx, s, t)
+	warnings, err := open(ctx, s, t)
+	if err != nil && t.Stop && s.seq > 0 {
+		return nil // The run is being cancelled, which must not wait for another worker.
 	}
 	if err != nil {
 		return err
 	}
-	return s.Observed(ctx, func() error { return s.Prompt(ctx, prompt) })
+	out.Warnings = warnings
+	return s.Observe(ctx, func() error { return s.Prompt(ctx, t.Request.Prompt) })
 }
 
-func (a *activities) setUpNew(ctx context.Context, s *session, t task) ([]string, error) {
+func openRecorded(_ context.Context, s *session, _ task) ([]string, error) {
+	_, warnings, err := s.Open()
+	return fitWarnings(warnings), err
+}
+
+func (a *activities) openNew(ctx context.Context, s *session, t task) ([]string, error) {
+	if strings.TrimSpace(t.Request.Prompt) == "" {
+		return nil, refusal("the prompt is empty")
+	}
 	// A workflow can be started without a Client.
 	if err := t.Request.checkPolicy(); err != nil {
 		return nil, refusal("%v", err)
 	}
-	base, warnings := a.policy.current(ctx, s)
-	opts := []fsm.Option{fsm.WithRunID(t.Root), fsm.WithPolicy(t.Request.Policy)}
+	var opts []fsm.Option
+	base, warnings := a.policy.current(ctx, a.agent)
+	if base != nil {
+		opts = append(opts, fsm.WithPolicyOf(*base))
+	}
+	opts = append(opts, fsm.WithRunID(t.Root), fsm.WithPolicy(t.Request.Policy))
 	for key, value := range t.Request.Meta {
 		opts = append(opts, fsm.WithMeta(key, value))
 	}
-	repairs, err := s.SetUpNew(base, opts...)
+	_, repairs, err := s.Open(opts...)
 	if err != nil {
 		return nil, refusal("%v", err)
 	}
-	for _, w := range repairs {
-		warnings = append(warnings, fit(w.String(), maxCause))
-	}
-	return warnings, nil
+	return append(warnings, fitWarnings(repairs)...), nil
 }
 
-func (a *activities) request(ctx context.Context, s *session, t task, _ *outcome) error {
-	err := s.Request(ctx)
-	tooMany, ok := errors.AsType[*tooManyCalls](err)
-	if !ok {
-		return err
-	}
-	// The refused reply has spoilt the stepper.
-	seq := s.seq
-	fresh, err := a.newSession(ctx, t.place)
-	if err == nil {
-		err = fresh.catchUp(ctx, t.Seq)
-	}
-	if err != nil {
-		return err
-	}
-	if *s = *fresh; s.seq != seq {
-		return nil
-	}
-	if err := s.SetUp(); err != nil {
-		return err
-	}
-	return s.Record(ctx, fsm.Event{Kind: fsm.EventError, Err: &llm.Error{Class: llm.RejectedCall, Message: tooMany.Error()}})
-}
+func perform(ctx context.Context, s *session, _ task, _ *outcome) error { return s.Perform(ctx, nil) }
 
-func approve(ctx context.Context, s *session, t task, out *outcome) (err error) {
-	decisions := map[string]fsm.Decision{}
-	for id, d := range t.Decisions {
-		if decisions[id] = fsm.Deny(d.Reason); d.Approved {
-			decisions[id] = fsm.Approve()
-		}
+func request(ctx context.Context, s *session, _ task, _ *outcome) error {
+	err := s.Perform(ctx, nil)
+	if tooMany, ok := errors.AsType[*tooManyCalls](err); ok {
+		_, err = s.Record(ctx, fsm.Event{Kind: fsm.EventError, Err: &llm.Error{Class: llm.RejectedCall, Message: tooMany.Error()}})
 	}
-	out.Waiting, err = s.Approve(ctx, decisions)
 	return err
 }
 
-func call(ctx context.Context, s *session, _ task, _ *outcome) error { return s.Call(ctx) }
-
-func lost(ctx context.Context, s *session, _ task, _ *outcome) error {
-	e := s.Pending()[0]
-	return s.Record(ctx, fsm.Event{Kind: fsm.EventLost, Step: e.Step, Index: e.Index})
+func approve(ctx context.Context, s *session, t task, out *outcome) error {
+	decisions := map[string]fsm.Decision{}
+	for id, d := range t.Decisions {
+		if d.Approved {
+			decisions[id] = fsm.Approve()
+		} else {
+			decisions[id] = fsm.Deny(d.Reason)
+		}
+	}
+	err := s.Perform(ctx, decisions)
+	out.Waiting = s.Result().Waiting
+	return err
 }
 
-func handOff(ctx context.Context, s *session, t task, out *outcome) (err error) {
-	out.SubAgent, err = s.HandOff(ctx, t.Stop)
+// handOff makes a sub-agent ready for its workflow, or records how it has ended.
+func handOff(ctx context.Context, s *session, t task, out *outcome) error {
+	if t.Stop {
+		return s.Abandon(ctx)
+	}
+	before := s.Machine().Pending()[0]
+	err := s.Perform(ctx, nil)
+	after := s.Machine().Pending()[0]
+	out.SubAgent = after.Kind == fsm.EffectCall && after.Index == before.Index
 	return err
 }
 
 func cancel(ctx context.Context, s *session, _ task, _ *outcome) error {
-	if s.SetUp() != nil {
-		return s.Cancel(ctx) // a run that no worker can go on with can still be ended
+	if _, _, err := s.Open(); err != nil {
+		return s.Cancel(ctx) // A run that no worker can go on with can still be ended.
 	}
-	return s.Observed(ctx, func() error { return s.Cancel(ctx) })
+	return s.Observe(ctx, func() error { return s.Cancel(ctx) })
 }

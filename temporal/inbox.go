@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"go.temporal.io/sdk/workflow"
 
@@ -31,11 +32,15 @@ func (in *inbox) listen(ctx workflow.Context, decisions map[string]decision, top
 	return workflow.SetUpdateHandlerWithOptions(ctx, decideUpdate, in.decide, workflow.UpdateHandlerOptions{Validator: in.check})
 }
 
-// receive takes in the prompts that have come.
-func (in *inbox) receive() {
+// receive takes in the prompts that have come. It keeps those without text only if
+// told to.
+func (in *inbox) receive(keepEmpty bool) {
 	var prompt string
 	for in.signals != nil && in.signals.ReceiveAsync(&prompt) {
-		in.prompts, prompt = append(in.prompts, Request{Prompt: prompt}), ""
+		if keepEmpty || strings.TrimSpace(prompt) != "" {
+			in.prompts = append(in.prompts, Request{Prompt: prompt})
+		}
+		prompt = ""
 	}
 }
 

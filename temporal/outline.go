@@ -27,7 +27,10 @@ const (
 // run's records has the state, totals and pending effects of one that applies the
 // records, but for the arguments and the cause of an approval.
 func outline(rec fsm.Record) fsm.Record {
-	rec.Text, rec.Cause, rec.History, rec.Notes = trace(rec.Text), "", nil, nil
+	rec.Text = trace(rec.Text)
+	rec.Cause = ""
+	rec.History = nil
+	rec.Notes = nil
 	if rec.Config != nil {
 		rec.Config = outlineConfig(*rec.Config)
 	}
@@ -48,10 +51,14 @@ func outline(rec fsm.Record) fsm.Record {
 		rec.Checks[i].Output = ""
 	}
 	for i := range rec.Verdicts {
-		if v := &rec.Verdicts[i]; v.Action == guards.Halt {
-			v.Text, v.Cause = fit(v.Text, maxCause), fit(v.Cause, maxCause)
+		v := &rec.Verdicts[i]
+		v.Args = ""
+		if v.Action == guards.Halt {
+			v.Text = fit(v.Text, maxCause)
+			v.Cause = fit(v.Cause, maxCause)
 		} else {
-			v.Text, v.Cause = trace(v.Text), ""
+			v.Text = trace(v.Text)
+			v.Cause = ""
 		}
 	}
 	return rec

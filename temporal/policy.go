@@ -22,7 +22,7 @@ type policySource struct {
 }
 
 // current returns the policy with its rules, or nil for the agent's own.
-func (p *policySource) current(ctx context.Context, s stepper) (base *fsm.Config, warnings []string) {
+func (p *policySource) current(ctx context.Context, agent *fsm.Agent) (base *fsm.Config, warnings []string) {
 	if p.read == nil {
 		return nil, nil
 	}
@@ -32,15 +32,19 @@ func (p *policySource) current(ctx context.Context, s stepper) (base *fsm.Config
 	var repairs []guards.Warning
 	policy, err := p.read()
 	if err == nil {
-		config, repairs, err = s.Resolve(policy)
+		config, repairs, err = agent.Session(nil).Open(fsm.WithPolicyOf(fsm.Config{Policy: policy}))
 	}
 	if err != nil {
 		activity.GetLogger(ctx).Warn("the config cannot be read or is refused; using the last good policy", "Error", err)
 		return p.lastGood, []string{staleWarning}
 	}
-	for _, w := range repairs {
-		warnings = append(warnings, fit(w.String(), maxCause))
+	p.lastGood = &fsm.Config{RunID: config.RunID, Policy: config.Policy, Rules: config.Rules}
+	return p.lastGood, fitWarnings(repairs)
+}
+
+func fitWarnings(warnings []guards.Warning) (texts []string) {
+	for _, w := range warnings {
+		texts = append(texts, fit(w.String(), maxCause))
 	}
-	p.lastGood = &config
-	return p.lastGood, warnings
+	return texts
 }

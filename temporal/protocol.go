@@ -66,7 +66,7 @@ type task struct {
 	place
 	Request   *Request            `json:"request,omitempty"`   // for prompt
 	Decisions map[string]decision `json:"decisions,omitempty"` // for approve
-	Stop      bool                `json:"stop,omitempty"`      // for hand_off
+	Stop      bool                `json:"stop,omitempty"`      // for hand_off, and for prompt in a cancelled run
 }
 
 // outcome is the output of every activity.

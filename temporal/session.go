@@ -11,67 +11,43 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/agentfsm/agentfsm/fsm"
-	"github.com/agentfsm/agentfsm/guards"
-	"github.com/agentfsm/agentfsm/internal/bridge"
 )
-
-// stepper is the live driver without its loop. fsm implements and documents it.
-type stepper interface {
-	Load(records []fsm.Record) error
-	Pending() []fsm.Effect
-	Result() fsm.Result
-	Sub(call fsm.Effect, j fsm.Journal) (any, error)
-
-	Resolve(p guards.Policy) (fsm.Config, []guards.Warning, error)
-	SetUpNew(base *fsm.Config, opts ...fsm.Option) ([]guards.Warning, error)
-	SetUp() error
-	SetResumed(resumed bool)
-	Observed(ctx context.Context, work func() error) error
-
-	Prompt(ctx context.Context, prompt string) error
-	Request(ctx context.Context) error
-	Approve(ctx context.Context, decisions map[string]fsm.Decision) ([]fsm.Waiting, error)
-	Call(ctx context.Context) error
-	HandOff(ctx context.Context, stop bool) (open bool, err error)
-	Cancel(ctx context.Context) error
-	Record(ctx context.Context, ev fsm.Event) error
-}
 
 // storeTimeout turns a store that hangs into a failed attempt.
 const storeTimeout = time.Minute
 
-// session is a run's journal, folded. One attempt has it at a time.
+// session is a run as far as one worker has read it. One attempt has it at a time.
 type session struct {
-	stepper
+	*fsm.Session
 	*ledger
 }
 
-// ledger is the journal as a stepper sees it.
+// ledger is the journal as a session sees it.
 type ledger struct {
 	fsm.Journal
-	seq     int             // of the last record that is folded
+	seq     int             // of the last record that is loaded
 	news    []fsm.Record    // the outlines that the workflow has yet to see
 	attempt context.Context // of the attempt that has the session
 }
 
 func (a *activities) newSession(ctx context.Context, at place) (*session, error) {
 	l := &ledger{Journal: a.store.Journal(at.Root)}
-	s := bridge.NewStepper.(func(*fsm.Agent, fsm.Journal) any)(a.agent, l)
+	s := a.agent.Session(l)
 	for _, call := range at.Calls {
-		var err error
-		if l.Journal, err = l.Child(ctx, call.Step, call.Index); err != nil {
+		below, err := l.Child(ctx, call.Step, call.Index)
+		if err != nil {
 			return nil, err
 		}
-		if s, err = s.(stepper).Sub(call, l); err != nil {
-			return nil, err
-		}
+		l.Journal = below
+		s = s.Child(call, l)
 	}
-	return &session{s.(stepper), l}, nil
+	return &session{s, l}, nil
 }
 
-// catchUp folds what others have appended. The workflow knows the records up to seen.
+// catchUp loads what others have appended. The workflow knows the records up to seen.
 func (s *session) catchUp(ctx context.Context, seen int) error {
-	s.attempt, s.news = ctx, nil
+	s.attempt = ctx
+	s.news = nil
 	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
 	records, err := recordsAfter(ctx, s.Journal, s.seq)
@@ -82,7 +58,8 @@ func (s *session) catchUp(ctx context.Context, seen int) error {
 		return err
 	}
 	for _, rec := range records {
-		if s.seq = rec.Seq; s.seq > seen {
+		s.seq = rec.Seq
+		if s.seq > seen {
 			s.news = append(s.news, outline(rec))
 		}
 	}
@@ -102,7 +79,7 @@ func recordsAfter(ctx context.Context, j fsm.Journal, seq int) ([]fsm.Record, er
 	return records[min(seq, len(records)):], err
 }
 
-// Append leaves out what is only the doing of an interrupted attempt. The stepper
+// Append leaves out what is only the doing of an interrupted attempt. The session
 // takes the end of its context for the run's cancellation, which it may not be.
 func (l *ledger) Append(_ context.Context, rec fsm.Record) error {
 	if cause := context.Cause(l.attempt); cause != nil && !sdk.IsCanceledError(cause) {
@@ -113,17 +90,18 @@ func (l *ledger) Append(_ context.Context, rec fsm.Record) error {
 	if rec.Reply != nil && len(rec.Reply.Calls) > maxCalls {
 		return &tooManyCalls{len(rec.Reply.Calls)}
 	}
-	if err := l.insist(context.WithoutCancel(l.attempt), rec); err != nil {
+	if err := l.keepTrying(context.WithoutCancel(l.attempt), rec); err != nil {
 		return err
 	}
-	l.seq, l.news = rec.Seq, append(l.news, outline(rec))
+	l.seq = rec.Seq
+	l.news = append(l.news, outline(rec))
 	return nil
 }
 
-// insist outlasts a short outage of the store, which would otherwise cost the
+// keepTrying outlasts a short outage of the store, which would otherwise cost the
 // result of a side effect. It gives up once the record's place is taken, even by
 // the record itself: it cannot tell its own start from another attempt's.
-func (l *ledger) insist(ctx context.Context, rec fsm.Record) error {
+func (l *ledger) keepTrying(ctx context.Context, rec fsm.Record) error {
 	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
 	for {
@@ -150,10 +128,10 @@ func (e *tooManyCalls) Error() string {
 	return fmt.Sprintf("the reply was dropped: it has %d calls, and one reply may have %d", e.calls, maxCalls)
 }
 
-// maxSessions bounds a worker's memory. A run that has dropped out is folded anew.
+// maxSessions bounds a worker's memory. A run that has dropped out is loaded anew.
 const maxSessions = 256
 
-// sessions keeps the latest folds, so that a step reads only the records that
+// sessions keeps the latest sessions, so that a step reads only the records that
 // are new.
 type sessions struct {
 	mu   sync.Mutex
@@ -175,7 +153,8 @@ func (c *sessions) take(of workflow.Execution) *session {
 		return nil
 	}
 	k := c.kept[i]
-	if c.kept = slices.Delete(c.kept, i, i+1); k.of != of {
+	c.kept = slices.Delete(c.kept, i, i+1)
+	if k.of != of {
 		return nil
 	}
 	return k.session

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"go.temporal.io/api/enums/v1"
@@ -20,7 +21,7 @@ const (
 	// version is marked in every history. Guards run in activities and need none.
 	// Raise it, and keep the old behaviour for the old number, with any change to
 	// the commands that follow from a record: here, or in Apply or Pending.
-	version = 1
+	version = 2
 	// maxEvents keeps the history that a worker replays short.
 	maxEvents = 2000
 	// breather is the wait before trying again what came to nothing.
@@ -30,6 +31,7 @@ const (
 // execution is one run of the workflow: the loop of a run or of a sub-agent.
 type execution struct {
 	inbox
+	version   workflow.Version
 	place     place
 	machine   *fsm.Machine
 	subAgents []string
@@ -39,8 +41,7 @@ type execution struct {
 }
 
 func runWorkflow(ctx workflow.Context, in input) (Status, error) {
-	workflow.GetVersion(ctx, "agentfsm", 1, version)
-	x := &execution{place: in.Place, machine: fsm.NewMachine()}
+	x := &execution{version: workflow.GetVersion(ctx, "agentfsm", 1, version), place: in.Place, machine: fsm.NewMachine()}
 	err := workflow.SetQueryHandler(ctx, statusQuery, func() (Status, error) { return x.status(ctx), nil })
 	if err == nil {
 		err = x.listen(ctx, in.Decisions, len(in.Place.Calls) == 0)
@@ -70,7 +71,8 @@ func (x *execution) open(ctx workflow.Context, in input) error {
 		return x.load(in.Machine)
 	}
 	if x.place.Root == "" {
-		x.place.Root, x.place.Resumed = workflow.GetInfo(ctx).WorkflowExecution.ID, in.Resume
+		x.place.Root = workflow.GetInfo(ctx).WorkflowExecution.ID
+		x.place.Resumed = in.Resume
 	}
 	var t task
 	if !in.Resume {
@@ -92,38 +94,45 @@ func (x *execution) load(state json.RawMessage) error {
 	return err
 }
 
-// loop schedules what the machine has pending, until the run ends or, in a
+// loop schedules what the machine says comes next, until the run ends or, in a
 // sub-agent, pauses.
-func (x *execution) loop(ctx workflow.Context) (err error) {
-	for err == nil {
-		x.receive()
-		var e fsm.Effect
-		effects := x.machine.Pending()
-		if len(effects) > 0 {
-			e = effects[0]
-		}
-		finished := e.Kind == fsm.EffectFinished
+func (x *execution) loop(ctx workflow.Context) error {
+	for first := true; ; first = false {
+		// A prompt without text means "go on", and is for the run as it was found. One
+		// that comes later must not undo a halt that its sender has not seen.
+		x.receive(first && x.machine.State().Ended() || x.version == 1)
+		effects := x.next(ctx.Err() != nil)
+		var err error
 		switch {
-		case finished && (len(x.prompts) == 0 || ctx.Err() != nil):
-			return nil
-		case len(x.prompts) > 0 && (finished || e.Kind == "" || e.Kind == fsm.EffectRequest):
-			err = x.prompt(ctx)
-		case e.Kind == "":
+		case len(effects) == 0:
 			return refusal("the run stopped before its first prompt was recorded; give the prompt again")
-		case ctx.Err() != nil:
+		case effects[0].Kind == fsm.EffectFinished:
+			return nil
+		case effects[0].Kind == fsm.EffectPrompt:
+			err = x.prompt(ctx)
+		case effects[0].Kind == fsm.EffectCancel:
 			_, err = x.do(steady(ctx), cancelActivity, task{}, "")
 		case x.paused() && len(x.place.Calls) > 0:
 			return nil
 		case x.paused():
 			x.place.Resumed = true
-			_ = workflow.Await(ctx, func() bool { return !x.paused() }) // a cancellation is seen above
+			_ = workflow.Await(ctx, func() bool { return !x.paused() }) // Next sees a cancellation.
 		case x.empty() && long(ctx):
 			return x.continueAsNew(ctx)
 		default:
 			err = x.carryOut(ctx, effects)
 		}
+		if err != nil {
+			return err
+		}
 	}
-	return err
+}
+
+func (x *execution) next(cancelled bool) []fsm.Effect {
+	if x.version == 1 && cancelled && x.machine.State().Ended() {
+		x.prompts = nil // That version dropped the prompts of a cancelled run.
+	}
+	return x.machine.Next(len(x.prompts) > 0, cancelled)
 }
 
 func (x *execution) carryOut(ctx workflow.Context, effects []fsm.Effect) (err error) {
@@ -152,9 +161,18 @@ func (x *execution) carryOut(ctx workflow.Context, effects []fsm.Effect) (err er
 }
 
 func (x *execution) prompt(ctx workflow.Context) error {
-	out, err := x.do(steady(ctx), promptActivity, task{Request: &x.prompts[0]}, "")
+	t := task{Request: &x.prompts[0], Stop: ctx.Err() != nil}
+	if t.Stop || x.version == 1 {
+		ctx = steady(ctx)
+	}
+	out, err := x.do(ctx, promptActivity, t, "")
+	if err != nil && ctx.Err() != nil {
+		return nil // The loop comes back to the prompt, and then cancels the run.
+	}
 	// Other records are an earlier attempt's, which this one only reported.
-	if len(out.Records) == 0 || slices.ContainsFunc(out.Records, func(r fsm.Record) bool { return r.Kind == fsm.EventPrompt }) {
+	hasText := strings.TrimSpace(t.Request.Prompt) != ""
+	sent := func(r fsm.Record) bool { return r.Kind == fsm.EventPrompt && (r.Text != "") == hasText }
+	if len(out.Records) == 0 || slices.ContainsFunc(out.Records, sent) {
 		x.prompts = x.prompts[1:]
 	}
 	for _, warning := range out.Warnings {
@@ -167,7 +185,7 @@ func (x *execution) prompt(ctx workflow.Context) error {
 func (x *execution) approve(ctx workflow.Context) error {
 	given := x.decided()
 	out, err := x.do(ctx, approveActivity, task{Decisions: given}, "")
-	if len(out.Waiting) > 0 || x.machine.State() != states.TPre {
+	if len(out.Waiting) > 0 || x.machine.Pending()[0].Kind != fsm.EffectApproval {
 		x.settle(given, out.Waiting)
 	}
 	return err
@@ -207,7 +225,8 @@ func (x *execution) handOff(ctx workflow.Context, e fsm.Effect, call string) err
 		return workflow.Sleep(ctx, breather) // that of a terminated parent has yet to close
 	}
 	x.words.Clipped = x.words.Clipped || status.Clipped
-	if x.settle(given, status.Waiting); err == nil {
+	x.settle(given, status.Waiting)
+	if err == nil {
 		return nil
 	}
 	// It ended in ERRS, or someone terminated its workflow, which cancels it.
@@ -233,7 +252,10 @@ func (x *execution) do(ctx workflow.Context, name string, t task, summary string
 		if err := x.machine.Apply(rec); err != nil {
 			return outcome{}, fmt.Errorf("record %d: %w", rec.Seq, err)
 		}
-		if x.place.Seq, x.place.Resumed, x.failure = rec.Seq, false, rec.Err; rec.Config != nil {
+		x.place.Seq = rec.Seq
+		x.place.Resumed = false
+		x.failure = rec.Err
+		if rec.Config != nil {
 			x.subAgents = rec.Config.SubAgents
 		}
 	}
@@ -268,7 +290,9 @@ func (x *execution) status(ctx workflow.Context) Status {
 	}}
 	if s.State.Ended() {
 		e := x.machine.Pending()[0]
-		s.Reason, s.Cause, s.Failure = e.Reason, e.Cause, x.failure
+		s.Reason = e.Reason
+		s.Cause = e.Cause
+		s.Failure = x.failure
 	} else if x.paused() && ctx.Err() == nil {
 		s.Waiting = x.waiting
 	}

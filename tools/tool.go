@@ -42,6 +42,10 @@ type Spec struct {
 	IgnoreArgs []string `json:"ignore_args,omitempty"`
 	// Timeout ends a call's context. Zero means 120 seconds; see [NoTimeout].
 	Timeout time.Duration `json:"timeout_ns,omitempty"`
+
+	// Origin is set for a sub-agent. A tool that wraps one passes its spec on, and
+	// its context too, and the run then treats it as that sub-agent.
+	Origin Tool `json:"-"`
 }
 
 // NoTimeout as a [Spec.Timeout] lets a call take as long as it needs.
@@ -67,7 +71,8 @@ type Invocation struct {
 
 // Output is what a call produced.
 type Output struct {
-	// Text goes to the model. Past 50,000 characters it loses its middle.
+	// Text goes to the model. Past 50,000 characters it loses its middle, once
+	// the guards have seen it.
 	Text    string
 	IsError bool
 	// Usage counts against the run's budget, for tools that call a model.

@@ -18,8 +18,6 @@ import (
 // CheckTimeout bounds each check.
 const CheckTimeout = 10 * time.Minute
 
-const maxCheckOutput = 10_000
-
 // Request asks a model once.
 func Request(ctx context.Context, model llm.Model, req llm.Request) (reply llm.Reply, failure *llm.Error) {
 	defer func() {
@@ -35,7 +33,8 @@ func Request(ctx context.Context, model llm.Model, req llm.Request) (reply llm.R
 	if classified, ok := errors.AsType[*llm.Error](err); ok {
 		*failure = *classified
 	}
-	failure.Message, failure.Err = err.Error(), err
+	failure.Message = err.Error()
+	failure.Err = err
 	return llm.Reply{}, failure
 }
 
@@ -44,15 +43,15 @@ func Request(ctx context.Context, model llm.Model, req llm.Request) (reply llm.R
 func Call(ctx context.Context, tool tools.Tool, inv tools.Invocation, timeout time.Duration) (out tools.Output) {
 	limited := ctx
 	if timeout > 0 {
-		d := &deadline{parent: ctx, at: time.Now().Add(timeout)}
-		defer d.release()
-		limited = d
+		var release context.CancelFunc
+		limited, release = context.WithTimeout(ctx, timeout)
+		defer release()
 	}
 	defer func() {
 		if p := recover(); p != nil {
 			out = tools.Output{Text: fmt.Sprintf("The tool crashed: %v", p), IsError: true}
 		}
-		out.Text = text.Clip(out.Text, text.MaxResult)
+		out.Text = text.Clip(out.Text, text.MaxRaw)
 	}()
 	out, err := tool.Call(limited, inv)
 	if err == nil {
@@ -64,7 +63,8 @@ func Call(ctx context.Context, tool tools.Tool, inv tools.Invocation, timeout ti
 	} else if limited.Err() != nil {
 		cause = fmt.Sprintf("The call timed out after %v, and may have done part of its work.", timeout)
 	}
-	out.Text, out.IsError = strings.TrimSuffix(cause+"\n"+out.Text, "\n"), true
+	out.Text = strings.TrimSuffix(cause+"\n"+out.Text, "\n")
+	out.IsError = true
 	return out
 }
 
@@ -78,7 +78,7 @@ func Check(ctx context.Context, name string, check func(context.Context, string)
 		}
 	}()
 	if err := check(ctx, reply); err != nil {
-		return guards.Check{Name: name, Output: text.Clip(err.Error(), maxCheckOutput)}
+		return guards.Check{Name: name, Output: text.Clip(err.Error(), text.MaxRaw)}
 	}
 	return guards.Check{Name: name, Passed: true}
 }

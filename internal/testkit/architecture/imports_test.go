@@ -33,7 +33,7 @@ var layers = [][]string{
 	{"llm", "states"},
 	{"transitions", "internal/wire"},
 	{"guards", "tools", "llm/openai", "llm/anthropic", "llm/llmtest"},
-	{"internal/perform", "internal/bridge", "internal/finding"},
+	{"internal/perform", "internal/finding"},
 	{"fsm"},
 	{"internal/journalfile"},
 	{"fsm/journal", "observe", "internal/transcript"},
@@ -91,9 +91,6 @@ func TestEmbeddingLinksLittle(t *testing.T) {
 	}
 }
 
-// driverFiles are the files of fsm that are not the machine's.
-var driverFiles = strings.Fields("agent approval calls inspect journal kit observer options prepare result run stepper subagent typed verify")
-
 func TestTheCoreIsPure(t *testing.T) {
 	impure := strings.Fields("os net io/fs io/ioutil syscall log math/rand crypto/rand runtime bufio path/filepath " + module + "internal/base/runid " + module + "internal/perform")
 	clocks := strings.Fields("Now Since Until Sleep After AfterFunc Tick NewTimer NewTicker Local")
@@ -104,7 +101,7 @@ func TestTheCoreIsPure(t *testing.T) {
 		}
 		for _, path := range paths {
 			name := strings.TrimSuffix(filepath.Base(path), ".go")
-			if strings.HasSuffix(name, "_test") || dir == "fsm" && slices.Contains(driverFiles, name) {
+			if strings.HasSuffix(name, "_test") || dir == "fsm" && !strings.HasPrefix(name, "pure_") {
 				continue
 			}
 			file, err := parser.ParseFile(token.NewFileSet(), path, nil, 0)

@@ -1,0 +1,193 @@
+package fsm
+
+import (
+	"slices"
+
+	"github.com/agentfsm/agentfsm/guards"
+	"github.com/agentfsm/agentfsm/internal/base/digest"
+	"github.com/agentfsm/agentfsm/llm"
+	"github.com/agentfsm/agentfsm/states"
+	"github.com/agentfsm/agentfsm/transitions"
+)
+
+// takeIn adds what an event says to the memory, and fills in the event's step.
+func (mv *move) takeIn(ev *Event) {
+	mv.countTime(ev)
+	switch ev.Kind {
+	case EventConfigure:
+		mv.onConfigure(ev)
+	case EventPrompt:
+		mv.onPrompt(ev)
+	case EventReply:
+		mv.onReply(ev)
+	case EventError:
+		mv.onError(ev)
+	case EventTimeout:
+		mv.Delay = 0
+		mv.judge(transitions.RequestHook, mv.askAgainAboutRequest)
+	case EventApproval:
+		mv.onApproval(ev)
+	case EventStart:
+		mv.Status[ev.Index-1] = started
+	case EventResult:
+		mv.onResult(ev)
+	case EventLost:
+		mv.judge(transitions.CallHook, mv.answerLost)
+	case EventCancel:
+		mv.spend(mv.setup.priced(ev.Usage, mv.View.Model))
+		mv.end(states.Cancelled, "the run was cancelled")
+	case EventForget:
+		mv.forgetBefore(mv.View.Totals.Steps + 1)
+	}
+	ev.Step = mv.View.Totals.Steps
+	if ev.Kind == EventError {
+		// A failed request is no step. It belongs to the step that it failed to be.
+		ev.Step++
+	}
+}
+
+// countTime adds the time since the last event to the totals, unless the run was
+// waiting for a person, or no process had it.
+func (mv *move) countTime(ev *Event) {
+	rested := ev.Resumed || ev.Kind == EventConfigure || ev.Kind == EventPrompt || slices.ContainsFunc(mv.Status, status.waits)
+	if ev.Elapsed > 0 {
+		mv.View.Totals.Elapsed += ev.Elapsed
+	} else if !rested && !mv.Time.IsZero() && ev.Time.After(mv.Time) {
+		mv.View.Totals.Elapsed += ev.Time.Sub(mv.Time)
+	}
+	mv.Time = ev.Time
+}
+
+func (mv *move) spend(u llm.Usage) { mv.View.Totals.Usage = mv.View.Totals.Usage.Add(u) }
+
+func (mv *move) onConfigure(ev *Event) {
+	config := &mv.setup.Config
+	ev.Config = config
+	if mv.Config != nil && !slices.Equal(mv.Config.Models, config.Models) {
+		mv.View.Model = 0
+		mv.View.Streaks.Retries = 0
+		mv.Delay = 0
+	}
+	mv.Config = config
+	mv.View.Meta = config.Meta
+	mv.View.HasTools = len(config.Tools) > 0 || !config.ours()
+	mv.View.Models = max(len(config.Models), 1)
+
+	// What the old setup had cleared must not escape a stricter one.
+	for i := range mv.View.Step.Calls {
+		call := &mv.View.Step.Calls[i]
+		call.Approval = mv.setup.spec(call.Name).Approval
+	}
+	mv.judge(transitions.CallHook, mv.askAgainAboutCalls)
+	if mv.Prompted && mv.at == states.Wait {
+		mv.judge(transitions.RequestHook, mv.askAgainAboutRequest)
+	}
+}
+
+func (mv *move) onPrompt(ev *Event) {
+	mv.Prompted = true
+	for _, msg := range ev.History {
+		for _, result := range msg.Results {
+			mv.View.Bulk = addBulk(mv.View.Bulk, 0, result)
+		}
+	}
+	if ev.Text != "" {
+		mv.View.Prompt = ev.Text
+		mv.View.Model = 0
+		mv.View.Streaks = guards.Streaks{}
+		mv.View.Recent = nil
+		mv.View.Totals.PromptSteps = 0
+		mv.View.Totals.PromptNudges = 0
+		mv.Latest = latestCall{}
+		mv.Delay = 0
+	}
+	mv.take(transitions.Prompt)
+	if len(mv.Status) > 0 {
+		// The run was cancelled during a sub-agent's work, and returns to that call.
+		mv.take(transitions.Call)
+	}
+}
+
+func (mv *move) onReply(ev *Event) {
+	reply := ev.Reply
+	view := &mv.View
+	mv.Delay = 0
+	mv.spend(mv.setup.priced(reply.Usage, view.Model))
+	view.Step = guards.Step{Text: reply.Text, Stop: reply.Stop, Checks: ev.Checks}
+	view.Totals.Steps++
+	view.Totals.PromptSteps++
+	view.Totals.Context = reply.Usage.Tokens()
+	view.Streaks.Failures = 0
+	view.Streaks.Retries = 0
+	if reply.Stop == llm.Paused {
+		view.Streaks.Pauses++
+	} else {
+		view.Streaks.Pauses = 0
+	}
+	if len(reply.Calls) == 0 || reply.Stop == llm.Refusal {
+		mv.stop()
+		return
+	}
+
+	view.Totals.Calls += len(reply.Calls)
+	view.Streaks.Nudges = 0
+	view.Step.Calls = make([]guards.Call, len(reply.Calls))
+	for i, call := range reply.Calls {
+		view.Step.Calls[i] = mv.countCall(i+1, call)
+	}
+	mv.Status = make([]status, len(reply.Calls))
+	mv.take(transitions.Call)
+	mv.judge(transitions.CallHook, mv.askAboutCalls)
+}
+
+// countCall compares a call with the one before it.
+func (mv *move) countCall(index int, c llm.Call) guards.Call {
+	spec := mv.setup.spec(c.Name)
+	sum := digest.Call(c.Name, c.Args, spec.IgnoreArgs)
+	before := mv.Latest
+	mv.Latest = latestCall{}
+	if !spec.Polling {
+		mv.Latest = latestCall{Name: c.Name, Digest: sum, SameCall: 1, SameTool: 1}
+		if before.Digest == sum {
+			mv.Latest.SameCall += before.SameCall
+		}
+		if before.Name == c.Name {
+			mv.Latest.SameTool += before.SameTool
+		}
+	}
+	return guards.Call{
+		Index: index, Name: c.Name, Args: c.Args, Digest: sum, SameCall: mv.Latest.SameCall, SameTool: mv.Latest.SameTool,
+		ReadOnly: spec.ReadOnly, Polling: spec.Polling, Approval: spec.Approval,
+	}
+}
+
+func (mv *move) onError(ev *Event) {
+	mv.Delay = 0
+	mv.View.Step = guards.Step{Err: ev.Err}
+	mv.View.Streaks.Failures++
+	mv.stop()
+}
+
+func (mv *move) onApproval(ev *Event) {
+	if mv.Status[ev.Index-1].hasStarted() {
+		mv.Status[ev.Index-1] = started
+	} else {
+		mv.Status[ev.Index-1] = cleared
+	}
+	mv.judge(transitions.CallHook, mv.answerDenied)
+}
+
+func (mv *move) onResult(ev *Event) {
+	call := &mv.View.Step.Calls[ev.Index-1]
+	call.Result.Text = ev.Result.Text
+	call.Result.IsError = ev.Result.IsError
+	call.Missing = ev.Missing
+	mv.Status[ev.Index-1] = answered
+	mv.spend(ev.Usage)
+}
+
+// forgetBefore drops what the model can no longer see of the steps before keep.
+func (mv *move) forgetBefore(keep int) {
+	mv.View.Recent = slices.Clone(mv.View.Recent)
+	mv.forget(keep)
+}

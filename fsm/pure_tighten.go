@@ -1,0 +1,122 @@
+package fsm
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/agentfsm/agentfsm/guards"
+)
+
+// A recorded run keeps its policy when a newer agent takes it up. But a limit or an
+// approval rule that this agent sets is meant for all of its runs, old ones too.
+// This file works out which of its settings hold, and which are ignored.
+
+// A demand is one safety setting of an agent.
+type demand struct {
+	id    string        // its key and value, as in [Config.Waived]
+	layer guards.Policy // a policy that sets nothing else
+}
+
+// unmet lists the safety settings of asked that are stricter than those of the
+// resolved policy have. What asked leaves to the defaults is no demand.
+func unmet(asked, have guards.Policy) []demand {
+	var demands []demand
+	limit := func(id string, b guards.Budget) {
+		if id != "" {
+			demands = append(demands, demand{id, guards.Policy{Budget: b}})
+		}
+	}
+	a, h := asked.Budget, have.Budget
+	limit(lower("steps", a.Steps, h.Steps), guards.Budget{Steps: a.Steps})
+	limit(lower("tokens", a.Tokens, h.Tokens), guards.Budget{Tokens: a.Tokens})
+	limit(lower("cost", a.Cost, h.Cost), guards.Budget{Cost: a.Cost, Prices: a.Prices})
+	limit(lower("time", a.Time, h.Time), guards.Budget{Time: a.Time})
+	limit(lower("calls_per_step", a.CallsPerStep, h.CallsPerStep), guards.Budget{CallsPerStep: a.CallsPerStep})
+	limit(lower("depth", a.Depth, h.Depth), guards.Budget{Depth: a.Depth})
+	for _, name := range slices.Sorted(maps.Keys(asked.Tools)) {
+		if needsApproval(asked.Tools[name]) && !needsApproval(have.Tools[name]) {
+			rule := map[string]guards.ToolPolicy{name: {Approval: new(true)}}
+			demands = append(demands, demand{"tools." + name + ".approval=true", guards.Policy{Tools: rule}})
+		}
+	}
+	return demands
+}
+
+// lower returns the id of a limit that is asked for, if it is below the one in force.
+func lower[N int | float64 | time.Duration](key string, asked, have N) string {
+	if asked <= 0 || have > 0 && have <= asked {
+		return ""
+	}
+	return fmt.Sprintf("budget.%s=%v", key, asked)
+}
+
+func needsApproval(p guards.ToolPolicy) bool { return p.Approval != nil && *p.Approval }
+
+// tightened returns the layers of a recorded run's policy under an agent.
+func tightened(recorded *Config, asked guards.Policy) []guards.Policy {
+	layers := []guards.Policy{recorded.Policy}
+	for _, d := range unmet(asked, recorded.Policy) {
+		if !slices.Contains(recorded.Waived, d.id) {
+			layers = append(layers, d.layer)
+		}
+	}
+	return layers
+}
+
+// waived adds to the ids of earlier the demands that a run's policy does not meet.
+// Only an option of the run can have brought that about.
+func waived(asked, have guards.Policy, earlier []string) []string {
+	ids := slices.Clip(earlier)
+	for _, d := range unmet(asked, have) {
+		if !slices.Contains(ids, d.id) {
+			ids = append(ids, d.id)
+		}
+	}
+	return ids
+}
+
+const keptMessage = "ignored, because the run keeps what it recorded; an option of Resume changes it"
+
+// ignored warns of each setting that an agent asked for and a recorded run does not
+// get, unless one of the policies given to this resume sets it. The policies meant
+// and have are the agent's and the run's, resolved.
+func ignored(asked guards.Policy, given []guards.Policy, meant, have guards.Policy) []guards.Warning {
+	keys := flatten(asked)
+	for _, p := range given {
+		for key := range flatten(p) {
+			delete(keys, key)
+		}
+	}
+	if len(keys) == 0 {
+		return nil
+	}
+	want, got := flatten(meant), flatten(have)
+	var warnings []guards.Warning
+	for _, key := range slices.Sorted(maps.Keys(keys)) {
+		if want[key] != got[key] {
+			warnings = append(warnings, guards.Warning{Key: key, Message: keptMessage})
+		}
+	}
+	return warnings
+}
+
+// flatten returns what a policy sets, as JSON, by keys such as "nudge.max".
+func flatten(p guards.Policy) map[string]string {
+	values := map[string]string{}
+	var walk func(key string, value json.RawMessage)
+	walk = func(key string, value json.RawMessage) {
+		var object map[string]json.RawMessage
+		if json.Unmarshal(value, &object) != nil {
+			values[key[1:]] = string(value)
+		}
+		for name, inner := range object {
+			walk(key+"."+name, inner)
+		}
+	}
+	data, _ := p.MarshalJSON() // It cannot fail.
+	walk("", data)
+	return values
+}

@@ -1,0 +1,78 @@
+package fsm
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/agentfsm/agentfsm/guards"
+	"github.com/agentfsm/agentfsm/states"
+)
+
+// userGuard stands between the machine and a guard that the user wrote. That guard
+// gets a copy of the view, so nothing that it assigns can change the run, and its
+// verdict cannot pass for a built-in guard's.
+type userGuard struct{ guards.Guard }
+
+func (g userGuard) OnStop(v *guards.View) guards.Verdict {
+	if hook, ok := g.Guard.(guards.StopGuard); ok {
+		return usersVerdict(hook.OnStop(copyView(v)))
+	}
+	return guards.Verdict{}
+}
+
+func (g userGuard) OnCall(v *guards.View, c *guards.Call) guards.Verdict {
+	if hook, ok := g.Guard.(guards.CallGuard); ok {
+		view := copyView(v)
+		return usersVerdict(hook.OnCall(view, &view.Step.Calls[c.Index-1]))
+	}
+	return guards.Verdict{}
+}
+
+func (g userGuard) OnResult(v *guards.View, c *guards.Call) guards.Verdict {
+	if hook, ok := g.Guard.(guards.ResultGuard); ok {
+		view := copyView(v)
+		return usersVerdict(hook.OnResult(view, &view.Step.Calls[c.Index-1]))
+	}
+	return guards.Verdict{}
+}
+
+func (g userGuard) OnRequest(v *guards.View) guards.Verdict {
+	if hook, ok := g.Guard.(guards.RequestGuard); ok {
+		return usersVerdict(hook.OnRequest(copyView(v)))
+	}
+	return guards.Verdict{}
+}
+
+func usersVerdict(v guards.Verdict) guards.Verdict {
+	v.Reason = states.Guard
+	return v
+}
+
+// copyView returns a view that shares no memory with v. A new list, map or pointer
+// in [guards.View] needs a line here.
+func copyView(v *guards.View) *guards.View {
+	view := *v
+	view.Meta = maps.Clone(v.Meta)
+	view.Bulk = slices.Clone(v.Bulk)
+	view.Step.Calls = slices.Clone(v.Step.Calls)
+	view.Step.Checks = slices.Clone(v.Step.Checks)
+	view.Step.Verdicts = slices.Clone(v.Step.Verdicts)
+	if v.Step.Err != nil {
+		view.Step.Err = new(*v.Step.Err)
+	}
+	view.Recent = slices.Clone(v.Recent)
+	for i := range view.Recent {
+		view.Recent[i].Verdicts = slices.Clone(view.Recent[i].Verdicts)
+	}
+	return &view
+}
+
+// absentGuard stands for a user's guard that the program lacks, while the run is
+// being cancelled. That guard might have redacted a result, so this one withholds it.
+type absentGuard string
+
+func (g absentGuard) Name() string { return string(g) }
+
+func (absentGuard) OnResult(*guards.View, *guards.Call) guards.Verdict {
+	return guards.Verdict{Action: guards.Halt}
+}

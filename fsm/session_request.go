@@ -1,0 +1,74 @@
+package fsm
+
+import (
+	"context"
+	"slices"
+
+	"github.com/agentfsm/agentfsm/guards"
+	"github.com/agentfsm/agentfsm/internal/perform"
+	"github.com/agentfsm/agentfsm/llm"
+)
+
+// request asks the model, runs the checks on a final reply, and records the outcome.
+// The effect's delay has passed.
+func (s *Session) request(ctx context.Context, e *Effect) error {
+	limited := ctx
+	if e.Timeout > 0 {
+		var release context.CancelFunc
+		limited, release = context.WithTimeout(ctx, e.Timeout-e.Delay)
+		defer release()
+	}
+	timeout := Event{Kind: EventTimeout, Elapsed: e.Timeout}
+	if ctx.Err() == nil && limited.Err() != nil {
+		return s.record(ctx, timeout)
+	}
+
+	reply, failure := perform.Request(limited, s.kit.models[e.Model], s.nextRequest(ctx, e))
+	checks := s.check(ctx, &reply)
+
+	// A failure that may be the cancellation's doing says nothing about the run.
+	cancelled := ctx.Err() != nil && (failure != nil || slices.ContainsFunc(checks, failed))
+	if s.streamed && (failure != nil || cancelled) {
+		s.observe(ctx, Observation{Kind: ObserveDiscard, Step: e.Step})
+	}
+	switch {
+	case cancelled:
+		return s.recordCancel(ctx, Event{Kind: EventCancel, Usage: reply.Usage})
+	case failure == nil:
+		return s.record(ctx, Event{Kind: EventReply, Reply: &reply, Checks: checks})
+	case limited.Err() != nil:
+		return s.record(ctx, timeout)
+	}
+	err := s.record(ctx, Event{Kind: EventError, Err: failure})
+	s.failure = failure.Err
+	return err
+}
+
+// nextRequest returns what the model is shown, and has the observers watch it.
+func (s *Session) nextRequest(ctx context.Context, e *Effect) llm.Request {
+	req := s.conv.Request()
+	s.streamed = false
+	if len(s.observers) == 0 {
+		return req
+	}
+	s.observeEffect(ctx, e)
+	step := e.Step
+	afterNudge := req.Messages[len(req.Messages)-1].Automatic
+	req.OnText = func(delta string) {
+		s.streamed = true
+		s.observe(ctx, Observation{Kind: ObserveText, Step: step, Text: delta, AfterNudge: afterNudge})
+	}
+	return req
+}
+
+// check runs the checks on a reply that would end the run.
+func (s *Session) check(ctx context.Context, reply *llm.Reply) []guards.Check {
+	if !reply.Final() {
+		return nil
+	}
+	var outcomes []guards.Check
+	for _, c := range s.checks {
+		outcomes = append(outcomes, perform.Check(ctx, c.name, c.run, reply.Text))
+	}
+	return outcomes
+}
