@@ -18,6 +18,7 @@ import (
 type remote struct {
 	session *Session
 	name    string // as the server knows it
+	aliases aliases
 	spec    tools.Spec
 }
 
@@ -28,34 +29,41 @@ func (r remote) Call(ctx context.Context, inv tools.Invocation) (tools.Output, e
 	if len(args) == 0 {
 		args = json.RawMessage("{}")
 	}
-	type answer struct {
-		result *sdk.CallToolResult
-		err    error
+	result, err := r.session.call(ctx, &sdk.CallToolParams{Name: r.name, Arguments: r.aliases.restore(args)})
+	if err != nil {
+		return tools.Output{}, err
 	}
-	answered := make(chan answer, 1)
-	go func() {
-		// A write to a server that has stopped reading does not heed ctx.
-		result, err := r.session.client.CallTool(ctx, &sdk.CallToolParams{Name: r.name, Arguments: args})
-		answered <- answer{result, err}
-	}()
-	select {
-	case a := <-answered:
-		if a.err != nil {
-			return tools.Output{}, r.failure(a.err)
+	return tools.Output{Text: resultText(result), IsError: result.IsError}, nil
+}
+
+// call sends a call a second time, on a new connection, only if it is certain
+// that the first one did not run.
+func (s *Session) call(ctx context.Context, params *sdk.CallToolParams) (*sdk.CallToolResult, error) {
+	var lost *connection
+	for {
+		conn, err := s.connection(ctx, lost)
+		if err != nil {
+			return nil, s.notRun(err)
 		}
-		return tools.Output{Text: resultText(a.result), IsError: a.result.IsError}, nil
-	case <-ctx.Done():
-		return tools.Output{}, r.failure(ctx.Err())
+		result, fate, err := conn.call(ctx, params)
+		e, answered := errors.AsType[*jsonrpc.Error](err)
+		switch {
+		case err == nil:
+			return result, nil
+		case answered && (e.Code == jsonrpc.CodeInvalidParams || e.Code == jsonrpc.CodeMethodNotFound):
+			return nil, fmt.Errorf("MCP server %q rejected the call: %w", s.name, s.conceal(err))
+		case fate == delivered:
+			return nil, fmt.Errorf("MCP server %q gave no result, so the outcome is unknown; check before you repeat the call: %w",
+				s.name, s.conceal(conn.link.explain(err)))
+		case fate == turnedAway || lost != nil:
+			return nil, s.notRun(conn.link.explain(err))
+		}
+		lost = conn
 	}
 }
 
-func (r remote) failure(err error) error {
-	s := r.session
-	if e, ok := errors.AsType[*jsonrpc.Error](err); ok && (e.Code == jsonrpc.CodeInvalidParams || e.Code == jsonrpc.CodeMethodNotFound) {
-		return fmt.Errorf("MCP server %q rejected the call: %w", s.name, s.conceal(err))
-	}
-	return fmt.Errorf("MCP server %q gave no result, so the outcome is unknown; check before you repeat the call: %w",
-		s.name, s.conceal(s.link.explain(err)))
+func (s *Session) notRun(err error) error {
+	return fmt.Errorf("MCP server %q did not take the call, so it did not run: %w", s.name, s.conceal(err))
 }
 
 // resultText passes on what is text and describes the rest.

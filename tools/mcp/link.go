@@ -6,6 +6,7 @@ import (
 	"io"
 	"maps"
 	"net/http"
+	"net/http/httptrace"
 	"os"
 	"slices"
 	"strings"
@@ -77,7 +78,7 @@ func (l link) explain(err error) error {
 	return err
 }
 
-// sender adds headers to each request, and ends it when life ends.
+// sender adds headers to each request, notes its fate, and ends it when life ends.
 type sender struct {
 	life    context.Context
 	base    http.RoundTripper
@@ -91,7 +92,15 @@ func (s sender) RoundTrip(req *http.Request) (*http.Response, error) {
 		stop()
 		cancel()
 	}
-	req = req.Clone(ctx)
+	delivery := deliveryOf(ctx)
+	if req.Method != http.MethodPost || delivery.fate() == delivered {
+		// This request resumes a call's stream or follows it in some other way.
+		delivery = deliveryOf(context.Background())
+	}
+	delivery.set(turnedAway)
+	req = req.Clone(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+		GotConn: func(httptrace.GotConnInfo) { delivery.set(delivered) },
+	}))
 	for name, value := range s.headers {
 		req.Header.Set(name, value)
 	}
@@ -100,6 +109,7 @@ func (s sender) RoundTrip(req *http.Request) (*http.Response, error) {
 		release()
 		return nil, err
 	}
+	delivery.set(fateOf(resp, req.Header.Get("Mcp-Session-Id") != ""))
 	resp.Body = body{resp.Body, release}
 	return resp, nil
 }

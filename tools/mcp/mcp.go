@@ -9,10 +9,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os/exec"
 	"slices"
-	"sync"
-	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -20,29 +17,32 @@ import (
 	"github.com/agentfsm/agentfsm/tools"
 )
 
-const (
-	// connectTimeout is long enough for a launcher to download its server.
-	connectTimeout = time.Minute
-	// maxTools ends a list that has no last page.
-	maxTools = 10_000
-)
+// maxTools ends a list that has no last page.
+const maxTools = 10_000
 
-// Session is a connection to one server. It is safe for concurrent use.
+var errClosed = errors.New("its session is closed")
+
+// Session is a connection to one server. A server that has ended or hangs is
+// started again for the next call, and a session that has expired is renewed. It
+// is safe for concurrent use.
 type Session struct {
 	name      string
-	link      link
+	server    Server // with its variables filled in
 	variables environ.Expansion
-	client    *sdk.ClientSession
 	tools     []tools.Tool
-	close     func() error
+
+	life    context.Context // ends with Close
+	end     context.CancelFunc
+	turn    chan struct{} // is filled by whoever reads or changes current
+	current *connection   // nil if the last one was lost
 }
 
 // Connect starts or reaches server and lists its tools. It gives up when ctx
 // ends or after a minute; once it has returned, ctx no longer matters. The name
 // becomes the prefix of the tools' names.
 func Connect(ctx context.Context, name string, server Server) (*Session, error) {
-	s := &Session{name: name}
-	s.close = sync.OnceValue(s.shutDown)
+	s := &Session{name: name, turn: make(chan struct{}, 1)}
+	s.life, s.end = context.WithCancel(context.Background())
 	if err := s.connect(ctx, server); err != nil {
 		return nil, fmt.Errorf("MCP server %q: %w", name, s.conceal(err))
 	}
@@ -53,39 +53,48 @@ func (s *Session) connect(ctx context.Context, server Server) error {
 	if s.name == "" {
 		return errors.New("its name is empty")
 	}
-	server, err := server.expanded(&s.variables)
+	var err error
+	s.server, err = server.expanded(&s.variables)
 	if err != nil {
 		return err
 	}
-	if s.link, err = newLink(server); err != nil {
-		return err
-	}
-	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
-	defer cancel()
-	keep := context.AfterFunc(ctx, s.link.cut)
-	err = s.greet(ctx)
-	if !keep() {
-		err = fmt.Errorf("gave up waiting for its answer: %w", ctx.Err())
-	}
-	if err != nil {
-		// The first error is the one that explains.
-		_ = s.Close()
-		return s.link.explain(err)
-	}
-	return nil
+	s.current, err = dial(ctx, s.server, s.listTools)
+	return err
 }
 
-func (s *Session) greet(ctx context.Context) (err error) {
-	// No capabilities: a server gets no roots, sampling or questions to the user.
-	client := sdk.NewClient(&sdk.Implementation{Name: "agentfsm", Version: "1"}, &sdk.ClientOptions{Capabilities: &sdk.ClientCapabilities{}})
-	if s.client, err = client.Connect(ctx, s.link.transport, nil); err != nil {
-		return fmt.Errorf("cannot connect: %w", err)
+// connection returns the connection to use, which is a new one if the current
+// one is lost. Calls that lose one together share its successor.
+func (s *Session) connection(ctx context.Context, lost *connection) (*connection, error) {
+	select {
+	case s.turn <- struct{}{}:
+		defer func() { <-s.turn }()
+	case <-ctx.Done():
+		return nil, ctx.Err()
 	}
-	if hello := s.client.InitializeResult(); hello != nil && hello.Capabilities != nil && hello.Capabilities.Tools == nil {
+	if s.life.Err() != nil {
+		return nil, errClosed
+	}
+	if lost != nil && s.current == lost {
+		s.current = nil
+		lost.discard()
+	}
+	if s.current != nil {
+		return s.current, nil
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(s.life, cancel)()
+	var err error
+	s.current, err = dial(ctx, s.server, nil)
+	return s.current, err
+}
+
+func (s *Session) listTools(ctx context.Context, client *sdk.ClientSession) error {
+	if hello := client.InitializeResult(); hello != nil && hello.Capabilities != nil && hello.Capabilities.Tools == nil {
 		return nil
 	}
 	var listed []*sdk.Tool
-	for t, err := range s.client.Tools(ctx, nil) {
+	for t, err := range client.Tools(ctx, nil) {
 		if err != nil {
 			return fmt.Errorf("cannot list its tools: %w", err)
 		}
@@ -105,20 +114,15 @@ func (s *Session) Tools() []tools.Tool { return slices.Clone(s.tools) }
 
 // Close ends the session, and a server that [Connect] started, with its
 // children. It returns within seconds, and may be called more than once.
-func (s *Session) Close() error { return s.close() }
-
-func (s *Session) shutDown() error {
-	defer s.link.sweep()
-	defer s.link.cut()
-	if s.client == nil {
+func (s *Session) Close() error {
+	s.end()
+	s.turn <- struct{}{}
+	defer func() { <-s.turn }()
+	if s.current == nil {
 		return nil
 	}
-	// The SDK waits for calls under way, which a hung server never answers.
-	defer time.AfterFunc(2*grace, s.link.cut).Stop()
-	err := s.client.Close()
-	if _, exited := errors.AsType[*exec.ExitError](err); err == nil || exited || errors.Is(err, exec.ErrWaitDelay) {
-		// How a server ends when it is told to is its own affair.
-		return nil
+	if err := s.current.close(); err != nil {
+		return fmt.Errorf("MCP server %q: %w", s.name, s.conceal(err))
 	}
-	return fmt.Errorf("MCP server %q: %w", s.name, s.conceal(err))
+	return nil
 }

@@ -37,6 +37,8 @@ func TestMain(m *testing.M) {
 	case "crash":
 		fmt.Fprintln(os.Stderr, strings.Repeat("noise\n", 50_000)+"\x1b[31mbad token", os.Getenv("TOKEN"))
 		os.Exit(1)
+	case "misbehave":
+		misbehave()
 	case "mute":
 		time.Sleep(time.Minute)
 	}
@@ -248,12 +250,12 @@ func TestServersThatNeverAnswer(t *testing.T) {
 func TestAServerThatDiesInACall(t *testing.T) {
 	s := connect(t, child(t, "serve"))
 	_, err := call(t.Context(), s, "die", "")
-	wantError(t, err, "outcome is unknown")
+	wantError(t, err, "outcome is unknown", "out of memory")
 	if err := s.Close(); err != nil {
 		t.Error(err)
 	}
 	_, err = call(t.Context(), s, "echo", "")
-	wantError(t, err, "out of memory")
+	wantError(t, err, "did not run", "closed")
 }
 
 func TestCloseEndsACallUnderWay(t *testing.T) {
@@ -309,7 +311,7 @@ func TestAFlawedSchemaCostsNoTool(t *testing.T) {
 		{`{"properties":{"a":{"$ref":"#/components/schemas/A"}}}`, loose, true},
 		{`{"properties":[]}`, `{"properties":{},"type":"object"}`, true},
 	} {
-		got, rules := usableSchema(&sdk.Tool{InputSchema: json.RawMessage(c.given)})
+		got, _, rules := usableSchema(&sdk.Tool{InputSchema: json.RawMessage(c.given)})
 		if string(got) != c.want || strings.Contains(rules, c.given) != c.described {
 			t.Errorf("%s: %s, %q", c.given, got, rules)
 		}

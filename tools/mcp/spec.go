@@ -26,10 +26,10 @@ func (s *Session) adopt(listed []*sdk.Tool) []tools.Tool {
 	listed = slices.CompactFunc(listed, func(a, b *sdk.Tool) bool { return a.Name == b.Name })
 	var adopted []tools.Tool
 	for _, t := range listed {
-		usable, rules := usableSchema(t)
-		adopted = append(adopted, remote{s, t.Name, tools.Spec{
+		usable, aliases, rules := usableSchema(t)
+		adopted = append(adopted, remote{s, t.Name, aliases, tools.Spec{
 			Name:        toolName(s.name, t.Name),
-			Description: cmp.Or(t.Description, t.Title) + rules,
+			Description: cmp.Or(t.Description, t.Title) + rules + aliases.legend(),
 			Schema:      usable,
 			Approval:    true,
 		}})
@@ -56,7 +56,7 @@ type object = map[string]json.RawMessage
 // usableSchema returns a tool's schema, if that is valid. If not, one flawed tool
 // would stop every run, so the schema only names the arguments, and what the
 // server wrote goes into rules, for the description. The server checks calls anyway.
-func usableSchema(t *sdk.Tool) (usable json.RawMessage, rules string) {
+func usableSchema(t *sdk.Tool) (usable json.RawMessage, renamed aliases, rules string) {
 	// What came as JSON can go as JSON, and a part of another shape is left empty.
 	given, _ := json.Marshal(t.InputSchema)
 	var top, properties object
@@ -71,9 +71,10 @@ func usableSchema(t *sdk.Tool) (usable json.RawMessage, rules string) {
 		}
 	}
 	top["type"] = json.RawMessage(`"object"`)
+	renamed = aliasArguments(top)
 	usable, _ = json.Marshal(top)
 	if _, err := schema.Compile(usable); err == nil {
-		return usable, ""
+		return usable, renamed, ""
 	}
 	_ = json.Unmarshal(top["properties"], &properties)
 	names := object{}
@@ -81,5 +82,5 @@ func usableSchema(t *sdk.Tool) (usable json.RawMessage, rules string) {
 		names[name] = json.RawMessage("{}")
 	}
 	listed, _ := json.Marshal(names)
-	return fmt.Appendf(nil, `{"properties":%s,"type":"object"}`, listed), "\nThe arguments must fit " + string(given)
+	return fmt.Appendf(nil, `{"properties":%s,"type":"object"}`, listed), renamed, "\nThe arguments must fit " + string(given)
 }

@@ -5,11 +5,13 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"io"
 	"os/exec"
 	"syscall"
 	"time"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
@@ -33,7 +35,23 @@ func (s stdio) Connect(ctx context.Context) (sdk.Connection, error) {
 	lines := bufio.NewScanner(stdout)
 	lines.Buffer(nil, sdk.DefaultMaxLineLength)
 	transport := sdk.IOTransport{Reader: io.NopCloser(&messages{lines: lines, log: s.cmd.Stderr}), Writer: input{stdin, s.cmd}}
-	return transport.Connect(ctx)
+	conn, err := transport.Connect(ctx)
+	return pipe{conn}, err
+}
+
+// pipe notes whether a call reached the server's input. A line that was written
+// only in part is no call.
+type pipe struct{ sdk.Connection }
+
+func (p pipe) Write(ctx context.Context, message jsonrpc.Message) error {
+	delivery := deliveryOf(ctx)
+	before := delivery.fate()
+	delivery.set(delivered)
+	err := p.Connection.Write(ctx, message)
+	if err != nil {
+		delivery.set(before)
+	}
+	return err
 }
 
 // messages reads the lines that are JSON-RPC, and writes the others to log.
@@ -59,8 +77,17 @@ func (m *messages) Read(p []byte) (int, error) {
 	return m.rest.Read(p)
 }
 
+// isMessage tells a message from a log line that quotes one. A message that is
+// not valid JSON counts, so that its call fails now rather than at its timeout.
 func isMessage(line []byte) bool {
-	return (bytes.HasPrefix(line, []byte("{")) || bytes.HasPrefix(line, []byte("[{"))) && bytes.Contains(line, []byte(`"jsonrpc"`))
+	batch := bytes.HasPrefix(line, []byte("[{"))
+	if !batch && !bytes.HasPrefix(line, []byte("{")) || !bytes.Contains(line, []byte(`"jsonrpc"`)) {
+		return false
+	}
+	var top struct {
+		Version string `json:"jsonrpc"`
+	}
+	return batch || json.Unmarshal(line, &top) != nil || top.Version != ""
 }
 
 // input is a server's standard input. Closing it ends the server.
