@@ -26,6 +26,8 @@ type Message struct {
 	Text    string   `json:"text,omitempty"`
 	Calls   []Call   `json:"calls,omitempty"`
 	Results []Result `json:"results,omitempty"`
+	// Attachments come with a user's text. Those of a tool are in its result.
+	Attachments []Attachment `json:"attachments,omitempty"`
 	// Automatic marks a user turn that a guard wrote: a nudge.
 	Automatic bool     `json:"automatic,omitempty"`
 	Payload   *Payload `json:"payload,omitempty"`
@@ -50,6 +52,9 @@ type Result struct {
 	// Notice is a guard's remark. It is kept apart so that results can be
 	// compared without it.
 	Notice string `json:"notice,omitempty"`
+	// Attached is a pointer so that results can be compared with ==. Use
+	// [Result.Attachments] and [Result.WithAttachments].
+	Attached *[]Attachment `json:"attachments,omitempty"`
 }
 
 // Content returns what the model reads: the text, then the notice.

@@ -127,7 +127,7 @@ func (f *SetupFlags) apply(cmd *cobra.Command, s *host.Setup, configFile string)
 		s.Yes = f.yes
 	}
 	if c.Model.Name == "" {
-		return &Failure{Code: ExitUsage, Err: errors.New("no model is set"), Hint: "give one, as in --model openai:gpt-5, or try agentfsm demo"}
+		return &Failure{Code: ExitUsage, Err: errors.New("no model is set"), Hint: "give one, as in --model openai:NAME, or try agentfsm demo"}
 	}
 	return nil
 }

@@ -29,7 +29,7 @@ early, looping, and overwriting files that it has not seen.
 Exit codes: 0 done, 1 the run or a gate failed, 2 bad usage or input,
 3 waiting for approval, 130 interrupted.`,
 		Example: `  agentfsm demo
-  agentfsm run --model openai:gpt-5 "Summarise README.md"
+  agentfsm run --model responses:NAME "Summarise README.md"
   agentfsm replay ~/.claude/projects`,
 	}
 	for _, command := range commands {

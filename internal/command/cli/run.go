@@ -32,8 +32,8 @@ to standard output and the steps to standard error. Every run has a journal.
 
 Without --check, the model is nudged twice before its answer stands, which costs
 two more requests; --set nudge.on_finish=false turns that off.`,
-		Example: `  agentfsm run --model openai:gpt-5 "Write hello.txt with a greeting"
-  agentfsm run --model anthropic:claude-sonnet-4-5 --set files.writable=read \
+		Example: `  agentfsm run --model responses:NAME "Write hello.txt with a greeting"
+  agentfsm run --model anthropic:NAME --set files.writable=read \
       --allow shell --check "go test ./..." "Make the tests pass"
   agentfsm run --model openai:qwen3 --base-url http://localhost:11434/v1 "List the files"`,
 		Args: Args(1, 1),

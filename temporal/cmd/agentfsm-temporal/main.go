@@ -22,7 +22,7 @@ own TEMPORAL_* variables and profile.
 Exit codes: 0 done, 1 the run failed, 2 bad usage or input, 3 waiting for
 approval, 130 interrupted.`,
 		Example: `  temporal server start-dev &
-  agentfsm-temporal worker --model openai:gpt-5 &
+  agentfsm-temporal worker --model responses:NAME &
   agentfsm-temporal run "Summarise README.md"`,
 	}
 	server := new(serverFlags)

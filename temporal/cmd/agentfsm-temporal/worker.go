@@ -32,7 +32,7 @@ func workerCommand(server *serverFlags) *cobra.Command {
 store and the same files in --dir. The config's policy is read again for each run.
 
 The first Ctrl-C lets calls with side effects finish; a second ends the worker.`,
-		Example: `  agentfsm-temporal worker --model openai:gpt-5 --dir /srv/work --allow shell
+		Example: `  agentfsm-temporal worker --model responses:NAME --dir /srv/work --allow shell
   agentfsm-temporal worker --config agent.yaml --store postgres://agents@db/agents`,
 		Args: cli.Args(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error { return work(cmd, server, &flags) },
