@@ -225,9 +225,10 @@ func TestFolderAfterACrash(t *testing.T) {
 		}
 		mended, err := os.ReadFile(path)
 		must(t, err)
-		equal(t, "the file", string(mended), string(whole))
+		// A record that lacks only its line break is whole.
+		equal(t, "the file", strings.TrimSuffix(string(mended), "\n")+"\n", string(whole))
 	}
-	for content, want := range map[string]string{"notes\n": "line 1: this is no agentfsm journal", journalfile.Header + "{\n": "line 2: the record is damaged"} {
+	for content, want := range map[string]string{"notes\n": "line 1: this is no agentfsm journal", journalfile.Header + "{,}\n": "line 2: the record is damaged"} {
 		must(t, os.WriteFile(path, []byte(content), 0o600))
 		refused(t, Folder(dir).Journal("run").Append(t.Context(), records[0]), want)
 	}

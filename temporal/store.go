@@ -1,12 +1,9 @@
 package temporal
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"net/url"
 	"os"
@@ -50,13 +47,7 @@ type sharedFile struct {
 	runID, path string
 
 	mu   sync.Mutex
-	seen position // the end of the file, when it was last looked at
-}
-
-// position is a place in the file, after a whole line.
-type position struct {
-	offset  int64
-	records int
+	seen journalfile.Cursor // the end of the file, when it was last looked at
 }
 
 func (f *sharedFile) Child(_ context.Context, step, index int) (fsm.Journal, error) {
@@ -77,45 +68,22 @@ func (f *sharedFile) RecordsAfter(_ context.Context, seq int) ([]fsm.Record, err
 		return nil, err
 	}
 	defer func() { _ = file.Close() }() // it was only read
-	if seq < f.seen.records {
-		f.seen = position{}
+	if seq < f.seen.Records {
+		f.seen = journalfile.Cursor{}
 	}
-	skipped := f.seen.records
 	records, err := f.readOn(file)
-	return records[min(seq-skipped, len(records)):], err
+	wanted := min(max(f.seen.Records-seq, 0), len(records))
+	return records[len(records)-wanted:], err
 }
 
-// readOn reads the whole lines after f.seen. What follows them is being written,
+// readOn reads the whole records after f.seen. What follows them is being written,
 // or was torn by a crash.
-func (f *sharedFile) readOn(file *os.File) (records []fsm.Record, err error) {
-	info, err := file.Stat()
+func (f *sharedFile) readOn(file *os.File) ([]fsm.Record, error) {
+	found, err := f.seen.Read(file, nil)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%s: %w", f.path, err)
 	}
-	at := f.seen
-	if info.Size() < at.offset {
-		return nil, fmt.Errorf("%s has been cut short", f.path)
-	}
-	data, err := io.ReadAll(io.NewSectionReader(file, at.offset, info.Size()-at.offset))
-	if err != nil {
-		return nil, err
-	}
-	for line := range bytes.Lines(data[:bytes.LastIndexByte(data, '\n')+1]) {
-		if at.offset == 0 {
-			if string(line) != journalfile.Header {
-				return nil, fmt.Errorf("%s: line 1: this is no agentfsm journal of format version %d", f.path, fsm.FormatVersion)
-			}
-		} else {
-			var rec fsm.Record
-			if err := json.Unmarshal(line, &rec); err != nil {
-				return nil, fmt.Errorf("%s: line %d: the record is damaged: %w", f.path, at.records+2, err)
-			}
-			records, at.records = append(records, rec), at.records+1
-		}
-		at.offset += int64(len(line))
-	}
-	f.seen = at
-	return records, nil
+	return found.Records, nil
 }
 
 // Append waits for the disk each time, since Temporal will remember the record.
@@ -135,29 +103,7 @@ func (f *sharedFile) Append(ctx context.Context, rec fsm.Record) (err error) {
 	if _, err := f.readOn(file); err != nil {
 		return err
 	}
-	if due := f.seen.records + 1; rec.Seq != due {
-		return fmt.Errorf("%s: record %d is due, not %d: the journal has another writer", f.path, due, rec.Seq)
-	}
-	return f.write(file, rec)
-}
-
-func (f *sharedFile) write(file *os.File, rec fsm.Record) error {
-	var line bytes.Buffer
-	if f.seen.offset == 0 {
-		line.WriteString(journalfile.Header)
-		journalfile.SyncFolder(string(f.folder))
-	}
-	if err := journalfile.Encode(&line, rec); err != nil {
-		return err
-	}
-	if err := file.Truncate(f.seen.offset); err != nil {
-		return err
-	}
-	if _, err := file.WriteAt(line.Bytes(), f.seen.offset); err != nil {
-		return err
-	}
-	f.seen = position{f.seen.offset + int64(line.Len()), rec.Seq}
-	return file.Sync()
+	return f.seen.Append(file, f.path, rec, true)
 }
 
 // lock takes the lock that agentfsm resume holds too. On Windows that one would

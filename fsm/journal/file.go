@@ -1,21 +1,19 @@
 package journal
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/internal/base/filelock"
-	"github.com/agentfsm/agentfsm/internal/base/text"
 	"github.com/agentfsm/agentfsm/internal/journalfile"
 	"github.com/agentfsm/agentfsm/states"
 )
@@ -27,16 +25,18 @@ var ErrLocked = errors.New("another process is writing this journal")
 // lock, which dies with its process. It is safe for concurrent use.
 type File struct {
 	path     string
+	absolute string // the path stays right if the process changes its folder
 	readOnly bool
 	warnings []string
 
-	mu     sync.Mutex
-	file   *os.File // nil for a sub-agent's journal that is only read and does not exist
-	runID  string
-	count  int   // of records
-	size   int64 // of the part of the file that is whole
-	mended bool  // the file ends with a line break at size
-	line   bytes.Buffer
+	mu    sync.Mutex
+	file  *os.File // nil for a sub-agent's journal that is only read and does not exist
+	runID string
+	end   journalfile.Cursor
+	lost  *journalfile.LostError
+	// opened holds the records that Open found, until one is appended, so that
+	// resuming parses the file once. It is nil if another process may write.
+	opened []fsm.Record
 }
 
 // Create makes a journal that only its owner can read. The file must not exist.
@@ -50,11 +50,15 @@ func Open(path string) (*File, error) { return open(path, os.O_RDWR) }
 func OpenReadOnly(path string) (*File, error) { return open(path, os.O_RDONLY) }
 
 func open(path string, flag int) (*File, error) {
+	absolute, err := filepath.Abs(path)
+	if err != nil {
+		return nil, err
+	}
 	file, err := os.OpenFile(path, flag, 0o600)
 	if err != nil {
 		return nil, err
 	}
-	f := &File{path: path, file: file, readOnly: flag == os.O_RDONLY}
+	f := &File{path: path, absolute: absolute, file: file, readOnly: flag == os.O_RDONLY}
 	if err := f.load(); err != nil {
 		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), file.Close())
 	}
@@ -71,41 +75,19 @@ func (f *File) load() error {
 			return err
 		}
 	}
-	c, err := f.read()
+	found, err := f.end.Read(f.file, fsm.NewMachine().Apply)
 	if err != nil {
 		return err
 	}
-	f.count, f.size, f.warnings = len(c.records), int64(c.size), c.warnings
-	if f.count > 0 {
-		f.runID = c.records[0].Config.RunID
+	f.warnings = found.Warnings
+	if len(found.Records) > 0 {
+		f.runID = found.Records[0].Config.RunID
 	}
-	return nil
-}
-
-func (f *File) read() (contents, error) {
-	if f.file == nil {
-		return contents{}, nil
+	if f.readOnly {
+		return nil
 	}
-	info, err := f.file.Stat()
-	if err != nil {
-		return contents{}, err
-	}
-	if !info.Mode().IsRegular() {
-		return contents{}, errors.New("a journal must be a regular file")
-	}
-	raw, err := io.ReadAll(io.NewSectionReader(f.file, 0, info.Size()))
-	if err != nil {
-		return contents{}, err
-	}
-	data := text.Decode(raw)
-	c, err := parse(data)
-	if err == nil && !f.readOnly && !bytes.HasSuffix(raw, data) {
-		err = errors.New("line 1: the journal was saved as UTF-16; save it as UTF-8 to go on with it")
-	}
-	if c.size > 0 {
-		c.size += len(raw) - len(data) // a byte order mark
-	}
-	return c, err
+	f.opened = found.Records
+	return f.end.Writable()
 }
 
 // Path returns the file's name, as it was given.
@@ -118,75 +100,41 @@ func (f *File) Warnings() []string { return f.warnings }
 func (f *File) Records(context.Context) ([]fsm.Record, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	c, err := f.read()
+	if f.opened != nil || f.file == nil {
+		return slices.Clone(f.opened), nil
+	}
+	found, err := new(journalfile.Cursor).Read(f.file, fsm.NewMachine().Apply)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", f.path, err)
 	}
-	return c.records, nil
+	return found.Records, nil
 }
 
 // Append implements [fsm.Journal]. Every record reaches the operating system at
 // once. The disk itself is waited for before a side effect, and when the run comes
 // to rest, so a power cut can cost a request but never repeats a side effect.
+//
+// Once something else has deleted, replaced or changed the file, every call fails.
+// If the records can still be read, the error names a new file that holds them.
 func (f *File) Append(_ context.Context, rec fsm.Record) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.readOnly {
 		return fmt.Errorf("%s is open for reading only", f.path)
 	}
-	if rec.Seq != f.count+1 {
-		return fmt.Errorf("%s: record %d is due, not %d", f.path, f.count+1, rec.Seq)
+	if f.lost != nil {
+		return f.lost
 	}
-	if err := f.encode(rec); err != nil {
-		return err
+	f.opened = nil
+	err := f.end.Append(f.file, f.absolute, rec, mustSync(rec))
+	if lost, ok := errors.AsType[*journalfile.LostError](err); ok {
+		lost.Saved = f.end.Save(f.file, f.absolute)
+		f.lost = lost
 	}
-	if err := f.write(mustSync(rec)); err != nil {
-		// If this fails too, the next reader drops the torn line.
-		_ = f.file.Truncate(f.size)
-		f.mended = false
-		return err
-	}
-	if f.count++; f.count == 1 && rec.Config != nil {
+	if err == nil && rec.Seq == 1 && rec.Config != nil {
 		f.runID = rec.Config.RunID
 	}
-	return nil
-}
-
-func (f *File) encode(rec fsm.Record) error {
-	f.line.Reset()
-	if f.size == 0 {
-		f.line.WriteString(journalfile.Header)
-	} else if !f.mended && !f.endsLine() {
-		f.line.WriteByte('\n')
-	}
-	return journalfile.Encode(&f.line, rec)
-}
-
-func (f *File) endsLine() bool {
-	var last [1]byte
-	_, err := f.file.ReadAt(last[:], f.size-1)
-	return err == nil && last[0] == '\n'
-}
-
-func (f *File) write(sync bool) error {
-	if !f.mended {
-		if err := f.file.Truncate(f.size); err != nil {
-			return err
-		}
-	}
-	if _, err := f.file.WriteAt(f.line.Bytes(), f.size); err != nil {
-		return err
-	}
-	if f.size == 0 {
-		journalfile.SyncFolder(filepath.Dir(f.path))
-	}
-	if sync {
-		if err := f.file.Sync(); err != nil {
-			return err
-		}
-	}
-	f.size, f.mended = f.size+int64(f.line.Len()), true
-	return nil
+	return err
 }
 
 func mustSync(rec fsm.Record) bool {

@@ -1,5 +1,5 @@
 // Package journalfile holds what the stores of journals share: how records are
-// spelt, and where their files go.
+// spelt, read and appended, and where their files go.
 package journalfile
 
 import (

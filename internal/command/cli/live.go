@@ -13,6 +13,7 @@ import (
 	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/base/settings"
 	"github.com/agentfsm/agentfsm/internal/command/host"
+	"github.com/agentfsm/agentfsm/internal/journalfile"
 	"github.com/agentfsm/agentfsm/observe/logs"
 )
 
@@ -120,10 +121,22 @@ func (l *liveRun) report(result fsm.Result, err error, journal string) error {
 	case isEnd:
 		return Ended(ended, resume)
 	case err != nil:
-		return &Failure{Code: ExitFailed, Err: err, Hint: "no side effect was started since; make room, then: " + resume}
+		return &Failure{Code: ExitFailed, Err: err, Hint: journalHint(err, resume)}
 	case len(result.Waiting) > 0:
 		fmt.Fprintf(l.cmd.ErrOrStderr(), "To go on:\n  %s --approve\n  %[1]s --deny --reason TEXT\n", resume)
 		return &Failure{Code: ExitWaiting}
 	}
 	return nil
+}
+
+// journalHint says how to go on after a record could not be written.
+func journalHint(err error, resume string) string {
+	lost, ok := errors.AsType[*journalfile.LostError](err)
+	switch {
+	case !ok:
+		return "no side effect was started since; make room, then: " + resume
+	case lost.Saved == "":
+		return "no side effect was started since; keep journals out of the working folder"
+	}
+	return "no side effect was started since; to go on: agentfsm resume " + ShellQuote(lost.Saved)
 }

@@ -1,0 +1,44 @@
+package temporal
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/agentfsm/agentfsm/fsm"
+)
+
+func TestAFolderNoticesAFileThatWasDeletedOrReplaced(t *testing.T) {
+	// The older copy is padded, so that its size does not give it away.
+	older := func(whole string) string {
+		return strings.Join(strings.SplitAfter(whole, "\n")[:2], "") + strings.Repeat(" ", len(whole))
+	}
+	for name, c := range map[string]struct {
+		replacement func(whole string) string
+		goesOn      bool
+	}{
+		"emptied":       {func(string) string { return "" }, false},
+		"an older copy": {older, false},
+		"saved by an editor": {func(whole string) string {
+			return "\ufeff" + strings.TrimSpace(strings.ReplaceAll(whole, "\n", "\r\n"))
+		}, true},
+	} {
+		dir := t.TempDir()
+		j, path := Folder(dir).Journal("run"), filepath.Join(dir, "run.jsonl")
+		add := func(seq int) error { return j.Append(t.Context(), fsm.Record{Seq: seq}) }
+		err := errors.Join(add(1), add(2))
+		whole, readErr := os.ReadFile(path)
+		err = errors.Join(err, readErr, os.WriteFile(path+".new", []byte(c.replacement(string(whole))), 0o600), os.Rename(path+".new", path))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if err := add(3); (err == nil) != c.goesOn {
+			t.Errorf("%s: appending gave %v", name, err)
+		}
+		if records, err := j.Records(t.Context()); err != nil || (len(records) == 3) != c.goesOn {
+			t.Errorf("%s: %d records, %v", name, len(records), err)
+		}
+	}
+}
