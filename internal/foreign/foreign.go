@@ -5,21 +5,13 @@ package foreign
 import (
 	"cmp"
 	"context"
-	"maps"
 
 	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/base/proc"
 	"github.com/agentfsm/agentfsm/internal/perform"
+	"github.com/agentfsm/agentfsm/internal/transcript/envelope"
 	"github.com/agentfsm/agentfsm/llm"
 )
-
-// waitTools are the tools with which coding agents wait for a background job or
-// a sub-agent. To call one again and again is no loop.
-var waitTools = []string{
-	"BashOutput", "TaskOutput", "AgentOutputTool", "Sleep", // Claude Code
-	"write_stdin", "wait", "wait_agent", "sleep", // Codex
-	"read_background_output", "list_background_processes", // Gemini CLI
-}
 
 // Policy returns the user's policy, which must not be resolved yet, with the
 // defaults for a foreign agent in place of what it does not set.
@@ -30,16 +22,7 @@ func Policy(p guards.Policy) guards.Policy {
 	p.Budget.CallsPerStep = cmp.Or(p.Budget.CallsPerStep, guards.NoLimit)
 	// The history is the client's, so nothing may be taken out of it.
 	p.Compaction.Enable = new(false)
-
-	tools := make(map[string]guards.ToolPolicy, len(p.Tools)+len(waitTools))
-	maps.Copy(tools, p.Tools)
-	for _, name := range waitTools {
-		tool := tools[name]
-		tool.Polling = cmp.Or(tool.Polling, new(true))
-		tools[name] = tool
-	}
-	p.Tools = tools
-	return p
+	return envelope.WithWaitTools(p)
 }
 
 // HasSafetyRule reports whether p forbids some calls. A driver that cannot judge a

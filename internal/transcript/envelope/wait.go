@@ -12,11 +12,11 @@ import (
 // waitTools are the tools with which coding agents wait for a command or a sub-agent.
 var waitTools = []string{
 	// Claude Code
-	"BashOutput", "TaskOutput", "AgentOutputTool",
+	"BashOutput", "TaskOutput", "AgentOutputTool", "Sleep",
 	// Codex, whose hooks join a tool's namespace to its name
-	"write_stdin", "wait", "wait_agent", "collaborationwait_agent",
+	"write_stdin", "wait", "wait_agent", "collaborationwait_agent", "sleep",
 	// Gemini CLI
-	"read_background_output",
+	"read_background_output", "list_background_processes",
 }
 
 // Waits reports whether a tool is one with which a coding agent waits.
