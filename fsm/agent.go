@@ -25,8 +25,8 @@ func NewAgent(model llm.Model, opts ...Option) (*Agent, error) {
 	for _, opt := range opts {
 		opt(&a.options)
 	}
-	if o := &a.options; o.hasJournal() || o.runID != "" || o.prompt != "" || o.decisions != nil {
-		return nil, errors.New("WithJournal, WithRunID, WithPrompt and WithDecision are for one run, not for an agent")
+	if o := &a.options; o.hasJournal() || o.runID != "" || o.prompt != "" || o.attachments != nil || o.decisions != nil {
+		return nil, errors.New("WithJournal, WithRunID, WithPrompt, WithAttachments and WithDecision are for one run, not for an agent")
 	}
 	kit, err := newKit(&a.options, a.options.policies, a.options.policyOf)
 	if err != nil {
@@ -55,6 +55,7 @@ func (a *Agent) Run(ctx context.Context, prompt string, opts ...Option) (Result,
 	if !s.empty() {
 		return Result{}, errors.New("the journal already holds a run; resume it, or use a new one")
 	}
+	prompt = captioned(prompt, s.attachments)
 	if strings.TrimSpace(prompt) == "" && len(s.history) == 0 {
 		return Result{}, errors.New("the prompt is empty")
 	}
@@ -84,6 +85,7 @@ func (a *Agent) Resume(ctx context.Context, j Journal, opts ...Option) (Result, 
 		return Result{}, errors.New("a run is resumed from a journal, and without WithJournal or WithRunID")
 	}
 	s.journal = j
+	s.prompt = captioned(s.prompt, s.attachments)
 	if err := s.loadJournal(ctx); err != nil {
 		return Result{}, err
 	}

@@ -42,7 +42,7 @@ func (s *Session) loop(ctx context.Context) error {
 		case EffectFinished:
 			return nil
 		case EffectPrompt:
-			err = s.Prompt(ctx, s.prompt)
+			err = s.Prompt(ctx, s.prompt, s.attachments...)
 			s.prompt = ""
 		case EffectCancel:
 			err = s.cancelUnlessWaiting(ctx, loadedStep)

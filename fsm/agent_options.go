@@ -37,11 +37,12 @@ type options struct {
 	customised bool
 
 	// These make sense for one run only.
-	journal   Journal
-	runID     string
-	prompt    string
-	decisions map[string]Decision
-	format    string // what a typed answer adds to the system prompt
+	journal     Journal
+	runID       string
+	prompt      string
+	attachments []llm.Attachment
+	decisions   map[string]Decision
+	format      string // what a typed answer adds to the system prompt
 }
 
 type check struct {
@@ -130,6 +131,12 @@ func WithRunID(id string) Option { return func(o *options) { o.runID = id } }
 
 // WithPrompt has [Agent.Resume] add a user turn, once open calls have their results.
 func WithPrompt(text string) Option { return func(o *options) { o.prompt = text } }
+
+// WithAttachments adds images or PDFs to the prompt of [Agent.Run] or
+// [Agent.Resume], which may then have no text. The journal holds them whole.
+func WithAttachments(more ...llm.Attachment) Option {
+	return func(o *options) { o.attachments = slices.Concat(o.attachments, more) }
+}
 
 // WithDecision has [Agent.Resume] settle the waiting call with that [Waiting.ID].
 func WithDecision(id string, d Decision) Option {

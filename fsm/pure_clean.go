@@ -21,19 +21,21 @@ func clean(ev *Event) {
 	if strings.TrimSpace(ev.Text) == "" {
 		ev.Text = ""
 	}
+	ev.Attachments = cleanAttachments(ev.Attachments)
 	ev.Usage = cleanUsage(ev.Usage)
 	ev.Notes = cleanMap(ev.Notes)
 	ev.History = cleanHistory(ev.History)
 	if ev.Reply != nil {
 		ev.Reply = cleanReply(ev.Reply)
 	}
-	if r := ev.Result; r != nil && (r.Notice != "" || !utf8.ValidString(r.Text)) {
-		ev.Result = &llm.Result{Text: validText(r.Content()), IsError: r.IsError}
+	if r := ev.Result; r != nil && (r.Notice != "" || r.Attached != nil || !utf8.ValidString(r.Text)) {
+		ev.Result = new(cleanResult(llm.Result{Text: r.Content(), IsError: r.IsError, Attached: r.Attached}))
 	}
 	if ev.Err != nil {
 		err := *ev.Err
 		err.Message = validText(err.Message)
 		err.Hint = validText(err.Hint)
+		err.Usage = cleanUsage(err.Usage)
 		ev.Err = &err
 	}
 	ev.Checks = slices.Clone(ev.Checks)
@@ -64,12 +66,12 @@ func cleanHistory(history []llm.Message) []llm.Message {
 	for i := range history {
 		msg := &history[i]
 		msg.Text = validText(msg.Text)
+		msg.Attachments = cleanAttachments(msg.Attachments)
 		msg.Calls = cleanCalls(msg.Calls)
 		msg.Payload = cleanPayload(msg.Payload)
 		msg.Results = slices.Clone(msg.Results)
 		for j := range msg.Results {
-			msg.Results[j].Text = validText(msg.Results[j].Text)
-			msg.Results[j].Notice = validText(msg.Results[j].Notice)
+			msg.Results[j] = cleanResult(msg.Results[j])
 		}
 	}
 	return history

@@ -94,6 +94,7 @@ func (c *Conversation) takeIn(ev *Event) {
 	case ev.Kind == EventResult && ev.Result != nil && ev.Index > 0 && ev.Index <= len(c.results):
 		c.results[ev.Index-1].Text = ev.Result.Text
 		c.results[ev.Index-1].IsError = ev.Result.IsError
+		c.results[ev.Index-1].Attached = ev.Result.Attached
 	}
 	for key, value := range ev.Notes {
 		if c.notes == nil {
@@ -128,7 +129,7 @@ func (c *Conversation) prompt(ev *Event) {
 		c.add(msg, 0)
 	}
 	if ev.Text != "" {
-		c.add(llm.Message{Role: llm.User, Text: ev.Text}, ev.Step)
+		c.add(llm.Message{Role: llm.User, Text: ev.Text, Attachments: ev.Attachments}, ev.Step)
 		c.answer = nil
 	} else if c.lastWord {
 		// To go on without text is to ask again. A request that ended on the
@@ -185,6 +186,7 @@ func (c *Conversation) compact(keep int) {
 			}
 		}
 	}
+	c.stubAttachments(keep)
 }
 
 func (c *Conversation) markStale() {

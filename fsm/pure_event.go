@@ -18,7 +18,7 @@ type EventKind string
 const (
 	// EventConfigure (Config) is a run's first event, and recurs when its setup changes.
 	EventConfigure EventKind = "configure"
-	// EventPrompt (Text; History on the first) is a user turn. Without text it
+	// EventPrompt (Text, Attachments; History on the first) is a user turn. Without text it
 	// only lets a stopped run go on.
 	EventPrompt EventKind = "prompt"
 	// EventReply (Reply; Checks if the reply is final) is the model's answer.
@@ -62,17 +62,18 @@ type Event struct {
 	Step  int `json:"step,omitempty"`
 	Index int `json:"index,omitempty"`
 
-	Config   *Config           `json:"config,omitempty"`
-	Text     string            `json:"text,omitempty"`
-	History  []llm.Message     `json:"history,omitempty"`
-	Reply    *llm.Reply        `json:"reply,omitempty"`
-	Checks   []guards.Check    `json:"checks,omitempty"`
-	Err      *llm.Error        `json:"error,omitempty"`
-	Approved bool              `json:"approved,omitempty"`
-	Result   *llm.Result       `json:"result,omitempty"`
-	Missing  bool              `json:"missing,omitempty"` // a shadow run's recording has no result
-	Usage    llm.Usage         `json:"usage,omitzero"`
-	Notes    map[string]string `json:"notes,omitempty"`
+	Config      *Config           `json:"config,omitempty"`
+	Text        string            `json:"text,omitempty"`
+	Attachments []llm.Attachment  `json:"attachments,omitempty"`
+	History     []llm.Message     `json:"history,omitempty"`
+	Reply       *llm.Reply        `json:"reply,omitempty"`
+	Checks      []guards.Check    `json:"checks,omitempty"`
+	Err         *llm.Error        `json:"error,omitempty"`
+	Approved    bool              `json:"approved,omitempty"`
+	Result      *llm.Result       `json:"result,omitempty"`
+	Missing     bool              `json:"missing,omitempty"` // a shadow run's recording has no result
+	Usage       llm.Usage         `json:"usage,omitzero"`
+	Notes       map[string]string `json:"notes,omitempty"`
 }
 
 // suspends reports whether the event cancels the run and leaves its step open.

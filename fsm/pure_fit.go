@@ -12,6 +12,9 @@ import (
 
 // fits says why ev cannot happen now, if it cannot.
 func (m *Machine) fits(ev *Event, at states.State) error {
+	if err := checkAttachments(ev); err != nil {
+		return err
+	}
 	switch {
 	case m.suspended() && (ev.Kind != EventPrompt || ev.Text != ""):
 		return errors.New("a sub-agent's call is still open, and a prompt without text must return to it first")

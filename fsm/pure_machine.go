@@ -54,6 +54,8 @@ type memory struct {
 	Delay    time.Duration `json:"delay_ns,omitempty"`
 	Reason   states.Reason `json:"reason,omitempty"`
 	Cause    string        `json:"cause,omitempty"`
+	// PromptBulk is what the latest prompt's attachments take up of the context.
+	PromptBulk int `json:"prompt_bulk,omitempty"`
 }
 
 // unshare gives a copy of a memory its own copies of the lists whose elements a

@@ -100,12 +100,16 @@ func amend(r *llm.Result, v guards.Verdict) {
 	case guards.Deny, guards.Supply:
 		r.Text = v.Text
 		r.IsError = v.Action == guards.Deny
+		r.Attached = nil
 	case guards.Replace:
+		// What a guard takes out of a text may be in its pictures too.
 		r.Text = v.Text
+		r.Attached = nil
 	case guards.Halt:
 		// The run can be resumed, and the model must not read it then.
 		if v.Hook == transitions.ResultHook && v.Reason == states.Guard {
 			r.Text = "The call ran, but a guard withheld its result."
+			r.Attached = nil
 		}
 	}
 }

@@ -5,7 +5,6 @@ import (
 
 	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/base/digest"
-	"github.com/agentfsm/agentfsm/llm"
 )
 
 const (
@@ -127,18 +126,18 @@ func remember(recent, step []guards.Summary, verdicts []guards.Verdict) []guards
 func (mv *move) weigh() {
 	v := &mv.View
 	for i := range v.Step.Calls {
-		v.Bulk = addBulk(v.Bulk, v.Totals.Steps, v.Step.Calls[i].Result)
+		v.Bulk = addBulk(v.Bulk, v.Totals.Steps, resultBulk(v.Step.Calls[i].Result))
 	}
 }
 
 // addBulk keeps the list bounded by merging neighbours, all but the newest.
-func addBulk(bulk []guards.Bulk, step int, r llm.Result) []guards.Bulk {
+func addBulk(bulk []guards.Bulk, step, bytes int) []guards.Bulk {
 	n := len(bulk)
 	switch {
-	case len(r.Text) <= longResult:
+	case bytes == 0:
 		return bulk
 	case n > 0 && bulk[n-1].Step == step:
-		bulk[n-1].Bytes += len(r.Text)
+		bulk[n-1].Bytes += bytes
 		return bulk
 	case n == maxBulk:
 		least := 0
@@ -150,7 +149,7 @@ func addBulk(bulk []guards.Bulk, step int, r llm.Result) []guards.Bulk {
 		bulk[least+1].Bytes += bulk[least].Bytes
 		bulk = slices.Delete(bulk, least, least+1)
 	}
-	return append(bulk, guards.Bulk{Step: step, Bytes: len(r.Text)})
+	return append(bulk, guards.Bulk{Step: step, Bytes: bytes})
 }
 
 // forget drops what the model can no longer see of the steps before keep: to

@@ -87,11 +87,15 @@ func (mv *move) onConfigure(ev *Event) {
 func (mv *move) onPrompt(ev *Event) {
 	mv.Prompted = true
 	for _, msg := range ev.History {
+		mv.View.Bulk = addBulk(mv.View.Bulk, 0, attachmentBulk(msg.Attachments))
 		for _, result := range msg.Results {
-			mv.View.Bulk = addBulk(mv.View.Bulk, 0, result)
+			mv.View.Bulk = addBulk(mv.View.Bulk, 0, resultBulk(result))
 		}
 	}
 	if ev.Text != "" {
+		// The attachments of the prompt before this one are no longer part of the task.
+		mv.View.Bulk = addBulk(mv.View.Bulk, mv.View.Totals.Steps, mv.PromptBulk)
+		mv.PromptBulk = attachmentBulk(ev.Attachments)
 		mv.View.Prompt = ev.Text
 		mv.View.Model = 0
 		mv.View.Streaks = guards.Streaks{}
@@ -163,6 +167,7 @@ func (mv *move) countCall(index int, c llm.Call) guards.Call {
 
 func (mv *move) onError(ev *Event) {
 	mv.Delay = 0
+	mv.spend(mv.setup.priced(ev.Err.Usage, mv.View.Model))
 	mv.View.Step = guards.Step{Err: ev.Err}
 	mv.View.Streaks.Failures++
 	mv.stop()
@@ -181,6 +186,7 @@ func (mv *move) onResult(ev *Event) {
 	call := &mv.View.Step.Calls[ev.Index-1]
 	call.Result.Text = ev.Result.Text
 	call.Result.IsError = ev.Result.IsError
+	call.Result.Attached = ev.Result.Attached
 	call.Missing = ev.Missing
 	mv.Status[ev.Index-1] = answered
 	mv.spend(ev.Usage)

@@ -55,6 +55,9 @@ func copyView(v *guards.View) *guards.View {
 	view.Meta = maps.Clone(v.Meta)
 	view.Bulk = slices.Clone(v.Bulk)
 	view.Step.Calls = slices.Clone(v.Step.Calls)
+	for i, call := range view.Step.Calls {
+		view.Step.Calls[i].Result = call.Result.WithAttachments(call.Result.Attachments()...)
+	}
 	view.Step.Checks = slices.Clone(v.Step.Checks)
 	view.Step.Verdicts = slices.Clone(v.Step.Verdicts)
 	if v.Step.Err != nil {

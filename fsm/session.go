@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/agentfsm/agentfsm/guards"
+	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/states"
 )
 
@@ -142,9 +143,10 @@ func (s *Session) record(ctx context.Context, ev Event) error {
 	return err
 }
 
-// Prompt adds a user turn. Without text it lets a stopped run go on, unless that
-// ended in a way that only text can undo.
-func (s *Session) Prompt(ctx context.Context, text string) error {
+// Prompt adds a user turn. Without text or attachments it lets a stopped run go
+// on, unless that ended in a way that only text can undo.
+func (s *Session) Prompt(ctx context.Context, text string, attachments ...llm.Attachment) error {
+	text = captioned(text, attachments)
 	if strings.TrimSpace(text) == "" {
 		return s.goOn(ctx)
 	}
@@ -156,7 +158,7 @@ func (s *Session) Prompt(ctx context.Context, text string) error {
 	if err := s.configure(ctx); err != nil {
 		return err
 	}
-	return s.recordPrompt(ctx, text)
+	return s.recordPrompt(ctx, text, attachments...)
 }
 
 func (s *Session) goOn(ctx context.Context) error {
@@ -179,8 +181,8 @@ func (s *Session) goOn(ctx context.Context) error {
 	return s.recordPrompt(ctx, "")
 }
 
-func (s *Session) recordPrompt(ctx context.Context, text string) error {
-	ev := Event{Kind: EventPrompt, Text: text}
+func (s *Session) recordPrompt(ctx context.Context, text string, attachments ...llm.Attachment) error {
+	ev := Event{Kind: EventPrompt, Text: text, Attachments: attachments}
 	if !s.machine.mem.Prompted {
 		ev.History = s.history
 	}

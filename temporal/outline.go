@@ -29,6 +29,7 @@ const (
 func outline(rec fsm.Record) fsm.Record {
 	rec.Text = trace(rec.Text)
 	rec.Cause = ""
+	rec.Attachments = nil
 	rec.History = nil
 	rec.Notes = nil
 	if rec.Config != nil {
@@ -41,7 +42,7 @@ func outline(rec fsm.Record) fsm.Record {
 		}
 	}
 	if e := rec.Err; e != nil {
-		rec.Err = &llm.Error{Class: e.Class, Message: fit(e.Message, maxCause), Hint: fit(e.Hint, maxCause), Status: e.Status}
+		rec.Err = &llm.Error{Class: e.Class, Message: fit(e.Message, maxCause), Hint: fit(e.Hint, maxCause), Status: e.Status, Usage: e.Usage}
 	}
 	if rec.Result != nil {
 		rec.Result = &llm.Result{IsError: rec.Result.IsError}

@@ -75,6 +75,9 @@ type Output struct {
 	// the guards have seen it.
 	Text    string
 	IsError bool
+	// Attachments are images or PDFs for the model. For one that cannot be sent,
+	// the model is told why.
+	Attachments []llm.Attachment
 	// Usage counts against the run's budget, for tools that call a model.
 	Usage llm.Usage
 	// Notes are added to the run's notes; an empty value deletes one. They are

@@ -52,6 +52,7 @@ func Call(ctx context.Context, tool tools.Tool, inv tools.Invocation, timeout ti
 			out = tools.Output{Text: fmt.Sprintf("The tool crashed: %v", p), IsError: true}
 		}
 		out.Text = text.Clip(out.Text, text.MaxRaw)
+		out = withoutBadAttachments(out)
 	}()
 	out, err := tool.Call(limited, inv)
 	if err == nil {
@@ -65,6 +66,20 @@ func Call(ctx context.Context, tool tools.Tool, inv tools.Invocation, timeout ti
 	}
 	out.Text = strings.TrimSuffix(cause+"\n"+out.Text, "\n")
 	out.IsError = true
+	return out
+}
+
+// withoutBadAttachments says why, in place of each attachment that cannot be sent.
+func withoutBadAttachments(out tools.Output) tools.Output {
+	given := out.Attachments
+	out.Attachments = nil
+	for _, a := range given {
+		if err := a.Check(); err != nil {
+			out.Text += fmt.Sprintf("\n[Not shown: %v.]", err)
+		} else {
+			out.Attachments = append(out.Attachments, a)
+		}
+	}
 	return out
 }
 
