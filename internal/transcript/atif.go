@@ -1,6 +1,7 @@
 package transcript
 
 import (
+	"github.com/agentfsm/agentfsm/internal/transcript/envelope"
 	"github.com/agentfsm/agentfsm/internal/transcript/scan"
 	"github.com/agentfsm/agentfsm/internal/wire"
 	"github.com/agentfsm/agentfsm/llm"
@@ -44,6 +45,10 @@ type atifResult struct {
 	Content wire.Content `json:"content"`
 }
 
+func newATIF(b *builder) reader { return &atif{builder: b} }
+
+func isATIFStep(v scan.Value, _ string) bool { return v.Has("step_id") && v.Has("source") }
+
 func (a *atif) add(v scan.Value) error {
 	var step atifStep
 	if err := decode(v, &step); err != nil {
@@ -82,12 +87,12 @@ func (a *atif) agent(step *atifStep) {
 	switch {
 	case named || len(results) == 0 || len(results) == len(reply.Calls):
 		for _, r := range results {
-			a.result(string(r.CallID), unflagged(string(r.Content)))
+			a.result(string(r.CallID), envelope.Unflagged(string(r.Content)))
 		}
 	case len(reply.Calls) > 0:
 		// One observation for the whole step, such as a terminal's screen.
 		for range reply.Calls {
-			a.result("", unflagged(unnamed))
+			a.result("", envelope.Unflagged(unnamed))
 		}
 	case unnamed != "":
 		a.inProse(a.line, a.steps)

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/agentfsm/agentfsm/internal/base/text"
+	"github.com/agentfsm/agentfsm/internal/transcript/envelope"
 	"github.com/agentfsm/agentfsm/llm"
 )
 
@@ -17,11 +18,12 @@ const maxWarnings = 20
 // builder makes a well-formed [Run] of whatever a reader finds, in the order in
 // which it was recorded. Every format shares its rules.
 type builder struct {
-	run   Run
-	start int // the run's first line
-	line  int // of the piece that is being read
-	steps int
-	last  int // the index of the latest reply, or -1
+	run    Run
+	forced bool // the format was asked for, and keeps its name
+	start  int  // the run's first line
+	line   int  // of the piece that is being read
+	steps  int
+	last   int // the index of the latest reply, or -1
 	// open says that nothing has followed the latest reply, so more of it may come.
 	open bool
 	pairing
@@ -53,12 +55,23 @@ func (b *builder) system(s string) {
 	}
 }
 
-// prompt adds a user turn. It always gets a text, since one without mends a gap.
+// prompt adds a user turn, unless the client wrote all of it. It always gets a
+// text, since one without mends a gap.
 func (b *builder) prompt(s string) {
-	if b.open = false; strings.TrimSpace(s) == "" {
-		s = "[no text]"
+	b.open = false
+	said, byUser := envelope.UserText(s)
+	if !byUser {
+		return
 	}
-	b.run.Turns = append(b.run.Turns, Turn{Kind: Prompt, Line: b.line, Text: s})
+	if strings.TrimSpace(said) == "" {
+		said = "[no text]"
+	}
+	b.run.Turns = append(b.run.Turns, Turn{Kind: Prompt, Line: b.line, Text: said})
+}
+
+func saidByUser(s string) bool {
+	_, byUser := envelope.UserText(s)
+	return byUser
 }
 
 func (b *builder) compaction() {
@@ -109,6 +122,18 @@ func (b *builder) inProse(line, step int) {
 	}
 }
 
+func (b *builder) unknownRole(role string) {
+	if role == "" {
+		b.warn("something that is not a message was left out")
+	} else {
+		b.warn("a message with the unknown role %s was left out", quote(role))
+	}
+}
+
+func (b *builder) unknownCall(form string) {
+	b.warn("a call in the unknown form %s was left out", quote(form))
+}
+
 func (b *builder) warn(format string, args ...any) { b.warnAt(b.line, fmt.Sprintf(format, args...)) }
 
 func (b *builder) warnAt(line int, s string) { b.addWarning(Warning{line, b.steps, s}) }
@@ -124,6 +149,7 @@ func (b *builder) addWarning(w Warning) {
 func (b *builder) finish() []Run {
 	b.placeLoose()
 	b.reportMissing()
+	b.reportNameless()
 	if _, calls := b.run.Counts(); calls == 0 {
 		b.findProse()
 	}
@@ -140,8 +166,23 @@ func (b *builder) finish() []Run {
 	return []Run{b.run}
 }
 
+func (b *builder) reportNameless() {
+	step := 0
+	for i := range b.run.Turns {
+		t := &b.run.Turns[i]
+		if t.Kind == Reply {
+			step++
+		}
+		for _, call := range t.Reply.Calls {
+			if call.Name == "" {
+				b.addWarning(Warning{t.Line, step, "a call" + forID(call.ID) + " has no name, so the guards cannot tell its tool from others"})
+			}
+		}
+	}
+}
+
 // proseCalls are the marks of the usual ways to write a call as text.
-var proseCalls = []string{"<function=", "<tool_call>", "<function_calls>", "<execute_bash>", "\nAction Input:"}
+var proseCalls = []string{"<function=", "<tool_call>", "<function_calls>", "<functioncall>", "<execute_bash>", "\nAction Input:"}
 
 func (b *builder) findProse() {
 	step := 0

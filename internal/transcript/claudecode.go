@@ -28,7 +28,7 @@ type thread struct {
 	command string
 }
 
-func newClaudeCode(main *builder) *claudeCode {
+func newClaudeCode(main *builder) reader {
 	c := &claudeCode{builder: main, byAgent: map[string]*thread{}, byLine: map[string]*thread{}}
 	c.newThread(main)
 	return c
@@ -72,6 +72,9 @@ func (c *claudeCode) add(v scan.Value) error {
 	switch {
 	case kind == "system" && v.Get("subtype").Text() == "compact_boundary", isTrue(v.Get("isCompactSummary")):
 		t.compaction()
+	case kind == "attachment":
+		t.attachment(v.Get("attachment").Open())
+	case strings.HasPrefix(kind, "api-request"): // a copy of what other lines hold
 	case kind != "user" && kind != "assistant":
 		if v.Get("message").Has("role") {
 			t.warn("a message on a line of the unknown type %s was left out", quote(kind))
@@ -110,10 +113,18 @@ func (t *thread) user(s string) {
 	switch {
 	case hasAnyPrefix(s, "<command-name>", "<command-message>"):
 		t.command = s
-	case hasAnyPrefix(s, "<local-command-", "<bash-input>", "<bash-stdout>", "<bash-stderr>"):
-	default:
+	case saidByUser(s):
 		t.command = ""
 		t.prompt(s)
+	}
+}
+
+// attachment reads what the user typed while the agent was at work. The same queue
+// also carries Claude Code's own notes, in other modes.
+func (t *thread) attachment(v scan.Value) {
+	mode := v.Get("commandMode").Text()
+	if v.Get("type").Text() == "queued_command" && (mode == "prompt" || mode == "") && !isTrue(v.Get("isMeta")) {
+		t.user(textOf(v.Get("prompt")))
 	}
 }
 

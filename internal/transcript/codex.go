@@ -17,6 +17,9 @@ type codex struct {
 	counted codexUsage
 	// previous is the latest item's line, to know one that was written twice.
 	previous []byte
+	// ownFrom is the ordinal of a sub-agent's first line of its own. Those before
+	// it are a copy of its parent's history.
+	ownFrom int
 }
 
 type codexUsage struct {
@@ -34,10 +37,7 @@ func (u codexUsage) usage() llm.Usage {
 	}
 }
 
-// codexContext starts what Codex itself tells the model in the user's name.
-var codexContext = []string{
-	"<environment_context>", "<user_instructions>", "# AGENTS.md instructions", "<turn_aborted>", "<user_shell_command>", "<skill>",
-}
+func newCodex(b *builder) reader { return &codex{builder: b} }
 
 func isCodexLine(v scan.Value, kind string) bool {
 	switch kind {
@@ -56,6 +56,9 @@ func (c *codex) takes(format string) bool { return format == Codex || isConversa
 func (c *codex) add(v scan.Value) error {
 	v = v.Open()
 	c.line = v.Line
+	if c.ownFrom > 0 && v.Has("ordinal") && count(v.Get("ordinal")) < c.ownFrom {
+		return nil
+	}
 	payload := v.Get("payload").Open()
 	switch kind := v.Get("type").Text(); {
 	case kind == "response_item":
@@ -63,7 +66,7 @@ func (c *codex) add(v scan.Value) error {
 			return nil
 		}
 		c.previous = append(c.previous[:0], v.Raw...)
-		return c.responseItem(payload)
+		return c.addItem(payload)
 	case kind == "event_msg":
 		return c.event(payload)
 	case kind == "session_meta":
@@ -75,7 +78,7 @@ func (c *codex) add(v scan.Value) error {
 	case isEarlyCodexHeader(v):
 		c.header(v)
 	case payload.Raw == nil:
-		return c.responseItem(v)
+		return c.addItem(v)
 	}
 	return nil
 }
@@ -84,22 +87,10 @@ func (c *codex) add(v scan.Value) error {
 func (c *codex) header(v scan.Value) {
 	if !c.headed {
 		c.headed = true
+		c.ownFrom = count(v.Get("subagent_history_start_ordinal"))
 		c.system(cmp.Or(v.Get("base_instructions").Get("text").Text(), v.Get("instructions").Text()))
 		c.addMeta(v, "base_instructions", "instructions")
 	}
-}
-
-func (c *codex) responseItem(v scan.Value) error {
-	var it item
-	if err := decode(v, &it); err != nil {
-		return err
-	}
-	if it.Role == "user" && hasAnyPrefix(it.Text(), codexContext...) {
-		c.open = false
-	} else {
-		c.item(&it)
-	}
-	return nil
 }
 
 func (c *codex) event(v scan.Value) error {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strings"
 
+	"github.com/agentfsm/agentfsm/internal/transcript/envelope"
 	"github.com/agentfsm/agentfsm/internal/transcript/scan"
 	"github.com/agentfsm/agentfsm/internal/wire/chat"
 	"github.com/agentfsm/agentfsm/internal/wire/messages"
@@ -16,11 +17,17 @@ import (
 // and names the format by what it met.
 type conversation struct {
 	*builder
-	forced bool   // the format was asked for, and keeps its name
-	proof  string // the format of the first call or result
-	hint   string // the format that a conversation without calls suggests
+	proof string // the format of the first call or result
+	hint  string // the format that a conversation without calls suggests
 	// userCalls holds the ids of a simulated user's latest calls.
 	userCalls map[string]bool
+}
+
+func newConversation(b *builder) reader { return &conversation{builder: b} }
+
+// isMessage takes any message with a role and a content for one of [OpenAIChat].
+func isMessage(v scan.Value, _ string) bool {
+	return isRole(folded(v.Get("role").Text())) && v.Has("content", "tool_calls", "function_call")
 }
 
 func isRole(role string) bool {
@@ -76,10 +83,8 @@ func (c *conversation) message(m *message) {
 	case "tool", "function", "ipython":
 		c.tool(m)
 	case "exit": // mini-swe-agent's note of how the run ended
-	case "":
-		c.warn("something that is not a message was left out")
 	default:
-		c.warn("a message with the unknown role %s was left out", quote(m.Role))
+		c.unknownRole(string(m.Role))
 	}
 }
 
@@ -90,6 +95,8 @@ func (c *conversation) assistant(m *message) {
 		c.proof = cmp.Or(c.proof, OpenAIChat)
 	} else if reply.Calls = m.content.calls(); reply.Calls != nil {
 		c.proof = cmp.Or(c.proof, Anthropic)
+	} else if c.proof == Cline {
+		reply.Text, reply.Calls = cutXMLCalls(reply.Text, clineTools)
 	}
 	reply.Stop, reply.Usage = cmp.Or(reply.Stop, m.stop), m.usage
 	if c.open && reply.Calls == nil && cmp.Or(c.proof, c.hint, c.run.Format) == Responses {
@@ -100,12 +107,16 @@ func (c *conversation) assistant(m *message) {
 	if reply.Calls == nil && m.acts {
 		c.inProse(c.line, c.steps)
 	}
-	if kind := m.content.foreignCall(); kind != "" && reply.Calls == nil {
-		c.warn("a call in the unknown form %s was left out", quote(kind))
+	if form := cmp.Or(m.content.foreignCall, m.foreignCalls); form != "" && reply.Calls == nil {
+		c.unknownCall(form)
 	}
 }
 
 func (c *conversation) user(m *message) {
+	if c.proof == Cline || fromCline(&m.content) {
+		c.clineUser(&m.content)
+		return
+	}
 	if c.userBlocks(m.content.blocks) {
 		c.proof = cmp.Or(c.proof, Anthropic)
 		return
@@ -130,9 +141,9 @@ func (c *conversation) tool(m *message) {
 		return
 	}
 	c.proof = cmp.Or(c.proof, OpenAIChat)
-	result := unflagged(m.Text())
+	result := envelope.Unflagged(m.Text())
 	if m.isError == "true" || m.isError == "false" {
-		result.IsError = m.isError == "true"
+		result = envelope.Result(llm.Result{Text: m.Text(), IsError: m.isError == "true"})
 	}
 	c.result(id, result)
 	for i := 1; i < len(m.callIDs); i++ {
@@ -149,8 +160,8 @@ func (b *builder) userBlocks(blocks messages.Blocks) bool {
 		switch block := &blocks[i]; {
 		case block.Type == "tool_result":
 			found = true
-			b.result(string(block.ToolUseID), block.Result())
-		case block.Type == "text" && !hasAnyPrefix(string(block.Text), "<system-reminder>"):
+			b.result(string(block.ToolUseID), envelope.Result(block.Result()))
+		case block.Type == "text" && saidByUser(string(block.Text)):
 			said = b.join(said, string(block.Text))
 		}
 	}

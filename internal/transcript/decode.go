@@ -56,6 +56,57 @@ func scalar(v scan.Value) string {
 	return string(v.Raw)
 }
 
+// textOf returns a content as text, as [wire.Content] does.
+func textOf(v scan.Value) string {
+	if kind := v.Kind(); kind != '[' && kind != '{' {
+		return scalar(v)
+	}
+	content, err := decoded[wire.Content](v)
+	if err != nil {
+		return string(v.Raw)
+	}
+	return string(content)
+}
+
+// count returns the count that v holds as a number or as text, or 0.
+func count(v scan.Value) int {
+	n, _ := decoded[wire.Count](v) // what is no count is 0
+	return int(n)
+}
+
+// either returns the first of the named members that v has and that is not null.
+func either(v scan.Value, keys ...string) scan.Value {
+	for _, key := range keys {
+		if member := v.Get(key); member.Raw != nil && member.Kind() != 'n' {
+			return member
+		}
+	}
+	return scan.Value{}
+}
+
+// listOf returns the elements of an array, or else v alone if it is there.
+func listOf(v scan.Value) []scan.Value {
+	switch v.Kind() {
+	case 0, 'n':
+		return nil
+	case '[':
+		return v.Elements()
+	}
+	return []scan.Value{v}
+}
+
+// copyOf returns v in memory of its own, so that it outlives its record.
+func copyOf(v scan.Value) scan.Value { return scan.Value{Raw: bytes.Clone(v.Raw), Line: v.Line} }
+
+// jsonIn returns the value that a text holds as JSON from end to end, or the zero Value.
+func jsonIn(s string, line int) scan.Value {
+	data := []byte(strings.TrimSpace(s))
+	if !jsontext.Value(data).IsValid(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)) {
+		return scan.Value{}
+	}
+	return scan.Parse(data, line)
+}
+
 // folded returns a role or source as the formats spell it.
 func folded(s string) string { return strings.ToLower(strings.TrimSpace(s)) }
 

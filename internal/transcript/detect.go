@@ -21,25 +21,10 @@ type reader interface {
 	finish() []Run
 }
 
-func newReader(format string, forced bool, line int) reader {
-	b := newBuilder(format, line)
-	switch format {
-	case ClaudeCode:
-		return newClaudeCode(b)
-	case Codex:
-		return &codex{builder: b}
-	case ATIF:
-		return &atif{builder: b}
-	case OpenHands:
-		return &openHands{builder: b, notCalls: map[string]bool{}}
-	}
-	return &conversation{builder: b, forced: forced}
-}
-
-// isConversation reports whether format is one of the three lists of messages
-// that model APIs take. Until the first call, they can look alike.
+// isConversation reports whether format is one of the lists of messages that
+// [conversation] reads. Until the first call, they can look alike.
 func isConversation(format string) bool {
-	return format == OpenAIChat || format == Anthropic || format == Responses
+	return format == OpenAIChat || format == Anthropic || format == Responses || format == Cline
 }
 
 // choose returns the format in which to read a record, given the one asked for.
@@ -51,31 +36,6 @@ func choose(detected, asked string) (string, error) {
 		return asked, nil
 	}
 	return "", fmt.Errorf("this looks like %s, not %s", detected, asked)
-}
-
-// pieceFormat returns the format of which v is one piece, or "". Any message with
-// a role counts as [OpenAIChat] here: see [conversation].
-func pieceFormat(v scan.Value) string {
-	if v.Kind() != '{' {
-		return ""
-	}
-	v = v.Open()
-	kind := v.Get("type").Text()
-	switch {
-	case isRole(folded(v.Get("role").Text())) && v.Has("content", "tool_calls", "function_call"):
-		return OpenAIChat
-	case isItem(kind) && v.Has("call_id", "summary"):
-		return Responses
-	case isCodexLine(v, kind):
-		return Codex
-	case isClaudeCodeLine(v, kind):
-		return ClaudeCode
-	case v.Has("step_id") && v.Has("source"):
-		return ATIF
-	case isOpenHandsEvent(v):
-		return OpenHands
-	}
-	return ""
 }
 
 // listFormat returns the format of an array of pieces, going by the first few.

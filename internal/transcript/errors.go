@@ -12,6 +12,10 @@ import (
 // transcript at all. It is then the only thing that [Read] yields.
 var ErrNotTranscript = errors.New("not a transcript")
 
+// ErrUnreadLog is an [ErrNotTranscript] for input that looks like an agent's log
+// all the same: one of an unknown format, or of another than was asked for.
+var ErrUnreadLog = fmt.Errorf("%w", ErrNotTranscript)
+
 // Error is a fault in a file. Unless it matches [ErrNotTranscript], the file is a
 // damaged transcript, or could not be read.
 type Error struct {

@@ -15,9 +15,8 @@ type file struct {
 	stopped        bool
 
 	index int
-	// held is the latest run, kept back in case a torn line follows it.
-	held *Run
-	log  reader
+	held  heldRuns
+	log   reader
 	// doubt is nil once the file has proved to be a transcript.
 	doubt *doubt
 }
@@ -51,6 +50,10 @@ func (f *file) record(v scan.Value) {
 		f.piece(v)
 		return
 	}
+	if formatNamed(piece).large {
+		f.startLog(v, piece)
+		return
+	}
 	w, isRun := unwrap(v, piece == "" && f.log == nil)
 	switch {
 	case isRun:
@@ -60,6 +63,7 @@ func (f *file) record(v scan.Value) {
 	case f.log != nil:
 		f.piece(v)
 	case !f.nestedRuns(v):
+		f.doubt.see(v.Raw)
 		f.unreadable(v.Line, errNoMessages, false)
 	}
 }
@@ -70,7 +74,7 @@ func (f *file) run(w wrapper) {
 	}
 	format, err := choose(w.format, f.format)
 	if err != nil {
-		f.unreadable(w.outer.Line, err, false)
+		f.otherFormat(w.outer.Line, err)
 		return
 	}
 	f.closeLog()
@@ -78,6 +82,13 @@ func (f *file) run(w wrapper) {
 	runs, err := w.read(newReader(format, f.format != "", w.outer.Line))
 	if damage, damaged := errors.AsType[*scan.Damage](err); damaged {
 		f.unreadable(damage.Line, damage.Cause, true)
+	}
+	if len(runs) == 1 && w.isRequest(&runs[0]) {
+		f.held.addRequest(runs[0], len(w.outer.Raw))
+		for f.held.full() {
+			f.give(f.held.takeIdlest())
+		}
+		return
 	}
 	f.emit(runs)
 }
@@ -107,13 +118,21 @@ func (f *file) nestedRuns(v scan.Value) bool {
 func (f *file) startLog(v scan.Value, detected string) {
 	format, err := choose(detected, f.format)
 	if err != nil {
-		f.unreadable(v.Line, err, false)
+		f.otherFormat(v.Line, err)
 		return
 	}
 	f.closeLog()
 	f.log = newReader(format, f.format != "", v.Line)
 	f.prove(true)
 	f.piece(v)
+}
+
+// otherFormat reports a record that is not of the format that was asked for.
+func (f *file) otherFormat(line int, cause error) {
+	if f.doubt != nil {
+		f.doubt.logLike = true
+	}
+	f.unreadable(line, cause, false)
 }
 
 func (f *file) piece(v scan.Value) {
@@ -136,8 +155,9 @@ func (f *file) damaged(d *scan.Damage) {
 	switch {
 	case d.Torn && f.log != nil:
 		f.log.warnAt(d.Line, torn)
-	case d.Torn && f.held != nil:
-		f.held.Warnings = append(f.held.Warnings, Warning{Line: d.Line, Text: torn})
+	case d.Torn && len(f.held.runs) > 0:
+		latest := f.held.latest()
+		latest.Warnings = append(latest.Warnings, Warning{Line: d.Line, Text: torn})
 	default:
 		f.doubt.weigh(d)
 		f.unreadable(d.Line, d.Cause, true)
@@ -191,20 +211,28 @@ func (f *file) end(err error) {
 	}
 }
 
+// emit passes on runs that are whole. The last is kept back in case a torn line follows it.
 func (f *file) emit(runs []Run) {
 	for i := range runs {
 		f.release()
-		f.held = &runs[i]
-		f.held.Source, f.held.Index = f.source, f.index
-		f.index++
+		f.held.add(runs[i])
 	}
 }
 
 func (f *file) release() {
-	if f.held != nil && !f.stopped {
-		f.stopped = !f.yield(*f.held, nil)
+	for i := range f.held.runs {
+		f.give(f.held.runs[i].Run)
 	}
-	f.held = nil
+	f.held.clear()
+}
+
+func (f *file) give(run Run) {
+	run.Source = f.source
+	run.Index = f.index
+	f.index++
+	if !f.stopped {
+		f.stopped = !f.yield(run, nil)
+	}
 }
 
 func (f *file) fail(line int, cause error) {

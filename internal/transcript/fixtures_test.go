@@ -6,11 +6,13 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"testing/iotest"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/klauspost/compress/zstd"
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/agentfsm/agentfsm/internal/transcript"
@@ -61,7 +63,15 @@ func TestSamplesKeepSystemUsageAndMeta(t *testing.T) {
 			`"responses_create_params.instructions":"You look after a small bakery's stock.","reward":1}`,
 		transcript.ATIF: `{"agent.name":"baker","agent.version":"1","final_metrics.total_completion_tokens":60,` +
 			`"final_metrics.total_prompt_tokens":600,"schema_version":"ATIF-v1.6","session_id":"s1"}`,
-		transcript.OpenHands: `null`,
+		transcript.OpenHands:  `null`,
+		transcript.Gemini:     `{"kind":"main","model":"example-1","projectHash":"p1","sessionId":"s1"}`,
+		transcript.Pi:         `{"cwd":"/bakery","id":"s1","model":"example-1","version":3}`,
+		transcript.Inspect:    `{"epoch":1,"id":1,"model":"example-1","scores.match":"C","target":"no","task":"rye"}`,
+		transcript.LangChain:  `{"model_name":"example-1"}`,
+		transcript.PydanticAI: `{"model_name":"example-1"}`,
+		transcript.OTel:       `{"model":"example-1","parent":"invoke_agent baker","trace_id":"a1"}`,
+		transcript.ShareGPT:   `{"model":"example-1"}`,
+		transcript.Cline:      `null`,
 	} {
 		t.Run(format, func(t *testing.T) {
 			run := onlyRun(t, sample(t, format))
@@ -72,15 +82,18 @@ func TestSamplesKeepSystemUsageAndMeta(t *testing.T) {
 			for _, turn := range run.Turns {
 				total = total.Add(turn.Reply.Usage)
 			}
-			if total.Input != 600 || total.Output != 60 {
+			if (total.Input != 600 || total.Output != 60) && format != transcript.ShareGPT {
 				t.Errorf("usage is %+v, want 600 in and 60 out", total)
 			}
-			if run.System != "You look after a small bakery's stock." && format != transcript.ClaudeCode {
+			withoutSystem := []string{transcript.ClaudeCode, transcript.Gemini, transcript.Pi, transcript.Cline}
+			if run.System != "You look after a small bakery's stock." && !slices.Contains(withoutSystem, format) {
 				t.Errorf("system prompt is %q", run.System)
 			}
 		})
 	}
 }
+
+var zstdEncoder, _ = zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1))
 
 func zipped(data []byte) []byte {
 	var out bytes.Buffer
@@ -124,6 +137,7 @@ func TestSamplesAsPeopleSaveThem(t *testing.T) {
 		"UTF-16LE":        utf16(unicode.LittleEndian, unicode.UseBOM),
 		"UTF-16BE bare":   utf16(unicode.BigEndian, unicode.IgnoreBOM),
 		"gzip":            zipped,
+		"zstd":            func(data []byte) []byte { return zstdEncoder.EncodeAll(data, nil) },
 		"gzip of UTF-16":  func(data []byte) []byte { return zipped(utf16(unicode.LittleEndian, unicode.UseBOM)(data)) },
 		"CRLF":            replacing("\n", "\r\n"),
 		"CR":              replacing("\n", "\r"),

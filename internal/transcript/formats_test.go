@@ -50,6 +50,15 @@ var conversationCases = []readCase{
 			`warning line 1: something that is not a message was left out¶warning line 1, step 1: a call in the unknown form "tool-call" was left out`},
 	{"unexpected types", `[{"role":"user","content":7},{"role":"assistant","usage":"n/a","extra":[],"tool_calls":[{"function":"x","id":5,"name":"t"}]},
 		{"role":"tool","tool_call_id":5,"content":{"ok":true}}]`, `0 openai-chat: > 7 | t()={"ok":true}`},
+	{"a call without a name", `[ASK,{"role":"assistant","tool_calls":[{"id":"x","tool":"t"}]}]`,
+		`0 openai-chat: > q | ()=$¶warning line 1, step 1: a call (id "x") has no name, so the guards cannot tell its tool from others`},
+	{"a name in place of a function", `[ASK,{"role":"assistant","tool_calls":[{"function":"t","arguments":{}}]}]`, "0 openai-chat: > q | t({})=$"},
+	{"calls that LangChain kept", `[ASK,{"role":"assistant","content":"","additional_kwargs":{"tool_calls":[{"function":{"name":"t"}}]}}]`, "0 openai-chat: > q | t()=$"},
+	{"calls in an unknown field", `[ASK,{"role":"assistant","content":"a","more":{"tool_uses":[{"name":"t"}]},"my_tool_calls":[]}]`,
+		`0 QA¶warning line 1, step 1: a call in the unknown form "more" was left out`},
+	{"calls in parts without a type", `[ASK,{"role":"assistant","content":[{"toolUse":{"name":"t"}}]}]`,
+		`0 openai-chat: > q | [{"toolUse":{"name":"t"}}]¶warning line 1, step 1: a call in the unknown form "content" was left out`},
+	{"a run's input beside its output", `{"inputs":{"messages":[ASK]},"outputs":RUN}`, "0 QA"},
 	{"roles in capitals", `[{"role":"User","content":"q"},{"role":"ASSISTANT ","content":"a"}]`, "0 QA"},
 	{"an unknown kind of call", `[ASK,SAY,{"type":"new","call_id":"x","name":"t"}]`,
 		`0 QA¶warning line 1, step 1: a message or call of the unknown type "new" was left out`},
@@ -99,6 +108,16 @@ var agentCases = []readCase{
 	{"Codex: an early rollout", `{"id":"s","timestamp":"t","instructions":null}¶{"record_type":"state"}¶ASK¶SAY`, "0 codex: > q | a"},
 	{"Codex: a line twice, and compaction", strings.Repeat(`{"timestamp":"t","type":"response_item","payload":SAY}¶`, 2) + `{"type":"compacted","payload":{}}`,
 		"0 codex: > | a | ~"},
+	{"Claude Code: words typed in mid-turn", logged("user", "q", "") + `{"type":"api-request-blob","message":ASK}¶` +
+		`{"type":"attachment","attachment":{"type":"queued_command","commandMode":"prompt","prompt":[{"type":"text","text":"more"}]}}¶` +
+		`{"type":"attachment","attachment":{"type":"queued_command","commandMode":"task-notification","prompt":"ended"}}¶` + logged("assistant", "a", ""),
+		"0 claude-code: > q | > more | a"},
+	{"Codex: a sub-agent's own lines", `{"ordinal":0,"type":"session_meta","payload":{"subagent_history_start_ordinal":2}}¶` +
+		`{"ordinal":1,"type":"response_item","payload":SAY}¶{"ordinal":2,"type":"response_item","payload":ASK}¶` +
+		`{"ordinal":3,"type":"response_item","payload":{"type":"additional_tools","role":"developer"}}¶{"ordinal":4,"type":"response_item","payload":SAY}`,
+		"0 codex: > q | a"},
+	{"Codex: the header of a result", `{"type":"session_meta","payload":{}}¶{"type":"function_call","call_id":"x","name":"t"}¶` +
+		`{"type":"function_call_output","call_id":"x","output":"Chunk ID: 1\nProcess exited with code 1\nOutput:\nA"}`, "0 codex: > | t()=!A"},
 	{"ATIF: one observation for a step", `{"steps":[{"step_id":1,"source":"agent","tool_calls":[{"function_name":"s"},{"function_name":"t"}],
 		"observation":{"results":[{"content":"A"}]}},{"source":"system","extra":{"context_management":{"type":"compaction"}}}]}`, "0 atif: > | s()=A t()=A | ~"},
 	{"ATIF: prose, and a sub-agent", `{"schema_version":"ATIF-v1.7","steps":[{"source":"agent","message":"ls","observation":{"results":[{"content":"A"}]}}],

@@ -1,6 +1,7 @@
 package transcript_test
 
 import (
+	"archive/zip"
 	"bytes"
 	"errors"
 	"testing"
@@ -45,10 +46,22 @@ func FuzzCodex(f *testing.F)      { fuzzFormat(f, transcript.Codex) }
 func FuzzResponses(f *testing.F)  { fuzzFormat(f, transcript.Responses) }
 func FuzzATIF(f *testing.F)       { fuzzFormat(f, transcript.ATIF) }
 func FuzzOpenHands(f *testing.F)  { fuzzFormat(f, transcript.OpenHands) }
+func FuzzGemini(f *testing.F)     { fuzzFormat(f, transcript.Gemini) }
+func FuzzPi(f *testing.F)         { fuzzFormat(f, transcript.Pi) }
+func FuzzInspect(f *testing.F)    { fuzzFormat(f, transcript.Inspect) }
+func FuzzLangChain(f *testing.F)  { fuzzFormat(f, transcript.LangChain) }
+func FuzzPydanticAI(f *testing.F) { fuzzFormat(f, transcript.PydanticAI) }
+func FuzzOTel(f *testing.F)       { fuzzFormat(f, transcript.OTel) }
+func FuzzShareGPT(f *testing.F)   { fuzzFormat(f, transcript.ShareGPT) }
+func FuzzCline(f *testing.F)      { fuzzFormat(f, transcript.Cline) }
+
+func FuzzArchive(f *testing.F) {
+	fuzz(f, "", archive(f, zip.Store, "header.json", "{}", "samples/1.json", inspectSample))
+}
 
 func FuzzDetect(f *testing.F) {
 	var seeds [][]byte
-	for _, cases := range [][]readCase{containerCases, damageCases, conversationCases, agentCases} {
+	for _, cases := range [][]readCase{containerCases, damageCases, conversationCases, agentCases, libraryCases, traceCases, requestCases} {
 		for _, c := range cases {
 			seeds = append(seeds, []byte(shorthand.Replace(c.in)))
 		}

@@ -1,7 +1,10 @@
 package transcript
 
 import (
+	"bytes"
 	"cmp"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/agentfsm/agentfsm/internal/transcript/scan"
@@ -25,7 +28,10 @@ type message struct {
 	requestor string
 	callIDs   []scan.Value // of the calls that a result answers, in SWE-agent
 	isDemo    bool
-	acts      bool // the recorder found an action in the text
+	acts      bool       // the recorder found an action in the text
+	kept      scan.Value // LangChain's additional_kwargs
+	// foreignCalls names a field that seems to hold calls, in a form that is not read.
+	foreignCalls string
 }
 
 // read fills m from the members of v. Messages are nearly all of a transcript,
@@ -37,6 +43,9 @@ func (m *message) read(v scan.Value) (err error) {
 		if member := &members[i]; member.Kind() != 'n' {
 			err = m.set(member)
 		}
+	}
+	if m.ToolCalls == nil && m.FunctionCall == nil && m.kept.Raw != nil {
+		m.ToolCalls = keptCalls(m.kept)
 	}
 	m.Content = m.content.text
 	return err
@@ -50,11 +59,11 @@ func (m *message) set(v *scan.Value) (err error) {
 		m.content, err = readContent(*v)
 	case "refusal":
 		m.Refusal = wire.String(v.Text())
-	case "tool_calls":
-		m.ToolCalls = readCalls(embedded(*v))
+	case "tool_calls", "toolCalls":
+		m.ToolCalls = append(m.ToolCalls, readCalls(embedded(*v))...)
 	case "function_call":
 		m.FunctionCall = new(readFunction(*v))
-	case "tool_call_id":
+	case "tool_call_id", "toolCallId":
 		m.ToolCallID = wire.String(scalar(*v))
 	case "type":
 		m.kind = v.Text()
@@ -93,12 +102,51 @@ func (m *message) setRecorded(v *scan.Value) (err error) {
 		response, err = decoded[completion](extra.Get("response"))
 		m.acts = m.acts || len(extra.Get("actions").Elements()) > 0
 		m.stop, m.usage = cmp.Or(m.stop, response.stop()), cmp.Or(m.usage, response.Usage.Usage())
+	case "additional_kwargs":
+		m.kept = *v
+	case "metrics": // Cline's
+		if tokens := v.Get("tokens"); tokens.Raw != nil {
+			cached := count(tokens.Get("cached"))
+			m.usage = llm.Usage{Input: count(tokens.Get("prompt")) + cached, Output: count(tokens.Get("completion")), CacheRead: cached}
+		}
+	default:
+		if holdsCalls(*v) {
+			m.foreignCalls = string(v.Key)
+		}
 	}
 	return err
 }
 
+// keptCalls reads the calls that LangChain keeps as the provider wrote them.
+func keptCalls(kwargs scan.Value) []chat.ToolCall {
+	if calls := kwargs.Get("tool_calls"); calls.Kind() == '[' {
+		return readCalls(calls)
+	}
+	if function := kwargs.Get("function_call"); function.Kind() == '{' {
+		return []chat.ToolCall{{Function: readFunction(function)}}
+	}
+	return nil
+}
+
+var (
+	callsName = regexp.MustCompile(`(?i)(tool|function)[_-]?(call|use|invocation)s?$`)
+	callsKey  = regexp.MustCompile(`(?i)"\w*(tool|function)[_-]?(call|use|invocation)s?"\s*:\s*(\[\s*)?\{\s*"`)
+)
+
+// holdsCalls reports whether a member that no reader knows seems to hold calls, by
+// its own name or by one inside it.
+func holdsCalls(v scan.Value) bool {
+	if kind := v.Kind(); kind != '[' && kind != '{' || bytes.IndexByte(v.Raw, ':') < 0 {
+		return false
+	}
+	return callsName.Match(v.Key) || callsKey.Match(v.Raw[:min(len(v.Raw), 4<<10)])
+}
+
 // readCalls reads a list of calls, or a lone one.
 func readCalls(v scan.Value) (calls []chat.ToolCall) {
+	if v.Raw == nil || v.Kind() == 'n' {
+		return nil
+	}
 	if v.Kind() != '[' {
 		return []chat.ToolCall{readCall(v)}
 	}
@@ -115,11 +163,12 @@ func readCall(v scan.Value) (c chat.ToolCall) {
 			c.ID = wire.String(scalar(member))
 		case "function":
 			c.Function = readFunction(member)
+			c.Name = cmp.Or(c.Name, wire.String(member.Text())) // Inspect AI puts the name here
 		case "custom":
 			c.Custom = readFunction(member)
 		case "name":
 			c.Name = wire.String(scalar(member))
-		case "arguments":
+		case "arguments", "args", "input", "parameters":
 			c.Arguments = wire.String(scalar(member))
 		}
 	}
@@ -131,13 +180,30 @@ func readFunction(v scan.Value) (f chat.Function) {
 		switch string(member.Key) {
 		case "name":
 			f.Name = wire.String(scalar(member))
-		case "arguments":
+		case "arguments", "args", "parameters":
 			f.Arguments = wire.String(scalar(member))
 		case "input":
 			f.Input = wire.String(scalar(member))
 		}
 	}
 	return f
+}
+
+// callOf reads a call whose id, name and arguments are the members of these names.
+func callOf(v scan.Value, id, name, args string) llm.Call {
+	v = v.Open()
+	return llm.Call{ID: scalar(v.Get(id)), Name: scalar(v.Get(name)), Args: scalar(v.Get(args))}
+}
+
+// textParts returns what a reply says: its content if that is a string, and else its parts of text.
+func (b *builder) textParts(content scan.Value) (said string) {
+	for _, part := range listOf(content) {
+		if kind := part.Get("type").Text(); kind == "text" || kind == "output_text" {
+			part = part.Get("text")
+		}
+		said = b.join(said, part.Text())
+	}
+	return said
 }
 
 // completion is what a Chat Completions response says beside its message.
@@ -182,6 +248,8 @@ type content struct {
 	text   wire.Content
 	blocks messages.Blocks
 	hint   string // the format that only it could be from
+	// foreignCall is the form of a part that seems to be a call of some other library.
+	foreignCall string
 }
 
 func readContent(v scan.Value) (c content, err error) {
@@ -203,6 +271,9 @@ func readContent(v scan.Value) (c content, err error) {
 		}
 		onlyText = false
 	}
+	if !onlyText {
+		c.foreignCall = foreignCall(v, c.blocks)
+	}
 	if !onlyText && c.hint != Anthropic {
 		c.text, err = decoded[wire.Content](v)
 	} else {
@@ -213,13 +284,15 @@ func readContent(v scan.Value) (c content, err error) {
 
 func (c *content) calls() []llm.Call { return (&messages.Message{Content: c.blocks}).Calls() }
 
-// foreignCall returns the type of a part that seems to be a call in the form of
-// some other library.
-func (c *content) foreignCall() string {
-	for i := range c.blocks {
-		if kind := string(c.blocks[i].Type); strings.HasSuffix(strings.ToLower(kind), "call") {
+func foreignCall(v scan.Value, blocks messages.Blocks) string {
+	for i := range blocks {
+		if kind := string(blocks[i].Type); strings.HasSuffix(strings.ToLower(kind), "call") {
 			return kind
 		}
+	}
+	// Some APIs give a part no type, and name its one member instead.
+	if slices.ContainsFunc(blocks, func(b messages.Block) bool { return b.Type == "" }) && holdsCalls(v) {
+		return "content"
 	}
 	return ""
 }

@@ -47,6 +47,13 @@ func (b *builder) setMeta(name string, v scan.Value) {
 	b.run.Meta[strings.ToValidUTF8(name, "\ufffd")] = value
 }
 
+func (b *builder) textMeta(name, value string) {
+	if value != "" {
+		quoted, _ := jsontext.AppendQuote(nil, value) // invalid UTF-8 is replaced
+		b.setMeta(name, scan.Value{Raw: quoted})
+	}
+}
+
 // firstMeta takes those of the named members of v that are not known yet.
 func (b *builder) firstMeta(v scan.Value, names ...string) {
 	for _, name := range names {

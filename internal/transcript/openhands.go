@@ -6,6 +6,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/agentfsm/agentfsm/internal/base/text"
+	"github.com/agentfsm/agentfsm/internal/transcript/envelope"
 	"github.com/agentfsm/agentfsm/internal/transcript/scan"
 	"github.com/agentfsm/agentfsm/internal/wire"
 	"github.com/agentfsm/agentfsm/internal/wire/chat"
@@ -46,7 +47,9 @@ type openHandsEvent struct {
 	} `json:"tool_call_metadata"`
 }
 
-func isOpenHandsEvent(v scan.Value) bool {
+func newOpenHands(b *builder) reader { return &openHands{builder: b, notCalls: map[string]bool{}} }
+
+func isOpenHandsEvent(v scan.Value, _ string) bool {
 	return v.Get("action").Kind() == '"' && v.Get("args").Kind() == '{' && v.Has("source", "message") ||
 		v.Get("observation").Kind() == '"' && v.Has("extras")
 }
@@ -146,7 +149,7 @@ func (o *openHands) observation(e *openHandsEvent) {
 	case e.Observation == "error" && e.Cause == "" && e.Call.ID == "" && !o.awaitsResult():
 		o.warn("an error answers no recorded call, so a rejected reply may be missing: %s", text.Brief(string(e.Content), 100))
 	case !o.notCalls[string(e.Cause)]:
-		result := unflagged(string(e.Content))
+		result := envelope.Unflagged(string(e.Content))
 		result.IsError = e.Observation == "error" || e.Success == "false" || e.Success != "true" && result.IsError
 		o.result(string(e.Cause), result)
 	}

@@ -2,7 +2,7 @@ package transcript
 
 import (
 	"fmt"
-	"strings"
+	"slices"
 
 	"github.com/agentfsm/agentfsm/llm"
 )
@@ -24,6 +24,7 @@ type place struct{ turn, call int }
 type looseResult struct {
 	llm.Result
 	key  string
+	tool string // the name of the call that it answers, if it says
 	line int
 }
 
@@ -50,16 +51,25 @@ func (b *builder) await(turn int, key string) {
 func (b *builder) excuseFinish() {
 	for i, call := range b.latest().Calls {
 		if call.Name == "finish" {
-			if b.excused == nil {
-				b.excused = map[place]bool{}
-			}
-			b.excused[place{b.last, i}] = true
+			b.excuse(i)
 		}
 	}
 }
 
+// excuse notes that a call of the latest reply is not meant to get a result.
+func (b *builder) excuse(call int) {
+	if b.excused == nil {
+		b.excused = map[place]bool{}
+	}
+	b.excused[place{b.last, call}] = true
+}
+
 // result answers the call that key names or, failing that, the next in order.
-func (b *builder) result(key string, r llm.Result) {
+func (b *builder) result(key string, r llm.Result) { b.resultOf("", key, r) }
+
+// resultOf is [builder.result] for a result that names its tool. Failing the key,
+// it answers the next call to that tool.
+func (b *builder) resultOf(tool, key string, r llm.Result) {
 	b.open = false
 	queue, known := b.waiting[key]
 	switch {
@@ -69,7 +79,7 @@ func (b *builder) result(key string, r llm.Result) {
 	case known:
 		b.warn("a second result for the call %s was left out", quote(key))
 	default:
-		b.loose = append(b.loose, looseResult{r, key, b.line})
+		b.loose = append(b.loose, looseResult{r, key, tool, b.line})
 	}
 }
 
@@ -80,7 +90,7 @@ func (b *builder) placeLoose() {
 		t = b.run.Turns[b.last]
 	}
 	next := 0
-	for _, r := range b.loose {
+	for _, r := range placeByName(t, b.loose) {
 		for next < len(t.Results) && !t.Results[next].Missing {
 			next++
 		}
@@ -94,6 +104,29 @@ func (b *builder) placeLoose() {
 		}
 	}
 	b.loose = b.loose[:0]
+}
+
+// placeByName answers the calls whose tools the results name, and returns the other results.
+func placeByName(t Turn, results []looseResult) (others []looseResult) {
+	if !slices.ContainsFunc(results, func(r looseResult) bool { return r.tool != "" }) {
+		return results
+	}
+	unanswered := map[string][]int{}
+	for i, call := range t.Reply.Calls {
+		if t.Results[i].Missing {
+			unanswered[call.Name] = append(unanswered[call.Name], i)
+		}
+	}
+	for _, r := range results {
+		calls := unanswered[r.tool]
+		if len(calls) == 0 {
+			others = append(others, r)
+			continue
+		}
+		t.Results[calls[0]] = Result{Result: r.Result}
+		unanswered[r.tool] = calls[1:]
+	}
+	return others
 }
 
 func forID(id string) string {
@@ -126,11 +159,4 @@ func (b *builder) reportMissing() {
 			}
 		}
 	}
-}
-
-// unflagged makes a result in a format that has no flag for errors.
-func unflagged(s string) llm.Result {
-	const mark = "error"
-	start := strings.TrimLeft(s, " \t\r\n")
-	return llm.Result{Text: s, IsError: len(start) >= len(mark) && strings.EqualFold(start[:len(mark)], mark)}
 }

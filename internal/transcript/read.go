@@ -10,11 +10,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/klauspost/compress/zstd"
+
 	"github.com/agentfsm/agentfsm/internal/base/text"
 	"github.com/agentfsm/agentfsm/internal/transcript/scan"
 )
 
-// Read yields the runs in r, in order, holding no more than two at a time. The
+// Read yields the runs in r, in order, holding few at a time. The
 // source names r in runs and errors. The format is one of [Formats], or "" to
 // detect it.
 //
@@ -27,28 +29,50 @@ func Read(r io.Reader, source, format string) iter.Seq2[Run, error] {
 			return
 		}
 		f := &file{source: source, format: format, yield: yield}
-		plain, err := decompress(r)
-		if err != nil {
-			f.fail(0, err)
-			return
-		}
-		s := scan.New(text.NewReader(plain))
-		defer s.Release()
-		f.read(s)
+		f.readAny(r)
 	}
 }
 
-func decompress(r io.Reader) (io.Reader, error) {
-	br := bufio.NewReader(r)
-	head, err := br.Peek(2)
+// The first bytes of the files that are packed.
+const (
+	gzipMagic = "\x1f\x8b"
+	zstdMagic = "\x28\xb5\x2f\xfd"
+	zipMagic  = "PK\x03\x04"
+)
+
+// readAny reads a file that may be compressed, or an archive.
+func (f *file) readAny(r io.Reader) {
+	buffered := bufio.NewReader(r)
+	head, err := buffered.Peek(len(zipMagic))
 	if err != nil && !errors.Is(err, io.EOF) {
-		return nil, err
+		f.fail(0, err)
+		return
 	}
-	if string(head) != "\x1f\x8b" {
-		return br, nil
+	var plain io.Reader = buffered
+	switch magic := string(head); {
+	case magic == zipMagic:
+		f.readArchive(r, buffered)
+		return
+	case magic == zstdMagic:
+		plain = unzstd(buffered)
+	case strings.HasPrefix(magic, gzipMagic):
+		plain, err = gzip.NewReader(buffered)
+		if err != nil {
+			f.fail(0, readFailure(err))
+			return
+		}
 	}
-	plain, err := gzip.NewReader(br)
-	return plain, readFailure(err)
+	s := scan.New(text.NewReader(plain))
+	defer s.Release()
+	f.read(s)
+}
+
+// unzstd starts no goroutine, so it need not be closed. It refuses data that asks
+// for more memory than a record may take.
+func unzstd(r io.Reader) io.ReadCloser {
+	// Only options that are out of range make this fail.
+	d, _ := zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(scan.MaxSize))
+	return d.IOReadCloser()
 }
 
 func readFailure(err error) error {

@@ -186,12 +186,13 @@ func TestJournalIsHandedBack(t *testing.T) {
 }
 
 func TestAskingForAFormat(t *testing.T) {
+	const all = "openai-chat, anthropic, claude-code, codex, responses, atif, openhands, gemini, pi, inspect, langchain, pydantic-ai, otel, sharegpt, cline"
 	for _, c := range []struct{ format, in, want string }{
 		{"anthropic", whole, "0 anthropic: > q | a"},
-		{"atif", whole, "error f: not a transcript: line 1: this looks like openai-chat, not atif"},
+		{"atif", whole, "error f: not a transcript: line 1: this looks like openai-chat, not atif; the formats that are read are " + all},
 		{"anthropic", `[{"role":"assistant","tool_calls":[{"name":"t"}]}]`,
 			"0 anthropic: > | t()=$\nwarning line 1: the calls are written as in openai-chat, not anthropic, and were read so"},
-		{"chat", whole, `error unknown format "chat": use one of openai-chat, anthropic, claude-code, codex, responses, atif, openhands`},
+		{"chat", whole, `error unknown format "chat": use one of ` + all},
 	} {
 		if diff := cmp.Diff(c.want, outline(t, strings.NewReader(c.in), c.format)); diff != "" {
 			t.Error(diff)

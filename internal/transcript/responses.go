@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strings"
 
+	"github.com/agentfsm/agentfsm/internal/transcript/envelope"
 	"github.com/agentfsm/agentfsm/internal/transcript/scan"
 	"github.com/agentfsm/agentfsm/internal/wire"
 	"github.com/agentfsm/agentfsm/internal/wire/responses"
@@ -34,6 +35,8 @@ func clientTool(kind string) string {
 func isItem(kind string) bool {
 	return kind == "reasoning" || strings.HasSuffix(kind, "_call") || strings.HasSuffix(kind, "_call_output")
 }
+
+func isLoneItem(v scan.Value, kind string) bool { return isItem(kind) && v.Has("call_id", "summary") }
 
 func (b *builder) addItem(v scan.Value) error {
 	var it item
@@ -66,10 +69,10 @@ func (b *builder) item(it *item) {
 		id := string(cmp.Or(it.CallID, it.ID))
 		b.call(b.last, llm.Call{ID: id, Name: clientTool(kind), Args: string(cmp.Or(it.Action, it.Operation))}, id)
 	case it.IsResult(), isOutput && clientTool(answered) != "":
-		b.result(string(cmp.Or(it.CallID, it.ID)), unflagged(string(it.Output)))
+		b.result(string(cmp.Or(it.CallID, it.ID)), envelope.Unflagged(string(it.Output)))
 	case kind == "compaction", kind == "compaction_summary":
 		b.compaction()
-	case it.Role != "", it.CallID != "" && it.Name != "":
+	case it.Role != "" && it.Content != "", it.CallID != "" && it.Name != "":
 		b.warn("a message or call of the unknown type %s was left out", quote(kind))
 	}
 }

@@ -9,22 +9,6 @@ import (
 	"github.com/agentfsm/agentfsm/llm"
 )
 
-// The formats.
-const (
-	OpenAIChat = "openai-chat"
-	Anthropic  = "anthropic"
-	ClaudeCode = "claude-code"
-	Codex      = "codex"
-	Responses  = "responses"
-	ATIF       = "atif"
-	OpenHands  = "openhands"
-)
-
-// Formats returns the name of every format.
-func Formats() []string {
-	return []string{OpenAIChat, Anthropic, ClaudeCode, Codex, Responses, ATIF, OpenHands}
-}
-
 // Run is one recorded conversation.
 type Run struct {
 	Source string

@@ -3,10 +3,14 @@ package transcript_test
 import (
 	"bytes"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
+
+	"github.com/google/go-cmp/cmp"
 
 	"github.com/agentfsm/agentfsm/internal/testkit/shareddata"
 	"github.com/agentfsm/agentfsm/internal/transcript"
@@ -61,8 +65,44 @@ func TestPublicRecordings(t *testing.T) {
 	}
 }
 
+func TestPublicRecordingsOfFurtherFormats(t *testing.T) {
+	files := recordings(t, shareddata.Path(t, "transcripts-more"))
+	want := strings.Split(strings.TrimRight(string(files["expected.tsv"]), "\n"), "\n")[1:]
+	var got []string
+	for name, data := range files {
+		folder, _, inFolder := strings.Cut(name, "/")
+		if !inFolder {
+			continue
+		}
+		for run, err := range transcript.Read(bytes.NewReader(data), name, "") {
+			if err != nil || run.Format != strings.TrimSuffix(folder, "-cli") || len(run.Warnings) > 0 {
+				t.Errorf("%s was read as %q: %v %v", name, run.Format, run.Warnings, err)
+			}
+			wellFormed(t, run)
+			tools := map[string]bool{}
+			for _, turn := range run.Turns {
+				for _, call := range turn.Reply.Calls {
+					tools[call.Name] = true
+				}
+			}
+			steps, calls := run.Counts()
+			got = append(got, fmt.Sprintf("%s\t%d\t%d\t%d\t%s", name, run.Index, steps, calls, strings.Join(slices.Sorted(maps.Keys(tools)), ",")))
+		}
+	}
+	slices.Sort(got)
+	slices.Sort(want)
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func BenchmarkRead(b *testing.B) {
-	for _, format := range transcript.Formats() {
+	folders, err := os.ReadDir(shareddata.Path(b, "transcripts"))
+	if err != nil {
+		b.Fatal(err)
+	}
+	for _, folder := range folders {
+		format := folder.Name()
 		b.Run(format, func(b *testing.B) {
 			files := recordings(b, shareddata.Path(b, "transcripts", format))
 			size := 0

@@ -19,7 +19,7 @@ type wrapper struct {
 
 var (
 	// pieceKeys are the usual names of a run's pieces, the most telling first.
-	pieceKeys   = []string{"messages", "traj", "history", "steps", "input", "conversation", "trajectory", "events", "items", "prompt"}
+	pieceKeys   = []string{"messages", "traj", "history", "steps", "contents", "conversations", "input", "conversation", "trajectory", "events", "items", "prompt"}
 	requestKeys = []string{"responses_create_params", "request", "request_body", "body"}
 )
 
@@ -77,13 +77,18 @@ func (w *wrapper) findPieces(v scan.Value, depth int) bool {
 	return false
 }
 
-func (w *wrapper) findUnderAnyName(v scan.Value) bool {
+// findUnderAnyName takes the longest list of pieces, since a record that has both
+// a run's input and its output repeats the first in the second.
+func (w *wrapper) findUnderAnyName(v scan.Value) (found bool) {
 	for _, member := range v.Members() {
-		if w.take(v, member) || member.Kind() == '{' && w.findPieces(member, 0) && !w.isEmpty() {
-			return true
+		other := *w
+		holds := other.take(v, member) || member.Kind() == '{' && other.findPieces(member, 0) && !other.isEmpty()
+		if holds && (!found || len(other.pieces.Elements()) > len(w.pieces.Elements())) {
+			*w = other
+			found = true
 		}
 	}
-	return false
+	return found
 }
 
 // take makes list the run's pieces, if that is what it holds.

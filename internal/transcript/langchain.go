@@ -1,0 +1,105 @@
+package transcript
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/agentfsm/agentfsm/internal/transcript/envelope"
+	"github.com/agentfsm/agentfsm/internal/transcript/scan"
+	"github.com/agentfsm/agentfsm/internal/wire/chat"
+	"github.com/agentfsm/agentfsm/internal/wire/messages"
+	"github.com/agentfsm/agentfsm/llm"
+)
+
+// langChain reads the messages of LangChain and LangGraph, in each of the three
+// ways in which they are saved.
+type langChain struct{ *builder }
+
+func newLangChain(b *builder) reader { return langChain{b} }
+
+func isLangChainMessage(v scan.Value, kind string) bool {
+	if kind == "" {
+		return false
+	}
+	switch role, fields := langChainParts(v); role {
+	case "human", "ai":
+		return fields.Has("content", "tool_calls")
+	case "system", "tool", "function", "chat":
+		// Other agents' logs have lines of these types too.
+		return fields.Has("content") && !fields.Has("subtype", "uuid", "timestamp")
+	}
+	return false
+}
+
+// langChainParts returns a message's kind and the object that holds its fields.
+func langChainParts(v scan.Value) (role string, fields scan.Value) {
+	role, fields = v.Get("type").Text(), v
+	if class := v.Get("id").Elements(); role == "constructor" && len(class) > 0 {
+		role, fields = class[len(class)-1].Text(), v.Get("kwargs")
+	} else if data := v.Get("data"); data.Kind() == '{' {
+		fields = data
+	}
+	return strings.ToLower(strings.TrimSuffix(strings.TrimSuffix(role, "Chunk"), "Message")), fields
+}
+
+func (l langChain) add(v scan.Value) error {
+	l.line = v.Line
+	role, m := langChainParts(v.Open())
+	m = m.Open()
+	if role == "chat" || role == "generic" || role == "" {
+		role = m.Get("role").Text()
+	}
+	switch role {
+	case "system", "developer":
+		l.system(textOf(m.Get("content")))
+	case "human", "user":
+		l.prompt(textOf(m.Get("content")))
+	case "ai", "assistant":
+		l.ai(m)
+	case "tool", "function":
+		// The status is "success" unless someone sets it, so the text still counts.
+		result := envelope.Unflagged(textOf(m.Get("content")))
+		result.IsError = result.IsError || m.Get("status").Text() == "error"
+		l.resultOf(m.Get("name").Text(), scalar(m.Get("tool_call_id")), result)
+	case "remove": // an order to LangGraph, and no turn
+	default:
+		l.unknownRole(role)
+	}
+	return nil
+}
+
+func (l langChain) ai(m scan.Value) {
+	about, used := m.Get("response_metadata").Open(), m.Get("usage_metadata").Open()
+	l.firstMeta(about, "model_name", "model")
+	reply := llm.Reply{
+		Text: l.textParts(m.Get("content")), Calls: langChainCalls(m),
+		Stop: cmp.Or(chat.Stop(about.Get("finish_reason").Text()), messages.Stop(about.Get("stop_reason").Text())),
+		Usage: llm.Usage{
+			Input: count(used.Get("input_tokens")), Output: count(used.Get("output_tokens")),
+			CacheRead:  count(used.Get("input_token_details").Get("cache_read")),
+			CacheWrite: count(used.Get("input_token_details").Get("cache_creation")),
+		},
+	}
+	if used.Kind() != '{' {
+		reply.Usage, _ = readUsage(either(about, "token_usage", "usage")) // what cannot be read counts as none
+	}
+	l.reply(reply)
+}
+
+// langChainCalls takes the first of the places where calls may stand, since each
+// repeats the others.
+func langChainCalls(m scan.Value) []llm.Call {
+	found := append(readCalls(m.Get("tool_calls")), readCalls(m.Get("invalid_tool_calls"))...)
+	if len(found) == 0 {
+		found = keptCalls(m.Get("additional_kwargs"))
+	}
+	if len(found) == 0 {
+		for _, block := range m.Get("content").Elements() {
+			switch block.Get("type").Text() {
+			case "tool_use", "tool_call", "function_call":
+				found = append(found, readCall(block))
+			}
+		}
+	}
+	return (&chat.Message{ToolCalls: found}).Calls()
+}

@@ -1,0 +1,235 @@
+package transcript
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+
+	"github.com/agentfsm/agentfsm/internal/transcript/envelope"
+	"github.com/agentfsm/agentfsm/internal/transcript/scan"
+)
+
+// otel reads traces. Each request to a model is a step, and those with one parent
+// are a run. The builder takes messages that stand outside any span.
+type otel struct {
+	*builder
+	spans []*span
+	byID  map[spanKey]*span
+}
+
+// spanKey names a span, a call or a tool within its trace.
+type spanKey struct{ trace, name string }
+
+func newOTel(b *builder) reader { return &otel{builder: b, byID: map[spanKey]*span{}} }
+
+func isOTelPiece(v scan.Value, _ string) bool {
+	holdsSpan := !spansIn(v, 3, func(scan.Value) bool { return false })
+	return holdsSpan || isGenAIMessage(v)
+}
+
+func (o *otel) add(v scan.Value) error {
+	o.line = v.Line
+	if isGenAIMessage(v) {
+		o.genAIMessage(v.Open())
+		return nil
+	}
+	spansIn(v, 3, func(found scan.Value) bool {
+		s := readSpan(found)
+		key := spanKey{s.trace, s.id}
+		if o.byID[key] == nil || s.id == "" { // exporters send a span again after a fault
+			o.byID[key] = s
+			o.spans = append(o.spans, s)
+		}
+		return true
+	})
+	return nil
+}
+
+// tracedRun is a run in the making.
+type tracedRun struct {
+	*builder
+	parent  string       // the name of its first span's parent
+	opening []scan.Value // the messages of its first request
+	traces  []string     // of each step
+}
+
+func (o *otel) finish() []Run {
+	slices.SortStableFunc(o.spans, func(a, b *span) int { return cmp.Compare(a.start, b.start) })
+	o.dropNested()
+	var traced []*tracedRun
+	byParent := map[spanKey]*tracedRun{}
+	for _, s := range o.spans {
+		if !s.isChat {
+			continue
+		}
+		key := spanKey{s.trace, s.parent}
+		run := cmp.Or(byParent[key], o.continued(traced, s))
+		if run == nil {
+			run = o.begin(s)
+			traced = append(traced, run)
+		}
+		byParent[key] = run
+		run.step(s)
+	}
+	if len(traced) == 0 {
+		return o.builder.finish()
+	}
+	last := traced[len(traced)-1]
+	for _, w := range o.run.Warnings {
+		last.addWarning(w)
+	}
+	tools := newToolSpans(o.spans)
+	for _, run := range traced {
+		tools.answer(run)
+	}
+	var runs []Run
+	for _, run := range traced {
+		tools.reportUnseen(run)
+		runs = append(runs, run.finish()...)
+	}
+	return runs
+}
+
+// dropNested keeps one of two spans that a library and the client beneath it wrote
+// for the same request: the inner one, unless it has no output.
+func (o *otel) dropNested() {
+	var dropped []*span
+	for _, s := range o.spans {
+		outer := o.byID[spanKey{s.trace, s.parent}]
+		switch {
+		case !s.isChat || outer == nil || outer == s || !outer.isChat:
+		case s.output.Raw == nil:
+			dropped = append(dropped, s)
+		default:
+			dropped = append(dropped, outer)
+		}
+	}
+	for _, s := range dropped {
+		s.isChat = false
+	}
+}
+
+func (o *otel) parentName(s *span) string {
+	if parent := o.byID[spanKey{s.trace, s.parent}]; parent != nil {
+		return parent.name
+	}
+	return ""
+}
+
+// continued finds the run whose latest call a request answers. Some libraries give
+// each request a parent of its own, always of the same name, and some give it none.
+func (o *otel) continued(traced []*tracedRun, s *span) *tracedRun {
+	for _, run := range slices.Backward(traced[max(0, len(traced)-maxHeldRuns):]) {
+		if run.parent != o.parentName(s) || run.last < 0 || len(run.latest().Calls) == 0 {
+			continue
+		}
+		id := []byte(run.latest().Calls[0].ID)
+		if len(id) > 0 && slices.ContainsFunc(s.request.news, func(m scan.Value) bool { return bytes.Contains(m.Raw, id) }) {
+			return run
+		}
+	}
+	return nil
+}
+
+func (o *otel) begin(s *span) *tracedRun {
+	run := &tracedRun{builder: newBuilder(OTel, s.line), parent: o.parentName(s), opening: s.request.opening}
+	run.textMeta("trace_id", s.trace)
+	run.textMeta("parent", run.parent)
+	run.textMeta("model", s.model)
+	for _, m := range run.opening {
+		run.anyMessage(m)
+	}
+	run.run.System = cmp.Or(run.run.System, s.system)
+	return run
+}
+
+func (r *tracedRun) step(s *span) {
+	r.line = s.line
+	news := s.request.news
+	if !s.request.repeats {
+		// What the first request began with is new only after an answer.
+		anew := r.last >= 0 && len(r.latest().Calls) == 0
+		news = slices.DeleteFunc(slices.Clone(s.request.opening), func(m scan.Value) bool {
+			return !anew && slices.ContainsFunc(r.opening, func(old scan.Value) bool { return bytes.Equal(old.Raw, m.Raw) })
+		})
+	}
+	if s.failed && s.output.Raw == nil {
+		r.warn("a request failed and has no reply") // its retry brings the same news
+		return
+	}
+	for _, m := range news {
+		r.anyMessage(m)
+	}
+	r.line = s.line
+	r.spanReply(s)
+	r.traces = append(r.traces, s.trace)
+}
+
+// toolSpans are the runs of tools. They say which calls failed, and hold the
+// results that no later request does.
+type toolSpans struct {
+	byCall, byName map[spanKey][]*span
+	// unseen holds a tool's span for each trace in which no reply has had a call.
+	unseen map[string]*span
+}
+
+func newToolSpans(spans []*span) toolSpans {
+	t := toolSpans{byCall: map[spanKey][]*span{}, byName: map[spanKey][]*span{}, unseen: map[string]*span{}}
+	for _, s := range spans {
+		if !s.isTool {
+			continue
+		}
+		t.unseen[s.trace] = s
+		queues, key := t.byCall, spanKey{s.trace, s.callID}
+		if s.callID == "" {
+			queues, key = t.byName, spanKey{s.trace, s.tool}
+		}
+		queues[key] = append(queues[key], s)
+	}
+	return t
+}
+
+func (t toolSpans) answer(run *tracedRun) {
+	run.placeLoose()
+	step := 0
+	for _, turn := range run.run.Turns {
+		if turn.Kind != Reply {
+			continue
+		}
+		trace := run.traces[step]
+		step++
+		for i, call := range turn.Reply.Calls {
+			delete(t.unseen, trace)
+			s := takeSpan(t.byCall, spanKey{trace, call.ID})
+			if s == nil {
+				s = takeSpan(t.byName, spanKey{trace, call.Name})
+			}
+			if s == nil {
+				continue
+			}
+			result := &turn.Results[i]
+			if result.Missing && (s.result.Raw != nil || s.failed) {
+				*result = Result{Result: envelope.Unflagged(textOf(s.result))}
+			}
+			result.IsError = result.IsError || s.failed
+		}
+	}
+}
+
+func takeSpan(queues map[spanKey][]*span, key spanKey) *span {
+	queue := queues[key]
+	if len(queue) == 0 {
+		return nil
+	}
+	queues[key] = queue[1:]
+	return queue[0]
+}
+
+func (t toolSpans) reportUnseen(run *tracedRun) {
+	for _, trace := range run.traces {
+		if s := t.unseen[trace]; s != nil {
+			delete(t.unseen, trace)
+			run.warnAt(s.line, "the tool "+quote(s.tool)+" ran, but no reply in its trace holds a call")
+		}
+	}
+}

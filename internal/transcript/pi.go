@@ -1,0 +1,77 @@
+package transcript
+
+import (
+	"cmp"
+
+	"github.com/agentfsm/agentfsm/internal/transcript/envelope"
+	"github.com/agentfsm/agentfsm/internal/transcript/scan"
+	"github.com/agentfsm/agentfsm/internal/wire/chat"
+	"github.com/agentfsm/agentfsm/llm"
+)
+
+// pi reads a session of the coding agent pi, or the events that it prints with --mode json.
+type pi struct{ *builder }
+
+func newPi(b *builder) reader { return pi{b} }
+
+func isPiLine(v scan.Value, kind string) bool {
+	return kind == "session" && v.Has("id") && v.Has("cwd") ||
+		(kind == "message" || kind == "message_end") && v.Get("message").Has("role") && v.Get("message").Has("timestamp")
+}
+
+func (p pi) add(v scan.Value) error {
+	v = v.Open()
+	p.line = v.Line
+	switch v.Get("type").Text() {
+	case "session":
+		p.firstMeta(v, "id", "version", "cwd", "parentSession")
+	case "compaction":
+		p.compaction()
+	case "message", "message_end":
+		p.message(v.Get("message").Open())
+	}
+	return nil
+}
+
+func (p pi) message(m scan.Value) {
+	switch role := m.Get("role").Text(); role {
+	case "system":
+		p.system(textOf(m.Get("content")))
+	case "user":
+		p.prompt(textOf(m.Get("content")))
+	case "assistant":
+		p.assistant(m)
+	case "toolResult":
+		result := llm.Result{Text: textOf(m.Get("content")), IsError: isTrue(m.Get("isError"))}
+		p.resultOf(m.Get("toolName").Text(), scalar(m.Get("toolCallId")), envelope.Result(result))
+	case "compactionSummary":
+		p.compaction()
+	case "bashExecution", "branchSummary", "custom", "hookMessage": // neither the user's words nor the model's
+	default:
+		p.unknownRole(role)
+	}
+}
+
+func (p pi) assistant(m scan.Value) {
+	p.firstMeta(m, "model", "provider")
+	stop, used := m.Get("stopReason").Text(), m.Get("usage")
+	read, written := count(used.Get("cacheRead")), count(used.Get("cacheWrite"))
+	reply := llm.Reply{
+		Text: p.textParts(m.Get("content")), Stop: chat.Stop(stop),
+		Usage: llm.Usage{Input: count(used.Get("input")) + read + written, Output: count(used.Get("output")), CacheRead: read, CacheWrite: written},
+	}
+	for _, block := range m.Get("content").Elements() {
+		if block.Get("type").Text() == "toolCall" {
+			reply.Calls = append(reply.Calls, callOf(block, "id", "name", "arguments"))
+		}
+	}
+	// A reply that the user or a fault broke off is not the model's empty answer, and its calls never run.
+	brokenOff := stop == "aborted" || stop == "error"
+	if brokenOff {
+		reply.Text = cmp.Or(reply.Text, "["+cmp.Or(m.Get("errorMessage").Text(), stop)+"]")
+	}
+	p.reply(reply)
+	for i := 0; brokenOff && i < len(reply.Calls); i++ {
+		p.excuse(i)
+	}
+}

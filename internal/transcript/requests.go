@@ -1,0 +1,155 @@
+package transcript
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/agentfsm/agentfsm/llm"
+)
+
+// Conversations may take turns in a log of requests. This many are followed at
+// once, if their latest records are no larger than this together.
+const (
+	maxHeldRuns  = 32
+	maxHeldBytes = 16 << 20
+)
+
+// outcomeKeys mark a record as one trial of an evaluation. Trials of one task can
+// begin alike, but never continue each other.
+var outcomeKeys = []string{"reward", "reward_info", "task_id", "trial", "instance_id", "score", "success", "resolved"}
+
+// isRequest reports whether a record, read as run, may be a request that a later
+// record continues.
+func (w wrapper) isRequest(run *Run) bool {
+	if !formatNamed(run.Format).requests || len(run.Turns) == 0 || w.outer.Has(outcomeKeys...) {
+		return false
+	}
+	return awaitsReply(run) || w.response.Raw != nil || w.holder.Has("model", "contents")
+}
+
+func awaitsReply(run *Run) bool {
+	last := &run.Turns[len(run.Turns)-1]
+	return last.Kind == Prompt || len(last.Results) > 0 && !last.Results[0].Missing
+}
+
+// heldRuns are the runs that have been read and not yet passed on, in the order in
+// which they began.
+type heldRuns struct {
+	runs  []heldRun
+	clock int // counts the records
+}
+
+type heldRun struct {
+	Run
+	requests int // how many it was made of; 0 for a run that is whole
+	size     int // of its latest record
+	seen     int // the clock at that record
+}
+
+func (h *heldRuns) add(run Run) {
+	h.clock++
+	h.runs = append(h.runs, heldRun{Run: run, seen: h.clock})
+}
+
+// addRequest joins a request to the run that it continues, or starts a run with it.
+func (h *heldRuns) addRequest(request Run, size int) {
+	best := -1
+	for i := range h.runs {
+		if h.runs[i].continuedBy(&request) && (best < 0 || len(h.runs[i].Turns) >= len(h.runs[best].Turns)) {
+			best = i
+		}
+	}
+	if best < 0 {
+		best = len(h.runs)
+		h.runs = append(h.runs, heldRun{})
+	}
+	held := &h.runs[best]
+	keepEarlier(&request, &held.Run)
+	h.clock++
+	*held = heldRun{Run: request, requests: held.requests + 1, size: size, seen: h.clock}
+}
+
+func (h *heldRuns) full() bool {
+	size := 0
+	for i := range h.runs {
+		size += h.runs[i].size
+	}
+	return len(h.runs) > maxHeldRuns || len(h.runs) > 1 && size > maxHeldBytes
+}
+
+// takeIdlest removes the run that has gone longest without a request.
+func (h *heldRuns) takeIdlest() Run {
+	idlest := 0
+	for i := range h.runs {
+		if h.runs[i].seen < h.runs[idlest].seen {
+			idlest = i
+		}
+	}
+	run := h.runs[idlest].Run
+	h.runs = slices.Delete(h.runs, idlest, idlest+1)
+	return run
+}
+
+// latest returns the run of the latest record. There must be one.
+func (h *heldRuns) latest() *Run {
+	return &h.runs[slices.IndexFunc(h.runs, func(r heldRun) bool { return r.seen == h.clock })].Run
+}
+
+func (h *heldRuns) clear() { h.runs = slices.Delete(h.runs, 0, len(h.runs)) }
+
+// continuedBy reports whether a request repeats the run's prompts and replies, and
+// then goes on or is a retry. Results are not compared, as clients shorten old ones.
+func (r *heldRun) continuedBy(request *Run) bool {
+	n := len(r.Turns)
+	if r.requests == 0 || len(request.Turns) < n || !slices.EqualFunc(r.Turns, request.Turns[:n], sameTurn) {
+		return false
+	}
+	had, _ := r.Counts()
+	has, _ := request.Counts()
+	switch {
+	case had == 0:
+		return has <= 1 // a prompt alone is too little to explain more
+	case len(request.Turns) > n:
+		return true
+	case !awaitsReply(request):
+		return false
+	}
+	// The request brings the last reply's results, or is a retry. Outside a series of
+	// requests, two equal records are two runs.
+	return !awaitsReply(&r.Run) || r.requests > 1
+}
+
+func sameTurn(a, b Turn) bool {
+	return a.Kind == b.Kind && a.Text == b.Text && strings.TrimSpace(a.Reply.Text) == strings.TrimSpace(b.Reply.Text) &&
+		slices.EqualFunc(a.Reply.Calls, b.Reply.Calls, sameCall)
+}
+
+// sameCall allows for clients that write a call's arguments anew.
+func sameCall(a, b llm.Call) bool {
+	if a.Name != b.Name || a.ID != b.ID && a.ID != "" {
+		return false
+	}
+	if a.Args == b.Args {
+		return true
+	}
+	x, y := jsontext.Value(a.Args), jsontext.Value(b.Args)
+	return x.Canonicalize() == nil && y.Canonicalize() == nil && string(x) == string(y)
+}
+
+// keepEarlier copies to a request what only the earlier ones knew: each reply's
+// usage and stop, and each result as the model first saw it.
+func keepEarlier(request, earlier *Run) {
+	request.Usage = request.Usage.Add(earlier.Usage)
+	for i := range earlier.Turns {
+		was, now := &earlier.Turns[i], &request.Turns[i]
+		now.Line = was.Line
+		now.Reply = was.Reply
+		for j, result := range was.Results {
+			if !result.Missing {
+				now.Results[j] = result
+			}
+		}
+	}
+}

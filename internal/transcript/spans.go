@@ -1,0 +1,204 @@
+package transcript
+
+import (
+	"cmp"
+	"strconv"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/agentfsm/agentfsm/internal/transcript/scan"
+	"github.com/agentfsm/agentfsm/llm"
+)
+
+// span is what a trace says of one operation, whichever envelope it came in: OTLP
+// JSON, a plain object as SDKs and consoles print it, or an observation of Langfuse.
+type span struct {
+	trace, id, parent, name string
+	start                   int64 // in nanoseconds
+	line                    int
+	failed                  bool
+
+	isChat, isTool bool
+
+	// Of a request to a model.
+	model, system string
+	request       spanRequest
+	output        scan.Value
+	usage         llm.Usage
+
+	// Of a tool's run.
+	tool, callID string
+	result       scan.Value
+}
+
+func isSpan(v scan.Value) bool {
+	return v.Has("spanId", "span_id") && v.Has("traceId", "trace_id") && v.Has("name") && v.Has("attributes") ||
+		v.Get("context").Has("span_id") && v.Has("attributes") ||
+		v.Has("traceId", "trace_id") && v.Has("startTime", "start_time") && v.Has("parentObservationId", "parent_observation_id", "usageDetails")
+}
+
+// spanLists name the lists that lead to spans, from the outermost.
+var spanLists = []string{"resourceSpans", "resource_spans", "batches", "scopeSpans", "scope_spans", "instrumentationLibrarySpans", "spans", "observations"}
+
+// spansIn yields the spans that v is or holds.
+func spansIn(v scan.Value, depth int, yield func(scan.Value) bool) bool {
+	v = v.Open()
+	if isSpan(v) {
+		return yield(v)
+	}
+	if depth == 0 {
+		return true
+	}
+	list := either(v, spanLists...)
+	if list.Raw == nil {
+		list = v.Get("trace").Get("observations")
+	}
+	for _, inner := range list.Elements() {
+		if !spansIn(inner, depth-1, yield) {
+			return false
+		}
+	}
+	return true
+}
+
+// readSpan copies what it keeps, since spans come in any order and are read at the end.
+func readSpan(v scan.Value) *span {
+	a := attributesOf(v)
+	ids := v
+	if v.Get("context").Has("span_id") {
+		ids = v.Get("context")
+	}
+	status := scalar(either(v.Get("status"), "code", "status_code"))
+	s := &span{
+		trace: scalar(either(ids, "traceId", "trace_id")), id: scalar(either(ids, "spanId", "span_id", "id")),
+		parent: scalar(either(v, "parentSpanId", "parent_span_id", "parent_id", "parentObservationId", "parent_observation_id")),
+		name:   v.Get("name").Text(), start: nanoseconds(either(v, "startTimeUnixNano", "start_time_unix_nano", "startTime", "start_time")), line: v.Line,
+		failed: status == "2" || status == "ERROR" || status == "STATUS_CODE_ERROR" || v.Get("level").Text() == "ERROR" || a["error.type"].Raw != nil,
+	}
+	switch cmp.Or(v.Get("type").Text(), a.first("openinference.span.kind", "gen_ai.operation.name", "llm.request.type").Text()) {
+	case "GENERATION", "LLM", "chat", "generate_content", "text_completion":
+		s.readChat(v, a)
+	case "TOOL", "execute_tool":
+		s.isTool = true
+		s.tool = cmp.Or(a.first("gen_ai.tool.name", "tool.name").Text(), s.name)
+		s.callID = a["gen_ai.tool.call.id"].Text()
+		s.result = copyOf(orElse(either(v, "output"), a.first("gen_ai.tool.call.result", "tool_response", "output.value")))
+	case "":
+		if a.first("gen_ai.output.messages", "gcp.vertex.agent.llm_response").Raw != nil && a["gen_ai.agent.name"].Raw == nil {
+			s.readChat(v, a)
+		}
+	}
+	return s
+}
+
+func (s *span) readChat(v scan.Value, a attributes) {
+	s.isChat = true
+	s.model = cmp.Or(v.Get("model").Text(), a.first("gen_ai.response.model", "gen_ai.request.model", "llm.model_name").Text())
+	for _, part := range listOf(unquoted(a["gen_ai.system_instructions"])) {
+		s.system += cmp.Or(part.Get("content").Text(), part.Text())
+	}
+	s.request = readSpanRequest(orElse(either(v, "input"), a.first("gen_ai.input.messages", "gcp.vertex.agent.llm_request", "input.value")))
+	s.output = copyOf(orElse(either(v, "output"), a.first("gen_ai.output.messages", "gcp.vertex.agent.llm_response", "output.value")))
+	used := either(v, "usageDetails", "usage_details", "usage")
+	s.usage = llm.Usage{
+		Input:  count(orElse(a.first("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt"), used.Get("input"))),
+		Output: count(orElse(a.first("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens", "llm.token_count.completion"), used.Get("output"))),
+	}
+}
+
+func orElse(v, other scan.Value) scan.Value {
+	if v.Raw != nil {
+		return v
+	}
+	return other
+}
+
+// nanoseconds reads a time that is a count of them, or a date.
+func nanoseconds(v scan.Value) int64 {
+	for _, layout := range []string{time.RFC3339Nano, "2006-01-02 15:04:05.999999999"} {
+		if t, err := time.Parse(layout, v.Text()); err == nil {
+			return t.UnixNano()
+		}
+	}
+	n, _ := strconv.ParseInt(scalar(v), 10, 64) // spans without a time keep the file's order
+	return n
+}
+
+// unquoted returns the JSON that a string holds, even if it was quoted twice, or else v.
+func unquoted(v scan.Value) scan.Value {
+	for v.Kind() == '"' && hasAnyPrefix(v.Text(), "[", "{", `"`) {
+		inner := jsonIn(v.Text(), v.Line)
+		if inner.Raw == nil {
+			break
+		}
+		v = inner
+	}
+	return v
+}
+
+// attributes are those of a span and of its events, as plain JSON.
+type attributes map[string]scan.Value
+
+func attributesOf(v scan.Value) attributes {
+	a := attributes{}
+	for _, event := range either(v, "events", "span_events").Elements() {
+		a.add(event.Get("attributes"))
+	}
+	a.add(unquoted(v.Get("metadata")).Get("attributes"))
+	a.add(v.Get("attributes"))
+	return a
+}
+
+func (a attributes) add(v scan.Value) {
+	for _, member := range v.Members() {
+		a[string(member.Key)] = member
+	}
+	for _, pair := range v.Elements() {
+		pair = pair.Open()
+		a[pair.Get("key").Text()] = scan.Value{Raw: appendPlain(nil, pair.Get("value"), 0), Line: pair.Line}
+	}
+}
+
+func (a attributes) first(keys ...string) scan.Value {
+	for _, key := range keys {
+		if v := a[key]; v.Raw != nil && v.Kind() != 'n' {
+			return v
+		}
+	}
+	return scan.Value{}
+}
+
+// maxAttributeDepth bounds the work on a nested value, each level of which is scanned again.
+const maxAttributeDepth = 32
+
+// appendPlain appends OTLP's tagged form of a value as plain JSON.
+func appendPlain(out []byte, tagged scan.Value, depth int) []byte {
+	members := tagged.Members()
+	if len(members) == 0 {
+		return append(out, "null"...)
+	}
+	value := members[len(members)-1]
+	tag := string(value.Key)
+	isObject := tag == "kvlistValue" || tag == "kvlist_value"
+	if depth == maxAttributeDepth || !isObject && tag != "arrayValue" && tag != "array_value" {
+		return append(out, value.Raw...)
+	}
+	brackets := "[]"
+	if isObject {
+		brackets = "{}"
+	}
+	out = append(out, brackets[0])
+	for i, element := range value.Get("values").Elements() {
+		if i > 0 {
+			out = append(out, ',')
+		}
+		if isObject {
+			out, _ = jsontext.AppendQuote(out, element.Get("key").Text()) // cannot fail on valid UTF-8
+			out = append(out, ':')
+			element = element.Get("value")
+		}
+		out = appendPlain(out, element, depth+1)
+	}
+	return append(out, brackets[1])
+}
