@@ -36,7 +36,7 @@ type options struct{ format string }
 func WithFormat(name string) Option { return func(o *options) { o.format = name } }
 
 // Read yields the runs in r, in order, and keeps none of them. It detects the
-// format, gzip and UTF-16 by content. The source names r in runs and errors.
+// format, gzip, zstd and UTF-16 by content. The source names r in runs and errors.
 //
 // An error stands for one record that cannot be read, and names its line. Whatever
 // can still be read follows it.

@@ -214,7 +214,7 @@ func TestReadRefuses(t *testing.T) {
 	const header = `{"format":"agentfsm-journal","version":1}` + "\n"
 	started := header + `{"seq":1,"kind":"configure","config":{}}` + "\n"
 	for _, c := range []struct{ data, format, want string }{
-		{user, "gemini", "unknown format"},
+		{user, "morse", "unknown format"},
 		{user, replay.JournalFormat, "in: this looks like openai-chat, not agentfsm"},
 		{started, "codex", "in: this looks like agentfsm, not codex"},
 		{header, "", "in: the journal holds no record"},

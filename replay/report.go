@@ -45,6 +45,8 @@ type Finding struct {
 	Call  int    `json:"call,omitempty"`
 	Tool  string `json:"tool,omitempty"`
 	Cause string `json:"cause,omitempty"`
+	// Text is what the model was told, or would have been.
+	Text string `json:"text,omitempty"`
 }
 
 // tally folds a run's records into its report.
@@ -90,7 +92,7 @@ func (t *tally) note(step int, v *guards.Verdict) {
 	if !finding.Is(v.Guard, v.Action, t.halted) {
 		return
 	}
-	f := Finding{Guard: v.Guard, Action: v.Action, Level: v.Level, Step: step, Cause: v.Cause}
+	f := Finding{Guard: v.Guard, Action: v.Action, Level: v.Level, Step: step, Cause: v.Cause, Text: v.Text}
 	if v.Index > 0 {
 		f.Call, f.Tool = t.Calls-len(t.calls)+v.Index, t.calls[v.Index-1].Name
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/transcript"
+	"github.com/agentfsm/agentfsm/internal/transcript/envelope"
 	"github.com/agentfsm/agentfsm/llm"
 )
 
@@ -55,6 +56,9 @@ func (s *shadow) follow(r *Run, p guards.Policy, own []string) {
 	if p.Nudge.OnFinish == nil {
 		p.Nudge.OnFinish = new(false)
 	}
+	if slices.ContainsFunc(r.foreign.Turns, waits) { // most runs are spared the cost of a larger policy
+		p = envelope.WithWaitTools(p)
+	}
 	config := &fsm.Config{Policy: p, Guards: own, System: r.foreign.System, Shadow: true}
 	if len(own) > 0 { // no built-in guard reads it
 		config.Meta = r.plainMeta()
@@ -79,12 +83,24 @@ func (s *shadow) follow(r *Run, p guards.Policy, own []string) {
 	}
 }
 
+// waits reports whether a turn calls one of a coding agent's own wait tools.
+func waits(t transcript.Turn) bool {
+	return slices.ContainsFunc(t.Reply.Calls, func(c llm.Call) bool { return envelope.Waits(envelope.Call(c).Name) })
+}
+
 func (s *shadow) reply(step int, t *transcript.Turn) {
 	reply := &t.Reply
 	if len(reply.Calls) > 0 && reply.Stop == llm.Refusal {
 		// The machine drops a refusal's calls, but the recorded agent made them.
 		reply = new(*reply)
 		reply.Stop = ""
+	}
+	if waits(*t) {
+		reply = new(*reply)
+		reply.Calls = nil
+		for _, call := range t.Reply.Calls {
+			reply.Calls = append(reply.Calls, envelope.Call(call))
+		}
 	}
 	s.step(fsm.Event{Kind: fsm.EventReply, Reply: reply})
 	for i := range t.Results {

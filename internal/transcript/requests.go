@@ -57,7 +57,7 @@ func (h *heldRuns) add(run Run) {
 func (h *heldRuns) addRequest(request Run, size int) {
 	best := -1
 	for i := range h.runs {
-		if h.runs[i].continuedBy(&request) && (best < 0 || len(h.runs[i].Turns) >= len(h.runs[best].Turns)) {
+		if h.runs[i].continuedBy(&request) && (best < 0 || len(h.runs[i].Turns) > len(h.runs[best].Turns)) {
 			best = i
 		}
 	}
@@ -69,6 +69,8 @@ func (h *heldRuns) addRequest(request Run, size int) {
 	keepEarlier(&request, &held.Run)
 	h.clock++
 	*held = heldRun{Run: request, requests: held.requests + 1, size: size, seen: h.clock}
+	// Further copies of the first request were its retries.
+	h.runs = slices.DeleteFunc(h.runs, func(r heldRun) bool { return len(r.Turns) == 1 && r.seen != h.clock && r.continuedBy(&request) })
 }
 
 func (h *heldRuns) full() bool {
@@ -110,7 +112,7 @@ func (r *heldRun) continuedBy(request *Run) bool {
 	has, _ := request.Counts()
 	switch {
 	case had == 0:
-		return has <= 1 // a prompt alone is too little to explain more
+		return has == 1 // a prompt alone is too little to explain more
 	case len(request.Turns) > n:
 		return true
 	case !awaitsReply(request):

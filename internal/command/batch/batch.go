@@ -11,6 +11,7 @@ import (
 	"iter"
 	"os"
 	"runtime"
+	"strings"
 
 	"github.com/agentfsm/agentfsm/internal/base/text"
 	"github.com/agentfsm/agentfsm/internal/transcript"
@@ -26,6 +27,8 @@ type Batch struct {
 	// Files and Skipped count the files passed so far: transcripts, and other files
 	// in folders. They change only between the yields of [Map].
 	Files, Skipped int
+	// OnSkip, if set, is told why each of those other files was skipped.
+	OnSkip func(error)
 }
 
 // How far the readers may run ahead of whoever takes the results. Runs themselves
@@ -80,6 +83,9 @@ func pass[T any](ctx context.Context, b *Batch, f *file[T], yield func(T, error)
 		f.room.Release(j.weight)
 		if !f.Named && errors.Is(j.err, replay.ErrNotTranscript) {
 			b.Files, b.Skipped = b.Files-1, b.Skipped+1
+			if b.OnSkip != nil {
+				b.OnSkip(j.err)
+			}
 		} else if !yield(j.result, j.err) {
 			return false
 		}
@@ -91,7 +97,8 @@ func emptyFolder(path string, skipped int) error {
 	if skipped == 0 {
 		return fmt.Errorf("%s: the folder holds no file", text.Line(path))
 	}
-	return fmt.Errorf("%s: no transcript was found among its %s", text.Line(path), text.Count(skipped, "file"))
+	return fmt.Errorf("%s: no transcript was found among its %s; the formats that are read are %s",
+		text.Line(path), text.Count(skipped, "file"), strings.Join(replay.Formats(), ", "))
 }
 
 // runs reads one file.

@@ -16,6 +16,7 @@ import (
 	"github.com/agentfsm/agentfsm/internal/command/batch"
 	"github.com/agentfsm/agentfsm/internal/command/config"
 	"github.com/agentfsm/agentfsm/internal/command/summary"
+	"github.com/agentfsm/agentfsm/internal/transcript"
 	"github.com/agentfsm/agentfsm/replay"
 )
 
@@ -67,7 +68,21 @@ func (s *replaySession) policy(path string, sets []string) (guards.Policy, error
 	return c.Policy, err
 }
 
+// skipped keeps a gate from passing in silence on a file that it has not judged.
+// One that looks like an agent's log is an error, and any other is named.
+func (s *replaySession) skipped(why error) {
+	if errors.Is(why, transcript.ErrUnreadLog) {
+		s.fault(why)
+	} else if skip, ok := errors.AsType[*transcript.Error](why); ok {
+		s.erase()
+		Warn(s.cmd, "--fail-on did not judge %s: it holds no transcript", text.Line(skip.Source))
+	}
+}
+
 func (s *replaySession) replay(mode replayMode) error {
+	if s.flags.failOn != "" {
+		s.batch.OnSkip = s.skipped
+	}
 	for r, err := range batch.Map(s.cmd.Context(), s.batch, mode.work) {
 		if interrupted := s.cmd.Context().Err(); interrupted != nil {
 			return cmp.Or(s.flush(), interrupted)

@@ -30,7 +30,7 @@ func reportLine(r *replay.Report) []byte {
 	for i, f := range r.Findings {
 		b = b.comma(i).text(`{"guard":`, f.Guard).text(`,"action":`, string(f.Action)).numberIfAny(`,"level":`, f.Level)
 		b = b.number(`,"step":`, f.Step).numberIfAny(`,"call":`, f.Call).textIfAny(`,"tool":`, f.Tool).textIfAny(`,"cause":`, f.Cause)
-		b = append(b, '}')
+		b = append(b.textIfAny(`,"text":`, f.Text), '}')
 	}
 	b = append(b, `],"warnings":[`...)
 	for i, w := range r.Warnings {

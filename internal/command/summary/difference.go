@@ -24,7 +24,7 @@ type Difference struct {
 }
 
 // Compare returns how two reports of one run differ, or nil. The wording of a
-// cause is no difference.
+// cause or text is no difference.
 func Compare(first, second *replay.Report) *Difference {
 	d := &Difference{
 		Source: first.Source, Index: first.Index, Step: math.MaxInt, Meta: first.Meta, first: first, second: second,
@@ -44,13 +44,13 @@ func Compare(first, second *replay.Report) *Difference {
 func without(findings, others []replay.Finding) []replay.Finding {
 	known := map[replay.Finding]int{}
 	for _, f := range others {
-		f.Cause = ""
+		f.Cause, f.Text = "", ""
 		known[f]++
 	}
 	left := []replay.Finding{}
 	for _, f := range findings {
 		bare := f
-		bare.Cause = ""
+		bare.Cause, bare.Text = "", ""
 		if known[bare]--; known[bare] < 0 {
 			left = append(left, f)
 		}
