@@ -10,8 +10,9 @@ import (
 	"github.com/agentfsm/agentfsm/llm"
 )
 
-// validate denies the calls that cannot be run as they stand. It repairs none. It
-// is asked before the user's guards, which therefore see valid calls only.
+// validate denies the calls that cannot be run as they stand. Slips that have
+// only one reading, such as a number in quotes, it rewrites instead. It is asked
+// before the user's guards, which therefore see valid calls only.
 type validate struct{ *setup }
 
 func (validate) Name() string { return byValidate }
@@ -28,6 +29,9 @@ func (g validate) OnCall(v *guards.View, c *guards.Call) guards.Verdict {
 		return deny(fmt.Sprintf("there is no tool named %q", text.Head(c.Name, 80)), g.toolList())
 	}
 	if err := checkArgs(spec, objectOrEmpty(c.Args)); err != nil {
+		if mended, ok := mendArgs(spec, c.Args); ok && g.Policy.Edition() > 1 {
+			return guards.Verdict{Action: guards.Rewrite, Args: mended, Cause: fmt.Sprintf("the arguments were mended (%v)", err)}
+		}
 		// History may show {} in their place, so the model needs the quote.
 		return deny(fmt.Sprintf("the arguments are invalid (%v)", err), "Correct them and call again. They were: "+text.Clip(c.Args, 1000))
 	}
@@ -61,6 +65,15 @@ func checkArgs(spec *toolSetup, args string) error {
 		return errors.New("want a JSON object")
 	}
 	return nil
+}
+
+func mendArgs(spec *toolSetup, args string) (string, bool) {
+	validator, err := spec.validator()
+	if err != nil {
+		return "", false
+	}
+	mended, ok := validator.Mend(args)
+	return mended, ok && checkArgs(spec, mended) == nil
 }
 
 // objectOrEmpty spells out the {} that models leave out for a call with no arguments.
