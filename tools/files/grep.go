@@ -100,14 +100,16 @@ func around(line string, offset int) string {
 	if text.Head(line, maxMatchedLine) == line {
 		return line
 	}
-	before, after := text.Tail(line[:offset], maxMatchedLine/4), text.Head(line[offset:], maxMatchedLine*3/4)
-	if len(before) < offset {
-		before = "[...]" + before
+	start := text.WordStart(line, offset-len(text.Tail(line[:offset], maxMatchedLine/4)))
+	end := text.WordEnd(line, offset+len(text.Head(line[offset:], maxMatchedLine*3/4)))
+	part := line[start:end]
+	if start > 0 {
+		part = "[...]" + part
 	}
-	if offset+len(after) < len(line) {
-		after += "[...]"
+	if end < len(line) {
+		part += "[...]"
 	}
-	return before + after
+	return part
 }
 
 func (s *search) report() string {

@@ -81,7 +81,7 @@ func (c *call) readPage(ctx context.Context, in readArguments) (string, error) {
 }
 
 func numbered(number int, line string, omitted int) string {
-	shown := text.Head(line, maxShownLine)
+	shown := line[:text.WordStart(line, len(text.Head(line, maxShownLine)))]
 	if omitted += utf8.RuneCountInString(line[len(shown):]); omitted > 0 {
 		shown += fmt.Sprintf("[... %d more characters on this line; grep can search them]", omitted)
 	}

@@ -16,7 +16,8 @@ var errOutside = errors.New("it is outside the working folder; use a path inside
 
 // resolve returns the one spelling of name that the registry and the locks use:
 // relative to the root, with no symlink, and in the case that it has on disk.
-// The file need not exist. A path that is outside or protected is refused.
+// The file need not exist. A path that is outside or protected is refused,
+// and so is the run's journal.
 //
 // Confinement does not rest on this: every access goes through [os.Root].
 func (c *call) resolve(name string) (string, error) {
@@ -30,6 +31,9 @@ func (c *call) resolve(name string) (string, error) {
 	target, err := c.follow(parts)
 	if err != nil {
 		return "", err
+	}
+	if c.ownJournal(target) {
+		return "", errJournal
 	}
 	return target, c.allow.check(target)
 }

@@ -24,7 +24,8 @@ const (
 	// again after it is asked to.
 	grace = 2 * time.Second
 
-	maxStderr = 2000
+	// shownLog is how many characters of a server's log an error quotes.
+	shownLog = 2000
 )
 
 // link is the way to a server.
@@ -39,7 +40,7 @@ type link struct {
 
 func newLink(s Server) (link, error) {
 	life, cut := context.WithCancel(context.Background())
-	l := link{stderr: excerpt.New(maxStderr), cut: cut}
+	l := link{stderr: excerpt.New(text.MaxResult), cut: cut}
 	if s.URL != "" {
 		base := &http.Transport{Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true, IdleConnTimeout: time.Minute}
 		// The SDK follows no redirect to another origin, so the headers stay with this server.
@@ -73,9 +74,19 @@ func newLink(s Server) (link, error) {
 // explain adds to err what the server has written beside its messages.
 func (l link) explain(err error) error {
 	if said := strings.TrimSpace(l.stderr.String()); said != "" {
-		return fmt.Errorf("%w\nits log:\n%s", err, text.Block(said))
+		return fmt.Errorf("%w\nits log:\n%s", err, text.Block(shorten(said)))
 	}
 	return err
+}
+
+// shorten takes the middle out of a long log, and splits no word.
+func shorten(log string) string {
+	if text.Head(log, shownLog) == log {
+		return log
+	}
+	end := text.WordStart(log, len(text.Head(log, shownLog/2)))
+	start := text.WordEnd(log, len(log)-len(text.Tail(log, shownLog/2)))
+	return log[:end] + "\n[...]\n" + log[start:]
 }
 
 // sender adds headers to each request, notes its fate, and ends it when life ends.

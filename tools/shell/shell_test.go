@@ -44,7 +44,7 @@ func TestEndlessOutputTimesOutAndIsBounded(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
 	defer cancel()
 	out, err := call(ctx, t.TempDir(), "yes é")
-	if err != nil || !out.IsError || !strings.HasPrefix(out.Text, "The command timed out") || utf8.RuneCountInString(out.Text) > text.MaxRaw+500 {
+	if err != nil || !out.IsError || !strings.HasPrefix(out.Text, "The command timed out") || utf8.RuneCountInString(out.Text) > text.MaxRaw+2000 {
 		t.Errorf("got %q, %v", text.Brief(out.Text, 200), err)
 	}
 }

@@ -17,6 +17,10 @@ import (
 	"github.com/agentfsm/agentfsm/internal/base/text"
 )
 
+// maxOutput is a little more than the guards are shown, so that the cut to that
+// size takes in the whole line which says how much is missing here.
+const maxOutput = text.MaxRaw + 1000
+
 // linger is how long output is awaited after a process has ended. Only a
 // background child that holds the pipe makes anyone wait that long.
 const linger = time.Second
@@ -69,7 +73,7 @@ func Shell(ctx context.Context, dir, command string) (output string, exitCode in
 		return "", -1, fmt.Errorf("cannot start the command: %w", err)
 	}
 	release := keepOpen(r)
-	out, drained := excerpt.New(text.MaxRaw), make(chan struct{})
+	out, drained := excerpt.New(maxOutput), make(chan struct{})
 	go func() {
 		// This outlasts Shell if need be: closing the pipe early would kill a
 		// server in the background at its next line of log.

@@ -30,7 +30,7 @@ func TestShell(t *testing.T) {
 		{`printf 'a\377b'`, "a\ufffdb", 0},
 		{"kill -TERM $$", "", 143},
 		{"yes | head -c 1000000", strings.Repeat("y\n", 500_000), 0},
-		{"yes | head -c 3000000", text.Clip(strings.Repeat("y\n", 1_500_000), text.MaxRaw), 0},
+		{"yes | head -c 3000000", text.Clip(strings.Repeat("y\n", 1_500_000), maxOutput), 0},
 	} {
 		output, code, err := Shell(t.Context(), t.TempDir(), c.command)
 		if output != c.output || code != c.code || err != nil {

@@ -4,6 +4,8 @@ package text
 
 import (
 	"fmt"
+	"regexp"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 )
@@ -26,8 +28,23 @@ func Clip(s string, limit int) string {
 	if total <= limit {
 		return s
 	}
-	keep := max(limit-len(Gap(total)), 0)
-	return Head(s, keep-keep/2) + Gap(total-keep) + Tail(s, keep/2)
+	keep := max(limit-len(Gap(total+cutBefore(s))), 0)
+	head, tail := Head(s, keep-keep/2), Tail(s, keep/2)
+	return head + Gap(total-keep+cutBefore(s[len(head):len(s)-len(tail)])) + tail
+}
+
+var gap = regexp.MustCompile(`\n\[\.\.\. (\d{1,15}) characters omitted \.\.\.\]\n`)
+
+// cutBefore returns how much shorter earlier cuts have made s. A very long result
+// is cut before the guards see it and again afterwards, and the second gap must
+// count what the first stood for.
+func cutBefore(s string) int {
+	total := 0
+	for _, match := range gap.FindAllStringSubmatch(s, 8) {
+		n, _ := strconv.Atoi(match[1])
+		total += max(n-len(match[0]), 0)
+	}
+	return total
 }
 
 // Gap is the line that stands for n characters cut from the middle of a text.

@@ -50,3 +50,10 @@ func TestDecode(t *testing.T) {
 		}
 	}
 }
+
+func TestASecondClipCountsWhatTheFirstCut(t *testing.T) {
+	whole := strings.Repeat("é", 100_000)
+	if got, want := Clip(Clip(whole, 900), 100), Clip(whole, 100); got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
