@@ -155,7 +155,7 @@ func (mv *move) arrive() {
 
 // closeStep keeps of the current step only the summaries of its calls.
 func (mv *move) closeStep() {
-	mv.View.Recent = remember(mv.View.Recent, mv.summaries, mv.View.Step.Verdicts)
+	mv.setup.tracker().Remember(&mv.View, mv.summaries)
 	mv.View.Step = guards.Step{}
 	mv.Status = nil
 }

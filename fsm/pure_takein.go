@@ -100,6 +100,7 @@ func (mv *move) onPrompt(ev *Event) {
 		mv.View.Model = 0
 		mv.View.Streaks = guards.Streaks{}
 		mv.View.Recent = nil
+		mv.View.Stubbed = nil
 		mv.View.Totals.PromptSteps = 0
 		mv.View.Totals.PromptNudges = 0
 		mv.Latest = latestCall{}
@@ -190,10 +191,4 @@ func (mv *move) onResult(ev *Event) {
 	call.Missing = ev.Missing
 	mv.Status[ev.Index-1] = answered
 	mv.spend(ev.Usage)
-}
-
-// forgetBefore drops what the model can no longer see of the steps before keep.
-func (mv *move) forgetBefore(keep int) {
-	mv.View.Recent = slices.Clone(mv.View.Recent)
-	mv.forget(keep)
 }

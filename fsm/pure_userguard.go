@@ -63,9 +63,11 @@ func copyView(v *guards.View) *guards.View {
 	if v.Step.Err != nil {
 		view.Step.Err = new(*v.Step.Err)
 	}
+	view.Stubbed = slices.Clone(v.Stubbed)
 	view.Recent = slices.Clone(v.Recent)
 	for i := range view.Recent {
 		view.Recent[i].Verdicts = slices.Clone(view.Recent[i].Verdicts)
+		view.Recent[i].Traces = guards.Summary{}.Traces // they are for the loop guard alone
 	}
 	return &view
 }

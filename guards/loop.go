@@ -10,8 +10,11 @@ import (
 	"github.com/agentfsm/agentfsm/states"
 )
 
-// loop ends a run that has stopped learning anything. It judges each reply once,
-// at its last call, by the streaks in [Progress].
+// loop ends a run that has stopped learning anything. It works in three parts:
+//
+//   - loop_novelty.go grades a call and its result against the recent ones;
+//   - loop_tracker.go counts the graded replies into the streaks of [Progress];
+//   - this file judges each reply once, at its last call, by those streaks.
 type loop struct{ *Policy }
 
 func (loop) Name() string { return "loop" }
@@ -21,12 +24,25 @@ const (
 	graceDetour  = 2
 	graceFailing = 3
 	graceAlike   = 4
+	// Different calls that all get one error may be look-ups that each say no, and
+	// no wording tells the two apart. By default a dozen pass without a notice.
+	graceLookUps = 10
+)
+
+// streakKind is also the end of the key of the streak's notice.
+type streakKind string
+
+const (
+	staleStreak   streakKind = "stale"
+	alikeStreak   streakKind = "alike"
+	failingStreak streakKind = "failing"
 )
 
 // streak is the evidence against a run.
 type streak struct {
-	kind    string // the end of its text's key
+	kind    streakKind
 	replies int
+	latest  int // of the replies, those that came after a detour, or else all
 	strikes int // replies, less the grace
 }
 
@@ -34,29 +50,45 @@ func (g loop) OnResult(v *View, c *Call) Verdict {
 	if c.Index < len(v.Step.Calls) {
 		return Verdict{}
 	}
-	s := g.worst(v.Streaks.Progress)
-	if s.strikes < g.Loop.NoticeAfter || slices.ContainsFunc(v.Step.Calls, func(c Call) bool { return c.Missing }) {
+	p := v.Streaks.Progress
+	s := g.worst(p)
+	if s.strikes < g.Loop.NoticeAfter || slices.ContainsFunc(v.Step.Calls, isMissing) {
 		return Verdict{}
 	}
 	// One call made over and over is the repeat guard's to speak about, through
 	// all three of its levels.
-	repeats := on(g.Repeat.Enable) && v.Streaks.Progress.Solo >= s.replies
-	if s.strikes >= g.Loop.HaltAfter && warned(v) && (!repeats || c.SameCall >= g.Repeat.Threshold+3) {
+	repeats := on(g.Repeat.Enable) && p.Solo >= s.replies
+	if s.strikes >= g.Loop.HaltAfter && p.Warned && (!repeats || c.SameCall >= g.Repeat.Threshold+3) {
 		return Verdict{Action: Halt, Reason: states.Loop, Cause: s.describe(v)}
 	}
-	if repeats || slices.ContainsFunc(v.Step.Verdicts, func(w Verdict) bool { return w.Index == c.Index && warns(w) }) {
+	if repeats || slices.ContainsFunc(v.Step.Verdicts, func(w Verdict) bool { return w.Index == c.Index && isWarning(w) }) {
 		return Verdict{}
 	}
-	facts := g.text("loop."+s.kind, "{count}", strconv.Itoa(s.own(v)), "{tools}", s.tools(v))
+	facts := g.text("loop."+string(s.kind), "{count}", strconv.Itoa(s.latest), "{tools}", s.tools(v))
 	return Verdict{Action: Notice, Level: 1, Text: noticeMark + facts + " " + g.text("loop.advice"), Cause: s.describe(v)}
 }
 
+func isMissing(c Call) bool { return c.Missing }
+
+// isWarning reports whether v tells the model that it is repeating itself. Such a
+// notice has a level, and comes in the system's name.
+func isWarning(v Verdict) bool {
+	return v.Action == Notice && v.Level > 0 && strings.HasPrefix(v.Text, noticeMark)
+}
+
+// worst returns the streak with the most strikes.
 func (g loop) worst(p Progress) streak {
-	worst := streak{"stale", p.Stale, p.Stale}
-	if joined := p.Before + p.Stale; p.Stale >= g.Loop.NoticeAfter && joined-graceDetour >= g.Loop.HaltAfter && p.Before > 0 {
-		worst = streak{"stale", joined + 1, max(joined-graceDetour, p.Stale)}
+	worst := streak{staleStreak, p.Stale, p.Stale, p.Stale}
+	joined := p.Before + p.Stale
+	if p.Before > 0 && p.Stale >= g.Loop.NoticeAfter && joined-graceDetour >= g.Loop.HaltAfter {
+		worst = streak{staleStreak, joined + 1, p.Stale, max(joined-graceDetour, p.Stale)}
 	}
-	for _, s := range [...]streak{{"failing", p.Failing, p.Failing - graceFailing}, {"alike", p.Alike, p.Alike - graceAlike}} {
+	failing := streak{failingStreak, p.Failing, p.Failing, p.Failing - graceFailing}
+	if p.LookUps {
+		failing.strikes = p.Failing - graceLookUps
+	}
+	alike := streak{alikeStreak, p.Alike, p.Alike, p.Alike - graceAlike}
+	for _, s := range [...]streak{failing, alike} {
 		if s.strikes > worst.strikes {
 			worst = s
 		}
@@ -64,65 +96,38 @@ func (g loop) worst(p Progress) streak {
 	return worst
 }
 
-// warned reports whether the reply before this one was answered with a warning,
-// which the model has therefore seen and ignored.
-func warned(v *View) bool {
-	for _, s := range slices.Backward(v.Recent) {
-		if s.Step != v.Recent[len(v.Recent)-1].Step {
-			break
-		}
-		if slices.ContainsFunc(s.Verdicts, warns) {
-			return true
-		}
-	}
-	return false
-}
-
-func warns(v Verdict) bool { return v.Action == Notice && (v.Guard == "repeat" || v.Guard == "loop") }
-
-// own is the streak's length without what came before a detour.
-func (s streak) own(v *View) int {
-	if s.kind == "stale" {
-		return v.Streaks.Progress.Stale
-	}
-	return s.replies
-}
-
 // tools names the tools that were called during the streak, a few at most.
 func (s streak) tools(v *View) string {
 	const most = 5
 	var names []string
 	add := func(name string) {
-		if name = toolName(name); len(names) < most && !slices.Contains(names, name) {
+		name = toolName(name)
+		if len(names) < most && !slices.Contains(names, name) {
 			names = append(names, name)
 		}
 	}
 	for _, c := range v.Step.Calls {
 		add(c.Name)
 	}
-	left, step := s.own(v), 0
-	for _, c := range slices.Backward(v.Recent) {
-		if c.Step != step {
-			left, step = left-1, c.Step
-		}
-		if left > 0 {
-			add(c.Name)
-		}
+	for _, c := range slices.Backward(lastReplies(v.Recent, s.latest-1)) {
+		add(c.Name)
 	}
 	slices.Sort(names)
 	return strings.Join(names, ", ")
 }
 
+var streakCauses = map[streakKind]string{
+	staleStreak:   "repeated earlier calls to %s and got the same results",
+	alikeStreak:   "repeated earlier calls to %s, or nearly, and got nothing new",
+	failingStreak: "got the same error from %s",
+}
+
 func (s streak) describe(v *View) string {
-	what := map[string]string{
-		"stale":   "repeated earlier calls to %s and got the same results",
-		"alike":   "repeated earlier calls to %s and got the same results but for numbers and ids",
-		"failing": "got the same error from %s",
-	}[s.kind]
 	count := strconv.Itoa(s.replies)
-	if s.own(v) < s.replies {
+	if s.latest < s.replies {
 		count = fmt.Sprintf("%d of the last %d", s.replies-1, s.replies)
 	}
+	what := fmt.Sprintf(streakCauses[s.kind], s.tools(v))
 	last := v.Step.Calls[len(v.Step.Calls)-1]
-	return fmt.Sprintf("%s replies "+what+", most recently %s(%s)", count, s.tools(v), toolName(last.Name), text.Brief(last.Args, 80))
+	return fmt.Sprintf("%s replies %s, most recently %s(%s)", count, what, toolName(last.Name), text.Brief(last.Args, 80))
 }

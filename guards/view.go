@@ -20,10 +20,13 @@ type View struct {
 	Step    Step    `json:"step,omitzero"`
 	Totals  Totals  `json:"totals"`
 	Streaks Streaks `json:"streaks"`
-	// Recent holds the last 32 calls before this step, oldest first, or all of
-	// the step before (up to 256) if it had more. A prompt clears it, and
+	// Recent holds the last 32 calls before this step, oldest first, or those of
+	// the last 16 replies (up to 1,024) if they are more. A prompt clears it, and
 	// compaction drops what it stubs.
 	Recent []Summary `json:"recent,omitempty"`
+	// Stubbed holds a digest of each of the last 256 calls that compaction has
+	// dropped from Recent, with its result. A prompt clears it.
+	Stubbed []uint64 `json:"stubbed,omitempty"`
 	// Bulk says where the long results are that compaction has yet to stub,
 	// oldest first.
 	Bulk []Bulk `json:"bulk,omitempty"`
@@ -117,12 +120,18 @@ type Progress struct {
 	// Before is the stale streak that came before this one, if a single fresh
 	// reply is all that parts them.
 	Before int `json:"before,omitempty"`
-	// Alike replies are stale once words that hold a digit are left out of the results.
+	// Alike replies repeat recent calls, or nearly, and get nothing new. Calls that
+	// fail in between neither count nor end the streak.
 	Alike int `json:"alike,omitempty"`
 	// Failing replies get the same error from one tool, whatever the arguments.
 	Failing int `json:"failing,omitempty"`
+	// LookUps says that each call of the failing replies was valid and a new one.
+	LookUps bool `json:"look_ups,omitempty"`
 	// Solo replies hold nothing but one and the same call.
 	Solo int `json:"solo,omitempty"`
+	// Warned says that the latest reply with calls before this one got a notice of
+	// the repeat or loop guard, which the model has therefore read.
+	Warned bool `json:"warned,omitempty"`
 }
 
 // Summary is what is remembered of a finished call.
@@ -135,6 +144,10 @@ type Summary struct {
 	Result  uint64 `json:"result"`
 	Shape   uint64 `json:"shape"`
 	IsError bool   `json:"is_error,omitempty"`
+	// Repeats says that the call was a recent one, or nearly, and got nothing new.
+	Repeats bool `json:"repeats,omitempty"`
+	// Traces are for the loop guard alone.
+	Traces traces `json:"traces,omitzero"`
 	// Verdicts are those given on the call, without their Text and Cause.
 	Verdicts []Verdict `json:"verdicts,omitempty"`
 }

@@ -36,6 +36,8 @@ func TestShape(t *testing.T) {
 		{"sent msg_01ab in 12 ms", "sent msg_9zz in  7.5 ms", false},
 		{"sent msg_01ab in 12 ms", "sent msg_9zz in  130 ms", true},
 		{`{"id":"550e8400-e29b-41d4-a716-abcdefabcdef"}`, `{"id":"0badf00d-aaaa-4bbb-cccc-fedcbafedcba"}`, true},
+		{"commit abc1234 is new", "commit fe9d0aa is new", true},
+		{"commit abc1234 is new", "commit abc1234 is old", false},
 		{`{"at":1,"text":"alpha"}`, `{"at":2,"text":"beta"}`, false},
 		{"第1条：你好", "第2条：再见", false},
 	} {
@@ -45,14 +47,20 @@ func TestShape(t *testing.T) {
 	}
 }
 
-func TestMute(t *testing.T) {
-	for text, want := range map[string]bool{
-		"": true, "Exit code 1": true, "Error: exit status 1": true, "No matches found.": true, "exit code 1\n(no output)": true,
-		"<returncode>1</returncode>\n<output>\n</output>": true,
-		"exit code 1: permission denied":                  false, "Error: file not found": false, "权限不足": false,
+func TestSqueezed(t *testing.T) {
+	for _, c := range []struct {
+		a, b             string
+		whole, digitless bool
+	}{
+		{`"grep  'a b' x\n"`, `"grep \"a b\"\tx"`, true, true},
+		{`"sed -n 1,20p"`, `"sed -n 5,300p"`, false, true},
+		{`"a\\n"`, `"a"`, false, false},
+		{`"ls a"`, `"ls b"`, false, false},
 	} {
-		if Mute(text) != want {
-			t.Errorf("Mute(%q) is not %t", text, want)
+		wholeA, digitlessA := Squeezed([]byte(c.a))
+		wholeB, digitlessB := Squeezed([]byte(c.b))
+		if (wholeA == wholeB) != c.whole || (digitlessA == digitlessB) != c.digitless {
+			t.Errorf("%s and %s: want same to be %t, and %t without digits", c.a, c.b, c.whole, c.digitless)
 		}
 	}
 }

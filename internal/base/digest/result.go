@@ -1,8 +1,6 @@
 package digest
 
 import (
-	"slices"
-	"strings"
 	"unicode"
 
 	"github.com/cespare/xxhash/v2"
@@ -16,7 +14,6 @@ func Result(text string) uint64 { return xxhash.Sum64String(text) }
 // hyphens and underscores, so that compact JSON and unspaced scripts still fall
 // into many.
 func Shape(text string) uint64 {
-	const fnvOffset, fnvPrime = 14695981039346656037, 1099511628211
 	sum := uint64(fnvOffset)
 	beforeWord, numbered := sum, false
 	for i := range len(text) {
@@ -38,6 +35,27 @@ func Shape(text string) uint64 {
 	return sum
 }
 
+// Squeezed fingerprints JSON or other text without its white space and quotes,
+// however they are escaped. The second digest leaves out the digits as well.
+func Squeezed(text []byte) (whole, digitless uint64) {
+	whole, digitless = fnvOffset, fnvOffset
+	escaped := false
+	for _, c := range text {
+		blank := class[c] == space || escaped && (c == 'n' || c == 't' || c == 'r')
+		escaped = c == '\\' && !escaped
+		if blank || c == '\\' || c == '"' || c == '\'' || c == '`' {
+			continue
+		}
+		whole = (whole ^ uint64(c)) * fnvPrime
+		if class[c] != digit {
+			digitless = (digitless ^ uint64(c)) * fnvPrime
+		}
+	}
+	return whole, digitless
+}
+
+const fnvOffset, fnvPrime = 14695981039346656037, 1099511628211
+
 const (
 	mark = iota
 	space
@@ -58,19 +76,3 @@ var class = func() (class [256]byte) {
 	}
 	return class
 }()
-
-// Mute reports whether an error says no more than that a command ended badly or
-// found nothing. That is how searches say "no", so to get it for many different
-// arguments is no sign of a loop.
-func Mute(text string) bool {
-	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return !unicode.IsLetter(r) }) {
-		if !slices.ContainsFunc(muteWords, func(w string) bool { return strings.EqualFold(w, word) }) {
-			return false
-		}
-	}
-	return true
-}
-
-var muteWords = strings.Fields(`error failed exit exited exitcode return returned returncode code status
-	non zero command process completed finished the with and was were
-	no none nothing empty found output stdout stderr match matches result results`)

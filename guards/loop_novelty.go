@@ -1,0 +1,149 @@
+package guards
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/agentfsm/agentfsm/internal/base/digest"
+)
+
+// novelty is what a call and its result tell the model that it did not know.
+type novelty int
+
+const (
+	stale  novelty = iota // the same call has had the same result
+	alike                 // nearly so, and the difference is no news
+	failed                // an error that is neither stale nor alike
+	nearer                // alike, but a count in it is nearer to its end
+	fresh                 // anything else
+	grades                // how many there are
+)
+
+// traces is what grading keeps of a call, beside its digests.
+type traces struct {
+	// Loose and Subject are those of [looseDigests].
+	Loose   uint64 `json:"loose,omitempty"`
+	Subject uint64 `json:"subject,omitempty"`
+	// Lines are the lines of the result that no recent call on its subject showed.
+	Lines []uint32 `json:"lines,omitempty"`
+	// Left is [amountsLeft] of the result, if it resembles an earlier one.
+	Left []float64 `json:"left,omitempty"`
+}
+
+// key stands for a call together with its result.
+func (s *Summary) key() uint64 { return s.Digest ^ s.Result }
+
+// matches says what the recent calls have in common with a new one.
+type matches struct {
+	call, result bool // each by itself
+	both         bool
+	shape        bool // the call, and the result's shape
+	loose        bool // the loose call
+	looseResult  bool // the loose call, and the result
+	failure      bool // the error, whatever the arguments
+}
+
+func match(recent []Summary, s *Summary) (m matches) {
+	for i := range recent {
+		r := &recent[i]
+		call, loose, result := r.Digest == s.Digest, r.Traces.Loose == s.Traces.Loose, r.Result == s.Result
+		m.call = m.call || call
+		m.result = m.result || result
+		m.both = m.both || call && result
+		m.shape = m.shape || call && r.Shape == s.Shape
+		m.loose = m.loose || loose
+		m.looseResult = m.looseResult || loose && result
+		m.failure = m.failure || sameError(r, s)
+	}
+	return m
+}
+
+// grade compares c with the recent calls, and completes s, which is its summary.
+func (t Tracker) grade(v *View, c *Call, s *Summary) novelty {
+	if t.Edition == firstEdition {
+		return gradeFirstEdition(v, s)
+	}
+	s.Traces.Loose, s.Traces.Subject = looseDigests(c, t.IgnoreArgs(c.Name))
+	m := match(v.Recent, s)
+	if m.both {
+		s.Repeats = true
+		return stale
+	}
+	if m.shape || m.failure {
+		s.Traces.Left = amountsLeft(c.Result.Text)
+		if isNearer(s.Traces.Left, earlierAmounts(v.Recent, s, m.call)) {
+			return nearer
+		}
+	}
+	// Old lines are news if the same call used to give others, as when a list
+	// shrinks. So is a whole old result: a call about something else got it.
+	reread := noteLines(v.Recent, s, c.Result.Text, m.loose) && !m.call && !m.result
+	switch {
+	case m.shape, m.looseResult, reread, stubbedTwice(v, s):
+		s.Repeats = true
+		return alike
+	case s.IsError:
+		return failed
+	}
+	return fresh
+}
+
+// earlierAmounts returns what was left in the recent results of s's shape, oldest
+// first. They are those of the same call, or else those of the same tool.
+func earlierAmounts(recent []Summary, s *Summary, sameCall bool) (series [][]float64) {
+	for i := range recent {
+		r := &recent[i]
+		related := r.Digest == s.Digest || !sameCall && r.Name == s.Name
+		if related && r.Shape == s.Shape && len(r.Traces.Left) == len(s.Traces.Left) {
+			series = append(series, r.Traces.Left)
+		}
+	}
+	return series
+}
+
+func stubbedTwice(v *View, s *Summary) bool {
+	first := slices.Index(v.Stubbed, s.key())
+	return first >= 0 && slices.Contains(v.Stubbed[first+1:], s.key())
+}
+
+// noteLines keeps the new lines of a result in s, and reports whether it has none.
+// A page may begin or end with a line that gives its place, such as "Lines 5-20 of
+// 90". If paged is set, it is enough for those two lines to have an old shape.
+func noteLines(recent []Summary, s *Summary, result string, paged bool) (allOld bool) {
+	const fewestLines, mostLines = 3, 2000
+	result = strings.TrimSpace(result)
+	count := strings.Count(result, "\n") + 1
+	if s.IsError || count < fewestLines {
+		return false
+	}
+	seen := map[uint32]bool{}
+	for i := range recent {
+		if r := &recent[i].Traces; r.Subject == s.Traces.Subject {
+			for _, line := range r.Lines {
+				seen[line] = true
+			}
+		}
+	}
+	unseen := make([]uint32, 0, min(count, mostLines)+2)
+	allOld = true
+	number := 0
+	for line := range strings.SplitSeq(result, "\n") {
+		number++
+		sum := uint32(digest.Result(line))
+		old := seen[sum]
+		if !old {
+			unseen = append(unseen, sum)
+		}
+		if number == 1 || number == count {
+			shape := uint32(digest.Shape(line))
+			old = old || paged && seen[shape]
+			unseen = append(unseen, shape)
+		}
+		allOld = allOld && old
+		if len(unseen) >= mostLines {
+			break
+		}
+	}
+	s.Traces.Lines = unseen
+	return allOld
+}

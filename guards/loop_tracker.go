@@ -1,0 +1,179 @@
+package guards
+
+import (
+	"slices"
+
+	"github.com/agentfsm/agentfsm/internal/base/digest"
+)
+
+// The bounds of [View.Recent] and [View.Stubbed].
+const (
+	recentCalls     = 32
+	recentReplies   = 16
+	mostRecentCalls = 1024
+	mostStubbed     = 256
+)
+
+// invalidShape makes all invalid calls one error. Each denial quotes its call, and
+// so would look new.
+const invalidShape = 1
+
+// Tracker keeps what a [View] holds for the loop guard: Recent, Stubbed and
+// Streaks.Progress. It is the machine's to use, also when it applies records and
+// asks no guard. A guard has no need of it.
+type Tracker struct {
+	// Edition is that of the run's [Policy].
+	Edition int
+	// IgnoreArgs returns the arguments of a tool that comparisons leave out.
+	IgnoreArgs func(tool string) []string
+}
+
+// Measure counts the current step into the streaks, once its results are in and
+// before any guard has changed them. Invalid holds the Index of each call that was
+// refused as invalid. It returns the step's summaries, for [Tracker.Remember]. A
+// step with a result missing has none, and is no evidence either way.
+func (t Tracker) Measure(v *View, invalid []int) []Summary {
+	var step []Summary
+	if !slices.ContainsFunc(v.Step.Calls, isMissing) {
+		step = make([]Summary, len(v.Step.Calls))
+		for i := range step {
+			c := &v.Step.Calls[i]
+			step[i] = Summary{
+				Step: v.Totals.Steps, Name: c.Name, Digest: c.Digest,
+				Result: digest.Result(c.Result.Text), Shape: digest.Shape(c.Result.Text), IsError: c.Result.IsError,
+			}
+		}
+		for _, index := range invalid {
+			step[index-1].Shape = invalidShape
+		}
+		v.Streaks.Progress = t.count(v, step)
+	}
+	if slices.ContainsFunc(v.Step.Calls, func(c Call) bool { return c.Polling }) {
+		v.Streaks.Progress = Progress{}
+	}
+	return step
+}
+
+// tally is how many of a reply's calls got each grade of novelty.
+type tally [grades]int
+
+// count grades the step's calls, and returns the streaks with the step in them.
+func (t Tracker) count(v *View, step []Summary) Progress {
+	var got tally
+	first := &step[0]
+	solo, failing := true, true
+	for i := range step {
+		s := &step[i]
+		got[t.grade(v, &v.Step.Calls[i], s)]++
+		solo = solo && s.Digest == first.Digest
+		failing = failing && sameError(s, first)
+	}
+	if t.Edition == firstEdition && failing {
+		failing = !saysOnlyNo(v.Step.Calls[0].Result.Text)
+	}
+	var previous Summary
+	if len(v.Recent) > 0 {
+		previous = v.Recent[len(v.Recent)-1]
+	}
+	old := v.Streaks.Progress
+	p := Progress{Before: old.Stale, Warned: old.Warned}
+	if got[stale] == len(step) {
+		p.Stale = old.Stale + 1
+		p.Before = old.Before
+	}
+	repeated := got[stale]+got[alike] > 0
+	// A failure is no progress, so it does not end this streak. It is no repeat
+	// either, so it does not add to it.
+	if got[fresh]+got[nearer] == 0 {
+		p.Alike = old.Alike
+		if repeated {
+			p.Alike++
+		}
+	}
+	if solo {
+		p.Solo = 1
+		if previous.Digest == first.Digest {
+			p.Solo += old.Solo
+		}
+	}
+	if failing {
+		p.Failing = 1
+		p.LookUps = t.Edition > firstEdition && !repeated && first.Shape != invalidShape
+		if old.Failing > 0 && sameError(&previous, first) && got[nearer] == 0 {
+			p.Failing += old.Failing
+			p.LookUps = p.LookUps && old.LookUps
+		}
+	}
+	return p
+}
+
+func sameError(a, b *Summary) bool {
+	return a.IsError && b.IsError && a.Shape == b.Shape && (a.Name == b.Name || a.Shape == invalidShape)
+}
+
+// Remember adds the summaries of the step that is ending to v.Recent, with the
+// verdicts that its calls got.
+func (t Tracker) Remember(v *View, step []Summary) {
+	if len(step) == 0 {
+		return
+	}
+	v.Streaks.Progress.Warned = slices.ContainsFunc(v.Step.Verdicts, isWarning)
+	for _, verdict := range v.Step.Verdicts {
+		if verdict.Index > 0 {
+			verdict.Text, verdict.Cause = "", ""
+			step[verdict.Index-1].Verdicts = append(step[verdict.Index-1].Verdicts, verdict)
+		}
+	}
+	v.Recent = append(v.Recent, step...)
+	// Counting replies as well as calls keeps a cycle of wide replies in view.
+	wide := min(len(lastReplies(v.Recent, recentReplies)), mostRecentCalls)
+	if t.Edition == firstEdition {
+		wide = min(len(step), firstEditionWidest)
+	}
+	v.Recent = last(v.Recent, max(recentCalls, wide))
+}
+
+// Forget drops the steps before keep, whose results the model can no longer see.
+// To fetch one of them again is no repeat, unless it has been stubbed twice.
+func (t Tracker) Forget(v *View, keep int) {
+	gone := 0
+	for gone < len(v.Recent) && v.Recent[gone].Step < keep {
+		gone++
+	}
+	stubbed := v.Recent[:gone]
+	v.Recent = v.Recent[gone:]
+	p := &v.Streaks.Progress
+	if t.Edition == firstEdition {
+		p.Warned = p.Warned && len(v.Recent) > 0
+		if keep > v.Totals.Steps {
+			*p = Progress{}
+		}
+		return
+	}
+	var keys []uint64
+	for i := range stubbed {
+		if key := stubbed[i].key(); !slices.Contains(keys, key) {
+			keys = append(keys, key)
+		}
+	}
+	v.Stubbed = last(slices.Concat(v.Stubbed, keys), mostStubbed)
+	if keep > v.Totals.Steps {
+		// Only the streak that can hold a fetch of what was stubbed goes on.
+		*p = Progress{Alike: p.Alike, Warned: p.Warned}
+	}
+}
+
+// lastReplies returns the summaries of the last n replies.
+func lastReplies(recent []Summary, n int) []Summary {
+	start := len(recent)
+	for ; n > 0 && start > 0; n-- {
+		step := recent[start-1].Step
+		for start > 0 && recent[start-1].Step == step {
+			start--
+		}
+	}
+	return recent[start:]
+}
+
+// last returns the last n items, or all if there are fewer.
+func last[T any](items []T, n int) []T { return items[max(len(items)-n, 0):] }
