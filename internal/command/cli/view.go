@@ -7,13 +7,15 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/agentfsm/agentfsm/internal/base/text"
 	"github.com/agentfsm/agentfsm/internal/command/viewer"
-	"github.com/agentfsm/agentfsm/replay"
 )
 
 func init() { commands = append(commands, viewCommand) }
@@ -29,12 +31,14 @@ func viewCommand() *cobra.Command {
 		Use:   "view [PATH...]",
 		Short: "Step through runs in a browser, and try other policies on them",
 		Long: `Serve a page on loopback that lists the runs in transcripts and journals (files,
-folders or -), steps through each beside the diagram, and replays them under a
-policy that you change in a form. It prints the page's URL and serves until Ctrl-C.
+folders, ids, "last" or -; by default, your state folder), follows them as they are
+written, steps through each beside the diagram, and replays them under a policy that
+you change in a form. It prints the page's URL and serves until Ctrl-C.
 
 With -o, write the list and the runs as one self-contained file instead. The file
 holds every prompt, reply and result: read it before you share it.`,
-		Example: `  agentfsm view run.jsonl
+		Example: `  agentfsm view
+  agentfsm view last
   agentfsm view transcripts/ -o report.html`,
 		RunE: f.run,
 	}
@@ -58,34 +62,53 @@ func (f *viewFlags) run(cmd *cobra.Command, paths []string) error {
 	if err != nil {
 		return err
 	}
-	v := &viewer.Viewer{Policy: c.Policy}
-	in, err := gatherRuns(cmd, paths, func(run replay.Run) (replay.Run, error) {
-		_, err := run.Replay(c.Policy)
-		return run, err
-	}, func(run replay.Run) { v.Runs = append(v.Runs, run) })
+	v, err := viewer.Open(cmd.Context(), paths, cmd.InOrStdin(), c.Policy)
 	if err != nil {
 		return err
 	}
-	v.Problems = in.problems
-	if cmd.Flags().Changed("output") {
+	exports := cmd.Flags().Changed("output")
+	empty := emptyFolders(paths, v.Sources())
+	in := gathered{sources: slices.Concat(v.Sources(), paths), problems: slices.Clone(v.Problems())}
+	for _, folder := range empty {
+		// A served page waits for the runs that such a folder is yet to get.
+		if exports {
+			in.problems = append(in.problems, text.Line(folder)+": the folder holds no transcript")
+		}
+	}
+	for _, problem := range in.problems {
+		fmt.Fprintf(cmd.ErrOrStderr(), "%s: %s\n", cmd.Root().Name(), problem)
+	}
+	switch {
+	case v.Len() == 0 && len(in.problems) > 0:
+		return &Failure{Code: ExitUsage}
+	case v.Len() == 0 && len(empty) == 0:
+		return errors.New("the input holds no run")
+	case exports:
 		return writeView(cmd, f.output, in, func(w io.Writer) error { return v.WriteFile(cmd.Context(), w) }, f.Path(), c.Policy.Nudge.RulesFile)
 	}
 	return serveView(cmd, v, addr)
 }
 
+// emptyFolders returns the folders among paths that hold none of the sources.
+func emptyFolders(paths, sources []string) []string {
+	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
+		info, err := os.Stat(path)
+		return err != nil || !info.IsDir() || slices.ContainsFunc(sources, func(source string) bool {
+			below, err := filepath.Rel(path, source)
+			return err == nil && filepath.IsLocal(below)
+		})
+	})
+}
+
 func serveView(cmd *cobra.Command, v *viewer.Viewer, addr string) error {
-	handler, err := v.Handler(cmd.Context())
-	if err != nil {
-		return err
-	}
 	listener, err := net.Listen("tcp", addr)
 	if err != nil {
 		return &Failure{Code: ExitUsage, Err: err, Hint: "leave out --addr to take a free port"}
 	}
-	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second}
+	server := &http.Server{Handler: v.Handler(), ReadHeaderTimeout: 10 * time.Second}
 	defer context.AfterFunc(cmd.Context(), func() { _ = server.Close() })() // it holds nothing to lose
 	fmt.Fprintf(cmd.OutOrStdout(), "http://%s/\n", listener.Addr())
-	fmt.Fprintf(cmd.ErrOrStderr(), "Showing %s. Ctrl-C stops.\n", text.Count(len(v.Runs), "run"))
+	fmt.Fprintf(cmd.ErrOrStderr(), "Showing %s, and following what is written. Ctrl-C stops.\n", text.Count(v.Len(), "run"))
 	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 		return err
 	}

@@ -163,19 +163,29 @@ func (ts tallies) sorted() []*tally {
 
 // offender is a run with findings.
 type offender struct {
-	severity [3]int // halted, calls saved, findings
+	severity [3]int
 	text     string
 }
 
 func worseFirst(a, b offender) int { return slices.Compare(b.severity[:], a.severity[:]) }
 
+// Severity ranks a run, the most telling part first: whether it has a halt, the
+// calls which that saves, and its findings.
+func Severity(r *replay.Report) [3]int {
+	halts := 0
+	if First(r, guards.Halt) != nil {
+		halts = 1
+	}
+	return [3]int{halts, r.CallsAfterHalt, len(r.Findings)}
+}
+
 // newOffender shows a run's halt or else its sternest finding.
 func newOffender(r *replay.Report) offender {
-	o := offender{severity: [3]int{0, r.CallsAfterHalt, len(r.Findings)}}
+	o := offender{severity: Severity(r)}
 	f := slices.MaxFunc(r.Findings, func(a, b replay.Finding) int { return a.Level - b.Level })
 	outcome := Count(len(r.Findings), "finding")
 	if halt := First(r, guards.Halt); halt != nil {
-		f, o.severity[0] = *halt, 1
+		f = *halt
 	}
 	if r.CallsAfterHalt > 0 {
 		outcome = fmt.Sprintf("%s of %s saved", Number(r.CallsAfterHalt), Count(r.Calls, "call"))

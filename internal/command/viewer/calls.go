@@ -19,6 +19,8 @@ type call struct {
 	Result   *string    `json:"result,omitempty"`
 	IsError  bool       `json:"is_error,omitempty"`
 	Approved bool       `json:"approved,omitempty"`
+	// SubAgent is the id of the run that the call hands its task to.
+	SubAgent string `json:"sub_agent,omitempty"`
 	// Streak counts the matching calls in a row, this one included.
 	Streak int `json:"streak"`
 	// SameAs is the step that last made this very call.

@@ -2,6 +2,7 @@ package viewer
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"embed"
@@ -72,11 +73,10 @@ func contentPolicy(served bool) string {
 
 // boot is what a page starts from.
 type boot struct {
-	Served   bool                          `json:"served"`
-	Overview overview                      `json:"overview"`
-	Problems []string                      `json:"problems,omitempty"`
-	Set      json.RawMessage               `json:"set"`
-	Schemas  map[string]*jsonschema.Schema `json:"schemas"`
+	Served  bool                          `json:"served"`
+	First   update                        `json:"first"`
+	Set     json.RawMessage               `json:"set"`
+	Schemas map[string]*jsonschema.Schema `json:"schemas"`
 }
 
 // policySchemas are the policy's part of the config's schema, by language.
@@ -95,32 +95,40 @@ func policySchemas() map[string]*jsonschema.Schema {
 }
 
 // WriteFile writes the list and every run as one page that needs nothing else.
-func (v *Viewer) WriteFile(ctx context.Context, w io.Writer) error { return v.writePage(ctx, w, false) }
-
-func (v *Viewer) writePage(ctx context.Context, to io.Writer, served bool) error {
-	o, err := v.overview(ctx, v.Policy)
+func (v *Viewer) WriteFile(ctx context.Context, w io.Writer) error {
+	o, err := v.overview(ctx, trial{policy: v.policy}, 0)
 	if err != nil {
 		return err
 	}
+	return v.writePage(ctx, w, update{Overview: o}, false)
+}
+
+func (v *Viewer) writePage(ctx context.Context, to io.Writer, first update, served bool) error {
 	w, a := bufio.NewWriter(to), pageAssets() // w keeps its first error for Flush
 	fmt.Fprint(w, strings.NewReplacer("{{policy}}", contentPolicy(served), "<!--style-->", "<style>"+a.style+"</style>").Replace(asset("page.html")))
-	if err := writeData(w, "boot", boot{served, o, v.Problems, settings.JSON(v.Policy, false), policySchemas()}); err != nil {
+	if err := writeData(w, "boot", boot{served, first, settings.JSON(v.policy, false), policySchemas()}); err != nil {
 		return err
 	}
-	for i := 0; i < len(v.Runs) && !served; i++ {
-		t, err := v.timeline(i, v.Policy)
-		if err == nil {
-			err = ctx.Err()
-		}
-		if err == nil {
-			err = writeData(w, fmt.Sprint("run-", i), t)
-		}
-		if err != nil {
+	if !served {
+		if err := v.writeTimelines(ctx, w); err != nil {
 			return err
 		}
 	}
 	fmt.Fprintf(w, "<script type=\"module\">%s</script>\n", a.script)
 	return w.Flush()
+}
+
+func (v *Viewer) writeTimelines(ctx context.Context, w io.Writer) error {
+	for i, r := range v.runs {
+		t, err := narrate(r.Run, v.policy)
+		if err := cmp.Or(err, ctx.Err()); err != nil {
+			return err
+		}
+		if err := writeData(w, fmt.Sprint("run-", i), *t); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // writeData relies on encoding/json to escape every "<", so that no text can end the element.

@@ -1,11 +1,7 @@
 package viewer
 
 import (
-	"bytes"
-	"cmp"
-	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -13,10 +9,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/agentfsm/agentfsm/guards"
-	"github.com/agentfsm/agentfsm/internal/base/settings"
-	"github.com/agentfsm/agentfsm/internal/command/config"
 )
 
 // LoopbackAddress turns PORT, :PORT or HOST:PORT into an address to listen on.
@@ -53,21 +45,12 @@ func isLocalHost(header string) bool {
 	return isLoopback(host)
 }
 
-// Handler serves the page, and the runs under the policy that a request names.
-// It makes the page beforehand.
-func (v *Viewer) Handler(ctx context.Context) (http.Handler, error) {
-	var page bytes.Buffer
-	if err := v.writePage(ctx, &page, true); err != nil {
-		return nil, err
-	}
+// Handler serves the page, and the runs as they are now.
+func (v *Viewer) Handler() http.Handler {
 	mux := http.NewServeMux()
-	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) {
-		w.Header().Set("Content-Type", "text/html; charset=utf-8")
-		_, _ = w.Write(page.Bytes()) // it fails only if the browser has gone
-	})
-	mux.HandleFunc("GET /api/runs", v.serveOverview)
-	mux.HandleFunc("GET /api/runs/{run}", v.serveTimeline)
-	return localOnly(mux), nil
+	mux.HandleFunc("GET /{$}", v.servePage)
+	mux.HandleFunc("GET /api/runs", v.serveUpdate)
+	return localOnly(mux)
 }
 
 func localOnly(next http.Handler) http.Handler {
@@ -89,59 +72,27 @@ func localOnly(next http.Handler) http.Handler {
 	})
 }
 
-func (v *Viewer) serveOverview(w http.ResponseWriter, r *http.Request) {
-	p, repairs, err := v.changedPolicy(r)
-	var o overview
-	if err == nil {
-		o, err = v.overview(r.Context(), p)
-	}
-	o.Repairs = repairs
-	respond(w, o, err)
-}
-
-func (v *Viewer) serveTimeline(w http.ResponseWriter, r *http.Request) {
-	run, err := strconv.Atoi(r.PathValue("run"))
-	if err != nil || run < 0 || run >= len(v.Runs) {
-		http.NotFound(w, r)
+func (v *Viewer) servePage(w http.ResponseWriter, r *http.Request) {
+	first, err := v.update(r.Context(), question{})
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusInternalServerError)
 		return
 	}
-	p, _, err := v.changedPolicy(r)
-	var t timeline
-	if err == nil {
-		t, err = v.timeline(run, p)
-	}
-	respond(w, t, err)
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	_ = v.writePage(r.Context(), w, first, true) // it fails only if the browser has gone
 }
 
-// changedPolicy reads the request's changes as a config file would be read, onto
-// a copy of the viewer's policy.
-func (v *Viewer) changedPolicy(r *http.Request) (p guards.Policy, repairs []string, err error) {
-	settings.Overlay(&p, v.Policy)
-	doc, err := settings.Parse([]byte(cmp.Or(r.URL.Query().Get("policy"), "{}")))
-	if err != nil {
-		return p, nil, err
-	}
-	problems, err := settings.Decode(doc, &p, config.Defaults().Policy)
-	if problem, ok := errors.AsType[settings.Problem](err); ok {
-		problem.Line = 0 // a form has no lines
-		return p, nil, problem
-	}
-	for _, problem := range problems {
-		problem.Line = 0
-		repairs = append(repairs, problem.Error())
-	}
-	_, warnings, unresolved := guards.Resolve(p)
-	for _, w := range warnings {
-		repairs = append(repairs, w.String())
-	}
-	return p, repairs, cmp.Or(err, unresolved)
-}
-
-func respond[T overview | timeline](w http.ResponseWriter, data T, err error) {
+func (v *Viewer) serveUpdate(w http.ResponseWriter, r *http.Request) {
+	query := r.URL.Query()
+	q := question{changes: query.Get("policy"), run: query.Get("run")}
+	// A page that names no revision has nothing yet.
+	q.listedAt, _ = strconv.ParseInt(query.Get("listed"), 10, 64)
+	q.openedAt, _ = strconv.ParseInt(query.Get("opened"), 10, 64)
+	u, err := v.update(r.Context(), q)
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
 	w.Header().Set("Content-Type", "application/json")
-	_ = json.NewEncoder(w).Encode(data) // it fails only if the page has gone
+	_ = json.NewEncoder(w).Encode(u) // it fails only if the page has gone
 }

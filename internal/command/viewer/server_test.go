@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/agentfsm/agentfsm/guards"
+	"github.com/agentfsm/agentfsm/replay"
 )
 
 func TestLoopbackAddress(t *testing.T) {
@@ -23,15 +24,6 @@ func TestLoopbackAddress(t *testing.T) {
 	}
 }
 
-func handler(t *testing.T, v *Viewer) http.Handler {
-	t.Helper()
-	h, err := v.Handler(t.Context())
-	if err != nil {
-		t.Fatal(err)
-	}
-	return h
-}
-
 func request(h http.Handler, method, host, target string, headers ...string) *httptest.ResponseRecorder {
 	r, w := httptest.NewRequest(method, target, nil), httptest.NewRecorder()
 	r.Host = host
@@ -43,12 +35,12 @@ func request(h http.Handler, method, host, target string, headers ...string) *ht
 }
 
 func TestWhoIsAnswered(t *testing.T) {
-	h := handler(t, open(t, looping))
+	h := open(t, looping).Handler()
 	for host, want := range map[string]int{
 		"127.0.0.1:80": 200, "localhost:9": 200, "localhost": 200, "[::1]:80": 200, "[::1]": 200,
 		"": 403, "example.test": 403, "localhost.example.test:80": 403, "127.0.0.1.example.test": 403, "0.0.0.0:80": 403,
 	} {
-		for _, path := range []string{"/", "/api/runs", "/api/runs/0"} {
+		for _, path := range []string{"/", "/api/runs"} {
 			w := request(h, "GET", host, path)
 			if w.Code != want || !strings.HasPrefix(w.Header().Get("Content-Security-Policy"), "default-src 'none'") {
 				t.Errorf("%s for %q: status %d, want %d, with the headers %v", path, host, w.Code, want, w.Header())
@@ -63,11 +55,14 @@ func TestWhoIsAnswered(t *testing.T) {
 }
 
 func TestOnlyTheRunsAreServed(t *testing.T) {
-	h := handler(t, open(t, looping))
-	for _, path := range []string{"/api/runs/1", "/api/runs/-1", "/api/runs/x", "/api/runs/..%2fviewer.go", "/viewer.go", "/web/main.js"} {
+	h := open(t, looping).Handler()
+	for _, path := range []string{"/api/runs/0", "/api/runs/..%2fviewer.go", "/viewer.go", "/web/main.js"} {
 		if w := request(h, "GET", "localhost", path); w.Code != http.StatusNotFound {
 			t.Errorf("%s: status %d", path, w.Code)
 		}
+	}
+	if w := request(h, "GET", "localhost", "/api/runs?run="+finished); strings.Contains(w.Body.String(), `"timeline"`) {
+		t.Error("a file outside the input was served")
 	}
 	if w := request(h, "POST", "localhost", "/api/runs"); w.Code != http.StatusMethodNotAllowed {
 		t.Errorf("POST: status %d", w.Code)
@@ -75,9 +70,11 @@ func TestOnlyTheRunsAreServed(t *testing.T) {
 }
 
 func TestChangesLieOverThePolicy(t *testing.T) {
-	v := open(t, looping)
-	v.Policy.Repeat = guards.RepeatPolicy{Enable: new(true), Threshold: 4}
-	h := handler(t, v)
+	v, err := Open(t.Context(), []string{looping}, nil, guards.Policy{Repeat: guards.RepeatPolicy{Enable: new(true), Threshold: 4}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	h := v.Handler()
 	for _, c := range []struct {
 		changes string
 		first   int // the step of the first finding
@@ -93,11 +90,13 @@ func TestChangesLieOverThePolicy(t *testing.T) {
 		{changes: `{"a":`, first: -1},
 	} {
 		w := request(h, "GET", "localhost", "/api/runs?policy="+url.QueryEscape(c.changes))
-		var o overview
+		var u struct {
+			Overview struct{ Runs []replay.Report }
+		}
 		first := -1
-		if json.Unmarshal(w.Body.Bytes(), &o) == nil && w.Code == http.StatusOK {
-			if first = 0; len(o.Runs[0].Findings) > 0 {
-				first = o.Runs[0].Findings[0].Step
+		if json.Unmarshal(w.Body.Bytes(), &u) == nil && w.Code == http.StatusOK {
+			if first = 0; len(u.Overview.Runs[0].Findings) > 0 {
+				first = u.Overview.Runs[0].Findings[0].Step
 			}
 		}
 		if first != c.first || !strings.Contains(w.Body.String(), c.said) {

@@ -3,6 +3,7 @@ package viewer
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/guards"
@@ -45,18 +46,24 @@ type check struct {
 
 type verdict struct {
 	guards.Verdict
-	Edge int `json:"edge"` // its place among the entry's edges
-	// Finding is its place among the report's findings, from 1.
-	Finding int `json:"finding,omitempty"`
+	// Args are those that a rewrite gives the call.
+	Args []argument `json:"args,omitempty"`
+	Edge int        `json:"edge"` // its place among the entry's edges
+	// Mark is its place, from 1, among the run's findings and then its denials.
+	Mark int `json:"mark,omitempty"`
 }
 
-func (v *Viewer) timeline(run int, p guards.Policy) (timeline, error) {
-	report, records, err := play(v.Runs[run], p)
+func narrate(run replay.Run, p guards.Policy) (*timeline, error) {
+	report, err := run.Replay(p)
+	if err != nil {
+		return nil, err
+	}
+	records, err := run.Records(p)
 	n := narrator{timeline: timeline{Entries: []*entry{}}, findings: report.Findings}
 	for i := range records {
 		n.add(&records[i])
 	}
-	return n.timeline, err
+	return &n.timeline, err
 }
 
 // narrator folds records into a timeline.
@@ -65,6 +72,7 @@ type narrator struct {
 	repeats  repeats
 	findings []replay.Finding
 	found    int
+	denied   int
 }
 
 func (n *narrator) add(rec *fsm.Record) {
@@ -83,7 +91,7 @@ func (n *narrator) add(rec *fsm.Record) {
 	first := len(e.Edges)
 	e.Edges = append(e.Edges, rec.Edges...)
 	for _, v := range rec.Verdicts {
-		shown := verdict{Verdict: v, Edge: max(first+edgeOf(v, rec.Edges), 0), Finding: n.finding(rec.Step, v)}
+		shown := verdict{Verdict: v, Args: arguments(v.Args), Edge: max(first+edgeOf(v, rec.Edges), 0), Mark: n.mark(rec.Step, v)}
 		shown.Guard, shown.Text, shown.Cause = text.Line(v.Guard), text.Block(v.Text), text.Block(v.Cause)
 		e.Verdicts = append(e.Verdicts, shown)
 	}
@@ -105,10 +113,15 @@ func (n *narrator) begin(rec *fsm.Record) *entry {
 		}
 	case fsm.EventError:
 		e.Text = text.Block(strings.TrimSpace(rec.Err.Message + "\n" + rec.Err.Hint))
+	case fsm.EventTimeout:
+		e.Kind = fsm.EventError
+		e.Text = "No reply had come after " + rec.Elapsed.Round(time.Millisecond).String() + "."
 	case fsm.EventReply:
 		e.Text, e.Stop, e.Tokens = text.Block(rec.Reply.Text), rec.Reply.Stop, rec.Reply.Usage.Tokens()
-		for _, c := range rec.Reply.Calls {
-			e.Calls = append(e.Calls, n.repeats.call(rec.Step, c))
+		for i, c := range rec.Reply.Calls {
+			shown := n.repeats.call(rec.Step, c)
+			shown.SubAgent = text.Line(subAgentID(n.repeats.config, c.Name, rec.Step, i+1))
+			e.Calls = append(e.Calls, shown)
 		}
 		for _, c := range rec.Checks {
 			e.Checks = append(e.Checks, check{text.Line(c.Name), c.Passed, text.Block(c.Output)})
@@ -134,9 +147,13 @@ func (n *narrator) amend(e *entry, rec *fsm.Record) {
 	}
 }
 
-// finding returns the number of the finding that v is, or 0. Both are in the
-// order of the run.
-func (n *narrator) finding(step int, v guards.Verdict) int {
+// mark returns the number of the finding or denial that v is, or 0. Verdicts come
+// in the order of the run, as those do.
+func (n *narrator) mark(step int, v guards.Verdict) int {
+	if isDenial(v) {
+		n.denied++
+		return len(n.findings) + n.denied
+	}
 	if n.found < len(n.findings) {
 		if f := n.findings[n.found]; f.Step == step && f.Guard == v.Guard && f.Action == v.Action {
 			n.found++

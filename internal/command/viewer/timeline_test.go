@@ -58,7 +58,7 @@ func eventfulJournal(t *testing.T) string {
 
 func TestJournal(t *testing.T) {
 	v := open(t, eventfulJournal(t))
-	line, err := v.timeline(0, guards.Policy{})
+	line, err := narrate(v.runs[0].Run, guards.Policy{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -66,7 +66,7 @@ func TestJournal(t *testing.T) {
 	for _, e := range line.Entries {
 		s := fmt.Sprint(e.Kind, " ", e.Step)
 		for _, w := range e.Verdicts {
-			s += fmt.Sprintf(", %s %s on %s (%d)", w.Guard, w.Action, e.Edges[w.Edge].Edge, w.Finding)
+			s += fmt.Sprintf(", %s %s on %s (%d)", w.Guard, w.Action, e.Edges[w.Edge].Edge, w.Mark)
 		}
 		got = append(got, s)
 	}
@@ -85,11 +85,11 @@ func TestJournal(t *testing.T) {
 	}
 	checkTimelines(t, v, guards.Policy{Repeat: guards.RepeatPolicy{Threshold: 2, Match: guards.MatchTool}})
 
-	records, _ := v.Runs[0].Records(guards.Policy{})
+	records, _ := v.runs[0].Records(guards.Policy{})
 	if names := RunDiagram(records).Guards[transitions.CallHook]; names[len(names)-1] != "picky" {
 		t.Errorf("the call hook has the guards %q", names)
 	}
-	if page := string(writeFile(t, v)); strings.Contains(page, `"private"`) || !strings.Contains(page, `"cause":"too far","setup"`) {
+	if page := string(writeFile(t, v)); strings.Contains(page, `"private"`) || !strings.Contains(page, `"cause":"too far","severity"`) {
 		t.Error("the file holds a payload, note or host's setup, or its list lacks the cause")
 	}
 }

@@ -1,139 +1,152 @@
 // Package viewer shows runs in a browser: as a page served on loopback, which
-// replays them under any policy, or as one self-contained file.
+// follows them as they are written and replays them under any policy, or as one
+// self-contained file.
 //
 // The front end is in web/, and web/types.d.ts describes what this package sends it.
 package viewer
 
 import (
 	"context"
-	"encoding/json"
-	"fmt"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
 	"runtime"
-	"strings"
+	"slices"
+	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/guards"
-	"github.com/agentfsm/agentfsm/internal/base/settings"
 	"github.com/agentfsm/agentfsm/internal/base/text"
+	"github.com/agentfsm/agentfsm/internal/transcript"
 	"github.com/agentfsm/agentfsm/replay"
-	"github.com/agentfsm/agentfsm/states"
-	"github.com/agentfsm/agentfsm/transitions/diagram"
 )
 
-// Viewer is a fixed set of runs. It opens no file, and is safe for concurrent use.
+// Viewer holds the runs under some paths. Its handler is safe for concurrent use.
 type Viewer struct {
-	Runs []replay.Run
-	// Policy is what the user set, unresolved. The form's changes lie over it.
-	Policy guards.Policy
-	// Problems name the input that gave no run.
-	Problems []string
+	paths []string
+	stdin io.Reader
+	// policy is what the user set, unresolved. The form's changes lie over it.
+	policy guards.Policy
+
+	mu       sync.Mutex
+	files    map[string]*file // by their cleaned paths
+	runs     []*run           // in the order of the input
+	problems []string
+	// revision grows whenever the runs change. It starts from the clock, so that
+	// a page which outlives its server takes all that the next one has for new.
+	revision int64
+	nextLook time.Time
+	// tried holds the form's latest changes, whose outcomes the runs keep.
+	tried []string
 }
 
-// overview is all the runs under one policy.
-type overview struct {
-	Runs    []summary `json:"runs"`
-	Setups  []setup   `json:"setups"`
-	Diagram string    `json:"diagram"`
-	Repairs []string  `json:"repairs,omitempty"` // of the policy
+// Open reads the runs under paths, which are files, folders or "-" for stdin, and
+// those of their sub-agents. It fails only if ctx ends: see [Viewer.Problems].
+func Open(ctx context.Context, paths []string, stdin io.Reader, p guards.Policy) (*Viewer, error) {
+	v := &Viewer{paths: paths, stdin: stdin, policy: p, revision: time.Now().UnixMilli()}
+	return v, v.look(ctx)
 }
 
-type summary struct {
-	replay.Report
-	Meta  map[string]string `json:"meta"`
-	Cause string            `json:"cause,omitempty"` // of an end in ERRS
-	Setup int               `json:"setup"`           // its place in Setups
-}
+// Len counts the runs. Like Sources and Problems, it is for use before the viewer
+// is served.
+func (v *Viewer) Len() int { return len(v.runs) }
 
-// setup is what many runs share: a resolved policy, and the diagram of its guards.
-type setup struct {
-	Policy  json.RawMessage `json:"policy"`
-	Diagram string          `json:"diagram"`
-}
-
-// longestMeta keeps a patch or a task's text from weighing down the list.
-const longestMeta = 200
-
-// overview replays the runs on every processor.
-func (v *Viewer) overview(ctx context.Context, p guards.Policy) (overview, error) {
-	o := overview{Runs: make([]summary, len(v.Runs))}
-	drawn, policies := make([]diagram.Diagram, len(v.Runs)), make([]guards.Policy, len(v.Runs))
-	var workers errgroup.Group
-	width := runtime.GOMAXPROCS(0)
-	for first := range width {
-		workers.Go(func() error {
-			for i := first; i < len(v.Runs) && ctx.Err() == nil; i += width {
-				report, records, err := play(v.Runs[i], p)
-				if err != nil {
-					return err
-				}
-				o.Runs[i], drawn[i], policies[i] = summarise(report, records), RunDiagram(records), lastConfig(records).Policy
-			}
-			return ctx.Err()
-		})
-	}
-	if err := workers.Wait(); err != nil {
-		return o, err
-	}
-	var sum diagram.Diagram
-	setups := map[string]int{}
-	for i, d := range drawn {
-		AddDiagram(&sum, d)
-		policy := formValues(policies[i])
-		key := fmt.Sprintf("%s %q", policy, d.Guards)
-		if _, ok := setups[key]; !ok {
-			setups[key] = len(o.Setups)
-			o.Setups = append(o.Setups, setup{policy, inlineSVG(diagram.Diagram{Guards: d.Guards})})
-		}
-		o.Runs[i].Setup = setups[key]
-	}
-	o.Diagram = inlineSVG(sum)
-	return o, nil
-}
-
-func play(run replay.Run, p guards.Policy) (replay.Report, []fsm.Record, error) {
-	report, err := run.Replay(p)
-	if err != nil {
-		return report, nil, err
-	}
-	records, err := run.Records(p)
-	return report, records, err
-}
-
-func summarise(report replay.Report, records []fsm.Record) summary {
-	s := summary{Report: report, Meta: make(map[string]string, len(report.Meta))}
-	s.Source = text.Line(s.Source)
-	for i := len(records) - 1; i >= 0 && s.State == states.Errs; i-- {
-		if records[i].Reason != "" {
-			s.Cause = text.Brief(records[i].Cause, longestMeta)
-			break
+// Sources returns each file that gave a run or could not be read, in no order.
+func (v *Viewer) Sources() (paths []string) {
+	for _, f := range v.files {
+		if len(f.runs)+len(f.problems) > 0 {
+			paths = append(paths, f.Path)
 		}
 	}
-	for key, raw := range report.Meta {
-		s.Meta[text.Line(key)] = text.Brief(plain(raw), longestMeta)
+	return paths
+}
+
+// Problems names the input that gave no run.
+func (v *Viewer) Problems() []string { return v.problems }
+
+// shortestRest is the least time between two looks at the disk.
+const shortestRest = 250 * time.Millisecond
+
+// refresh looks at the disk again, but spends at most a fifth of its time on that.
+func (v *Viewer) refresh(ctx context.Context) error {
+	start := time.Now()
+	if start.Before(v.nextLook) {
+		return nil
 	}
-	return s
+	// A look that each new request cut short might never end.
+	err := v.look(context.WithoutCancel(ctx))
+	v.nextLook = time.Now().Add(max(shortestRest, 4*time.Since(start)))
+	return err
 }
 
-// plain returns JSON text without its quotes, and any other value as it is spelt.
-func plain(raw []byte) string {
-	var s string
-	if len(raw) == 0 || raw[0] != '"' || json.Unmarshal(raw, &s) != nil {
-		return string(raw)
+// look reads the files that are new or have changed, and forgets those that are gone.
+func (v *Viewer) look(ctx context.Context) error {
+	found, problems := v.walk()
+	files := make(map[string]*file, len(found))
+	var runs []*run
+	for len(found) > 0 {
+		round, err := v.read(ctx, found, files)
+		if err != nil {
+			return err
+		}
+		found = nil
+		for _, f := range round {
+			runs = append(runs, f.runs...)
+			problems = append(problems, f.problems...)
+			found = append(found, f.subAgentFiles()...)
+		}
 	}
-	return s
+	next := v.revision + 1
+	changed := !slices.Equal(runs, v.runs) || !slices.Equal(problems, v.problems)
+	for _, r := range runs {
+		stopped := r.noticeStop()
+		if stopped || r.revision == 0 {
+			r.revision = next
+			changed = true
+		}
+	}
+	if changed {
+		v.revision = next
+	}
+	v.files, v.runs, v.problems = files, runs, problems
+	return nil
 }
 
-func formValues(p guards.Policy) json.RawMessage {
-	p.Loop.Enable = new(p.LoopEnabled())
-	return settings.JSON(p, false)
+func (v *Viewer) walk() (found []transcript.File, problems []string) {
+	for f, err := range transcript.Walk(v.paths...) {
+		if err == nil {
+			found = append(found, f)
+		} else if !errors.Is(err, replay.ErrNotTranscript) {
+			problems = append(problems, text.Line(err.Error()))
+		}
+	}
+	return found, problems
 }
 
-// inlineSVG leaves out the picture's style sheet. The page has its own, and its
-// Content-Security-Policy admits no other.
-func inlineSVG(d diagram.Diagram) string {
-	before, rest, _ := strings.Cut(d.SVG(), "<style>")
-	_, after, _ := strings.Cut(rest, "</style>")
-	return before + after
+// read adds to files those of found that it lacks, and returns them in order.
+func (v *Viewer) read(ctx context.Context, found []transcript.File, files map[string]*file) (added []*file, err error) {
+	var readers errgroup.Group
+	readers.SetLimit(runtime.GOMAXPROCS(0))
+	for _, at := range found {
+		name := filepath.Clean(at.Path)
+		if files[name] != nil {
+			continue
+		}
+		var info fs.FileInfo
+		if at.Path != "-" {
+			info, _ = os.Stat(at.Path) // the reader reports what is wrong with it
+		}
+		f := v.files[name]
+		if f == nil || f.differsFrom(info) {
+			f = &file{File: at, info: info}
+			readers.Go(func() error { return f.read(ctx, v.stdin, v.policy) })
+		}
+		files[name] = f
+		added = append(added, f)
+	}
+	return added, readers.Wait()
 }

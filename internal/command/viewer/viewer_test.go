@@ -3,9 +3,9 @@ package viewer
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
-	"io"
-	"net/http/httptest"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,10 +13,7 @@ import (
 	"testing"
 
 	"github.com/agentfsm/agentfsm/guards"
-	"github.com/agentfsm/agentfsm/internal/command/batch"
-	"github.com/agentfsm/agentfsm/internal/command/viewer/browsertest"
 	"github.com/agentfsm/agentfsm/internal/testkit/shareddata"
-	"github.com/agentfsm/agentfsm/replay"
 )
 
 const (
@@ -27,14 +24,30 @@ const (
 
 func open(t testing.TB, paths ...string) *Viewer {
 	t.Helper()
-	v := &Viewer{}
-	for run, err := range batch.Map(t.Context(), &batch.Batch{Paths: paths}, func(r replay.Run) (replay.Run, error) { return r, nil }) {
-		if err != nil {
-			t.Fatal(err)
-		}
-		v.Runs = append(v.Runs, run)
+	v, err := Open(t.Context(), paths, nil, guards.Policy{})
+	if err != nil {
+		t.Fatal(err)
 	}
 	return v
+}
+
+func save(t testing.TB, path, content string) string {
+	t.Helper()
+	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+// oneLine returns a transcript's file as a line of JSON Lines.
+func oneLine(t testing.TB, path string) string {
+	t.Helper()
+	var line bytes.Buffer
+	data, err := os.ReadFile(path)
+	if err := errors.Join(err, json.Compact(&line, data)); err != nil {
+		t.Fatal(err)
+	}
+	return line.String() + "\n"
 }
 
 func writeFile(t *testing.T, v *Viewer) []byte {
@@ -44,26 +57,6 @@ func writeFile(t *testing.T, v *Viewer) []byte {
 		t.Fatal(err)
 	}
 	return page.Bytes()
-}
-
-func TestInChromium(t *testing.T) {
-	v := open(t, finished, looping, hostile)
-	v.Runs[2].Source = `<img src=x onerror="window.hacked=1">`
-	v.Problems = []string{v.Runs[2].Source}
-	for i := range 5000 - len(v.Runs) {
-		v.Runs = append(v.Runs, v.Runs[0])
-		v.Runs[len(v.Runs)-1].Meta = map[string]json.RawMessage{"trial": fmt.Append(nil, i)}
-	}
-	few := *v
-	few.Runs = v.Runs[:3]
-	file := filepath.Join(t.TempDir(), "runs.html")
-	if err := os.WriteFile(file, writeFile(t, &few), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	small, large := httptest.NewServer(handler(t, &few)), httptest.NewServer(handler(t, v))
-	defer small.Close()
-	defer large.Close()
-	browsertest.Run(t, "testdata/viewer.mjs", small.URL, large.URL, file)
 }
 
 func TestTextCannotLeaveItsElement(t *testing.T) {
@@ -108,13 +101,13 @@ func TestArguments(t *testing.T) {
 // checkTimelines wants each run's timeline to hold all that its report counts.
 func checkTimelines(t *testing.T, v *Viewer, p guards.Policy) {
 	t.Helper()
-	o, err := v.overview(t.Context(), p)
-	if err != nil {
-		t.Fatal(err)
+	if len(v.problems) > 0 {
+		t.Errorf("the input has problems: %q", v.problems)
 	}
-	for i, s := range o.Runs {
-		line, err := v.timeline(i, p)
-		if err != nil {
+	for _, r := range v.runs {
+		s, err := play(r.Run, p)
+		line, narrateErr := narrate(r.Run, p)
+		if err := errors.Join(err, narrateErr); err != nil {
 			t.Fatal(err)
 		}
 		steps, calls, found := 0, 0, 0
@@ -126,7 +119,7 @@ func checkTimelines(t *testing.T, v *Viewer, p guards.Policy) {
 				if verdict.Edge >= len(e.Edges) {
 					t.Errorf("%s #%d: a verdict of step %d has no edge", s.Source, s.Index, e.Step)
 				}
-				if verdict.Finding == 0 {
+				if verdict.Mark == 0 {
 					continue
 				}
 				if found++; verdict.Guard == "repeat" && e.Calls[verdict.Index-1].Streak < 2 {
@@ -134,7 +127,7 @@ func checkTimelines(t *testing.T, v *Viewer, p guards.Policy) {
 				}
 			}
 		}
-		if steps != s.Steps || calls != s.Calls || found != len(s.Findings) {
+		if steps != s.Steps || calls != s.Calls || found != len(s.Findings)+len(s.Denials) {
 			t.Errorf("%s #%d: %d steps, %d calls, %d findings; want %d, %d, %d",
 				s.Source, s.Index, steps, calls, found, s.Steps, s.Calls, len(s.Findings))
 		}
@@ -156,11 +149,9 @@ func TestPublicRecordings(t *testing.T) {
 
 // BenchmarkReplay5000 is the server's part in a change of policy.
 func BenchmarkReplay5000(b *testing.B) {
-	v := open(b, looping)
-	v.Runs = slices.Repeat(v.Runs, 5000)
-	for b.Loop() {
-		if err := v.writePage(b.Context(), io.Discard, true); err != nil {
-			b.Fatal(err)
-		}
+	v := open(b, save(b, filepath.Join(b.TempDir(), "runs.jsonl"), strings.Repeat(oneLine(b, looping), 5000)))
+	h := v.Handler()
+	for steps := 100; b.Loop(); steps++ {
+		request(h, "GET", "localhost", "/api/runs?policy="+url.QueryEscape(fmt.Sprintf(`{"budget":{"steps":%d}}`, steps)))
 	}
 }

@@ -1,4 +1,5 @@
-// Package browsertest runs the scripts of tests that need headless Chromium.
+// Package browsertest runs the scripts of tests that need a headless browser:
+// Chromium, or the Firefox that AGENTFSM_TEST_FIREFOX names.
 package browsertest
 
 import (
@@ -19,7 +20,7 @@ func Run(t *testing.T, script string, args ...string) {
 		t.Skip("Node.js is not installed")
 	}
 	chromium, err := exec.LookPath(cmp.Or(os.Getenv("AGENTFSM_TEST_CHROMIUM"), "chromium"))
-	if err != nil {
+	if err != nil && os.Getenv("AGENTFSM_TEST_FIREFOX") == "" {
 		t.Skip("chromium is not installed; AGENTFSM_TEST_CHROMIUM can name another executable")
 	}
 	node := exec.CommandContext(t.Context(), "node", append([]string{script}, args...)...)

@@ -1,16 +1,25 @@
 // One entry of a timeline: a prompt, or a step with its calls, results and verdicts.
-import { count, h } from "./dom.js";
+import { count, h, isolated, refill, tag } from "./dom.js";
 import { badge, titleOf } from "./findings.js";
 import { folded } from "./fold.js";
+import { link, toRun } from "./route.js";
+import { isPaused, newsOf } from "./rows.js";
+import { stateBadge } from "./states.js";
 
-/** @param {string} label */
-const tag = (label) => h("span", { class: "tag" }, label);
+/** @param {Argument[]} args */
+function argumentsView(args = []) {
+  const pairs = args.flatMap(({ name, value }) => [
+    h("dt", {}, name || "arguments"),
+    h("dd", {}, folded(value || '""', "code", 3)),
+  ]);
+  return pairs.length > 0 && h("dl", {}, pairs);
+}
 
 /** @param {Verdict} v @param {boolean} shadow whether the model never saw the guards' texts */
 function verdictView(v, shadow) {
   const sent = shadow || v.ignored ? "The model would have been sent" : "The model was sent";
   // A recording goes on past its first halt, where the guard only repeats itself.
-  if (v.action === "halt" && v.ignored && !v.finding) {
+  if (v.action === "halt" && v.ignored && !v.mark) {
     return h("p", { class: "muted", title: v.cause ?? "" }, `The ${v.guard} guard would halt here too.`);
   }
   return h(
@@ -20,19 +29,48 @@ function verdictView(v, shadow) {
       "p",
       {},
       badge(v.action, titleOf(v)),
-      v.cause,
+      isolated(v.cause),
       !!v.delay_ns && tag(`after ${v.delay_ns / 1e9} s`),
       v.ignored && tag("not obeyed: the recording goes on"),
     ),
+    v.args && [
+      h("small", {}, v.ignored ? "The call would have run with" : "The call was run with"),
+      argumentsView(v.args),
+    ],
     v.text && [h("small", {}, sent), h("blockquote", {}, folded(v.text, "prose", 12))],
   );
 }
 
-/** @param {Call} call @param {Verdict[]} verdicts */
-function resultView(call, verdicts) {
+/** Says why a call has no result. @param {Call} call @param {Verdict[]} verdicts @param {Context} context */
+function absenceOf(call, verdicts, { row, last }) {
+  const asked = !call.approved && verdicts.some((v) => v.action === "ask");
+  if (last && asked && isPaused(row)) return "It waits for approval.";
+  return last && (row.run.running || isPaused(row)) ? "No result yet." : "No result was recorded.";
+}
+
+/** @param {Call} call @param {Context} context */
+const childOf = (call, { row }) => row.children.find(({ run }) => run.id === call.sub_agent);
+
+/** @param {Call} call @param {Context} context */
+function subAgentView(call, context) {
+  const child = childOf(call, context);
+  if (!child) return false;
+  const news = newsOf(child);
+  return h(
+    "p",
+    { class: "sub-agent" },
+    link(toRun(child.name), {}, "Open the sub-agent's run"),
+    stateBadge(child.run.state),
+    h("small", {}, count(child.run.steps, "step")),
+    news && [badge(news.action, news.text), isolated(news.cause)],
+  );
+}
+
+/** @param {Call} call @param {Verdict[]} verdicts @param {Context} context */
+function resultView(call, verdicts, context) {
   if (call.result === undefined) {
     const answered = verdicts.some((v) => !v.ignored && (v.action === "deny" || v.action === "supply"));
-    return !answered && h("p", { class: "muted" }, "No result was recorded.");
+    return !answered && h("p", { class: "muted" }, absenceOf(call, verdicts, context));
   }
   const label = call.is_error ? "✕ error" : "result";
   const body = call.result
@@ -41,12 +79,8 @@ function resultView(call, verdicts) {
   return h("dl", { class: call.is_error ? "result failed" : "result" }, h("dt", {}, label), h("dd", {}, body));
 }
 
-/** @param {Call} call @param {Verdict[]} verdicts @param {boolean} shadow */
-function callView(call, verdicts, shadow) {
-  const args = (call.args ?? []).flatMap(({ name, value }) => [
-    h("dt", {}, name || "arguments"),
-    h("dd", {}, folded(value || '""', "code", 3)),
-  ]);
+/** @param {Call} call @param {Verdict[]} verdicts @param {Context} context */
+function callView(call, verdicts, context) {
   return h(
     "div",
     { class: "call" },
@@ -54,13 +88,15 @@ function callView(call, verdicts, shadow) {
       "p",
       {},
       h("code", {}, call.name || "(no name)"),
+      call.sub_agent && h("span", { class: "change" }, "sub-agent"),
       call.streak > 1 && tag(`${call.streak} in a row`),
       !!call.same_as && tag(`same call ${call.same_result ? "and result " : ""}as step ${call.same_as}`),
       call.approved && tag("approved"),
     ),
-    args.length > 0 && h("dl", {}, args),
-    resultView(call, verdicts),
-    verdicts.map((v) => verdictView(v, shadow)),
+    argumentsView(call.args),
+    subAgentView(call, context),
+    resultView(call, verdicts, context),
+    verdicts.map((v) => verdictView(v, context.shadow)),
   );
 }
 
@@ -70,15 +106,13 @@ export function entryTitle(entry) {
   return entry.kind === "error" ? `Step ${entry.step}: the request failed` : `Step ${entry.step}`;
 }
 
-/** @param {Entry} entry @param {Element[]} links to its transitions @param {boolean} shadow */
-export function entryView(entry, links, shadow) {
+/** @param {Entry} entry @param {Element[]} links to its transitions @param {Context} context */
+function entryParts(entry, links, context) {
   const { verdicts = [], calls = [], checks = [], remarks = [] } = entry;
   const about = (/** @type {number} */ index) => verdicts.filter((v) => (v.index ?? 0) === index);
   const empty = entry.kind === "reply" && !entry.text?.trim() && calls.length === 0;
   const ending = entry.reason !== "completed" && entry.reason;
-  return h(
-    "article",
-    { class: "entry", "data-kind": entry.kind },
+  return [
     h(
       "div",
       { class: "top" },
@@ -89,7 +123,7 @@ export function entryView(entry, links, shadow) {
     ),
     entry.text && folded(entry.text.trim(), "prose", 6),
     empty && h("p", { class: "muted" }, "The reply is empty."),
-    calls.map((call, i) => callView(call, about(i + 1), shadow)),
+    calls.map((call, i) => callView(call, about(i + 1), context)),
     checks.map(({ name, passed, output }) =>
       h(
         "div",
@@ -98,8 +132,20 @@ export function entryView(entry, links, shadow) {
         folded(output, "code", 3),
       ),
     ),
-    about(0).map((v) => verdictView(v, shadow)),
+    about(0).map((v) => verdictView(v, context.shadow)),
     remarks.map((remark) => h("p", { class: "muted" }, remark)),
-    ending && h("p", { class: "stopped" }, badge("halt", `ERRS ${ending}`), entry.cause),
+    ending && h("p", { class: "stopped" }, badge("halt", `ERRS ${ending}`), isolated(entry.cause)),
+  ];
+}
+
+/** @param {HTMLElement} element @param {Entry} entry @param {Context} context @param {() => Element[]} links */
+export function drawEntry(element, entry, context, links) {
+  const { row, shadow, last } = context;
+  const children = (entry.calls ?? []).flatMap((call) => childOf(call, context) ?? []);
+  const below = children.map((child) => [child.name, child.run.state, child.run.steps, newsOf(child)?.text]);
+  const standing = last && entry.calls?.some((call) => call.result === undefined) && [row.run.running, isPaused(row)];
+  element.dataset.kind = entry.kind;
+  return refill(element, JSON.stringify([entry, shadow, below, standing || false]), () =>
+    entryParts(entry, links(), context),
   );
 }

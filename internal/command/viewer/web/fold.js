@@ -28,7 +28,7 @@ function indented(text) {
  * @param {number} lines about how many to show while it is folded; 0 for a text that was seen before
  */
 export function folded(text, kind, lines) {
-  const body = h("div", { class: kind }, text);
+  const body = h("div", { class: kind, dir: kind === "prose" ? "auto" : "ltr" }, text);
   const start = text
     .slice(0, lines * 80)
     .split("\n", lines)
@@ -43,7 +43,18 @@ export function folded(text, kind, lines) {
     toggle.textContent = open ? "Fold" : `Show ${lines ? "all" : "the same"} ${count(text.length, "character")}`;
     toggle.ariaExpanded = String(open);
   }
-  const toggle = button("", () => set(toggle.ariaExpanded !== "true"), { class: "link" });
+
+  /** A text unfolds downwards. Folding holds the button where it is, since all above it may go. */
+  function flip() {
+    const open = toggle.ariaExpanded !== "true";
+    const top = toggle.getBoundingClientRect().top;
+    const bodyTop = body.getBoundingClientRect().top;
+    set(open);
+    const covered = Number.parseFloat(getComputedStyle(document.documentElement).scrollPaddingTop);
+    if (!open && bodyTop < covered) scrollBy(0, toggle.getBoundingClientRect().top - top);
+  }
+  const toggle = button("", flip, { class: "link", "data-fold": `${text.length} ${text.slice(0, 20)}` });
+  toggle.addEventListener("unfold", () => set(true));
   set(false);
   return h("div", { class: "fold" }, body, toggle);
 }

@@ -10,8 +10,8 @@ function controlFor(schema, name) {
     return h("select", { name }, ...choices.map(([value, text]) => new Option(text, value)));
   }
   if (schema.type === "integer" || schema.type === "number") {
-    const step = schema.type === "integer" ? "1" : "any";
-    return h("input", { name, type: "number", step, min: String(schema.minimum ?? 0) });
+    // A field of the type "number" would hide what was typed in it, if that is no number.
+    return h("input", { name, type: "text", inputmode: schema.type === "integer" ? "numeric" : "decimal" });
   }
   return h("input", { name, type: schema.type === "boolean" ? "checkbox" : "text", spellcheck: "false" });
 }
@@ -20,12 +20,19 @@ function controlFor(schema, name) {
 function settingIn(control, schema) {
   if (control instanceof HTMLInputElement && control.type === "checkbox") return control.checked;
   if (schema.type === "array") return control.value.split(/[\s,]+/).filter(Boolean);
-  if (schema.type !== "string" && control.value === "") return undefined;
-  return control.type === "number" ? Number(control.value) : control.value;
+  if (control.value.trim() === "") return undefined;
+  const numeric = control.inputMode && /^\s*-?(\d+\.?\d*|\.\d+)\s*$/.test(control.value);
+  return numeric && Number.isFinite(Number(control.value)) ? Number(control.value) : control.value;
+}
+
+/** @param {HTMLInputElement | HTMLSelectElement} control @param {Setting | undefined} value */
+function display(control, value) {
+  if (control instanceof HTMLInputElement && control.type === "checkbox") control.checked = value === true;
+  else if (control.value !== String(value ?? "")) control.value = String(value ?? "");
 }
 
 export class SchemaForm {
-  /** @type {((values: Settings) => void)[]} */
+  /** @type {((values: Settings, changes: Settings, faults: Fault[]) => void)[]} */
   #updates = [];
   #words;
   #change;
@@ -37,9 +44,9 @@ export class SchemaForm {
     this.element = h("div", { class: "form" }, this.#members(schema, []));
   }
 
-  /** Shows values, in all but the control that is being typed in. @param {Settings} values */
-  show(values) {
-    for (const update of this.#updates) update(values);
+  /** @param {Settings} values the whole policy @param {Settings} changes the user's part of it @param {Fault[]} faults */
+  show(values, changes, faults) {
+    for (const update of this.#updates) update(values, changes, faults);
   }
 
   /** @param {Schema} block @param {string[]} path @returns {HTMLElement[]} */
@@ -88,11 +95,17 @@ export class SchemaForm {
   #field(schema, path) {
     const control = controlFor(schema, path.join("."));
     control.addEventListener("input", () => this.#change(path, settingIn(control, schema)));
-    this.#updates.push((values) => {
-      const value = settingAt(values, path);
-      if (control instanceof HTMLInputElement && control.type === "checkbox") control.checked = value === true;
-      else if (control !== document.activeElement) control.value = String(value ?? "");
+    /** @type {Setting | undefined} */
+    let value;
+    this.#updates.push((values, changes, faults) => {
+      value = settingAt(values, path);
+      control.ariaInvalid = String(faults.some((fault) => fault.path.join() === path.join()));
+      if (control instanceof HTMLInputElement) control.placeholder = String(value ?? "");
+      // What is being typed stays as it is spelt, so long as it is what the policy holds.
+      const typed = JSON.stringify(settingIn(control, schema)) === JSON.stringify(settingAt(changes, path));
+      if (control !== document.activeElement || !typed) display(control, value);
     });
+    control.addEventListener("blur", () => display(control, value));
     return h(
       "label",
       { title: path.join(".") },

@@ -1,58 +1,21 @@
 // The list of runs.
-import { button, count, fill, h } from "./dom.js";
+import { arrange, button, count, h, isolated, keepingPlace, refill } from "./dom.js";
 import { figure } from "./figure.js";
-import { badge, byKind, differs, endBadge } from "./findings.js";
-import { cellOf, metaKeys, select, sortOf } from "./query.js";
-import { amendRoute, linkTo, readRoute } from "./route.js";
+import { Filters } from "./filters.js";
+import { metaKeys, readFilter, select, sortOf } from "./query.js";
+import { amendRoute, link, readRoute, toRun } from "./route.js";
+import { drawRow } from "./row.js";
+import { isLive, isPaused } from "./rows.js";
 import { boot } from "./source.js";
+import { legend } from "./states.js";
 
 /** The rows that are drawn at a time, which keeps thousands of runs quick. */
 const pageSize = 100;
 
-const crowdedSources = new Set(boot.overview.runs.filter((run) => run.index > 0).map((run) => run.source));
-
-/** Splits a source into its folder and its name, with the run's index if the file has several. @param {Summary} run */
-export function placeOf(run) {
-  const cut = run.source.search(/[^/\\]*$/);
-  const index = crowdedSources.has(run.source) ? ` #${run.index}` : "";
-  return { folder: run.source.slice(0, cut), name: run.source.slice(cut) + index };
-}
-
-/** @param {Row} row @param {string | undefined} column */
-function runRow(row, column) {
-  const { run } = row;
-  const { folder, name } = placeOf(run);
-  const cause = run.findings.find((f) => f.action === "halt")?.cause ?? run.cause ?? run.findings.at(-1)?.cause;
-  const meta = column && String(cellOf(row, `meta.${column}`) ?? "");
-  return h(
-    "tr",
-    {},
-    h(
-      "td",
-      { class: "source", title: run.source },
-      h("a", { id: `open-${row.id}`, href: linkTo({ run: String(row.id) }) }, name),
-      h("small", {}, folder.split(/[/\\]/).slice(-3).join("/")),
-    ),
-    h("td", {}, endBadge(run)),
-    h("td", { class: "number" }, String(run.steps)),
-    h("td", { class: "number wide" }, String(run.calls)),
-    h(
-      "td",
-      { class: "found" },
-      [...byKind(run.findings)].map(([kind, { action, n }]) => badge(action, n > 1 ? `${kind} ×${n}` : kind)),
-      run.state === "ERRS" && run.reason && h("span", { class: "tag" }, run.reason),
-      differs(row) && h("span", { class: "change" }, `${row.added.length} new, ${row.gone.length} gone`),
-      run.warnings.length > 0 && h("span", { class: "tag" }, count(run.warnings.length, "warning")),
-      cause && h("small", { title: cause }, cause),
-    ),
-    meta !== undefined && h("td", { class: "meta wide", title: meta }, meta),
-  );
-}
-
 /** @param {string} key @param {string} title @param {string} className @param {() => void} redraw */
 function heading(key, title, className, redraw) {
   const sort = sortOf(readRoute());
-  const first = ["severity", "steps", "calls"].includes(key) ? `-${key}` : key;
+  const first = ["severity", "steps", "calls", "saved", "started"].includes(key) ? `-${key}` : key;
   const flipped = sort === key ? `-${key}` : key;
   const sorted = sort === key || sort === `-${key}`;
   const resort = () => {
@@ -65,38 +28,18 @@ function heading(key, title, className, redraw) {
   return h("th", attributes, button(title, resort, { id: `sort-${key}` }));
 }
 
-/** @param {string} label @param {RouteKey} key @param {string[][]} choices value and text @param {() => void} redraw */
-function chooser(label, key, choices, redraw) {
-  const chosen = readRoute()[key];
-  if (chosen && !choices.some(([value]) => value === chosen)) choices.push([chosen]);
-  const options = choices.map(([value = "", text = value]) => new Option(text, value, false, value === chosen));
-  const menu = h("select", { name: key }, options);
-  menu.addEventListener("change", () => {
-    amendRoute({ [key]: menu.value });
-    redraw();
-  });
-  return h("label", {}, label, menu);
-}
-
-/** @param {Row[]} rows @param {string[]} keys of meta @param {() => void} redraw */
-function filters(rows, keys, redraw) {
-  const search = h("input", { type: "search", name: "q", placeholder: "text, steps>20, reward=0" });
-  search.value = readRoute().q ?? "";
-  search.addEventListener("input", () => {
-    amendRoute({ q: search.value });
-    redraw();
-  });
-  const alone = (/** @type {Iterable<string>} */ values) => [...values].map((value) => [value]);
-  const kinds = byKind(rows.flatMap((row) => row.run.findings)).keys();
-  const findings = [["", "all runs"], ...alone(["any", "none", ...(rows.some(differs) ? ["changed"] : []), ...kinds])];
-  return h(
-    "search",
-    {},
-    h("label", {}, "Filter", search),
-    chooser("End state", "state", [["", "all"], ...alone(new Set(rows.map((row) => row.run.state)))], redraw),
-    chooser("Findings", "finding", findings, redraw),
-    keys.length > 1 && chooser("Meta column", "column", alone(keys), redraw),
-  );
+/** @param {import("./row.js").Columns} columns @param {() => void} redraw */
+function headings({ meta, started }, redraw) {
+  return [
+    heading("run", "Run", "source", redraw),
+    started && heading("started", "Started", "started wide", redraw),
+    heading("state", "State", "ending", redraw),
+    heading("steps", "Steps", "number", redraw),
+    heading("calls", "Calls", "number wide", redraw),
+    heading("saved", "Calls saved", "number wide saved", redraw),
+    heading("severity", "Findings", "found", redraw),
+    meta && heading(`meta.${meta}`, meta, "meta wide", redraw),
+  ];
 }
 
 /** @param {string} title @param {string[]} lines */
@@ -105,42 +48,128 @@ export function warningList(title, lines) {
   return lines.length > 0 && h("details", { class: "warnings" }, h("summary", {}, title), h("ul", {}, items));
 }
 
-/** @param {Row[]} rows @param {string} diagram */
-export function listView(rows, diagram) {
-  const keys = metaKeys(rows);
-  const table = h("table");
-  const status = h("p", { class: "muted", role: "status" });
-  const more = button("Show more", () => draw(table.rows.length - 1 + pageSize));
-  const redraw = () => draw(pageSize);
+/** Lists the latest runs that are under way, which their rank would bury. @param {HTMLElement} element @param {Row[]} rows */
+function drawLive(element, rows) {
+  const live = rows.filter((row) => !row.parent && isLive(row));
+  const latest = select(live, { sort: "-started" }, []).slice(0, 5);
+  const items = latest.map((row) => ({ name: row.name, text: row.run.prompt ?? row.title, paused: isPaused(row) }));
+  refill(element, JSON.stringify(items), () =>
+    items.map(({ name, text, paused }) =>
+      h("li", {}, h("b", {}, paused ? "Waits for approval: " : "Running: "), link(toRun(name), {}, isolated(text))),
+    ),
+  );
+}
 
-  /** @param {number} limit */
-  function draw(limit) {
-    const route = readRoute();
-    const column = route.column ?? keys[0];
-    const chosen = select(rows, route);
-    const headings = [
-      heading("run", "Run", "source", redraw),
-      heading("state", "End", "ending", redraw),
-      heading("steps", "Steps", "number", redraw),
-      heading("calls", "Calls", "number wide", redraw),
-      heading("severity", "Findings", "found", redraw),
-      column && heading(`meta.${column}`, column, "meta wide", redraw),
-    ];
-    const body = chosen.slice(0, limit).map((row) => runRow(row, column));
-    fill(table, h("thead", {}, h("tr", {}, headings)), h("tbody", {}, body));
-    const flagged = chosen.filter((row) => row.run.findings.length > 0).length;
-    const part = chosen.length < rows.length ? `${chosen.length.toLocaleString("en")} of ` : "";
-    status.textContent = `${part}${count(rows.length, "run")}, ${flagged.toLocaleString("en")} with findings`;
-    more.hidden = chosen.length <= limit;
-  }
+export class ListView {
+  /** @type {Shown | undefined} */
+  #shown;
+  /** @type {string[]} */
+  #metaKeys = [];
+  /** @type {Row[]} those that pass the filters, in order */
+  #chosen = [];
+  /** The part of the route that they were chosen by. */
+  #choice = "";
+  #limit = pageSize;
+  /** @type {Map<string, HTMLElement>} by the runs' keys */
+  #drawn = new Map();
+  /** @type {{key: string, top: number} | undefined} the row by which the reader left */
+  #left;
 
-  redraw();
-  const problems = boot.problems ?? [];
-  const unread = warningList(`${count(problems.length, "part")} of the input could not be read`, problems);
-  return h(
+  #filters = new Filters(() => this.#choose());
+  #unread = h("div");
+  #live = h("ul", { class: "live" });
+  #complaints = h("p", { class: "problem", role: "alert" });
+  #status = h("p", { class: "muted", role: "status" });
+  #head = h("tr");
+  #body = h("tbody");
+  #picture = h("div");
+  #more = button("Show more", () => {
+    this.#limit += pageSize;
+    this.#drawRows();
+  });
+  element = h(
     "div",
     { class: "list" },
-    h("section", {}, h("h1", {}, "Runs"), unread, filters(rows, keys, redraw), status, table, more),
-    h("section", { class: "side" }, h("h2", {}, "Edges that all the runs took"), figure(diagram)),
+    h(
+      "section",
+      {},
+      h("h1", {}, "Runs"),
+      [this.#unread, this.#live, this.#filters.element, this.#complaints, this.#status],
+      h("table", {}, h("thead", {}, this.#head), this.#body),
+      this.#more,
+    ),
+    h("section", { class: "side" }, h("h2", {}, "Edges that all the runs took"), this.#picture, legend()),
   );
+
+  /** @param {Shown} shown */
+  show(shown) {
+    const { rows, problems, diagram } = shown;
+    const known = rows === this.#shown?.rows;
+    if (known && this.#choice === choiceInRoute()) return;
+    // New rows above must not push the reader's own off the end.
+    if (this.#shown && scrollY > 0) this.#limit += Math.max(rows.length - this.#shown.rows.length, 0);
+    this.#shown = shown;
+    this.#metaKeys = metaKeys(rows);
+    keepingPlace(this.#drawn.values(), () => {
+      const title = `${count(problems.length, "part")} of the input could not be read`;
+      refill(this.#unread, problems.join("\n"), () => [warningList(title, problems)]);
+      refill(this.#picture, diagram, () => [figure(diagram)]);
+      drawLive(this.#live, rows);
+      this.#choose();
+    });
+  }
+
+  /** Notes where the row of a run stands, before that run takes the list's place. @param {string} key */
+  leave(key) {
+    const element = this.#drawn.get(key);
+    this.#left = element && { key, top: element.getBoundingClientRect().top };
+  }
+
+  /** Goes to the row by which the reader left, or else to that of the run they come from. @param {string} from */
+  returnFrom(from) {
+    const { key, top } = this.#left ?? { key: from, top: innerHeight / 2 };
+    this.#left = undefined;
+    const place = this.#chosen.findIndex((row) => row.run.key === key);
+    this.#limit = Math.max(this.#limit, Math.ceil((place + 1) / pageSize) * pageSize);
+    this.#drawRows();
+    const element = this.#drawn.get(key);
+    scrollTo(0, element ? scrollY + element.getBoundingClientRect().top - top : 0);
+    element?.querySelector("a")?.focus({ preventScroll: true });
+  }
+
+  #choose() {
+    const rows = this.#shown?.rows ?? [];
+    const route = readRoute();
+    if (this.#choice !== choiceInRoute()) this.#limit = pageSize;
+    this.#choice = choiceInRoute();
+    const { tests, complaints } = readFilter(route.q ?? "", this.#metaKeys);
+    this.#chosen = select(rows, route, tests);
+    this.#filters.show(rows, this.#metaKeys);
+    refill(this.#complaints, complaints.join(" "), () => [complaints.join(" ")]);
+
+    const flagged = this.#chosen.filter((row) => row.run.findings.length > 0).length;
+    const part = this.#chosen.length < rows.length ? `${this.#chosen.length.toLocaleString("en")} of ` : "";
+    const totals = `${part}${count(rows.length, "run")}, ${flagged.toLocaleString("en")} with findings`;
+    const status = rows.length === 0 && boot.served ? "No run yet. One appears here as soon as it starts." : totals;
+    refill(this.#status, status, () => [status]);
+    this.#drawRows();
+  }
+
+  #drawRows() {
+    const route = readRoute();
+    const started = !!this.#shown?.rows.some((row) => row.run.started);
+    const columns = { meta: route.column ?? this.#metaKeys[0], started };
+    refill(this.#head, JSON.stringify([columns, route.sort]), () => headings(columns, () => this.#choose()));
+    const rows = this.#chosen.slice(0, this.#limit);
+    this.#drawn = new Map(
+      rows.map((row) => [row.run.key, drawRow(this.#drawn.get(row.run.key) ?? h("tr"), row, columns)]),
+    );
+    arrange(this.#body, [...this.#drawn.values()]);
+    this.#more.hidden = this.#chosen.length <= this.#limit;
+  }
+}
+
+function choiceInRoute() {
+  const { q, state, finding, sort, column } = readRoute();
+  return JSON.stringify([q, state, finding, sort, column]);
 }

@@ -1,77 +1,70 @@
-// Shows what the URL names, and passes keys on.
-import { byId, fill, h } from "./dom.js";
-import { compare } from "./findings.js";
-import { listView, placeOf } from "./list.js";
+// Shows what the store holds at the place that the route names, and passes keys on.
+import { byId, fill, h, refill } from "./dom.js";
+import { ListView } from "./list.js";
 import { PolicyPanel } from "./policy.js";
-import { amendRoute, listLink, readRoute } from "./route.js";
+import { amendRoute, link, navigate, readRoute, toList, toRun, watchRoute } from "./route.js";
+import { callOf } from "./rows.js";
 import { RunView } from "./run.js";
-import { boot, loadOverview, loadTimeline, PolicyError } from "./source.js";
+import { Store } from "./store.js";
 
-const panel = new PolicyPanel(byId("policy"), render);
-let replayed = { policy: "", overview: boot.overview, rows: compare(boot.overview, boot.overview) };
-/** @type {{key: string, view: RunView} | undefined} */
-let opened;
-/** Counts renderings, so that a slow answer never replaces a later one. */
-let latest = 0;
+const store = new Store(render);
+const panel = new PolicyPanel(byId("policy"), store);
+const listView = new ListView();
+/** @type {RunView | undefined} */
+let runView;
 
-/** Replays under the URL's policy. If that is refused, the last good one stays, and the reason is returned. */
-async function replay(/** @type {number} */ ticket) {
-  const policy = (boot.served && readRoute().policy) || "";
-  if (policy === replayed.policy) return "";
-  try {
-    const overview = await loadOverview(policy);
-    if (ticket === latest) replayed = { policy, overview, rows: compare(boot.overview, overview) };
-    return "";
-  } catch (error) {
-    if (error instanceof PolicyError) return error.message;
-    throw error;
-  }
+/** Links a run to those above it, each at the call that leads down. @param {Row} row @returns {Element[]} */
+function ancestors({ run, parent }) {
+  if (!parent) return [];
+  return [...ancestors(parent), link({ ...toRun(parent.name), step: callOf(run).step }, {}, parent.title)];
 }
 
-/** @param {Row} row @param {number} ticket */
-async function showRun(row, ticket) {
-  const { policy, overview } = replayed;
-  const key = `${row.id} ${readRoute().policy}`;
-  if (opened?.key !== key) {
-    const timeline = await loadTimeline(row.id, policy);
-    if (ticket !== latest) return;
-    const setup = overview.setups[row.run.setup];
-    opened = { key, view: new RunView(row, timeline, setup?.diagram ?? "") };
-    fill(byId("view"), opened.view.element);
-    if (!readRoute().step) scrollTo(0, 0);
+/** @param {Row | undefined} row */
+function showTrail(row) {
+  document.title = `${row?.title ?? "Runs"} · agentfsm`;
+  refill(byId("trail"), JSON.stringify([row?.title, row?.run.key, row?.parent?.name]), () => [
+    row && [link(toList, {}, "All runs"), ...ancestors(row), h("span", {}, row.title)],
+  ]);
+}
+
+/** @param {Row} row @param {Timeline} timeline */
+function showRun(row, timeline) {
+  const diagram = store.shown.setups[row.run.setup]?.diagram ?? "";
+  if (runView?.key === row.run.key) {
+    runView.show(row, timeline, diagram);
+    return;
   }
-  opened.view.follow(readRoute());
+  if (listView.element.isConnected) listView.leave(row.run.key);
+  runView = new RunView(row.run.key);
+  fill(byId("view"), runView.element);
+  scrollTo(0, 0);
+  runView.show(row, timeline, diagram);
+  runView.goTo(readRoute());
 }
 
 function showList() {
-  const from = opened;
-  opened = undefined;
-  fill(byId("view"), listView(replayed.rows, replayed.overview.diagram));
-  if (!from) return;
-  scrollTo(0, 0);
-  document.getElementById(`open-${Number.parseInt(from.key, 10)}`)?.focus();
+  const from = runView?.key;
+  runView = undefined;
+  if (!listView.element.isConnected) fill(byId("view"), listView.element);
+  listView.show(store.shown);
+  if (from) listView.returnFrom(from);
 }
 
-async function render() {
-  const ticket = ++latest;
-  const trouble = byId("trouble");
-  try {
-    const refusal = await replay(ticket);
-    if (ticket !== latest) return;
-    const { rows, overview } = replayed;
-    const { run } = readRoute();
-    const row = rows[Number(run)];
-    const name = row && placeOf(row.run).name;
-    document.title = `${name ?? "Runs"} · agentfsm`;
-    fill(byId("trail"), name && [h("a", { href: listLink() }, "All runs"), h("span", {}, name)]);
-    panel.show(overview.setups[row?.run.setup ?? 0]?.policy ?? {}, rows, overview.repairs ?? []);
-    if (refusal) panel.refuse(refusal);
-    fill(trouble, run && !row && `There is no run ${run}.`).hidden = !run || !!row;
-    await (row ? showRun(row, ticket) : showList());
-  } catch (error) {
-    if (ticket === latest) fill(trouble, error instanceof Error ? error.message : String(error)).hidden = false;
-  }
+function render() {
+  const { row, shown } = store;
+  const { run } = readRoute();
+  const trouble = store.trouble || (run && !row && `There is no run ${run}.`) || "";
+  refill(byId("trouble"), trouble, () => [trouble]).hidden = !trouble;
+  byId("view").ariaBusy = String(store.busy);
+  panel.show();
+  if (!row) showList();
+  else if (shown.opened?.key === row.run.key) showRun(row, shown.opened.timeline);
+  else return; // what is in view stays until the run has come
+  showTrail(row);
 }
+
+/** Returns the open run's view, unless the reader has just left it for another. */
+const currentRun = () => (runView?.key === store.row?.run.key ? runView : undefined);
 
 /** @param {boolean} open */
 function openPanel(open) {
@@ -83,7 +76,6 @@ byId("policy-toggle").addEventListener("click", () => {
   openPanel(byId("policy-toggle").ariaExpanded !== "true");
   byId("policy").querySelector("select")?.focus({ preventScroll: true });
 });
-addEventListener("hashchange", render);
 addEventListener("keydown", (event) => {
   const { target, key } = event;
   if (event.altKey || event.ctrlKey || event.metaKey || event.shiftKey) return;
@@ -91,13 +83,21 @@ addEventListener("keydown", (event) => {
     if (key !== "Escape") return;
     openPanel(false);
     byId("policy-toggle").focus();
-  } else if (key === "Escape" && opened) {
-    location.hash = listLink();
-  } else if (opened?.view.press(key)) {
+  } else if (key === "Escape" && runView) {
+    navigate(toList);
+  } else if (currentRun()?.press(key)) {
     event.preventDefault();
   }
 });
+document.addEventListener("visibilitychange", () => document.hidden || store.sync());
 
-if (!location.hash && replayed.rows.length === 1 && !boot.problems) amendRoute({ run: "0" });
+const [only, ...others] = store.shown.rows.filter((row) => !row.parent);
+if (!location.hash && only && others.length + store.shown.problems.length === 0) amendRoute(toRun(only.name));
+watchRoute(() => {
+  currentRun()?.goTo(readRoute());
+  render();
+  store.sync();
+});
 openPanel(!!readRoute().policy);
 render();
+store.sync();

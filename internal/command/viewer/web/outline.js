@@ -1,13 +1,23 @@
 // What is said of a run as a whole: its facts, and the list of its findings.
-import { count, h } from "./dom.js";
-import { badge, endBadge, titleOf } from "./findings.js";
+import { count, h, isolated, refill } from "./dom.js";
+import { badge, marksOf, titleOf } from "./findings.js";
 import { folded } from "./fold.js";
-import { placeOf, warningList } from "./list.js";
-import { linkTo } from "./route.js";
+import { warningList } from "./list.js";
+import { link, toRun } from "./route.js";
+import { callOf, isPaused, newsBelow, stopOf } from "./rows.js";
+import { standingView, stateBadge } from "./states.js";
 import { routeOf } from "./timeline.js";
 
-/** @param {Summary} run @param {Timeline} timeline */
-export function factsView(run, timeline) {
+/** @param {Row} row */
+function parentView({ run, parent }) {
+  const { step, index } = callOf(run);
+  const back = parent && link({ ...toRun(parent.name), step }, {}, `call ${step}.${index} of ${parent.title}`);
+  return run.parent && h("p", { class: "parent" }, "A sub-agent's run, for ", back ?? `the run ${run.parent}`);
+}
+
+/** @param {HTMLElement} element @param {Row} row @param {Timeline} timeline */
+export function drawFacts(element, row, { shadow, system }) {
+  const { run } = row;
   const sizes = [
     count(run.steps, "step"),
     count(run.calls, "call"),
@@ -15,27 +25,32 @@ export function factsView(run, timeline) {
     run.format,
   ];
   const meta = Object.entries({ source: run.source }).concat(Object.entries(run.meta));
-  const pairs = meta.flatMap(([key, value]) => [h("dt", {}, key), h("dd", {}, value)]);
-  return h(
-    "div",
-    { class: "facts" },
-    h("h1", {}, placeOf(run).name),
-    h("p", {}, endBadge(run), h("span", { class: "muted" }, sizes.filter(Boolean).join(" · "))),
-    timeline.shadow && h("p", { class: "muted" }, "A shadow run: verdicts show what the guards would have done."),
+  const pairs = () => meta.flatMap(([key, value]) => [h("dt", {}, key), h("dd", {}, isolated(value))]);
+  refill(element, JSON.stringify([run, row.title, row.parent?.name, isPaused(row), shadow, system]), () => [
+    h("h1", {}, isolated(row.title)),
+    h(
+      "p",
+      {},
+      stateBadge(run.state),
+      standingView(row),
+      h("span", { class: "muted" }, sizes.filter(Boolean).join(" · ")),
+    ),
+    parentView(row),
+    shadow && h("p", { class: "muted" }, "A shadow run: verdicts show what the guards would have done."),
     warningList(count(run.warnings.length, "warning"), run.warnings),
-    h("details", {}, h("summary", {}, "Source and meta"), h("dl", {}, pairs)),
-    timeline.system && h("details", {}, h("summary", {}, "System prompt"), folded(timeline.system, "prose", 20)),
-  );
+    h("details", { class: "meta" }, h("summary", {}, "Source and meta"), h("dl", {}, pairs())),
+    system && h("details", { class: "system" }, h("summary", {}, "System prompt"), folded(system, "prose", 20)),
+  ]);
 }
 
 /** @typedef {{first: Finding, last: Finding, n: number, change: string, moves: Move[]}} Stretch */
 
-/** Joins like findings that follow one another. @param {Row} row @param {Move[]} moves */
+/** Joins like findings and denials that follow one another. @param {Row} row @param {Move[]} moves */
 function stretches({ run, added, gone }, moves) {
-  const places = new Map(moves.flatMap((move) => move.verdicts.map((v) => [v.finding, move])));
+  const places = new Map(moves.flatMap((move) => move.verdicts.map((v) => [v.mark, move])));
   const all = [
     ...gone.map((f) => ({ f, move: undefined, change: "gone" })),
-    ...run.findings.map((f, i) => ({ f, move: places.get(i + 1), change: added.includes(f) ? "new" : "" })),
+    ...marksOf(run).map((f, i) => ({ f, move: places.get(i + 1), change: added.includes(f) ? "new" : "" })),
   ];
   /** @type {Stretch[]} */
   const joined = [];
@@ -54,34 +69,58 @@ function stretches({ run, added, gone }, moves) {
 
 /** @param {Stretch} stretch */
 function stretchLink({ first, last, n, change, moves: [move] }) {
-  const href = linkTo(move ? routeOf(move) : { step: String(first.step), at: "" });
-  return h(
-    "a",
-    { href, class: change, title: first.cause ?? "" },
+  return link(
+    move ? routeOf(move) : { step: String(first.step), at: "" },
+    { class: change, title: first.cause ?? "" },
     h("span", {}, last.step > first.step ? `${first.step}–${last.step}` : `step ${first.step}`),
     badge(first.action, titleOf(first) + (n > 1 ? ` ×${n}` : "")),
     change && h("b", {}, change),
   );
 }
 
-/** Says why a run was, or would have been, stopped. @param {Summary} run */
-function whyView(run) {
-  const halt = run.findings.find((f) => f.action === "halt");
-  if (!halt) return run.cause && h("p", { class: "why" }, h("b", {}, "It ended in ERRS: "), run.cause);
-  const saved = run.calls_after_halt ? ` ${count(run.calls_after_halt, "call")} came after it.` : "";
-  return h("p", { class: "why" }, h("b", {}, `Halt at step ${halt.step}: `), `${halt.cause ?? halt.guard}.${saved}`);
+/** Says why a run was, or would have been, stopped, and what holds up its sub-agents. @param {HTMLElement} element @param {Row} row */
+export function drawWhy(element, row) {
+  const stop = stopOf(row.run);
+  const after = row.run.calls_after_halt;
+  const saved = after ? ` ${count(after, "call")} came after it.` : "";
+  const news = newsBelow(row).slice(-3);
+  const facts = JSON.stringify([stop, saved, news.map(({ text, cause, row }) => [text, cause, row.name])]);
+  return refill(element, facts, () => [
+    stop && h("p", {}, h("b", {}, `${stop.title}: `), isolated(stop.cause), stop.halted && `.${saved}`),
+    news.map(({ action, text, cause, row }) =>
+      h("p", {}, link(toRun(row.name), {}, badge(action, text)), " ", isolated(cause)),
+    ),
+  ]);
 }
 
-/** @param {Row} row @param {Move[]} moves */
-export function findingsView(row, moves) {
-  const items = stretches(row, moves).map((stretch) => ({ moves: stretch.moves, link: stretchLink(stretch) }));
-  const n = row.run.findings.length;
-  const element = h(
-    "section",
-    { class: "findings" },
-    h("h2", {}, n > 0 ? count(n, "finding") : "No findings"),
-    whyView(row.run),
-    items.length > 0 && h("ol", {}, ...items.map(({ link }) => h("li", {}, link))),
-  );
-  return { element, items };
+export class FindingsView {
+  /** @type {Stretch[]} */
+  #stretches = [];
+  #title = h("h2");
+  #why = h("div", { class: "why" });
+  #list = h("ol");
+  element = h("section", { class: "findings" }, this.#title, this.#why, this.#list);
+
+  /** @param {Row} row @param {Move[]} moves */
+  show(row, moves) {
+    const { findings, denials = [] } = row.run;
+    const denied = denials.length > 0 ? `, ${count(denials.length, "denied call")}` : "";
+    this.#title.textContent = (findings.length > 0 ? count(findings.length, "finding") : "No findings") + denied;
+    drawWhy(this.#why, row);
+    this.#stretches = stretches(row, moves);
+    refill(this.#list, JSON.stringify([findings, denials, row.added, row.gone]), () =>
+      this.#stretches.map((stretch) => h("li", {}, stretchLink(stretch))),
+    );
+  }
+
+  /** Returns the link to the findings of a move, if it has any. @param {Move} move */
+  linkOf(move) {
+    return this.#list.querySelectorAll("a")[this.#stretches.findIndex(({ moves }) => moves.includes(move))];
+  }
+
+  /** Scrolls the list, and not the page. @param {Move} move */
+  reveal(move) {
+    const found = this.linkOf(move);
+    if (found) this.#list.scrollTop = found.offsetTop - this.#list.clientHeight / 2;
+  }
 }

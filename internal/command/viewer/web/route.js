@@ -1,23 +1,75 @@
-// The page's state is in its URL's fragment, so that every view has a link, in a file too.
+// Where the reader is. The URL's fragment mirrors it, so that every view has a link, in a file too.
+import { h } from "./dom.js";
 
 /** @returns {Route} */
-export function readRoute() {
-  return Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
-}
+const routeInURL = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
 
-/** Returns a link to the present route with changes. An empty value removes its key. @param {Route} changes */
-export function linkTo(changes) {
-  const entries = Object.entries({ ...readRoute(), ...changes });
-  return `#${new URLSearchParams(entries.filter(([, value]) => value))}`;
-}
+let present = routeInURL();
+let onMove = () => {};
 
-/** Changes the URL, with no new entry in the history and no hashchange event. @param {Route} changes */
-export function amendRoute(changes) {
+/** @returns {Readonly<Route>} */
+export const readRoute = () => present;
+
+/** An empty value removes its key. @param {Route} changes @returns {Route} */
+const amended = (changes) => Object.fromEntries(Object.entries({ ...present, ...changes }).filter(([, v]) => v));
+
+/** @param {Route} route */
+const fragmentOf = (route) => `#${new URLSearchParams(route)}`;
+
+/** @param {Route} changes @param {"pushState" | "replaceState"} how */
+function writeRoute(changes, how) {
+  present = amended(changes);
   try {
-    history.replaceState(null, "", linkTo(changes));
+    history[how]({ visited: true }, "", fragmentOf(present));
   } catch {
     // Browsers limit how often the URL may change, which a held arrow key exceeds.
   }
 }
 
-export const listLink = () => linkTo({ run: "", step: "", at: "" });
+/** Changes the route without a new entry in the history, and tells nobody. @param {Route} changes */
+export const amendRoute = (changes) => writeRoute(changes, "replaceState");
+
+/** Goes somewhere. A move within a run adds nothing to the history, so one Back leaves it. @param {Route} changes */
+export function navigate(changes) {
+  writeRoute(changes, "run" in changes ? "pushState" : "replaceState");
+  onMove();
+}
+
+/** Calls back whenever the reader has gone somewhere. @param {() => void} moved */
+export function watchRoute(moved) {
+  onMove = moved;
+  history.scrollRestoration = "manual";
+  amendRoute({});
+  addEventListener("popstate", (event) => {
+    // Back and Forward change the place and keep the policy. A URL that is typed in brings its own.
+    const kept = event.state?.visited ? { policy: present.policy ?? "" } : {};
+    present = routeInURL();
+    amendRoute(kept);
+    moved();
+  });
+}
+
+/** @param {string} name @returns {Route} */
+export const toRun = (name) => ({ run: name, step: "", at: "" });
+
+export const toList = toRun("");
+
+/**
+ * Makes a link that changes the route as it is when the link is used.
+ * @param {Route} changes
+ * @param {Record<string, string>} attributes
+ * @param {import("./dom.js").Child[]} children
+ */
+export function link(changes, attributes, ...children) {
+  const element = h("a", { ...attributes, href: fragmentOf(amended(changes)) }, children);
+  // The address itself is for opening a new tab, or for copying.
+  for (const type of ["pointerdown", "focus"]) {
+    element.addEventListener(type, () => element.setAttribute("href", fragmentOf(amended(changes))));
+  }
+  element.addEventListener("click", (event) => {
+    if (event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
+    event.preventDefault();
+    navigate(changes);
+  });
+  return element;
+}

@@ -1,70 +1,129 @@
 // One run: the diagram beside its timeline, and the keys that step through both.
-import { button, fill, h } from "./dom.js";
+import { button, h, inView, keepingPlace, refill } from "./dom.js";
 import { entryTitle } from "./entry.js";
 import { figure, lightUp, markEdges } from "./figure.js";
-import { factsView, findingsView } from "./outline.js";
+import { drawFacts, drawWhy, FindingsView } from "./outline.js";
 import { amendRoute } from "./route.js";
-import { movesOf, routeOf, timelineView } from "./timeline.js";
+import { isLive } from "./rows.js";
+import { boot } from "./source.js";
+import { legend, meaningOf } from "./states.js";
+import { movesOf, routeOf, TimelineView } from "./timeline.js";
 
 /** @param {Move} move */
-const hasFindings = (move) => move.verdicts.some((v) => v.finding);
+const isMarked = (move) => move.verdicts.some((v) => v.mark);
+
+/** Tells the style sheet how much of the window the controls cover, which their text decides. */
+const coverWatcher = new ResizeObserver(([controls]) => noteCover(controls?.target));
+
+/** @param {Element | undefined} controls */
+function noteCover(controls) {
+  if (controls?.isConnected) document.documentElement.style.setProperty("--controls", `${controls.clientHeight}px`);
+}
 
 export class RunView {
+  /** @type {Row | undefined} */
+  #row;
+  /** @type {Timeline | undefined} */
+  #shown;
+  /** @type {Move[]} */
+  #moves = [];
   #current = -1;
-  #moves;
-  #timeline;
-  #findings;
-  #picture;
-  #failed;
+  /** Whether the current move is to be the latest, as the run grows. */
+  #following = false;
+
+  #timeline = new TimelineView();
+  #findings = new FindingsView();
+  #facts = h("div", { class: "facts" });
+  #picture = h("div", { class: "path" });
   #position = h("output");
+  #why = h("div", { class: "why" });
+  #next = this.#control("Next finding", "n", "Next finding");
+  #follow = this.#control("Follow", "f", "Follow the run as it is written");
+  #controls = h(
+    "div",
+    { class: "controls" },
+    this.#control("←", "ArrowLeft", "Previous transition"),
+    this.#control("→", "ArrowRight", "Next transition"),
+    this.#position,
+    h("small", { class: "keys" }, "← → transition · ↑ ↓ step · n p finding"),
+    [this.#next, this.#follow, this.#why],
+  );
+  #end = h("div", { class: "end-of-run" });
+  element = h(
+    "div",
+    { class: "run" },
+    this.#facts,
+    h("div", { class: "side" }, this.#picture, legend(), this.#findings.element),
+    h("div", {}, this.#controls, this.#timeline.element, this.#end),
+  );
 
-  /** @param {Row} row @param {Timeline} timeline @param {string} diagram */
-  constructor(row, timeline, diagram) {
+  /** @param {string} key the run's */
+  constructor(key) {
+    this.key = key;
+    coverWatcher.disconnect();
+    coverWatcher.observe(this.#controls);
+    this.#timeline.element.addEventListener("click", ({ target }) => {
+      const clicked = target instanceof Element && !target.closest("a") && target.closest(".entry");
+      const [entry] = [...this.#timeline.views].find(([, view]) => view === clicked) ?? [];
+      if (entry && this.#moves[this.#current]?.entry !== entry) this.#choose(this.#startOf(entry));
+    });
+  }
+
+  /** @param {string} label @param {string} key @param {string} name */
+  #control(label, key, name) {
+    return button(label, () => this.press(key), { "aria-label": name, title: name, "aria-keyshortcuts": key });
+  }
+
+  /** Shows the run as it is now, and keeps the reader's place in it. @param {Row} row @param {Timeline} timeline @param {string} diagram */
+  show(row, timeline, diagram) {
+    if (row === this.#row && timeline === this.#shown) return;
+    const was = this.#moves[this.#current];
+    // Someone who has scrolled away is reading, and is not pulled back.
+    const atEnd = this.#following && inView(this.#end);
+    this.#row = row;
+    this.#shown = timeline;
     this.#moves = movesOf(timeline);
-    this.#timeline = timelineView(timeline, this.#moves);
-    this.#findings = findingsView(row, this.#moves);
-    this.#failed = row.run.state === "ERRS";
-    this.#picture = figure(diagram);
-    this.#picture.className = "path";
-    const taken = this.#moves.map((move) => move.transition);
-    markEdges(this.#picture, "taken", taken);
-    for (const [entry, view] of this.#timeline.views) {
-      view.addEventListener("click", () => {
-        if (this.#moves[this.#current]?.entry !== entry) this.#go(this.#startOf(entry), false);
-      });
+    keepingPlace(this.#timeline.views.values(), () => {
+      drawFacts(this.#facts, row, timeline);
+      drawWhy(this.#why, row);
+      this.#timeline.show(row, timeline, this.#moves);
+      this.#findings.show(row, this.#moves);
+      refill(this.#picture, diagram, () => [figure(diagram)]);
+      const taken = this.#moves.map((move) => move.transition);
+      markEdges(this.#picture, "taken", taken);
+      this.#next.hidden = !this.#moves.some(isMarked);
+      this.#follow.hidden = !boot.served || !isLive(row);
+      this.#mark(this.#following ? this.#moves.length - 1 : Math.max(was ? this.#indexOf(routeOf(was)) : 0, 0));
+    });
+    if (atEnd) this.#end.scrollIntoView({ block: "nearest" });
+  }
+
+  /** Goes where a route says. Without that, it follows a live run, and goes to where another's trouble starts. @param {Route} route */
+  goTo(route) {
+    const named = this.#indexOf(route);
+    if (named < 0 && !this.#follow.hidden) {
+      this.#startFollowing();
+      return;
     }
-    const side = h("div", { class: "side" }, this.#picture, this.#findings.element);
-    const facts = factsView(row.run, timeline);
-    this.element = h("div", { class: "run" }, facts, side, h("div", {}, this.#controls(), this.#timeline.element));
-  }
-
-  #controls() {
-    /** @param {string} label @param {string} key @param {string} name */
-    const control = (label, key, name) =>
-      button(label, () => this.press(key), { "aria-label": name, title: name, "aria-keyshortcuts": key });
-    return h(
-      "div",
-      { class: "controls" },
-      control("←", "ArrowLeft", "Previous transition"),
-      control("→", "ArrowRight", "Next transition"),
-      this.#position,
-      h("small", { class: "wide" }, "← → transition · ↑ ↓ step · n p finding"),
-      this.#moves.some(hasFindings) && control("Next finding", "n", "Next finding"),
-    );
-  }
-
-  /** Goes where a route says, or else to where the trouble starts. @param {Route} route */
-  follow({ step, at }) {
-    const moves = this.#moves;
-    const named = moves.findLastIndex((move) => move.entry.step === Number(step) && move.at <= Number(at ?? 0));
-    const trouble = moves.findIndex(hasFindings);
-    this.#go([named, trouble, this.#failed ? moves.length - 1 : 0].find((i) => i >= 0) ?? 0, true);
+    const last = this.#row?.run.state === "ERRS" ? this.#moves.length - 1 : 0;
+    const index = [named, this.#moves.findIndex(isMarked), last].find((i) => i >= 0) ?? 0;
+    this.#choose(index);
+    const view = this.#viewOf(index);
+    if (index > 0) this.#reveal(view && inView(view) ? "nearest" : "center");
   }
 
   /** Acts on a key, and reports whether it is one of ours. @param {string} key */
   press(key) {
+    if (key === "f" && !this.#follow.hidden) {
+      if (this.#following && inView(this.#end)) this.#choose(this.#current);
+      else this.#startFollowing();
+      return true;
+    }
     const next = this.#target(key);
-    if (next !== undefined) this.#go(next, true);
+    if (next !== undefined && this.#moves[next]) {
+      this.#choose(next);
+      this.#reveal("nearest");
+    }
     return next !== undefined;
   }
 
@@ -72,7 +131,7 @@ export class RunView {
   #target(key) {
     const now = this.#current;
     const entry = this.#moves[now]?.entry;
-    const found = this.#moves.flatMap((move, i) => (hasFindings(move) ? [i] : []));
+    const found = this.#moves.flatMap((move, i) => (isMarked(move) ? [i] : []));
     switch (key) {
       case "ArrowRight":
         return now + 1;
@@ -96,27 +155,61 @@ export class RunView {
     return this.#moves.findIndex((move) => move.entry === entry);
   }
 
-  /** @param {number} index @param {boolean} scroll */
-  #go(index, scroll) {
+  /** @param {Route} route */
+  #indexOf({ step, at }) {
+    return this.#moves.findLastIndex((move) => String(move.entry.step) === step && move.at <= Number(at || 0));
+  }
+
+  /** @param {number} index */
+  #viewOf(index) {
+    const move = this.#moves[index];
+    return move && this.#timeline.views.get(move.entry);
+  }
+
+  #startFollowing() {
+    this.#following = true;
+    amendRoute({ step: "", at: "" });
+    this.#mark(this.#moves.length - 1);
+    this.#end.scrollIntoView({ block: "nearest" });
+  }
+
+  /** Makes a move the reader's own place. @param {number} index */
+  #choose(index) {
     const move = this.#moves[index];
     if (!move) return;
-    const first = this.#current < 0;
-    this.#current = index;
+    this.#following = false;
     amendRoute(routeOf(move));
+    this.#mark(index);
+    this.#findings.reveal(move);
+  }
+
+  /** Makes a move the current one, and scrolls nothing. @param {number} index */
+  #mark(index) {
+    this.#current = index;
+    this.#follow.ariaPressed = String(this.#following);
+    const move = this.#moves[index];
+    if (!move) return;
     lightUp(this.#picture, move.transition);
     const { edge, from, to } = move.transition;
-    fill(this.#position, h("b", {}, entryTitle(move.entry)), h("code", {}, `${edge}: ${from} → ${to}`));
-
+    const title = entryTitle(move.entry);
+    refill(this.#position, JSON.stringify([title, move.transition]), () => [
+      h("b", {}, title),
+      h("code", {}, `${edge}: ${from} → ${to}`),
+      h("small", {}, meaningOf(to)),
+    ]);
     for (const old of this.element.querySelectorAll("[aria-current]")) old.removeAttribute("aria-current");
-    const view = this.#timeline.views.get(move.entry);
-    const found = this.#findings.items.find((item) => item.moves.includes(move))?.link;
-    for (const part of [view, found, this.#timeline.links.get(move)]) part?.setAttribute("aria-current", "step");
-    const list = found?.closest("ol");
-    if (found && list) list.scrollTop = found.offsetTop - list.clientHeight / 2;
-    if (!scroll || (first && index === 0)) return;
-    view?.scrollIntoView({ block: first ? "center" : "nearest" });
+    const view = this.#viewOf(index);
+    const parts = [view, view?.querySelector(`[data-at="${move.at}"]`), this.#findings.linkOf(move)];
+    for (const part of parts) part?.setAttribute("aria-current", "step");
+  }
+
+  /** @param {ScrollLogicalPosition} block */
+  #reveal(block) {
+    noteCover(this.#controls);
+    const view = this.#viewOf(this.#current);
+    view?.scrollIntoView({ block });
     // In an entry that is taller than the window, the verdict matters most.
-    const verdict = move.verdicts[0] && view?.querySelector(`[data-edge="${move.verdicts[0].edge}"]`);
-    verdict?.scrollIntoView({ block: "nearest" });
+    const verdict = this.#moves[this.#current]?.verdicts[0];
+    if (verdict) view?.querySelector(`[data-edge="${verdict.edge}"]`)?.scrollIntoView({ block: "nearest" });
   }
 }

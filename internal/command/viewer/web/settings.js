@@ -44,3 +44,13 @@ export function toYAML(block, indent = "") {
   });
   return lines.join("");
 }
+
+/** Returns undefined for what is no block of settings. @param {string} json which may be empty */
+export function parseSettings(json) {
+  try {
+    const parsed = JSON.parse(json || "{}");
+    return isBlock(parsed) ? parsed : undefined;
+  } catch {
+    return undefined;
+  }
+}

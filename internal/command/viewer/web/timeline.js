@@ -1,7 +1,7 @@
 // Lays out a run's entries, with repeated calls in groups.
-import { h } from "./dom.js";
-import { entryView } from "./entry.js";
-import { linkTo } from "./route.js";
+import { arrange, h, refill } from "./dom.js";
+import { drawEntry } from "./entry.js";
+import { link } from "./route.js";
 
 /** Lists a run's transitions in order. @param {Timeline} timeline @returns {Move[]} */
 export function movesOf(timeline) {
@@ -31,32 +31,68 @@ function streaks(entries) {
   return groups;
 }
 
-/** @param {Entry[]} group */
-function streakTitle(group) {
-  const calls = group.flatMap((entry) => entry.calls ?? []);
-  const longest = calls.reduce((a, b) => (b.streak > a.streak ? b : a));
-  const steps = `steps ${group[0]?.step} to ${group.at(-1)?.step}`;
-  return h("h2", {}, h("code", {}, longest.name), ` ${longest.streak} times in a row, ${steps}`);
+/** Lists a group's streaks. With parallel calls, one can end and the next begin in the same step. @param {Entry[]} group */
+function streaksIn(group) {
+  /** @type {{name: string, n: number, from: number, to: number}[]} */
+  const found = [];
+  for (const { step, calls = [] } of group) {
+    for (const { name, streak } of calls) {
+      const open = streak > 1 ? found.pop() : undefined;
+      found.push({ name, n: streak, from: open?.from ?? step, to: step });
+    }
+  }
+  return found.filter(({ from, to }) => to > from);
 }
 
-/** @param {Timeline} timeline @param {Move[]} moves */
-export function timelineView(timeline, moves) {
-  const links = new Map(
-    moves.map((move) => {
-      const { edge, from, to } = move.transition;
-      return [move, h("a", { href: linkTo(routeOf(move)), title: `${from} to ${to}`, tabindex: "-1" }, edge)];
-    }),
-  );
-  const owned = Map.groupBy(links, ([move]) => move.entry);
-  const views = new Map(
-    timeline.entries.map((entry) => {
-      const own = owned.get(entry)?.map(([, link]) => link) ?? [];
-      return [entry, entryView(entry, own, !!timeline.shadow)];
-    }),
-  );
-  const groups = streaks(timeline.entries).map((group) => {
-    const members = group.map((entry) => views.get(entry));
-    return group.length > 1 ? h("section", { class: "streak" }, streakTitle(group), members) : members[0];
-  });
-  return { element: h("div", { class: "timeline" }, groups), views, links };
+/** @param {ReturnType<typeof streaksIn>} found */
+function streakTitle(found) {
+  return found.flatMap(({ name, n, from, to }, i) => [
+    i > 0 && "; ",
+    h("code", {}, name),
+    ` ${n} times in a row, steps ${from} to ${to}`,
+  ]);
+}
+
+/** @param {Move} move */
+function edgeLink(move) {
+  const { edge, from, to } = move.transition;
+  return link(routeOf(move), { title: `${from} to ${to}`, tabindex: "-1", "data-at": String(move.at) }, edge);
+}
+
+/** As a run grows, only the entries that have changed are drawn again. */
+export class TimelineView {
+  element = h("div", { class: "timeline" });
+  /** @type {Map<Entry, HTMLElement>} */
+  views = new Map();
+  /** @type {WeakMap<Element, {section: HTMLElement, title: HTMLElement}>} by their first entries */
+  #brackets = new WeakMap();
+
+  /** @param {Row} row @param {Timeline} timeline @param {Move[]} moves */
+  show(row, { entries, shadow = false }, moves) {
+    const old = [...this.views.values()];
+    const owned = Map.groupBy(moves, (move) => move.entry);
+    this.views = new Map(
+      entries.map((entry, i) => {
+        const context = { row, shadow, last: i === entries.length - 1 };
+        const links = () => owned.get(entry)?.map(edgeLink) ?? [];
+        return [entry, drawEntry(old[i] ?? h("article", { class: "entry" }), entry, context, links)];
+      }),
+    );
+    arrange(
+      this.element,
+      streaks(entries).flatMap((group) => this.#groupView(group)),
+    );
+  }
+
+  /** @param {Entry[]} group */
+  #groupView(group) {
+    const members = group.flatMap((entry) => this.views.get(entry) ?? []);
+    const [first] = members;
+    if (!first || members.length === 1) return members;
+    const bracket = this.#brackets.get(first) ?? { section: h("section", { class: "streak" }), title: h("h2") };
+    this.#brackets.set(first, bracket);
+    const found = streaksIn(group);
+    refill(bracket.title, JSON.stringify(found), () => streakTitle(found)).title = bracket.title.textContent;
+    return [arrange(bracket.section, [bracket.title, ...members])];
+  }
 }

@@ -2,21 +2,63 @@
 
 interface Boot {
   served: boolean;
-  overview: Overview;
-  problems?: string[];
+  first: Update;
   /** What --config and --set gave. */
   set: Settings;
   schemas: Record<string, Schema>;
 }
 
+/** What the page shows, and the revisions of its list and its open run, or 0. */
+interface Question {
+  policy: string;
+  run: string;
+  listed: number;
+  opened: number;
+}
+
+/** Each part is left out if the page has it already. */
+interface Update {
+  revision: number;
+  overview?: Overview;
+  timeline?: Timeline;
+}
+
 interface Overview {
+  keys: string[];
+  /** Those that have changed. */
   runs: Summary[];
-  setups: { policy: Settings; diagram: string }[];
+  setups: Record<string, Setup>;
   diagram: string;
+  problems?: string[];
   repairs?: string[];
 }
 
+interface Setup {
+  policy: Settings;
+  diagram: string;
+}
+
+/** All that the page shows, under one policy. */
+interface Shown {
+  /** The form's changes, as JSON, or "". */
+  policy: string;
+  revision: number;
+  rows: Row[];
+  setups: Record<string, Setup>;
+  diagram: string;
+  problems: string[];
+  repairs: string[];
+  opened?: { key: string; timeline: Timeline };
+}
+
 interface Summary {
+  key: string;
+  /** A journal's run id, and that of the run which handed work to it. */
+  id?: string;
+  parent?: string;
+  started?: string;
+  running?: boolean;
+  prompt?: string;
   source: string;
   index: number;
   format: string;
@@ -29,9 +71,16 @@ interface Summary {
   tokens?: number;
   calls_after_halt?: number;
   findings: Finding[];
+  /** Denied calls that are no findings. */
+  denials?: Finding[];
+  /** The findings without the form's changes, if there are any. */
+  before?: Finding[];
+  severity: [number, number, number];
+  /** The keys of the limits that cannot act on it. */
+  idle?: string[];
   warnings: string[];
   meta: Record<string, string>;
-  setup: number;
+  setup: string;
 }
 
 interface Finding {
@@ -66,13 +115,19 @@ interface Entry {
 
 interface Call {
   name: string;
-  args?: { name: string; value: string }[];
+  args?: Argument[];
   result?: string;
   is_error?: boolean;
   approved?: boolean;
+  sub_agent?: string;
   streak: number;
   same_as?: number;
   same_result?: boolean;
+}
+
+interface Argument {
+  name: string;
+  value: string;
 }
 
 interface Transition {
@@ -88,10 +143,13 @@ interface Verdict {
   level?: number;
   text?: string;
   cause?: string;
+  /** Those that a rewrite gives the call. */
+  args?: Argument[];
   delay_ns?: number;
   ignored?: boolean;
   edge: number;
-  finding?: number;
+  /** Its place, from 1, among the run's findings and then its denials. */
+  mark?: number;
 }
 
 /** A transition's place in a run: it is the at-th of its step, from 0. */
@@ -102,10 +160,16 @@ interface Move {
   verdicts: Verdict[];
 }
 
-/** A run with its place in the input, and how a change of policy altered its findings. */
+/** A run among the others, and how a change of policy altered its findings. */
 interface Row {
-  id: number;
+  /** Its place in the input. */
+  place: number;
   run: Summary;
+  /** What people call it, and what links do. */
+  title: string;
+  name: string;
+  parent?: Row;
+  children: Row[];
   added: Finding[];
   gone: Finding[];
 }
@@ -122,10 +186,27 @@ interface Schema {
   description?: string;
   enum?: string[];
   minimum?: number;
+  /** Only a duration has this. */
+  anyOf?: Schema[];
   properties?: Record<string, Schema>;
   additionalProperties?: Schema | boolean;
   /** The values that its siblings must have for a key to apply. */
   condition?: Record<string, boolean>;
+}
+
+/** A value of the form that cannot be used. */
+interface Fault {
+  path: string[];
+  want: "integer" | "number" | "duration" | "pattern" | "choice" | "above" | "settings";
+  least?: number;
+}
+
+/** What an entry needs to know of its run. */
+interface Context {
+  shadow: boolean;
+  row: Row;
+  /** Whether the entry is the run's last so far. */
+  last: boolean;
 }
 
 type RouteKey = "run" | "step" | "at" | "policy" | "q" | "state" | "finding" | "sort" | "column";

@@ -12,6 +12,24 @@ const english = {
   reset: "Reset",
   add: "Add",
   name: "Name",
+  changed: "Changed policy",
+  notApplied: "Change not applied",
+  shownBelow: "The runs are still shown under the policy below.",
+  shownUnchanged: "The runs are shown without any change of yours.",
+  leftOut: "The YAML below leaves that out.",
+  integer: "{key} must be a whole number, {least} or more.",
+  number: "{key} must be a number, {least} or more.",
+  duration: "{key} must be a duration such as 90s or 10m.",
+  pattern: "{key} must be a Go regular expression.",
+  choice: "{key} must be one of the menu's choices.",
+  above: "{key} must be above loop.notice_after, which is {least}.",
+  settings: "The policy in this link cannot be read.",
+  refused: "{detail}",
+  repaired: "{detail}",
+  idle: "{key} cannot act on {n} of {all} runs: they do not record what it measures.",
+  unpriced: "{key} cannot act on {n} of {all} runs: they lack tokens, or their model lacks a price.",
+  liveOnly: "{key} cannot act in a replay, only in a live run.",
+  noPrices: "budget.cost cannot act without budget.prices.",
 };
 
 /** @type {Record<string, typeof english>} */
@@ -28,6 +46,24 @@ const translations = {
     reset: "重置",
     add: "添加",
     name: "名称",
+    changed: "策略已修改",
+    notApplied: "修改未生效",
+    shownBelow: "页面仍按下面的策略显示运行。",
+    shownUnchanged: "页面显示的运行不含你的任何修改。",
+    leftOut: "下面的 YAML 不包含该值。",
+    integer: "{key} 必须是不小于 {least} 的整数。",
+    number: "{key} 必须是不小于 {least} 的数字。",
+    duration: "{key} 必须是时长，例如 90s 或 10m。",
+    pattern: "{key} 必须是 Go 正则表达式。",
+    choice: "{key} 必须是菜单中的选项之一。",
+    above: "{key} 必须大于 loop.notice_after（当前为 {least}）。",
+    settings: "无法读取此链接中的策略。",
+    refused: "服务器拒绝了 {key} 的值。",
+    repaired: "{key} 的值无法使用，已被修正或忽略。",
+    idle: "{key} 对 {all} 个运行中的 {n} 个不起作用：它们没有记录所需的数据。",
+    unpriced: "{key} 对 {all} 个运行中的 {n} 个不起作用：缺少 token 数或模型价格。",
+    liveOnly: "{key} 在回放中不起作用，只对实际运行有效。",
+    noPrices: "没有 budget.prices，budget.cost 不起作用。",
   },
   ru: {
     title: "Политика",
@@ -41,11 +77,32 @@ const translations = {
     reset: "Сбросить",
     add: "Добавить",
     name: "Имя",
+    changed: "Политика изменена",
+    notApplied: "Изменение не применено",
+    shownBelow: "Запуски по-прежнему показаны с политикой, приведённой ниже.",
+    shownUnchanged: "Запуски показаны без ваших изменений.",
+    leftOut: "В YAML ниже это значение не входит.",
+    integer: "{key}: нужно целое число не меньше {least}.",
+    number: "{key}: нужно число не меньше {least}.",
+    duration: "{key}: нужна длительность, например 90s или 10m.",
+    pattern: "{key}: нужно регулярное выражение Go.",
+    choice: "{key}: нужно одно из значений меню.",
+    above: "{key}: нужно число больше loop.notice_after, то есть больше {least}.",
+    settings: "Политику из этой ссылки прочитать не удалось.",
+    refused: "Сервер отклонил значение {key}.",
+    repaired: "Значение {key} не подошло и было исправлено или пропущено.",
+    idle: "{key} не действует в запусках ({n} из {all}): в них не записано то, что он измеряет.",
+    unpriced: "{key} не действует в запусках ({n} из {all}): нет числа токенов или цены модели.",
+    liveOnly: "{key} не действует при проигрывании, только в настоящем запуске.",
+    noPrices: "budget.cost не действует без budget.prices.",
   },
 };
 
 /** @param {string} language */
 export const wordsIn = (language) => translations[language] ?? english;
+
+/** Fills in the {names} of a text. @param {string} text @param {Record<string, string | number>} values */
+export const worded = (text, values) => text.replace(/\{(\w+)\}/g, (_, name) => String(values[name]));
 
 /** Each language in its own words. */
 export const languageNames = new Map([

@@ -1,0 +1,158 @@
+package viewer
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/agentfsm/agentfsm/fsm"
+	"github.com/agentfsm/agentfsm/guards"
+	"github.com/agentfsm/agentfsm/internal/base/settings"
+	"github.com/agentfsm/agentfsm/internal/base/text"
+	"github.com/agentfsm/agentfsm/internal/command/summary"
+	"github.com/agentfsm/agentfsm/internal/finding"
+	"github.com/agentfsm/agentfsm/replay"
+	"github.com/agentfsm/agentfsm/states"
+	"github.com/agentfsm/agentfsm/transitions/diagram"
+)
+
+// outcome is what one policy makes of one run, as far as the list shows it.
+type outcome struct {
+	replay.Report
+	Meta    map[string]string `json:"meta"`
+	ID      string            `json:"id,omitempty"`
+	Parent  string            `json:"parent,omitempty"`
+	Started time.Time         `json:"started,omitzero"`
+	Prompt  string            `json:"prompt,omitempty"`
+	Cause   string            `json:"cause,omitempty"` // of an end in ERRS
+	// Denials are the denied calls that are no findings: those of people, and invalid ones.
+	Denials  []replay.Finding `json:"denials,omitempty"`
+	Severity [3]int           `json:"severity"`
+	// Idle names the limits that are set and cannot act on this run.
+	Idle  []string `json:"idle,omitempty"`
+	Setup string   `json:"setup"` // its key among the overview's setups
+
+	policy    json.RawMessage // resolved
+	drawn     diagram.Diagram
+	subAgents []string // the ids of their runs
+}
+
+// longestMeta keeps a patch or a task's text from weighing down the list.
+const longestMeta = 200
+
+func play(run replay.Run, p guards.Policy) (*outcome, error) {
+	report, err := run.Replay(p)
+	if err != nil {
+		return nil, err
+	}
+	records, err := run.Records(p)
+	if err != nil {
+		return nil, err
+	}
+	config := lastConfig(records)
+	o := &outcome{
+		Report: report, Meta: make(map[string]string, len(report.Meta)), Severity: summary.Severity(&report),
+		ID: text.Line(config.RunID), Parent: text.Line(config.Parent), Idle: idleLimits(records, p),
+		policy: formValues(config.Policy), drawn: RunDiagram(records),
+	}
+	o.Source = text.Line(o.Source)
+	o.Setup = strconv.FormatUint(xxhash.Sum64String(fmt.Sprintf("%s %q", o.policy, o.drawn.Guards)), 36)
+	for key, raw := range report.Meta {
+		o.Meta[text.Line(key)] = text.Brief(plain(raw), longestMeta)
+	}
+	for i := range records {
+		o.add(&records[i], config)
+	}
+	return o, nil
+}
+
+func (o *outcome) add(rec *fsm.Record, config *fsm.Config) {
+	if o.Started.IsZero() {
+		o.Started = rec.Time
+	}
+	if rec.Kind == fsm.EventPrompt && o.Prompt == "" {
+		o.Prompt = text.Brief(rec.Text, longestMeta)
+	}
+	if rec.Reason != "" && o.State == states.Errs {
+		o.Cause = text.Brief(rec.Cause, longestMeta)
+	}
+	if rec.Kind == fsm.EventReply {
+		for i, c := range rec.Reply.Calls {
+			if id := subAgentID(config, c.Name, rec.Step, i+1); id != "" {
+				o.subAgents = append(o.subAgents, id)
+			}
+		}
+	}
+	for _, v := range rec.Verdicts {
+		if isDenial(v) {
+			o.Denials = append(o.Denials, replay.Finding{Guard: v.Guard, Action: v.Action, Step: rec.Step, Cause: text.Brief(v.Cause, longestMeta)})
+		}
+	}
+}
+
+// isDenial leaves out the machine's own, which only answer the calls that a stop leaves open.
+func isDenial(v guards.Verdict) bool {
+	return v.Action == guards.Deny && v.Guard != "machine" && !finding.Is(v.Guard, v.Action, false)
+}
+
+// subAgentID returns the id of the run behind a call, or "" for a plain tool's.
+func subAgentID(config *fsm.Config, tool string, step, index int) string {
+	if !slices.Contains(config.SubAgents, tool) {
+		return ""
+	}
+	return fmt.Sprintf("%s-%d.%d", config.RunID, step, index)
+}
+
+// idleLimits names each limit for which the run gives nothing to measure, and each
+// that p sets and no replay applies. No finding would look like a limit that was kept.
+func idleLimits(records []fsm.Record, p guards.Policy) (keys []string) {
+	var answered, metered, timed bool
+	for i := range records {
+		if reply := records[i].Reply; reply != nil {
+			answered = true
+			metered = metered || reply.Usage.Tokens() > 0
+			timed = timed || !records[i].Time.IsZero()
+		}
+	}
+	config := lastConfig(records)
+	budget := config.Policy.Budget
+	priced := false
+	if len(config.Models) > 0 {
+		_, priced = budget.Prices[config.Models[0].Name]
+	}
+	idle := map[string]bool{
+		"budget.tokens":     budget.Tokens > 0 && !metered,
+		"budget.cost":       budget.Cost > 0 && (!metered || !priced),
+		"budget.time":       budget.Time > 0 && !timed,
+		"budget.depth":      p.Budget.Depth > 0,
+		"compaction.tokens": p.Compaction.Tokens > 0 && !metered,
+	}
+	for name, tool := range p.Tools {
+		idle["tools."+text.Line(name)+".timeout"] = tool.Timeout > 0
+	}
+	for _, key := range slices.Sorted(maps.Keys(idle)) {
+		if idle[key] && answered {
+			keys = append(keys, key)
+		}
+	}
+	return keys
+}
+
+// plain returns JSON text without its quotes, and any other value as it is spelt.
+func plain(raw []byte) string {
+	var s string
+	if len(raw) == 0 || raw[0] != '"' || json.Unmarshal(raw, &s) != nil {
+		return string(raw)
+	}
+	return s
+}
+
+func formValues(p guards.Policy) json.RawMessage {
+	p.Loop.Enable = new(p.LoopEnabled())
+	return settings.JSON(p, false)
+}

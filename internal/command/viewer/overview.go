@@ -1,0 +1,125 @@
+package viewer
+
+import (
+	"context"
+	"encoding/json"
+	"runtime"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/agentfsm/agentfsm/guards"
+	"github.com/agentfsm/agentfsm/replay"
+	"github.com/agentfsm/agentfsm/transitions/diagram"
+)
+
+// trial is the viewer's policy with the form's changes on top.
+type trial struct {
+	changes string // as the page sent them
+	policy  guards.Policy
+	repairs []string
+}
+
+// overview is all the runs under one policy.
+type overview struct {
+	Keys []string `json:"keys"`
+	// Runs and Setups leave out what the page has already.
+	Runs     []listed         `json:"runs"`
+	Setups   map[string]setup `json:"setups"`
+	Diagram  string           `json:"diagram"`
+	Problems []string         `json:"problems,omitempty"`
+	Repairs  []string         `json:"repairs,omitempty"` // of the policy
+}
+
+type listed struct {
+	Key string `json:"key"`
+	*outcome
+	Running bool `json:"running,omitempty"`
+	// Before holds the findings without the form's changes, if there are any.
+	Before []replay.Finding `json:"before,omitzero"`
+}
+
+// setup is what many runs share: a resolved policy, and the diagram of its guards.
+type setup struct {
+	Policy  json.RawMessage `json:"policy"`
+	Diagram string          `json:"diagram"`
+}
+
+// overview lists in full the runs that have changed since a revision.
+func (v *Viewer) overview(ctx context.Context, t trial, since int64) (*overview, error) {
+	if err := v.playAll(ctx, t); err != nil {
+		return nil, err
+	}
+	o := &overview{Keys: []string{}, Runs: []listed{}, Setups: map[string]setup{}, Problems: v.problems, Repairs: t.repairs}
+	var sum diagram.Diagram
+	for _, r := range v.runs {
+		out := r.outcomes[t.changes]
+		AddDiagram(&sum, out.drawn)
+		o.Keys = append(o.Keys, r.key)
+		if r.revision <= since {
+			continue
+		}
+		row := listed{Key: r.key, outcome: out, Running: r.running}
+		if t.changes != "" {
+			row.Before = r.outcomes[""].Findings
+		}
+		o.Runs = append(o.Runs, row)
+		if _, known := o.Setups[out.Setup]; !known {
+			o.Setups[out.Setup] = setup{out.policy, inlineSVG(diagram.Diagram{Guards: out.drawn.Guards})}
+		}
+	}
+	o.Diagram = inlineSVG(sum)
+	return o, nil
+}
+
+// playAll replays, on every processor, the runs that have no outcome for t yet.
+func (v *Viewer) playAll(ctx context.Context, t trial) error {
+	v.remember(t.changes)
+	var workers errgroup.Group
+	width := runtime.GOMAXPROCS(0)
+	for first := range width {
+		workers.Go(func() error {
+			for i := first; i < len(v.runs) && ctx.Err() == nil; i += width {
+				r := v.runs[i]
+				if r.outcomes[t.changes] != nil {
+					continue
+				}
+				out, err := play(r.Run, t.policy)
+				if err != nil {
+					return err
+				}
+				r.outcomes[t.changes] = out
+			}
+			return ctx.Err()
+		})
+	}
+	return workers.Wait()
+}
+
+// keptTrials is enough for a few pages that each follow the runs under their own policy.
+const keptTrials = 3
+
+// remember makes room for the outcomes of these changes.
+func (v *Viewer) remember(changes string) {
+	if changes == "" {
+		return
+	}
+	v.tried = slices.DeleteFunc(v.tried, func(old string) bool { return old == changes })
+	v.tried = append(v.tried, changes)
+	if len(v.tried) <= keptTrials {
+		return
+	}
+	for _, r := range v.runs {
+		delete(r.outcomes, v.tried[0])
+	}
+	v.tried = v.tried[1:]
+}
+
+// inlineSVG leaves out the picture's style sheet. The page has its own, and its
+// Content-Security-Policy admits no other.
+func inlineSVG(d diagram.Diagram) string {
+	before, rest, _ := strings.Cut(d.SVG(), "<style>")
+	_, after, _ := strings.Cut(rest, "</style>")
+	return before + after
+}
