@@ -5,10 +5,12 @@ package cli_test
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -119,6 +121,37 @@ func TestCtrlC(t *testing.T) {
 	}
 	if f.wait(f.start("resume", "j.jsonl"), 0); f.read("ran.txt") != "ran\n" || f.read("a.txt") != "one\ntwo\n" {
 		t.Errorf("the journal is\n%s", f.read("j.jsonl"))
+	}
+}
+
+func TestAClosedTerminalCancelsTheRun(t *testing.T) {
+	f := newFolder(t, slowScript)
+	// This process catches hangups for a moment, or else the child would inherit a nohup.
+	caught := make(chan os.Signal, 1)
+	signal.Notify(caught, syscall.SIGHUP)
+	defer signal.Stop(caught)
+	reader, output, err := os.Pipe()
+	f.check(err)
+	p := &process{Cmd: exec.Command("agentfsm", "run", "--model", "script:script.yaml", "--yes", "--journal", "j.jsonl", "go")}
+	p.Dir, p.Stdout, p.Stderr = f.dir, output, output
+	p.Env = append(os.Environ(), "XDG_STATE_HOME="+f.dir, "AGENTFSM_CONFIG=")
+	f.check(p.Start())
+	f.Cleanup(func() { _ = p.Process.Kill() })
+	f.await("ran.txt")
+	f.check(errors.Join(reader.Close(), output.Close(), p.Process.Signal(syscall.SIGHUP)))
+	_ = p.Process.Signal(syscall.SIGHUP) // the shell's, which may come too late
+	if f.wait(p, 130); !strings.Contains(f.read("j.jsonl"), `"kind":"cancel"`) {
+		t.Errorf("the journal is\n%s", f.read("j.jsonl"))
+	}
+}
+
+func TestADeletedJournalIsSavedAndResumed(t *testing.T) {
+	f := newFolder(t, `[{calls: [{name: shell, args: {command: "rm j.jsonl; echo ran >> ran.txt"}}]}, Done., Done., Done.]`)
+	p := f.start("run", "--model", "script:script.yaml", "--yes", "--journal", "j.jsonl", "go")
+	f.wait(p, 1)
+	_, saved, _ := strings.Cut(p.stderr.String(), "agentfsm resume ")
+	if f.wait(f.start("resume", strings.Trim(saved, "'\n")), 0); f.read("ran.txt") != "ran\n" {
+		t.Errorf("the command wrote %q", f.read("ran.txt"))
 	}
 }
 

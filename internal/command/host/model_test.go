@@ -38,8 +38,9 @@ func TestAKeyIsKeptFromChildrenButNotFromOtherModels(t *testing.T) {
 		}
 	}
 	t.Setenv("HEADER_KEY", "third")
-	mustModel(t, config.Model{Name: "openai:m", BaseURL: server.URL, Headers: map[string]string{"Api-Key": "${HEADER_KEY}"}})
-	if slices.Contains(proc.Env(), "GATEWAY_KEY=second") || slices.Contains(proc.Env(), "HEADER_KEY=third") {
+	t.Setenv("HEADER_PASSWORD", "fourth")
+	mustModel(t, config.Model{Name: "openai:m", BaseURL: server.URL, Headers: map[string]string{"Api-Key": "${HEADER_KEY}", "X-Password": "${HEADER_PASSWORD}"}})
+	if slices.Contains(proc.Env(), "GATEWAY_KEY=second") || slices.Contains(proc.Env(), "HEADER_KEY=third") || slices.Contains(proc.Env(), "HEADER_PASSWORD=fourth") {
 		t.Error("children inherit the key")
 	}
 }

@@ -38,6 +38,10 @@ func (w *watcher) warnOfNoWorker(cmd *cobra.Command, c temporal.Client) {
 
 func (w *watcher) watch(cmd *cobra.Command, c temporal.Client, id string) error {
 	status, err := c.Wait(cmd.Context(), id)
+	if errors.Is(context.Cause(cmd.Context()), cli.ErrHangup) {
+		// A run on Temporal is there to outlive the terminal that started it.
+		return &cli.Failure{Code: cli.ExitInterrupted, Hint: "the run goes on; to wait for it: " + w.server.command("resume", id)}
+	}
 	if cmd.Context().Err() != nil && errors.Is(err, context.Canceled) {
 		if status, err = cancelRun(cmd.Context(), c, id); status.State == "" {
 			return &cli.Failure{Code: cli.ExitInterrupted, Err: err}
