@@ -1,0 +1,68 @@
+package hook
+
+import (
+	"slices"
+	"strings"
+)
+
+// answer is what a hook wants of its client. The zero answer changes nothing. No
+// answer grants a permission: the client's own rules still hold for a call that we
+// do not deny.
+type answer struct {
+	deny    string   // why the call must not run, for the model
+	ask     string   // why the call needs approval, for the user
+	context []string // notices, for the model
+	nudge   string   // why the model must not stop, for the model
+	halt    string   // why the turn ends, for the user
+	notes   []string // for the user
+}
+
+// Output is an answer as a client reads it. Codex drops an answer that has a key
+// which it does not expect, so every key is left out unless it is needed.
+type Output struct {
+	Continue      *bool    `json:"continue,omitempty"`
+	StopReason    string   `json:"stopReason,omitempty"`
+	SystemMessage string   `json:"systemMessage,omitempty"`
+	Decision      string   `json:"decision,omitempty"`
+	Reason        string   `json:"reason,omitempty"`
+	Specific      specific `json:"hookSpecificOutput,omitzero"`
+}
+
+type specific struct {
+	Event    string `json:"hookEventName"`
+	Decision string `json:"permissionDecision,omitempty"`
+	Reason   string `json:"permissionDecisionReason,omitempty"`
+	Context  string `json:"additionalContext,omitempty"`
+}
+
+// spell returns the answer to an event in the client's own words.
+func (c *Client) spell(eventName string, a answer) Output {
+	var out Output
+	// Claude Code runs the call unless it is denied as well.
+	switch {
+	case a.deny != "" && c.plainDeny:
+		out.Decision = "deny"
+		out.Reason = paragraphs(a.deny, a.context)
+	case a.deny != "":
+		out.Specific = specific{Event: eventName, Decision: "deny", Reason: paragraphs(a.deny, a.context)}
+	case a.ask != "":
+		out.Specific = specific{Event: eventName, Decision: "ask", Reason: a.ask}
+	case a.nudge != "":
+		out.Decision = "block"
+		out.Reason = a.nudge
+	case len(a.context) > 0:
+		out.Specific = specific{Event: eventName, Context: strings.Join(a.context, "\n\n")}
+	}
+	if a.halt != "" && c.halts {
+		out.Continue = new(false)
+		out.StopReason = a.halt
+	} else if a.halt != "" {
+		a.notes = append(a.notes, a.halt)
+	}
+	out.SystemMessage = strings.Join(a.notes, "\n")
+	return out
+}
+
+func paragraphs(first string, rest []string) string {
+	return strings.Join(slices.Concat([]string{first}, rest), "\n\n")
+}

@@ -1,0 +1,121 @@
+package hook
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Client is a coding agent, with all in which its hooks differ from the others'.
+type Client struct {
+	Name  string // on our command line
+	Title string // for people
+
+	// events are those that we ask to be called for, in the order of a session.
+	events []namedKind
+	// halts is set if a hook can end a turn, and asks if it can put a call to the user.
+	halts, asks bool
+	// batches is set if an event lists the calls of a reply once all have ended.
+	batches bool
+	// plainDeny is set if a call is denied as a stop is blocked, by a decision
+	// at the top of the answer.
+	plainDeny bool
+	// tellsEarly is set if the answer before a call can hold a notice.
+	tellsEarly bool
+	// failsSilently is a tool that has no event after a call of it fails.
+	failsSilently string
+
+	// readers and writers are the file tools. A client whose reads cannot be seen has neither.
+	readers, writers []string
+
+	// The settings are the file named file in folder, which lies in the user's home
+	// or in the project. folderEnv moves the user's folder, and homeEnv the home.
+	folder, file       string
+	folderEnv, homeEnv string
+	comments           bool          // the file may hold comments
+	timeUnit           time.Duration // of a hook's timeout
+	// NextStep is what the user has left to do once the hooks are installed.
+	NextStep string
+}
+
+// kind is what an event means, whatever a client calls it.
+type kind int
+
+const (
+	unknownEvent kind = iota
+	userPrompt
+	beforeCall
+	afterCall
+	afterBatch
+	beforeStop
+	compaction
+	sessionEnd
+)
+
+type namedKind struct {
+	name string
+	kind kind
+}
+
+// Clients returns the coding agents that have hooks.
+func Clients() []*Client {
+	return []*Client{{
+		Name: "claude-code", Title: "Claude Code",
+		events: []namedKind{
+			{"UserPromptSubmit", userPrompt}, {"PreToolUse", beforeCall}, {"PostToolUse", afterCall},
+			{"PostToolUseFailure", afterCall}, {"PostToolBatch", afterBatch}, {"Stop", beforeStop},
+			{"SubagentStop", beforeStop}, {"PreCompact", compaction}, {"SessionEnd", sessionEnd},
+		},
+		halts: true, asks: true, batches: true, tellsEarly: true,
+		readers: []string{"Read"}, writers: []string{"Write", "Edit", "MultiEdit", "NotebookEdit"},
+		folder: ".claude", file: "settings.json", folderEnv: "CLAUDE_CONFIG_DIR", timeUnit: time.Second,
+		NextStep: "Start a new session of Claude Code. Its /hooks command lists them.",
+	}, {
+		Name: "codex", Title: "Codex",
+		events: []namedKind{
+			{"UserPromptSubmit", userPrompt}, {"PreToolUse", beforeCall}, {"PostToolUse", afterCall}, {"Stop", beforeStop},
+			{"SubagentStop", beforeStop}, {"PreCompact", compaction}, {"SessionEnd", sessionEnd},
+		},
+		tellsEarly: true, failsSilently: "apply_patch",
+		folder: ".codex", file: "hooks.json", folderEnv: "CODEX_HOME", timeUnit: time.Second,
+		NextStep: "Codex silently skips hooks until they are trusted: start Codex, and trust them in /hooks.",
+	}, {
+		// Its PreCompress event comes before every request, and so tells of no compaction.
+		Name: "gemini-cli", Title: "Gemini CLI",
+		events: []namedKind{
+			{"BeforeAgent", userPrompt}, {"BeforeTool", beforeCall}, {"AfterTool", afterCall},
+			{"AfterAgent", beforeStop}, {"SessionEnd", sessionEnd},
+		},
+		halts: true, plainDeny: true,
+		readers: []string{"read_file", "read_many_files"}, writers: []string{"write_file", "replace"},
+		folder: ".gemini", file: "settings.json", homeEnv: "GEMINI_CLI_HOME", comments: true, timeUnit: time.Millisecond,
+		NextStep: "Start a new session of Gemini CLI, in a folder that it trusts. Its /hooks command lists them.",
+	}}
+}
+
+// FindClient returns the client of that name.
+func FindClient(name string) (*Client, error) {
+	var names []string
+	for _, c := range Clients() {
+		if c.Name == name {
+			return c, nil
+		}
+		names = append(names, c.Name)
+	}
+	return nil, fmt.Errorf("there is no client %q; the clients are %s", name, strings.Join(names, ", "))
+}
+
+func (c *Client) kindOf(eventName string) kind {
+	for _, e := range c.events {
+		if e.name == eventName {
+			return e.kind
+		}
+	}
+	return unknownEvent
+}
+
+// nameOf returns the first event of a kind that the client has.
+func (c *Client) nameOf(k kind) string {
+	return c.events[slices.IndexFunc(c.events, func(e namedKind) bool { return e.kind == k })].name
+}

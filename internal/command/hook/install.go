@@ -1,0 +1,188 @@
+package hook
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/agentfsm/agentfsm/internal/perform"
+)
+
+// Installation is our entries in a client's settings.
+type Installation struct {
+	Client  *Client
+	Program string   // the path of this program
+	Flags   []string // what follows "hook CLIENT" in the command
+	Checks  int      // how many checks a stop can run
+}
+
+// SettingsFile returns the path of the user's settings, or of those of the project
+// in the working folder.
+func (c *Client) SettingsFile(project bool) (string, error) {
+	switch {
+	case project:
+		return filepath.Abs(filepath.Join(c.folder, c.file))
+	case os.Getenv(c.folderEnv) != "":
+		return filepath.Abs(filepath.Join(os.Getenv(c.folderEnv), c.file))
+	case os.Getenv(c.homeEnv) != "":
+		return filepath.Abs(filepath.Join(os.Getenv(c.homeEnv), c.folder, c.file))
+	}
+	home, err := os.UserHomeDir()
+	return filepath.Join(home, c.folder, c.file), err
+}
+
+// projectFolder returns the nearest folder, from dir upwards, that has project
+// settings of the client, or else dir. A client that is started in a subfolder
+// still finds them, and a check in them is meant for the top of the project.
+func (c *Client) projectFolder(dir string) string {
+	users, _ := c.SettingsFile(false)
+	for at := dir; at != filepath.Dir(at); at = filepath.Dir(at) {
+		path := filepath.Join(at, c.folder, c.file)
+		if _, err := os.Stat(path); err == nil && path != users {
+			return at
+		}
+	}
+	return dir
+}
+
+// JSON returns settings that hold nothing but our entries.
+func (in Installation) JSON() ([]byte, error) { return in.edit(nil, true) }
+
+// Install puts our entries into the settings at path, in place of any that we put
+// there before. It reports whether the file changed.
+func (in Installation) Install(path string) (changed bool, err error) {
+	return editFile(path, func(old []byte) ([]byte, error) { return in.edit(old, true) })
+}
+
+// Uninstall takes our entries out of the settings at path. It reports whether
+// there were any.
+func (in Installation) Uninstall(path string) (changed bool, err error) {
+	return editFile(path, func(old []byte) ([]byte, error) { return in.edit(old, false) })
+}
+
+func (in Installation) edit(old []byte, install bool) ([]byte, error) {
+	s, err := parseSettings(old, in.Client.comments)
+	if err != nil {
+		return nil, err
+	}
+	var wanted []entry
+	if install {
+		for _, e := range in.Client.events {
+			wanted = append(wanted, entry{event: e.name, handler: in.handler(e.kind)})
+		}
+	}
+	changed, err := s.replace(in.owns, wanted)
+	if err != nil || !changed {
+		return old, err
+	}
+	return s.bytes(), nil
+}
+
+func (in Installation) handler(k kind) handler {
+	words := append([]string{filepath.ToSlash(in.Program), "hook", in.Client.Name}, in.Flags...)
+	for i, word := range words {
+		words[i] = shellWord(word)
+	}
+	h := handler{Type: "command", Command: strings.Join(words, " ")}
+	if k == beforeStop {
+		// A client that gives up on the hook lets the agent stop unchecked. The one
+		// check more is for that of a phase.
+		h.Timeout = int64((time.Duration(in.Checks+1)*perform.CheckTimeout + time.Minute) / in.Client.timeUnit)
+	}
+	return h
+}
+
+// shellWord quotes s for any POSIX shell.
+func shellWord(s string) string {
+	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./:=@+,"
+	if s != "" && strings.Trim(s, plain) == "" {
+		return s
+	}
+	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
+}
+
+// owns reports whether a command is ours, even if the program has moved since.
+func (in Installation) owns(command string) bool {
+	pattern := `^((?:'[^']*'|"[^"]*"|\\.|[^\s'"\\])+) hook ` + in.Client.Name + `(?: |$)`
+	match := regexp.MustCompile(pattern).FindStringSubmatch(command)
+	if match == nil {
+		return false
+	}
+	program := filepath.Base(strings.Trim(match[1], `'"`))
+	return strings.HasPrefix(program, "agentfsm") || program == filepath.Base(in.Program)
+}
+
+// editFile replaces a file, which need not exist, by what edit makes of it. A
+// reader sees the old file or the new one, and never a part.
+func editFile(path string, edit func(old []byte) ([]byte, error)) (changed bool, err error) {
+	target, err := followLinks(path)
+	if err != nil {
+		return false, err
+	}
+	mode := fs.FileMode(0o600)
+	var old []byte
+	info, err := os.Stat(target)
+	switch {
+	case err == nil && !info.Mode().IsRegular():
+		return false, fmt.Errorf("%s is not a regular file", path)
+	case err == nil:
+		mode = info.Mode().Perm()
+		old, err = os.ReadFile(target)
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return false, err
+	}
+	data, err := edit(old)
+	if err != nil {
+		return false, fmt.Errorf("%s: %w", path, err)
+	}
+	if bytes.Equal(data, old) {
+		return false, nil
+	}
+	return true, replaceFile(target, data, mode)
+}
+
+// followLinks returns the file that path leads to, which need not exist yet.
+func followLinks(path string) (string, error) {
+	const mostLinks = 40
+	for range mostLinks {
+		// A relative link starts from where its folder really is.
+		if folder, err := filepath.EvalSymlinks(filepath.Dir(path)); err == nil {
+			path = filepath.Join(folder, filepath.Base(path))
+		}
+		next, err := os.Readlink(path)
+		if err != nil {
+			return path, nil
+		}
+		if !filepath.IsAbs(next) {
+			next = filepath.Join(filepath.Dir(path), next)
+		}
+		path = next
+	}
+	return "", fmt.Errorf("%s: its links lead in a circle", path)
+}
+
+func replaceFile(path string, data []byte, mode fs.FileMode) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	staged, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+"-*")
+	if err != nil {
+		return err
+	}
+	_, err = staged.Write(data)
+	err = errors.Join(err, staged.Chmod(mode), staged.Sync(), staged.Close())
+	if err == nil {
+		err = os.Rename(staged.Name(), path)
+	}
+	if err != nil {
+		_ = os.Remove(staged.Name())
+	}
+	return err
+}

@@ -1,0 +1,163 @@
+package hook_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"pgregory.net/rapid"
+
+	"github.com/agentfsm/agentfsm/fsm"
+	"github.com/agentfsm/agentfsm/guards"
+	"github.com/agentfsm/agentfsm/internal/base/proc"
+	"github.com/agentfsm/agentfsm/internal/command/config"
+	"github.com/agentfsm/agentfsm/internal/foreign"
+	"github.com/agentfsm/agentfsm/llm"
+	"github.com/agentfsm/agentfsm/llm/llmtest"
+	"github.com/agentfsm/agentfsm/tools"
+)
+
+// turn is a reply of one call, or an answer if it has no tool.
+type turn struct {
+	Tool, Arg, Text string
+	Failed          bool
+}
+
+func drawTurns(t *rapid.T) (turns []turn) {
+	one := rapid.Custom(func(t *rapid.T) turn {
+		tool := rapid.SampledFrom([]string{"a", "a", "a", "b", "b", "wait", ""}).Draw(t, "tool")
+		if tool == "" {
+			return turn{Text: rapid.SampledFrom([]string{"Done.", "", "I will now run the tests."}).Draw(t, "answer")}
+		}
+		return turn{
+			Tool: tool, Arg: rapid.SampledFrom([]string{"x", "y", "$n"}).Draw(t, "arg"),
+			Text: rapid.SampledFrom([]string{"same", "other", "took $n ms"}).Draw(t, "result"), Failed: rapid.Bool().Draw(t, "failed"),
+		}
+	})
+	for range rapid.IntRange(1, 4).Draw(t, "cycles") {
+		cycle := rapid.SliceOfN(one, 1, 3).Draw(t, "cycle")
+		for range rapid.IntRange(1, 8).Draw(t, "times") {
+			for _, next := range cycle {
+				count := strings.NewReplacer("$n", fmt.Sprint(len(turns)))
+				next.Arg, next.Text = count.Replace(next.Arg), count.Replace(next.Text)
+				turns = append(turns, next)
+			}
+		}
+	}
+	return append(turns, turn{Text: "Done."})
+}
+
+func TestHooksDecideAsTheLiveDriverDoes(t *testing.T) {
+	folder := t.TempDir()
+	seen := map[string]bool{}
+	rapid.Check(t, func(t *rapid.T) {
+		dir, _ := os.MkdirTemp(folder, "")
+		a := agentIn(t, dir, rapid.SampledFrom([]string{claude, codex, gemini}).Draw(t, "client"),
+			fmt.Sprint("repeated_tool_call_notice.threshold=", rapid.IntRange(1, 4).Draw(t, "threshold")),
+			fmt.Sprint("nudge.on_finish=", rapid.Bool().Draw(t, "on_finish")),
+			fmt.Sprint("budget.steps=", rapid.SampledFrom([]int{0, 0, 7}).Draw(t, "steps")))
+		a.hook.Checks = rapid.SampledFrom([][]string{nil, nil, nil, {"echo no; exit 1"}}).Draw(t, "checks")
+		turns := drawTurns(t)
+		live := runLive(t, a, turns)
+
+		// The client gets the replies and prompts of the live run, and must pass on its texts.
+		var told, wantTold string
+		step := 0
+		for _, rec := range live {
+			for _, v := range rec.Verdicts {
+				seen[v.Guard+" "+string(v.Action)] = true
+				if v.Action == guards.Notice || v.Action == guards.Nudge {
+					wantTold += v.Text
+				}
+			}
+			if rec.Kind == fsm.EventPrompt {
+				told += a.prompt(rec.Text).told
+			} else if rec.Kind == fsm.EventReply {
+				next := turns[min(step, len(turns)-1)]
+				step++
+				if next.Tool == "" {
+					told += a.stop(next.Text).told
+				} else {
+					told += a.reply(use{tool: next.Tool, args: fields{"arg": next.Arg}, result: next.Text, failed: next.Failed}).told
+				}
+			}
+		}
+		if diff := cmp.Diff(decisions(live), decisions(a.records())); diff != "" {
+			t.Fatalf("the live driver (-) and the hooks (+) differ:\n%s", diff)
+		}
+		told = regexp.MustCompile(`No further call will run.*?lifts the halt\.`).ReplaceAllString(told, "")
+		if strings.ReplaceAll(told, "\n", "") != strings.ReplaceAll(wantTold, "\n", "") {
+			t.Fatalf("the model was told\n%s\nand not\n%s", told, wantTold)
+		}
+	})
+	for _, kind := range []string{"repeat notice", "loop notice", "loop halt", "budget halt", "nudge nudge", "nudge halt"} {
+		if !seen[kind] {
+			t.Errorf("no run had the verdict %s", kind)
+		}
+	}
+}
+
+func decisions(records []fsm.Record) (lines []string) {
+	for _, rec := range records {
+		for _, v := range rec.Verdicts {
+			lines = append(lines, fmt.Sprintf("step %d: %+v", rec.Step, v))
+		}
+		for _, edge := range rec.Edges {
+			lines = append(lines, fmt.Sprintf("step %d: %s %s", rec.Step, edge.Edge, rec.Reason))
+		}
+	}
+	return lines
+}
+
+// runLive runs the turns on an agent of ours, with a new prompt whenever it stops.
+func runLive(t *rapid.T, a *agent, turns []turn) []fsm.Record {
+	ctx := context.Background()
+	var c config.Config
+	if _, err := c.Load("", a.hook.Sets...); err != nil {
+		t.Fatal(err)
+	}
+	var current turn
+	taken := 0
+	model := llm.Wrap(llmtest.Script(), func(context.Context, llm.Request) (llm.Reply, error) {
+		current = turns[min(taken, len(turns)-1)]
+		taken++
+		if current.Tool == "" {
+			return llm.Reply{Text: current.Text}, nil
+		}
+		return llm.Reply{Calls: []llm.Call{{Name: current.Tool, Args: fmt.Sprintf(`{"arg":%q}`, current.Arg)}}}, nil
+	})
+	var j fsm.MemoryJournal
+	options := []fsm.Option{fsm.WithPolicy(foreign.Policy(c.Policy))}
+	for _, name := range []string{"a", "b", "wait"} {
+		options = append(options, fsm.WithTools(tools.New(name, "", func(context.Context, struct {
+			Arg string `json:"arg"`
+		}) (string, error) {
+			if current.Failed {
+				return "", errors.New(current.Text)
+			}
+			return current.Text, nil
+		})))
+	}
+	for _, command := range a.hook.Checks {
+		options = append(options, fsm.WithCheck(command, proc.Check(a.cwd, command)))
+	}
+	live, err := fsm.NewAgent(model, options...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, err = live.Run(ctx, "Go.", fsm.WithJournal(&j))
+	for ; ; _, err = live.Resume(ctx, &j, fsm.WithPrompt("Go on.")) {
+		if _, ended := errors.AsType[*fsm.Error](err); err != nil && !ended {
+			t.Fatal(err)
+		}
+		if taken >= len(turns) {
+			records, _ := j.Records(ctx)
+			return records
+		}
+	}
+}
