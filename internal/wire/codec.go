@@ -9,14 +9,34 @@ import (
 
 // Codec translates between llm's values and one API. It does no I/O.
 type Codec interface {
-	// Encode returns the body of a request. The settings are those that
-	// [Settings.For] gives for it.
-	Encode(Settings, llm.Request) (Object, error)
+	// Encoder starts the requests of one conversation. Of the settings it keeps
+	// only the quirks.
+	Encoder(s Settings, system string, tools []llm.ToolSpec) (Encoder, error)
 	// Decode reads a whole response. limit is the request's limit on output
 	// tokens, or 0. An error that the server reports is a [*Fault].
 	Decode(body []byte, limit int) (llm.Reply, error)
 	// Stream starts to read a streamed response, and gives its text to onText.
 	Stream(limit int, onText func(string)) Stream
+}
+
+// Encoder encodes each turn of a conversation once, for all the requests that
+// hold it.
+type Encoder interface {
+	// ValidID reports whether the API accepts id for a call.
+	ValidID(id string) bool
+	// Add encodes the turns that follow those that it has been given. It reports
+	// whether more may follow, which they may not if they could change these.
+	Add(turns []Turn) (extensible bool, err error)
+	// Body returns a request for the turns so far. The settings are those that
+	// [Settings.For] gives.
+	Body(Settings) (Body, error)
+}
+
+// Body is a request. Its history is kept in parts, so that it is never copied.
+type Body struct {
+	// Fields hold compact JSON. The one without a value is the history.
+	Fields  Object
+	History [][]byte
 }
 
 // Stream builds one reply from server-sent events.

@@ -2,6 +2,7 @@ package wire
 
 import (
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -21,14 +22,18 @@ const (
 	GoOn    = "Continue."       // a user's, after an assistant turn that nothing follows
 	NoReply = "(no reply)"      // an assistant's, before a user turn that follows no reply
 	NoText  = "(empty message)" // in place of a blank user turn or error result
+	// OfCall and a call's id open a user's turn that brings the attachments of that
+	// call's result, where a result can hold only text.
+	OfCall = "The attachments of the result of call "
 )
 
 // Turn is a user's text, or an assistant's reply together with its results.
 type Turn struct {
-	Role    llm.Role
-	Text    string
-	Calls   []Call
-	Payload *llm.Payload // nil if it is another API's
+	Role        llm.Role
+	Text        string // is empty for a user only beside attachments
+	Attachments []llm.Attachment
+	Calls       []Call
+	Payload     *llm.Payload // nil if it is another API's or server's
 }
 
 // Call is a call whose id, name and arguments an API accepts, with its result.
@@ -37,40 +42,81 @@ type Call struct {
 	Result llm.Result
 }
 
-// Turns prepares a history for the API named api, which accepts the ids for
-// which validID holds. It fails if calls and results do not pair up.
-func Turns(req llm.Request, api, origin string, validID func(string) bool) ([]Turn, error) {
-	history := req.Messages
-	turns := make([]Turn, 0, len(history))
-	ids := callIDs{valid: validID, used: map[string]bool{}}
-	for i := 0; i < len(history); i++ {
-		m := history[i]
-		switch m.Role {
-		case llm.User:
-			if Blank(m.Text) {
-				m.Text = NoText
-			}
-			turns = append(turns, Turn{Role: llm.User, Text: m.Text})
-			continue
-		case llm.Assistant:
-		case llm.Tool:
-			return nil, fmt.Errorf("message %d of the history holds results, but follows no call", i+1)
-		default:
-			return nil, fmt.Errorf("message %d of the history has the unknown role %q", i+1, m.Role)
-		}
-		turn := Turn{Role: llm.Assistant, Text: m.Text, Payload: own(m.Payload, api, origin)}
-		if len(m.Calls) > 0 {
-			if i++; i == len(history) || history[i].Role != llm.Tool || len(history[i].Results) != len(m.Calls) {
-				return nil, fmt.Errorf("message %d of the history is not followed by one result for each of its calls", i)
-			}
-		}
-		for j, c := range m.Calls {
-			c = llm.Call{ID: ids.next(c.ID), Name: callName(c.Name, req.Tools), Args: Arguments(c.Args), Payload: own(c.Payload, api, origin)}
-			turn.Calls = append(turn.Calls, Call{c, history[i].Results[j]})
+// A History makes turns of a conversation's messages, as it grows.
+type History struct {
+	api, origin string
+	tools       []llm.ToolSpec
+	ids         callIDs
+	read        int // messages so far
+}
+
+// NewHistory starts a history for the API named api, which accepts the ids for
+// which validID holds. origin is that of the payloads that go back.
+func NewHistory(api, origin string, tools []llm.ToolSpec, validID func(string) bool) *History {
+	return &History{api: api, origin: origin, tools: tools, ids: callIDs{valid: validID, used: map[string]bool{}}}
+}
+
+// Turns returns the turns that messages has gained since the last call. It fails
+// if calls and results do not pair up, after which h is of no more use.
+func (h *History) Turns(messages []llm.Message) ([]Turn, error) {
+	var turns []Turn
+	for h.read < len(messages) {
+		turn, err := h.next(messages[h.read:])
+		if err != nil {
+			return nil, fmt.Errorf("message %d of the history %w", h.read+1, err)
 		}
 		turns = append(turns, turn)
+		h.read++
+		if len(turn.Calls) > 0 {
+			h.read++ // for the results
+		}
 	}
 	return turns, nil
+}
+
+func (h *History) next(rest []llm.Message) (Turn, error) {
+	m := rest[0]
+	switch {
+	case m.Role == llm.User:
+		return userTurn(m), checkAttachments(m.Attachments)
+	case m.Role == llm.Tool:
+		return Turn{}, errors.New("holds results, but follows no call")
+	case m.Role != llm.Assistant:
+		return Turn{}, fmt.Errorf("has the unknown role %q", m.Role)
+	case len(m.Attachments) > 0:
+		return Turn{}, errors.New("has attachments, but is not the user's")
+	case len(m.Calls) > 0 && (len(rest) == 1 || rest[1].Role != llm.Tool || len(rest[1].Results) != len(m.Calls)):
+		return Turn{}, errors.New("is not followed by one result for each of its calls")
+	}
+	turn := Turn{Role: llm.Assistant, Text: m.Text, Payload: h.own(m.Payload)}
+	for i, c := range m.Calls {
+		result := rest[1].Results[i]
+		if err := checkAttachments(result.Attachments()); err != nil {
+			return Turn{}, err
+		}
+		c = llm.Call{ID: h.ids.next(c.ID), Name: callName(c.Name, h.tools), Args: Arguments(c.Args), Payload: h.own(c.Payload)}
+		turn.Calls = append(turn.Calls, Call{c, result})
+	}
+	return turn, nil
+}
+
+func userTurn(m llm.Message) Turn {
+	turn := Turn{Role: llm.User, Attachments: m.Attachments}
+	if !Blank(m.Text) {
+		turn.Text = m.Text
+	} else if len(m.Attachments) == 0 {
+		turn.Text = NoText
+	}
+	return turn
+}
+
+func checkAttachments(attachments []llm.Attachment) error {
+	for _, a := range attachments {
+		if err := a.Check(); err != nil {
+			return fmt.Errorf("cannot be sent: %w", err)
+		}
+	}
+	return nil
 }
 
 // Blank reports whether s has nothing but white space, as Go, Python or
@@ -80,8 +126,8 @@ func Blank(s string) bool { return strings.TrimLeftFunc(s, IsSpace) == "" }
 // IsSpace is the white space of [Blank].
 func IsSpace(r rune) bool { return unicode.IsSpace(r) || r >= 0x1c && r <= 0x1f || r == '\ufeff' }
 
-func own(p *llm.Payload, api, origin string) *llm.Payload {
-	if p == nil || p.API != api || p.Origin != "" && p.Origin != origin {
+func (h *History) own(p *llm.Payload) *llm.Payload {
+	if p == nil || p.API != h.api || p.Origin != "" && p.Origin != h.origin {
 		return nil
 	}
 	return p

@@ -42,6 +42,21 @@ func Quote(s string) jsontext.Value {
 	return quoted
 }
 
+// Strings makes an object of names and string values, which it takes in turn.
+func Strings(pairs ...string) Object {
+	var o Object
+	for pair := range slices.Chunk(pairs, 2) {
+		o = append(o, Member{pair[0], Quote(pair[1])})
+	}
+	return o
+}
+
+// Array encodes objects that hold only what this package has encoded.
+func Array(objects []Object) jsontext.Value {
+	data, _ := Marshal(objects) // their values are valid
+	return data
+}
+
 // Get returns the value of a member, or nil if it is absent or null.
 func (o Object) Get(name string) jsontext.Value {
 	for _, m := range slices.Backward(o) {

@@ -11,6 +11,23 @@ import (
 	"github.com/agentfsm/agentfsm/llm"
 )
 
+// Tools encodes a list of tools, each of which describe puts into an API's shape.
+// It returns nil if there are none.
+func Tools[T any](specs []llm.ToolSpec, describe func(spec llm.ToolSpec, schema Object) T) (jsontext.Value, error) {
+	if len(specs) == 0 {
+		return nil, nil
+	}
+	var tools []T
+	for _, spec := range specs {
+		schema, err := Schema(spec)
+		if err != nil {
+			return nil, err
+		}
+		tools = append(tools, describe(spec, schema))
+	}
+	return Marshal(tools)
+}
+
 // Schema returns a tool's schema as the APIs take it: an object with properties,
 // and no combination, negation or enumeration at the top. Those are described in
 // words instead, and a combination's properties listed with the others. Arguments

@@ -82,9 +82,12 @@ func (d *chatDialect) read(c *conversation, body []byte) error {
 }
 
 func (m chatMessage) addTo(c *conversation) error {
-	text, err := textOf(m.Content)
+	text, attachments, err := contentOf(m.Content, chatKinds...)
 	if err != nil {
 		return err
+	}
+	if len(attachments) > 0 && m.Role != "user" {
+		return fmt.Errorf("a message of the role %s has an attachment", m.Role)
 	}
 	before := c.last().Role
 	switch m.Role {
@@ -100,7 +103,10 @@ func (m chatMessage) addTo(c *conversation) error {
 		if before == llm.User || before == llm.Tool {
 			return cmp.Or(c.settled(), fmt.Errorf("the role user cannot follow the role %s", before))
 		}
-		return c.user(text)
+		if c.attachToResults(m.Content) {
+			return nil
+		}
+		return c.user(text, attachments...)
 	case "assistant":
 		if before == llm.Assistant || before == "" {
 			return cmp.Or(c.settled(), errors.New("the role assistant must follow user or tool"))

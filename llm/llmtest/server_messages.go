@@ -60,6 +60,8 @@ type block struct {
 	IsError   bool           `json:"is_error"`
 	Thinking  string         `json:"thinking"`
 	Signature string         `json:"signature"`
+	Title     string         `json:"title"`
+	Source    source         `json:"source"`
 	Cache     jsontext.Value `json:"cache_control"`
 }
 
@@ -200,11 +202,24 @@ func (d *messagesDialect) readUserBlock(b block) error {
 		}
 		return d.user(b.Text)
 	case "tool_result":
-		text, err := textOf(b.Content)
+		text, attachments, err := contentOf(b.Content, messagesKinds...)
 		if b.IsError && blank(text) {
 			return errors.New("an error result is empty")
 		}
-		return cmp.Or(err, d.result(b.ToolUseID, llm.Result{Text: text, IsError: b.IsError}))
+		if b.IsError && len(attachments) > 0 {
+			return errors.New("an error result holds more than text")
+		}
+		return cmp.Or(err, d.result(b.ToolUseID, llm.Result{Text: text, IsError: b.IsError}.WithAttachments(attachments...)))
+	case "image", "document":
+		a, err := part{Type: b.Type, Title: b.Title, Source: b.Source}.attachment(messagesKinds)
+		if err != nil {
+			return err
+		}
+		if d.last().Role != llm.User {
+			return d.user("", *a)
+		}
+		d.last().Attachments = append(d.last().Attachments, *a)
+		return nil
 	}
 	return fmt.Errorf("a user message has a block of type %q", b.Type)
 }

@@ -110,16 +110,16 @@ func (it item) addTo(c *conversation) error {
 		}
 		return c.call(it.CallID, it.Name, it.Arguments)
 	case "function_call_output":
-		text, err := textOf(it.Output)
+		text, attachments, err := contentOf(it.Output, responsesKinds...)
 		if it.Output == nil {
 			err = errors.New("a call's output is missing")
 		}
-		return cmp.Or(err, c.result(it.CallID, llm.Result{Text: text}))
+		return cmp.Or(err, c.result(it.CallID, llm.Result{Text: text}.WithAttachments(attachments...)))
 	case "message", "":
 	default:
 		return c.assistant("")
 	}
-	text, err := textOf(it.Content)
+	text, attachments, err := contentOf(it.Content, responsesKinds...)
 	switch {
 	case err != nil:
 		return err
@@ -127,7 +127,7 @@ func (it item) addTo(c *conversation) error {
 		c.req.System += text
 		return nil
 	case it.Role == "user":
-		return c.user(text)
+		return c.user(text, attachments...)
 	case it.Role != "assistant":
 		return fmt.Errorf("unknown role %q", it.Role)
 	case blank(text) && it.ID == "":

@@ -63,15 +63,15 @@ func (c *conversation) settled() error {
 	return nil
 }
 
-func (c *conversation) user(text string) error {
-	if blank(text) {
+func (c *conversation) user(text string, attachments ...llm.Attachment) error {
+	if blank(text) && len(attachments) == 0 {
 		return errors.New("a user's text is empty")
 	}
 	// The model is spared the turn that only keeps the roles alternating.
 	if m := c.last(); m.Role == llm.Assistant && m.Text == wire.NoReply {
 		c.req.Messages = c.req.Messages[:len(c.req.Messages)-1]
 	}
-	c.req.Messages = append(c.req.Messages, llm.Message{Role: llm.User, Text: text})
+	c.req.Messages = append(c.req.Messages, llm.Message{Role: llm.User, Text: text, Attachments: attachments})
 	return c.settled()
 }
 
@@ -131,22 +131,4 @@ func (c *conversation) finish(model string) error {
 		return errors.New("the request has no messages")
 	}
 	return c.settled()
-}
-
-// textOf reads content that is a string, null or a list of text parts.
-func textOf(content jsontext.Value) (text string, err error) {
-	if content.Kind() != '[' {
-		if content != nil {
-			err = decode(content, &text)
-		}
-		return text, err
-	}
-	var parts []struct {
-		Text string `json:"text"`
-	}
-	err = decode(content, &parts)
-	for _, p := range parts {
-		text += p.Text
-	}
-	return text, err
 }

@@ -8,68 +8,72 @@ import (
 	"github.com/agentfsm/agentfsm/llm"
 )
 
-type sent struct {
-	Role    llm.Role      `json:"role"`
-	Content []wire.Object `json:"content"`
+// A block is one block of a message of some role.
+type block struct {
+	role   llm.Role
+	fields wire.Object
 }
 
-// history joins neighbours of one role into one message. It ends with an
-// assistant's only after a pause: anything else would be a prefill, which newer
-// models reject. signedOnly is for Anthropic's own server, which rejects the
-// unsigned thinking that its imitators send and want back.
-func history(turns []wire.Turn, signedOnly bool) []sent {
-	var out []sent
-	add := func(role llm.Role, blocks ...wire.Object) {
-		if len(out) == 0 || out[len(out)-1].Role != role {
-			out = append(out, sent{Role: role})
-		}
-		last := &out[len(out)-1]
-		last.Content = append(last.Content, blocks...)
-	}
-	layouts := layouts(turns, signedOnly)
-	usersTurn := true
+// Add implements [wire.Encoder].
+func (e *encoder) Add(turns []wire.Turn) (bool, error) {
+	layouts, extensible := e.layouts(turns)
+	var blocks []block
 	for i, t := range turns {
-		if t.Role == llm.User {
-			add(llm.User, textBlock(t.Text))
-			usersTurn = false
-			continue
-		}
-		blocks := assistantBlocks(t, layouts[i])
-		if len(blocks) == 0 {
-			continue
-		}
-		if usersTurn {
-			add(llm.User, textBlock(wire.GoOn))
-		}
-		add(llm.Assistant, blocks...)
-		for _, c := range t.Calls {
-			add(llm.User, resultBlock(c))
-		}
-		usersTurn = len(t.Calls) == 0 && !layouts[i].Paused
+		blocks = append(blocks, e.blocks(t, layouts[i])...)
 	}
-	if usersTurn {
+	if n := len(blocks); n > 0 && blocks[n-1].role == llm.Assistant && !e.usersTurn {
+		// The API rejects a last assistant message that ends in white space.
+		if last := &blocks[n-1].fields; last.Text("type") == "text" {
+			last.Set("text", wire.Quote(strings.TrimRightFunc(last.Text("text"), wire.IsSpace)))
+			extensible = false
+		}
+	}
+	for _, b := range blocks {
+		if err := e.messages.add(b.role, b.fields); err != nil {
+			return false, err
+		}
+	}
+	return extensible, nil
+}
+
+func (e *encoder) blocks(t wire.Turn, layout wire.Layout) (blocks []block) {
+	add := func(role llm.Role, more ...wire.Object) {
+		for _, fields := range more {
+			blocks = append(blocks, block{role, fields})
+		}
+	}
+	if t.Role == llm.User {
+		add(llm.User, userBlocks(t.Text, t.Attachments)...)
+		e.usersTurn = false
+		return blocks
+	}
+	said := assistantBlocks(t, layout)
+	if len(said) == 0 {
+		return nil
+	}
+	if e.usersTurn {
 		add(llm.User, textBlock(wire.GoOn))
 	}
-	// The API rejects a last assistant message that ends in white space.
-	if last := out[len(out)-1]; last.Role == llm.Assistant {
-		if b := &last.Content[len(last.Content)-1]; b.Text("type") == "text" {
-			b.Set("text", wire.Quote(strings.TrimRightFunc(b.Text("text"), wire.IsSpace)))
-		}
+	add(llm.Assistant, said...)
+	for _, c := range t.Calls {
+		add(llm.User, resultBlock(c))
 	}
-	return out
+	e.usersTurn = len(t.Calls) == 0 && !layout.Paused
+	return blocks
 }
 
-// layouts returns each turn's layout, less the pieces that would be rejected.
-func layouts(turns []wire.Turn, signedOnly bool) []wire.Layout {
-	out := make([]wire.Layout, len(turns))
-	answered := map[string]bool{}
+// layouts returns each turn's layout, less the pieces that would be rejected. It
+// reports whether each of the server's own calls has its result. Whether one that
+// has none is sent depends on the turns after it.
+func (e *encoder) layouts(turns []wire.Turn) (out []wire.Layout, settled bool) {
+	out = make([]wire.Layout, len(turns))
 	for i, t := range turns {
 		out[i] = t.Layout()
 		for _, p := range out[i].Pieces {
-			answered[p.Fields.Text("tool_use_id")] = true
+			e.answered[p.Fields.Text("tool_use_id")] = true
 		}
 	}
-	used := map[string]bool{}
+	settled = true
 	for i, t := range turns {
 		// The server's own call can wait for its result only while its turn goes on.
 		open := i == len(turns)-1 && (out[i].Paused || len(t.Calls) > 0)
@@ -80,13 +84,14 @@ func layouts(turns []wire.Turn, signedOnly bool) []wire.Layout {
 			case p.Call:
 				return false
 			case isThinking(p):
-				return t.Payload.Stale || signedOnly && kind == "thinking" && p.Fields.Text("signature") == ""
+				return t.Payload.Stale || e.signedOnly && kind == "thinking" && p.Fields.Text("signature") == ""
 			case strings.HasSuffix(kind, "_tool_use"):
 				id := p.Fields.Text("id")
-				used[id] = open || answered[id]
-				return !used[id]
+				settled = settled && e.answered[id]
+				e.used[id] = open || e.answered[id]
+				return !e.used[id]
 			case strings.HasSuffix(kind, "_tool_result"):
-				return !used[p.Fields.Text("tool_use_id")]
+				return !e.used[p.Fields.Text("tool_use_id")]
 			default:
 				return kind == ""
 			}
@@ -97,7 +102,7 @@ func layouts(turns []wire.Turn, signedOnly bool) []wire.Layout {
 		}
 		out[i].Pieces = pieces
 	}
-	return out
+	return out, settled
 }
 
 func isThinking(p wire.Piece) bool {
@@ -109,13 +114,14 @@ func assistantBlocks(t wire.Turn, l wire.Layout) []wire.Object {
 	var blocks []wire.Object
 	calls := t.Calls
 	for _, p := range l.Pieces {
-		var block wire.Object
+		var fields wire.Object
 		if p.Text != nil {
-			block = textBlock(p.Span(t.Text))
+			fields = textBlock(p.Span(t.Text))
 		} else if p.Call {
-			block, calls = callBlock(calls[0]), calls[1:]
+			fields = callBlock(calls[0])
+			calls = calls[1:]
 		}
-		blocks = append(blocks, append(block, p.Fields...))
+		blocks = append(blocks, append(fields, p.Fields...))
 	}
 	return blocks
 }

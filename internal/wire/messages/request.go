@@ -2,6 +2,7 @@ package messages
 
 import (
 	"cmp"
+	"strconv"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -18,17 +19,13 @@ const DefaultMaxTokens = 16384
 // Codec implements [wire.Codec].
 type Codec struct{}
 
-type request struct {
-	Model        string        `json:"model"`
-	MaxTokens    int           `json:"max_tokens"`
-	System       []wire.Object `json:"system,omitempty"`
-	Tools        []tool        `json:"tools,omitempty"`
-	Messages     []sent        `json:"messages"`
-	Temperature  *float64      `json:"temperature,omitzero"`
-	Thinking     wire.Object   `json:"thinking,omitempty"`
-	OutputConfig wire.Object   `json:"output_config,omitempty"`
-	ToolChoice   wire.Object   `json:"tool_choice,omitempty"`
-	Stream       bool          `json:"stream,omitzero"`
+// options are the fields of a request that follow its messages.
+type options struct {
+	Temperature  *float64    `json:"temperature,omitzero"`
+	Thinking     wire.Object `json:"thinking,omitempty"`
+	OutputConfig wire.Object `json:"output_config,omitempty"`
+	ToolChoice   wire.Object `json:"tool_choice,omitempty"`
+	Stream       bool        `json:"stream,omitzero"`
 }
 
 type tool struct {
@@ -38,44 +35,77 @@ type tool struct {
 	Cache       jsontext.Value `json:"cache_control,omitzero"`
 }
 
-// Encode implements [wire.Codec].
-func (Codec) Encode(s wire.Settings, req llm.Request) (wire.Object, error) {
-	turns, err := wire.Turns(req, API, s.Origin, wire.IsName)
-	if err != nil {
-		return nil, err
-	}
-	body := request{
-		Model: s.Model, MaxTokens: cmp.Or(s.MaxTokens, DefaultMaxTokens), Temperature: s.Temperature, Stream: s.Stream,
-		Messages: history(turns, s.Has(wire.SignedThinkingOnly)),
-	}
-	if !wire.Blank(req.System) {
-		body.System = []wire.Object{textBlock(req.System)}
-	}
-	for _, spec := range req.Tools {
-		schema, err := wire.Schema(spec)
-		if err != nil {
-			return nil, err
-		}
-		body.Tools = append(body.Tools, tool{Name: spec.Name, Description: spec.Description, Schema: schema})
-	}
-	body.setEffort(s)
-	body.ToolChoice = toolChoice(s.Settings)
-	body.markCache()
-	return wire.ObjectOf(body)
+// A request has three of the four cache marks allowed: after the tools and system
+// prompt, which runs share; at the end, for the next request; and where the last
+// request ended, since the server looks back only 20 blocks from a mark.
+const cacheMark = `{"type":"ephemeral"}`
+
+type encoder struct {
+	system, tools jsontext.Value
+	// signedOnly is for Anthropic's own server, which rejects the unsigned thinking
+	// that its imitators send and want back.
+	signedOnly bool
+	messages   messageList
+
+	usersTurn bool
+	// These hold the ids of the server's own calls: those that have a result, and
+	// those that were sent.
+	answered, used map[string]bool
 }
 
-func (r *request) setEffort(s wire.Settings) {
+// Encoder implements [wire.Codec].
+func (Codec) Encoder(s wire.Settings, system string, specs []llm.ToolSpec) (wire.Encoder, error) {
+	e := &encoder{signedOnly: s.Has(wire.SignedThinkingOnly), usersTurn: true, answered: map[string]bool{}, used: map[string]bool{}}
+	if !wire.Blank(system) {
+		block := textBlock(system)
+		block.Set("cache_control", jsontext.Value(cacheMark))
+		e.system = wire.Array([]wire.Object{block})
+	}
+	left := len(specs)
+	var err error
+	e.tools, err = wire.Tools(specs, func(spec llm.ToolSpec, schema wire.Object) tool {
+		t := tool{Name: spec.Name, Description: spec.Description, Schema: schema}
+		left--
+		if left == 0 && e.system == nil {
+			t.Cache = jsontext.Value(cacheMark)
+		}
+		return t
+	})
+	return e, err
+}
+
+func (e *encoder) ValidID(id string) bool { return wire.IsName(id) }
+
+// Body ends with an assistant's message only after a pause: anything else would be
+// a prefill, which newer models reject.
+func (e *encoder) Body(s wire.Settings) (wire.Body, error) {
+	fields := wire.Strings("model", s.Model)
+	fields.Set("max_tokens", jsontext.Value(strconv.Itoa(cmp.Or(s.MaxTokens, DefaultMaxTokens))))
+	if e.system != nil {
+		fields.Set("system", e.system)
+	}
+	if e.tools != nil {
+		fields.Set("tools", e.tools)
+	}
+	fields.Set("messages", nil)
+	o := options{Temperature: s.Temperature, ToolChoice: toolChoice(s.Settings), Stream: s.Stream}
+	o.setEffort(s)
+	rest, err := wire.ObjectOf(o)
+	return wire.Body{Fields: append(fields, rest...), History: e.messages.array(e.usersTurn)}, err
+}
+
+func (o *options) setEffort(s wire.Settings) {
 	switch {
 	case s.Effort == "":
 	case s.Effort != "none":
-		r.Thinking = typed("adaptive")
-		r.OutputConfig.Set("effort", wire.Quote(s.Effort))
+		o.Thinking = typed("adaptive")
+		o.OutputConfig.Set("effort", wire.Quote(s.Effort))
 	case s.Has(wire.AlwaysThinks):
-		r.OutputConfig.Set("effort", wire.Quote("low"))
+		o.OutputConfig.Set("effort", wire.Quote("low"))
 	case s.Has(wire.ThinksBetweenTools):
-		r.Thinking = typed("between_tools")
+		o.Thinking = typed("between_tools")
 	default:
-		r.Thinking = typed("disabled")
+		o.Thinking = typed("disabled")
 	}
 }
 
@@ -89,52 +119,4 @@ func toolChoice(s llm.Settings) wire.Object {
 		return typed(string(s.ToolChoice))
 	}
 	return nil
-}
-
-// markCache sets three of the four marks allowed: after the tools and system
-// prompt, which runs share; at the end, for the next request; and where the last
-// request ended, since the server looks back only 20 blocks from a mark.
-func (r *request) markCache() {
-	mark := jsontext.Value(`{"type":"ephemeral"}`)
-	if len(r.System) > 0 {
-		r.System[0].Set("cache_control", mark)
-	} else if len(r.Tools) > 0 {
-		r.Tools[len(r.Tools)-1].Cache = mark
-	}
-	for i, left := len(r.Messages)-1, 2; i >= 0 && left > 0; i-- {
-		if m := r.Messages[i]; m.Role == llm.User {
-			m.Content[len(m.Content)-1].Set("cache_control", mark)
-			left--
-		}
-	}
-}
-
-func typed(kind string) wire.Object { return wire.Object{{Name: "type", Value: wire.Quote(kind)}} }
-
-func textBlock(text string) wire.Object {
-	b := typed("text")
-	b.Set("text", wire.Quote(text))
-	return b
-}
-
-func callBlock(c wire.Call) wire.Object {
-	b := typed("tool_use")
-	b.Set("id", wire.Quote(c.ID))
-	b.Set("name", wire.Quote(c.Name))
-	b.Set("input", jsontext.Value(c.Args))
-	return b
-}
-
-func resultBlock(c wire.Call) wire.Object {
-	b := typed("tool_result")
-	b.Set("tool_use_id", wire.Quote(c.ID))
-	if content := c.Result.Content(); !wire.Blank(content) {
-		b.Set("content", wire.Quote(content))
-	} else if c.Result.IsError {
-		b.Set("content", wire.Quote(wire.NoText))
-	}
-	if c.Result.IsError {
-		b.Set("is_error", jsontext.Value("true"))
-	}
-	return b
 }

@@ -2,6 +2,9 @@ package provider
 
 import (
 	"fmt"
+	"io"
+	"net"
+	"slices"
 	"strconv"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -10,38 +13,78 @@ import (
 	"github.com/agentfsm/agentfsm/llm"
 )
 
-// encode returns a request's body, and the limit on output tokens in it.
-func (c *Client) encode(req llm.Request) (data []byte, limit int, err error) {
+// A body is an encoded request, in parts that others share and that never change.
+type body struct {
+	parts [][]byte
+	size  int
+	limit int // on output tokens, or 0
+}
+
+func (b *body) add(parts ...[]byte) {
+	for _, part := range parts {
+		b.parts = append(b.parts, part)
+		b.size += len(part)
+	}
+}
+
+// open has the signature of [http.Request.GetBody].
+func (b *body) open() (io.ReadCloser, error) {
+	unread := net.Buffers(slices.Clone(b.parts))
+	return io.NopCloser(&unread), nil
+}
+
+func (c *Client) encode(req llm.Request) (*body, error) {
 	settings, err := c.For(req)
 	if err != nil {
-		return nil, 0, err
+		return nil, err
 	}
-	body, err := c.api.codec.Encode(settings, req)
+	encoded, err := c.encodeConversation(settings, req)
 	if err != nil {
-		return nil, 0, err
+		return nil, err
 	}
 	for _, field := range c.extra {
-		if overridden(field, req.Settings) && body.Get(field.Name) != nil {
+		if overridden(field, req.Settings) && encoded.Fields.Get(field.Name) != nil {
 			continue
 		}
-		if err := setExtra(&body, field); err != nil {
-			return nil, 0, fmt.Errorf("extra body field %q: %w", field.Name, err)
+		if err := setExtra(&encoded.Fields, field); err != nil {
+			return nil, fmt.Errorf("extra body field %q: %w", field.Name, err)
 		}
 	}
+	return join(encoded), nil
+}
+
+func join(encoded wire.Body) *body {
+	b := &body{}
+	b.add([]byte("{"))
+	for i, field := range encoded.Fields {
+		if i > 0 {
+			b.add([]byte(","))
+		}
+		b.add(append(wire.Quote(field.Name), ':'))
+		if field.Value == nil {
+			b.add(encoded.History...)
+		} else {
+			b.add(field.Value)
+		}
+	}
+	b.add([]byte("}"))
 	for _, name := range []string{"max_tokens", "max_completion_tokens", "max_output_tokens"} {
-		if n, err := strconv.Atoi(body.Text(name)); err == nil {
-			limit = n
+		if n, err := strconv.Atoi(encoded.Fields.Text(name)); err == nil {
+			b.limit = n
 		}
 	}
-	data, err = wire.Marshal(body)
-	return data, limit, err
+	return b
 }
 
 // setExtra replaces a field, or removes it for null. Extra tools, such as the
 // server's own web search, are added to the agent's.
-func setExtra(body *wire.Object, field wire.Member) (err error) {
+func setExtra(body *wire.Object, field wire.Member) error {
 	var value jsontext.Value
 	if err := wire.Unmarshal(field.Value, &value); err != nil {
+		return err
+	}
+	value, err := wire.Marshal(value) // without its spaces
+	if err != nil {
 		return err
 	}
 	if ours := body.Get("tools"); field.Name == "tools" && ours != nil && value.Kind() == '[' {
@@ -50,7 +93,8 @@ func setExtra(body *wire.Object, field wire.Member) (err error) {
 		_, _ = wire.Unmarshal(ours, &tools), wire.Unmarshal(value, &more)
 		value, err = wire.Marshal(append(tools, more...))
 	}
-	if body.Set(field.Name, value); value.Kind() == 'n' {
+	body.Set(field.Name, value)
+	if value.Kind() == 'n' {
 		body.Delete(field.Name)
 	}
 	return err

@@ -4,7 +4,6 @@
 package provider
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
@@ -27,6 +26,7 @@ type Client struct {
 	endpoint *url.URL
 	shownURL string // the endpoint without its secrets
 	secrets  secrets
+	recent   conversations
 	// broken says why no request can be made. It is reported by Complete, so that
 	// a constructor can stand in an argument list.
 	broken *llm.Error
@@ -119,8 +119,8 @@ func (c *Client) Describe() llm.ModelInfo {
 }
 
 // Complete implements [llm.Model]. Its error is the context's, or an
-// [*llm.Error]. It asks again only to leave out a setting of the request's own
-// that the server turns out to refuse, as it would have had it known.
+// [*llm.Error]. It asks again only to leave out something that the server turns
+// out to refuse, and that the request can do without.
 func (c *Client) Complete(ctx context.Context, req llm.Request) (llm.Reply, error) {
 	if c.broken != nil && ctx.Err() == nil {
 		return llm.Reply{}, new(*c.broken)
@@ -135,47 +135,26 @@ func (c *Client) Complete(ctx context.Context, req llm.Request) (llm.Reply, erro
 		case ctx.Err() != nil:
 			return llm.Reply{}, cancelled(ctx)
 		}
-		accepted := withoutRefused(req.Settings, failure)
-		if accepted == req.Settings {
+		if !leaveOutRefused(&req, failure) {
 			return llm.Reply{}, failure
 		}
-		req.Settings = accepted
 	}
 	return llm.Reply{}, cancelled(ctx)
 }
 
-// withoutRefused returns s without the setting that a server's rejection names.
-func withoutRefused(s llm.Settings, failure *llm.Error) llm.Settings {
-	if failure.Class != llm.BadSetup || failure.Status == 0 {
-		return s
-	}
-	said := strings.ToLower(failure.Message + " " + failure.Hint)
-	if strings.Contains(said, "tool_choice") || strings.Contains(said, "tool choice") {
-		s.ToolChoice = ""
-		s.Tool = ""
-	}
-	if strings.Contains(said, "temperature") {
-		s.Temperature = nil
-	}
-	if strings.Contains(said, "seed") {
-		s.Seed = nil
-	}
-	return s
-}
-
 // ask makes one request.
 func (c *Client) ask(ctx context.Context, req llm.Request) (llm.Reply, *llm.Error) {
-	body, limit, err := c.encode(req)
+	body, err := c.encode(req)
 	if err != nil {
 		return llm.Reply{}, c.fail(llm.BadSetup, "cannot build the request: "+err.Error(), "check the history, the tools and the model's options")
 	}
 	watch := newWatchdog(ctx, c.Stream, c.idle)
 	defer watch.stop()
-	reply, err := c.exchange(watch, body, limit, req.OnText)
+	reply, err := c.exchange(watch, body, req.OnText)
 	if err != nil {
 		return llm.Reply{}, c.explain(err, context.Cause(watch.ctx))
 	}
-	if filledContext(reply, len(body), limit) {
+	if filledContext(reply, body.size, body.limit) {
 		failure := c.fail(llm.ContextFull, c.endpoint.Host+" cut the reply short of any limit on its tokens, so its context is full", c.hint(llm.ContextFull))
 		failure.Usage = reply.Usage
 		return llm.Reply{}, failure
@@ -204,11 +183,14 @@ func cancelled(ctx context.Context) error {
 	return ctx.Err()
 }
 
-func (c *Client) exchange(watch *watchdog, body []byte, limit int, onText func(string)) (llm.Reply, error) {
-	req, err := http.NewRequestWithContext(watch.ctx, http.MethodPost, c.endpoint.String(), bytes.NewReader(body))
+func (c *Client) exchange(watch *watchdog, body *body, onText func(string)) (llm.Reply, error) {
+	req, err := http.NewRequestWithContext(watch.ctx, http.MethodPost, c.endpoint.String(), nil)
 	if err != nil {
 		return llm.Reply{}, err
 	}
+	req.Body, _ = body.open() // it cannot fail
+	req.GetBody = body.open
+	req.ContentLength = int64(body.size)
 	c.setHeaders(req)
 	resp, err := c.client.Do(req)
 	if err != nil {
@@ -219,7 +201,7 @@ func (c *Client) exchange(watch *watchdog, body []byte, limit int, onText func(s
 		return llm.Reply{}, c.refused(resp, watch.reader(resp.Body))
 	}
 	text := &relay{to: onText}
-	reply, err := readReply(c.api.codec, watch.reader(resp.Body), limit, text.say, watch.progress)
+	reply, err := readReply(c.api.codec, watch.reader(resp.Body), body.limit, text.say, watch.progress)
 	if err != nil {
 		return llm.Reply{}, answered{err, resp.Header}
 	}

@@ -24,6 +24,7 @@ func init() { _ = flag.Set("rapid.seed", "1") }
 
 var (
 	texts = rapid.SampledFrom([]string{"", "", " ", "\n\n", "Done.", "ends in space \n", "<b>&\u2028é😀\x00", "bad \xff\xfe"})
+	files = rapid.SampledFrom([][]llm.Attachment{nil, nil, nil, {image}, {pdf, image}})
 	calls = rapid.Custom(func(t *rapid.T) llm.Call {
 		return llm.Call{
 			ID:   rapid.SampledFrom([]string{"", "a", "a", "functions.add:0", "é\xff", strings.Repeat("x", 70)}).Draw(t, "id"),
@@ -51,15 +52,19 @@ func TestEveryHistoryIsAccepted(t *testing.T) {
 		defer server.Close()
 		req := llm.Request{System: texts.Draw(t, "system"), Tools: []llm.ToolSpec{{Name: "read"}}, Messages: []llm.Message{user(texts.Draw(t, "prompt"))}}
 		effort := provider.WithReasoningEffort(rapid.SampledFrom([]string{"", "low", "low"}).Draw(t, "effort"))
+		opts := []provider.Option{effort, provider.WithStreaming(rapid.Bool().Draw(t, "stream"))}
+		clients := map[string]*provider.Client{}
+		for _, name := range names {
+			clients[name] = client(name, server.URL, opts...)
+		}
 		before := map[string][]string{}
 		api := rapid.SampledFrom(names).Draw(t, "api")
 		for range rapid.IntRange(1, 7).Draw(t, "steps") {
 			next.Store(new(replies.Draw(t, "reply")))
-			opts := []provider.Option{effort, provider.WithStreaming(rapid.Bool().Draw(t, "stream"))}
 			got := map[string]llm.Reply{}
 			for _, name := range names {
 				var body []byte
-				got[name], body = sendTwice(t, server, client(name, server.URL, opts...), req)
+				got[name], body = sendTwice(t, server, clients[name], client(name, server.URL, opts...), req)
 				now := elements(t, body)
 				if old := before[name]; len(now) < len(old) || !slices.Equal(old, now[:len(old)]) {
 					t.Fatalf("%s: the request does not start with the one before:\n%s", name, cmp.Diff(old, now))
@@ -75,11 +80,11 @@ func TestEveryHistoryIsAccepted(t *testing.T) {
 			}
 			if r := got[api]; r.Text != "" || r.Calls != nil || r.Payload != nil {
 				req.Messages = append(req.Messages, said(r, func(int) llm.Result {
-					return llm.Result{Text: texts.Draw(t, "result"), IsError: rapid.Bool().Draw(t, "failed")}
+					return llm.Result{Text: texts.Draw(t, "result"), IsError: rapid.Bool().Draw(t, "failed")}.WithAttachments(files.Draw(t, "files")...)
 				})...)
 			}
 			if rapid.Bool().Draw(t, "nudge") {
-				req.Messages = append(req.Messages, user(texts.Draw(t, "nudge")))
+				req.Messages = append(req.Messages, llm.Message{Role: llm.User, Text: texts.Draw(t, "nudge"), Attachments: files.Draw(t, "files")})
 			}
 			if rapid.IntRange(0, 7).Draw(t, "compact") == 7 {
 				req.Messages = compacted(t, req.Messages)
@@ -89,20 +94,22 @@ func TestEveryHistoryIsAccepted(t *testing.T) {
 	})
 }
 
-func sendTwice(t *rapid.T, server *llmtest.Server, c *provider.Client, req llm.Request) (llm.Reply, []byte) {
+// sendTwice sends req through a client that has followed the conversation, and what
+// a journal makes of it through one that is new to it.
+func sendTwice(t *rapid.T, server *llmtest.Server, old, fresh *provider.Client, req llm.Request) (llm.Reply, []byte) {
 	var reply llm.Reply
 	var bodies [2][]byte
 	for i, history := range [][]llm.Message{req.Messages, journaled(t, req.Messages)} {
 		req.Messages = history
 		var err error
-		reply, err = c.Complete(t.Context(), req)
+		reply, err = []*provider.Client{old, fresh}[i].Complete(t.Context(), req)
 		seen := server.Requests()
 		if bodies[i] = seen[len(seen)-1].Body; err != nil {
 			t.Fatalf("%v\n%s", err, bodies[i])
 		}
 	}
 	if diff := cmp.Diff(string(bodies[0]), string(bodies[1])); diff != "" {
-		t.Fatalf("the journal changed the request:\n%s", diff)
+		t.Fatalf("the journal, or a new client, changed the request:\n%s", diff)
 	}
 	return reply, bodies[0]
 }

@@ -11,6 +11,8 @@ import (
 // blocked is the class of a safety block, which the caller gets as a refusal.
 const blocked llm.Class = "blocked"
 
+const attachmentHint = "this model or server does not take that attachment: use one that reads images and PDFs, or go on without the file"
+
 // A wording is how servers say one thing. Servers share no codes, so its patterns
 // are matched, without regard to case, against an error's codes and message alike.
 type wording struct {
@@ -85,7 +87,7 @@ var wordings = []wording{
 	},
 	{
 		class: llm.BadSetup,
-		hint:  "this model or server does not take that attachment: use one that reads images and PDFs, or go on without the file",
+		hint:  attachmentHint,
 		words: anyOf(
 			`code:(invalid_(base64_)?image|image_(too|parse|file)|unsupported_image|empty_image)`,            // OpenAI [O]
 			`(not|n.t|that) support (\w+ )?(image|vision|multi-?modal|pdf|file input|document)`,              // Ollama, OpenRouter [R]
@@ -123,6 +125,8 @@ var (
 		`\bmax_(completion_|output_)?tokens\b`, `\bthinking\.\w+`, `\b(adaptive|support) thinking`)
 	rejectedField = anyOf(`(unsupported|unknown|unrecognized|unexpected)[ _](request )?(param|value|argument|field|keyword)`,
 		`extra inputs are not permitted`, `extra_forbidden`, `unknown name .{1,80}cannot find field`, `property \S+ is unsupported`)
+	// This is enough to blame the attachments of a request that has some.
+	aboutAttachment = anyOf(`image|\bpdf|\bfile|vision|modal|\bmedia\b|media_type|\bmime|base64|content[ _](type|part)`)
 	// A complaint about the conversation is about no option, whatever it names.
 	aboutHistory = anyOf(`\b(messages|input|contents)[.\[]\d`)
 )
