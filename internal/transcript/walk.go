@@ -7,6 +7,8 @@ import (
 	"iter"
 	"os"
 	"path/filepath"
+
+	"github.com/agentfsm/agentfsm/internal/journalfile"
 )
 
 // File is a file that [Walk] came to.
@@ -83,6 +85,9 @@ func (w *walker) folder(f File) bool {
 		return false
 	}
 	for _, entry := range entries {
+		if entry.Name() == journalfile.HookFolder {
+			continue
+		}
 		if !w.visit(File{Path: filepath.Join(f.Path, entry.Name())}) {
 			return false
 		}

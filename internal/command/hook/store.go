@@ -27,7 +27,7 @@ import (
 // An event reads only the state and the entry that it needs, so its cost does not
 // grow with the run. Both can be lost: the machine is then built from the journal
 // again, and the model has to read a file once more before it writes it.
-const sideFolder = ".hooks"
+const sideFolder = journalfile.HookFolder
 
 // lockWait is well below the time after which a client gives up on a hook, and
 // lets the call run unjudged.
