@@ -5,44 +5,24 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"net/netip"
 	"slices"
 	"strconv"
-	"strings"
+
+	"github.com/agentfsm/agentfsm/internal/base/loopback"
 )
 
 // LoopbackAddress turns PORT, :PORT or HOST:PORT into an address to listen on.
 // It refuses any host but a loopback one, and looks up no name.
 func LoopbackAddress(addr string) (string, error) {
-	host, port, err := net.SplitHostPort(addr)
+	listen, local, err := loopback.Address(addr)
 	if err != nil {
-		host, port = "", addr
+		return "", err
 	}
-	if _, err := strconv.ParseUint(port, 10, 16); err != nil {
-		return "", fmt.Errorf("want a port from 0 to 65535, or HOST:PORT, found %q", addr)
-	}
-	if host == "" || strings.EqualFold(host, "localhost") {
-		host = "127.0.0.1"
-	}
-	if !isLoopback(host) {
+	if !local {
+		host, _, _ := net.SplitHostPort(listen)
 		return "", fmt.Errorf("%q is not a loopback address, and anyone who reaches the viewer can read the runs", host)
 	}
-	return net.JoinHostPort(host, port), nil
-}
-
-func isLoopback(host string) bool {
-	ip, err := netip.ParseAddr(host)
-	return err == nil && ip.IsLoopback() || strings.EqualFold(host, "localhost")
-}
-
-// isLocalHost judges a Host header. Another site's page can reach loopback through
-// a name of its own, but cannot send ours. Any port will do, for tunnels.
-func isLocalHost(header string) bool {
-	host, _, err := net.SplitHostPort(header)
-	if err != nil {
-		host = strings.TrimSuffix(strings.TrimPrefix(header, "["), "]")
-	}
-	return isLoopback(host)
+	return listen, nil
 }
 
 // Handler serves the page, and the runs as they are now.
@@ -64,7 +44,7 @@ func localOnly(next http.Handler) http.Handler {
 		h.Set("Cache-Control", "no-store")
 		// Another site may link to the page, and do nothing else.
 		foreign := !slices.Contains([]string{"", "none", "same-origin"}, r.Header.Get("Sec-Fetch-Site"))
-		if !isLocalHost(r.Host) || foreign && r.Header.Get("Sec-Fetch-Dest") != "document" {
+		if !loopback.IsHost(r.Host) || foreign && r.Header.Get("Sec-Fetch-Dest") != "document" {
 			http.Error(w, "the viewer only answers its own page, at a loopback address", http.StatusForbidden)
 			return
 		}

@@ -1,0 +1,173 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"os/exec"
+	"os/signal"
+	"strings"
+	"sync"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/agentfsm/agentfsm/proxy"
+)
+
+func init() { commands = append(commands, wrapCommand) }
+
+// baseURLs are the variables in which clients look for their server. Those without a
+// vendor are older names that some libraries prefer, and count only if they are set.
+var baseURLs = []struct{ variable, vendor string }{
+	{"OPENAI_BASE_URL", "https://api.openai.com/v1"},
+	{"ANTHROPIC_BASE_URL", "https://api.anthropic.com"},
+	{"OPENAI_API_BASE", ""},
+	{"ANTHROPIC_API_URL", ""},
+	{"ANTHROPIC_API_BASE", ""},
+}
+
+func wrapCommand() *cobra.Command {
+	var f guardFlags
+	cmd := &cobra.Command{
+		Use:   "wrap [flags] -- COMMAND...",
+		Short: "Run any agent behind the proxy",
+		Long: `Run a command with OPENAI_BASE_URL and ANTHROPIC_BASE_URL set to a proxy that
+guards its conversations. What they were, or the vendors' servers, become the
+upstreams. A summary goes to standard error at the end.
+
+The exit code is the command's, or 1 after a halt.`,
+		Example: `  agentfsm wrap -- python agent.py
+  agentfsm wrap --check "go test ./..." -- claude -p "Make the tests pass"
+  agentfsm wrap --watch -- python agent.py`,
+		Args: Args(1, -1),
+		RunE: func(cmd *cobra.Command, args []string) error { return wrap(cmd, &f, args) },
+	}
+	f.bind(cmd)
+	cmd.Flags().SetInterspersed(false)
+	return cmd
+}
+
+func wrap(cmd *cobra.Command, f *guardFlags, args []string) error {
+	o, err := f.options(cmd)
+	if err != nil {
+		return err
+	}
+	summary := &wrapSummary{watch: f.watch, journals: f.journals}
+	summary.listen(cmd, &o)
+	env, stop, err := startProxies(o)
+	if err != nil {
+		return err
+	}
+	child := exec.Command(args[0], args[1:]...)
+	child.Env = append(os.Environ(), env...)
+	child.Stdin = cmd.InOrStdin()
+	child.Stdout = cmd.OutOrStdout()
+	child.Stderr = cmd.ErrOrStderr()
+	code, err := runChild(child)
+	stop()
+	if err != nil {
+		return fmt.Errorf("cannot run the command: %w", err)
+	}
+	summary.print(cmd)
+	if summary.halted() {
+		code = ExitFailed
+	}
+	if code != 0 {
+		return &Failure{Code: code}
+	}
+	return nil
+}
+
+// startProxies starts one for each base URL, and returns the variables that lead to them.
+func startProxies(o proxy.Options) (env []string, stop func(), err error) {
+	var servers []*proxyServer
+	var serving sync.WaitGroup
+	stop = func() {
+		for _, s := range servers {
+			s.stop()
+		}
+		serving.Wait()
+	}
+	for _, base := range baseURLs {
+		upstream := cmp.Or(os.Getenv(base.variable), base.vendor)
+		if upstream == "" {
+			continue
+		}
+		var path string
+		o.Upstream, path = cutPath(upstream)
+		s, err := listenProxy(o, "127.0.0.1:0")
+		if err != nil {
+			stop()
+			return nil, nil, fmt.Errorf("$%s: %w", base.variable, err)
+		}
+		servers = append(servers, s)
+		serving.Go(func() {
+			if err := s.serve(); err != nil {
+				o.OnWarning(err)
+			}
+		})
+		env = append(env, base.variable+"="+s.url+path)
+	}
+	return append(env, directToLoopback()...), stop, nil
+}
+
+// cutPath takes the path out of a base URL. It stays with the client, since some
+// decide by it what kind of server they talk to.
+func cutPath(base string) (server, path string) {
+	u, err := url.Parse(base)
+	if err != nil {
+		return base, ""
+	}
+	path = u.EscapedPath()
+	u.Path = ""
+	u.RawPath = ""
+	return u.String(), path
+}
+
+// directToLoopback keeps a client from sending its requests to us through the
+// network's own proxy.
+func directToLoopback() []string {
+	for _, name := range []string{"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"} {
+		if os.Getenv(name)+os.Getenv(strings.ToLower(name)) == "" {
+			continue
+		}
+		hosts := cmp.Or(os.Getenv("no_proxy"), os.Getenv("NO_PROXY"))
+		if hosts == "*" {
+			return nil
+		}
+		hosts = strings.TrimPrefix(hosts+",127.0.0.1", ",")
+		return []string{"NO_PROXY=" + hosts, "no_proxy=" + hosts}
+	}
+	return nil
+}
+
+// runChild returns the command's exit code, which is 128+n after signal n. Signals
+// are the command's to act on, so the proxy lasts as long as it does.
+func runChild(child *exec.Cmd) (int, error) {
+	signals := make(chan os.Signal, 4)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer close(signals)
+	defer signal.Stop(signals)
+	if err := child.Start(); err != nil {
+		return 0, err
+	}
+	go func() {
+		for s := range signals {
+			// A terminal sends Ctrl-C to the command itself, and a second would kill many.
+			if s != os.Interrupt || !isTerminal(os.Stdin) && !isTerminal(os.Stderr) {
+				_ = child.Process.Signal(s) // it fails only if the command has ended
+			}
+		}
+	}()
+	err := child.Wait()
+	if _, ended := errors.AsType[*exec.ExitError](err); err != nil && !ended {
+		return 0, err
+	}
+	if status, ok := child.ProcessState.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+		return 128 + int(status.Signal()), nil
+	}
+	return child.ProcessState.ExitCode(), nil
+}

@@ -1,0 +1,206 @@
+package proxy
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/agentfsm/agentfsm/fsm"
+	"github.com/agentfsm/agentfsm/llm"
+	"github.com/agentfsm/agentfsm/llm/llmtest"
+	"github.com/agentfsm/agentfsm/llm/openai"
+)
+
+func TestARetriedRequestCountsOnce(t *testing.T) {
+	inEachMode(t, func(t *testing.T, m mode) {
+		r, model := scripted(t, Options{}, look)
+		c := r.client(m).say("Go.").steps(2)
+		for range 8 {
+			_, err := c.ask()
+			must(t, err)
+		}
+		want(t, "notices", strings.Count(lastSeen(model), notice), 0)
+		want(t, "verdicts", r.verdicts(), "3 notice")
+		answer, err := c.work()
+		must(t, err)
+		wantIn(t, answer, halted)
+		want(t, "calls", len(c.ran), 6)
+	})
+}
+
+// numbered makes the same call for ever, under ids that depend on the history alone.
+var numbered = llm.ModelFunc(func(_ context.Context, req llm.Request) (llm.Reply, error) {
+	return llm.Reply{Calls: []llm.Call{{ID: fmt.Sprint("call_", len(req.Messages)), Name: "look", Args: "{}"}}}, nil
+})
+
+func TestConversationsThatBeginAlikeStayApart(t *testing.T) {
+	for _, model := range []llm.Model{llmtest.Script(look), numbered} {
+		r := serving(t, Options{}, model)
+		var clients sync.WaitGroup
+		for i := range 12 {
+			clients.Go(func() {
+				c := r.client(modes[i%2])
+				wantIn(t, c.run("Go."), halted)
+				want(t, "calls", len(c.ran), 6)
+			})
+		}
+		clients.Wait()
+		want(t, "warnings", r.warned(), "")
+		if runs := len(r.runs()); runs != 12 && fmt.Sprintf("%T", model) != "llm.ModelFunc" {
+			t.Errorf("there are %d journals", runs)
+		}
+	}
+}
+
+func TestARepeatedRunIsJudgedAfresh(t *testing.T) {
+	r := serving(t, Options{}, numbered)
+	want(t, "answer", strings.HasPrefix(r.client(modes[0]).run("Go."), halted), true)
+	r.options.Policy = policy(t, "loop: {enable: false}")
+	r.restart()
+	want(t, "answer", r.client(modes[0]).run("Go."), "still going")
+	want(t, "journals", len(r.runs()), 2)
+}
+
+func TestARewoundConversationKeepsOnlyItsPast(t *testing.T) {
+	inEachMode(t, func(t *testing.T, m mode) {
+		r, model := scripted(t, Options{Checks: []string{failsOnce}, Dir: t.TempDir()}, llmtest.Say("Done."), look)
+		first := r.client(m)
+		wantIn(t, first.run("Go."), halted)
+
+		rewound := r.client(m)
+		rewound.history = first.history[:1+2*3]
+		rewound.between = r.restart
+		rewound.steps(1)
+		want(t, "notices", strings.Count(lastSeen(model), notice), 1)
+		wantIn(t, lastSeen(model), "two tests fail")
+		answer, err := rewound.work()
+		must(t, err)
+		wantIn(t, answer, halted)
+		want(t, "calls", len(rewound.ran), 3)
+
+		first.say("Go on.").steps(1)
+		want(t, "notices", strings.Count(lastSeen(model), notice), 4)
+		want(t, "journals", len(r.runs()), 2)
+	})
+}
+
+func TestAHistoryFromElsewhereIsTakenUp(t *testing.T) {
+	r, model := scripted(t, Options{Checks: []string{"false"}}, look)
+	c := r.client(modes[0]).say("Hello.")
+	c.history = append(c.history, llm.Message{Role: llm.Assistant, Text: "Hello."})
+	c.say("Go.")
+	for i := range 9 {
+		c.history = append(c.history, llm.Message{Role: llm.Assistant, Calls: []llm.Call{{ID: "same", Name: "look"}}},
+			llm.Message{Role: llm.Tool, Results: []llm.Result{{Text: "nothing"}}})
+		reply, err := c.ask()
+		must(t, err)
+		want(t, fmt.Sprint("halt after call ", i+1), strings.Contains(reply.Text, halted), i+1 >= 6)
+		want(t, "notices", strings.Count(lastSeen(model), notice), max(min(i+1, 5)-2, 0))
+	}
+}
+
+func TestAClientMayEditItsHistory(t *testing.T) {
+	for name, edit := range map[string]func([]llm.Message) []llm.Message{
+		"a window": func(history []llm.Message) []llm.Message {
+			return append(history[:1:1], history[max(1, len(history)-4):]...)
+		},
+		"cleared results": func(history []llm.Message) []llm.Message {
+			if n := len(history) - 3; n > 0 {
+				history[n].Results = []llm.Result{{Text: "[cleared]"}}
+			}
+			return history
+		},
+	} {
+		r, model := scripted(t, Options{}, look)
+		c := r.client(modes[0])
+		c.between = func() { c.history = edit(c.history) }
+		wantIn(t, c.run("Go."), halted)
+		want(t, name, r.verdicts(), "3 notice, 4 notice, 5 notice, 6 notice, 6 halt")
+		wantIn(t, lastSeen(model), "called 4 times", "called 5 times")
+	}
+}
+
+func TestSubAgentsStayApart(t *testing.T) {
+	r := serving(t, Options{}, numbered)
+	session := openai.WithHeader("x-claude-code-session-id", "s")
+	parent, child := r.client(modes[5], session).say("Go."), r.client(modes[5], session, openai.WithHeader("x-claude-code-agent-id", "a")).say("Go.")
+	for range 4 {
+		parent.steps(1)
+		child.steps(1)
+	}
+	runs := r.runs()
+	if len(runs) != 2 || len(runs[0]) != len(runs[1]) {
+		t.Errorf("there are %d journals", len(runs))
+	}
+}
+
+func TestABudgetOutlastsCompaction(t *testing.T) {
+	for _, keepsLastStep := range []bool{false, true} {
+		at := func(n int) llmtest.Turn { return llmtest.Call("look", fmt.Sprintf(`{"at":%d}`, n)) }
+		r, _ := scripted(t, Options{Policy: policy(t, "budget: {steps: 4}")}, at(1), at(2), llmtest.Say("Summary."), at(3), at(4), at(5))
+		c := r.client(modes[2], openai.WithHeader("thread-id", "t"))
+		c.between = r.restart
+		c.say("Go.").steps(2)
+		last := c.history[len(c.history)-2:]
+		want(t, "summary", c.run("CRITICAL: Respond with TEXT ONLY"), "Summary.")
+		c.history = nil
+		c.say("Go.").say("So far: Summary.")
+		if keepsLastStep {
+			c.history = slices.Concat(c.history, last)
+		}
+		answer, err := c.work()
+		must(t, err)
+		wantIn(t, answer, "budget.steps is spent")
+		want(t, "calls", len(c.ran), 4)
+		want(t, "verdicts", r.verdicts(), "4 halt")
+	}
+}
+
+func TestIdleConversationsLeaveMemory(t *testing.T) {
+	r, model := scripted(t, Options{Idle: 5 * time.Millisecond, Checks: []string{failsOnce}, Dir: t.TempDir()}, llmtest.Say("Done."), look)
+	c := r.client(modes[5])
+	c.between = func() {
+		for deadline := time.Now().Add(10 * time.Second); r.handler.Load().tracker.Len() > 0; time.Sleep(time.Millisecond) {
+			if time.Now().After(deadline) {
+				t.Fatal("the conversation is still in memory")
+			}
+		}
+	}
+	wantIn(t, c.run("Go."), halted)
+	onlyGrew(t, model)
+	want(t, "journals", len(r.runs()), 1)
+}
+
+func TestProxiesCanShareAStore(t *testing.T) {
+	var journals sync.Map
+	store := func(id string) (fsm.Journal, error) {
+		j, _ := journals.LoadOrStore(id, new(fsm.MemoryJournal))
+		return j.(fsm.Journal), nil
+	}
+	r, model := scripted(t, Options{Store: store, Policy: policy(t, "nudge: {on_finish: true}")}, look, llmtest.Say("Done."), look)
+	other, err := New(r.options)
+	must(t, err)
+	c := r.client(modes[5])
+	c.between = func() { other = r.handler.Swap(other) }
+	wantIn(t, c.run("Go."), halted)
+	onlyGrew(t, model)
+	must(t, other.Close())
+}
+
+func TestABrokenStoreStopsOnlyASafetyRule(t *testing.T) {
+	broken := func(string) (fsm.Journal, error) { return nil, errors.New("the disk is full") }
+	r, _ := scripted(t, Options{Store: broken}, look)
+	wantIn(t, r.client(modes[1]).run("Go."), halted)
+	wantIn(t, r.warned(), "the disk is full")
+
+	r, _ = scripted(t, Options{Store: broken, Policy: policy(t, "tools: {pay: {approval: true}}")}, look)
+	c := r.client(modes[1])
+	if _, err := c.say("Go.").work(); err == nil || len(c.ran) > 0 {
+		t.Errorf("%d calls ran, and the error is %v", len(c.ran), err)
+	}
+}

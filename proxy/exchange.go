@@ -1,0 +1,229 @@
+package proxy
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"net/http"
+	"strconv"
+	"strings"
+
+	"github.com/agentfsm/agentfsm/internal/wire"
+	"github.com/agentfsm/agentfsm/proxy/internal/dialect"
+	"github.com/agentfsm/agentfsm/proxy/internal/track"
+)
+
+// exchange is one request of a client, and the one reply that it gets. The upstream
+// may be asked several times for that.
+type exchange struct {
+	*Handler
+	request *http.Request
+	asked   dialect.Options
+	body    keptBody
+	cursor  *track.Cursor // nil if the request is no step of a run
+	client  *clientStream // nil unless the reply is streamed
+	rounds  int           // how often the upstream has been asked
+}
+
+// run asks the upstream, and returns the response for the client.
+func (e *exchange) run() (*http.Response, error) {
+	resp, err := e.send(e.body.reader())
+	if err == nil && resp.StatusCode == http.StatusOK && e.isStream(resp) && checkEncoding(resp.Header) == nil {
+		return e.stream(resp), nil
+	}
+	defer e.body.release()
+	if err != nil || resp.StatusCode != http.StatusOK {
+		return resp, err
+	}
+	answer, err := e.readPlain(resp)
+	if err != nil {
+		resp.Body = rejoined(answer.Held, resp.Body)
+		if refused := e.unreadable(err); refused != nil {
+			return nil, errors.Join(refused, resp.Body.Close())
+		}
+		return resp, nil
+	}
+	_ = resp.Body.Close() // it has been read to its end
+	body, _, err := e.settle(answer)
+	if failed, ok := errors.AsType[*upstreamError](err); ok {
+		return failed.response(), nil
+	} else if err != nil {
+		return nil, err
+	}
+	resp.Body = io.NopCloser(bytes.NewReader(body))
+	resp.ContentLength = int64(len(body))
+	resp.Header.Set("Content-Length", strconv.Itoa(len(body)))
+	return resp, nil
+}
+
+func (e *exchange) send(body *io.SectionReader) (*http.Response, error) {
+	r := e.request.Clone(e.request.Context())
+	r.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(io.NewSectionReader(body, 0, body.Size())), nil }
+	r.Body, _ = r.GetBody()
+	r.ContentLength = body.Size()
+	r.TransferEncoding = nil
+	r.Header.Del("Expect")
+	r.Header.Set("Accept-Encoding", "identity")
+	if e.rounds > 0 {
+		r.Header.Del("Idempotency-Key") // it would bring the first reply back
+	}
+	e.rounds++
+	return e.options.Transport.RoundTrip(r)
+}
+
+// isStream goes by the request if the server does not say what it sends.
+func (e *exchange) isStream(resp *http.Response) bool {
+	kind := resp.Header.Get("Content-Type")
+	return strings.Contains(kind, "event-stream") || e.asked.Stream && !strings.Contains(kind, "json")
+}
+
+// readPlain returns an answer that holds what was read, even if there is an error.
+func (e *exchange) readPlain(resp *http.Response) (*dialect.Answer, error) {
+	if err := checkEncoding(resp.Header); err != nil {
+		return &dialect.Answer{}, err
+	}
+	body, err := readBody(resp.Body, resp.ContentLength)
+	if err != nil {
+		return &dialect.Answer{Held: body}, err
+	}
+	return dialect.Decode(e.asked, body)
+}
+
+// unreadable says whether a reply that could not be read has to be refused.
+func (e *exchange) unreadable(err error) *refusal {
+	_, reported := errors.AsType[*wire.Fault](err)
+	if !e.strict && (reported || e.request.Context().Err() != nil) {
+		return nil // the client can read the server's error itself
+	}
+	return e.unguarded("reply", err)
+}
+
+// stream returns a response whose body is written while the upstream's is read.
+func (e *exchange) stream(resp *http.Response) *http.Response {
+	upstream := resp.Body
+	reader, writer := io.Pipe()
+	e.client = &clientStream{writer: writer, interval: e.keepAlive}
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		err := e.relayStream(upstream)
+		e.client.stopKeepAlive()
+		e.body.release()
+		_ = upstream.Close() // all that matters has been read
+		_ = writer.CloseWithError(err)
+	}()
+	resp.Body = streamBody{reader, done}
+	resp.ContentLength = -1
+	resp.Header.Del("Content-Length")
+	return resp
+}
+
+// streamBody is a pipe whose Close waits for the writer to end.
+type streamBody struct {
+	*io.PipeReader
+	done <-chan struct{}
+}
+
+func (b streamBody) Close() error {
+	err := b.PipeReader.Close()
+	<-b.done
+	return err
+}
+
+// relayStream returns an error if the client's stream has to break off.
+func (e *exchange) relayStream(upstream io.Reader) error {
+	answer, err := dialect.ReadStream(e.asked, upstream, e.client, e.strict)
+	if e.request.Context().Err() != nil {
+		return e.request.Context().Err()
+	}
+	if err != nil {
+		return e.endUnread(answer, err)
+	}
+	closing, changed, err := e.settle(answer)
+	e.client.stopKeepAlive()
+	if err != nil {
+		return e.client.Pass(errorEvent(err))
+	}
+	if err := e.client.Pass(closing); err != nil || changed {
+		return err
+	}
+	_, err = answer.Rest.WriteTo(e.client.writer)
+	return err
+}
+
+// endUnread ends a stream that broke off, reported an error, or made no sense.
+func (e *exchange) endUnread(answer *dialect.Answer, cause error) error {
+	e.client.stopKeepAlive()
+	_, reported := errors.AsType[*wire.Fault](cause)
+	broken, brokeOff := errors.AsType[*dialect.BrokenError](cause)
+	if !reported && !brokeOff {
+		if refused := e.unreadable(cause); refused != nil {
+			e.options.OnWarning(refused)
+			return e.client.Pass(errorEvent(refused))
+		}
+	}
+	switch {
+	case e.strict && reported:
+		return e.client.Pass(answer.Fault) // without the calls that were never judged
+	case e.strict:
+		return cause
+	}
+	if err := e.client.Pass(answer.Held); err != nil {
+		return err
+	}
+	if brokeOff && !errors.Is(broken, io.EOF) {
+		return broken
+	}
+	_, err := answer.Rest.WriteTo(e.client.writer)
+	return err
+}
+
+func errorEvent(err error) []byte {
+	if refused, ok := errors.AsType[*refusal](err); ok {
+		return dialect.ErrorEvent(refused.code, refused.text())
+	}
+	return dialect.ErrorEvent("agentfsm_upstream", "agentfsm: "+err.Error())
+}
+
+// askAgain sends the request with more items at the end of its history. The reply is
+// read whole, since it has to be fitted to what the client has got so far.
+func (e *exchange) askAgain(items []string) (*dialect.Answer, error) {
+	body, err := io.ReadAll(e.body.reader())
+	if err == nil {
+		body, err = dialect.Extended(e.asked.API, body, items)
+	}
+	if err != nil {
+		return nil, err
+	}
+	resp, err := e.send(io.NewSectionReader(bytes.NewReader(body), 0, int64(len(body))))
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = resp.Body.Close() }() // all that matters has been read
+	switch {
+	case resp.StatusCode != http.StatusOK:
+		text, _ := readBody(resp.Body, resp.ContentLength) // a part of it says as much
+		return nil, &upstreamError{resp.StatusCode, resp.Header, text}
+	case e.isStream(resp):
+		return dialect.ReadStream(e.asked, resp.Body, nil, false)
+	}
+	return e.readPlain(resp)
+}
+
+// upstreamError is an error status in answer to a request of the proxy's own.
+type upstreamError struct {
+	status int
+	header http.Header
+	body   []byte
+}
+
+func (u *upstreamError) Error() string {
+	return "the upstream answered with status " + strconv.Itoa(u.status) + ": " + wire.ParseFault(u.body).Error()
+}
+
+func (u *upstreamError) response() *http.Response {
+	resp := ownResponse(u.status, "", u.body)
+	resp.Header = u.header
+	resp.Header.Del("Content-Length")
+	return resp
+}

@@ -1,0 +1,186 @@
+package dialect
+
+import (
+	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/agentfsm/agentfsm/internal/wire"
+)
+
+// Patch is how the model's view of a turn differs from the client's. It is kept
+// in journals, and holds JSON as strings so that the bytes never change.
+type Patch struct {
+	// Items stand in place of a reply that the proxy put together.
+	Items []string `json:"items,omitempty"`
+	// Amendments change the client's results.
+	Amendments []Amendment `json:"amendments,omitempty"`
+	// Insertions answer the calls that the client never got.
+	Insertions []Insertion `json:"insertions,omitempty"`
+	// After holds automatic user turns, which follow the turn.
+	After []string `json:"after,omitempty"`
+}
+
+// Amendment changes the Nth result, from 0, among those of a turn that have this ID.
+type Amendment struct {
+	ID     string  `json:"id,omitempty"`
+	Nth    int     `json:"nth,omitempty"`
+	Text   *string `json:"text,omitempty"` // in place of the result's
+	Notice string  `json:"notice,omitempty"`
+}
+
+// Insertion is a result that has Before of the client's results before it.
+type Insertion struct {
+	Before int    `json:"before,omitempty"`
+	Result string `json:"result"`
+}
+
+// IsZero reports whether p changes nothing.
+func (p Patch) IsZero() bool {
+	return len(p.Items)+len(p.Amendments)+len(p.Insertions)+len(p.After) == 0
+}
+
+// slot is the place of one item, or of one block in an item, while it is edited.
+type slot struct {
+	before []jsontext.Value
+	value  jsontext.Value // nil if it is taken out
+	after  []jsontext.Value
+	// blocks holds the item's content, once that is edited.
+	blocks []slot
+}
+
+func slots(values []jsontext.Value) []slot {
+	out := make([]slot, len(values))
+	for i, value := range values {
+		out[i].value = value
+	}
+	return out
+}
+
+func flatten(slots []slot) []jsontext.Value {
+	out := make([]jsontext.Value, 0, len(slots))
+	for _, s := range slots {
+		out = append(out, s.before...)
+		switch {
+		case s.value == nil:
+		case s.blocks != nil:
+			out = append(out, with(s.value, "content", array(flatten(s.blocks))))
+		default:
+			out = append(out, s.value)
+		}
+		out = append(out, s.after...)
+	}
+	return out
+}
+
+// open returns the blocks of an item's content.
+func (s *slot) open() []slot {
+	if s.blocks != nil {
+		return s.blocks
+	}
+	old := parse(s.value).Get("content")
+	s.blocks = slots(elements(old))
+	if old.Kind() == '"' {
+		s.blocks = []slot{{value: messagesAPI{}.textPart(old.Text()).raw}}
+	}
+	return s.blocks
+}
+
+// Patched returns the body with a patch applied to each turn, or nil if no patch
+// changes anything.
+func (r *Request) Patched(patches []Patch) []byte {
+	if !slices.ContainsFunc(patches, func(p Patch) bool { return !p.IsZero() }) {
+		return nil
+	}
+	items := make([]slot, len(r.items))
+	for i, item := range r.items {
+		items[i].value = item.Raw
+	}
+	for i, patch := range patches {
+		turn := &r.Turns[i]
+		replace(items[turn.first:turn.end], patch.Items)
+		r.editResults(items, turn.Results, patch)
+		for _, text := range patch.After {
+			r.follow(&items[turn.end-1], turn.Kind, text)
+		}
+	}
+	return with(r.body.Raw, r.historyKey, array(flatten(items)))
+}
+
+func replace(old []slot, items []string) {
+	if len(items) == 0 {
+		return
+	}
+	clear(old)
+	old[0].before = toValues(items)
+}
+
+func (r *Request) editResults(items []slot, results []Result, patch Patch) {
+	if len(results) == 0 {
+		return
+	}
+	find := func(result Result) *slot {
+		if result.block == wholeItem {
+			return &items[result.item]
+		}
+		return &items[result.item].open()[result.block]
+	}
+	for _, a := range patch.Amendments {
+		same := slices.DeleteFunc(slices.Clone(results), func(result Result) bool { return result.ID != a.ID })
+		if a.Nth >= 0 && a.Nth < len(same) {
+			s := find(same[a.Nth])
+			s.value = r.API.amend(s.value, a)
+		}
+	}
+	for _, in := range patch.Insertions {
+		if in.Before >= 0 && in.Before < len(results) {
+			s := find(results[in.Before])
+			s.before = append(s.before, jsontext.Value(in.Result))
+		} else {
+			s := find(results[len(results)-1])
+			s.after = append(s.after, jsontext.Value(in.Result))
+		}
+	}
+}
+
+// follow puts a user turn after an item. Messages wants its roles to take turns,
+// so there the text joins a message that is the user's already.
+func (r *Request) follow(item *slot, kind Kind, text string) {
+	api, alternates := r.API.(messagesAPI)
+	if !alternates || kind == Reply {
+		item.after = append(item.after, r.API.userItem(text))
+		return
+	}
+	item.blocks = append(item.open(), slot{value: api.textPart(text).raw})
+}
+
+// WithPrevious returns a body of Responses that goes on from another stored
+// response, with items before its own.
+func WithPrevious(body []byte, id string, items []string) []byte {
+	if len(items) > 0 {
+		body = with(body, "input", array(toValues(slices.Concat(items, Input(body)))))
+	}
+	return with(body, "previous_response_id", wire.Quote(id))
+}
+
+// Input returns the items of a body of Responses.
+func Input(body []byte) []string {
+	input := parse(body).Get("input")
+	if input.Kind() == '"' {
+		return []string{string(responsesAPI{}.userItem(input.Text()))}
+	}
+	return toStrings(elements(input))
+}
+
+// Extended returns a body with more items at the end of its history.
+func Extended(api API, body []byte, items []string) ([]byte, error) {
+	r, err := Read(api, body)
+	if err != nil {
+		return nil, err
+	}
+	var history []jsontext.Value
+	for _, item := range r.items {
+		history = append(history, item.Raw)
+	}
+	return with(r.body.Raw, r.historyKey, array(append(history, toValues(items)...))), nil
+}
