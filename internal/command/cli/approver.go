@@ -27,7 +27,7 @@ func newApprover(cmd *cobra.Command, setup *host.Setup) fsm.Approver {
 		if !interactive {
 			return fsm.Decision{}
 		}
-		fmt.Fprintf(out, "%s\n%s\nRun it? y, n, or a reason to deny it: ", paletteFor(out).paint(bold, "Call "+call.ID+" needs approval:"), showCall(call))
+		fmt.Fprint(out, question(paletteFor(out), call), "\n", approvalPrompt)
 		answer := make(chan fsm.Decision, 1)
 		// A read cannot be cancelled, but the process ends soon after a Ctrl-C.
 		go func() { answer <- decision(in.ReadString('\n')) }()
@@ -39,6 +39,13 @@ func newApprover(cmd *cobra.Command, setup *host.Setup) fsm.Approver {
 			return fsm.Decision{}
 		}
 	}
+}
+
+const approvalPrompt = "Run it? y, n, or a reason to deny it: "
+
+// question is what stands above the [approvalPrompt].
+func question(p palette, call fsm.Waiting) string {
+	return p.paint(bold, "Call "+call.ID+" needs approval:") + "\n" + showCall(call)
 }
 
 // decision leaves the call waiting if the input has ended.

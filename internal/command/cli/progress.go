@@ -14,10 +14,11 @@ import (
 
 // progress shows a run's steps as they happen.
 type progress struct {
-	w       io.Writer
-	colour  palette
-	streams bool // show text as it comes, and whole
-	quotes  bool // show what nudges and notices tell the model
+	w         io.Writer
+	colour    palette
+	streams   bool // show text as it comes, and whole
+	quotes    bool // show what nudges and notices tell the model
+	converses bool // show the agent's replies whole, and without their numbers
 
 	midLine     bool // streamed text has left the cursor there
 	streamed    bool // the current reply's text has been shown
@@ -49,12 +50,15 @@ func (p *progress) stream(indent string, o fsm.Observation) {
 	if !p.streams || o.Text == "" {
 		return
 	}
-	if !p.streamed {
+	if !p.streamed && !p.isSpeech(indent) {
 		fmt.Fprint(p.w, indent, p.colour.paint(dim, fmt.Sprintf("%-6d", o.Step)))
 	}
 	fmt.Fprint(p.w, text.Block(o.Text))
 	p.streamed, p.midLine = true, !strings.HasSuffix(o.Text, "\n")
 }
+
+// isSpeech reports whether text at that indent is said to the person in a chat.
+func (p *progress) isSpeech(indent string) bool { return p.converses && indent == "" }
 
 func (p *progress) record(indent string, o fsm.Observation) {
 	rec := o.Record
@@ -96,6 +100,8 @@ func (p *progress) reply(indent string, step int, r *llm.Reply) {
 	switch {
 	case p.streamed:
 		p.endLine()
+	case said != "" && p.isSpeech(indent):
+		fmt.Fprintln(p.w, text.Block(strings.TrimSpace(r.Text)))
 	case said != "":
 		p.line(indent, fmt.Sprint(step), said)
 	case len(r.Calls) == 0:

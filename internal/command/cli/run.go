@@ -31,9 +31,9 @@ func runCommand() *cobra.Command {
 to standard output and the steps to standard error. Every run has a journal.
 
 Without --check, the model is nudged twice before its answer stands, which costs
-two more requests; --set nudge.on_finish=false turns that off.`,
+two more requests; --preset chat turns that off.`,
 		Example: `  agentfsm run --model responses:NAME "Write hello.txt with a greeting"
-  agentfsm run --model anthropic:NAME --set files.writable=read \
+  agentfsm run --model anthropic:NAME --preset coding --instructions AGENTS.md \
       --allow shell --check "go test ./..." "Make the tests pass"
   agentfsm run --model openai:qwen3 --base-url http://localhost:11434/v1 "List the files"`,
 		Args: Args(1, 1),
@@ -54,7 +54,7 @@ func run(cmd *cobra.Command, flags *liveFlags, path, arg string) error {
 		return err
 	}
 	if len(setup.Checks) > 0 && setup.Config.Files.Writable != "read" {
-		Warn(cmd, "files.writable is created, so the file tools cannot change existing files to make a check pass; to let them, add --set files.writable=read")
+		Warn(cmd, "files.writable is created, so the file tools cannot change existing files to make a check pass; to let them, add --preset coding or --set files.writable=read")
 	}
 	live, err := openLive(cmd, flags, setup)
 	if err != nil {
@@ -66,17 +66,11 @@ func run(cmd *cobra.Command, flags *liveFlags, path, arg string) error {
 		return err
 	}
 	id := runid.New()
-	if path == "" {
-		folder, err := journalfile.StateFolder()
-		if err != nil {
-			return &Failure{Code: ExitUsage, Err: err, Hint: "name a file with --journal"}
-		}
-		path = filepath.Join(folder, time.Now().Format("20060102-150405")+"-"+id+".jsonl")
-	}
-	j, err := createJournal(path)
+	j, err := newJournal(path, id)
 	if err != nil {
 		return err
 	}
+	path = j.Path()
 	defer closeJournal(cmd, j)
 	fmt.Fprintln(cmd.ErrOrStderr(), "journal:", text.Line(path))
 	result, err := agent.Run(cmd.Context(), prompt, fsm.WithJournal(j), fsm.WithRunID(id))
@@ -100,6 +94,18 @@ func ReadPrompt(cmd *cobra.Command, arg string) (string, error) {
 		return "", errors.New("the prompt is empty")
 	}
 	return arg, nil
+}
+
+// newJournal makes a run's journal at path or, without one, in the state folder.
+func newJournal(path, id string) (*journal.File, error) {
+	if path != "" {
+		return createJournal(path)
+	}
+	folder, err := journalfile.StateFolder()
+	if err != nil {
+		return nil, &Failure{Code: ExitUsage, Err: err, Hint: "name a file with --journal"}
+	}
+	return createJournal(filepath.Join(folder, time.Now().Format("20060102-150405")+"-"+id+".jsonl"))
 }
 
 func createJournal(path string) (*journal.File, error) {

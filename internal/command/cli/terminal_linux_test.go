@@ -11,25 +11,31 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// onTerminal runs the command on a pseudo-terminal, with keys typed ahead.
-func (f folder) onTerminal(keys string, args ...string) string {
+// startOnTerminal starts the command on a pseudo-terminal, and returns its other end.
+func (f folder) startOnTerminal(args ...string) (*exec.Cmd, *os.File) {
 	screen, err := os.OpenFile("/dev/ptmx", os.O_RDWR|unix.O_NOCTTY, 0)
 	if err != nil {
 		f.Skipf("there is no pseudo-terminal: %v", err)
 	}
-	defer func() { _ = screen.Close() }()
+	f.Cleanup(func() { _ = screen.Close() })
 	f.check(unix.IoctlSetPointerInt(int(screen.Fd()), unix.TIOCSPTLCK, 0))
 	number, err := unix.IoctlGetInt(int(screen.Fd()), unix.TIOCGPTN)
 	f.check(err)
 	tty, err := os.OpenFile(fmt.Sprint("/dev/pts/", number), os.O_RDWR|unix.O_NOCTTY, 0)
 	f.check(err)
 
-	cmd := exec.Command("agentfsm", args...)
+	cmd := exec.CommandContext(f.Context(), "agentfsm", args...)
 	cmd.Dir, cmd.Env = f.dir, append(os.Environ(), append([]string{"XDG_STATE_HOME=" + f.dir, "TERM=xterm", "NO_COLOR="}, f.env...)...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = tty, tty, tty
 	f.check(cmd.Start())
 	f.check(tty.Close())
-	_, err = screen.WriteString(keys)
+	return cmd, screen
+}
+
+// onTerminal runs the command on a pseudo-terminal, with keys typed ahead.
+func (f folder) onTerminal(keys string, args ...string) string {
+	cmd, screen := f.startOnTerminal(args...)
+	_, err := screen.WriteString(keys)
 	f.check(err)
 	shown, _ := io.ReadAll(screen) // it ends with an error when the command does
 	f.check(cmd.Wait())

@@ -43,18 +43,18 @@ func Runs(all []*runs.Run, now time.Time, home string, width int) string {
 		}
 		add(r.ID, age(now.Sub(r.Updated)), standing(r), Number(r.Steps), tokens, cost, Number(r.Findings))
 		folder := shortFolder(r.Folder, home)
-		folderWidth = max(folderWidth, columns(folder))
+		folderWidth = max(folderWidth, text.Columns(folder))
 		folders = append(folders, folder)
 		prompts = append(prompts, r.Prompt)
 	}
 	var b strings.Builder
 	i := 0
 	for line := range strings.Lines(t.String()) {
-		padding := strings.Repeat(" ", folderWidth-columns(folders[i]))
+		padding := strings.Repeat(" ", folderWidth-text.Columns(folders[i]))
 		line = strings.TrimSuffix(line, "\n") + "  " + folders[i] + padding + "  "
 		room := usualPrompt
 		if width > 0 {
-			room = max(width-columns(line), narrowestPrompt)
+			room = max(width-text.Columns(line), narrowestPrompt)
 		}
 		b.WriteString(strings.TrimRight(line+fitted(prompts[i], room), " ") + "\n")
 		i++
@@ -103,7 +103,7 @@ func shortFolder(folder, home string) string {
 // fitted returns s on one line that takes at most room columns.
 func fitted(s string, room int) string {
 	brief := text.Brief(s, room)
-	for n := room - 1; columns(brief) > room; n-- {
+	for n := room - 1; text.Columns(brief) > room; n-- {
 		brief = text.Brief(s, n)
 	}
 	return brief

@@ -4,9 +4,6 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-	"unicode"
-
-	"golang.org/x/text/width"
 
 	"github.com/agentfsm/agentfsm/internal/base/text"
 )
@@ -39,14 +36,14 @@ func (t *table) String() string {
 	widths := make([]int, len(t.rows[0]))
 	for _, row := range t.rows {
 		for i, cell := range row {
-			widths[i] = max(widths[i], columns(cell))
+			widths[i] = max(widths[i], text.Columns(cell))
 		}
 	}
 	var b strings.Builder
 	for _, row := range t.rows {
 		cells := make([]string, len(row))
 		for i, cell := range row {
-			padding := strings.Repeat(" ", widths[i]-columns(cell))
+			padding := strings.Repeat(" ", widths[i]-text.Columns(cell))
 			if cells[i] = padding + cell; i < t.labels {
 				cells[i] = cell + padding
 			}
@@ -54,19 +51,6 @@ func (t *table) String() string {
 		b.WriteString(strings.TrimRight(strings.Join(cells, "  "), " ") + "\n")
 	}
 	return b.String()
-}
-
-// columns is the room that s takes on a terminal.
-func columns(s string) (n int) {
-	for _, r := range s {
-		switch kind := width.LookupRune(r).Kind(); {
-		case kind == width.EastAsianWide, kind == width.EastAsianFullwidth:
-			n += 2
-		case !unicode.In(r, unicode.Mn, unicode.Cf):
-			n++
-		}
-	}
-	return n
 }
 
 // Number groups thousands.

@@ -1,0 +1,112 @@
+package console
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/term"
+
+	"github.com/agentfsm/agentfsm/internal/base/text"
+)
+
+// editor is the line editor of x/term, with its keys and its history, but without
+// its drawing: that takes every character for one column, and cannot be hidden.
+type editor struct {
+	line   string
+	cursor int // in bytes
+
+	terminal *term.Terminal
+	keys     bytes.Buffer
+	// pastes holds pairs of a label in a line and the text that it stands for.
+	pastes []string
+}
+
+const (
+	// longestLine is below the length at which the library drops further keys.
+	longestLine = 2000
+	// probe is a key that changes nothing, and so makes the library tell its line.
+	probe     = "\x00"
+	eraseLine = "\x05\x15" // Ctrl-E and Ctrl-U
+)
+
+var errNoKey = errors.New("no key is left")
+
+func newEditor() *editor {
+	e := new(editor)
+	e.terminal = term.NewTerminal(struct {
+		io.Reader
+		io.Writer
+	}{keyReader{&e.keys}, io.Discard}, "")
+	e.terminal.AutoCompleteCallback = func(line string, cursor int, _ rune) (string, int, bool) {
+		e.line = line
+		e.cursor = cursor
+		return "", 0, false
+	}
+	return e
+}
+
+// keyReader ends each ReadLine once its keys are used up. The line stays as it is.
+type keyReader struct{ keys *bytes.Buffer }
+
+func (r keyReader) Read(p []byte) (int, error) {
+	if r.keys.Len() == 0 {
+		return 0, errNoKey
+	}
+	return r.keys.Read(p)
+}
+
+// press returns the line if the key enters it.
+func (e *editor) press(key string) (line string, entered bool) {
+	if utf8.RuneCountInString(e.line) >= longestLine {
+		e.feed(eraseLine + e.label(e.expanded(e.line)))
+	}
+	switch {
+	case strings.HasPrefix(key, pasteStart):
+		key = e.pasted(key[len(pasteStart):])
+	case key == "\n":
+		key = "\r"
+	case key == escape, strings.ContainsRune(key, utf8.RuneError):
+		return "", false // the library would wait for the rest of these
+	case strings.HasPrefix(key, escape+"O"):
+		key = escape + "[" + key[2:] // an arrow key's other spelling
+	}
+	line, entered = e.feed(key)
+	return e.expanded(line), entered
+}
+
+func (e *editor) clear() { e.feed(eraseLine) }
+
+func (e *editor) feed(keys string) (line string, entered bool) {
+	e.keys.WriteString(keys + probe)
+	for {
+		whole, err := e.terminal.ReadLine()
+		if err != nil {
+			return line, entered
+		}
+		line = whole
+		entered = true
+	}
+}
+
+// pasted returns what to type for a paste: itself if it is a plain short line, and
+// otherwise a label.
+func (e *editor) pasted(paste string) string {
+	paste = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.ToValidUTF8(paste, "\uFFFD"))
+	if len(paste) < longestLine && text.Line(paste) == paste && !strings.ContainsRune(paste, utf8.RuneError) {
+		return paste
+	}
+	return e.label(paste)
+}
+
+func (e *editor) label(content string) string {
+	lines := strings.Count(strings.TrimRight(content, "\n"), "\n") + 1
+	label := fmt.Sprintf("[paste %d, %s]", len(e.pastes)/2+1, text.Count(lines, "line"))
+	e.pastes = append(e.pastes, label, content)
+	return label
+}
+
+func (e *editor) expanded(line string) string { return strings.NewReplacer(e.pastes...).Replace(line) }
