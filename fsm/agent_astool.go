@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"sync"
 
 	"github.com/agentfsm/agentfsm/states"
@@ -95,8 +94,7 @@ func (h *handOff) run(ctx context.Context, task string) (tools.Output, error) {
 	case states.Done:
 		return tools.Output{Text: end.Answer, Usage: end.Usage}, nil
 	case states.Errs:
-		text := fmt.Sprintf("The sub-agent stopped before it finished (%s: %s).\n%s", end.Reason, end.Cause, end.Answer)
-		return tools.Output{Text: text, IsError: true, Usage: end.Usage}, nil
+		return tools.Output{Text: handOver(&end), IsError: true, Usage: end.Usage}, nil
 	}
 	return tools.Output{}, cmp.Or(h.err, errors.New("the sub-agent has not finished"))
 }

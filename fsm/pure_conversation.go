@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/agentfsm/agentfsm/guards"
+	"github.com/agentfsm/agentfsm/internal/base/registry"
 	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/states"
 	"github.com/agentfsm/agentfsm/transitions"
@@ -23,7 +24,9 @@ type Conversation struct {
 	messages []llm.Message
 	steps    []int // of each message
 	notes    map[string]string
-	answer   []string
+	answer   answer
+	settings llm.Settings // of the next request
+	readOnly []string     // the tools whose calls change nothing
 	// maxResult is [Config.MaxResult].
 	maxResult int
 
@@ -41,11 +44,12 @@ func (c *Conversation) Apply(rec Record) { c.apply(&rec) }
 func (c *Conversation) apply(rec *Record) {
 	before := len(c.messages)
 	c.takeIn(&rec.Event)
+	c.answer.judge(rec)
 	for _, v := range rec.Verdicts {
 		switch {
 		case v.Ignored:
 		case v.Action == guards.Nudge:
-			c.add(llm.Message{Role: llm.User, Text: v.Text, Automatic: true}, rec.Step)
+			c.nudge(v, rec.Step)
 		case v.Index > 0 && v.Index <= len(c.results):
 			amend(&c.results[v.Index-1], v)
 		}
@@ -57,10 +61,35 @@ func (c *Conversation) apply(rec *Record) {
 		if compacts(v) && !v.Ignored {
 			c.compact(v.Keep)
 		}
+		if v.Action == guards.Restart && !v.Ignored {
+			c.restart(v, rec.Step)
+		}
 	}
 	if n := len(c.messages); rec.Reason != "" && n > before {
 		c.lastWord = c.messages[n-1].Role == llm.Assistant
 	}
+}
+
+func (c *Conversation) nudge(v guards.Verdict, step int) {
+	c.add(llm.Message{Role: llm.User, Text: v.Text, Automatic: true}, step)
+	if v.RequireCall && len(c.tools) > 0 {
+		c.settings.ToolChoice = llm.CallRequired
+	}
+}
+
+// restart sets aside all that came after the user's latest turn.
+func (c *Conversation) restart(v guards.Verdict, step int) {
+	kept := len(c.messages)
+	for kept > 0 && (c.messages[kept-1].Role != llm.User || c.messages[kept-1].Automatic) {
+		kept--
+	}
+	c.messages = slices.Clip(c.messages[:kept])
+	c.steps = c.steps[:kept]
+	c.answer = answer{}
+	// The step is another for each restart, and the same when the run is resumed.
+	c.settings = llm.Settings{Temperature: new(v.Temperature), Seed: new(int64(step))}
+	registry.ForgetContents(c.notes)
+	c.nudge(v, step)
 }
 
 // closesStep reports whether the open calls all have their results after a record.
@@ -78,9 +107,18 @@ func (c *Conversation) closeStep(step int) {
 	}
 	c.add(c.open, step)
 	c.add(llm.Message{Role: llm.Tool, Results: c.results}, step)
+	c.answer.afterCalls(c.stepChangedSomething)
 	c.open = llm.Message{}
 	c.results = nil
-	c.answer = nil
+}
+
+func (c *Conversation) stepChangedSomething() bool {
+	for i, call := range c.open.Calls {
+		if !c.results[i].IsError && !slices.Contains(c.readOnly, call.Name) {
+			return true
+		}
+	}
+	return false
 }
 
 func (c *Conversation) takeIn(ev *Event) {
@@ -113,7 +151,11 @@ func (c *Conversation) configure(config *Config) {
 		system = strings.TrimSpace(system + "\n\n# Completion rules\n\n" + config.Rules)
 	}
 	var specs []llm.ToolSpec
+	c.readOnly = nil
 	for _, t := range config.Tools {
+		if t.ReadOnly {
+			c.readOnly = append(c.readOnly, t.Name)
+		}
 		specs = append(specs, llm.ToolSpec{Name: t.Name, Description: t.Description, Schema: t.Schema})
 	}
 	if len(c.messages)+len(c.results) > 0 && (system != c.system || !sameJSON(specs, c.tools)) {
@@ -130,7 +172,8 @@ func (c *Conversation) prompt(ev *Event) {
 	}
 	if ev.Text != "" {
 		c.add(llm.Message{Role: llm.User, Text: ev.Text, Attachments: ev.Attachments}, ev.Step)
-		c.answer = nil
+		c.answer = answer{}
+		c.settings = llm.Settings{}
 	} else if c.lastWord {
 		// To go on without text is to ask again. A request that ended on the
 		// model's own reply would be a prefill, which some providers refuse.
@@ -148,9 +191,10 @@ func (c *Conversation) reply(r *llm.Reply, step int) {
 		msg.Calls = nil
 		msg.Payload = nil
 	}
+	c.settings.ToolChoice = ""
 	spoke := strings.TrimSpace(r.Text) != ""
 	if spoke {
-		c.answer = append(c.answer, r.Text)
+		c.answer.replies = append(c.answer.replies, r.Text)
 	}
 	switch {
 	case len(msg.Calls) > 0:
@@ -216,19 +260,19 @@ func markStale(msg *llm.Message) {
 // Request returns what the model is to be shown next. Later records do not
 // change it.
 func (c *Conversation) Request() llm.Request {
-	return llm.Request{System: c.system, Messages: slices.Clip(c.messages), Tools: c.tools}
+	return llm.Request{System: c.system, Messages: slices.Clip(c.messages), Tools: c.tools, Settings: c.settings}
 }
 
 // Notes returns the tools' notes. The map is the conversation's own.
 func (c *Conversation) Notes() map[string]string { return c.notes }
 
-// Answer returns every reply since the last result or prompt, in order, and the
-// last of them alone. A nudge therefore never loses the answer.
+// Answer returns the replies that make up [Result.Answer], and the last of them alone.
 func (c *Conversation) Answer() (all, final string) {
-	if len(c.answer) == 0 {
+	replies := c.answer.replies
+	if len(replies) == 0 {
 		return "", ""
 	}
-	return strings.Join(c.answer, "\n\n"), c.answer[len(c.answer)-1]
+	return strings.Join(replies, "\n\n"), replies[len(replies)-1]
 }
 
 // sameJSON compares values as a journal would hold them.

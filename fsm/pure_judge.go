@@ -56,10 +56,11 @@ func (mv *move) askAboutStop() {
 	}
 	// No setting lets a failing check end in DONE.
 	if i := slices.IndexFunc(step.Checks, failed); i >= 0 {
-		mv.give(guards.Verdict{
+		mv.noteChecks()
+		mv.give(mv.orRestart(guards.Verdict{
 			Guard: byNudge, Hook: transitions.StopHook, Action: guards.Halt, Reason: states.CheckFailed,
 			Cause: fmt.Sprintf("the check %q failed, and no nudge is left", step.Checks[i].Name),
-		})
+		}))
 	}
 }
 
@@ -72,6 +73,8 @@ func (mv *move) withinBudget(veto guards.Verdict) guards.Verdict {
 	switch {
 	case spent.Action == guards.Allow:
 		return veto
+	case isNoAnswer(veto):
+		spent.Grounds = veto.Grounds
 	case mv.View.Step.Finishing():
 		return guards.Verdict{}
 	}
@@ -136,8 +139,21 @@ func (mv *move) askAboutResults() {
 			continue
 		}
 		for _, g := range mv.setup.result {
-			mv.give(mv.ask(g, transitions.ResultHook, call))
+			v := mv.ask(g, transitions.ResultHook, call)
+			if v.Reason == states.Loop && mv.orRestart(v).Action == guards.Restart {
+				mv.loopHalt = v
+			} else {
+				mv.give(v)
+			}
 		}
+	}
+}
+
+// askAboutLoopHalt lets a restart take the place of a loop halt. That has to wait
+// for the other guards, since the restart quotes results that they may redact.
+func (mv *move) askAboutLoopHalt() {
+	if mv.loopHalt.Action == guards.Halt && !mv.halting() {
+		mv.give(mv.orRestart(mv.loopHalt))
 	}
 }
 
@@ -178,6 +194,9 @@ func (mv *move) ask(g guards.Guard, hook transitions.Hook, call *guards.Call) gu
 		v.Index = call.Index
 	}
 	cleanVerdict(&v)
+	if _, users := g.(userGuard); users && (v.Action == guards.Restart || v.Action == guards.Finish) {
+		err = fmt.Errorf("only a built-in guard can ask for %q", v.Action)
+	}
 	err = cmp.Or(err, mv.permits(v))
 	if err != nil {
 		cause := validText(fmt.Sprintf("the guard %q failed: %v", v.Guard, err))

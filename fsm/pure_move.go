@@ -25,6 +25,8 @@ type move struct {
 	err      error // why the recorded decision cannot be followed
 
 	veto      transitions.Edge // what a stop guard wants in place of finish or fail
+	outcome   guards.Action    // a Restart or Finish, to follow once the step is over
+	loopHalt  guards.Verdict   // held back while a restart may take its place
 	summaries []guards.Summary // of the step's calls, once their results are in
 }
 
@@ -67,13 +69,13 @@ func (mv *move) advance() {
 	// The results of a step that is halted pass the guards too, because the model
 	// will read them if the run goes on.
 	if mv.at == states.Tool && (mv.halting() || mv.firstOpen() < 0) {
-		mv.summarise()
-		mv.judge(transitions.ResultHook, mv.askAboutResults)
-		mv.cutResults()
-		mv.weigh()
+		mv.takeInResults()
 		if !mv.halting() {
 			mv.take(transitions.Return)
 		}
+	}
+	if !mv.halting() {
+		mv.followOutcome()
 	}
 	if mv.at == states.Wait && len(mv.rec.Edges) > 0 {
 		mv.judge(transitions.RequestHook, mv.askAboutRequest)
@@ -83,13 +85,37 @@ func (mv *move) advance() {
 	}
 }
 
+// takeInResults has the guards judge a step's results, and counts them in.
+func (mv *move) takeInResults() {
+	mv.summarise()
+	mv.renewNudges()
+	mv.judge(transitions.ResultHook, mv.askAboutResults)
+	mv.cutResults()
+	mv.weigh()
+	mv.noteWork()
+	mv.judge(transitions.ResultHook, mv.askAboutLoopHalt)
+}
+
+// followOutcome starts the prompt afresh, or ends the run on an earlier answer, if a
+// verdict has asked for that.
+func (mv *move) followOutcome() {
+	switch mv.outcome {
+	case guards.Restart:
+		mv.startAfresh()
+	case guards.Finish:
+		mv.end(states.Completed, "")
+		mv.take(transitions.Finish)
+	}
+}
+
 // stop handles a request that ended without calls. The run finishes or fails,
 // unless a stop guard has a veto.
 func (mv *move) stop() {
 	mv.judge(transitions.StopHook, mv.askAboutStop)
+	mv.noteChecks()
 	step := &mv.View.Step
 	switch {
-	case mv.halting():
+	case mv.halting(), mv.outcome == guards.Finish:
 	case mv.veto != "":
 		mv.take(mv.veto)
 	case step.Finishing():

@@ -15,9 +15,9 @@ import (
 
 // hookActions lists what a guard may ask for at each hook.
 var hookActions = map[transitions.Hook][]guards.Action{
-	transitions.StopHook:    {guards.Nudge, guards.Retry, guards.Halt},
+	transitions.StopHook:    {guards.Nudge, guards.Retry, guards.Restart, guards.Finish, guards.Halt},
 	transitions.CallHook:    {guards.Notice, guards.Rewrite, guards.Ask, guards.Deny, guards.Supply, guards.Halt},
-	transitions.ResultHook:  {guards.Notice, guards.Replace, guards.Halt},
+	transitions.ResultHook:  {guards.Notice, guards.Replace, guards.Restart, guards.Finish, guards.Halt},
 	transitions.RequestHook: {guards.Compact, guards.Halt},
 }
 
@@ -31,7 +31,7 @@ func (mv *move) permits(v guards.Verdict) error {
 		return fmt.Errorf("there is no call %d", v.Index)
 	case v.Action == guards.Halt && (v.Reason == "" || v.Reason == states.Completed):
 		return fmt.Errorf("a halt cannot have the reason %q", v.Reason)
-	case (v.Action == guards.Nudge || v.Action == guards.Notice) && strings.TrimSpace(v.Text) == "":
+	case (v.Action == guards.Nudge || v.Action == guards.Notice || v.Action == guards.Restart) && strings.TrimSpace(v.Text) == "":
 		return fmt.Errorf("a %s needs text", v.Action)
 	case v.Action == guards.Retry && mv.View.Step.Finishing():
 		return errors.New("only a failure can be retried")
@@ -46,6 +46,10 @@ func (mv *move) obey(v guards.Verdict) {
 	mv.rec.Verdicts = append(mv.rec.Verdicts, v)
 	view := &mv.View
 	view.Step.Verdicts = append(view.Step.Verdicts, v)
+	if v.Action == guards.Restart {
+		// A shadow run starts its counts afresh too, or it would report one at every step.
+		mv.outcome = v.Action
+	}
 	if v.Ignored {
 		return
 	}
@@ -61,6 +65,11 @@ func (mv *move) obey(v guards.Verdict) {
 		view.Totals.Nudges++
 		view.Totals.PromptNudges++
 		view.Streaks.Nudges++
+		view.Work.Answered = view.Work.Answered || v.Grounds == guards.Plain
+	case guards.Restart:
+		mv.veto = transitions.Nudge
+	case guards.Finish:
+		mv.outcome = v.Action
 	case guards.Retry:
 		mv.veto = transitions.Retry
 		mv.Delay = max(v.Delay, 0)

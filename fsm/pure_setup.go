@@ -21,6 +21,7 @@ type setup struct {
 	stop, call, result, request []guards.Guard
 
 	budget   guards.Guard
+	restart  restartGuard   // nil if it is off
 	validate guards.Guard   // nil if any call is valid
 	screens  []guards.Guard // the user's result guards
 	missing  string         // a guard that the config names and the machine was not given
@@ -93,6 +94,10 @@ func newSetup(c Config, available []guards.Guard) (*setup, error) {
 	s.result = hooked[guards.ResultGuard](chain)
 	s.request = hooked[guards.RequestGuard](chain)
 	s.budget = hooked[budgetGuard](chain)[0]
+	// A foreign agent's history is its own, so no turn can be set aside.
+	if restarts := hooked[restartGuard](chain); len(restarts) > 0 && !c.Foreign {
+		s.restart = restarts[0].(restartGuard)
+	}
 	return s, nil
 }
 

@@ -71,7 +71,11 @@ func (mv *move) onConfigure(ev *Event) {
 	mv.Config = config
 	mv.View.Meta = config.Meta
 	mv.View.HasTools = len(config.Tools) > 0 || !config.ours()
+	mv.View.Tools = toolNames(config)
 	mv.View.Models = max(len(config.Models), 1)
+	if len(config.Checks) > 0 {
+		mv.View.Work.Answered = false // That answer has passed no check.
+	}
 
 	// What the old setup had cleared must not escape a stricter one.
 	for i := range mv.View.Step.Calls {
@@ -99,6 +103,7 @@ func (mv *move) onPrompt(ev *Event) {
 		mv.View.Prompt = ev.Text
 		mv.View.Model = 0
 		mv.View.Streaks = guards.Streaks{}
+		mv.View.Work = guards.Work{}
 		mv.View.Recent = nil
 		mv.View.Stubbed = nil
 		mv.View.Totals.PromptSteps = 0
@@ -135,7 +140,9 @@ func (mv *move) onReply(ev *Event) {
 	}
 
 	view.Totals.Calls += len(reply.Calls)
-	view.Streaks.Nudges = 0
+	if mv.setup.Policy.Edition() == 1 {
+		view.Streaks.Nudges = 0 // Any call renewed the nudges then.
+	}
 	view.Step.Calls = make([]guards.Call, len(reply.Calls))
 	for i, call := range reply.Calls {
 		view.Step.Calls[i] = mv.countCall(i+1, call)

@@ -45,6 +45,7 @@ func (g userGuard) OnRequest(v *guards.View) guards.Verdict {
 
 func usersVerdict(v guards.Verdict) guards.Verdict {
 	v.Reason = states.Guard
+	v.Grounds = ""
 	return v
 }
 
@@ -53,6 +54,10 @@ func usersVerdict(v guards.Verdict) guards.Verdict {
 func copyView(v *guards.View) *guards.View {
 	view := *v
 	view.Meta = maps.Clone(v.Meta)
+	view.Tools = slices.Clone(v.Tools)
+	view.Work.Failed = slices.Clone(v.Work.Failed)
+	view.Work.Tried = slices.Clone(v.Work.Tried)
+	view.Work.Effects = slices.Clone(v.Work.Effects)
 	view.Bulk = slices.Clone(v.Bulk)
 	view.Step.Calls = slices.Clone(v.Step.Calls)
 	for i, call := range view.Step.Calls {

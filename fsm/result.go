@@ -16,8 +16,9 @@ type Result struct {
 	State  states.State  `json:"state"`
 	Reason states.Reason `json:"reason"` // empty unless the run has ended
 	Cause  string        `json:"cause,omitempty"`
-	// Answer holds every reply since the last tool result or prompt, and Final the
-	// last alone, which after a nudge may be no more than "all done".
+	// Answer holds the replies with which the model meant to end the latest prompt,
+	// but none that a check rejected. Final is the last of them alone, which after a
+	// nudge may be no more than "all done".
 	Answer  string    `json:"answer"`
 	Final   string    `json:"final"`
 	Steps   int       `json:"steps"`

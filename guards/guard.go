@@ -69,9 +69,9 @@ func OnRequest(name string, fn func(*View) Verdict) Guard { return requestFunc{n
 
 // Chain returns the guards of a resolved policy, with own among them, in the
 // order in which they are asked: retry, repeat, loop, budget, own, nudge,
-// compaction, approval. Guards that the policy turns off are left out.
+// restart, compaction, approval. Guards that the policy turns off are left out.
 func Chain(p Policy, own ...Guard) []Guard {
-	chain := append(make([]Guard, 0, 7+len(own)), retry{&p})
+	chain := append(make([]Guard, 0, 8+len(own)), retry{&p})
 	if on(p.Repeat.Enable) {
 		chain = append(chain, repeat{&p})
 	}
@@ -81,6 +81,9 @@ func Chain(p Policy, own ...Guard) []Guard {
 	chain = append(append(chain, budget{&p}), own...)
 	if on(p.Nudge.Enable) {
 		chain = append(chain, newNudge(&p))
+	}
+	if on(p.Restart.Enable) {
+		chain = append(chain, restart{&p})
 	}
 	if on(p.Compaction.Enable) && p.Compaction.Tokens > 0 {
 		chain = append(chain, compaction{&p})

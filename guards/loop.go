@@ -59,6 +59,9 @@ func (g loop) OnResult(v *View, c *Call) Verdict {
 	// all three of its levels.
 	repeats := on(g.Repeat.Enable) && p.Solo >= s.replies
 	if s.strikes >= g.Loop.HaltAfter && p.Warned && (!repeats || c.SameCall >= g.Repeat.Threshold+3) {
+		if v.Work.Answered {
+			return answerStands(s.describe(v))
+		}
 		return Verdict{Action: Halt, Reason: states.Loop, Cause: s.describe(v)}
 	}
 	if repeats || slices.ContainsFunc(v.Step.Verdicts, func(w Verdict) bool { return w.Index == c.Index && isWarning(w) }) {

@@ -21,6 +21,7 @@ type Policy struct {
 	Repeat     RepeatPolicy     `json:"repeated_tool_call_notice" settings:"under=provider_settings"`
 	Nudge      NudgePolicy      `json:"nudge"`
 	Loop       LoopPolicy       `json:"loop"`
+	Restart    RestartPolicy    `json:"restart"`
 	Budget     Budget           `json:"budget" settings:"strict"`
 	Retry      RetryPolicy      `json:"retry"`
 	Compaction CompactionPolicy `json:"compaction"`
@@ -57,8 +58,13 @@ type NudgePolicy struct {
 	// checks. That costs Max more requests a task. Default true; false for
 	// sub-agents and in replay.
 	OnFinish *bool `json:"on_finish"`
-	Max      int   `json:"max" jsonschema:"minimum=0" settings:"none"`       // in a row; default 2
-	MaxTotal int   `json:"max_total" jsonschema:"minimum=0" settings:"none"` // per prompt; default 10
+	// Evidence nudges a stop that something shows to be early; see [Grounds]. Default true.
+	Evidence *bool `json:"evidence"`
+	// RequireCall makes the reply after a call written as text, a failing check or a
+	// restart hold a call, where the API allows it. Default false.
+	RequireCall *bool `json:"require_call"`
+	Max         int   `json:"max" jsonschema:"minimum=0" settings:"none"`       // in a row; default 2
+	MaxTotal    int   `json:"max_total" jsonschema:"minimum=0" settings:"none"` // per prompt; default 10
 	// Message replaces the text of the nudge for an ordinary answer.
 	Message string `json:"message"`
 	// RulesFile holds completion rules for the system prompt.
@@ -74,6 +80,13 @@ type LoopPolicy struct {
 	Enable      *bool `json:"enable"`
 	NoticeAfter int   `json:"notice_after" jsonschema:"minimum=1"` // stale replies in a row; default 3
 	HaltAfter   int   `json:"halt_after" jsonschema:"minimum=2"`   // default 5
+}
+
+// RestartPolicy sets the guard that starts a prompt afresh where the run would end
+// in a loop or with a failing check.
+type RestartPolicy struct {
+	Enable *bool `json:"enable"`                                     // default false
+	Max    int   `json:"max" jsonschema:"minimum=0" settings:"none"` // per prompt; default 2
 }
 
 // Budget bounds a run. Tokens, Cost and Time count over the whole run with its

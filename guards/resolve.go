@@ -24,7 +24,7 @@ func defaults() Policy { return defaultsOf(latestEdition) }
 
 // defaultsOf leaves a setting unset for the editions that did not have it.
 func defaultsOf(edition int) Policy {
-	return Policy{
+	p := Policy{
 		edition:    edition,
 		Language:   "en",
 		Repeat:     RepeatPolicy{Enable: new(true), Threshold: 3, Match: MatchCall},
@@ -34,6 +34,12 @@ func defaultsOf(edition int) Policy {
 		Retry:      RetryPolicy{Max: 4},
 		Compaction: CompactionPolicy{Enable: new(true), Tokens: NoLimit},
 	}
+	if edition > firstEdition {
+		p.Nudge.Evidence = new(true)
+		p.Nudge.RequireCall = new(false)
+		p.Restart = RestartPolicy{Enable: new(false), Max: defaultRestarts}
+	}
+	return p
 }
 
 // ParsePolicy reads a policy from YAML or JSON. What the text does not mention
@@ -117,9 +123,9 @@ func (r *resolver) checkLimits() error {
 	if min(r.Loop.NoticeAfter, r.Loop.HaltAfter) < 0 {
 		return errors.New("loop: its counts must be positive; to turn it off, set Enable")
 	}
-	for _, n := range [...]int{r.Nudge.Max, r.Nudge.MaxTotal, r.Retry.Max} {
+	for _, n := range [...]int{r.Nudge.Max, r.Nudge.MaxTotal, r.Retry.Max, r.Restart.Max} {
 		if n < 0 && n != None {
-			return fmt.Errorf("nudges and retries are always bounded: want a positive number or None, found %d", n)
+			return fmt.Errorf("nudges, retries and restarts are always bounded: want a positive number or None, found %d", n)
 		}
 	}
 	b := r.Budget

@@ -23,6 +23,10 @@ const (
 	Replace Action = "replace" // show the model Text in place of the result's
 	Compact Action = "compact" // stub the long results of the steps before Keep
 	Halt    Action = "halt"    // end the run in ERRS
+
+	// Only built-in guards can ask for these.
+	Restart Action = "restart" // set the prompt's turns aside, send Text, and go on
+	Finish  Action = "finish"  // end the run in DONE, on the answer that it already has
 )
 
 // Verdict is a guard's answer. The zero value allows, and is not recorded.
@@ -37,6 +41,12 @@ type Verdict struct {
 	Cause  string `json:"cause,omitempty"` // why, for people
 	Level  int    `json:"level,omitempty"` // how stern a notice is, from 1
 
+	// For Nudge and Halt: why the nudge guard objects. No other guard can set it.
+	Grounds Grounds `json:"grounds,omitempty"`
+	// For Nudge and Restart: the next reply must make a call, where the API allows it.
+	RequireCall bool `json:"require_call,omitempty"`
+	// For Restart: how the model is sampled until the next prompt.
+	Temperature float64 `json:"temperature,omitempty"`
 	// For Rewrite: the new arguments, a JSON object. They are validated again, and
 	// are what later guards, the approver and the tool see.
 	Args string `json:"args,omitempty"`

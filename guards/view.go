@@ -13,6 +13,8 @@ type View struct {
 	Meta   map[string]string `json:"meta,omitempty"`
 	// HasTools is false for an agent that can only talk.
 	HasTools bool `json:"has_tools,omitempty"`
+	// Tools names them. It is empty also where a recording does not say what they were.
+	Tools []string `json:"tools,omitempty"`
 	// Model is the model in use, from 0, of Models: the first, then its fallbacks.
 	Model  int `json:"model,omitempty"`
 	Models int `json:"models,omitempty"`
@@ -20,6 +22,7 @@ type View struct {
 	Step    Step    `json:"step,omitzero"`
 	Totals  Totals  `json:"totals"`
 	Streaks Streaks `json:"streaks"`
+	Work    Work    `json:"work,omitzero"`
 	// Recent holds the last 32 calls before this step, oldest first, or those of
 	// the last 16 replies (up to 1,024) if they are more. A prompt clears it, and
 	// compaction drops what it stubs.
@@ -104,7 +107,7 @@ type Totals struct {
 
 // Streaks counts what has happened in a row. A prompt clears them all.
 type Streaks struct {
-	Nudges   int `json:"nudges,omitempty"`   // nudges since the last call
+	Nudges   int `json:"nudges,omitempty"`   // nudges since a call succeeded that was no repeat
 	Failures int `json:"failures,omitempty"` // requests that got no reply
 	Retries  int `json:"retries,omitempty"`  // of those, the ones retried after a delay on this model
 	Pauses   int `json:"pauses,omitempty"`   // paused replies

@@ -32,6 +32,9 @@ type Spec struct {
 	ReadOnly bool `json:"read_only,omitempty"`
 	// Idempotent calls have side effects but are safe to run again after a crash.
 	Idempotent bool `json:"idempotent,omitempty"`
+	// Rechecks says that the tool itself refuses to overwrite what the run has not
+	// seen, as the file tools do. To repeat its calls after a restart needs no approval.
+	Rechecks bool `json:"rechecks,omitempty"`
 	// Polling tools are meant to be called again and again: the repeat and loop
 	// guards leave them to the budget.
 	Polling bool `json:"polling,omitempty"`

@@ -9,7 +9,7 @@ import (
 )
 
 var (
-	actions = []guards.Action{guards.Nudge, guards.Notice, guards.Deny, guards.Halt}
+	actions = []guards.Action{guards.Nudge, guards.Notice, guards.Deny, guards.Restart, guards.Halt}
 	// bookkeepers answer for faults and for people, and do not judge the model.
 	bookkeepers = []string{"machine", "validate", "approval", "retry"}
 )

@@ -44,6 +44,8 @@ type Options struct {
 	Frozen []string
 }
 
+func rechecks(s *tools.Spec) { s.Rechecks = true }
+
 // New returns the six file tools, confined to dir. They hold nothing open, and
 // serve any number of runs at once.
 func New(dir string, opts Options) ([]tools.Tool, error) {
@@ -53,9 +55,9 @@ func New(dir string, opts Options) ([]tools.Tool, error) {
 	}
 	return []tools.Tool{
 		define(f, "read_file", readDescription, (*call).read, tools.ReadOnly()),
-		define(f, "create_file", createDescription, (*call).create),
-		define(f, "edit_file", editDescription+f.writeRule(), (*call).edit),
-		define(f, "append_file", appendDescription+f.writeRule(), (*call).append),
+		define(f, "create_file", createDescription, (*call).create, rechecks),
+		define(f, "edit_file", editDescription+f.writeRule(), (*call).edit, rechecks),
+		define(f, "append_file", appendDescription+f.writeRule(), (*call).append, rechecks),
 		define(f, "grep", grepDescription, (*call).grep, tools.ReadOnly()),
 		define(f, "list_files", listDescription, (*call).list, tools.ReadOnly()),
 	}, nil

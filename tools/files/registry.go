@@ -21,7 +21,7 @@ import (
 //	"file:PATH": "shown 3 read HASH" a refused edit in step 3 showed a part of
 //	                                 these bytes (also with "created")
 const (
-	notePrefix    = "file:"
+	notePrefix    = registry.NotePrefix
 	rightCreating = "creating"
 )
 

@@ -36,6 +36,24 @@ type Entry struct {
 	Step  int
 }
 
+// NotePrefix and a file's path make the key of its entry among a run's notes.
+const NotePrefix = "file:"
+
+// ForgetContents makes every file count as unread. A run keeps its right to the
+// files that it made, with a hash that no content has.
+func ForgetContents(notes map[string]string) {
+	for key, note := range notes {
+		if !strings.HasPrefix(key, NotePrefix) {
+			continue
+		}
+		if Parse(note).Right == Created {
+			notes[key] = Entry{Right: Created, Hashes: []string{"unread"}}.String()
+		} else {
+			delete(notes, key)
+		}
+	}
+}
+
 const shownMark = "shown"
 
 // Parse reads what [Entry.String] wrote.

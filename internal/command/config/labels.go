@@ -48,14 +48,24 @@ var labels = map[string][3]string{
 		"Включить|Если выключено, непройденная проверка сразу завершает запуск.",
 	},
 	"nudge.on_finish": {
-		"On finish|Also nudge an ordinary answer, at the cost of more requests. Off leaves errors and checks.",
-		"结束时催促|对普通回答也催促，会增加请求次数。关闭后只针对错误和检查。",
-		"При завершении|Напоминать и после обычного ответа, ценой лишних запросов. Иначе остаются только ошибки и проверки.",
+		"On finish|Also nudge an ordinary answer, at the cost of more requests. Off leaves errors, evidence and checks.",
+		"结束时催促|对普通回答也催促，会增加请求次数。关闭后只针对错误、证据和检查。",
+		"При завершении|Напоминать и после обычного ответа, ценой лишних запросов. Иначе остаются только ошибки, признаки и проверки.",
+	},
+	"nudge.evidence": {
+		"On evidence|Nudge when something shows that a stop is early, such as a failed edit or a call written as text.",
+		"依据证据催促|有迹象表明过早停止时进行催促，例如编辑失败或把调用写成了文本。",
+		"По признакам|Напоминать, когда видно, что остановка ранняя: например, правка не удалась или вызов записан текстом.",
+	},
+	"nudge.require_call": {
+		"Require a call|After a call written as text, a failing check or a restart, the next reply must call a tool.",
+		"要求调用|在调用被写成文本、检查未通过或重新开始之后，下一条回复必须调用工具。",
+		"Требовать вызов|После вызова, записанного текстом, непройденной проверки или перезапуска следующий ответ обязан вызвать инструмент.",
 	},
 	"nudge.max": {
-		"In a row|The most nudges with no call between them.",
-		"连续上限|中间没有调用时最多连续催促的次数。",
-		"Подряд|Наибольшее число напоминаний без вызовов между ними.",
+		"In a row|The most nudges with no progress between them.",
+		"连续上限|中间没有进展时最多连续催促的次数。",
+		"Подряд|Наибольшее число напоминаний без продвижения между ними.",
 	},
 	"nudge.max_total": {
 		"Per prompt|The most nudges for one prompt.",
@@ -73,9 +83,9 @@ var labels = map[string][3]string{
 		"Файл правил|Файл с правилами завершения для системного промпта.",
 	},
 	"nudge.done_pattern": {
-		"Done pattern|An answer that matches this regular expression is not nudged.",
-		"完成标记|回答匹配此正则表达式时不再催促。",
-		"Признак завершения|Ответ, подходящий под это регулярное выражение, остаётся без напоминания.",
+		"Done pattern|An answer that matches this regular expression gets no nudge on finish.",
+		"完成标记|回答匹配此正则表达式时，不再进行结束时催促。",
+		"Признак завершения|Ответ, подходящий под это регулярное выражение, остаётся без напоминания при завершении.",
 	},
 	"loop": {
 		"Loop guard|End a run that has stopped making progress.",
@@ -96,6 +106,21 @@ var labels = map[string][3]string{
 		"Halt after|Replies in a row that bring nothing new, before the run ends.",
 		"终止时机|连续多少条回复没有新内容后终止运行。",
 		"Остановить после|Сколько ответов подряд без нового допускается до остановки.",
+	},
+	"restart": {
+		"Restart|Start afresh where the run would end in a loop or with a failing check.",
+		"重新开始|运行即将因循环或检查未通过而结束时，重新开始。",
+		"Перезапуск|Начинать заново, когда запуск закончился бы циклом или непройденной проверкой.",
+	},
+	"restart.enable": {
+		"Enable|On, the failed turns are set aside, and the model is asked again.",
+		"启用|开启后，失败的轮次会被搁置，并重新询问模型。",
+		"Включить|Если включено, неудачные ходы откладываются, и модель спрашивают снова.",
+	},
+	"restart.max": {
+		"Per prompt|The most restarts for one prompt.",
+		"每个请求的上限|针对一个用户请求最多重新开始的次数。",
+		"На запрос|Наибольшее число перезапусков на один запрос пользователя.",
 	},
 	"budget": {
 		"Budget|Limits of a run. 0 lifts a limit.",

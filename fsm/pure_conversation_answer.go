@@ -1,0 +1,49 @@
+package fsm
+
+import (
+	"slices"
+
+	"github.com/agentfsm/agentfsm/guards"
+)
+
+// answer collects the replies that make up a prompt's answer. What a model says on
+// its way to a call is no part of it. But a model that is nudged often makes one
+// more call and then says only "nothing to add", so a nudged reply outlasts calls.
+type answer struct {
+	replies []string
+	// The first held replies were nudged, and so outlast calls. Those of them after
+	// the first sure were nudged on evidence, and give way if the work then goes on.
+	sure, held int
+}
+
+// judge takes in what the checks and the guards made of the latest reply.
+func (a *answer) judge(rec *Record) {
+	if rec.Kind != EventReply || rec.Reply == nil {
+		return
+	}
+	if slices.ContainsFunc(rec.Checks, failed) {
+		a.replies = a.replies[:a.held]
+		return
+	}
+	for _, v := range rec.Verdicts {
+		switch {
+		case v.Ignored:
+		case isNoAnswer(v):
+			a.replies = a.replies[:a.held]
+		case v.Action != guards.Nudge || !rec.Reply.Final():
+		case v.Grounds == guards.FailedCall, v.Grounds == guards.Announced:
+			a.held = len(a.replies)
+		default:
+			a.held = len(a.replies)
+			a.sure = a.held
+		}
+	}
+}
+
+// afterCalls drops what a step with calls has made obsolete.
+func (a *answer) afterCalls(changedSomething func() bool) {
+	if a.held > a.sure && changedSomething() {
+		a.held = a.sure
+	}
+	a.replies = a.replies[:a.held]
+}

@@ -1,0 +1,104 @@
+package fsm
+
+import (
+	"slices"
+
+	"github.com/agentfsm/agentfsm/guards"
+	"github.com/agentfsm/agentfsm/states"
+	"github.com/agentfsm/agentfsm/transitions"
+)
+
+// This file keeps [guards.Work] up to date, and lets the restart guard step in
+// where the run would give up.
+
+// restartGuard is the built-in guard that may take the place of a halt.
+type restartGuard interface {
+	guards.Guard
+	OnGiveUp(v *guards.View, halt guards.Verdict) guards.Verdict
+}
+
+// noteWork takes note of the step's calls, once the guards are through with their
+// results. What it keeps may be quoted to the model, so it must be what the model saw.
+func (mv *move) noteWork() {
+	tracker := mv.setup.tracker()
+	for i := range mv.View.Step.Calls {
+		call := &mv.View.Step.Calls[i]
+		spec := mv.setup.spec(call.Name)
+		answeredBy := mv.answeredBy(call.Index)
+		ran := answeredBy == "" && !call.Missing
+		// The errors of a step that is cancelled may be the cancellation's doing.
+		if ran && mv.rec.Reason != states.Cancelled {
+			tracker.NoteFailures(&mv.View, call)
+		}
+		// The machine answers a call whose outcome is unknown, and that may have run.
+		if mv.setup.restart != nil && (ran || answeredBy == byMachine) {
+			tracker.NoteTried(&mv.View, call, mv.setup.repeatable(call) || spec.Rechecks)
+		}
+	}
+}
+
+// renewNudges starts the count of nudges in a row again if the step made progress.
+// To renew it for any call would let a model that only rereads be nudged on and on.
+func (mv *move) renewNudges() {
+	if slices.ContainsFunc(mv.summaries, func(s guards.Summary) bool { return !s.IsError && !s.Repeats }) {
+		mv.View.Streaks.Nudges = 0
+	}
+}
+
+// answeredBy names the guard that gave a call its result, or is "" if its tool did.
+func (mv *move) answeredBy(index int) string {
+	for _, v := range mv.View.Step.Verdicts {
+		if v.Index == index && !v.Ignored && (v.Action == guards.Deny || v.Action == guards.Supply) {
+			return v.Guard
+		}
+	}
+	return ""
+}
+
+// noteChecks remembers the first check that a reply has failed.
+func (mv *move) noteChecks() {
+	checks := mv.View.Step.Checks
+	if i := slices.IndexFunc(checks, failed); i >= 0 && mv.setup.restart != nil {
+		mv.View.Work.Check = checks[i]
+	}
+}
+
+// orRestart returns the restart guard's verdict in place of a halt, if it has one
+// and the budget allows another request. Otherwise it returns the halt.
+func (mv *move) orRestart(halt guards.Verdict) guards.Verdict {
+	g := mv.setup.restart
+	if g == nil || mv.halting() || mv.ask(mv.setup.budget, transitions.RequestHook, nil).Action != guards.Allow {
+		return halt
+	}
+	v := g.OnGiveUp(&mv.View, halt)
+	if v.Action == guards.Allow {
+		return halt
+	}
+	v.Guard = g.Name()
+	v.Hook = halt.Hook
+	v.Index = halt.Index
+	cleanVerdict(&v)
+	return v
+}
+
+// startAfresh forgets the turns that a restart sets aside, but not what they did.
+func (mv *move) startAfresh() {
+	view := &mv.View
+	firstStep := view.Totals.Steps - view.Totals.PromptSteps + 1
+	view.Bulk = slices.DeleteFunc(view.Bulk, func(b guards.Bulk) bool { return b.Step >= firstStep })
+	view.Recent = nil
+	view.Stubbed = nil
+	view.Streaks = guards.Streaks{}
+	view.Totals.Context = 0
+	view.Work.Restarts++
+	view.Work.Hidden = len(view.Work.Effects)
+	view.Work.Answered = false
+	view.Work.Failed = nil
+	mv.Latest = latestCall{}
+	mv.summaries = nil
+}
+
+// isNoAnswer reports whether a verdict holds that a reply's text is no answer at all.
+func isNoAnswer(v guards.Verdict) bool {
+	return v.Grounds == guards.TextCall || v.Grounds == guards.Degenerate
+}

@@ -1,0 +1,157 @@
+package guards
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/agentfsm/agentfsm/internal/base/text"
+)
+
+// This file reads the text of a reply for signs that the model did not mean it as
+// an answer. Each test prefers to miss a sign, since a false one disturbs a run
+// that was over.
+
+// thought matches reasoning that a server has left in the text. A reply may end
+// before the tag is closed.
+var thought = regexp.MustCompile(`(?is)^\s*(?:<(?:think|thinking|thought|reasoning)>.*?(?:</(?:think|thinking|thought|reasoning)>|$)|\[THINK\].*?(?:\[/THINK\]|$))`)
+
+// spoken returns a reply without the reasoning at its start.
+func spoken(reply string) string {
+	for thought.MatchString(reply) {
+		reply = thought.ReplaceAllString(reply, "")
+	}
+	reply = strings.TrimSpace(reply)
+	// Some templates open the tag themselves, so that the reply only closes it.
+	if strings.HasSuffix(reply, "</think>") && !strings.Contains(reply, "<think>") {
+		return ""
+	}
+	return reply
+}
+
+const toolPattern = `([\w.-]+)`
+
+// callForms are the ways in which models write a call when the server does not
+// take it for one. The first group of each is the tool's name.
+var callForms = []*regexp.Regexp{
+	// Chat templates' own markup, which has no place in an answer.
+	regexp.MustCompile(`<(?:[\w-]+:)?(?:function|invoke|tool|tool_call|tool_use)(?:=|\s+name=)["']?` + toolPattern),
+	regexp.MustCompile(`(?s)(?:<tool_call>|<tool_use>|<function_call>|\[TOOL_CALLS\]|<\|python_tag\|>|<\|tool_call\w*\|>).{0,80}?(?:["']name["']\s*:\s*["']|<(?:tool_)?name>)` + toolPattern),
+	regexp.MustCompile(`(?:<tool_call>|\[TOOL_CALLS\]|<｜tool▁sep｜>|<\|tool_call\w*\|>|\bto=functions\.)\s*\[?` + toolPattern),
+	// A JSON object that ends the reply, with the name before or after the arguments.
+	regexp.MustCompile(`(?s)["'](?:name|tool|tool_name|function|action)["']\s*:\s*["']` + toolPattern + `["']\s*,\s*` + argumentsKey + `.*\}` + replyEnd),
+	regexp.MustCompile(`(?s)\{\s*` + argumentsKey + `.*,\s*["'](?:name|tool|tool_name)["']\s*:\s*["']` + toolPattern + `["']\s*\}` + replyEnd),
+	// ReAct, and a reply that is nothing but a call in a programming language.
+	regexp.MustCompile(`(?m)^Action:\s*` + toolPattern + `\s*\nAction Input:`),
+	regexp.MustCompile("(?s)^(?:```\\w*\\s*)?\\[?" + toolPattern + `\(.*\)` + replyEnd),
+}
+
+const (
+	argumentsKey = `["'](?:arguments|parameters|args|input|action_input)["']\s*:`
+	replyEnd     = "[\\s\\]};`]*(?:</[\\w:]+>\\s*)*$"
+)
+
+// inlineCode is how an answer quotes markup when it explains it.
+var inlineCode = regexp.MustCompile("(^|[^`])`[^`\n]+`")
+
+// writtenCall returns the tool that a reply tries to call in its text, or "".
+func writtenCall(reply string, v *View) string {
+	if !v.HasTools || !strings.ContainsAny(reply, "<[{(=:") {
+		return ""
+	}
+	reply = inlineCode.ReplaceAllString(reply, "$1")
+	for i, form := range callForms {
+		for _, match := range form.FindAllStringSubmatch(reply, 16) {
+			name := strings.TrimPrefix(match[1], "functions.")
+			// A recording may not say which tools there were. Then any name will
+			// do, except in the last form, which fits every line of code.
+			if slices.Contains(v.Tools, name) || len(v.Tools) == 0 && i < len(callForms)-1 {
+				return name
+			}
+		}
+	}
+	return ""
+}
+
+// sentenceEnd does not match the dot in a file's name or in a number.
+var sentenceEnd = regexp.MustCompile(`[.!?…]+\s+|[。！？]+\s*|\n+`)
+
+func sentences(reply string) []string {
+	var all []string
+	for _, sentence := range sentenceEnd.Split(reply+"\n", -1) {
+		sentence = strings.TrimSpace(sentence)
+		if sentence != "" {
+			all = append(all, sentence)
+		}
+	}
+	return all
+}
+
+// repeatedSentence returns the sentence that makes up most of a reply, or "". Rows
+// of data and a sentence that the request itself holds do not count.
+func repeatedSentence(reply, request string) string {
+	const leastTimes = 8
+	if len(reply) < leastTimes*4 {
+		return ""
+	}
+	all := sentences(reply)
+	times := map[string]int{}
+	commonest := ""
+	for _, sentence := range all {
+		times[sentence]++
+		if times[sentence] > times[commonest] {
+			commonest = sentence
+		}
+	}
+	mostOfIt := times[commonest] >= leastTimes && times[commonest]*4 >= len(all)*3
+	if !mostOfIt || !isProse(commonest) || strings.Contains(strings.ToLower(request), strings.ToLower(commonest)) {
+		return ""
+	}
+	return commonest
+}
+
+// isProse reports whether s is mostly letters, and more than a single word.
+func isProse(s string) bool {
+	var letters, all int
+	for _, r := range s {
+		all++
+		if unicode.IsLetter(r) {
+			letters++
+		}
+	}
+	severalWords := strings.Contains(s, " ") || strings.ContainsFunc(s, func(r rune) bool { return unicode.Is(unicode.Han, r) })
+	return severalWords && letters*2 > all
+}
+
+var (
+	// plea matches the ways to hand the turn to the user without a question mark.
+	plea = regexp.MustCompile(`(?i)\bplease (?:confirm|provide|tell|specify|choose|clarify|let me know (?:which|how|what|whether))|请(?:确认|提供|告诉)|подтвердите|уточните`)
+	// intent matches a sentence that starts by saying what the model does next.
+	intent = regexp.MustCompile(`(?i)^(?:(?:ok(?:ay)?|alright|sure|now|next|first|then|so|good|great)[,!]?\s+)*` +
+		`(?:let me|let['’]s|I['’]ll|I will|I['’]m going to|I am going to|I need to)\s|^(?:好的，)?(?:现在|接下来)?(?:让我|我将|我来)|^(?:сейчас|теперь|далее) я\s`)
+	// noAction matches what turns such a sentence into an offer, a refusal or a goodbye.
+	noAction = regexp.MustCompile(`(?i)\b(?:you|your|if|once|when|not|never|know|wait|stop|leave|keep|be|remember)\b|你|您|如果|если`)
+)
+
+// asksUser reports whether the end of a reply puts a question to the user.
+func asksUser(reply string) bool {
+	end := text.Tail(reply, 400) + " "
+	return strings.ContainsAny(end, "？؟") || question.MatchString(end) || plea.MatchString(end)
+}
+
+// question does not match the question mark in a URL.
+var question = regexp.MustCompile(`\?[\s*_"')]`)
+
+// announcement returns the last sentence of a reply if it announces an action, or "".
+func announcement(reply string) string {
+	all := sentences(text.Tail(reply, 400))
+	if len(all) == 0 {
+		return ""
+	}
+	last := all[len(all)-1]
+	if !intent.MatchString(last) || noAction.MatchString(last) {
+		return ""
+	}
+	return last
+}

@@ -1,0 +1,92 @@
+package guards
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/agentfsm/agentfsm/internal/base/text"
+)
+
+// restart starts a prompt afresh where the run would give up on it. A stuck model
+// copies its own history, so sterner words do little, and taking that history away
+// does more.
+type restart struct{ *Policy }
+
+func (restart) Name() string { return "restart" }
+
+// defaultRestarts also serves a run of the first edition that is resumed with this guard on.
+const defaultRestarts = 2
+
+// restartTemperature is high enough that a model which is otherwise asked at 0 does
+// not take the same path again.
+const restartTemperature = 0.8
+
+// These bound how many calls of each kind the model is told of.
+const (
+	maxToldDone  = 20
+	maxToldTried = 3
+)
+
+// OnGiveUp is asked before a halt for a loop or a failing check, and returns the
+// verdict that takes its place, if any.
+func (g restart) OnGiveUp(v *View, halt Verdict) Verdict {
+	most := cmp.Or(g.Restart.Max, defaultRestarts)
+	if v.Work.Restarts >= most {
+		return Verdict{}
+	}
+	return Verdict{
+		Action: Restart, Text: g.summary(v), Temperature: restartTemperature,
+		RequireCall: on(g.Nudge.RequireCall) && v.HasTools,
+		Cause:       fmt.Sprintf("restart %d of %d: %s", v.Work.Restarts+1, most, halt.Cause),
+	}
+}
+
+// summary is all that the model will know of the turns that are set aside. It ends
+// with the request, since a small model acts on what it read last.
+func (g restart) summary(v *View) string {
+	var done, tried []string
+	for _, deed := range v.Work.Tried {
+		switch {
+		case deed.Error != "":
+			tried = append(tried, "- "+deed.Call+": "+text.Brief(deed.Error, maxQuotedSentence))
+		case deed.ReadOnly:
+			tried = append(tried, "- "+deed.Call)
+		default:
+			done = append(done, "- "+deed.Call)
+		}
+	}
+	parts := []string{g.text("nudge.automatic"), g.text("restart.afresh")}
+	if len(tried) > 0 {
+		parts = append(parts, g.text("restart.tried", "{calls}", lastLines(tried, maxToldTried)))
+	}
+	if len(done) > 0 {
+		parts = append(parts, g.text("restart.done", "{calls}", lastLines(done, maxToldDone)))
+	}
+	if v.Work.Check.Name != "" {
+		parts = append(parts, g.checkFailed(v.Work.Check))
+	}
+	return strings.Join(append(parts, g.quoteRequest(v)), "\n\n")
+}
+
+// lastLines shows by a line of dots that it has left earlier ones out.
+func lastLines(lines []string, most int) string {
+	kept := strings.Join(last(lines, most), "\n")
+	if len(lines) > most {
+		return "- ...\n" + kept
+	}
+	return kept
+}
+
+// OnCall keeps a model that has lost its history from paying or sending twice.
+func (restart) OnCall(v *View, c *Call) Verdict {
+	hidden := v.Work.Effects[:v.Work.Hidden]
+	switch {
+	case slices.Contains(hidden, c.Digest):
+		return Verdict{Action: Ask, Cause: "the same call ran before the restart, and what it did stands"}
+	case len(hidden) == maxEffects && !c.ReadOnly:
+		return Verdict{Action: Ask, Cause: "too many calls ran before the restart to tell whether this repeats one"}
+	}
+	return Verdict{}
+}
