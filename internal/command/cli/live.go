@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 
 	"github.com/rs/zerolog"
@@ -121,7 +122,7 @@ func (l *liveRun) report(result fsm.Result, err error, journal string) error {
 	case isEnd:
 		return Ended(ended, resume)
 	case err != nil:
-		return &Failure{Code: ExitFailed, Err: err, Hint: journalHint(err, resume)}
+		return &Failure{Code: ExitFailed, Err: err, Hint: journalHint(err, journal)}
 	case len(result.Waiting) > 0:
 		fmt.Fprintf(l.cmd.ErrOrStderr(), "To go on:\n  %s --approve\n  %[1]s --deny --reason TEXT\n", resume)
 		return &Failure{Code: ExitWaiting}
@@ -130,13 +131,17 @@ func (l *liveRun) report(result fsm.Result, err error, journal string) error {
 }
 
 // journalHint says how to go on after a record could not be written.
-func journalHint(err error, resume string) string {
+func journalHint(err error, journal string) string {
+	resume := "agentfsm resume " + ShellQuote(journal)
+	own, _ := filepath.Abs(journal)
 	lost, ok := errors.AsType[*journalfile.LostError](err)
 	switch {
 	case !ok:
 		return "no side effect was started since; make room, then: " + resume
 	case lost.Saved == "":
 		return "no side effect was started since; keep journals out of the working folder"
+	case lost.Path != own:
+		return "that is a sub-agent's journal; move the saved file back to its name, then: " + resume
 	}
 	return "no side effect was started since; to go on: agentfsm resume " + ShellQuote(lost.Saved)
 }
