@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -63,6 +64,22 @@ func (r Run) Records(p guards.Policy, own ...guards.Guard) ([]fsm.Record, error)
 		records[0].Config.Meta = r.plainMeta()
 	}
 	return records, nil
+}
+
+// Journal returns the run's records as a journal in memory, without those of its
+// sub-agents. The package llmtest can play that back.
+func (r Run) Journal() (fsm.Journal, error) {
+	records, err := r.Records(guards.Policy{})
+	if err != nil {
+		return nil, err
+	}
+	j := new(fsm.MemoryJournal)
+	for _, rec := range records {
+		if err := j.Append(context.Background(), rec); err != nil {
+			return nil, err
+		}
+	}
+	return j, nil
 }
 
 // play gives each record to see, which must not keep the pointer.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/agentfsm/agentfsm/internal/base/text"
 	"github.com/agentfsm/agentfsm/internal/transcript/envelope"
+	"github.com/agentfsm/agentfsm/internal/transcript/scan"
 	"github.com/agentfsm/agentfsm/llm"
 )
 
@@ -127,6 +128,13 @@ func (b *builder) unknownRole(role string) {
 		b.warn("something that is not a message was left out")
 	} else {
 		b.warn("a message with the unknown role %s was left out", quote(role))
+	}
+}
+
+// otherLine passes over a line of an unknown type, which is a loss only if it holds a message.
+func (b *builder) otherLine(v scan.Value, kind string) {
+	if v.Get("message").Has("role") {
+		b.warn("a message on a line of the unknown type %s was left out", quote(kind))
 	}
 }
 

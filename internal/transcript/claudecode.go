@@ -76,9 +76,7 @@ func (c *claudeCode) add(v scan.Value) error {
 		t.attachment(v.Get("attachment").Open())
 	case strings.HasPrefix(kind, "api-request"): // a copy of what other lines hold
 	case kind != "user" && kind != "assistant":
-		if v.Get("message").Has("role") {
-			t.warn("a message on a line of the unknown type %s was left out", quote(kind))
-		}
+		t.otherLine(v, kind)
 	case m.Content == nil && !v.Get("message").Has("content"):
 		t.warn("a line of the type %s that holds no message was left out", quote(kind))
 	case kind == "assistant":

@@ -22,7 +22,7 @@ var errNoMessages = errors.New("no messages in a known format")
 var familiarText = regexp.MustCompile(`"role"\s*:\s*"(system|developer|user|assistant|tool)"|` +
 	`"(messages|traj|history|simulations)"\s*:\s*\[|"ATIF-v|"(parentUuid|isSidechain|leafUuid|session_meta|` +
 	`response_item|responses_create_params|tool_call_metadata)"|"source"\s*:\s*"(user|agent|environment)"|` +
-	`"(projectHash|part_kind|resourceSpans|parentObservationId|additional_kwargs|eval_id|gen_ai\.[\w.]+)"|"role"\s*:\s*"model"|"from"\s*:\s*"(human|gpt)"`)
+	`"(projectHash|part_kind|resourceSpans|parentObservationId|additional_kwargs|eval_id|gen_ai\.[\w.]+)"|"lc"\s*:\s*1\b|"role"\s*:\s*"model"|"from"\s*:\s*"(human|gpt)"`)
 
 // logText finds in sound JSON what any agent's log is likely to hold.
 var logText = regexp.MustCompile(`(?i)"(assistant|(tool|function)[_-]?(call|use|name|result)\w*)"`)

@@ -85,7 +85,7 @@ func (b *builder) inspectHeader(header scan.Value) {
 
 func (b *builder) inspectMessage(m scan.Value) {
 	b.line = m.Line
-	switch role := m.Get("role").Text(); role {
+	switch role := folded(m.Get("role").Text()); role {
 	case "system":
 		b.system(textOf(m.Get("content")))
 	case "user":

@@ -35,6 +35,8 @@ var libraryCases = []readCase{
 	{"pi: replies that were broken off", `{"type":"session","id":"s","cwd":"/"}¶{"type":"message","message":{"role":"assistant","stopReason":"aborted",` +
 		`"content":[{"type":"toolCall","id":"x","name":"t"}]}}¶{"type":"message","message":{"role":"bashExecution"}}¶{"type":"compaction"}¶` +
 		`{"type":"message","message":{"role":"assistant","stopReason":"error","errorMessage":"529","content":[]}}`, "0 pi: > | [aborted] t()=? | ~ | [529]"},
+	{"pi: events", `{"type":"session","id":"s","cwd":"/"}¶{"type":"message_start","message":SAY}¶{"type":"message_end","message":SAY}¶{"type":"new","message":SAY}`,
+		`0 pi: > | a¶warning line 4, step 1: a message on a line of the unknown type "new" was left out`},
 	{"Inspect: samples one to a line", inspectSample + "¶" + inspectSample, "0 inspect: > q | a¶1 inspect: > q | a"},
 	{"Inspect: a sample that failed, and a provider's tool", `{"samples":[{"epoch":1,"target":"","messages":[]},{"epoch":2,"target":"","messages":[ASK,
 		{"role":"assistant","content":[{"type":"tool_use","name":"web_search"},{"type":"text","text":"a"}]},{"role":"user","content":"image","tool_call_id":["x"]}]}]}`,
@@ -91,6 +93,7 @@ var traceCases = []readCase{
 	{"one request in two spans, one of them sent twice", generation("1", "p", `[ASK]`, `SAY`) + strings.Repeat(generation("2", "1", `[ASK]`, `SAY`), 2), "0 otel: > q | a"},
 	{"a result in a tool's span", plainSpan("1", "chat", genAICall) +
 		plainSpan("2", "execute_tool", `,"gen_ai.tool.name":"t","gen_ai.tool.call.result":"A"},"status":{"code":"ERROR"}`), "0 otel: > | t()=!A"},
+	{"an operation of another name", plainSpan("1", "invoke_agent", genAICall) + plainSpan("2", "responses", genAICall), "0 otel: > | t()=$"},
 	{"a failed request", generation("1", "p", `[ASK]`, `null,"level":"ERROR"`) + generation("2", "p", `[ASK]`, `SAY`),
 		"0 otel: > q | a¶warning line 1: a request failed and has no reply"},
 	{"no content", plainSpan("1", "chat", "}") + plainSpan("2", "execute_tool", `,"gen_ai.tool.name":"t"}`),

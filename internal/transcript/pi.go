@@ -22,13 +22,16 @@ func isPiLine(v scan.Value, kind string) bool {
 func (p pi) add(v scan.Value) error {
 	v = v.Open()
 	p.line = v.Line
-	switch v.Get("type").Text() {
+	switch kind := v.Get("type").Text(); kind {
 	case "session":
 		p.firstMeta(v, "id", "version", "cwd", "parentSession")
 	case "compaction":
 		p.compaction()
 	case "message", "message_end":
 		p.message(v.Get("message").Open())
+	case "message_start", "message_update", "turn_end": // these repeat a message
+	default:
+		p.otherLine(v, kind)
 	}
 	return nil
 }

@@ -33,7 +33,7 @@ type span struct {
 }
 
 func isSpan(v scan.Value) bool {
-	return v.Has("spanId", "span_id") && v.Has("traceId", "trace_id") && v.Has("name") && v.Has("attributes") ||
+	return v.Has("spanId", "span_id") && v.Has("traceId", "trace_id") && v.Has("name", "attributes") ||
 		v.Get("context").Has("span_id") && v.Has("attributes") ||
 		v.Has("traceId", "trace_id") && v.Has("startTime", "start_time") && v.Has("parentObservationId", "parent_observation_id", "usageDetails")
 }
@@ -76,16 +76,18 @@ func readSpan(v scan.Value) *span {
 		name:   v.Get("name").Text(), start: nanoseconds(either(v, "startTimeUnixNano", "start_time_unix_nano", "startTime", "start_time")), line: v.Line,
 		failed: status == "2" || status == "ERROR" || status == "STATUS_CODE_ERROR" || v.Get("level").Text() == "ERROR" || a["error.type"].Raw != nil,
 	}
-	switch cmp.Or(v.Get("type").Text(), a.first("openinference.span.kind", "gen_ai.operation.name", "llm.request.type").Text()) {
-	case "GENERATION", "LLM", "chat", "generate_content", "text_completion":
+	switch operation := folded(cmp.Or(v.Get("type").Text(), a.first("openinference.span.kind", "gen_ai.operation.name", "llm.request.type").Text())); operation {
+	case "generation", "llm", "chat", "generate_content", "text_completion":
 		s.readChat(v, a)
-	case "TOOL", "execute_tool":
+	case "tool", "execute_tool":
 		s.isTool = true
 		s.tool = cmp.Or(a.first("gen_ai.tool.name", "tool.name").Text(), s.name)
 		s.callID = a["gen_ai.tool.call.id"].Text()
 		s.result = copyOf(orElse(either(v, "output"), a.first("gen_ai.tool.call.result", "tool_response", "output.value")))
-	case "":
-		if a.first("gen_ai.output.messages", "gcp.vertex.agent.llm_response").Raw != nil && a["gen_ai.agent.name"].Raw == nil {
+	case "span", "event", "agent", "chain", "invoke_agent", "invoke_workflow": // these may repeat the messages
+	default:
+		ofAgent := operation == "" && a["gen_ai.agent.name"].Raw != nil
+		if !ofAgent && a.first("gen_ai.output.messages", "gcp.vertex.agent.llm_response").Raw != nil {
 			s.readChat(v, a)
 		}
 	}

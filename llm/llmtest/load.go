@@ -41,7 +41,7 @@ func Load(path string) (*Model, error) {
 	if err != nil {
 		return nil, fmt.Errorf("script %s: %w", path, err)
 	}
-	return &Model{name: abs, turns: turns, pick: newPlace(turns).pick}, nil
+	return &Model{info: llm.ModelInfo{API: "script", Name: abs}, answer: newPlace(turns).answer}, nil
 }
 
 func parseScript(data []byte) ([]Turn, error) {

@@ -25,7 +25,7 @@ func newPlace(turns []Turn) *place {
 	return &place{turns: turns, retries: map[requestKey]int{}, seed: maphash.MakeSeed()}
 }
 
-func (p *place) pick(req llm.Request) int {
+func (p *place) answer(req llm.Request) Turn {
 	key := requestKey{p.shown(req.Messages), p.prompts(req)}
 	i := key.turn + p.retries[key]
 	if i < len(p.turns) && p.turns[i].retried() {
@@ -33,7 +33,7 @@ func (p *place) pick(req llm.Request) int {
 	} else {
 		delete(p.retries, key)
 	}
-	return i
+	return p.turns[min(i, len(p.turns)-1)]
 }
 
 // shown returns the first turn of which the history shows no trace. A reply

@@ -1,6 +1,6 @@
 // Package llmtest tests agents without a network or a key. [Script] and [Load]
-// make a model that plays given turns, and [NewServer] serves any model on
-// loopback as the real APIs would.
+// make a model that plays given turns, [Playback] one that plays a recorded run,
+// and [NewServer] serves any model on loopback as the real APIs would.
 package llmtest
 
 import (
@@ -38,11 +38,9 @@ func Fail(class llm.Class, message string) Turn {
 // Model is a scripted [llm.Model]. When its turns run out the last one repeats,
 // so that a nudged agent ends. It is safe for concurrent use.
 type Model struct {
-	name  string
-	turns []Turn
-	// pick returns the index of the turn that answers a request, which may lie
-	// past the end. It is called with mu held.
-	pick func(llm.Request) int
+	info llm.ModelInfo
+	// answer returns the turn for a request. It is called with mu held.
+	answer func(llm.Request) Turn
 
 	mu       sync.Mutex
 	requests []llm.Request
@@ -54,8 +52,9 @@ func Script(turns ...Turn) *Model {
 	if len(turns) == 0 {
 		turns = []Turn{{}}
 	}
-	m := &Model{name: "script", turns: slices.Clone(turns)}
-	m.pick = func(llm.Request) int { return len(m.requests) }
+	turns = slices.Clone(turns)
+	m := &Model{info: llm.ModelInfo{API: "script", Name: "script"}}
+	m.answer = func(llm.Request) Turn { return turns[min(len(m.requests), len(turns)-1)] }
 	return m
 }
 
@@ -89,7 +88,7 @@ func (m *Model) Complete(ctx context.Context, req llm.Request) (llm.Reply, error
 func (m *Model) next(req llm.Request) Turn {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	turn := m.turns[min(m.pick(req), len(m.turns)-1)]
+	turn := m.answer(req)
 	req.OnText = nil
 	m.requests = append(m.requests, req)
 	return turn
@@ -102,6 +101,6 @@ func (m *Model) Requests() []llm.Request {
 	return slices.Clone(m.requests)
 }
 
-// Describe gives the API as "script". A loaded script's name is the absolute
-// path of its file.
-func (m *Model) Describe() llm.ModelInfo { return llm.ModelInfo{API: "script", Name: m.name} }
+// Describe gives the API as "script" or "playback". A loaded script's name is the
+// absolute path of its file, and a playback's the id of the recorded run.
+func (m *Model) Describe() llm.ModelInfo { return m.info }

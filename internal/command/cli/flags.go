@@ -69,7 +69,7 @@ type SetupFlags struct {
 func (f *SetupFlags) Bind(cmd *cobra.Command) {
 	f.ConfigFlags.Bind(cmd)
 	flags := cmd.Flags()
-	flags.StringVar(&f.model.Name, "model", "", "the `model`: openai:NAME, responses:NAME, anthropic:NAME or script:FILE")
+	flags.StringVar(&f.model.Name, "model", "", "the `model`: openai:NAME, responses:NAME, anthropic:NAME, script:FILE or playback:FILE")
 	flags.StringVar(&f.model.BaseURL, "base-url", "", "the model's server, as a `URL` such as http://localhost:11434/v1")
 	flags.BoolVar(&f.noStream, "no-stream", false, "ask for whole replies")
 	flags.StringVar(&f.dir, "dir", "", "the `folder` that tools and checks work in (default: this one)")

@@ -107,14 +107,19 @@ func (c *Config) repairs() (warnings []string) {
 // any working folder.
 func (c *Config) anchor(dir string) {
 	c.AnchorRules(dir)
-	anchorPath(dir, "script:", &c.Model.Name)
+	c.Model.anchor(dir)
 	for i := range c.Fallbacks {
-		anchorPath(dir, "script:", &c.Fallbacks[i].Name)
+		c.Fallbacks[i].anchor(dir)
 	}
 	for name, a := range c.Agents {
-		anchorPath(dir, "script:", &a.Model.Name)
+		a.Model.anchor(dir)
 		c.Agents[name] = a
 	}
+}
+
+func (m *Model) anchor(dir string) {
+	anchorPath(dir, "script:", &m.Name)
+	anchorPath(dir, "playback:", &m.Name)
 }
 
 // AnchorRules looks in dir for each rules_file that has not been found yet.

@@ -29,8 +29,10 @@ func newModel(m config.Model) (llm.Model, error) {
 		return anthropic.New(name, opts...), nil
 	case api == "script":
 		return llmtest.Load(name)
+	case api == "playback":
+		return newPlayback(name, nil)
 	}
-	return nil, fmt.Errorf("the model %q is not openai:NAME, responses:NAME, anthropic:NAME or script:FILE", m.Name)
+	return nil, fmt.Errorf("the model %q is not openai:NAME, responses:NAME, anthropic:NAME, script:FILE or playback:FILE", m.Name)
 }
 
 // modelOptions suit every adapter.

@@ -32,11 +32,11 @@ var layers = [][]string{
 	{"internal/base"},
 	{"llm", "states"},
 	{"transitions", "internal/wire"},
-	{"guards", "tools", "llm/openai", "llm/anthropic", "llm/llmtest"},
+	{"guards", "tools", "llm/openai", "llm/anthropic"},
 	{"internal/perform", "internal/finding"},
 	{"fsm"},
 	{"internal/journalfile"},
-	{"fsm/journal", "observe", "internal/transcript"},
+	{"fsm/journal", "llm/llmtest", "observe", "internal/transcript"},
 	{"internal/foreign"},
 	{"replay", "proxy"},
 	{"internal/command"},
@@ -71,8 +71,8 @@ func TestPackagesImportLeftwards(t *testing.T) {
 }
 
 func TestEmbeddingLinksLittle(t *testing.T) {
-	for _, dep := range list(t, "-deps", "./fsm", "./tools", "./llm/openai") {
-		for _, heavy := range []string{"modelcontextprotocol", "opentelemetry", "spf13", "zerolog"} {
+	for _, dep := range list(t, "-deps", "./fsm", "./tools", "./llm/openai", "./llm/llmtest") {
+		for _, heavy := range []string{"modelcontextprotocol", "opentelemetry", "spf13", "zerolog", "klauspost"} {
 			if strings.Contains(dep, heavy) {
 				t.Errorf("embedding links %s", dep)
 			}
