@@ -25,13 +25,14 @@ type kit struct {
 	warnings []guards.Warning
 	// asked is what the options set of the policy, without the defaults.
 	asked guards.Policy
-	// These are no errors until a run starts: it may bring tools, and a sub-agent
+	// These are no errors until a run starts: it may bring tools and checks, and a sub-agent
 	// inherits its prices.
-	unpriced, unmatched error
+	unpriced, unmatched, unchecked error
 
 	models    []llm.Model
 	tools     map[string]tools.Tool
 	subAgents map[string]*subAgent
+	checks    map[string]check
 }
 
 // newKit takes over from an earlier config, if there is one, its completion rules
@@ -52,12 +53,12 @@ func newKit(o *options, policies []guards.Policy, earlier *Config) (*kit, error)
 	for _, p := range o.policies {
 		settings.Overlay(&k.asked, p)
 	}
-	if err := cmp.Or(k.addRules(earlier), k.addModels(o), k.addTools(o.tools), k.addGuards(o.guards), k.addChecks(o.checks)); err != nil {
+	if err := cmp.Or(k.addRules(earlier), k.addModels(o), k.addTools(o.tools), k.addGuards(o.guards), k.addChecks(o)); err != nil {
 		return nil, err
 	}
 	k.keepApprovals(earlier)
 	k.unpriced = k.checkPrices(k.config.Policy)
-	k.unmatched = k.checkApprovals()
+	k.unmatched = cmp.Or(k.checkApprovals(), k.checkRules())
 	k.setup, err = newSetup(k.config, o.guards)
 	return k, err
 }
@@ -162,16 +163,6 @@ func (k *kit) addGuards(list []guards.Guard) error {
 			return fmt.Errorf("the guard name %q is empty or taken", name)
 		}
 		k.config.Guards = append(k.config.Guards, name)
-	}
-	return nil
-}
-
-func (k *kit) addChecks(list []check) error {
-	for _, c := range list {
-		if c.name == "" || c.run == nil || slices.Contains(k.config.Checks, c.name) {
-			return fmt.Errorf("the check %q needs a function and a name of its own", c.name)
-		}
-		k.config.Checks = append(k.config.Checks, c.name)
 	}
 	return nil
 }

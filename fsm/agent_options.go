@@ -3,7 +3,6 @@ package fsm
 import (
 	"context"
 	"encoding/json"
-	"maps"
 	"slices"
 
 	"github.com/agentfsm/agentfsm/guards"
@@ -18,20 +17,22 @@ type Option func(*options)
 
 // options is copied for each run, so an Option never writes into a slice or map.
 type options struct {
-	name      string
-	system    *string
-	model     llm.Model
-	fallbacks []llm.Model
-	tools     []tools.Tool
-	policies  []guards.Policy
-	guards    []guards.Guard
-	checks    []check
-	approver  Approver
-	observers []Observer
-	meta      map[string]string
-	host      json.RawMessage
-	history   []llm.Message
-	policyOf  *Config
+	name        string
+	system      *string
+	model       llm.Model
+	fallbacks   []llm.Model
+	tools       []tools.Tool
+	policies    []guards.Policy
+	guards      []guards.Guard
+	inherited   []guards.Guard // those of guards that reach sub-agents
+	checks      []check
+	phaseChecks func(ctx context.Context, check, reply string) error
+	approver    Approver
+	observers   []Observer
+	meta        map[string]string
+	host        json.RawMessage
+	history     []llm.Message
+	policyOf    *Config
 
 	// customised is set once a run differs from its agent, whose kit will then not do.
 	customised bool
@@ -43,11 +44,6 @@ type options struct {
 	attachments []llm.Attachment
 	decisions   map[string]Decision
 	format      string // what a typed answer adds to the system prompt
-}
-
-type check struct {
-	name string
-	run  func(ctx context.Context, reply string) error
 }
 
 // WithName names the agent in journals, logs and traces.
@@ -90,11 +86,13 @@ func WithGuards(more ...guards.Guard) Option {
 	return func(o *options) { o.guards = slices.Concat(o.guards, more) }
 }
 
-// WithCheck adds a check, which is run on each reply that would end the run, for
-// ten minutes at most. If all checks pass the run is DONE, without a nudge. If
-// one fails, its error is quoted in a nudge, and the run cannot end in DONE.
-func WithCheck(name string, run func(ctx context.Context, reply string) error) Option {
-	return func(o *options) { o.checks = append(slices.Clip(o.checks), check{name, run}) }
+// WithInheritedGuards adds guards of your own that every sub-agent gets too, after
+// its own. Each run has its own [guards.View.State] for them.
+func WithInheritedGuards(more ...guards.Guard) Option {
+	return func(o *options) {
+		o.guards = slices.Concat(o.guards, more)
+		o.inherited = slices.Concat(o.inherited, more)
+	}
 }
 
 // WithApprover sets who is asked about calls that need approval, those of
@@ -106,7 +104,7 @@ func WithObserver(obs Observer) Option {
 	return func(o *options) { o.observers = append(slices.Clip(o.observers), obs) }
 }
 
-// WithMeta adds a fact about the run, for guards to read and journals to keep.
+// WithMeta adds a fact about the run, for guards, tools and judges to read and journals to keep.
 func WithMeta(key, value string) Option {
 	return func(o *options) { o.meta = withEntry(o.meta, key, value) }
 }
@@ -141,11 +139,4 @@ func WithAttachments(more ...llm.Attachment) Option {
 // WithDecision has [Agent.Resume] settle the waiting call with that [Waiting.ID].
 func WithDecision(id string, d Decision) Option {
 	return func(o *options) { o.decisions = withEntry(o.decisions, id, d) }
-}
-
-func withEntry[V any](m map[string]V, key string, value V) map[string]V {
-	grown := make(map[string]V, len(m)+1)
-	maps.Copy(grown, m)
-	grown[key] = value
-	return grown
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/base/settings"
+	"github.com/agentfsm/agentfsm/tools"
 )
 
 // checkSafety names a rule of the session's policy that would fail open in this run.
@@ -15,9 +16,9 @@ func (s *Session) checkSafety() error {
 	k := s.kit
 	if s.path != "" {
 		// A sub-agent inherits rules for tools that it lacks; the top run saw them all.
-		return k.unpriced
+		return cmp.Or(k.unpriced, k.unchecked)
 	}
-	return cmp.Or(k.unpriced, k.unmatched)
+	return cmp.Or(k.unpriced, k.unchecked, k.unmatched)
 }
 
 // checkPrices makes sure that a cost limit can see every model under it.
@@ -59,6 +60,17 @@ func (k *kit) checkApprovals() error {
 		}
 	}
 	return nil
+}
+
+// checkRules does the same for the tools that workflows and rules name, in this
+// agent and in each one below it.
+func (k *kit) checkRules() (err error) {
+	k.walk(func(k *kit) {
+		var all []tools.Spec
+		k.walk(func(below *kit) { all = append(all, below.config.Tools...) })
+		err = cmp.Or(err, k.config.Policy.CheckTools(k.config.Tools, all))
+	})
+	return err
 }
 
 // walk visits k, and the kits of all sub-agents below it.

@@ -27,17 +27,15 @@ func (mv *move) answerLost() { mv.answerUnknown(mv.rec.Index) }
 // answerDenied answers the call of an approval event that says no.
 func (mv *move) answerDenied() {
 	ev := &mv.rec.Event
-	switch {
-	case ev.Approved:
-	case mv.Status[ev.Index-1].hasStarted():
+	if mv.Status[ev.Index-1].hasStarted() {
 		mv.answerUnknown(ev.Index)
-	default:
-		text := "This call was not run: the user denied it."
-		if ev.Text != "" {
-			text += " Their reason: " + strings.TrimSpace(ev.Text)
-		}
-		mv.answer(byApproval, ev.Index, "the call was denied", text)
+		return
 	}
+	text := "This call was not run: the user denied it."
+	if ev.Text != "" {
+		text += " Their reason: " + strings.TrimSpace(ev.Text)
+	}
+	mv.answer(byApproval, ev.Index, "the call was denied", text)
 }
 
 // answerOpenCalls answers the calls that a halt leaves open.

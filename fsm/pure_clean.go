@@ -22,6 +22,8 @@ func clean(ev *Event) {
 		ev.Text = ""
 	}
 	ev.Attachments = cleanAttachments(ev.Attachments)
+	ev.By = validText(ev.By)
+	ev.Args = validText(ev.Args)
 	ev.Usage = cleanUsage(ev.Usage)
 	ev.Notes = cleanMap(ev.Notes)
 	ev.History = cleanHistory(ev.History)
@@ -95,6 +97,7 @@ func cleanVerdict(v *guards.Verdict) {
 	v.Text = validText(v.Text)
 	v.Cause = validText(v.Cause)
 	v.Args = validText(v.Args)
+	v.State = validText(v.State)
 	if v.Action == guards.Deny && v.Text == "" {
 		v.Text = fmt.Sprintf("This call was not run: the guard %q denied it.", v.Guard)
 	}
@@ -127,4 +130,12 @@ func validText(s string) string {
 		return s
 	}
 	return strings.ToValidUTF8(s, string(utf8.RuneError))
+}
+
+// withEntry returns a copy of m with one entry set, for a map that others share.
+func withEntry[V any](m map[string]V, key string, value V) map[string]V {
+	grown := make(map[string]V, len(m)+1)
+	maps.Copy(grown, m)
+	grown[key] = value
+	return grown
 }

@@ -19,14 +19,17 @@ import (
 // grows. It builds the requests, and holds the answer and the tools' notes. The zero
 // value is ready for a run's first record. It is not safe for concurrent use.
 type Conversation struct {
-	system   string
-	tools    []llm.ToolSpec
-	messages []llm.Message
-	steps    []int // of each message
-	notes    map[string]string
-	answer   answer
-	settings llm.Settings // of the next request
-	readOnly []string     // the tools whose calls change nothing
+	system    string
+	tools     []llm.ToolSpec
+	messages  []llm.Message
+	steps     []int // of each message
+	notes     map[string]string
+	answer    answer
+	settings  llm.Settings // of the next request
+	readOnly  []string     // the tools whose calls change nothing
+	workflow  guards.Workflow
+	phase     string
+	phaseTurn llm.Message // with which the phase began
 	// maxResult is [Config.MaxResult].
 	maxResult int
 
@@ -36,6 +39,8 @@ type Conversation struct {
 	results []llm.Result
 	// lastWord is set while the last message is a reply that ended the run.
 	lastWord bool
+	// afterNudge is set while the last message is a nudge.
+	afterNudge bool
 }
 
 // Apply takes in a record that a [Machine] has accepted.
@@ -58,6 +63,9 @@ func (c *Conversation) apply(rec *Record) {
 		c.closeStep(rec.Step)
 	}
 	for _, v := range rec.Verdicts {
+		if v.Phase != "" && !v.Ignored {
+			c.changePhase(v, rec.Step)
+		}
 		if compacts(v) && !v.Ignored {
 			c.compact(v.Keep)
 		}
@@ -72,6 +80,7 @@ func (c *Conversation) apply(rec *Record) {
 
 func (c *Conversation) nudge(v guards.Verdict, step int) {
 	c.add(llm.Message{Role: llm.User, Text: v.Text, Automatic: true}, step)
+	c.afterNudge = true
 	if v.RequireCall && len(c.tools) > 0 {
 		c.settings.ToolChoice = llm.CallRequired
 	}
@@ -89,7 +98,34 @@ func (c *Conversation) restart(v guards.Verdict, step int) {
 	// The step is another for each restart, and the same when the run is resumed.
 	c.settings = llm.Settings{Temperature: new(v.Temperature), Seed: new(int64(step))}
 	registry.ForgetContents(c.notes)
+	if c.phase != "" {
+		c.add(c.phaseTurn, step)
+	}
 	c.nudge(v, step)
+}
+
+// changePhase adds the turn with which a phase begins, unless that must wait.
+func (c *Conversation) changePhase(v guards.Verdict, step int) {
+	if v.Action == guards.Ask {
+		// If the run ends while it waits, this answer was its last word.
+		c.lastWord = v.Hook == transitions.StopHook
+		return
+	}
+	shown := c.shownTools()
+	c.phase = v.Phase
+	if !sameJSON(shown, c.shownTools()) {
+		c.markStale()
+	}
+	c.phaseTurn = llm.Message{Role: llm.User, Text: v.Text, Automatic: true}
+	c.add(c.phaseTurn, step)
+}
+
+// shownTools returns the tools that the phase does not hide.
+func (c *Conversation) shownTools() []llm.ToolSpec {
+	if c.phase == "" {
+		return c.tools
+	}
+	return slices.DeleteFunc(slices.Clone(c.tools), func(t llm.ToolSpec) bool { return c.workflow.Hides(c.phase, t.Name) })
 }
 
 // closesStep reports whether the open calls all have their results after a record.
@@ -164,6 +200,7 @@ func (c *Conversation) configure(config *Config) {
 	c.system = system
 	c.tools = specs
 	c.maxResult = config.MaxResult
+	c.workflow = config.Policy.Workflow
 }
 
 func (c *Conversation) prompt(ev *Event) {
@@ -212,6 +249,8 @@ func (c *Conversation) add(msg llm.Message, step int) {
 	}
 	c.messages = append(c.messages, msg)
 	c.steps = append(c.steps, step)
+	c.lastWord = false
+	c.afterNudge = false
 }
 
 // compact stubs the long results of the steps before keep. Like markStale it
@@ -260,7 +299,7 @@ func markStale(msg *llm.Message) {
 // Request returns what the model is to be shown next. Later records do not
 // change it.
 func (c *Conversation) Request() llm.Request {
-	return llm.Request{System: c.system, Messages: slices.Clip(c.messages), Tools: c.tools, Settings: c.settings}
+	return llm.Request{System: c.system, Messages: slices.Clip(c.messages), Tools: c.shownTools(), Settings: c.settings}
 }
 
 // Notes returns the tools' notes. The map is the conversation's own.

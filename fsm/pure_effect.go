@@ -2,6 +2,7 @@ package fsm
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"time"
 
@@ -19,7 +20,7 @@ const (
 	// it. Report with [EventReply] or [EventError]. If there is a Timeout, give up
 	// that long after the Delay began, and report with [EventTimeout].
 	EffectRequest EffectKind = "request"
-	// EffectApproval: ask someone about the call, and report with [EventApproval].
+	// EffectApproval: ask someone about the call, or about entering Phase, and report with [EventApproval].
 	EffectApproval EffectKind = "approval"
 	// EffectCall: run the call, and report with [EventResult]. Unless it is
 	// ReadOnly, write down an [EventStart] first. Calls that are pending together
@@ -53,6 +54,7 @@ type Effect struct {
 	Rerun    bool          `json:"rerun,omitempty"`      // it has started before
 	Timeout  time.Duration `json:"timeout_ns,omitempty"` // none unless above zero
 
+	Phase string `json:"phase,omitempty"`
 	// Cause says why approval is needed, or why the run ended in ERRS.
 	Cause  string        `json:"cause,omitempty"`
 	Reason states.Reason `json:"reason,omitempty"`
@@ -65,11 +67,11 @@ const (
 
 // Next is the one rule for what a host does next, when its user has a prompt that
 // is yet to be recorded, or has cancelled the run. A prompt waits until no call is
-// open, and is never dropped. Without either, Next is [Machine.Pending].
+// open and no phase waits, and is never dropped. Without either, Next is [Machine.Pending].
 func (m *Machine) Next(hasPrompt, cancelled bool) []Effect {
 	at := m.State()
 	switch {
-	case hasPrompt && at != states.TPre && at != states.Tool:
+	case hasPrompt && at != states.TPre && at != states.Tool && !m.entering():
 		return []Effect{{Kind: EffectPrompt}}
 	case cancelled && m.mem.Prompted && !at.Ended():
 		return []Effect{{Kind: EffectCancel}}
@@ -86,6 +88,9 @@ func (m *Machine) Pending() []Effect {
 		return nil
 	case at.Ended():
 		return []Effect{{Kind: EffectFinished, Reason: m.mem.Reason, Cause: m.mem.Cause}}
+	case m.entering():
+		view := &m.mem.View
+		return []Effect{{Kind: EffectApproval, Step: view.Totals.Steps, Phase: view.Entering, Cause: fmt.Sprintf("the phase %q needs approval", view.Entering)}}
 	case at == states.Wait:
 		return []Effect{m.requestEffect()}
 	case slices.ContainsFunc(m.mem.Status, status.waits):
@@ -96,7 +101,7 @@ func (m *Machine) Pending() []Effect {
 
 func (m *Machine) requestEffect() Effect {
 	view := &m.mem.View
-	e := Effect{Kind: EffectRequest, Step: view.Totals.Steps + 1, Model: view.Model, Delay: m.mem.Delay, Checks: m.setup.Checks}
+	e := Effect{Kind: EffectRequest, Step: view.Totals.Steps + 1, Model: view.Model, Delay: m.mem.Delay, Checks: m.checksDue()}
 	if limit := m.setup.Policy.Budget.Time; limit > 0 {
 		e.Timeout = max(limit-view.Totals.Elapsed, time.Nanosecond)
 		e.Delay = min(e.Delay, e.Timeout)

@@ -21,13 +21,14 @@ const (
 	// EventPrompt (Text, Attachments; History on the first) is a user turn. Without text it
 	// only lets a stopped run go on.
 	EventPrompt EventKind = "prompt"
-	// EventReply (Reply; Checks if the reply is final) is the model's answer.
+	// EventReply (Reply; Checks, and their Usage, if the reply is final) is the model's answer.
 	EventReply EventKind = "reply"
 	// EventError (Err) is a request that got no reply.
 	EventError EventKind = "error"
 	// EventTimeout (Elapsed) is a request that was given up at its [Effect.Timeout].
 	EventTimeout EventKind = "timeout"
-	// EventApproval (Step, Index, Approved; Text for a denial's reason) settles a waiting call.
+	// EventApproval (Step, Index, Approved, By; Text for a denial's reason, Args to
+	// replace the call's) settles a waiting call. With Index 0 it settles a phase.
 	EventApproval EventKind = "approval"
 	// EventStart (Step, Index) says that a call with side effects is about to run.
 	EventStart EventKind = "start"
@@ -70,6 +71,8 @@ type Event struct {
 	Checks      []guards.Check    `json:"checks,omitempty"`
 	Err         *llm.Error        `json:"error,omitempty"`
 	Approved    bool              `json:"approved,omitempty"`
+	By          string            `json:"by,omitempty"` // who approved or denied
+	Args        string            `json:"args,omitempty"`
 	Result      *llm.Result       `json:"result,omitempty"`
 	Missing     bool              `json:"missing,omitempty"` // a shadow run's recording has no result
 	Usage       llm.Usage         `json:"usage,omitzero"`
@@ -112,7 +115,7 @@ type Config struct {
 	// SubAgents names the tools that are agents with journals of their own.
 	SubAgents []string          `json:"sub_agents,omitempty"`
 	Models    []llm.ModelInfo   `json:"models,omitempty"` // the first, then its fallbacks
-	Checks    []string          `json:"checks,omitempty"`
+	Checks    []string          `json:"checks,omitempty"` // for the end of the run; a phase names its own
 	Meta      map[string]string `json:"meta,omitempty"`
 	// MaxResult is the most characters of a result that the model is shown, once the
 	// guards have seen it. If it is 0, no result or check's output is cut.

@@ -22,6 +22,8 @@ func (m *Machine) fits(ev *Event, at states.State) error {
 		return need(ev.Config != nil, "it has no config")
 	case m.setup == nil:
 		return errors.New("a run starts with configure")
+	case m.entering() && ev.Kind != EventCancel && ev.Kind != EventForget:
+		return need(ev.Kind == EventApproval && ev.Index == 0 && ev.Step == m.mem.View.Totals.Steps, "a phase waits for approval")
 	case ev.Kind == EventPrompt:
 		return m.promptFits(ev, at)
 	case !m.mem.Prompted:
@@ -92,11 +94,15 @@ func checkHistory(history []llm.Message) error {
 	return need(open == 0, "the history ends on calls that have no results")
 }
 
-// checksFit keeps a host from ending a run by leaving a check out.
+// checksFit keeps a host from ending a run by leaving a check out. A shadow run
+// takes whatever checks its recording had.
 func (m *Machine) checksFit(ev *Event) error {
+	if m.setup.Shadow && m.setup.Policy.Workflow.Start != "" {
+		return nil
+	}
 	var want []string
 	if ev.Reply.Final() {
-		want = m.setup.Checks
+		want = m.checksDue()
 	}
 	if !slices.EqualFunc(ev.Checks, want, func(c guards.Check, name string) bool { return c.Name == name }) {
 		return fmt.Errorf("this reply needs the outcomes of exactly these checks: %q", want)

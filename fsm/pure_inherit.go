@@ -18,10 +18,12 @@ func (m *Machine) inherit(call *Effect, own []guards.Policy, ownMeta map[string]
 	inherited := parent.Policy
 	inherited.Nudge.OnFinish = new(false)
 	inherited.Nudge.RulesFile = ""
+	inherited.Workflow = guards.Workflow{}
 	policy, _, err := guards.Resolve(append([]guards.Policy{inherited}, own...)...)
 	if err != nil {
 		return Config{}, err
 	}
+	policy = policy.WithRulesOf(parent.Policy)
 	limit := &parent.Policy.Budget
 	spent := m.Totals()
 	budget := &policy.Budget

@@ -25,6 +25,9 @@ func (mv *move) judge(hook transitions.Hook, askGuards func()) {
 		if mv.err == nil {
 			mv.obey(v)
 		}
+		if hook == transitions.CallHook && v.Action == guards.Halt && !v.Ignored {
+			return // What follows are the answers to the open calls, which come later.
+		}
 	}
 }
 
@@ -32,7 +35,7 @@ func (mv *move) judge(hook transitions.Hook, askGuards func()) {
 // notices to its recording, so it notes any other verdict as ignored.
 func (mv *move) give(v guards.Verdict) {
 	if v.Action != guards.Allow {
-		v.Ignored = mv.setup.Shadow && v.Action != guards.Notice
+		v.Ignored = mv.setup.Shadow && v.Action != guards.Notice && v.Action != guards.Remember
 		mv.obey(v)
 	}
 }
@@ -44,13 +47,20 @@ func (mv *move) askAboutStop() {
 		return
 	}
 	step := &mv.View.Step
+	if i := slices.IndexFunc(step.Checks, func(c guards.Check) bool { return c.Outage }); i >= 0 {
+		mv.give(guards.Verdict{
+			Guard: byMachine, Hook: transitions.StopHook, Action: guards.Halt, Reason: states.ModelError,
+			Cause: fmt.Sprintf("the check %q could not judge the answer: %s", step.Checks[i].Name, step.Checks[i].Output),
+		})
+		return
+	}
 	for _, g := range mv.setup.stop {
 		v := mv.ask(g, transitions.StopHook, nil)
 		if v.Action == guards.Nudge || v.Action == guards.Retry {
 			v = mv.withinBudget(v)
 		}
-		if v.Action != guards.Allow {
-			mv.give(v)
+		mv.give(v)
+		if v.Action != guards.Allow && v.Action != guards.Remember {
 			return
 		}
 	}
@@ -85,16 +95,16 @@ func (mv *move) withinBudget(veto guards.Verdict) guards.Verdict {
 // askAboutCalls asks the call guards about each call of a new reply.
 func (mv *move) askAboutCalls() {
 	for i := range mv.Status {
-		mv.askAboutCall(i, mv.setup.call, anyVerdict)
+		mv.askAboutCall(i, anyVerdict)
 	}
 }
 
-// askAboutCall asks guards in turn about the call at i, until it has a result or
+// askAboutCall asks the guards in turn about the call at i, until it has a result or
 // the run halts. Asking for approval settles nothing, as a later guard may still
 // deny the call. Only the verdicts that count are given.
-func (mv *move) askAboutCall(i int, chain []guards.Guard, counts func(guards.Verdict) bool) {
+func (mv *move) askAboutCall(i int, counts func(guards.Verdict) bool) {
 	call := &mv.View.Step.Calls[i]
-	for _, g := range chain {
+	for _, g := range mv.setup.call {
 		if mv.Status[i] == answered || mv.halting() {
 			return
 		}
@@ -115,20 +125,43 @@ func (mv *move) askAboutCall(i int, chain []guards.Guard, counts func(guards.Ver
 
 func anyVerdict(guards.Verdict) bool { return true }
 
-// askAgainAboutCalls holds the calls that are still to run to a new setup. What a
-// guard has said of a call before is not said again, so an approval stands.
+// askAgainAboutCalls holds the calls that are still to run to a new setup.
 func (mv *move) askAgainAboutCalls() {
-	isNew := func(v guards.Verdict) bool {
-		return v.Action != guards.Notice && !slices.ContainsFunc(mv.View.Step.Verdicts, func(old guards.Verdict) bool {
-			return old.Guard == v.Guard && old.Index == v.Index && old.Action == v.Action
-		})
-	}
 	for i, status := range mv.Status {
 		willRun := !status.hasStarted() || mv.setup.repeatable(&mv.View.Step.Calls[i])
 		if willRun && mv.setup.ours() {
-			mv.askAboutCall(i, mv.setup.call, isNew)
+			mv.askAboutCall(i, mv.isNew)
 		}
 	}
+}
+
+// askAboutApproversArgs holds the arguments that an approver gave to the guards.
+func (mv *move) askAboutApproversArgs() {
+	ev := &mv.rec.Event
+	mv.give(guards.Verdict{
+		Guard: byApproval, Hook: transitions.CallHook, Index: ev.Index, Action: guards.Rewrite,
+		Args: ev.Args, Cause: "the approver changed the arguments",
+	})
+	mv.askAboutCall(ev.Index-1, mv.isNew)
+}
+
+// isNew reports whether a verdict counts when a guard is asked about a call again.
+// What it has said before is not said twice. So an approval stands, unless a guard
+// has rewritten the arguments since it was asked for.
+func (mv *move) isNew(v guards.Verdict) bool {
+	if v.Action == guards.Notice || v.Action == guards.Remember {
+		return false
+	}
+	for _, old := range slices.Backward(mv.View.Step.Verdicts) {
+		switch {
+		case old.Index != v.Index:
+		case old.Guard == v.Guard && old.Action == v.Action:
+			return false
+		case v.Action == guards.Ask && old.Action == guards.Rewrite && old.Guard != byApproval:
+			return true
+		}
+	}
+	return true
 }
 
 // askAboutResults asks every result guard about each result of the step.
@@ -168,14 +201,13 @@ func (mv *move) askAboutRequest() {
 	}
 }
 
-// askAgainAboutRequest lets the guards halt a request that they had allowed, now
-// that the setup has changed or the time has run out.
+// askAgainAboutRequest lets the guards halt a request that they had allowed, or start
+// a new workflow, now that the setup has changed or the time has run out.
 func (mv *move) askAgainAboutRequest() {
 	for _, g := range mv.setup.request {
 		v := mv.ask(g, transitions.RequestHook, nil)
-		if v.Action == guards.Halt && !mv.setup.Shadow {
+		if !mv.halting() && (v.Action == guards.Halt && !mv.setup.Shadow || v.Phase != "") {
 			mv.give(v)
-			return
 		}
 	}
 }
@@ -183,7 +215,9 @@ func (mv *move) askAgainAboutRequest() {
 // ask returns one guard's verdict at a hook, about call if the hook has calls. A
 // guard that panics, or says what cannot be obeyed, halts the run.
 func (mv *move) ask(g guards.Guard, hook transitions.Hook, call *guards.Call) guards.Verdict {
+	mv.View.State = mv.stateOf(g)
 	v, err := callHook(g, hook, &mv.View, call)
+	mv.View.State = ""
 	if v.Action == guards.Allow && err == nil {
 		return guards.Verdict{}
 	}

@@ -21,11 +21,19 @@ var hookActions = map[transitions.Hook][]guards.Action{
 	transitions.RequestHook: {guards.Compact, guards.Halt},
 }
 
+// maxState keeps the memory of a machine small.
+const maxState = 4 << 10
+
 // permits says why v cannot be obeyed here, if it cannot.
 func (mv *move) permits(v guards.Verdict) error {
 	aboutCall := v.Hook == transitions.CallHook || v.Hook == transitions.ResultHook
+	// These two go with any hook.
+	entersPhase := v.Phase != "" && (v.Action == guards.Enter || v.Action == guards.Ask)
+	remembers := v.Action == guards.Remember
 	switch {
-	case !slices.Contains(hookActions[v.Hook], v.Action):
+	case len(v.State) > maxState:
+		return fmt.Errorf("its state has %d bytes, and may have %d", len(v.State), maxState)
+	case !slices.Contains(hookActions[v.Hook], v.Action) && !entersPhase && !remembers:
 		return fmt.Errorf("the %s hook does not take the action %q", v.Hook, v.Action)
 	case aboutCall != (v.Index != 0) || v.Index < 0 || v.Index > len(mv.View.Step.Calls):
 		return fmt.Errorf("there is no call %d", v.Index)
@@ -50,6 +58,13 @@ func (mv *move) obey(v guards.Verdict) {
 		// A shadow run starts its counts afresh too, or it would report one at every step.
 		mv.outcome = v.Action
 	}
+	if v.State != "" {
+		mv.States = withEntry(mv.States, v.Guard, v.State)
+	}
+	if v.Phase != "" {
+		mv.obeyPhase(v)
+		return
+	}
 	if v.Ignored {
 		return
 	}
@@ -65,7 +80,10 @@ func (mv *move) obey(v guards.Verdict) {
 		view.Totals.Nudges++
 		view.Totals.PromptNudges++
 		view.Streaks.Nudges++
-		view.Work.Answered = view.Work.Answered || v.Grounds == guards.Plain
+		// An answer could end the run only in a phase that has no next.
+		if v.Grounds == guards.Plain && mv.setup.Policy.Workflow.Phases[view.Phase].Next == "" {
+			view.Work.Answered = true
+		}
 	case guards.Restart:
 		mv.veto = transitions.Nudge
 	case guards.Finish:

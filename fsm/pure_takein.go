@@ -49,13 +49,17 @@ func (mv *move) takeIn(ev *Event) {
 // countTime adds the time since the last event to the totals, unless the run was
 // waiting for a person, or no process had it.
 func (mv *move) countTime(ev *Event) {
-	rested := ev.Resumed || ev.Kind == EventConfigure || ev.Kind == EventPrompt || slices.ContainsFunc(mv.Status, status.waits)
+	rested := ev.Resumed || ev.Kind == EventConfigure || ev.Kind == EventPrompt || mv.awaitsApproval()
 	if ev.Elapsed > 0 {
 		mv.View.Totals.Elapsed += ev.Elapsed
 	} else if !rested && !mv.Time.IsZero() && ev.Time.After(mv.Time) {
 		mv.View.Totals.Elapsed += ev.Time.Sub(mv.Time)
 	}
 	mv.Time = ev.Time
+}
+
+func (mv *move) awaitsApproval() bool {
+	return slices.ContainsFunc(mv.Status, status.waits) || mv.at == states.Wait && mv.View.Entering != ""
 }
 
 func (mv *move) spend(u llm.Usage) { mv.View.Totals.Usage = mv.View.Totals.Usage.Add(u) }
@@ -73,6 +77,7 @@ func (mv *move) onConfigure(ev *Event) {
 	mv.View.HasTools = len(config.Tools) > 0 || !config.ours()
 	mv.View.Tools = toolNames(config)
 	mv.View.Models = max(len(config.Models), 1)
+	mv.forgetLostPhases()
 	if len(config.Checks) > 0 {
 		mv.View.Work.Answered = false // That answer has passed no check.
 	}
@@ -108,6 +113,8 @@ func (mv *move) onPrompt(ev *Event) {
 		mv.View.Stubbed = nil
 		mv.View.Totals.PromptSteps = 0
 		mv.View.Totals.PromptNudges = 0
+		mv.View.Totals.PromptPhases = 0
+		mv.View.Totals.PhaseSteps = 0
 		mv.Latest = latestCall{}
 		mv.Delay = 0
 	}
@@ -123,9 +130,13 @@ func (mv *move) onReply(ev *Event) {
 	view := &mv.View
 	mv.Delay = 0
 	mv.spend(mv.setup.priced(reply.Usage, view.Model))
+	mv.spend(ev.Usage)
 	view.Step = guards.Step{Text: reply.Text, Stop: reply.Stop, Checks: ev.Checks}
 	view.Totals.Steps++
 	view.Totals.PromptSteps++
+	if view.Phase != "" {
+		view.Totals.PhaseSteps++
+	}
 	view.Totals.Context = reply.Usage.Tokens()
 	view.Streaks.Failures = 0
 	view.Streaks.Retries = 0
@@ -182,12 +193,20 @@ func (mv *move) onError(ev *Event) {
 }
 
 func (mv *move) onApproval(ev *Event) {
+	if ev.Index == 0 {
+		mv.onPhaseApproval(ev)
+		return
+	}
 	if mv.Status[ev.Index-1].hasStarted() {
 		mv.Status[ev.Index-1] = started
 	} else {
 		mv.Status[ev.Index-1] = cleared
 	}
-	mv.judge(transitions.CallHook, mv.answerDenied)
+	if !ev.Approved {
+		mv.judge(transitions.CallHook, mv.answerDenied)
+	} else if ev.Args != "" {
+		mv.judge(transitions.CallHook, mv.askAboutApproversArgs)
+	}
 }
 
 func (mv *move) onResult(ev *Event) {

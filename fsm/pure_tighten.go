@@ -8,10 +8,11 @@ import (
 	"time"
 
 	"github.com/agentfsm/agentfsm/guards"
+	"github.com/agentfsm/agentfsm/internal/base/digest"
 )
 
-// A recorded run keeps its policy when a newer agent takes it up. But a limit or an
-// approval rule that this agent sets is meant for all of its runs, old ones too.
+// A recorded run keeps its policy when a newer agent takes it up. But a limit, a
+// rule or a workflow that this agent sets is meant for all of its runs, old ones too.
 // This file works out which of its settings hold, and which are ignored.
 
 // A demand is one safety setting of an agent.
@@ -41,6 +42,13 @@ func unmet(asked, have guards.Policy) []demand {
 			rule := map[string]guards.ToolPolicy{name: {Approval: new(true)}}
 			demands = append(demands, demand{"tools." + name + ".approval=true", guards.Policy{Tools: rule}})
 		}
+	}
+	if len(asked.Rules) > 0 && !sameJSON(have.WithRulesOf(asked), have) {
+		id := fmt.Sprintf("rules=%x", digest.Result(flatten(asked)["rules"]))
+		demands = append(demands, demand{id, guards.Policy{}.WithRulesOf(asked)})
+	}
+	if asked.Workflow.Start != "" && have.Workflow.Start == "" {
+		demands = append(demands, demand{"workflow", guards.Policy{Workflow: asked.Workflow}})
 	}
 	return demands
 }
@@ -85,6 +93,7 @@ const keptMessage = "ignored, because the run keeps what it recorded; an option 
 // and have are the agent's and the run's, resolved.
 func ignored(asked guards.Policy, given []guards.Policy, meant, have guards.Policy) []guards.Warning {
 	keys := flatten(asked)
+	delete(keys, "rules") // They hold beside the recorded ones.
 	for _, p := range given {
 		for key := range flatten(p) {
 			delete(keys, key)

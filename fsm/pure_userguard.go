@@ -15,7 +15,7 @@ type userGuard struct{ guards.Guard }
 
 func (g userGuard) OnStop(v *guards.View) guards.Verdict {
 	if hook, ok := g.Guard.(guards.StopGuard); ok {
-		return usersVerdict(hook.OnStop(copyView(v)))
+		return usersVerdict(v, hook.OnStop(copyView(v)))
 	}
 	return guards.Verdict{}
 }
@@ -23,7 +23,7 @@ func (g userGuard) OnStop(v *guards.View) guards.Verdict {
 func (g userGuard) OnCall(v *guards.View, c *guards.Call) guards.Verdict {
 	if hook, ok := g.Guard.(guards.CallGuard); ok {
 		view := copyView(v)
-		return usersVerdict(hook.OnCall(view, &view.Step.Calls[c.Index-1]))
+		return usersVerdict(v, hook.OnCall(view, &view.Step.Calls[c.Index-1]))
 	}
 	return guards.Verdict{}
 }
@@ -31,20 +31,34 @@ func (g userGuard) OnCall(v *guards.View, c *guards.Call) guards.Verdict {
 func (g userGuard) OnResult(v *guards.View, c *guards.Call) guards.Verdict {
 	if hook, ok := g.Guard.(guards.ResultGuard); ok {
 		view := copyView(v)
-		return usersVerdict(hook.OnResult(view, &view.Step.Calls[c.Index-1]))
+		return usersVerdict(v, hook.OnResult(view, &view.Step.Calls[c.Index-1]))
 	}
 	return guards.Verdict{}
 }
 
 func (g userGuard) OnRequest(v *guards.View) guards.Verdict {
 	if hook, ok := g.Guard.(guards.RequestGuard); ok {
-		return usersVerdict(hook.OnRequest(copyView(v)))
+		return usersVerdict(v, hook.OnRequest(copyView(v)))
 	}
 	return guards.Verdict{}
 }
 
-func usersVerdict(v guards.Verdict) guards.Verdict {
+// stateOf returns what a guard has asked to remember. Only a user's guard can.
+func (mv *move) stateOf(g guards.Guard) string {
+	if _, own := g.(userGuard); own && len(mv.States) > 0 {
+		return mv.States[g.Name()]
+	}
+	return ""
+}
+
+// usersVerdict takes out of a verdict what only a built-in guard may set. A verdict
+// that allows is not recorded, so one that changes the guard's state gets an action.
+func usersVerdict(view *guards.View, v guards.Verdict) guards.Verdict {
 	v.Reason = states.Guard
+	v.Phase = ""
+	if v.Action == guards.Allow && v.State != "" && v.State != view.State {
+		v.Action = guards.Remember
+	}
 	v.Grounds = ""
 	return v
 }

@@ -51,7 +51,7 @@ func detail(v guards.Verdict) string {
 	if v.Action == guards.Retry || v.Action == guards.Compact {
 		return fmt.Sprintf("%s: %s with delay %v, fallback %t, keep %d", text.Line(v.Guard), v.Action, v.Delay, v.Fallback, v.Keep)
 	}
-	return fmt.Sprintf("%s: %s %q", text.Line(v.Guard), v.Action, text.Clip(v.Text+v.Args, 400))
+	return fmt.Sprintf("%s: %s %q", text.Line(v.Guard), v.Action, text.Clip(v.Text+v.Args+v.State, 400))
 }
 
 // sameVerdict leaves out the wording that is the program's and not the policy's.

@@ -16,6 +16,7 @@ type Result struct {
 	State  states.State  `json:"state"`
 	Reason states.Reason `json:"reason"` // empty unless the run has ended
 	Cause  string        `json:"cause,omitempty"`
+	Phase  string        `json:"phase,omitempty"` // empty without a workflow
 	// Answer holds the replies with which the model meant to end the latest prompt,
 	// but none that a check rejected. Final is the last of them alone, which after a
 	// nudge may be no more than "all done".
@@ -59,7 +60,7 @@ func (s *Session) Result() Result {
 	mem := &s.machine.mem
 	t := &mem.View.Totals
 	r := Result{
-		State: s.machine.State(), Reason: mem.Reason, Cause: mem.Cause,
+		State: s.machine.State(), Reason: mem.Reason, Cause: mem.Cause, Phase: mem.View.Phase,
 		Steps: t.Steps, Calls: t.Calls, Nudges: t.Nudges, Notices: t.Notices, Usage: t.Usage,
 		Waiting: slices.Clone(s.waiting), Messages: s.conv.Request().Messages, Journal: s.journal, Warnings: s.warnings,
 	}

@@ -2,7 +2,7 @@ package fsm
 
 import "context"
 
-// Waiting is a call that waits for approval.
+// Waiting is a call that waits for approval, or a phase that does.
 type Waiting struct {
 	// ID is the call's step and index, as in "3.1". A sub-agent's call has the ids
 	// of the calls that lead to it in front, as in "3.1/2.1".
@@ -10,12 +10,15 @@ type Waiting struct {
 	Tool  string `json:"tool"`
 	Args  string `json:"args"`
 	Cause string `json:"cause,omitempty"`
+	// Phase is set, and Tool is not, if the run waits to enter that phase. The index
+	// in its ID is 0. A denial ends the run, in the phase before.
+	Phase string `json:"phase,omitempty"`
 }
 
 // Decision settles a waiting call. The zero value leaves it waiting.
 type Decision struct {
-	made, approved bool
-	reason         string
+	made, approved   bool
+	reason, by, args string
 }
 
 // Approve lets a call run.
@@ -24,12 +27,25 @@ func Approve() Decision { return Decision{made: true, approved: true} }
 // Deny answers a call with an error result that gives the reason, if there is one.
 func Deny(reason string) Decision { return Decision{made: true, reason: reason} }
 
+// By returns the decision with who made it, for the journal.
+func (d Decision) By(who string) Decision {
+	d.by = who
+	return d
+}
+
+// WithArgs returns an approval that runs the call with other arguments, a JSON
+// object. They are validated, and the guards may still deny them.
+func (d Decision) WithArgs(args string) Decision {
+	d.args = args
+	return d
+}
+
 // Approver is asked about each waiting call in turn. It should return soon after
 // ctx ends. No call of a reply runs until all of them are settled.
 type Approver func(ctx context.Context, call Waiting) Decision
 
 func waitingFor(path string, e Effect) Waiting {
-	return Waiting{ID: path + callID(e.Step, e.Index), Tool: e.Tool, Args: e.Args, Cause: e.Cause}
+	return Waiting{ID: path + callID(e.Step, e.Index), Tool: e.Tool, Args: e.Args, Cause: e.Cause, Phase: e.Phase}
 }
 
 // approve asks about the waiting calls, and keeps those that stay unsettled.
@@ -48,7 +64,7 @@ func (s *Session) approve(ctx context.Context, effects []Effect) error {
 			s.waiting = append(s.waiting, call)
 			continue
 		}
-		ev := Event{Kind: EventApproval, Step: e.Step, Index: e.Index, Approved: d.approved, Text: d.reason}
+		ev := Event{Kind: EventApproval, Step: e.Step, Index: e.Index, Approved: d.approved, Text: d.reason, By: d.by, Args: d.args}
 		if err := s.record(ctx, ev); err != nil {
 			return err
 		}

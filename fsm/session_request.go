@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/perform"
 	"github.com/agentfsm/agentfsm/llm"
 )
@@ -24,7 +23,7 @@ func (s *Session) request(ctx context.Context, e *Effect) error {
 	}
 
 	reply, failure := perform.Request(limited, s.kit.models[e.Model], s.nextRequest(ctx, e))
-	checks := s.check(ctx, &reply)
+	checks, spent := s.check(ctx, e.Checks, &reply)
 
 	// A failure that may be the cancellation's doing says nothing about the run.
 	cancelled := ctx.Err() != nil && (failure != nil || slices.ContainsFunc(checks, failed))
@@ -33,9 +32,9 @@ func (s *Session) request(ctx context.Context, e *Effect) error {
 	}
 	switch {
 	case cancelled:
-		return s.recordCancel(ctx, Event{Kind: EventCancel, Usage: reply.Usage})
+		return s.recordCancel(ctx, Event{Kind: EventCancel, Usage: reply.Usage.Add(spent)})
 	case failure == nil:
-		return s.record(ctx, Event{Kind: EventReply, Reply: &reply, Checks: checks})
+		return s.record(ctx, Event{Kind: EventReply, Reply: &reply, Checks: checks, Usage: spent})
 	case limited.Err() != nil:
 		return s.record(ctx, timeout)
 	}
@@ -53,22 +52,10 @@ func (s *Session) nextRequest(ctx context.Context, e *Effect) llm.Request {
 	}
 	s.observeEffect(ctx, e)
 	step := e.Step
-	afterNudge := req.Messages[len(req.Messages)-1].Automatic
+	afterNudge := s.conv.afterNudge
 	req.OnText = func(delta string) {
 		s.streamed = true
 		s.observe(ctx, Observation{Kind: ObserveText, Step: step, Text: delta, AfterNudge: afterNudge})
 	}
 	return req
-}
-
-// check runs the checks on a reply that would end the run.
-func (s *Session) check(ctx context.Context, reply *llm.Reply) []guards.Check {
-	if !reply.Final() {
-		return nil
-	}
-	var outcomes []guards.Check
-	for _, c := range s.checks {
-		outcomes = append(outcomes, perform.Check(ctx, c.name, c.run, reply.Text))
-	}
-	return outcomes
 }

@@ -108,7 +108,7 @@ func (s *Session) openRecorded(recorded *Config) error {
 		c.System = recorded.System
 	}
 	s.config = c
-	return covers(&c, recorded)
+	return covers(s.kit, recorded)
 }
 
 // resumedMeta keeps the recorded facts, but for those that this call's options set.
@@ -124,8 +124,9 @@ func (s *Session) resumedMeta(recorded map[string]string) map[string]string {
 	return cleanMap(meta)
 }
 
-// covers names the first thing that a recorded run had and c lacks.
-func covers(c, recorded *Config) error {
+// covers names the first thing that a recorded run had and k lacks.
+func covers(k *kit, recorded *Config) error {
+	c := &k.config
 	switch {
 	case recorded.Shadow:
 		return errors.New("a shadow run cannot be resumed")
@@ -135,7 +136,7 @@ func covers(c, recorded *Config) error {
 	return cmp.Or(
 		lacks("tool", toolNames(c), toolNames(recorded)),
 		lacks("guard", c.Guards, recorded.Guards),
-		lacks("check", c.Checks, recorded.Checks),
+		lacks("check", slices.Collect(maps.Keys(k.checks)), recorded.Checks),
 	)
 }
 

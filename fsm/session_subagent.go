@@ -23,6 +23,9 @@ func (s *Session) Child(call Effect, j Journal) *Session {
 			child = sub.agent.Session(j)
 		}
 	}
+	if len(s.inherited) > 0 {
+		child.addOptions([]Option{WithInheritedGuards(s.inherited...)})
+	}
 	child.path = s.path + callID(call.Step, call.Index) + "/"
 	child.name = cmp.Or(child.name, call.Tool)
 	child.decisions = s.decisions

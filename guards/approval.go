@@ -2,12 +2,14 @@ package guards
 
 // approval holds calls to the tools that need it. It is asked last, so that
 // nobody is troubled with a call that would not run anyway.
-type approval struct{}
+type approval struct {
+	waived func(*Call) bool // by a rule; nil if there is none
+}
 
 func (approval) Name() string { return "approval" }
 
-func (approval) OnCall(_ *View, c *Call) Verdict {
-	if !c.Approval {
+func (g approval) OnCall(_ *View, c *Call) Verdict {
+	if !c.Approval || g.waived != nil && g.waived(c) {
 		return Verdict{}
 	}
 	return Verdict{Action: Ask, Cause: toolName(c.Name) + " needs approval"}

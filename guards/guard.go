@@ -1,9 +1,10 @@
 // Package guards holds the contracts of the hooks on the machine's edges, the
 // built-in guards, and the [Policy] that sets them.
 //
-// A guard is a named, pure function of a [View]. It keeps no state, reads no
-// clock and does no I/O, so one guard serves any number of runs, and a journal
-// can be verified by asking it again. Make one with [OnStop], [OnCall],
+// A guard is a named, pure function of a [View]. It reads no clock, does no I/O
+// and keeps any state in [Verdict.State], so one guard serves any number of runs,
+// and a journal can be verified by asking it again.
+// Make one with [OnStop], [OnCall],
 // [OnResult] or [OnRequest], or implement any of their interfaces on one type.
 //
 // A guard that panics, or gives a verdict that its hook does not allow, ends the
@@ -68,8 +69,8 @@ func OnResult(name string, fn func(*View, *Call) Verdict) Guard { return resultF
 func OnRequest(name string, fn func(*View) Verdict) Guard { return requestFunc{named(name), fn} }
 
 // Chain returns the guards of a resolved policy, with own among them, in the
-// order in which they are asked: retry, repeat, loop, budget, own, nudge,
-// restart, compaction, approval. Guards that the policy turns off are left out.
+// order in which they are asked: retry, repeat, loop, budget, own, nudge, phase,
+// rule, restart, compaction, approval. Guards that the policy turns off are left out.
 func Chain(p Policy, own ...Guard) []Guard {
 	chain := append(make([]Guard, 0, 8+len(own)), retry{&p})
 	if on(p.Repeat.Enable) {
@@ -82,13 +83,22 @@ func Chain(p Policy, own ...Guard) []Guard {
 	if on(p.Nudge.Enable) {
 		chain = append(chain, newNudge(&p))
 	}
+	if p.Workflow.Start != "" {
+		chain = append(chain, phase{&p})
+	}
 	if on(p.Restart.Enable) {
 		chain = append(chain, restart{&p})
+	}
+	approval := approval{}
+	if len(p.Rules)+len(p.moreRules) > 0 {
+		rules := newRules(&p)
+		chain = append(chain, rules)
+		approval.waived = rules.waives
 	}
 	if on(p.Compaction.Enable) && p.Compaction.Tokens > 0 {
 		chain = append(chain, compaction{&p})
 	}
-	return append(chain, approval{})
+	return append(chain, approval)
 }
 
 type named string

@@ -27,6 +27,13 @@ type Policy struct {
 	Compaction CompactionPolicy `json:"compaction"`
 	// Tools overrides, by name, what tools say of themselves.
 	Tools map[string]ToolPolicy `json:"tools" settings:"strict"`
+	// Workflow and Rules are safety settings, like Budget and Tools. Sub-agents are
+	// bound by the rules, but not by the workflow.
+	Workflow Workflow `json:"workflow" settings:"strict"`
+	Rules    []Rule   `json:"rules" settings:"strict"`
+
+	// moreRules are those that [Policy.WithRulesOf] has added.
+	moreRules []ruleList
 
 	// These travel with a resolved policy, so that a journal keeps the rules and
 	// the wording that it began with. The map is never changed.
@@ -56,7 +63,7 @@ type NudgePolicy struct {
 	Enable *bool `json:"enable"` // default true
 	// OnFinish also nudges an ordinary answer of an agent that has tools and no
 	// checks. That costs Max more requests a task. Default true; false for
-	// sub-agents and in replay.
+	// sub-agents, under a workflow and in replay.
 	OnFinish *bool `json:"on_finish"`
 	// Evidence nudges a stop that something shows to be early; see [Grounds]. Default true.
 	Evidence *bool `json:"evidence"`
@@ -146,15 +153,16 @@ func on(flag *bool) bool { return flag != nil && *flag }
 
 // recorded is a policy as journals hold it.
 type recorded struct {
-	Policy  Policy            `settings:"inline"`
-	Edition int               `json:"edition"`
-	Texts   map[string]string `json:"texts"`
+	Policy    Policy            `settings:"inline"`
+	MoreRules []ruleList        `json:"more_rules" settings:"strict"`
+	Edition   int               `json:"edition"`
+	Texts     map[string]string `json:"texts"`
 }
 
 // MarshalJSON writes the fields that are set and, once resolved, the edition
 // and the texts.
 func (p Policy) MarshalJSON() ([]byte, error) {
-	r := recorded{Policy: p, Texts: p.texts}
+	r := recorded{Policy: p, MoreRules: p.moreRules, Texts: p.texts}
 	if p.edition > firstEdition {
 		r.Edition = p.edition
 	}
@@ -176,6 +184,7 @@ func (p *Policy) UnmarshalJSON(data []byte) error {
 		return err
 	}
 	*p = r.Policy
+	p.moreRules = r.MoreRules
 	p.texts = r.Texts
 	if r.Texts != nil {
 		p.edition = max(r.Edition, firstEdition)

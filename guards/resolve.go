@@ -1,6 +1,7 @@
 package guards
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -43,8 +44,8 @@ func defaultsOf(edition int) Policy {
 }
 
 // ParsePolicy reads a policy from YAML or JSON. What the text does not mention
-// stays unset, for [Resolve]. A bad value or unknown key is an error under budget
-// and tools; elsewhere it is repaired, with a warning.
+// stays unset, for [Resolve]. A bad value or unknown key is an error under budget,
+// tools, workflow and rules; elsewhere it is repaired, with a warning.
 func ParsePolicy(data []byte) (Policy, []Warning, error) {
 	doc, err := settings.Parse(data)
 	if err != nil {
@@ -66,12 +67,13 @@ func ParsePolicy(data []byte) (Policy, []Warning, error) {
 func Resolve(layers ...Policy) (Policy, []Warning, error) {
 	r := resolver{Policy: defaultsOf(editionOf(layers))}
 	for _, layer := range layers {
-		if layer.texts != nil {
-			r.texts = layer.texts
-		}
-		settings.Overlay(&r.Policy, layer)
+		r.lay(layer)
 	}
-	if err := r.checkLimits(); err != nil {
+	// A phase ends when the model answers, so an answer is nudged only on request.
+	if r.Workflow.Start != "" && !slices.ContainsFunc(layers, func(p Policy) bool { return p.Nudge.OnFinish != nil }) {
+		r.Nudge.OnFinish = new(false)
+	}
+	if err := cmp.Or(r.checkLimits(), r.Workflow.check(), r.checkRules()); err != nil {
 		return Policy{}, nil, err
 	}
 	r.repair()
@@ -84,6 +86,32 @@ func Resolve(layers ...Policy) (Policy, []Warning, error) {
 type resolver struct {
 	Policy
 	warnings []Warning
+}
+
+// lay sets what one layer sets.
+func (r *resolver) lay(layer Policy) {
+	if layer.texts != nil {
+		r.texts = layer.texts
+	}
+	if layer.Workflow.Start != "" && len(layer.Workflow.Phases) > 0 {
+		r.Workflow = Workflow{}
+	}
+	if layer.Rules != nil {
+		r.moreRules = nil
+	}
+	settings.Overlay(&r.Policy, layer)
+	if len(layer.moreRules) > 0 {
+		r.Policy = r.WithRulesOf(Policy{moreRules: layer.moreRules})
+	}
+}
+
+func (r *resolver) checkRules() error {
+	for _, list := range r.ruleLists() {
+		if _, err := compileRules(list); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (r *resolver) warn(key, format string, args ...any) {

@@ -22,7 +22,10 @@ const (
 	Supply  Action = "supply"  // do not run the call; Text is its result
 	Replace Action = "replace" // show the model Text in place of the result's
 	Compact Action = "compact" // stub the long results of the steps before Keep
+	Enter   Action = "enter"   // enter Phase, and send Text as a user turn; for the workflow alone
 	Halt    Action = "halt"    // end the run in ERRS
+	// Remember is how the machine records a verdict that allows, and sets State.
+	Remember Action = "remember"
 
 	// Only built-in guards can ask for these.
 	Restart Action = "restart" // set the prompt's turns aside, send Text, and go on
@@ -50,6 +53,11 @@ type Verdict struct {
 	// For Rewrite: the new arguments, a JSON object. They are validated again, and
 	// are what later guards, the approver and the tool see.
 	Args string `json:"args,omitempty"`
+	// State, unless it is empty, becomes the guard's [View.State] for the rest of the
+	// run, across prompts and resumes. It goes with any action, and has at most 4 kB.
+	State string `json:"state,omitempty"`
+	// For Enter, and for an Ask that waits to enter: the phase.
+	Phase string `json:"phase,omitempty"`
 	// For Retry: how long to wait, and whether to move on to the next model.
 	Delay    time.Duration `json:"delay_ns,omitempty"`
 	Fallback bool          `json:"fallback,omitempty"`

@@ -11,6 +11,11 @@ import (
 type View struct {
 	Prompt string            `json:"prompt,omitempty"` // the latest user turn
 	Meta   map[string]string `json:"meta,omitempty"`
+	// State is what the guard that is being asked has last put in [Verdict.State].
+	State string `json:"-"`
+	// Phase is the run's phase of its [Workflow], and Entering one that waits for approval.
+	Phase    string `json:"phase,omitempty"`
+	Entering string `json:"entering,omitempty"`
 	// HasTools is false for an agent that can only talk.
 	HasTools bool `json:"has_tools,omitempty"`
 	// Tools names them. It is empty also where a recording does not say what they were.
@@ -57,6 +62,8 @@ type Check struct {
 	Name   string `json:"name"`
 	Passed bool   `json:"passed"`
 	Output string `json:"output,omitempty"`
+	// Outage says that the check could not judge, for the cause in Output.
+	Outage bool `json:"outage,omitempty"`
 	// Edited is set by the machine once a guard has replaced the output, or it was cut.
 	Edited bool `json:"edited,omitempty"`
 }
@@ -103,6 +110,8 @@ type Totals struct {
 	// These start again at each prompt.
 	PromptSteps  int `json:"prompt_steps"`
 	PromptNudges int `json:"prompt_nudges"`
+	PromptPhases int `json:"prompt_phases,omitempty"` // phases entered
+	PhaseSteps   int `json:"phase_steps,omitempty"`   // since the latest of them
 }
 
 // Streaks counts what has happened in a row. A prompt clears them all.

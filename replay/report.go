@@ -34,7 +34,8 @@ type Report struct {
 	Meta     map[string]json.RawMessage `json:"meta"`
 }
 
-// Finding is a verdict that nudges, gives a notice, denies a call or halts.
+// Finding is a verdict that nudges, gives a notice, denies a call or halts, or
+// any verdict of a user's own guard.
 type Finding struct {
 	Guard  string        `json:"guard"`
 	Action guards.Action `json:"action"`
@@ -53,6 +54,7 @@ type Finding struct {
 type tally struct {
 	Report
 	calls  []llm.Call // of the latest reply
+	own    []string   // the names of the user's guards
 	halted bool
 }
 
@@ -68,6 +70,9 @@ func newTally(r *Run) *tally {
 }
 
 func (t *tally) add(rec *fsm.Record) {
+	if rec.Config != nil {
+		t.own = rec.Config.Guards
+	}
 	calls, tokens := 0, rec.Usage.Tokens()
 	if rec.Kind == fsm.EventReply {
 		if t.calls = rec.Reply.Calls; rec.Reply.Stop == llm.Refusal {
@@ -89,15 +94,15 @@ func (t *tally) add(rec *fsm.Record) {
 }
 
 func (t *tally) note(step int, v *guards.Verdict) {
-	if !finding.Is(v.Guard, v.Action, t.halted) {
+	if !finding.Is(v.Guard, v.Action, t.own, t.halted) {
 		return
 	}
-	f := Finding{Guard: v.Guard, Action: v.Action, Level: v.Level, Step: step, Cause: v.Cause, Text: v.Text}
+	f := Finding{Guard: v.Guard, Action: finding.ActionOf(v.Guard, v.Action, t.own, t.halted), Level: v.Level, Step: step, Cause: v.Cause, Text: v.Text}
 	if v.Index > 0 {
 		f.Call, f.Tool = t.Calls-len(t.calls)+v.Index, t.calls[v.Index-1].Name
 	}
 	t.Findings = append(t.Findings, f)
-	if v.Action != guards.Halt {
+	if f.Action != guards.Halt {
 		return
 	}
 	if t.halted = true; v.Hook == transitions.CallHook && v.Ignored {

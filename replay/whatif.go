@@ -5,6 +5,7 @@ import (
 
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/guards"
+	"github.com/agentfsm/agentfsm/internal/finding"
 	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/states"
 	"github.com/agentfsm/agentfsm/transitions"
@@ -37,11 +38,22 @@ func (s *shadow) whatIf(records []fsm.Record, p guards.Policy, own []string) {
 		case fsm.EventResult:
 			r.results[ev.Index-1] = ev
 		case fsm.EventCancel:
+			if ev.Index > 0 {
+				continue // The sub-agent's call stays open, and its result may yet come.
+			}
 			if r.results, r.fed = nil, 0; !s.machine.State().Ended() {
 				r.feed(ev)
 			}
 			continue
-		case fsm.EventPrompt, fsm.EventForget:
+		case fsm.EventPrompt:
+			if r.fed == len(r.results) { // Otherwise it returns to a sub-agent's call.
+				r.feed(ev)
+			}
+		case fsm.EventTimeout:
+			if r.machine.State() == states.Wait {
+				r.feed(ev)
+			}
+		case fsm.EventForget:
 			r.feed(ev)
 		}
 		r.answer()
@@ -78,7 +90,7 @@ func (r *rerun) answer() {
 			r.results[v.Index-1] = fsm.Event{
 				Kind: fsm.EventResult, Step: r.was.Step, Index: v.Index,
 				Result:  &llm.Result{Text: v.Text, IsError: v.Action == guards.Deny},
-				Missing: r.was.Reason != "" && v.Guard == "machine",
+				Missing: r.was.Reason != "" && finding.StandsIn(&v),
 			}
 		}
 	}

@@ -2,6 +2,7 @@ package temporal
 
 import (
 	"encoding/json"
+	"maps"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -29,6 +30,8 @@ const (
 func outline(rec fsm.Record) fsm.Record {
 	rec.Text = trace(rec.Text)
 	rec.Cause = ""
+	rec.Args = trace(rec.Args)
+	rec.By = ""
 	rec.Attachments = nil
 	rec.History = nil
 	rec.Notes = nil
@@ -54,6 +57,7 @@ func outline(rec fsm.Record) fsm.Record {
 	for i := range rec.Verdicts {
 		v := &rec.Verdicts[i]
 		v.Args = ""
+		v.State = ""
 		if v.Action == guards.Halt {
 			v.Text = fit(v.Text, maxCause)
 			v.Cause = fit(v.Cause, maxCause)
@@ -67,7 +71,12 @@ func outline(rec fsm.Record) fsm.Record {
 
 func outlineConfig(c fsm.Config) *fsm.Config {
 	c.System, c.Rules, c.Host, c.Meta = "", "", nil, nil
-	c.Policy = guards.Policy{Budget: c.Policy.Budget, Tools: c.Policy.Tools}
+	c.Policy = guards.Policy{Budget: c.Policy.Budget, Tools: c.Policy.Tools, Workflow: c.Policy.Workflow}
+	c.Policy.Workflow.Phases = maps.Clone(c.Policy.Workflow.Phases)
+	for name, phase := range c.Policy.Workflow.Phases {
+		phase.Prompt = ""
+		c.Policy.Workflow.Phases[name] = phase
+	}
 	c.Tools, c.Models = slices.Clone(c.Tools), slices.Clone(c.Models)
 	for i := range c.Tools {
 		c.Tools[i].Description, c.Tools[i].Schema = "", nil

@@ -66,6 +66,8 @@ type Invocation struct {
 	// Notes holds what tools have noted in this run. Read it only, and only
 	// until Call returns.
 	Notes map[string]string
+	// Meta holds the facts that the run was given about itself. Read it only.
+	Meta map[string]string
 	// WriteAhead records notes at once, so that they survive a crash in the
 	// middle of the call. If it fails, the tool should not go on to its side
 	// effect. It is nil for a read-only tool, and may be nil outside a run.

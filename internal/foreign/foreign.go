@@ -33,7 +33,7 @@ func HasSafetyRule(p guards.Policy) bool {
 			return true
 		}
 	}
-	return false
+	return len(p.Rules) > 0 || p.Workflow.Start != ""
 }
 
 // RunChecks runs shell commands in dir, and returns their outcomes for the reply's

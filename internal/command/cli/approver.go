@@ -45,7 +45,7 @@ const approvalPrompt = "Run it? y, n, or a reason to deny it: "
 
 // question is what stands above the [approvalPrompt].
 func question(p palette, call fsm.Waiting) string {
-	return p.paint(bold, "Call "+call.ID+" needs approval:") + "\n" + showCall(call)
+	return p.paint(bold, waitingName(call)+" needs approval:") + "\n" + showCall(call)
 }
 
 // decision leaves the call waiting if the input has ended.
@@ -62,8 +62,19 @@ func decision(line string, err error) fsm.Decision {
 	return fsm.Deny(line)
 }
 
+// waitingName names what waits, by the id that --call takes.
+func waitingName(call fsm.Waiting) string {
+	if call.Phase != "" {
+		return "Phase change " + call.ID
+	}
+	return "Call " + call.ID
+}
+
 // showCall shows all of a call: people approve only what they can see.
 func showCall(call fsm.Waiting) string {
+	if call.Phase != "" {
+		return "  enter the phase " + text.Line(call.Phase)
+	}
 	var args bytes.Buffer
 	if json.Indent(&args, []byte(strings.TrimSpace(call.Args)), "  ", "  ") != nil {
 		args.WriteString(text.Line(call.Args))

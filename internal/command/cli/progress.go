@@ -9,6 +9,7 @@ import (
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/base/text"
+	"github.com/agentfsm/agentfsm/internal/finding"
 	"github.com/agentfsm/agentfsm/llm"
 )
 
@@ -86,7 +87,7 @@ func (p *progress) record(indent string, o fsm.Observation) {
 	}
 	for _, v := range rec.Verdicts {
 		// The question itself, or the list of waiting calls, follows an ask.
-		if v.Action != guards.Ask {
+		if v.Action != guards.Ask && v.Action != guards.Remember {
 			p.line(indent, "", p.colour.paint(yellow, verdictLabel(v)+":")+" "+text.Brief(v.Cause, 2*progressWidth))
 		}
 		if p.quotes && (v.Action == guards.Nudge || v.Action == guards.Notice) {
@@ -112,9 +113,11 @@ func (p *progress) reply(indent string, step int, r *llm.Reply) {
 func verdictLabel(v guards.Verdict) string {
 	label := string(v.Action)
 	switch {
-	case v.Guard == "repeat":
+	case v.Phase != "":
+		return "phase " + text.Line(v.Phase)
+	case finding.CountsRepeats(&v):
 		return fmt.Sprintf("repeat notice, level %d", v.Level)
-	case v.Guard == "machine":
+	case finding.StandsIn(&v):
 		return "no result"
 	case v.Fallback:
 		label += " on the next model"

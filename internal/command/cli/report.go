@@ -32,7 +32,7 @@ func Report(cmd *cobra.Command, result fsm.Result, journal string, asJSON, answe
 		fmt.Fprintln(side, totals(paletteFor(side), result))
 	}
 	for _, w := range result.Waiting {
-		fmt.Fprintf(side, "Call %s waits for approval:\n%s\n", w.ID, showCall(w))
+		fmt.Fprintf(side, "%s waits for approval:\n%s\n", waitingName(w), showCall(w))
 	}
 	return nil
 }
@@ -62,6 +62,9 @@ func totals(p palette, r fsm.Result) string {
 		state = p.paint(green, "DONE") + " (completed)"
 	case states.Errs:
 		state = p.paint(red, "ERRS") + " (" + text.Line(string(r.Reason)) + ")"
+	}
+	if r.Phase != "" {
+		state += " in the phase " + text.Line(r.Phase)
 	}
 	line := fmt.Sprintf("%s: %s, %s, %s, %s", state,
 		text.Count(r.Steps, "step"), text.Count(r.Calls, "call"), text.Count(r.Nudges, "nudge"), text.Count(r.Notices, "notice"))

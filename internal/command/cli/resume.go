@@ -37,6 +37,7 @@ and has none is not either: the model is told that its outcome is unknown.`,
 	flags.bind(cmd)
 	cmd.Flags().BoolVar(&decisions.Approve, "approve", false, "run the waiting calls")
 	decisions.Bind(cmd)
+	cmd.Flags().StringVar(&decisions.by, "by", "", "`who` approves or denies, for the journal")
 	cmd.MarkFlagsMutuallyExclusive("approve", "deny")
 	return cmd
 }
@@ -96,7 +97,7 @@ func resumeOptions(cmd *cobra.Command, flags *DecisionFlags, waiting []fsm.Waiti
 		if flags.Deny {
 			decision = fsm.Deny(flags.Reason)
 		}
-		opts = append(opts, fsm.WithDecision(id, decision))
+		opts = append(opts, fsm.WithDecision(id, decision.By(flags.by)))
 	}
 	for _, arg := range prompt {
 		text, err := ReadPrompt(cmd, arg)
@@ -139,6 +140,7 @@ func recordedSetup(cmd *cobra.Command, flags *liveFlags, path string, c *fsm.Con
 type DecisionFlags struct {
 	Approve, Deny bool
 	Reason        string
+	by            string
 	calls         []string
 }
 

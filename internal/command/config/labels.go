@@ -372,6 +372,96 @@ var labels = map[string][3]string{
 		"停用|不使用此服务器。",
 		"Отключён|Не использовать этот сервер.",
 	},
+	"workflow": {
+		"Workflow|Phases that lead a run, each with its own prompt, tools and check.",
+		"工作流|引导运行的各个阶段，每个阶段有自己的提示、工具和检查。",
+		"Рабочий процесс|Этапы запуска, у каждого свои указание, инструменты и проверка.",
+	},
+	"workflow.start": {
+		"Start|The first phase.",
+		"起点|第一个阶段。",
+		"Начало|Первый этап.",
+	},
+	"workflow.hide_tools": {
+		"Hide tools|The default for each phase's hide_tools.",
+		"隐藏工具|各阶段 hide_tools 的默认值。",
+		"Скрывать инструменты|Значение hide_tools по умолчанию для всех этапов.",
+	},
+	"workflow.phases": {
+		"Phases|By name. A phase ends when the model answers and its check passes.",
+		"阶段|按名称列出。模型作答且检查通过后，阶段结束。",
+		"Этапы|По именам. Этап завершается, когда модель ответила и проверка пройдена.",
+	},
+	"workflow.phases.prompt": {
+		"Prompt|Sent as an automatic turn when the phase is entered.",
+		"提示|进入阶段时作为自动消息发送。",
+		"Указание|Отправляется автоматически в начале этапа.",
+	},
+	"workflow.phases.tools": {
+		"Tools|Names or globs of those that may be called. Unless set, all.",
+		"工具|可调用工具的名称或通配符。未设置时为全部。",
+		"Инструменты|Имена или шаблоны разрешённых инструментов. По умолчанию все.",
+	},
+	"workflow.phases.hide_tools": {
+		"Hide tools|Also leave the other tools out of requests, which costs the prompt cache.",
+		"隐藏工具|同时不在请求中列出其他工具，会使提示缓存失效。",
+		"Скрывать инструменты|Не включать остальные инструменты в запросы, ценой кэша промпта.",
+	},
+	"workflow.phases.steps": {
+		"Steps|The most replies of the phase for one prompt.",
+		"步数|每个请求在该阶段的最大回复数。",
+		"Шаги|Наибольшее число ответов этапа на один запрос.",
+	},
+	"workflow.phases.check": {
+		"Check|A shell command that must succeed for the phase to end.",
+		"检查|阶段结束前必须成功的 shell 命令。",
+		"Проверка|Команда оболочки, без успеха которой этап не завершится.",
+	},
+	"workflow.phases.next": {
+		"Next|Where the run goes when the phase ends. Without it the run is done.",
+		"下一阶段|阶段结束后进入的阶段。未设置时运行完成。",
+		"Далее|Следующий этап. Без него запуск завершается.",
+	},
+	"workflow.phases.on_fail": {
+		"On failure|Where the run goes when the steps or the nudges are spent.",
+		"失败时|步数或催促次数用完后进入的阶段。",
+		"При неудаче|Куда перейти, когда шаги или напоминания исчерпаны.",
+	},
+	"workflow.phases.after": {
+		"After|By tool, where the run goes when a call of it succeeds.",
+		"调用之后|按工具列出，调用成功后进入的阶段。",
+		"После вызова|По инструментам: куда перейти после успешного вызова.",
+	},
+	"workflow.phases.approval": {
+		"Approval|Wait for a person before the phase is entered.",
+		"批准|进入该阶段前等待人工批准。",
+		"Одобрение|Ждать решения человека перед началом этапа.",
+	},
+	"rules": {
+		"Rules|The first rule that matches a call decides on it.",
+		"规则|第一条匹配调用的规则决定如何处理。",
+		"Правила|Судьбу вызова решает первое подходящее правило.",
+	},
+	"rules.tool": {
+		"Tool|A name or a glob.",
+		"工具|名称或通配符。",
+		"Инструмент|Имя или шаблон.",
+	},
+	"rules.args": {
+		"Arguments|Regular expressions by argument. For allow, each must match the whole value.",
+		"参数|按参数列出的正则表达式。对 allow 而言须匹配整个值。",
+		"Аргументы|Регулярные выражения по аргументам. Для allow значение должно совпасть целиком.",
+	},
+	"rules.action": {
+		"Action|allow waives the tool's own approval; ask, deny and halt restrict.",
+		"动作|allow 免去工具自身的批准；ask、deny 和 halt 施加限制。",
+		"Действие|allow снимает одобрение самого инструмента; ask, deny и halt ограничивают.",
+	},
+	"rules.text": {
+		"Text|What the model is told of a denial.",
+		"文本|拒绝时告知模型的内容。",
+		"Текст|Что сообщить модели при отказе.",
+	},
 	"agents": {
 		"Sub-agents|Agents that the main one can hand work to, by tool name.",
 		"子智能体|主智能体可以委派任务的智能体，按工具名称列出。",

@@ -2,6 +2,7 @@ package host
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -17,7 +18,7 @@ import (
 // system prompt are not among them: a resumed run takes those as its own options.
 func (p *Parts) Agent(more ...fsm.Option) (*fsm.Agent, error) {
 	s := p.setup
-	opts := []fsm.Option{fsm.WithFallbacks(p.fallbacks...), fsm.WithTools(p.chosenTools()...), fsm.WithHostSettings(s.Record())}
+	opts := []fsm.Option{fsm.WithFallbacks(p.fallbacks...), fsm.WithTools(p.chosenTools()...), fsm.WithHostSettings(s.Record()), p.phaseChecks()}
 	for _, name := range slices.Sorted(maps.Keys(s.Config.Agents)) {
 		if !p.isChosen(name) {
 			continue
@@ -32,6 +33,13 @@ func (p *Parts) Agent(more ...fsm.Option) (*fsm.Agent, error) {
 		opts = append(opts, fsm.WithCheck(command, proc.Check(s.Dir, command)))
 	}
 	return fsm.NewAgent(p.model, append(opts, more...)...)
+}
+
+// phaseChecks takes the check of each phase for a shell command.
+func (p *Parts) phaseChecks() fsm.Option {
+	return fsm.WithPhaseChecks(func(ctx context.Context, command, reply string) error {
+		return proc.Check(p.setup.Dir, command)(ctx, reply)
+	})
 }
 
 // subAgent builds a sub-agent, on behalf of those in callers.
@@ -51,7 +59,7 @@ func (p *Parts) subAgent(name string, callers []string) (tools.Tool, error) {
 			}
 		}
 	}
-	opts := []fsm.Option{fsm.WithSystem(c.System), fsm.WithPolicy(c.Policy), fsm.WithTools(chosen...)}
+	opts := []fsm.Option{fsm.WithSystem(c.System), fsm.WithPolicy(c.Policy), fsm.WithTools(chosen...), p.phaseChecks()}
 	if c.Model.Name == "" {
 		opts = append(opts, fsm.WithFallbacks(p.fallbacks...))
 	}

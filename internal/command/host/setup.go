@@ -5,6 +5,7 @@ package host
 import (
 	"encoding/json"
 	"errors"
+	"maps"
 	"slices"
 
 	"github.com/agentfsm/agentfsm/guards"
@@ -40,13 +41,25 @@ func (s *Setup) FindScripts() {
 	}
 	known := s.Scripts
 	s.Scripts = map[string][]string{}
-	for _, check := range s.Checks {
+	for _, check := range s.allChecks(known) {
 		found, searched := known[check]
 		if !searched {
 			found = append([]string{}, scripts.Executed(s.Dir, check)...)
 		}
 		s.Scripts[check] = found
 	}
+}
+
+// allChecks returns the commands of the checks: those of the flags and the phases, and
+// those that were looked at before a resume.
+func (s *Setup) allChecks(earlier map[string][]string) []string {
+	commands := slices.AppendSeq(slices.Clone(s.Checks), maps.Keys(earlier))
+	for _, phase := range s.Config.Policy.Workflow.Phases {
+		if phase.Check != "" {
+			commands = append(commands, phase.Check)
+		}
+	}
+	return commands
 }
 
 // Allows reports whether calls to the tool are approved in advance.

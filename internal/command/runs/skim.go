@@ -48,6 +48,7 @@ func skim(path string) (*Run, error) {
 
 // tally folds a journal's records into its [Run].
 type tally struct {
+	own []string // the names of the user's guards
 	Run
 	halted bool
 	prices []guards.Price // of the first model, and then of each fallback
@@ -115,6 +116,10 @@ func (t *tally) add(record scan.Value) {
 
 func (t *tally) configure(config scan.Value) {
 	t.ID = cmp.Or(config.Get("run_id").Text(), strings.TrimSuffix(filepath.Base(t.Journal), ".jsonl"))
+	t.own = nil
+	for _, name := range config.Get("guards").Elements() {
+		t.own = append(t.own, strings.Clone(name.Text()))
+	}
 	t.parent = config.Get("parent").Text()
 	t.Folder = cmp.Or(config.Get("host").Get("dir").Text(), config.Get("meta").Get("cwd").Text())
 	t.model = 0
@@ -141,7 +146,7 @@ func (t *tally) spend(usage llm.Usage) {
 
 func (t *tally) note(verdict scan.Value) {
 	action := guards.Action(verdict.Get("action").Text())
-	if finding.Is(verdict.Get("guard").Text(), action, t.halted) {
+	if finding.Is(verdict.Get("guard").Text(), action, t.own, t.halted) {
 		t.Findings++
 		t.halted = t.halted || action == guards.Halt
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/guards"
+	"github.com/agentfsm/agentfsm/internal/finding"
 	"github.com/agentfsm/agentfsm/transitions"
 	"github.com/agentfsm/agentfsm/transitions/diagram"
 )
@@ -44,7 +45,7 @@ func RunDiagram(records []fsm.Record) diagram.Diagram {
 		}
 		for _, v := range records[i].Verdicts {
 			// The machine's own verdicts only answer the calls that a stop leaves open.
-			if v.Guard == "machine" || v.Action == guards.Halt && v.Ignored && halted {
+			if finding.StandsIn(&v) || v.Action == guards.Remember || v.Action == guards.Halt && v.Ignored && halted {
 				continue
 			}
 			halted = halted || v.Action == guards.Halt

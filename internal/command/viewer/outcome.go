@@ -97,7 +97,7 @@ func (o *outcome) add(rec *fsm.Record, config *fsm.Config) {
 
 // isDenial leaves out the machine's own, which only answer the calls that a stop leaves open.
 func isDenial(v guards.Verdict) bool {
-	return v.Action == guards.Deny && v.Guard != "machine" && !finding.Is(v.Guard, v.Action, false)
+	return v.Action == guards.Deny && !finding.StandsIn(&v) && !finding.Is(v.Guard, v.Action, nil, false)
 }
 
 // subAgentID returns the id of the run behind a call, or "" for a plain tool's.

@@ -1,0 +1,128 @@
+package guards
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/agentfsm/agentfsm/states"
+)
+
+// maxMoves bounds the phases that one prompt can enter if there is no step budget.
+// Phases that lead to one another would otherwise ask the model for ever.
+const maxMoves = 100
+
+// phase leads a run through the policy's [Workflow].
+type phase struct{ *Policy }
+
+func (phase) Name() string { return "phase" }
+
+// current returns the name of the run's phase. A run that has entered none yet is
+// held to the first.
+func (g phase) current(v *View) string { return cmp.Or(v.Phase, g.Workflow.Start) }
+
+// OnRequest starts the workflow, and ends a phase whose steps are spent.
+func (g phase) OnRequest(v *View) Verdict {
+	p := g.Workflow.Phases[v.Phase]
+	switch {
+	case v.Entering != "":
+		return Verdict{}
+	case v.Phase == "":
+		return g.enter(g.Workflow.Start, "the workflow starts")
+	case g.Budget.Steps <= 0 && v.Totals.PromptPhases > maxMoves:
+		return Verdict{Action: Halt, Reason: states.Loop, Cause: fmt.Sprintf("the run has changed its phase %d times for one prompt", maxMoves)}
+	case p.Steps <= 0 || v.Totals.PhaseSteps < p.Steps:
+		return Verdict{}
+	}
+	cause := fmt.Sprintf("%s.steps is spent: %d", phaseKey(v.Phase), p.Steps)
+	if p.OnFail == "" {
+		return Verdict{Action: Halt, Reason: states.Budget, Cause: cause}
+	}
+	return g.enter(p.OnFail, cause)
+}
+
+// OnCall denies a call that the phase does not allow. It does the same for a call
+// that would run after an earlier one of its reply has left the phase.
+func (g phase) OnCall(v *View, c *Call) Verdict {
+	name := g.current(v)
+	p := g.Workflow.Phases[name]
+	if !p.allows(c.Name) {
+		return Verdict{
+			Action: Deny,
+			Text:   g.text("phase.denied", "{tool}", toolName(c.Name), "{phase}", name, "{tools}", strings.Join(p.Tools, ", ")),
+			Cause:  fmt.Sprintf("%s is not among the tools of the phase %q", toolName(c.Name), name),
+		}
+	}
+	for _, later := range g.mayEnter(name, v.Step.Calls[:c.Index-1]) {
+		if p := g.Workflow.Phases[later]; !p.allows(c.Name) || on(p.Approval) {
+			return Verdict{
+				Action: Deny,
+				Text:   g.text("phase.leaving"),
+				Cause:  fmt.Sprintf("an earlier call of the reply may lead to the phase %q", later),
+			}
+		}
+	}
+	return Verdict{}
+}
+
+// mayEnter returns the phases to which calls can lead from a phase, if they succeed.
+func (g phase) mayEnter(from string, calls []Call) []string {
+	reached := []string{from}
+	for _, call := range calls {
+		for _, name := range reached {
+			target := g.Workflow.Phases[name].after(call.Name)
+			if target != "" && !call.Result.IsError && !slices.Contains(reached, target) {
+				reached = append(reached, target)
+			}
+		}
+	}
+	return reached[1:]
+}
+
+// OnResult moves on after a call that succeeded.
+func (g phase) OnResult(v *View, c *Call) Verdict {
+	p := g.Workflow.Phases[g.current(v)]
+	target := p.after(c.Name)
+	if target == "" || c.Result.IsError || !p.allows(c.Name) || v.Entering != "" {
+		return Verdict{}
+	}
+	return g.enter(target, toolName(c.Name)+" succeeded")
+}
+
+// OnStop ends the phase at an answer for which no earlier guard had a nudge.
+func (g phase) OnStop(v *View) Verdict {
+	if !v.Step.Finishing() {
+		return Verdict{}
+	}
+	name := g.current(v)
+	p := g.Workflow.Phases[name]
+	failed := slices.IndexFunc(v.Step.Checks, func(c Check) bool { return !c.Passed })
+	switch {
+	case failed >= 0 && p.OnFail != "":
+		check := v.Step.Checks[failed]
+		verdict := g.enter(p.OnFail, fmt.Sprintf("the check %q failed, and no nudge is left", check.Name))
+		verdict.Text += "\n\n" + g.text("phase.failed", "{phase}", name, "{output}", strings.TrimSpace(check.Output))
+		return verdict
+	case failed < 0 && p.Next != "":
+		return g.enter(p.Next, fmt.Sprintf("the phase %q has ended", name))
+	}
+	return Verdict{}
+}
+
+// enter returns the verdict that enters a phase, or that asks for approval to.
+func (g phase) enter(name, cause string) Verdict {
+	p := g.Workflow.Phases[name]
+	parts := []string{g.text("nudge.automatic"), g.text("phase.begins", "{phase}", name)}
+	if p.Prompt != "" {
+		parts = append(parts, p.Prompt)
+	}
+	if len(p.Tools) > 0 {
+		parts = append(parts, g.text("phase.tools", "{tools}", strings.Join(p.Tools, ", ")))
+	}
+	v := Verdict{Action: Enter, Phase: name, Text: strings.Join(parts, "\n\n"), Cause: cause}
+	if on(p.Approval) {
+		v.Action = Ask
+	}
+	return v
+}

@@ -1,0 +1,182 @@
+package guards
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+
+	"github.com/agentfsm/agentfsm/internal/base/argument"
+	"github.com/agentfsm/agentfsm/states"
+)
+
+// Rule says what happens to the calls that it matches. Of a policy's rules, the
+// first that matches a call decides.
+type Rule struct {
+	Tool string `json:"tool"` // a name or a glob
+	// Args are regular expressions, by the argument's name. All must match. They meet
+	// the decoded value, and a path also in its cleaned form. For [RuleAllow] each must
+	// match the whole value, and for the other actions any part of it.
+	Args   map[string]string `json:"args"`
+	Action RuleAction        `json:"action" jsonschema:"enum=allow,enum=ask,enum=deny,enum=halt"`
+	// Text is what the model is told of a denial, and people of the other actions.
+	Text string `json:"text"`
+}
+
+// RuleAction is what a [Rule] does.
+type RuleAction string
+
+// The actions of a rule, from the mildest to the strictest.
+const (
+	RuleAllow RuleAction = "allow" // waive the tool's own approval, and no other
+	RuleAsk   RuleAction = "ask"
+	RuleDeny  RuleAction = "deny"
+	RuleHalt  RuleAction = "halt"
+)
+
+var ruleActions = []RuleAction{RuleAllow, RuleAsk, RuleDeny, RuleHalt}
+
+// ruleList is a list of rules that hold beside a policy's own.
+type ruleList struct {
+	Rules []Rule `json:"rules"`
+}
+
+// WithRulesOf returns p bound also by the rules of other, as a sub-agent is by its
+// parent's. Each list of rules is matched by itself, and the strictest outcome
+// wins. Only p's own rules can waive an approval.
+func (p Policy) WithRulesOf(other Policy) Policy {
+	for _, list := range other.ruleLists() {
+		known := slices.ContainsFunc(p.ruleLists(), func(have []Rule) bool { return slices.EqualFunc(have, list, sameRule) })
+		if len(list) > 0 && !known {
+			p.moreRules = append(slices.Clip(p.moreRules), ruleList{list})
+		}
+	}
+	return p
+}
+
+// ruleLists returns the policy's own rules, and then each further list.
+func (p *Policy) ruleLists() [][]Rule {
+	lists := [][]Rule{p.Rules}
+	for _, list := range p.moreRules {
+		lists = append(lists, list.Rules)
+	}
+	return lists
+}
+
+func sameRule(a, b Rule) bool {
+	return a.Tool == b.Tool && a.Action == b.Action && a.Text == b.Text && maps.Equal(a.Args, b.Args)
+}
+
+// matcher is a rule with its patterns compiled.
+type matcher struct {
+	Rule
+	key      string // where it stands in the config
+	patterns map[string]*regexp.Regexp
+}
+
+func compileRules(list []Rule) ([]matcher, error) {
+	matchers := make([]matcher, len(list))
+	for i, r := range list {
+		m := matcher{Rule: r, key: fmt.Sprintf("rules.%d", i), patterns: map[string]*regexp.Regexp{}}
+		if err := checkGlob(r.Tool); err != nil {
+			return nil, fmt.Errorf("%s.tool: %w", m.key, err)
+		}
+		if !slices.Contains(ruleActions, r.Action) {
+			return nil, fmt.Errorf("%s.action: want allow, ask, deny or halt, found %q", m.key, r.Action)
+		}
+		for _, name := range slices.Sorted(maps.Keys(r.Args)) {
+			pattern, err := regexp.Compile(r.Args[name])
+			if err == nil && r.Action == RuleAllow {
+				pattern, err = regexp.Compile(`\A(?:` + r.Args[name] + `)\z`)
+			}
+			if err != nil {
+				return nil, fmt.Errorf("%s.args.%s: %w", m.key, toolName(name), err)
+			}
+			m.patterns[name] = pattern
+		}
+		matchers[i] = m
+	}
+	return matchers, nil
+}
+
+// matches errs on the safe side. A rule that allows needs every value that an
+// argument holds to match, and the others need only one reading of one value.
+// Arguments that cannot be read match every rule but those that allow.
+func (m *matcher) matches(c *Call) bool {
+	if !globMatches(m.Tool, c.Name) {
+		return false
+	}
+	for name, pattern := range m.patterns {
+		values, readable := argument.Values(c.Args, name)
+		var matched bool
+		if m.Action == RuleAllow {
+			misses := func(value argument.Value) bool { return !pattern.MatchString(value.Meaning()) }
+			matched = len(values) > 0 && !slices.ContainsFunc(values, misses)
+		} else {
+			hits := func(value argument.Value) bool { return slices.ContainsFunc(value.Readings(), pattern.MatchString) }
+			matched = !readable || slices.ContainsFunc(values, hits)
+		}
+		if !matched {
+			return false
+		}
+	}
+	return true
+}
+
+// firstMatch returns the rule that decides on a call, or nil.
+func firstMatch(list []matcher, c *Call) *matcher {
+	for i := range list {
+		if list[i].matches(c) {
+			return &list[i]
+		}
+	}
+	return nil
+}
+
+// rules holds calls to the policy's lists of rules, of which its own is the first.
+type rules struct {
+	*Policy
+	lists [][]matcher
+}
+
+func newRules(p *Policy) rules {
+	g := rules{Policy: p}
+	for _, list := range p.ruleLists() {
+		matchers, _ := compileRules(list) // Resolve has refused a bad rule.
+		g.lists = append(g.lists, matchers)
+	}
+	return g
+}
+
+func (rules) Name() string { return "rule" }
+
+func (g rules) OnCall(_ *View, c *Call) Verdict {
+	strictest := &matcher{Rule: Rule{Action: RuleAllow}}
+	for _, list := range g.lists {
+		m := firstMatch(list, c)
+		if m != nil && slices.Index(ruleActions, m.Action) > slices.Index(ruleActions, strictest.Action) {
+			strictest = m
+		}
+	}
+	if strictest.Action == RuleAllow {
+		return Verdict{}
+	}
+	cause := fmt.Sprintf("%s matches this call of %s", strictest.key, toolName(c.Name))
+	if strictest.Text != "" {
+		cause += ": " + strictest.Text
+	}
+	switch strictest.Action {
+	case RuleAsk:
+		return Verdict{Action: Ask, Cause: cause}
+	case RuleDeny:
+		return Verdict{Action: Deny, Cause: cause, Text: g.text("rule.denied") + " " + cmp.Or(strictest.Text, g.text("rule.advice"))}
+	}
+	return Verdict{Action: Halt, Reason: states.Guard, Cause: cause}
+}
+
+// waives reports whether a rule of the policy's own allows a call.
+func (g rules) waives(c *Call) bool {
+	m := firstMatch(g.lists[0], c)
+	return m != nil && m.Action == RuleAllow
+}
