@@ -201,8 +201,8 @@ func TestWorkersThatDiffer(t *testing.T) {
 	refused(t, err, `needs the tool "write"`)
 
 	upgraded := newActivities(newAgent(t, model, write, fsm.WithTools(tool{spec: tools.Spec{Name: "more"}})), store)
-	upgraded.reports(t, actActivity, 3, "start result")
-	upgraded.reports(t, requestActivity, 5, "configure reply")
+	upgraded.reports(t, actActivity, 3, "configure start result")
+	upgraded.reports(t, requestActivity, 6, "reply")
 	toolless.reports(t, cancelActivity, 7, "cancel")
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -93,10 +94,14 @@ func TestSubAgentThatFailsOrIsRefused(t *testing.T) {
 		id, err := r.Start(r.ctx, Request{Prompt: "Go.", Policy: guards.Policy{Budget: guards.Budget{Depth: depth}}})
 		must(t, err)
 		equal(t, "state", r.rest(id).State, states.Done)
-		if result := r.records(id + "-1.1")[4].Result; !result.IsError || !strings.Contains(result.Text, want) {
+		if result := firstResult(r.records(id + "-1.1")); !result.IsError || !strings.Contains(result.Text, want) {
 			t.Errorf("got %+v, want %q", result, want)
 		}
 	}
+}
+
+func firstResult(records []fsm.Record) *llm.Result {
+	return records[slices.IndexFunc(records, func(rec fsm.Record) bool { return rec.Result != nil })].Result
 }
 
 func TestCancel(t *testing.T) {
@@ -108,8 +113,8 @@ func TestCancel(t *testing.T) {
 	r.await(g.entered)
 	must(t, r.Temporal.CancelWorkflow(r.ctx, id, ""))
 	equal(t, "reason", r.rest(id).Reason, states.Cancelled)
-	for _, id := range []string{id, id + "-1.1"} {
-		equal(t, "records", kinds(r.records(id)), "configure prompt reply start result cancel")
+	for id, want := range map[string]string{id: "configure prompt reply start cancel", id + "-1.1": "configure prompt reply start result cancel"} {
+		equal(t, "records", kinds(r.records(id)), want)
 		r.closedAs(id, enums.WORKFLOW_EXECUTION_STATUS_CANCELED)
 	}
 	below, err := fsm.Inspect(r.ctx, r.store.Journal(id+"-1.1"))
@@ -119,6 +124,7 @@ func TestCancel(t *testing.T) {
 
 	must(t, r.Prompt(r.ctx, id, ""))
 	equal(t, "resumed", r.rest(id).Answer, "Delegated.")
+	equal(t, "the sub-agent went on", r.records(id)[6].Result.Text, "Done.")
 }
 
 func TestCancelWhileASubAgentWaits(t *testing.T) {
