@@ -1,5 +1,5 @@
 // Package diagram draws the table of transitions as Mermaid, as Graphviz DOT, or
-// as a finished SVG picture.
+// as a finished SVG picture. It draws the [Phases] of a workflow in the same ways.
 //
 // Guards are named in brackets on the edges before which they are asked. With
 // counts, an edge is the thicker the more often it was taken, one that was never
@@ -146,9 +146,11 @@ const (
 	wrapAt      = 28 // bytes of a list of guards
 )
 
-// shortName also drops what XML cannot hold.
-func shortName(name string) string {
-	return strings.NewReplacer("\ufffe", "\ufffd", "\uffff", "\ufffd").Replace(text.Brief(name, longestName))
+func shortName(name string) string { return shorten(name, longestName) }
+
+// shorten also drops what XML cannot hold.
+func shorten(s string, limit int) string {
+	return strings.NewReplacer("\ufffe", "\ufffd", "\uffff", "\ufffd").Replace(text.Brief(s, limit))
 }
 
 func guardLines(names []string) []line {

@@ -30,13 +30,18 @@ func (d Diagram) Mermaid() string {
 	}
 	fmt.Fprintf(&b, "    start((\" \")) --> %s\n", states.Wait)
 	for i, a := range arrows {
-		fmt.Fprintf(&b, "    linkStyle %d stroke:%s,stroke-width:%gpx", i, a.colour(), a.width)
-		if a.unused {
-			b.WriteString(",stroke-dasharray:4")
-		}
-		b.WriteString("\n")
+		b.WriteString(a.linkStyle(i))
 	}
 	return b.String()
+}
+
+// linkStyle returns the line that styles a flowchart's arrow with that number.
+func (a arrow) linkStyle(number int) string {
+	style := fmt.Sprintf("    linkStyle %d stroke:%s,stroke-width:%gpx", number, a.colour(), a.width)
+	if a.unused {
+		style += ",stroke-dasharray:4"
+	}
+	return style + "\n"
 }
 
 func mermaidLabel(a arrow) string {

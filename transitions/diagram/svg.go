@@ -27,15 +27,8 @@ const darkTheme = `<style>@media (prefers-color-scheme: dark) {
 func (d Diagram) SVG() string {
 	l := arrange(d.arrows())
 	var b strings.Builder
-	fmt.Fprintf(&b, `<svg xmlns="http://www.w3.org/2000/svg" class="agentfsm" width="%d" height="%d" viewBox="0 0 %[1]d %[2]d" role="img" `+
-		`aria-label="The states and edges of an agent's run" font-family="ui-monospace, Menlo, Consolas, 'DejaVu Sans Mono', monospace" font-size="12">`+"\n",
-		l.width, l.height)
-	b.WriteString(darkTheme)
-	fmt.Fprintf(&b, `<rect class="paper" width="%d" height="%d" rx="8" fill="#fff"/>`+"\n", l.width, l.height)
 	wait := l.boxes[states.Wait]
-	entry := point{wait.x + boxWidth/2, wait.top}
-	fmt.Fprintf(&b, `<g class="edge" color="%s"><path d="M%d %dV%d" stroke="currentColor"/>%s<circle cx="%[2]d" cy="%[3]d" r="4" fill="%[6]s"/></g>`+"\n",
-		edgeColour, entry.x, entry.y-22, entry.y-headLength, head(entry, point{0, 1}, 1), inkColour)
+	openSVG(&b, point{l.width, l.height}, "The states and edges of an agent's run", point{wait.x + boxWidth/2, wait.top})
 	for _, s := range states.All() {
 		drawState(&b, s, l.boxes[s])
 	}
@@ -45,15 +38,32 @@ func (d Diagram) SVG() string {
 	return b.String() + "</svg>\n"
 }
 
-func drawState(b *strings.Builder, s states.State, at box) {
-	fmt.Fprintf(b, `<g class="state" data-state="%s">`, s)
+// openSVG writes the head of a picture, its paper, and the arrow by which a run enters.
+func openSVG(b *strings.Builder, size point, title string, entry point) {
+	fmt.Fprintf(b, `<svg xmlns="http://www.w3.org/2000/svg" class="agentfsm" width="%d" height="%d" viewBox="0 0 %[1]d %[2]d" role="img" `+
+		`aria-label="%[3]s" font-family="ui-monospace, Menlo, Consolas, 'DejaVu Sans Mono', monospace" font-size="12">`+"\n",
+		size.x, size.y, title)
+	b.WriteString(darkTheme)
+	fmt.Fprintf(b, `<rect class="paper" width="%d" height="%d" rx="8" fill="#fff"/>`+"\n", size.x, size.y)
+	fmt.Fprintf(b, `<g class="edge" color="%s"><path d="M%d %dV%d" stroke="currentColor"/>%s<circle cx="%[2]d" cy="%[3]d" r="4" fill="%[6]s"/></g>`+"\n",
+		edgeColour, entry.x, entry.y-22, entry.y-headLength, head(entry, point{0, 1}, 1), inkColour)
+}
+
+// drawFrame draws a box, with a second line inside if a run ends there.
+func drawFrame(b *strings.Builder, at box, width int, double bool) {
 	frame := func(in int) {
 		fmt.Fprintf(b, `<rect x="%d" y="%d" width="%d" height="%d" rx="%d" fill="#f3f6fa" stroke="%s"/>`,
-			at.x+in, at.top+in, boxWidth-2*in, at.bottom-at.top-2*in, 9-in, mutedColour)
+			at.x+in, at.top+in, width-2*in, at.bottom-at.top-2*in, 9-in, mutedColour)
 	}
-	if frame(0); s.Ended() {
+	frame(0)
+	if double {
 		frame(3)
 	}
+}
+
+func drawState(b *strings.Builder, s states.State, at box) {
+	fmt.Fprintf(b, `<g class="state" data-state="%s">`, s)
+	drawFrame(b, at, boxWidth, s.Ended())
 	fmt.Fprintf(b, `<text x="%d" y="%d" text-anchor="middle" font-size="14" font-weight="bold" fill="%s">%s</text></g>`+"\n",
 		at.x+boxWidth/2, (at.top+at.bottom)/2+5, inkColour, s)
 }
@@ -79,26 +89,43 @@ func (p placed) path() (d string, dir point) {
 }
 
 func drawArrow(b *strings.Builder, p placed) {
-	class, dashes := "edge", ""
-	if p.unused {
-		class, dashes = "edge unused", ` stroke-dasharray="4 4"`
-	}
-	if p.marked {
-		class += " marked"
-	}
 	d, dir := p.path()
 	fmt.Fprintf(b, `<g class="%s" data-edge="%s" data-from="%s" color="%s"><title>%s to %s: %s</title>`+"\n",
-		class, p.Edge, p.From, p.colour(), p.From, p.To, html.EscapeString(p.when))
-	fmt.Fprintf(b, `<path d="%s" fill="none" stroke="currentColor" stroke-width="%g"%s/>%s`+"\n", d, p.width, dashes, head(p.to, dir, p.width))
-	for i, l := range p.label {
+		p.class(), p.Edge, p.From, p.colour(), p.From, p.To, html.EscapeString(p.when))
+	drawPath(b, p.arrow, d, head(p.to, dir, p.width))
+	drawLabel(b, p.arrow, p.corner)
+	b.WriteString("</g>\n")
+}
+
+func (a arrow) class() string {
+	class := "edge"
+	if a.unused {
+		class += " unused"
+	}
+	if a.marked {
+		class += " marked"
+	}
+	return class
+}
+
+func drawPath(b *strings.Builder, a arrow, d, head string) {
+	dashes := ""
+	if a.unused {
+		dashes = ` stroke-dasharray="4 4"`
+	}
+	fmt.Fprintf(b, `<path d="%s" fill="none" stroke="currentColor" stroke-width="%g"%s/>%s`+"\n", d, a.width, dashes, head)
+}
+
+// drawLabel writes the lines of an arrow's label below a top left corner.
+func drawLabel(b *strings.Builder, a arrow, corner point) {
+	for i, l := range a.label {
 		fill, weight := mutedColour, "normal"
 		if l.kind == verdictLine {
 			fill, weight = verdictColour, "bold"
-		} else if l.kind == edgeLine && !p.unused {
+		} else if l.kind == edgeLine && !a.unused {
 			fill, weight = inkColour, "bold"
 		}
 		fmt.Fprintf(b, `<text class="%s" x="%d" y="%d" fill="%s" font-weight="%s">%s</text>`+"\n",
-			l.kind, p.corner.x, p.corner.y+(i+1)*lineHeight-3, fill, weight, l.text(html.EscapeString))
+			l.kind, corner.x, corner.y+(i+1)*lineHeight-3, fill, weight, l.text(html.EscapeString))
 	}
-	b.WriteString("</g>\n")
 }

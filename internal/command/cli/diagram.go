@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/command/viewer"
 	"github.com/agentfsm/agentfsm/replay"
@@ -17,9 +18,14 @@ import (
 
 func init() { commands = append(commands, diagramCommand) }
 
-var diagramFormats = map[string]func(diagram.Diagram) string{
-	"mermaid": diagram.Diagram.Mermaid, "dot": diagram.Diagram.DOT, "svg": diagram.Diagram.SVG,
+// A drawing is that of the states, or of a workflow's phases.
+type drawing interface {
+	Mermaid() string
+	DOT() string
+	SVG() string
 }
+
+var diagramFormats = map[string]func(drawing) string{"mermaid": drawing.Mermaid, "dot": drawing.DOT, "svg": drawing.SVG}
 
 // undrawnFormats are the endings of files that no viewer would open with text in them.
 var undrawnFormats = strings.Fields("png jpg jpeg gif webp avif heic bmp tif tiff ico svgz pdf eps ps emf wmf")
@@ -27,6 +33,7 @@ var undrawnFormats = strings.Fields("png jpg jpeg gif webp avif heic bmp tif tif
 type diagramFlags struct {
 	ConfigFlags
 	format, output string
+	states         bool
 }
 
 func diagramCommand() *cobra.Command {
@@ -36,13 +43,16 @@ func diagramCommand() *cobra.Command {
 		Short: "Draw the state machine, with the edges that runs took",
 		Long: `Draw the table of transitions, with the active guards named on their edges.
 Given transcripts or journals (files, folders or -), edges carry counts and
-weight, unused ones fade, and verdicts are marked.`,
+weight, unused ones fade, and verdicts are marked.
+
+If the config has a workflow, its phases are drawn instead.`,
 		Example: `  agentfsm diagram
   agentfsm diagram run.jsonl -o run.svg`,
 		RunE: f.run,
 	}
 	f.Bind(cmd)
 	cmd.Flags().StringVar(&f.format, "format", "mermaid", "the `format`: mermaid, dot or svg; -o FILE.dot or FILE.svg implies it")
+	cmd.Flags().BoolVar(&f.states, "states", false, "draw the five states even if the config has a workflow")
 	cmd.Flags().StringVarP(&f.output, "output", "o", "", "write to this `file`")
 	return cmd
 }
@@ -70,15 +80,23 @@ func (f *diagramFlags) run(cmd *cobra.Command, paths []string) error {
 	if err != nil {
 		return err
 	}
-	var d diagram.Diagram
+	var sum diagram.Diagram
+	var counts phaseCounts
 	var in gathered
 	if len(paths) == 0 {
-		d = viewer.PolicyDiagram(resolved)
+		sum = viewer.PolicyDiagram(resolved)
 	} else {
-		d, in, err = diagramOfRuns(cmd, paths, c.Policy)
+		in, err = eachRunsRecords(cmd, paths, c.Policy, func(records []fsm.Record) {
+			viewer.AddDiagram(&sum, viewer.RunDiagram(records))
+			counts.add(records)
+		})
 	}
 	if err != nil {
 		return err
+	}
+	var d drawing = sum
+	if resolved.Workflow.Start != "" && !f.states {
+		d = phaseDiagram(resolved.Workflow, counts)
 	}
 	return writeView(cmd, f.output, in, func(w io.Writer) error {
 		_, err := io.WriteString(w, draw(d))
@@ -86,14 +104,12 @@ func (f *diagramFlags) run(cmd *cobra.Command, paths []string) error {
 	}, f.Path(), c.Policy.Nudge.RulesFile)
 }
 
-func diagramOfRuns(cmd *cobra.Command, args []string, p guards.Policy) (sum diagram.Diagram, in gathered, err error) {
+// eachRunsRecords replays the runs that args name under a policy, and hands use the
+// records of each in turn.
+func eachRunsRecords(cmd *cobra.Command, args []string, p guards.Policy, use func([]fsm.Record)) (gathered, error) {
 	paths, err := locateAll(cmd.Context(), args)
 	if err != nil {
-		return sum, in, err
+		return gathered{}, err
 	}
-	in, err = gatherRuns(cmd, paths, func(run replay.Run) (diagram.Diagram, error) {
-		records, err := run.Records(p)
-		return viewer.RunDiagram(records), err
-	}, func(run diagram.Diagram) { viewer.AddDiagram(&sum, run) })
-	return sum, in, err
+	return gatherRuns(cmd, paths, func(run replay.Run) ([]fsm.Record, error) { return run.Records(p) }, use)
 }
