@@ -27,7 +27,7 @@ type hookFlags struct {
 }
 
 func (f *hookFlags) bind(cmd *cobra.Command) {
-	f.ConfigFlags.Bind(cmd)
+	f.Bind(cmd)
 	flags := cmd.Flags()
 	flags.StringArrayVar(&f.checks, "check", nil, "a shell `command` that must succeed before the agent stops; repeatable")
 	flags.StringVar(&f.dir, "dir", "", "the `folder` that checks run in (default: the top of the project)")

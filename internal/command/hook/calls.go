@@ -179,13 +179,17 @@ func (r *run) afterBatch(ctx context.Context) error {
 	}
 	r.store.Batched = true
 	for _, use := range r.event.Batch {
+		began := slices.ContainsFunc(r.store.Open, func(c openCall) bool { return c.Call.ID == use.ID })
 		c := r.find(use.call())
 		if c == nil {
 			continue
 		}
 		result := use.result()
-		// Only the call's own event tells a failure from a success.
-		result.IsError = result.IsError || c.ended() && c.Result.IsError
+		// Only the event after a call tells a failure from a success. A call that
+		// began and had no such event was refused.
+		if began && (!c.ended() || c.Result.IsError) {
+			result.IsError = true
+		}
 		c.Result = &result
 	}
 	if err := r.recordEnded(ctx); err != nil {

@@ -160,7 +160,7 @@ func TestRealClients(t *testing.T) {
 		t.Run("check", func(t *testing.T) {
 			c := newRealClient(t, client, program, "--project", "--check", "cat 'it is made'")
 			requests := c.session(inTurn(modelTurn{text: "Done."}, c.shell("touch 'it is made'")))
-			want(t, "the first request with the nudge", firstWith(requests, "so the work is not finished"), 2)
+			want(t, "the first request with the nudge", firstWith(requests, "No such file or directory"), 2)
 			want(t, "requests", len(requests), 3)
 			want(t, "the end", c.end().Reason, states.Completed)
 		})

@@ -80,6 +80,14 @@ func TestCallsThatOnlyTheBatchShowsCanLoop(t *testing.T) {
 	want(t, "is an error", a.records()[3].Result.IsError, true)
 }
 
+func TestACallThatTheClientRefusedIsNoSuccess(t *testing.T) {
+	a := newAgent(t, claude)
+	u := a.named(shell("ls", "The user does not want to proceed."))
+	a.before(u)
+	a.batch(u)
+	want(t, "is an error", a.records()[3].Result.IsError, true)
+}
+
 func TestCallsSideBySideAreOneStep(t *testing.T) {
 	eachClient(t, func(t *testing.T, client string) {
 		a := newAgent(t, client)
@@ -177,7 +185,7 @@ func TestAFailingCheckSendsTheAgentBack(t *testing.T) {
 		a.hook.Checks = []string{"cat made"}
 		a.prompt("Make it.")
 		for range 2 {
-			if o := a.stop("Done."); !o.nudged || !strings.Contains(o.told, `The check "cat made" failed`) {
+			if o := a.stop("Done."); !o.nudged || !strings.Contains(o.told, "cat: made") {
 				t.Fatalf("got %+v", o)
 			}
 		}
@@ -218,6 +226,33 @@ func TestAnOrdinaryAnswerIsNudgedOnlyOnRequest(t *testing.T) {
 		}
 		want(t, "an empty answer", newAgent(t, client).stop("").nudged, true)
 		want(t, "an answer that is not passed on", newAgent(t, client).send("Stop", nil), outcome{})
+	})
+}
+
+func TestALoopAfterAPlainNudgeEndsTheTurnOnItsAnswer(t *testing.T) {
+	a := newAgent(t, claude, "nudge.on_finish=true")
+	a.prompt("What is here?")
+	a.reply(shell("ls", "a"))
+	want(t, "nudged", a.stop("One file.").nudged, true)
+	var o outcome
+	for range 10 {
+		o = a.reply(shell("ls", "a"))
+	}
+	if !o.denied || !strings.Contains(o.halt, "the last answer stands") {
+		t.Errorf("got %+v", o)
+	}
+	records := a.records()
+	want(t, "the end", records[len(records)-1].Reason, states.Completed)
+}
+
+func TestAnAnswerAfterAFailureIsNudged(t *testing.T) {
+	eachClient(t, func(t *testing.T, client string) {
+		a := newAgent(t, client)
+		a.prompt("Build it.")
+		a.reply(use{tool: "Bash", args: fields{"command": "make"}, result: "main.c:1: syntax error", failed: true})
+		if o := a.stop("It is built."); !o.nudged || !strings.Contains(o.told, "syntax error") {
+			t.Errorf("got %+v", o)
+		}
 	})
 }
 
@@ -379,6 +414,8 @@ func TestTheJournalAloneIsEnoughToGoOn(t *testing.T) {
 		harm(a.journals()[0], states[0])
 		want(t, name, a.loop(4), "nnhd")
 		want(t, "steps", len(steps(a.records())), 6)
+		harm(a.journals()[0], states[0])
+		want(t, name+" after the halt", a.loop(1), "d")
 	}
 
 	a := newAgent(t, gemini)
@@ -416,7 +453,10 @@ func TestEventsOfRealClients(t *testing.T) {
 		calls := 0
 		for line := range strings.Lines(readFile(t, shareddata.Path(t, "clients/hook-payloads/"+name+"-hooks.jsonl"))) {
 			calls += strings.Count(line, `"PreToolUse"`) + strings.Count(line, `"BeforeTool"`) + strings.Count(line, `"no_such_tool"`)
-			want(t, line, a.hook.Answer(t.Context(), []byte(line)), hook.Output{})
+			out := a.hook.Answer(t.Context(), []byte(line))
+			if !strings.Contains(out.Reason, "This call failed") {
+				want(t, line, out, hook.Output{})
+			}
 		}
 		for _, path := range a.journals() {
 			for _, rec := range readJournal(t, path) {

@@ -75,15 +75,20 @@ func TestHooksDecideAsTheLiveDriverDoes(t *testing.T) {
 					wantTold += v.Text
 				}
 			}
-			if rec.Kind == fsm.EventPrompt {
+			switch rec.Kind {
+			case fsm.EventPrompt:
 				told += a.prompt(rec.Text).told
-			} else if rec.Kind == fsm.EventReply {
+			case fsm.EventReply:
 				next := turns[min(step, len(turns)-1)]
 				step++
 				if next.Tool == "" {
 					told += a.stop(next.Text).told
 				} else {
-					told += a.reply(use{tool: next.Tool, args: fields{"arg": next.Arg}, result: next.Text, failed: next.Failed}).told
+					u := use{tool: next.Tool, args: fields{"arg": next.Arg}, result: next.Text, failed: next.Failed}
+					if u.failed {
+						u.result = "Error: " + u.result // as the live driver words it
+					}
+					told += a.reply(u).told
 				}
 			}
 		}

@@ -17,7 +17,6 @@ import (
 	"github.com/agentfsm/agentfsm/internal/foreign"
 	"github.com/agentfsm/agentfsm/internal/transcript/envelope"
 	"github.com/agentfsm/agentfsm/llm"
-	"github.com/agentfsm/agentfsm/states"
 )
 
 // run is one event's turn at the run of one agent.
@@ -123,7 +122,7 @@ func (r *run) record(ctx context.Context, ev fsm.Event) (fsm.Record, error) {
 	if err != nil {
 		return rec, err
 	}
-	r.store.Time = rec.Time
+	r.store.note(rec)
 	for _, v := range rec.Verdicts {
 		switch {
 		case r.hook.Watch:
@@ -145,19 +144,8 @@ func (r *run) tell() {
 	}
 }
 
-// haltCause says why a guard has ended the run, or returns "" if none has.
-func (r *run) haltCause() string {
-	pending := r.session.Machine().Pending()
-	if len(pending) == 0 || pending[0].Kind != fsm.EffectFinished {
-		return ""
-	}
-	switch end := pending[0]; end.Reason {
-	case states.Completed, states.ModelError, states.Refused, states.Cancelled:
-		return ""
-	default:
-		return fmt.Sprintf("agentfsm halted the run (%s): %s. A new prompt lifts the halt.", end.Reason, text.Line(end.Cause))
-	}
-}
+// haltCause says why the agent must not go on, or returns "" if it may.
+func (r *run) haltCause() string { return r.store.Halt }
 
 // resume makes the machine wait for a reply, unless a guard has halted it. An agent
 // can act with no prompt that we saw: it may be a sub-agent, the hooks may be

@@ -14,8 +14,11 @@ import (
 
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/fsm/journal"
+	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/base/filelock"
+	"github.com/agentfsm/agentfsm/internal/base/text"
 	"github.com/agentfsm/agentfsm/internal/journalfile"
+	"github.com/agentfsm/agentfsm/transitions"
 )
 
 // A run keeps these files in the folder of journals:
@@ -42,6 +45,7 @@ type memory struct {
 	Dir         string          `json:"dir"`   // the top of the project in which the session began
 	Turn        string          `json:"turn"`  // the client's id of the latest prompt
 	Time        time.Time       `json:"time"`  // of the latest record
+	Halt        string          `json:"halt"`  // why a guard has ended the turn
 
 	Open     []openCall `json:"open"`
 	Recorded []string   `json:"recorded"` // the ids of the latest calls in the journal
@@ -51,6 +55,23 @@ type memory struct {
 	// Gemini CLI sends our Nudge back as a prompt, and its Answers again with the next.
 	Nudge   string `json:"nudge"`
 	Answers string `json:"answers"`
+}
+
+// note takes from a record what the memory keeps of it.
+func (m *memory) note(rec fsm.Record) {
+	m.Time = rec.Time
+	if rec.Kind == fsm.EventPrompt {
+		m.Halt = ""
+	}
+	for _, v := range rec.Verdicts {
+		switch {
+		case v.Ignored:
+		case v.Action == guards.Halt:
+			m.Halt = fmt.Sprintf("agentfsm halted the run (%s): %s. A new prompt lifts the halt.", rec.Reason, text.Line(rec.Cause))
+		case v.Action == guards.Finish && v.Hook == transitions.ResultHook:
+			m.Halt = fmt.Sprintf("agentfsm ended the turn, and the last answer stands: %s. A new prompt lifts the halt.", text.Line(v.Cause))
+		}
+	}
 }
 
 // store is a run's files while its lock is held. As an [fsm.Journal] it holds the
@@ -121,6 +142,7 @@ func (s *store) load(ctx context.Context) (*fsm.Session, error) {
 	}
 	// Written anew, the journal loses a torn last line.
 	for _, rec := range records {
+		s.note(rec)
 		if err := s.Append(ctx, rec); err != nil {
 			return nil, err
 		}
