@@ -84,6 +84,9 @@ func (s *search) searchFile(ctx context.Context, name string) error {
 		return err
 	}
 	defer func() { _ = f.Close() }()
+	if s.holdsOwnJournal(f) {
+		return nil
+	}
 	number := 0
 	return s.scanner.scan(ctx, f, func(line []byte, omitted int) bool {
 		number++

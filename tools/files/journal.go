@@ -22,15 +22,17 @@ var subAgentSuffix = regexp.MustCompile(`(-\d+\.\d+)+$`)
 // them, and each search of it would find the searches before. It is known by its
 // first record, so that it is hidden under any name and from any driver.
 func (c *call) ownJournal(name string) bool {
-	if c.inv.RunID == "" {
-		return false
-	}
 	f, _, err := c.open(name, os.O_RDONLY)
 	if err != nil {
 		return false
 	}
 	defer func() { _ = f.Close() }()
-	id := journalRunID(io.LimitReader(f, maxRewrite))
+	return c.holdsOwnJournal(f)
+}
+
+// holdsOwnJournal is ownJournal for a file that is open. It leaves the file's offset alone.
+func (c *call) holdsOwnJournal(f *os.File) bool {
+	id := journalRunID(io.NewSectionReader(f, 0, maxRewrite))
 	return id != "" && subAgentSuffix.ReplaceAllString(id, "") == subAgentSuffix.ReplaceAllString(c.inv.RunID, "")
 }
 

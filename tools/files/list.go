@@ -65,6 +65,9 @@ func (c *call) listTree(ctx context.Context, given string) (string, error) {
 func (c *call) listLevels(ctx context.Context, start string, levels, maxLines int) (p *page, deeper bool, err error) {
 	p = &page{maxLines: maxLines}
 	w := walker{call: c, visit: func(name string, mode fs.FileMode, depth int) error {
+		if mode.IsRegular() && c.ownJournal(name) {
+			return nil
+		}
 		if mode.IsDir() {
 			name += "/"
 		}

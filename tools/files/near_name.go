@@ -57,7 +57,7 @@ func (c *call) nearestNames(ctx context.Context, given string) []string {
 		}
 		compared[name] = true
 		ofNames := difference(stem(missing), stem(name))
-		if name == missing || ofNames > maxNameDifference {
+		if name == missing || ofNames > maxNameDifference || c.ownJournal(name) {
 			return nil
 		}
 		total := ofNames + difference(missing, name)

@@ -11,7 +11,8 @@ import (
 )
 
 // walker visits what lies below a folder in the order of its names. It passes
-// over what is ignored or protected and the run's journal, and follows no symlink.
+// over what is ignored or protected, and follows no symlink. It is for the
+// visitor to pass over the run's journal, since that takes opening a file.
 type walker struct {
 	*call
 	// visit is told the depth, from 1. It may return [fs.SkipDir] for a folder,
@@ -68,9 +69,6 @@ func (w *walker) descend(ctx context.Context, dir string, outer ignoreRules, dep
 		}
 		name := path.Join(dir, entry.Name())
 		if staged(entry.Name()) || rules.ignores(name, entry.IsDir()) || w.allow.check(name) != nil {
-			continue
-		}
-		if entry.Type().IsRegular() && w.ownJournal(name) {
 			continue
 		}
 		err := w.visit(name, entry.Type(), depth)

@@ -11,7 +11,8 @@ import (
 // plain is a schema that says no more than most tools' do: types, properties and
 // items. It can accept a value in one pass, without building it, at a fraction of the
 // full validator's cost. It never rejects: what it cannot vouch for goes to the
-// full validator, which alone has the last word.
+// full validator, which alone has the last word. Without it, a whole step of an
+// agent takes about twice as long (BenchmarkLead in internal/peers).
 type plain struct {
 	kind       string
 	enum       []string
