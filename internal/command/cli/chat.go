@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -55,6 +56,7 @@ type chat struct {
 	options []fsm.Option
 
 	path    string
+	id      string        // set if the journal is in the state folder
 	journal *journal.File // nil until the first turn of a new run
 	// unfinished says that the journal's last turn is to be taken up first.
 	unfinished bool
@@ -119,12 +121,15 @@ func (c *chat) setup(flags *liveFlags, args []string) (*host.Setup, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", c.path, err)
 	}
+	if c.path != args[0] {
+		c.id = standing.RunID
+	}
 	c.unfinished = !standing.State.Ended() && len(standing.Messages) > 0
 	return recordedSetup(c.cmd, flags, c.path, &standing.Config)
 }
 
 // again returns the command that goes on with this chat.
-func (c *chat) again() string { return "agentfsm chat " + ShellQuote(c.path) }
+func (c *chat) again() string { return "agentfsm chat " + ShellQuote(cmp.Or(c.id, c.path)) }
 
 // turn drives the run from a prompt, or from where it stands, until it comes to rest.
 func (c *chat) turn(ctx context.Context, prompt string, more ...fsm.Option) (fsm.Result, error) {
@@ -142,6 +147,9 @@ func (c *chat) turn(ctx context.Context, prompt string, more ...fsm.Option) (fsm
 	if result.State == "" {
 		// The setup was refused, so the journal is empty.
 		return result, errors.Join(err, j.Close(), os.Remove(j.Path()))
+	}
+	if c.path == "" {
+		c.id = id
 	}
 	c.journal = j
 	c.path = j.Path()

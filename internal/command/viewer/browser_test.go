@@ -1,10 +1,13 @@
 package viewer
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"image"
+	"image/png"
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
@@ -134,7 +137,12 @@ func withLiveRun(t *testing.T, dir string, next http.Handler) http.Handler {
 		if err != nil {
 			return err
 		}
-		_, err = agent.Run(t.Context(), "Look around.", fsm.WithJournal(file), fsm.WithRunID("f00d"))
+		var picture bytes.Buffer
+		if err := png.Encode(&picture, image.NewGray(image.Rect(0, 0, 3, 2))); err != nil {
+			return err
+		}
+		attached := fsm.WithAttachments(llm.Attachment{Name: "map.png", MediaType: "image/png", Data: picture.Bytes()})
+		_, err = agent.Run(t.Context(), "Look around.", attached, fsm.WithJournal(file), fsm.WithRunID("f00d"))
 		return errors.Join(err, file.Close())
 	}
 	var running sync.WaitGroup

@@ -1,6 +1,7 @@
 package viewer
 
 import (
+	"bytes"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -14,11 +15,12 @@ import (
 )
 
 type call struct {
-	Name     string     `json:"name"`
-	Args     []argument `json:"args,omitempty"`
-	Result   *string    `json:"result,omitempty"`
-	IsError  bool       `json:"is_error,omitempty"`
-	Approved bool       `json:"approved,omitempty"`
+	Name        string       `json:"name"`
+	Args        []argument   `json:"args,omitempty"`
+	Result      *string      `json:"result,omitempty"`
+	Attachments []attachment `json:"attachments,omitempty"` // of the result
+	IsError     bool         `json:"is_error,omitempty"`
+	Approved    bool         `json:"approved,omitempty"`
 	// SubAgent is the id of the run that the call hands its task to.
 	SubAgent string `json:"sub_agent,omitempty"`
 	// Streak counts the matching calls in a row, this one included.
@@ -64,14 +66,14 @@ type repeats struct {
 	config  *fsm.Config
 	last    call
 	steps   map[uint64]int
-	results map[uint64]string
+	results map[uint64]*llm.Result
 }
 
 func (r *repeats) reset() { r.last = call{} }
 
 func (r *repeats) call(step int, c llm.Call) call {
 	if r.steps == nil {
-		r.steps, r.results = map[uint64]int{}, map[uint64]string{}
+		r.steps, r.results = map[uint64]int{}, map[uint64]*llm.Result{}
 	}
 	ignored := r.config.Policy.Tools[c.Name].IgnoreArgs
 	if i := slices.IndexFunc(r.config.Tools, func(s tools.Spec) bool { return s.Name == c.Name }); i >= 0 && ignored == nil {
@@ -86,7 +88,10 @@ func (r *repeats) call(step int, c llm.Call) call {
 }
 
 func (r *repeats) answer(c *call, result *llm.Result) {
-	before, seen := r.results[c.digest]
-	r.results[c.digest] = result.Text
-	c.Result, c.IsError, c.SameResult = new(text.Block(result.Text)), result.IsError, seen && before == result.Text
+	before := r.results[c.digest]
+	r.results[c.digest] = result
+	c.Result = new(text.Block(result.Text))
+	c.IsError = result.IsError
+	c.SameResult = before != nil && before.Text == result.Text &&
+		slices.EqualFunc(before.Attachments(), result.Attachments(), func(a, b llm.Attachment) bool { return bytes.Equal(a.Data, b.Data) })
 }

@@ -24,18 +24,19 @@ type timeline struct {
 
 // entry is a prompt, a reply or a failed request, with all that followed from it.
 type entry struct {
-	Kind     fsm.EventKind            `json:"kind"`
-	Step     int                      `json:"step"`
-	Text     string                   `json:"text,omitempty"`
-	Stop     llm.Stop                 `json:"stop,omitempty"`
-	Tokens   int                      `json:"tokens,omitempty"`
-	Calls    []call                   `json:"calls,omitempty"`
-	Checks   []check                  `json:"checks,omitempty"`
-	Edges    []transitions.Transition `json:"edges"`
-	Verdicts []verdict                `json:"verdicts,omitempty"`
-	Remarks  []string                 `json:"remarks,omitempty"`
-	Reason   states.Reason            `json:"reason,omitempty"`
-	Cause    string                   `json:"cause,omitempty"`
+	Kind        fsm.EventKind            `json:"kind"`
+	Step        int                      `json:"step"`
+	Text        string                   `json:"text,omitempty"`
+	Attachments []attachment             `json:"attachments,omitempty"`
+	Stop        llm.Stop                 `json:"stop,omitempty"`
+	Tokens      int                      `json:"tokens,omitempty"`
+	Calls       []call                   `json:"calls,omitempty"`
+	Checks      []check                  `json:"checks,omitempty"`
+	Edges       []transitions.Transition `json:"edges"`
+	Verdicts    []verdict                `json:"verdicts,omitempty"`
+	Remarks     []string                 `json:"remarks,omitempty"`
+	Reason      states.Reason            `json:"reason,omitempty"`
+	Cause       string                   `json:"cause,omitempty"`
 }
 
 type check struct {
@@ -70,6 +71,7 @@ func narrate(run replay.Run, p guards.Policy) (*timeline, error) {
 type narrator struct {
 	timeline
 	repeats  repeats
+	album    album
 	findings []replay.Finding
 	found    int
 	denied   int
@@ -108,6 +110,10 @@ func (n *narrator) begin(rec *fsm.Record) *entry {
 		if e.Text = text.Block(rec.Text); rec.Text != "" {
 			n.repeats.reset()
 		}
+		for _, message := range rec.History {
+			e.Attachments = append(e.Attachments, n.album.add(message.Attachments)...)
+		}
+		e.Attachments = append(e.Attachments, n.album.add(rec.Attachments)...)
 		if len(rec.History) > 0 {
 			e.Remarks = []string{"The run began with a history of " + text.Count(len(rec.History), "message") + "."}
 		}
@@ -137,6 +143,7 @@ func (n *narrator) amend(e *entry, rec *fsm.Record) {
 	case fsm.EventResult:
 		if !rec.Missing {
 			n.repeats.answer(&e.Calls[rec.Index-1], rec.Result)
+			e.Calls[rec.Index-1].Attachments = n.album.add(rec.Result.Attachments())
 		}
 	case fsm.EventApproval:
 		e.Calls[rec.Index-1].Approved = rec.Approved

@@ -93,3 +93,18 @@ func TestJournal(t *testing.T) {
 		t.Error("the file holds a payload, note or host's setup, or its list lacks the cause")
 	}
 }
+
+func TestOnlyRealPicturesAreShown(t *testing.T) {
+	png := func(size int) []byte { return append([]byte("\x89PNG\r\n\x1a\n"), make([]byte, size)...) }
+	var shown []bool
+	for _, a := range new(album).add([]llm.Attachment{
+		{MediaType: "image/svg+xml", Data: []byte("<svg/>")}, {MediaType: "text/html", Data: png(1)},
+		{MediaType: "application/pdf", Data: []byte("%PDF-1.4")},
+		{MediaType: "image/png", Data: png(9 << 20)}, {MediaType: "image/png", Data: png(9 << 20)},
+	}) {
+		shown = append(shown, a.Image != "")
+	}
+	if diff := cmp.Diff([]bool{false, false, false, true, false}, shown); diff != "" {
+		t.Error(diff)
+	}
+}

@@ -16,6 +16,8 @@ export async function followsALiveRun(page) {
   await shows(page, ".entry[aria-current]", /Step 9.+No result yet/);
   await shows(page, ".facts", "running");
   assert.match(page.url(), /#run=f00d$/);
+  await page.getByAltText("map.png").waitFor();
+  await page.waitForFunction(() => document.querySelector("img")?.naturalWidth === 3);
 
   // Someone who reads an earlier step keeps it, with what they have unfolded.
   const read = page.locator(".entry", { hasText: "Step 4" });

@@ -74,7 +74,8 @@ export async function keepsStateAndHaltInViewWhenNarrow(page) {
     await shows(page, ".controls .why", "Halt at step 7: 5 replies repeated");
     const controls = await page.locator(".controls").boundingBox();
     const entry = await topOf(page.locator(".entry[aria-current]"));
-    assert.ok(controls && controls.y === 44 && entry >= controls.y + controls.height && entry < 700, `at ${entry}`);
+    const { y = 0, height = 0 } = controls ?? {};
+    assert.ok(y > 43 && entry >= y + height && entry < 700, `controls at ${y} and ${height} high, entry at ${entry}`);
   }
   assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth));
 }

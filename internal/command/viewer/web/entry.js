@@ -15,6 +15,13 @@ function argumentsView(args = []) {
   return pairs.length > 0 && h("dl", {}, pairs);
 }
 
+/** A picture starts small, and a click shows it at its own size. @param {Attachment} attachment */
+function attachmentView({ label, image }) {
+  const picture = image && h("img", { src: image, alt: label });
+  if (picture) picture.addEventListener("click", () => picture.classList.toggle("whole"));
+  return h("figure", { class: "attachment" }, picture, h("figcaption", {}, isolated(label)));
+}
+
 /** @param {Verdict} v @param {boolean} shadow whether the model never saw the guards' texts */
 function verdictView(v, shadow) {
   const sent = shadow || v.ignored ? "The model would have been sent" : "The model was sent";
@@ -75,8 +82,13 @@ function resultView(call, verdicts, context) {
   const label = call.is_error ? "✕ error" : "result";
   const body = call.result
     ? folded(call.result, "code", call.same_result ? 0 : 3)
-    : h("i", { class: "muted" }, "empty");
-  return h("dl", { class: call.is_error ? "result failed" : "result" }, h("dt", {}, label), h("dd", {}, body));
+    : !call.attachments && h("i", { class: "muted" }, "empty");
+  return h(
+    "dl",
+    { class: call.is_error ? "result failed" : "result" },
+    h("dt", {}, label),
+    h("dd", {}, body, call.attachments?.map(attachmentView)),
+  );
 }
 
 /** @param {Call} call @param {Verdict[]} verdicts @param {Context} context */
@@ -122,6 +134,7 @@ function entryParts(entry, links, context) {
       h("span", { class: "edges" }, links),
     ),
     entry.text && folded(entry.text.trim(), "prose", 6),
+    entry.attachments?.map(attachmentView),
     empty && h("p", { class: "muted" }, "The reply is empty."),
     calls.map((call, i) => callView(call, about(i + 1), context)),
     checks.map(({ name, passed, output }) =>

@@ -102,6 +102,7 @@ interface Entry {
   kind: "prompt" | "reply" | "error";
   step: number;
   text?: string;
+  attachments?: Attachment[];
   stop?: string;
   tokens?: number;
   calls?: Call[];
@@ -117,12 +118,19 @@ interface Call {
   name: string;
   args?: Argument[];
   result?: string;
+  attachments?: Attachment[];
   is_error?: boolean;
   approved?: boolean;
   sub_agent?: string;
   streak: number;
   same_as?: number;
   same_result?: boolean;
+}
+
+interface Attachment {
+  label: string;
+  /** A data URL. */
+  image?: string;
 }
 
 interface Argument {
