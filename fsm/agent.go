@@ -59,6 +59,9 @@ func (a *Agent) Run(ctx context.Context, prompt string, opts ...Option) (Result,
 	if strings.TrimSpace(prompt) == "" && len(s.history) == 0 {
 		return Result{}, errors.New("the prompt is empty")
 	}
+	if len(s.history) > 0 && !slices.ContainsFunc(s.history, holdsAnything) {
+		return Result{}, errors.New("every message of the history is empty; if it came as another API's JSON, read it with llm.ParseHistory")
+	}
 	s.prompt = prompt
 	if err := s.open(); err != nil {
 		return Result{}, err
@@ -127,6 +130,10 @@ func (a *Agent) Verify(ctx context.Context, j Journal, opts ...Option) error {
 		c.Tools = s.config.Tools
 		return c, err
 	})
+}
+
+func holdsAnything(m llm.Message) bool {
+	return m.Text != "" || len(m.Attachments)+len(m.Calls)+len(m.Results) > 0
 }
 
 var errEmptyJournal = errors.New("the journal holds no run")

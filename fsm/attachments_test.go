@@ -2,7 +2,9 @@ package fsm_test
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -10,6 +12,7 @@ import (
 	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/llm/llmtest"
+	"github.com/agentfsm/agentfsm/states"
 	"github.com/agentfsm/agentfsm/tools"
 )
 
@@ -93,5 +96,27 @@ func TestTheUsageOfASpoiltReplyCounts(t *testing.T) {
 	result, err := newAgent(t, llmtest.Script(spoilt, llmtest.Say("Done."))).Run(t.Context(), "Go.")
 	if err != nil || result.Usage.Input != 70 {
 		t.Errorf("got %+v, %v", result.Usage, err)
+	}
+}
+
+func TestPicturesCountWhenResultsAreCompared(t *testing.T) {
+	for want, shot := range map[states.Reason]func(int) llm.Attachment{
+		states.Completed: stepShot,
+		states.Loop:      func(int) llm.Attachment { return picture("same") },
+	} {
+		turns := append(slices.Repeat([]llmtest.Turn{llmtest.Call("camera", "")}, 15), llmtest.Say("Seen."))
+		result, _ := newAgent(t, llmtest.Script(turns...), camera(shot), noNudge).Run(t.Context(), "Watch.")
+		if result.Reason != want {
+			t.Errorf("the run ended for the reason %s, want %s", result.Reason, want)
+		}
+	}
+}
+
+func TestAHistoryThatLostItsTextsIsRefused(t *testing.T) {
+	var history []llm.Message
+	must(t, json.Unmarshal([]byte(`[{"role":"user","content":"Hi"},{"role":"assistant","content":"Hello"}]`), &history))
+	_, err := newAgent(t, llmtest.Script()).Run(t.Context(), "Go on.", fsm.WithHistory(history))
+	if err == nil || !strings.Contains(err.Error(), "llm.ParseHistory") {
+		t.Errorf("got %v", err)
 	}
 }

@@ -36,7 +36,7 @@ func TestCrashAnywhere(t *testing.T) {
 		_ = os.Remove(path)
 		j, err := journal.Create(path)
 		must(t, err)
-		result, err := (&play{world: w}).agent(t).Run(context.Background(), "go", fsm.WithJournal(j))
+		result, err := (&play{world: w}).agent(t).Run(context.Background(), "go", w.attachTo("go"), fsm.WithJournal(j))
 		mustEnd(t, result, err)
 		whole := recordsOf(t, j)
 		must(t, j.Close())
@@ -85,7 +85,7 @@ func TestJournalFailsAnywhere(t *testing.T) {
 		for room := range len(whole) {
 			failures++
 			p, disk := &play{world: w}, fullDisk{new(fsm.MemoryJournal), room}
-			_, err := p.agent(t).Run(context.Background(), "go", fsm.WithJournal(disk), fsm.WithRunID("run"))
+			_, err := p.agent(t).Run(context.Background(), "go", w.attachTo("go"), fsm.WithJournal(disk), fsm.WithRunID("run"))
 			if !errors.Is(err, errDiskFull) || !errors.Is(err, fsm.ErrJournal) {
 				t.Fatalf("with room for %d records the error is %v", room, err)
 			}
@@ -113,9 +113,9 @@ func resumeAndCompare(t tb, w world, j fsm.Journal, whole []fsm.Record) {
 	var err error
 	switch agent := p.agent(t); len(kept) {
 	case 0:
-		result, err = agent.Run(context.Background(), "go", fsm.WithJournal(j), fsm.WithRunID(whole[0].Config.RunID))
+		result, err = agent.Run(context.Background(), "go", w.attachTo("go"), fsm.WithJournal(j), fsm.WithRunID(whole[0].Config.RunID))
 	case 1:
-		result, err = agent.Resume(context.Background(), j, fsm.WithPrompt("go"))
+		result, err = agent.Resume(context.Background(), j, w.attachTo("go"), fsm.WithPrompt("go"))
 	default:
 		result, err = agent.Resume(context.Background(), j)
 	}

@@ -188,6 +188,22 @@ func TestInvariant9AnyPrefixResumes(t *testing.T) {
 	})
 }
 
+func TestTheTaskKeepsItsAttachments(t *testing.T) {
+	forWorlds(t, 1, func(t *rapid.T, p *play, _ fsm.Result, _ []fsm.Record) {
+		for _, req := range p.requests {
+			for _, msg := range slices.Backward(req.Messages) {
+				if msg.Role != llm.User || msg.Automatic {
+					continue
+				}
+				if p.Attaches && (len(msg.Attachments) != 1 || msg.Attachments[0].Name != msg.Text) {
+					t.Fatalf("the latest prompt has become %s", toJSON(t, msg))
+				}
+				break
+			}
+		}
+	})
+}
+
 func TestProvidersAcceptEveryHistory(t *testing.T) {
 	server := llmtest.NewServer(llmtest.Script(llmtest.Say("fine")))
 	defer server.Close()

@@ -30,6 +30,7 @@ type world struct {
 	GuardStep int
 	CancelAt  int // the record after which the user cancels; 0 for never
 	FollowUps []string
+	Attaches  bool // each prompt with text comes with a picture
 }
 
 type turn struct {
@@ -46,6 +47,7 @@ var worldArgs = []struct {
 	{`{"n":9007199254740992}`, "big", true}, {`{"n":9007199254740993}`, "bigger", true},
 	{``, "none", true}, {`{}`, "none", true},
 	{`{"do":"panic"}`, "panic", true}, {`{"do":"fail"}`, "fail", true}, {`{"do":"long"}`, "long", true},
+	{`{"do":"show"}`, "show", true},
 	{`{"n":"1"}`, "string", false}, {`{"n":1`, "torn", false}, {`[1]`, "array", false}, {`{"n":1,"n":2}`, "twice", false},
 }
 
@@ -117,6 +119,7 @@ var worldGen = rapid.Custom(func(t *rapid.T) world {
 			Compaction: guards.CompactionPolicy{Tokens: rapid.SampledFrom([]int{0, 0, 30}).Draw(t, "compact")},
 		},
 		Turns:     rapid.SliceOfN(turnGen, 1, 6).Draw(t, "turns"),
+		Attaches:  rapid.Bool().Draw(t, "attaches"),
 		HasTools:  *mostly("tools"),
 		Fallbacks: rapid.IntRange(0, 1).Draw(t, "fallbacks"),
 		FollowUps: rapid.SliceOfN(rapid.SampledFrom([]string{"more", ""}), 0, 2).Draw(t, "follow-ups"),
@@ -159,6 +162,14 @@ func (w world) OnCall(v *guards.View, _ *guards.Call) guards.Verdict {
 
 func (w world) OnResult(v *guards.View, _ *guards.Call) guards.Verdict {
 	return w.verdict(v, map[string]guards.Verdict{"replace": {Action: guards.Replace, Text: "replaced"}, "halt result": {Action: guards.Halt}})
+}
+
+// attachTo gives a prompt the attachments that it has in this world.
+func (w world) attachTo(prompt string) fsm.Option {
+	if w.Attaches && prompt != "" {
+		return fsm.WithAttachments(picture(prompt))
+	}
+	return fsm.WithAttachments()
 }
 
 // requestBound is the most requests that one prompt can lead to.
@@ -238,6 +249,8 @@ func (p *play) call(ctx context.Context, spec tools.Spec, inv tools.Invocation) 
 		return out, errors.New("no access")
 	case group == "long":
 		out.Text += strings.Repeat("x", 300)
+	case group == "show":
+		out.Attachments = []llm.Attachment{picture(fmt.Sprint("\xff", inv.Step%2)), {Name: "empty"}}
 	case group == "none":
 		out.Text = ""
 	}
@@ -298,9 +311,9 @@ func (p *play) run(t tb) fsm.Result {
 		})
 		var err error
 		if i == 0 {
-			result, err = agent.Run(ctx, prompt, watch, fsm.WithRunID("run"))
+			result, err = agent.Run(ctx, prompt, watch, p.attachTo(prompt), fsm.WithRunID("run"))
 		} else {
-			result, err = agent.Resume(ctx, result.Journal, watch, fsm.WithPrompt(prompt))
+			result, err = agent.Resume(ctx, result.Journal, watch, p.attachTo(prompt), fsm.WithPrompt(prompt))
 		}
 		cancel()
 		mustEnd(t, result, err)

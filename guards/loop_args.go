@@ -37,7 +37,7 @@ func looseDigests(c *Call, ignore []string) (loose, subject uint64) {
 func isBare(c *Call) bool {
 	const longestWord = 24
 	result := strings.TrimSpace(c.Result.Text)
-	return c.Result.IsError || !c.ReadOnly && len(result) <= longestWord && !strings.ContainsAny(result, " \t\n")
+	return c.Result.IsError || !c.ReadOnly && c.Result.Attached == nil && len(result) <= longestWord && !strings.ContainsAny(result, " \t\n")
 }
 
 // argDigests holds sums over a call's arguments, so their order does not matter.

@@ -77,7 +77,7 @@ func (t Tracker) grade(v *View, c *Call, s *Summary) novelty {
 	}
 	// Old lines are news if the same call used to give others, as when a list
 	// shrinks. So is a whole old result: a call about something else got it.
-	reread := noteLines(v.Recent, s, c.Result.Text, m.loose) && !m.call && !m.result
+	reread := noteLines(v.Recent, s, c.Result.Text, m.loose) && !m.call && !m.result && c.Result.Attached == nil
 	switch {
 	case m.shape, m.looseResult, reread, stubbedTwice(v, s):
 		s.Repeats = true

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/agentfsm/agentfsm/internal/base/digest"
+	"github.com/agentfsm/agentfsm/llm"
 )
 
 // The bounds of [View.Recent] and [View.Stubbed].
@@ -38,9 +39,10 @@ func (t Tracker) Measure(v *View, invalid []int) []Summary {
 		step = make([]Summary, len(v.Step.Calls))
 		for i := range step {
 			c := &v.Step.Calls[i]
+			attached := attachedDigest(c.Result)
 			step[i] = Summary{
 				Step: v.Totals.Steps, Name: c.Name, Digest: c.Digest,
-				Result: digest.Result(c.Result.Text), Shape: digest.Shape(c.Result.Text), IsError: c.Result.IsError,
+				Result: digest.Result(c.Result.Text) + attached, Shape: digest.Shape(c.Result.Text) + attached, IsError: c.Result.IsError,
 			}
 		}
 		for _, index := range invalid {
@@ -52,6 +54,14 @@ func (t Tracker) Measure(v *View, invalid []int) []Summary {
 		v.Streaks.Progress = Progress{}
 	}
 	return step
+}
+
+// attachedDigest fingerprints a result's attachments, and is 0 if it has none.
+func attachedDigest(r llm.Result) (sum uint64) {
+	for _, a := range r.Attachments() {
+		sum = 31*sum + digest.Bytes(a.Data)
+	}
+	return sum
 }
 
 // tally is how many of a reply's calls got each grade of novelty.

@@ -138,8 +138,12 @@ func (a *activities) prompt(ctx context.Context, s *session, t task, out *outcom
 	if err != nil {
 		return err
 	}
+	attachments, err := a.download(ctx, t.Request)
+	if err != nil {
+		return err
+	}
 	out.Warnings = warnings
-	return s.Observe(ctx, func() error { return s.Prompt(ctx, t.Request.Prompt) })
+	return s.Observe(ctx, func() error { return s.Prompt(ctx, t.Request.Prompt, attachments...) })
 }
 
 func openRecorded(_ context.Context, s *session, _ task) ([]string, error) {

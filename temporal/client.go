@@ -17,22 +17,29 @@ import (
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/base/runid"
+	"github.com/agentfsm/agentfsm/llm"
 )
 
-// Client starts and steers runs. It needs no agent and no store. A run's id is
+// Client starts and steers runs. It needs no agent. A run's id is
 // its workflow's, so Temporal's own client cancels it.
 type Client struct {
 	Temporal  client.Client
 	TaskQueue string // default [DefaultTaskQueue]
+	// Store is the workers'. Only a prompt with attachments needs it.
+	Store Store
 }
 
-// Request describes a run. All of it goes into Temporal's history, and so it can
-// have 512 KiB at most.
+// Request describes a run. All of it but the attachments goes into Temporal's
+// history, and so can have 512 KiB at most.
 type Request struct {
 	// ID is the run's or the schedule's: up to 100 letters, digits, _ and -. The
 	// default is a random one.
 	ID     string `json:"-"`
 	Prompt string `json:"prompt,omitempty"`
+	// Attachments come with the prompt. The client writes them to its store, and
+	// sets Upload to their id there.
+	Attachments []llm.Attachment `json:"-"`
+	Upload      string           `json:"upload,omitempty"`
 	// Policy is laid over the worker's. It can lift limits and approvals, but not
 	// name a rules file.
 	Policy guards.Policy `json:"policy,omitzero"`
@@ -75,6 +82,9 @@ func (c Client) Start(ctx context.Context, req Request) (runID string, err error
 	if err := req.complete(); err != nil {
 		return "", err
 	}
+	if err := c.upload(ctx, &req); err != nil {
+		return "", err
+	}
 	start := func(reuse enums.WorkflowIdReusePolicy) error {
 		_, err := c.Temporal.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
 			ID: req.ID, TaskQueue: c.taskQueue(), WorkflowIDReusePolicy: reuse, WorkflowExecutionErrorWhenAlreadyStarted: true,
@@ -112,6 +122,9 @@ func (c Client) Schedule(ctx context.Context, cron string, req Request) (schedul
 	if strings.TrimSpace(cron) == "" {
 		return "", errors.New("the cron expression is empty")
 	}
+	if err := c.upload(ctx, &req); err != nil {
+		return "", err
+	}
 	if _, err := c.Temporal.ScheduleClient().Create(ctx, client.ScheduleOptions{
 		ID: req.ID, Spec: client.ScheduleSpec{CronExpressions: []string{cron}},
 		Action: &client.ScheduleWorkflowAction{ID: req.ID, Workflow: workflowName, Args: []any{input{Request: req}}, TaskQueue: c.taskQueue()},
@@ -125,13 +138,22 @@ func (c Client) Schedule(ctx context.Context, cron string, req Request) (schedul
 // ended, however long ago, is taken up from its journal. Without text, the run only
 // goes on, as with [fsm.Agent.Resume].
 func (c Client) Prompt(ctx context.Context, runID, text string) error {
+	return c.PromptWith(ctx, runID, text)
+}
+
+// PromptWith is [Client.Prompt] for a text that comes with images or PDFs.
+func (c Client) PromptWith(ctx context.Context, runID, text string, attachments ...llm.Attachment) error {
 	if runID == "" {
 		return errors.New("the run's id is empty") // Temporal would make one up
 	}
 	if err := checkSize(jsonSize(text)); err != nil {
 		return err
 	}
-	_, err := c.Temporal.SignalWithStartWorkflow(ctx, runID, promptSignal, text,
+	req := Request{ID: runID, Prompt: text, Attachments: attachments}
+	if err := c.upload(ctx, &req); err != nil {
+		return err
+	}
+	_, err := c.Temporal.SignalWithStartWorkflow(ctx, runID, promptSignal, signalled{Prompt: text, Upload: req.Upload},
 		client.StartWorkflowOptions{ID: runID, TaskQueue: c.taskQueue()}, workflowName, input{Resume: true})
 	return err
 }

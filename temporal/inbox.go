@@ -35,12 +35,12 @@ func (in *inbox) listen(ctx workflow.Context, decisions map[string]decision, top
 // receive takes in the prompts that have come. It keeps those without text only if
 // told to.
 func (in *inbox) receive(keepEmpty bool) {
-	var prompt string
-	for in.signals != nil && in.signals.ReceiveAsync(&prompt) {
-		if keepEmpty || strings.TrimSpace(prompt) != "" {
-			in.prompts = append(in.prompts, Request{Prompt: prompt})
+	var sent signalled
+	for in.signals != nil && in.signals.ReceiveAsync(&sent) {
+		if keepEmpty || strings.TrimSpace(sent.Prompt) != "" {
+			in.prompts = append(in.prompts, Request{Prompt: sent.Prompt, Upload: sent.Upload})
 		}
-		prompt = ""
+		sent = signalled{}
 	}
 }
 

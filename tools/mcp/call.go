@@ -5,12 +5,14 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"path"
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/agentfsm/agentfsm/internal/base/text"
+	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/tools"
 )
 
@@ -33,7 +35,7 @@ func (r remote) Call(ctx context.Context, inv tools.Invocation) (tools.Output, e
 	if err != nil {
 		return tools.Output{}, err
 	}
-	return tools.Output{Text: resultText(result), IsError: result.IsError}, nil
+	return output(result), nil
 }
 
 // call sends a call a second time, on a new connection, only if it is certain
@@ -66,15 +68,21 @@ func (s *Session) notRun(err error) error {
 	return fmt.Errorf("MCP server %q did not take the call, so it did not run: %w", s.name, s.conceal(err))
 }
 
-// resultText passes on what is text and describes the rest.
-func resultText(result *sdk.CallToolResult) string {
+// output passes on text, images and PDFs, and describes the rest.
+func output(result *sdk.CallToolResult) tools.Output {
+	out := tools.Output{IsError: result.IsError}
 	var parts []string
 	hasText := false
 	for _, content := range result.Content {
 		if t, ok := content.(*sdk.TextContent); ok && t.Text != "" {
 			hasText = true
 		}
-		parts = append(parts, contentText(content))
+		if a, ok := attachment(content); ok {
+			out.Attachments = append(out.Attachments, a)
+			parts = append(parts, fmt.Sprintf("[Attached: %v]", a))
+		} else {
+			parts = append(parts, contentText(content))
+		}
 	}
 	// A server that sends both is meant to say the same in each.
 	if !hasText && result.StructuredContent != nil {
@@ -83,9 +91,27 @@ func resultText(result *sdk.CallToolResult) string {
 		parts = append(parts, string(data))
 	}
 	if len(parts) == 0 {
-		return "[The tool returned nothing.]"
+		parts = []string{"[The tool returned nothing.]"}
 	}
-	return strings.Join(parts, "\n")
+	out.Text = strings.Join(parts, "\n")
+	return out
+}
+
+// attachment reports false for content that is no image or PDF, or is too large.
+func attachment(content sdk.Content) (llm.Attachment, bool) {
+	var name string
+	var data []byte
+	switch c := content.(type) {
+	case *sdk.ImageContent:
+		data = c.Data
+	case *sdk.EmbeddedResource:
+		if c.Resource != nil {
+			name = path.Base(c.Resource.URI)
+			data = c.Resource.Blob
+		}
+	}
+	a, err := llm.NewAttachment(name, data)
+	return a, err == nil
 }
 
 func contentText(content sdk.Content) string {

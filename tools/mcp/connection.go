@@ -93,6 +93,10 @@ func (c *connection) call(ctx context.Context, params *sdk.CallToolParams) (*sdk
 		// The call may still be on its way.
 		return nil, delivered, ctx.Err()
 	}
+	if errors.Is(err, sdk.ErrConnectionClosed) {
+		// The server's log is whole, and can explain the failure, once it has ended.
+		_ = c.close()
+	}
 	return result, delivery.fate(), err
 }
 

@@ -85,6 +85,8 @@ func testServer() *sdk.Server {
 		&sdk.AudioContent{MIMEType: "audio/wav", Data: []byte("a")},
 		&sdk.ResourceLink{Name: "log", URI: "file:///log"},
 		&sdk.EmbeddedResource{Resource: &sdk.ResourceContents{URI: "file:///a", Text: "inside"}},
+		&sdk.ImageContent{MIMEType: "image/png", Data: []byte("GIF89a")},
+		&sdk.EmbeddedResource{Resource: &sdk.ResourceContents{URI: "file:///b.pdf", Blob: []byte("%PDF-1")}},
 	}})
 	return server
 }
@@ -181,9 +183,10 @@ func checkCalls(t *testing.T, s *Session) {
 	const args = `{"id":12345678901234567890}`
 	for name, want := range map[string]string{
 		"echo": args, "fail": "it broke", "data": `{"n":1}`,
-		"media": "[Image not shown: image/png, 3 bytes]\n[Audio not shown: audio/wav, 1 byte]\n[Link to log: file:///log]\n[Resource file:///a]\ninside",
+		"media": "[Image not shown: image/png, 3 bytes]\n[Audio not shown: audio/wav, 1 byte]\n[Link to log: file:///log]\n[Resource file:///a]\ninside" +
+			"\n[Attached: attachment (image/gif, 6 bytes)]\n[Attached: b.pdf (application/pdf, 6 bytes)]",
 	} {
-		if out, err := call(t.Context(), s, name, args); err != nil || out.Text != want || out.IsError != (name == "fail") {
+		if out, err := call(t.Context(), s, name, args); err != nil || out.Text != want || len(out.Attachments) != strings.Count(want, "Attached") || out.IsError != (name == "fail") {
 			t.Errorf("%s: %+v, %v", name, out, err)
 		}
 	}

@@ -76,3 +76,6 @@ var class = func() (class [256]byte) {
 	}
 	return class
 }()
+
+// Bytes fingerprints data that is no text.
+func Bytes(data []byte) uint64 { return xxhash.Sum64(data) }

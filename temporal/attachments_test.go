@@ -1,0 +1,49 @@
+package temporal
+
+import (
+	"bytes"
+	"context"
+	"strings"
+	"testing"
+
+	"github.com/agentfsm/agentfsm/fsm"
+	"github.com/agentfsm/agentfsm/guards"
+	"github.com/agentfsm/agentfsm/llm"
+	"github.com/agentfsm/agentfsm/llm/llmtest"
+	"github.com/agentfsm/agentfsm/tools"
+)
+
+func TestAttachmentsStayOutOfTheHistory(t *testing.T) {
+	r := newRig(t)
+	// It is more than one payload of Temporal's can hold.
+	large := []llm.Attachment{{MediaType: "image/gif", Data: append([]byte("GIF89a"), make([]byte, 2<<20)...)}}
+	camera := tools.New("camera", "", func(context.Context, struct{}) (tools.Output, error) {
+		return tools.Output{Attachments: large}, nil
+	})
+	model := llmtest.Script(llmtest.Call("camera", "{}"), llmtest.Say("Seen."))
+	agent, err := fsm.NewAgent(model, fsm.WithTools(camera), fsm.WithPolicy(guards.Policy{Nudge: guards.NudgePolicy{OnFinish: new(false)}}))
+	must(t, err)
+	r.serve(agent)
+
+	req := Request{Prompt: "Look.", Attachments: large}
+	if _, err := r.Start(r.ctx, req); err == nil || !strings.Contains(err.Error(), "Client.Store") {
+		t.Errorf("without a store: %v", err)
+	}
+	r.Store = r.store
+	id, err := r.Start(r.ctx, req)
+	must(t, err)
+	r.rest(id)
+	size := r.histories(id)[0].Size()
+	must(t, r.PromptWith(r.ctx, id, "And this.", large...))
+	r.rest(id)
+	size += r.histories(id)[0].Size()
+	if size > 100<<10 {
+		t.Errorf("the histories have %d bytes", size)
+	}
+	seen := model.Requests()[2].Messages
+	for i, got := range [][]llm.Attachment{seen[0].Attachments, seen[2].Results[0].Attachments(), seen[4].Attachments} {
+		if len(got) != 1 || !bytes.Equal(got[0].Data, large[0].Data) {
+			t.Errorf("attachment %d did not reach the model", i+1)
+		}
+	}
+}
