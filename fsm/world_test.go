@@ -48,7 +48,7 @@ var worldArgs = []struct {
 	{``, "none", true}, {`{}`, "none", true},
 	{`{"do":"panic"}`, "panic", true}, {`{"do":"fail"}`, "fail", true}, {`{"do":"long"}`, "long", true},
 	{`{"do":"show"}`, "show", true},
-	{`{"n":"1"}`, "string", false}, {`{"n":1`, "torn", false}, {`[1]`, "array", false}, {`{"n":1,"n":2}`, "twice", false},
+	{`{"n":"one"}`, "string", false}, {`{"n":1`, "torn", false}, {`[1]`, "array", false}, {`{"n":1,"n":2}`, "twice", false},
 }
 
 func argsInfo(text string) (group string, valid bool) {

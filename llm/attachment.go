@@ -5,8 +5,6 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 	"slices"
 )
 
@@ -34,18 +32,14 @@ func NewAttachment(name string, data []byte) (Attachment, error) {
 	return a, nil
 }
 
-// ReadAttachment is [NewAttachment] for a file.
-func ReadAttachment(path string) (Attachment, error) {
-	f, err := os.Open(path)
+// ReadAttachment is [NewAttachment] for a file or an upload. It reads no more than
+// it must to tell that one is too large.
+func ReadAttachment(name string, r io.Reader) (Attachment, error) {
+	data, err := io.ReadAll(io.LimitReader(r, MaxAttachment+1))
 	if err != nil {
 		return Attachment{}, err
 	}
-	defer func() { _ = f.Close() }()
-	data, err := io.ReadAll(io.LimitReader(f, MaxAttachment+1))
-	if err != nil {
-		return Attachment{}, err
-	}
-	return NewAttachment(filepath.Base(path), data)
+	return NewAttachment(name, data)
 }
 
 // Check says why a cannot be sent to a model, if it cannot.

@@ -1,8 +1,6 @@
 package llm_test
 
 import (
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -13,7 +11,6 @@ import (
 var _ map[llm.Result]bool
 
 func TestReadAttachment(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "a.png")
 	for data, want := range map[string]string{
 		"\x89PNG\r\n\x1a\n": "a.png (image/png, 8 bytes)",
 		"\xff\xd8\xff\xe0":  "image/jpeg",
@@ -25,10 +22,7 @@ func TestReadAttachment(t *testing.T) {
 		"GIF89a" + strings.Repeat("x", llm.MaxAttachment-6): "image/gif",
 		"GIF89a" + strings.Repeat("x", llm.MaxAttachment-5): "larger than 10 MiB",
 	} {
-		if err := os.WriteFile(path, []byte(data), 0o600); err != nil {
-			t.Fatal(err)
-		}
-		a, err := llm.ReadAttachment(path)
+		a, err := llm.ReadAttachment("a.png", strings.NewReader(data))
 		got := a.String()
 		if err != nil {
 			got = err.Error()

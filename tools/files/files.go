@@ -17,6 +17,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/tools"
 )
 
@@ -109,9 +110,10 @@ func (f folder) writeRule() string {
 // with forward slashes.
 type call struct {
 	folder
-	root  *os.Root
-	inv   tools.Invocation
-	notes map[string]string // changes to the registry
+	root        *os.Root
+	inv         tools.Invocation
+	notes       map[string]string // changes to the registry
+	attachments []llm.Attachment
 }
 
 func define[In any](f folder, name, description string, do func(*call, context.Context, In) (string, error), opts ...tools.Option) tools.Tool {
@@ -123,6 +125,6 @@ func define[In any](f folder, name, description string, do func(*call, context.C
 		defer func() { _ = root.Close() }()
 		c := call{folder: f, root: root, inv: tools.InvocationFrom(ctx)}
 		result, err := do(&c, ctx, in)
-		return tools.Output{Text: result, Notes: c.notes}, err
+		return tools.Output{Text: result, Attachments: c.attachments, Notes: c.notes}, err
 	}, opts...)
 }

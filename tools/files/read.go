@@ -18,7 +18,7 @@ import (
 
 const (
 	readDescription = "Read a text file. Each line is shown after its number and a tab, which are not part of the file. " +
-		"A long file comes in pages, and each page says how to get the next."
+		"A long file comes in pages, and each page says how to get the next. An image or PDF is shown as it is."
 
 	defaultLimit = 2000
 	// maxShownLine is as much as a page holds beside a number and a remark.
@@ -56,6 +56,9 @@ func (c *call) readPage(ctx context.Context, in readArguments) (string, error) {
 		return "", err
 	}
 	defer func() { _ = f.Close() }()
+	if caption, err := c.attach(name, f, info.Size()); caption != "" || err != nil {
+		return caption, err
+	}
 
 	// One pass gives the page and the hash, so they are of the same bytes.
 	p, sum, total := page{maxLines: cmp.Or(in.Limit, defaultLimit)}, sha256.New(), 0

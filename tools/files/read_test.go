@@ -116,3 +116,10 @@ func BenchmarkReadFirstPage(b *testing.B) {
 		r.ok("read_file", at("a"))
 	}
 }
+
+func TestImagesAreAttached(t *testing.T) {
+	r := among(t, map[string]string{"a.JPG": "\xff\xd8\xff\x00", "b.txt": "GIF89a", "c.pdf": "%PDF-" + strings.Repeat("x", 10<<20)})
+	r.gives("read_file", at("a.JPG"), "[Attached: a.JPG (image/jpeg, 4 bytes)]")
+	r.gives("read_file", at("b.txt"), "1\tGIF89a")
+	r.fails("read_file", at("c.pdf"), "up to 10 MiB")
+}

@@ -175,7 +175,7 @@ func (c *chat) interpret(line string, notes io.Writer) lineKind {
 	case "/exit", "/quit":
 		return leave
 	case "/attach":
-		attachment, err := llm.ReadAttachment(strings.TrimSpace(rest))
+		attachment, err := readAttachment(strings.TrimSpace(rest))
 		if err != nil {
 			fmt.Fprintln(notes, "/attach FILE:", text.Line(err.Error()))
 			return nothingMore

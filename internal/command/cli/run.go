@@ -23,6 +23,7 @@ func init() { commands = append(commands, runCommand) }
 
 func runCommand() *cobra.Command {
 	var flags liveFlags
+	var attach attachFlag
 	var path string
 	cmd := &cobra.Command{
 		Use:   "run [flags] PROMPT",
@@ -37,15 +38,20 @@ two more requests; --preset chat turns that off.`,
       --allow shell --check "go test ./..." "Make the tests pass"
   agentfsm run --model openai:qwen3 --base-url http://localhost:11434/v1 "List the files"`,
 		Args: Args(1, 1),
-		RunE: func(cmd *cobra.Command, args []string) error { return run(cmd, &flags, path, args[0]) },
+		RunE: func(cmd *cobra.Command, args []string) error { return run(cmd, &flags, attach, path, args[0]) },
 	}
 	flags.bind(cmd)
+	attach.bind(cmd)
 	cmd.Flags().StringVar(&path, "journal", "", "a new `file` for the journal (default: one in your state folder)")
 	return cmd
 }
 
-func run(cmd *cobra.Command, flags *liveFlags, path, arg string) error {
+func run(cmd *cobra.Command, flags *liveFlags, attach attachFlag, path, arg string) error {
 	prompt, err := ReadPrompt(cmd, arg)
+	if err != nil {
+		return err
+	}
+	attachments, err := attach.option()
 	if err != nil {
 		return err
 	}
@@ -73,7 +79,7 @@ func run(cmd *cobra.Command, flags *liveFlags, path, arg string) error {
 	path = j.Path()
 	defer closeJournal(cmd, j)
 	fmt.Fprintln(cmd.ErrOrStderr(), "journal:", text.Line(path))
-	result, err := agent.Run(cmd.Context(), prompt, fsm.WithJournal(j), fsm.WithRunID(id))
+	result, err := agent.Run(cmd.Context(), prompt, attachments, fsm.WithJournal(j), fsm.WithRunID(id))
 	if result.State == "" {
 		// The setup was refused, so the journal is empty.
 		return errors.Join(err, j.Close(), os.Remove(path))
