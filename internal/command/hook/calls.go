@@ -12,6 +12,7 @@ import (
 	"github.com/agentfsm/agentfsm/internal/base/text"
 	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/states"
+	"github.com/agentfsm/agentfsm/transitions"
 )
 
 // The machine takes a reply with all of its calls, and then their results in
@@ -52,37 +53,57 @@ func (r *run) beforeCall(ctx context.Context) error {
 		r.denyForHalt()
 		return nil
 	}
-	preview, err := r.session.Machine().Decide(fsm.Event{Kind: fsm.EventReply, Reply: &llm.Reply{Calls: []llm.Call{c.Call}}})
+	verdicts, err := r.preview(c.Call)
 	if err != nil {
 		return err
 	}
-	halts := preview.Reason != ""
-	denial, question := r.objections(preview.Verdicts)
-	if denial == "" && !halts {
+	denial, question := r.objections(verdicts)
+	if denial == "" {
 		denial = r.checkWrite(&c)
 	}
-	if denial == "" && !halts {
-		r.answer.ask = question
-		r.store.Open = append(r.store.Open, c)
-		if r.hook.Client.tellsEarly && question == "" {
-			r.tell()
-		}
-		return nil
+	if denial != "" {
+		halts := slices.ContainsFunc(verdicts, func(v guards.Verdict) bool { return v.Action == guards.Halt })
+		return r.deny(ctx, c, denial, halts)
 	}
+	r.store.Open = append(r.store.Open, c)
+	r.answer.ask = question
+	if r.hook.Client.tellsEarly && question == "" {
+		r.tell()
+	}
+	return nil
+}
 
-	// The call ends here. Only a batch will mention it again.
+// preview returns the verdicts to obey that a call would get as the last of the
+// open step.
+func (r *run) preview(call llm.Call) ([]guards.Verdict, error) {
+	reply := new(llm.Reply)
+	for _, c := range r.store.Open {
+		if !c.Late {
+			reply.Calls = append(reply.Calls, c.Call)
+		}
+	}
+	reply.Calls = append(reply.Calls, call)
+	rec, err := r.session.Machine().Decide(fsm.Event{Kind: fsm.EventReply, Reply: reply})
+	return slices.DeleteFunc(rec.Verdicts, func(v guards.Verdict) bool {
+		return v.Ignored || v.Hook != transitions.CallHook || v.Index != len(reply.Calls)
+	}), err
+}
+
+// deny ends a call before it runs. No later event mentions it, except a batch.
+func (r *run) deny(ctx context.Context, c openCall, denial string, halts bool) error {
 	r.answer.deny = denial
 	c.Result = &llm.Result{Text: denial, IsError: true}
-	if r.store.Batched && !halts {
-		r.store.Open = append(r.store.Open, c)
-		return nil
-	}
 	if halts {
+		// In one step with this call, those that have run would count as never run.
 		if err := r.recordEnded(ctx); err != nil {
 			return err
 		}
 	}
-	if err := r.recordStep(ctx, []openCall{c}); err != nil {
+	r.store.Open = append(r.store.Open, c)
+	if r.store.Batched && !halts {
+		return nil
+	}
+	if err := r.recordEnded(ctx); err != nil {
 		return err
 	}
 	if r.haltCause() != "" {
@@ -125,11 +146,10 @@ const cannotAsk = "it needs approval, and a hook of this client cannot ask for t
 // approval, if the verdicts hold either.
 func (r *run) objections(verdicts []guards.Verdict) (denial, question string) {
 	for _, v := range verdicts {
-		switch {
-		case v.Ignored:
-		case v.Action == guards.Deny:
-			return v.Text, ""
-		case v.Action == guards.Ask:
+		switch v.Action {
+		case guards.Deny, guards.Halt:
+			return cmp.Or(v.Text, "This call was not run."), ""
+		case guards.Ask:
 			question = "agentfsm: " + cmp.Or(v.Cause, "the call needs approval")
 		}
 	}
@@ -255,7 +275,7 @@ func (r *run) recordAll(ctx context.Context) error {
 // recordStep records a reply with these calls, and their results. A halted run
 // takes no more.
 func (r *run) recordStep(ctx context.Context, step []openCall) error {
-	if len(step) == 0 || r.session.Machine().State() != states.Wait {
+	if len(step) == 0 || r.session.Machine().State() != states.Wait || r.haltCause() != "" {
 		return nil
 	}
 	reply := new(llm.Reply)

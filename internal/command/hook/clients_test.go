@@ -175,6 +175,16 @@ func TestRealClients(t *testing.T) {
 			want(t, "the first request with the denial", firstWith(requests, "needs approval"), 2)
 			want(t, "the file", readFile(t, filepath.Join(c.work, "old.txt")), "old")
 		})
+		t.Run("phases and rules", func(t *testing.T) {
+			c := newRealClient(t, client, program,
+				"--set", "workflow={start: plan, phases: {plan: {prompt: Think first., tools: [none], next: edit}, edit: {prompt: Change it now.}}}",
+				"--set", "rules=[{tool: '*', args: {command: old.txt}, action: halt}]")
+			requests := c.session(inTurn(c.shell("echo a >> new.txt"), modelTurn{text: "A plan."}, c.shell("echo b >> new.txt"), c.shell("echo c > old.txt")))
+			want(t, "the first request with the first phase", firstWith(requests, "Think first."), 1)
+			want(t, "the first request with the second", firstWith(requests, "Change it now."), 3)
+			want(t, "the files", readFile(t, filepath.Join(c.work, "new.txt"))+readFile(t, filepath.Join(c.work, "old.txt")), "b\nold")
+			want(t, "the end", c.end().Reason, states.Guard)
+		})
 		if client == codex {
 			t.Run("failing patch", func(t *testing.T) {
 				c := newRealClient(t, client, program)

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -13,7 +13,6 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/agentfsm/agentfsm/fsm"
-	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/base/proc"
 	"github.com/agentfsm/agentfsm/internal/command/config"
 	"github.com/agentfsm/agentfsm/internal/foreign"
@@ -26,6 +25,17 @@ import (
 type turn struct {
 	Tool, Arg, Text string
 	Failed          bool
+}
+
+func (a *agent) take(next turn) outcome {
+	if next.Tool == "" {
+		return a.stop(next.Text)
+	}
+	u := use{tool: next.Tool, args: fields{"arg": next.Arg}, result: next.Text, failed: next.Failed}
+	if u.failed {
+		u.result = "Error: " + u.result // as the live driver words it
+	}
+	return a.reply(u)
 }
 
 func drawTurns(t *rapid.T) (turns []turn) {
@@ -52,6 +62,13 @@ func drawTurns(t *rapid.T) (turns []turn) {
 	return append(turns, turn{Text: "Done."})
 }
 
+var safetyRules = [][]string{
+	nil,
+	nil,
+	{"rules=[{tool: b, args: {arg: x}, action: deny}, {tool: a, args: {arg: '^9$'}, action: halt}]"},
+	{"workflow={start: one, phases: {one: {tools: [a, wait], steps: 6, on_fail: two, next: two}, two: {prompt: Go on., after: {b: one}}}}"},
+}
+
 func TestHooksDecideAsTheLiveDriverDoes(t *testing.T) {
 	folder := t.TempDir()
 	seen := map[string]bool{}
@@ -62,45 +79,43 @@ func TestHooksDecideAsTheLiveDriverDoes(t *testing.T) {
 			fmt.Sprint("nudge.on_finish=", rapid.Bool().Draw(t, "on_finish")),
 			fmt.Sprint("budget.steps=", rapid.SampledFrom([]int{0, 0, 7}).Draw(t, "steps")))
 		a.hook.Checks = rapid.SampledFrom([][]string{nil, nil, nil, {"echo no; exit 1"}}).Draw(t, "checks")
+		a.hook.Sets = append(a.hook.Sets, rapid.SampledFrom(safetyRules).Draw(t, "rules")...)
 		turns := drawTurns(t)
 		live := runLive(t, a, turns)
 
 		// The client gets the replies and prompts of the live run, and must pass on its texts.
-		var told, wantTold string
 		step := 0
-		for _, rec := range live {
-			for _, v := range rec.Verdicts {
-				seen[v.Guard+" "+string(v.Action)] = true
-				if v.Action == guards.Notice || v.Action == guards.Nudge {
-					wantTold += v.Text
-				}
-			}
+		var told string
+		var owed []string
+		for i, rec := range live {
 			switch rec.Kind {
 			case fsm.EventPrompt:
-				told += a.prompt(rec.Text).told
+				told = a.prompt(rec.Text).told
 			case fsm.EventReply:
-				next := turns[min(step, len(turns)-1)]
+				told = a.take(turns[min(step, len(turns)-1)]).told
 				step++
-				if next.Tool == "" {
-					told += a.stop(next.Text).told
-				} else {
-					u := use{tool: next.Tool, args: fields{"arg": next.Arg}, result: next.Text, failed: next.Failed}
-					if u.failed {
-						u.result = "Error: " + u.result // as the live driver words it
-					}
-					told += a.reply(u).told
+			}
+			for _, v := range rec.Verdicts {
+				seen[v.Guard+" "+string(v.Action)] = true
+				if v.Text != "" {
+					owed = append(owed, v.Text)
 				}
 			}
+			stepEnds := i+1 == len(live) || live[i+1].Kind == fsm.EventPrompt || live[i+1].Kind == fsm.EventReply
+			if !stepEnds {
+				continue
+			}
+			missing := slices.ContainsFunc(owed, func(text string) bool { return !strings.Contains(told, text) })
+			if rec.Reason == "" && (missing || len(owed) == 0 && told != "") {
+				t.Fatalf("in step %d the model was told %q, and not %q", step, told, owed)
+			}
+			owed = nil
 		}
 		if diff := cmp.Diff(decisions(live), decisions(a.records())); diff != "" {
 			t.Fatalf("the live driver (-) and the hooks (+) differ:\n%s", diff)
 		}
-		told = regexp.MustCompile(`No further call will run.*?lifts the halt\.`).ReplaceAllString(told, "")
-		if strings.ReplaceAll(told, "\n", "") != strings.ReplaceAll(wantTold, "\n", "") {
-			t.Fatalf("the model was told\n%s\nand not\n%s", told, wantTold)
-		}
 	})
-	for _, kind := range []string{"repeat notice", "loop notice", "loop halt", "budget halt", "nudge nudge", "nudge halt"} {
+	for _, kind := range []string{"repeat notice", "loop notice", "loop halt", "budget halt", "nudge nudge", "nudge halt", "rule deny", "phase deny", "phase enter"} {
 		if !seen[kind] {
 			t.Errorf("no run had the verdict %s", kind)
 		}

@@ -73,6 +73,7 @@ func (r *run) configure(ctx context.Context) error {
 		c.Parent = h.runID(ev.Session, "")
 		c.Depth = 1
 		c.Checks = nil
+		c.Policy.Workflow = guards.Workflow{}
 		c.Policy.Nudge.OnFinish = new(false)
 		c.Meta["agent"] = ev.Agent
 	}
@@ -127,7 +128,7 @@ func (r *run) record(ctx context.Context, ev fsm.Event) (fsm.Record, error) {
 		switch {
 		case r.hook.Watch:
 			r.report(fmt.Sprintf("step %d: %s would %s: %s", rec.Step, v.Guard, v.Action, cmp.Or(v.Cause, v.Text)))
-		case v.Action == guards.Notice, v.Action == guards.Nudge:
+		case v.Action == guards.Notice, v.Action == guards.Nudge, v.Action == guards.Enter:
 			r.store.Owed = append(r.store.Owed, v.Text)
 		}
 	}
@@ -145,7 +146,25 @@ func (r *run) tell() {
 }
 
 // haltCause says why the agent must not go on, or returns "" if it may.
-func (r *run) haltCause() string { return r.store.Halt }
+func (r *run) haltCause() string {
+	if waiting, ok := r.waitingPhase(); ok {
+		return fmt.Sprintf("agentfsm paused the run: %s. To give it, the user sends the one word %q as the next prompt.", text.Line(waiting.Cause), approvalWord)
+	}
+	return r.store.Halt
+}
+
+// approvalWord is the prompt that approves a phase. A hook cannot put a question to
+// the user between two calls, but every client tells it what the user types.
+const approvalWord = "approve"
+
+// waitingPhase returns the approval that the run needs in order to enter a phase.
+func (r *run) waitingPhase() (fsm.Effect, bool) {
+	pending := r.session.Machine().Pending()
+	if len(pending) == 0 || pending[0].Phase == "" {
+		return fsm.Effect{}, false
+	}
+	return pending[0], true
+}
 
 // resume makes the machine wait for a reply, unless a guard has halted it. An agent
 // can act with no prompt that we saw: it may be a sub-agent, the hooks may be
@@ -173,8 +192,23 @@ func (r *run) prompt(ctx context.Context) error {
 	if !fromUser || nudge != "" && strings.Contains(said, nudge) {
 		return nil
 	}
-	if err := r.begin(ctx, said); err != nil {
+	_, announced := r.waitingPhase()
+	if err := r.recordAll(ctx); err != nil {
 		return err
+	}
+	// The word counts only as the answer to a question that the user has been asked.
+	waiting, waits := r.waitingPhase()
+	approved := announced && strings.EqualFold(strings.Trim(said, " \t\r\n.!\""), approvalWord)
+	if waits {
+		r.store.Answers = ""
+		if _, err := r.record(ctx, fsm.Event{Kind: fsm.EventApproval, Step: waiting.Step, Approved: approved, By: "user"}); err != nil {
+			return err
+		}
+	}
+	if !approved {
+		if err := r.begin(ctx, said); err != nil {
+			return err
+		}
 	}
 	r.tell()
 	return nil
@@ -202,12 +236,16 @@ func (r *run) stop(ctx context.Context) error {
 		if err := r.resume(ctx); err != nil {
 			return err
 		}
+		if r.haltCause() != "" {
+			return nil
+		}
 		err := r.recordAll(ctx)
+		r.answer.halt = r.haltCause()
 		pending = r.session.Machine().Pending()[0]
 		reply = r.event.reply(r.store.Answers)
 		return err
 	})
-	if err != nil || pending.Kind == fsm.EffectFinished {
+	if err != nil || pending.Kind != fsm.EffectRequest {
 		return err
 	}
 	// Checks can take minutes, for which no other event should wait.
@@ -248,7 +286,8 @@ func (r *run) end(ctx context.Context) error {
 	if err := r.recordAll(ctx); err != nil {
 		return err
 	}
-	if len(r.session.Machine().Pending()) == 0 || r.session.Machine().State().Ended() {
+	// A phase that waits can still be approved once the session is resumed.
+	if len(r.session.Machine().Pending()) == 0 || r.session.Machine().State().Ended() || r.haltCause() != "" {
 		return nil
 	}
 	_, err := r.record(ctx, fsm.Event{Kind: fsm.EventCancel})

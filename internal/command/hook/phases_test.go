@@ -1,0 +1,106 @@
+package hook_test
+
+import (
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/agentfsm/agentfsm/states"
+)
+
+func call(tool string) use { return use{tool: tool, result: tool + " ran"} }
+
+func TestRules(t *testing.T) {
+	eachClient(t, func(t *testing.T, client string) {
+		a := newAgent(t, client, "tools.Bash.approval=true", `rules=[
+			{tool: Bash, args: {command: ls}, action: allow},
+			{tool: Bash, args: {command: '^rm '}, action: deny, text: Keep it.},
+			{tool: Bash, args: {command: push}, action: ask},
+			{tool: 'deploy*', action: halt}]`)
+		want(t, "an allowed call", a.reply(shell("ls", "a")), outcome{})
+		if o := a.reply(shell("rm a", "")); !o.denied || !strings.Contains(o.told, "Keep it.") {
+			t.Errorf("a denied call got %+v", o)
+		}
+		if o := a.reply(shell("git push", "")); o.asked != a.is(claude) || o.denied == a.is(claude) {
+			t.Errorf("a call to ask about got %+v", o)
+		}
+		if o := a.reply(call("look"), call("deploy_all")); !o.denied || !strings.Contains(o.halt+o.shown, "rules.3 matches") {
+			t.Errorf("a call that halts got %+v", o)
+		}
+		want(t, "the next call is denied", a.reply(call("look")).denied, true)
+		records := a.records()
+		want(t, "the end", records[len(records)-1].Reason, states.Guard)
+	})
+}
+
+func TestASubAgentHasTheRulesAndNoPhases(t *testing.T) {
+	a := newAgent(t, claude, "rules=[{tool: rm, action: deny}]", "workflow={start: a, phases: {a: {tools: [Agent]}}}")
+	a.common["agent_id"] = "sub"
+	want(t, "a call outside the phase", a.reply(call("look")), outcome{})
+	want(t, "a call against a rule is denied", a.reply(call("rm")).denied, true)
+}
+
+func TestPhases(t *testing.T) {
+	eachClient(t, func(t *testing.T, client string) {
+		a := newAgent(t, client, `workflow={start: plan, phases: {
+			plan: {prompt: Think first., tools: [look], next: edit},
+			edit: {prompt: Change it., tools: [edit], check: cat made, next: ship},
+			ship: {prompt: Ship it., approval: true}}}`)
+		tells := func(o outcome, text string) {
+			t.Helper()
+			if !strings.Contains(o.told+o.halt+o.shown, text) {
+				t.Fatalf("got %+v, want %q", o, text)
+			}
+		}
+		tells(a.prompt("Fix it."), "Think first.")
+		want(t, "an edit while planning is denied", a.reply(call("edit")).denied, true)
+		want(t, "a look", a.reply(call("look")), outcome{})
+		tells(a.stop("A plan."), "Change it.")
+		want(t, "an edit", a.reply(call("edit")), outcome{})
+		tells(a.stop("Changed."), "cat: made")
+		writeFile(t, filepath.Join(a.cwd, "made"), "")
+
+		for _, prompt := range []string{"I do not approve", " Approve.\n"} {
+			o := a.stop("Changed now.")
+			want(t, "nudged into a phase that needs approval", o.nudged, false)
+			tells(o, `the phase "ship" needs approval`)
+			want(t, "a call during the pause is denied", a.reply(call("edit")).denied, true)
+			want(t, "a stop during the pause", a.stop("Waiting."), outcome{})
+			a.send("SessionEnd", nil)
+			approved := strings.Contains(a.prompt(prompt).told, "Ship it.")
+			want(t, "approved by "+prompt, approved, prompt != "I do not approve")
+			want(t, "shipping is denied", a.reply(call("ship")).denied, !approved)
+		}
+		want(t, "the last stop", a.stop("Shipped."), outcome{})
+		records := a.records()
+		want(t, "the end", records[len(records)-1].Reason, states.Completed)
+	})
+}
+
+func TestAPhaseMovesOnOnlyAfterACallThatSucceeded(t *testing.T) {
+	eachClient(t, func(t *testing.T, client string) {
+		a := newAgent(t, client, `workflow={start: who, phases: {
+			who: {tools: [verify, look], after: {verify: help}}, help: {prompt: Help now., tools: [refund]}}}`)
+		a.prompt("Refund me.")
+		failing := call("verify")
+		failing.failed = true
+		a.reply(failing)
+		refused := a.named(call("verify"))
+		a.before(refused)
+		a.batch(refused)
+		want(t, "a refund is denied", a.reply(call("refund")).denied, true)
+		want(t, "a look", a.reply(call("look")), outcome{})
+
+		o := a.reply(call("verify"), call("look"))
+		want(t, "a call that would outlast its phase is denied", o.denied, true)
+		want(t, "the next phase is announced", strings.Contains(o.told, "Help now."), true)
+		want(t, "a refund", a.reply(call("refund")), outcome{})
+		a.records()
+	})
+}
+
+func TestABadRuleFailsClosed(t *testing.T) {
+	for _, set := range []string{"rules=[{tool: a, args: {x: '('}, action: deny}]", "workflow={start: absent, phases: {a: {}}}"} {
+		want(t, set, newAgent(t, codex, set).reply(call("look")).denied, true)
+	}
+}
