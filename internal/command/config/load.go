@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -53,7 +54,28 @@ func (c *Config) Load(path string, sets ...string) (warnings []string, err error
 	if err := c.applyPreset(); err != nil {
 		return warnings, err
 	}
+	if err := c.refusal(path != ""); err != nil {
+		return warnings, fmt.Errorf("%s: %w", cmp.Or(path, "--set"), err)
+	}
 	return append(warnings, c.repairs()...), nil
+}
+
+// refusal says what is wrong with a workflow or a rule, of the agent or a sub-agent.
+// Without a file, the workflow may be only a change to that of a recorded run.
+func (c *Config) refusal(hasFile bool) error {
+	own := c.Policy
+	if !hasFile {
+		own.Workflow = guards.Workflow{}
+	}
+	if _, _, err := guards.Resolve(own); err != nil {
+		return err
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.Agents)) {
+		if _, _, err := guards.Resolve(c.Agents[name].Policy); err != nil {
+			return fmt.Errorf("agents.%s.policy.%w", name, err)
+		}
+	}
+	return nil
 }
 
 // newLayer sets the models aside, for finish to lay what has been read since over
@@ -85,7 +107,6 @@ func parseFile(path string) (*yaml.Node, error) {
 }
 
 // repairs lists what the resolver will mend, for the agent and each sub-agent.
-// What it would refuse cannot be written in a file.
 func (c *Config) repairs() (warnings []string) {
 	_, own, _ := guards.Resolve(c.Policy)
 	for _, w := range own {
