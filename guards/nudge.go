@@ -119,10 +119,13 @@ func (g nudge) toAnswer(v *View) objection {
 	if on(g.Nudge.Evidence) {
 		o = g.noAnswer(v)
 	}
-	if on(g.Nudge.Evidence) && o.message == "" && !asksUser(v.Step.Text) {
+	if on(g.Nudge.Evidence) && o.message == "" {
 		o = g.failedCall(v)
 		if o.message == "" && onFinish {
 			o = g.announced(v)
+		}
+		if o.message != "" && asksUser(v.Step.Text) {
+			o = objection{}
 		}
 	}
 	if o.message == "" && onFinish {

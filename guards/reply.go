@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/agentfsm/agentfsm/internal/base/text"
 )
@@ -32,19 +33,26 @@ func spoken(reply string) string {
 
 const toolPattern = `([\w.-]+)`
 
+// callForm is a pattern, with marks of which any match holds one. To look for those
+// first spares nearly every reply the pattern, which is a hundred times slower.
+type callForm struct {
+	marks   []string
+	pattern *regexp.Regexp
+}
+
 // callForms are the ways in which models write a call when the server does not
 // take it for one. The first group of each is the tool's name.
-var callForms = []*regexp.Regexp{
+var callForms = []callForm{
 	// Chat templates' own markup, which has no place in an answer.
-	regexp.MustCompile(`<(?:[\w-]+:)?(?:function|invoke|tool|tool_call|tool_use)(?:=|\s+name=)["']?` + toolPattern),
-	regexp.MustCompile(`(?s)(?:<tool_call>|<tool_use>|<function_call>|\[TOOL_CALLS\]|<\|python_tag\|>|<\|tool_call\w*\|>).{0,80}?(?:["']name["']\s*:\s*["']|<(?:tool_)?name>)` + toolPattern),
-	regexp.MustCompile(`(?:<tool_call>|\[TOOL_CALLS\]|<｜tool▁sep｜>|<\|tool_call\w*\|>|\bto=functions\.)\s*\[?` + toolPattern),
+	{[]string{"<"}, regexp.MustCompile(`<(?:[\w-]+:)?(?:function|invoke|tool|tool_call|tool_use)(?:=|\s+name=)["']?` + toolPattern)},
+	{[]string{"<", "[TOOL_CALLS]"}, regexp.MustCompile(`(?s)(?:<tool_call>|<tool_use>|<function_call>|\[TOOL_CALLS\]|<\|python_tag\|>|<\|tool_call\w*\|>).{0,80}?(?:["']name["']\s*:\s*["']|<(?:tool_)?name>)` + toolPattern)},
+	{[]string{"<", "[TOOL_CALLS]", "to=functions."}, regexp.MustCompile(`(?:<tool_call>|\[TOOL_CALLS\]|<｜tool▁sep｜>|<\|tool_call\w*\|>|\bto=functions\.)\s*\[?` + toolPattern)},
 	// A JSON object that ends the reply, with the name before or after the arguments.
-	regexp.MustCompile(`(?s)["'](?:name|tool|tool_name|function|action)["']\s*:\s*["']` + toolPattern + `["']\s*,\s*` + argumentsKey + `.*\}` + replyEnd),
-	regexp.MustCompile(`(?s)\{\s*` + argumentsKey + `.*,\s*["'](?:name|tool|tool_name)["']\s*:\s*["']` + toolPattern + `["']\s*\}` + replyEnd),
+	{[]string{"}"}, regexp.MustCompile(`(?s)["'](?:name|tool|tool_name|function|action)["']\s*:\s*["']` + toolPattern + `["']\s*,\s*` + argumentsKey + `.*\}` + replyEnd)},
+	{[]string{"}"}, regexp.MustCompile(`(?s)\{\s*` + argumentsKey + `.*,\s*["'](?:name|tool|tool_name)["']\s*:\s*["']` + toolPattern + `["']\s*\}` + replyEnd)},
 	// ReAct, and a reply that is nothing but a call in a programming language.
-	regexp.MustCompile(`(?m)^Action:\s*` + toolPattern + `\s*\nAction Input:`),
-	regexp.MustCompile("(?s)^(?:```\\w*\\s*)?\\[?" + toolPattern + `\(.*\)` + replyEnd),
+	{[]string{"Action Input:"}, regexp.MustCompile(`(?m)^Action:\s*` + toolPattern + `\s*\nAction Input:`)},
+	{[]string{")"}, regexp.MustCompile("(?s)^(?:```\\w*\\s*)?\\[?" + toolPattern + `\(.*\)` + replyEnd)},
 }
 
 const (
@@ -60,9 +68,14 @@ func writtenCall(reply string, v *View) string {
 	if !v.HasTools || !strings.ContainsAny(reply, "<[{(=:") {
 		return ""
 	}
-	reply = inlineCode.ReplaceAllString(reply, "$1")
+	if strings.Contains(reply, "`") {
+		reply = inlineCode.ReplaceAllString(reply, "$1")
+	}
 	for i, form := range callForms {
-		for _, match := range form.FindAllStringSubmatch(reply, 16) {
+		if !slices.ContainsFunc(form.marks, func(mark string) bool { return strings.Contains(reply, mark) }) {
+			continue
+		}
+		for _, match := range form.pattern.FindAllStringSubmatch(reply, 16) {
 			name := strings.TrimPrefix(match[1], "functions.")
 			// A recording may not say which tools there were. Then any name will
 			// do, except in the last form, which fits every line of code.
@@ -74,17 +87,32 @@ func writtenCall(reply string, v *View) string {
 	return ""
 }
 
-// sentenceEnd does not match the dot in a file's name or in a number.
-var sentenceEnd = regexp.MustCompile(`[.!?…]+\s+|[。！？]+\s*|\n+`)
-
+// sentences parts a reply at its line breaks and at the marks that end a sentence,
+// which it drops. The dot in a file's name or in a number is no such mark.
 func sentences(reply string) []string {
 	var all []string
-	for _, sentence := range sentenceEnd.Split(reply+"\n", -1) {
+	start := 0
+	end := func(sentence string, next int) {
+		start = next
 		sentence = strings.TrimSpace(sentence)
 		if sentence != "" {
 			all = append(all, sentence)
 		}
 	}
+	const stops = ".!?…"
+	for i, r := range reply {
+		switch r {
+		case '。', '！', '？':
+			end(reply[start:i], i+utf8.RuneLen(r))
+		case '\n', ' ', '\t', '\r', '\f':
+			sentence := reply[start:i]
+			last, _ := utf8.DecodeLastRuneInString(sentence)
+			if r == '\n' || last == '.' || last == '!' || last == '?' || last == '…' {
+				end(strings.TrimRight(sentence, stops), i+1)
+			}
+		}
+	}
+	end(strings.TrimRight(reply[start:], stops), len(reply))
 	return all
 }
 
@@ -96,6 +124,9 @@ func repeatedSentence(reply, request string) string {
 		return ""
 	}
 	all := sentences(reply)
+	if len(all) < leastTimes {
+		return ""
+	}
 	times := map[string]int{}
 	commonest := ""
 	for _, sentence := range all {
