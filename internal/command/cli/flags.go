@@ -70,6 +70,7 @@ func (f *SetupFlags) Bind(cmd *cobra.Command) {
 	f.ConfigFlags.Bind(cmd)
 	flags := cmd.Flags()
 	flags.StringVar(&f.model.Name, "model", "", "the `model`: openai:NAME, responses:NAME, anthropic:NAME, script:FILE or playback:FILE")
+	flags.StringArrayVar(&f.model.Masks, "mask", nil, "in a playback, let text that matches this `regexp` differ; repeatable")
 	flags.StringVar(&f.model.BaseURL, "base-url", "", "the model's server, as a `URL` such as http://localhost:11434/v1")
 	flags.BoolVar(&f.noStream, "no-stream", false, "ask for whole replies")
 	flags.StringVar(&f.dir, "dir", "", "the `folder` that tools and checks work in (default: this one)")
@@ -138,6 +139,10 @@ func (f *SetupFlags) modelSets() (sets []string) {
 		if quoted, _ := json.Marshal(value); value != "" {
 			sets = append(sets, "model."+key+"="+string(quoted))
 		}
+	}
+	if len(f.model.Masks) > 0 {
+		quoted, _ := json.Marshal(f.model.Masks) // text always has a JSON form
+		sets = append(sets, "model.masks="+string(quoted))
 	}
 	if f.noStream {
 		sets = append(sets, "model.stream=false")

@@ -36,6 +36,7 @@ type Model struct {
 	IdleTimeout     time.Duration              `json:"idle_timeout"`
 	Headers         map[string]string          `json:"headers"`
 	ExtraBody       map[string]json.RawMessage `json:"extra_body"`
+	Masks           []string                   `json:"masks"`
 }
 
 // Files sets the file tools.

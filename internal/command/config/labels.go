@@ -238,9 +238,9 @@ var labels = map[string][3]string{
 		"Модель|Используемая модель: только имя или блок настроек.",
 	},
 	"model.name": {
-		"Name|openai:NAME, responses:NAME, anthropic:NAME or script:FILE.",
-		"名称|openai:名称、responses:名称、anthropic:名称 或 script:文件。",
-		"Имя|openai:ИМЯ, responses:ИМЯ, anthropic:ИМЯ или script:ФАЙЛ.",
+		"Name|openai:NAME, responses:NAME, anthropic:NAME, script:FILE or playback:FILE.",
+		"名称|openai:名称、responses:名称、anthropic:名称、script:文件 或 playback:文件。",
+		"Имя|openai:ИМЯ, responses:ИМЯ, anthropic:ИМЯ, script:ФАЙЛ или playback:ФАЙЛ.",
 	},
 	"model.base_url": {
 		"Base URL|The server. OpenAI's ends in /v1, Anthropic's does not.",
@@ -286,6 +286,11 @@ var labels = map[string][3]string{
 		"Extra body fields|Fields to add to each request.",
 		"额外请求字段|加入每个请求的字段。",
 		"Дополнительные поля|Поля, добавляемые в каждый запрос.",
+	},
+	"model.masks": {
+		"Masks|In a playback, text that matches one of these regular expressions may differ.",
+		"掩码|回放时，与这些正则表达式匹配的文本可以不同。",
+		"Маски|При воспроизведении текст, совпадающий с этими регулярными выражениями, может отличаться.",
 	},
 	"fallbacks": {
 		"Fallback models|Tried in order once retries are used up.",

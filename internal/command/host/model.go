@@ -30,7 +30,7 @@ func newModel(m config.Model) (llm.Model, error) {
 	case api == "script":
 		return llmtest.Load(name)
 	case api == "playback":
-		return newPlayback(name, nil)
+		return newPlayback(name, m.Masks)
 	}
 	return nil, fmt.Errorf("the model %q is not openai:NAME, responses:NAME, anthropic:NAME, script:FILE or playback:FILE", m.Name)
 }
