@@ -18,6 +18,7 @@ func init() { commands = append(commands, resumeCommand) }
 func resumeCommand() *cobra.Command {
 	var flags liveFlags
 	var decisions DecisionFlags
+	var attach attachFlag
 	cmd := &cobra.Command{
 		Use:   "resume [flags] JOURNAL [PROMPT]",
 		Short: "Go on after a crash, a pause or an end",
@@ -32,9 +33,10 @@ and has none is not either: the model is told that its outcome is unknown.`,
   agentfsm resume run.jsonl --deny --call 3.1 --reason "use the staging server"
   agentfsm resume run.jsonl "Now add a test"`,
 		Args: Args(1, 2),
-		RunE: func(cmd *cobra.Command, args []string) error { return resume(cmd, &flags, &decisions, args) },
+		RunE: func(cmd *cobra.Command, args []string) error { return resume(cmd, &flags, &decisions, attach, args) },
 	}
 	flags.bind(cmd)
+	attach.bind(cmd)
 	cmd.Flags().BoolVar(&decisions.Approve, "approve", false, "run the waiting calls")
 	decisions.Bind(cmd)
 	cmd.Flags().StringVar(&decisions.by, "by", "", "`who` approves or denies, for the journal")
@@ -42,7 +44,14 @@ and has none is not either: the model is told that its outcome is unknown.`,
 	return cmd
 }
 
-func resume(cmd *cobra.Command, flags *liveFlags, decisions *DecisionFlags, args []string) error {
+func resume(cmd *cobra.Command, flags *liveFlags, decisions *DecisionFlags, attach attachFlag, args []string) error {
+	if len(attach) > 0 && len(args) == 1 {
+		return errors.New("--attach needs a PROMPT to come with")
+	}
+	attachments, err := attach.option()
+	if err != nil {
+		return err
+	}
 	path, err := locate(cmd.Context(), args[0])
 	if err != nil {
 		return err
@@ -82,7 +91,7 @@ func resume(cmd *cobra.Command, flags *liveFlags, decisions *DecisionFlags, args
 	if err != nil {
 		return err
 	}
-	result, err := agent.Resume(cmd.Context(), j, opts...)
+	result, err := agent.Resume(cmd.Context(), j, append(opts, attachments)...)
 	return live.report(result, err, path)
 }
 
