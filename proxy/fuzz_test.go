@@ -1,0 +1,85 @@
+package proxy
+
+import (
+	"bytes"
+	"encoding/json"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"golang.org/x/tools/txtar"
+
+	"github.com/agentfsm/agentfsm/fsm"
+)
+
+var fuzzPaths = []string{chatPath, "/v1/responses", "/v1/messages"}
+
+const fuzzTools = `"tools":[{"name":"a"}],`
+
+var fuzzRequests = []string{
+	`{` + fuzzTools + `"messages":[{"role":"user","content":"Go."}` + strings.Repeat(
+		`,{"role":"assistant","tool_calls":[{"id":"1","function":{"name":"a","arguments":"{}"}}]},{"role":"tool","tool_call_id":"1","content":"r"}`, 3) + `]}`,
+	`{` + fuzzTools + `"input":[{"role":"user","content":"Go."}` + strings.Repeat(
+		`,{"type":"reasoning"},{"type":"function_call","call_id":"1","name":"a"},{"type":"function_call_output","call_id":"1","output":[]}`, 3) + `]}`,
+	`{` + fuzzTools + `"messages":[{"role":"user","content":"Go."}` + strings.Repeat(
+		`,{"role":"assistant","content":[{"type":"tool_use","id":"1","name":"a","input":{}}]},{"role":"user","content":[{"type":"tool_result","tool_use_id":"1"}]}`, 3) + `]}`,
+}
+
+// FuzzExchange sends any request, twice, to an upstream that gives any reply. Watching
+// must change no byte. Guarding must not panic, fail inside, or damage JSON.
+func FuzzExchange(f *testing.F) {
+	for api, folder := range []string{"openai", "responses", "anthropic"} {
+		paths, _ := filepath.Glob("../fixtures/providers/" + folder + "/*.txtar")
+		for i, path := range paths {
+			archive, err := txtar.ParseFile(path)
+			must(f, err)
+			f.Add(uint8(api+3*(i%3)), fuzzRequests[api], string(archive.Files[0].Data))
+		}
+	}
+	f.Fuzz(func(t *testing.T, choice uint8, request, reply string) {
+		if head, body, found := strings.Cut(reply, "\n\n"); found && strings.HasPrefix(head, "HTTP") {
+			reply = body
+		}
+		journals := map[string]fsm.Journal{}
+		o := Options{Upstream: "http://upstream.invalid", Watch: choice/3%3 == 0, Policy: policy(t, "nudge: {on_finish: true}")}
+		if choice/3%3 == 1 {
+			o.Policy = policy(t, "budget: {calls_per_step: 1, steps: 6}")
+		}
+		o.Store = func(id string) (fsm.Journal, error) {
+			if journals[id] == nil {
+				journals[id] = new(fsm.MemoryJournal)
+			}
+			return journals[id], nil
+		}
+		o.Transport = roundTripper(func(r *http.Request) (*http.Response, error) {
+			var sent []byte
+			if r.Body != nil {
+				sent, _ = io.ReadAll(r.Body)
+			}
+			if o.Watch && string(sent) != request || json.Valid([]byte(request)) && json.Valid([]byte(reply)) && !json.Valid(sent) {
+				t.Errorf("the upstream was sent %s", sent)
+			}
+			kind := "text/event-stream"
+			if strings.HasPrefix(reply, "{") {
+				kind = "application/json"
+			}
+			return ownResponse(http.StatusOK, kind, []byte(reply)), nil
+		})
+		h, err := New(o)
+		must(t, err)
+		for range 2 {
+			w, r := httptest.NewRecorder(), httptest.NewRequest(http.MethodPost, fuzzPaths[choice%3], strings.NewReader(request))
+			r.Host = "localhost"
+			h.ServeHTTP(w, r)
+			got := w.Body.Bytes()
+			if o.Watch && string(got) != reply || bytes.Contains(got, []byte("agentfsm_error")) ||
+				strings.HasPrefix(reply, "{") && json.Valid([]byte(reply)) && json.Valid([]byte(request)) && !json.Valid(got) && !bytes.Contains(got, []byte(halted)) {
+				t.Errorf("the client got %d %s", w.Code, got)
+			}
+		}
+		must(t, h.Close())
+	})
+}

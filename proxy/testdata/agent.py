@@ -1,0 +1,123 @@
+"""An agent with one tool, on a public library: agent.py LIBRARY API [stream] [chain].
+
+It takes its server from the environment, and prints its answer.
+"""
+
+import asyncio
+import json
+import sys
+
+library, api, *flags = sys.argv[1:]
+stream, chain = "stream" in flags, "chain" in flags
+MODEL, PROMPT = "mock", "Do the job."
+PARAMETERS = {"type": "object", "properties": {"command": {"type": "string"}}}
+
+
+def shell(command: str) -> str:
+    """Stand in for a shell."""
+    return f"output of {command}"
+
+
+def plain_chat() -> str:
+    from openai import OpenAI
+
+    completions = OpenAI().chat.completions
+    messages = [{"role": "user", "content": PROMPT}]
+    request = {"model": MODEL, "messages": messages, "tools": [{"type": "function", "function": {"name": "shell", "parameters": PARAMETERS}}]}
+    while True:
+        if stream:
+            with completions.stream(**request) as events:
+                completion = events.get_final_completion()
+        else:
+            completion = completions.create(**request)
+        reply = completion.choices[0].message
+        messages.append(reply)
+        for call in reply.tool_calls or []:
+            messages.append({"role": "tool", "tool_call_id": call.id, "content": shell(**json.loads(call.function.arguments))})
+        if not reply.tool_calls:
+            return reply.content
+
+
+def plain_responses() -> str:
+    from openai import OpenAI
+
+    responses = OpenAI().responses
+    request = {"model": MODEL, "input": [{"role": "user", "content": PROMPT}], "tools": [{"type": "function", "name": "shell", "parameters": PARAMETERS}]}
+    while True:
+        if stream:
+            with responses.stream(**request) as events:
+                reply = events.get_final_response()
+        else:
+            reply = responses.create(**request)
+        calls = [item for item in reply.output if item.type == "function_call"]
+        if not calls:
+            return reply.output_text
+        if chain:
+            request.update(previous_response_id=reply.id, input=[])
+        else:
+            request["input"] += reply.output
+        for call in calls:
+            request["input"].append({"type": "function_call_output", "call_id": call.call_id, "output": shell(**json.loads(call.arguments))})
+
+
+def plain_messages() -> str:
+    from anthropic import Anthropic
+
+    endpoint = Anthropic().messages
+    messages = [{"role": "user", "content": PROMPT}]
+    request = {"model": MODEL, "max_tokens": 500, "messages": messages, "tools": [{"name": "shell", "input_schema": PARAMETERS}]}
+    while True:
+        if stream:
+            with endpoint.stream(**request) as events:
+                reply = events.get_final_message()
+        else:
+            reply = endpoint.create(**request)
+        results = [{"type": "tool_result", "tool_use_id": b.id, "content": shell(**b.input)} for b in reply.content if b.type == "tool_use"]
+        if not results:
+            return "".join(b.text for b in reply.content if b.type == "text")
+        messages.append({"role": "assistant", "content": reply.content})
+        messages.append({"role": "user", "content": results})
+
+
+async def openai_agents() -> str:
+    from agents import Agent, Runner, function_tool, set_default_openai_api
+
+    set_default_openai_api({"chat": "chat_completions"}.get(api, api))
+    agent = Agent(name="worker", model=MODEL, tools=[function_tool(shell)])
+    if stream:
+        run = Runner.run_streamed(agent, PROMPT, auto_previous_response_id=chain)
+        _ = [event async for event in run.stream_events()]
+    else:
+        run = await Runner.run(agent, PROMPT, auto_previous_response_id=chain)
+    return run.final_output
+
+
+async def pydantic_ai() -> str:
+    from pydantic_ai import Agent
+
+    async def watch(_, events) -> None:
+        _ = [event async for event in events]
+
+    provider = "anthropic" if api == "messages" else f"openai-{api}"
+    run = await Agent(f"{provider}:{MODEL}", tools=[shell]).run(PROMPT, event_stream_handler=watch if stream else None)
+    return run.output
+
+
+def langchain() -> str:
+    from langchain.agents import create_agent
+    from langchain.chat_models import init_chat_model
+
+    if api == "messages":
+        model = init_chat_model(f"anthropic:{MODEL}", streaming=stream, max_tokens=500)
+    else:
+        model = init_chat_model(f"openai:{MODEL}", streaming=stream, use_responses_api=api == "responses")
+    state = create_agent(model, [shell]).invoke({"messages": [{"role": "user", "content": PROMPT}]})
+    return state["messages"][-1].text
+
+
+if library == "sdk":
+    print({"chat": plain_chat, "responses": plain_responses, "messages": plain_messages}[api]())
+elif library == "langchain":
+    print(langchain())
+else:
+    print(asyncio.run({"openai-agents": openai_agents, "pydantic-ai": pydantic_ai}[library]()))
