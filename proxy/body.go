@@ -87,3 +87,7 @@ func keepInFile(body []byte) (keptBody, error) {
 }
 
 func (b keptBody) reader() *io.SectionReader { return io.NewSectionReader(b.data, 0, b.size) }
+
+func sectionOf(body []byte) *io.SectionReader {
+	return io.NewSectionReader(bytes.NewReader(body), 0, int64(len(body)))
+}

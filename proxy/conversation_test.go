@@ -187,7 +187,7 @@ func TestProxiesCanShareAStore(t *testing.T) {
 	must(t, err)
 	c := r.client(modes[5])
 	c.between = func() { other = r.handler.Swap(other) }
-	wantIn(t, c.run("Go."), halted)
+	wantIn(t, c.run("Go."), "that answer stands")
 	onlyGrew(t, model)
 	must(t, other.Close())
 }

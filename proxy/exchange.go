@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -57,6 +58,10 @@ func (e *exchange) run() (*http.Response, error) {
 }
 
 func (e *exchange) send(body *io.SectionReader) (*http.Response, error) {
+	body, err := e.withoutHiddenTools(body)
+	if err != nil {
+		return nil, err
+	}
 	r := e.request.Clone(e.request.Context())
 	r.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(io.NewSectionReader(body, 0, body.Size())), nil }
 	r.Body, _ = r.GetBody()
@@ -69,6 +74,20 @@ func (e *exchange) send(body *io.SectionReader) (*http.Response, error) {
 	}
 	e.rounds++
 	return e.options.Transport.RoundTrip(r)
+}
+
+// withoutHiddenTools is applied to each request anew, since the phase can change
+// between two rounds.
+func (e *exchange) withoutHiddenTools(body *io.SectionReader) (*io.SectionReader, error) {
+	if e.cursor == nil || e.options.Watch {
+		return body, nil
+	}
+	hidden := func(tool string) bool { return e.options.Policy.Workflow.Hides(e.cursor.Phase(), tool) }
+	if !slices.ContainsFunc(e.asked.Tools, hidden) {
+		return body, nil
+	}
+	data, err := io.ReadAll(body)
+	return sectionOf(dialect.WithoutTools(e.asked, data, hidden)), err
 }
 
 // isStream goes by the request if the server does not say what it sends.
@@ -187,7 +206,7 @@ func errorEvent(err error) []byte {
 
 // askAgain sends the request with more items at the end of its history. The reply is
 // read whole, since it has to be fitted to what the client has got so far.
-func (e *exchange) askAgain(items []string) (*dialect.Answer, error) {
+func (e *exchange) askAgain(items []string, requireCall bool) (*dialect.Answer, error) {
 	body, err := io.ReadAll(e.body.reader())
 	if err == nil {
 		body, err = dialect.Extended(e.asked.API, body, items)
@@ -195,7 +214,10 @@ func (e *exchange) askAgain(items []string) (*dialect.Answer, error) {
 	if err != nil {
 		return nil, err
 	}
-	resp, err := e.send(io.NewSectionReader(bytes.NewReader(body), 0, int64(len(body))))
+	if requireCall {
+		body = dialect.RequiringCall(e.asked, body)
+	}
+	resp, err := e.send(sectionOf(body))
 	if err != nil {
 		return nil, err
 	}

@@ -227,3 +227,71 @@ func TestBudgets(t *testing.T) {
 		t.Errorf("a model without a price gave %v", err)
 	}
 }
+
+const workflow = `workflow:
+  start: plan
+  phases:
+    plan: {prompt: Find the cause., tools: [look], next: verify}
+    verify: {prompt: Ask who it is., tools: [look, wait], after: {wait: refund}, hide_tools: true}
+    refund: {prompt: Pay it back., check: "` + failsOnce + `"}`
+
+func TestPhasesHold(t *testing.T) {
+	pay := llmtest.Call("pay", "{}")
+	inEachMode(t, func(t *testing.T, m mode) {
+		r, model := scripted(t, Options{Policy: policy(t, workflow), Dir: t.TempDir()},
+			pay, look, llmtest.Say("Found."), pay, llmtest.Call("wait", "{}"), pay, llmtest.Say("Paid."), llmtest.Say("Really."))
+		c := r.client(m)
+		c.between = r.restart
+		wantIn(t, c.run("Go."), "Paid.", "Really.")
+		want(t, "calls", strings.Join(c.ran, " "), `look{"at":1} wait{} pay{}`)
+		want(t, "verdicts", r.verdicts(), "0 enter, 1 deny, 3 enter, 4 deny, 5 enter, 7 nudge")
+		wantIn(t, lastSeen(model), "Find the cause.", "Ask who it is.", "Pay it back.", "two tests fail")
+		onlyGrew(t, model)
+		for i, req := range model.Requests() {
+			want(t, "tools are hidden", len(req.Tools) == 2, (i == 3 || i == 4) && m.api != "messages")
+		}
+	})
+}
+
+func TestAnAnswerFromElsewhereEndsNoPhase(t *testing.T) {
+	r, _ := scripted(t, Options{Policy: policy(t, workflow)}, llmtest.Call("wait", "{}"), look)
+	c := r.client(modes[0]).say("Hello.")
+	c.history = append(c.history, llm.Message{Role: llm.Assistant, Text: "Hello."})
+	want(t, "calls", strings.Join(c.say("Go.").steps(1).ran, " "), `look{"at":1}`)
+}
+
+func TestAPhaseThatNeedsApprovalHalts(t *testing.T) {
+	inEachMode(t, func(t *testing.T, m mode) {
+		r, _ := scripted(t, Options{Policy: policy(t, "workflow: {start: a, phases: {a: {next: b}, b: {approval: true}}}")}, llmtest.Say("Planned."))
+		wantIn(t, r.client(m).run("Go."), "Planned.", halted, `entering the phase "b" was denied`)
+	})
+}
+
+func TestRulesHold(t *testing.T) {
+	const rules = `rules: [{tool: pay, args: {sum: "1"}, action: allow}, {tool: pay, action: ask},
+	  {tool: look, action: deny, text: Leave it.}, {tool: fail, action: halt}]`
+	inEachMode(t, func(t *testing.T, m mode) {
+		r, model := scripted(t, Options{Policy: policy(t, rules)},
+			llmtest.Call("pay", `{"sum":10}`), look, llmtest.Call("pay", `{"sum":1}`), llmtest.Calls(llm.Call{Name: "wait"}, llm.Call{Name: "fail"}))
+		c := r.client(m)
+		wantIn(t, c.run("Go."), halted, "rules.3")
+		want(t, "calls", strings.Join(c.ran, " "), `pay{"sum":1}`)
+		wantIn(t, lastSeen(model), "needs approval", "Leave it.")
+	})
+}
+
+func TestANudgeOnEvidenceCanRequireACall(t *testing.T) {
+	inEachMode(t, func(t *testing.T, m mode) {
+		written := llmtest.Say(`<tool_call>{"name": "look", "arguments": {}}</tool_call>`)
+		r, model := scripted(t, Options{Policy: policy(t, "nudge: {require_call: true}")}, written, look, llmtest.Say("Done."))
+		want(t, "answer", r.client(m).run("Go."), "Done.")
+		for i, req := range model.Requests() {
+			want(t, "a call is required", req.Settings.ToolChoice == llm.CallRequired, i == 1 && m.api != "messages")
+		}
+	})
+}
+
+func TestALoopThatAPlainNudgeStirsUpIsNoHalt(t *testing.T) {
+	r, _ := scripted(t, Options{HaltWithError: true, Policy: policy(t, "nudge: {on_finish: true}")}, llmtest.Say("Done."), look)
+	wantIn(t, r.client(modes[0]).run("Go."), "that answer stands")
+}

@@ -41,6 +41,11 @@ func drawScript(t *rapid.T) (turns []llmtest.Turn) {
 	return append(turns, llmtest.Say("That is all."))
 }
 
+var safetyRules = []string{
+	"", "", approval, `rules: [{tool: look, args: {at: "2"}, action: deny}, {tool: pay, args: {at: "2"}, action: halt}]`,
+	"workflow: {start: a, phases: {a: {tools: [look, wait], steps: 3, on_fail: b, next: b}, b: {after: {pay: c}}, c: {approval: true}}}",
+}
+
 func decisions(records []fsm.Record) string {
 	var lines []string
 	for _, rec := range records {
@@ -54,9 +59,9 @@ func decisions(records []fsm.Record) string {
 func TestVerdictsEqualTheLiveDrivers(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		script := drawScript(t)
-		p := policy(t, fmt.Sprintf("{nudge: {on_finish: %t}, budget: {steps: %d, calls_per_step: %d}, tools: {pay: {approval: %t}}}",
+		p := policy(t, fmt.Sprintf("{nudge: {on_finish: %t}, budget: {steps: %d, calls_per_step: %d}, %s}",
 			rapid.Bool().Draw(t, "on_finish"), rapid.SampledFrom([]int{25, 4}).Draw(t, "steps"),
-			rapid.SampledFrom([]int{0, 0, 2}).Draw(t, "calls_per_step"), rapid.Bool().Draw(t, "approval")))
+			rapid.SampledFrom([]int{0, 0, 2}).Draw(t, "calls_per_step"), rapid.SampledFrom(safetyRules).Draw(t, "safety")))
 		checks := rapid.SampledFrom([][]string{nil, nil, {"exit 0"}, {"exit 1"}}).Draw(t, "checks")
 
 		opts := []fsm.Option{fsm.WithPolicy(foreign.Policy(p)), fsm.WithApprover(func(context.Context, fsm.Waiting) fsm.Decision {

@@ -13,6 +13,7 @@ import (
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/proxy/internal/dialect"
 	"github.com/agentfsm/agentfsm/proxy/internal/track"
+	"github.com/agentfsm/agentfsm/states"
 )
 
 // roundTrip takes a request that is addressed to the upstream, and returns the
@@ -66,6 +67,9 @@ func (h *Handler) guard(r *http.Request, req *dialect.Request, body []byte) (*ht
 	}
 	open := h.tracker.Open
 	purpose := purposeOf(r.Header, req)
+	if purpose == step && !req.MayCall && h.options.Policy.Workflow.Start != "" {
+		purpose = aside // it can do none of a phase's work
+	}
 	switch purpose {
 	case compaction:
 		open = h.tracker.Compact
@@ -152,7 +156,7 @@ func purposeOf(header http.Header, req *dialect.Request) purpose {
 // halted answers a request whose run has been halted, without asking the upstream.
 func (e *exchange) halted(body []byte, previous string) (*http.Response, error) {
 	message := e.reportHalt()
-	if e.options.HaltWithError {
+	if e.haltsWithError() {
 		return nil, e.haltError(message)
 	}
 	joint := dialect.NewJoint(e.asked)
@@ -173,11 +177,20 @@ func (e *exchange) halted(body []byte, previous string) (*http.Response, error) 
 // reportHalt returns what the client is told of the run's halt.
 func (e *exchange) reportHalt() string {
 	halt := e.cursor.Halt()
-	e.options.OnHalt(e.cursor.RunID(), halt)
+	if halt.Reason != states.Completed {
+		e.options.OnHalt(e.cursor.RunID(), halt)
+	}
 	return haltMessage(halt)
 }
 
+func (e *exchange) haltsWithError() bool {
+	return e.options.HaltWithError && e.cursor.Halt().Reason != states.Completed
+}
+
 func haltMessage(halt *fsm.Error) string {
+	if halt.Reason == states.Completed {
+		return "agentfsm ended this run: the model has only repeated itself since its answer above, so that answer stands."
+	}
 	return fmt.Sprintf("agentfsm halted this run (%s): %s. The work is not finished.", halt.Reason, strings.TrimSuffix(halt.Cause, "."))
 }
 

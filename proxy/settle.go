@@ -40,7 +40,12 @@ func (e *exchange) settle(answer *dialect.Answer) (rest []byte, changed bool, er
 		rest, err = e.rework(first)
 		return rest, true, err
 	}
-	err = e.deliver(track.Delivery{Turn: answer.Turn(), Response: answer.ID(), LastResponse: answer.ID()})
+	d := track.Delivery{Turn: answer.Turn(), Response: answer.ID(), LastResponse: answer.ID()}
+	if len(first.Automatic) > 0 && len(answer.Reply.Calls) == 0 {
+		e.options.OnWarning(errors.New("a guard wanted to ask the model again, which would have spoilt the answer; the next request tells it"))
+		d.After = first.Automatic
+	}
+	err = e.deliver(d)
 	if err == nil && e.cursor.Halt() != nil && !first.CallsSent {
 		e.reportHalt()
 	}
@@ -64,7 +69,7 @@ func (e *exchange) stands(r round) bool {
 	case e.options.Watch || r.CallsSent:
 		return true
 	case e.cursor.Halt() != nil:
-		return e.asked.Fixed && len(r.Reply.Calls) == 0 && !e.options.HaltWithError
+		return e.asked.Fixed && len(r.Reply.Calls) == 0 && !e.haltsWithError()
 	}
 	return !e.asksAgain(r) && !slices.Contains(r.Run, false) && len(r.Args) == 0
 }
@@ -84,8 +89,8 @@ func (e *exchange) rework(r round) ([]byte, error) {
 			}
 		}
 		items := slices.Concat(hidden, r.Items(e.asked), r.Answers(e.asked, r.Results, r.Automatic))
-		next, err := e.nextRound(items)
-		if err != nil && (r.failedCheck || len(r.Results) > 0 || e.request.Context().Err() != nil) {
+		next, err := e.nextRound(items, r.RequireCall)
+		if err != nil && (r.failedCheck || len(r.Results) > 0 || e.cursor.Phase() != "" || e.request.Context().Err() != nil) {
 			return nil, e.abandon(err)
 		}
 		if err != nil {
@@ -110,11 +115,14 @@ func (e *exchange) rework(r round) ([]byte, error) {
 	return joint.Close(), e.deliver(d)
 }
 
-func (e *exchange) nextRound(items []string) (round, error) {
-	if e.rounds == maxRounds {
+func (e *exchange) nextRound(items []string, requireCall bool) (round, error) {
+	if e.rounds >= maxRounds {
 		return round{}, &refusal{http.StatusBadGateway, refusedCode, fmt.Sprintf("the guards sent %d replies in a row back to the model", maxRounds)}
 	}
-	answer, err := e.askAgain(items)
+	answer, err := e.askAgain(items, requireCall)
+	if failed, ok := errors.AsType[*upstreamError](err); ok && requireCall && failed.status < http.StatusInternalServerError {
+		answer, err = e.askAgain(items, false) // not every model can be made to call
+	}
 	if err != nil {
 		return round{}, err
 	}
@@ -123,7 +131,7 @@ func (e *exchange) nextRound(items []string) (round, error) {
 
 // endInHalt ends a reply whose last round r has halted the run.
 func (e *exchange) endInHalt(joint *dialect.Joint, r round, hidden []string, d track.Delivery) ([]byte, error) {
-	if e.options.HaltWithError {
+	if e.haltsWithError() {
 		if err := e.unrecorded(e.cursor.Withhold(e.request.Context())); err != nil {
 			return nil, err
 		}

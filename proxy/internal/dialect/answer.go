@@ -3,6 +3,7 @@ package dialect
 import (
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -85,8 +86,8 @@ func (a *Answer) Answers(o Options, results []llm.Result, automatic []string) []
 		}
 		items = o.API.resultItems(items)
 	}
-	for _, text := range automatic {
-		items = append(items, o.API.userItem(text))
+	if len(automatic) > 0 {
+		items = append(items, o.API.userItem(strings.Join(automatic, paragraph)))
 	}
 	return toStrings(items)
 }

@@ -28,6 +28,8 @@ func (messagesAPI) read(r *Request) error {
 		return err
 	}
 	r.Fixed = isTyped(r.body.Get("output_format")) || isTyped(r.body.Get("output_config").Get("format"))
+	thinking := r.body.Get("thinking")
+	r.thinks = given(thinking) && thinking.Get("type").Text() != "disabled"
 	r.addSystem(r.body.Get("system"))
 	for i, item := range r.items {
 		item = item.Open()

@@ -2,6 +2,7 @@ package dialect
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -100,8 +101,8 @@ func (r *Request) Patched(patches []Patch) []byte {
 		turn := &r.Turns[i]
 		replace(items[turn.first:turn.end], patch.Items)
 		r.editResults(items, turn.Results, patch)
-		for _, text := range patch.After {
-			r.follow(&items[turn.end-1], turn.Kind, text)
+		if len(patch.After) > 0 {
+			r.follow(&items[turn.end-1], turn.Kind, strings.Join(patch.After, paragraph))
 		}
 	}
 	return with(r.body.Raw, r.historyKey, array(flatten(items)))
@@ -143,15 +144,18 @@ func (r *Request) editResults(items []slot, results []Result, patch Patch) {
 	}
 }
 
-// follow puts a user turn after an item. Messages wants its roles to take turns,
-// so there the text joins a message that is the user's already.
+// follow puts a user turn after an item. Messages, and many servers of Chat
+// Completions, want the roles to take turns, so there the text joins a message that
+// is the user's already.
 func (r *Request) follow(item *slot, kind Kind, text string) {
-	api, alternates := r.API.(messagesAPI)
-	if !alternates || kind == Reply {
+	switch {
+	case r.API == messagesAPI{} && kind != Reply:
+		item.blocks = append(item.open(), slot{value: messagesAPI{}.textPart(text).raw})
+	case r.API == chatAPI{} && kind == Prompt:
+		item.value = amendText(item.value, "content", "text", Amendment{Notice: text})
+	default:
 		item.after = append(item.after, r.API.userItem(text))
-		return
 	}
-	item.blocks = append(item.open(), slot{value: api.textPart(text).raw})
 }
 
 // WithPrevious returns a body of Responses that goes on from another stored

@@ -30,6 +30,8 @@ type Options struct {
 	Stored bool
 
 	customTools []string
+	// thinks is set if the model signs its reasoning for the tools that it was shown.
+	thinks bool
 }
 
 // Request is a client's request. It points into the body that it was read from.
@@ -114,26 +116,6 @@ func Read(api API, body []byte) (*Request, error) {
 
 // isTyped reports whether a format asks for more than plain text.
 func isTyped(format scan.Value) bool { return given(format) && format.Get("type").Text() != "text" }
-
-// toolName finds the name in a tool's definition. A server's own tool has only a type.
-func toolName(tool scan.Value) string {
-	kind := tool.Get("type").Text()
-	return cmp.Or(tool.Get("name").Text(), tool.Get(kind).Get("name").Text(), tool.Get("function").Get("name").Text(), kind)
-}
-
-func (r *Request) addTools(tools scan.Value) {
-	for _, tool := range tools.Elements() {
-		tool = tool.Open()
-		if tool.Get("type").Text() == "namespace" {
-			r.addTools(tool.Get("tools"))
-			continue
-		}
-		r.Tools = append(r.Tools, toolName(tool))
-		if tool.Has("custom") {
-			r.customTools = append(r.customTools, toolName(tool))
-		}
-	}
-}
 
 // findHistory finds the list of items in the body's member of that name.
 func (r *Request) findHistory(key string) error {

@@ -27,7 +27,8 @@ type Cursor struct {
 	history *history // without its turns
 }
 
-// Halt returns why the run has been halted, or nil.
+// Halt returns why a guard has ended the run, or nil. The reason is
+// [states.Completed] if an answer that the model gave earlier stands.
 func (c *Cursor) Halt() *fsm.Error { return c.state.halt }
 
 // RunID returns the id of the run's journal, or "" if it has none yet.
@@ -41,6 +42,11 @@ func (c *Cursor) RunID() string {
 // Request returns what the machine wants of the next request.
 func (c *Cursor) Request() fsm.Effect { return c.state.machine.Pending()[0] }
 
+// Phase returns the run's phase, or "".
+func (c *Cursor) Phase() string { return c.state.machine.Phase() }
+
+// record also denies each call or phase that comes to need approval, since there is
+// nobody to ask.
 func (c *Cursor) record(ev fsm.Event) error {
 	ev.Time = time.Now()
 	ev.Resumed = c.state.resumed
@@ -51,8 +57,13 @@ func (c *Cursor) record(ev fsm.Event) error {
 	c.state.resumed = false
 	c.state.follow(rec)
 	c.pending = append(c.pending, rec)
+	if next := c.state.machine.Pending(); len(next) > 0 && next[0].Kind == fsm.EffectApproval {
+		return c.record(fsm.Event{Kind: fsm.EventApproval, Step: next[0].Step, Index: next[0].Index, Text: nobodyToAsk})
+	}
 	return nil
 }
+
+const nobodyToAsk = "it needs approval, and nobody can give that in this run."
 
 // endTurn puts a note on the latest record, unless that is saved or has one.
 func (c *Cursor) endTurn(n note) {
@@ -89,6 +100,9 @@ func (c *Cursor) catchUp(req *dialect.Request, h *history, next int) error {
 func (c *Cursor) take(req *dialect.Request, turn dialect.Turn) (patch dialect.Patch, err error) {
 	l := latitudeOf(req.Options)
 	if turn.Kind == dialect.Reply && len(turn.Calls) == 0 {
+		if c.tracker.Base.Policy.Workflow.Start != "" {
+			return patch, nil // an answer that was never checked must not end a phase
+		}
 		l = leaveAlone
 	}
 	if err := c.configure(req, l); err != nil {
@@ -121,7 +135,6 @@ func (c *Cursor) goOn() error {
 	return c.record(fsm.Event{Kind: fsm.EventPrompt})
 }
 
-// takeReply also denies each call that needs approval, since there is nobody to ask.
 func (c *Cursor) takeReply(reply llm.Reply, checks []guards.Check) error {
 	reply.Calls = slices.Clone(reply.Calls)
 	for i, call := range reply.Calls {
@@ -134,15 +147,8 @@ func (c *Cursor) takeReply(reply llm.Reply, checks []guards.Check) error {
 			reply.Stop = ""
 		}
 	}
-	err := c.record(fsm.Event{Kind: fsm.EventReply, Reply: &reply, Checks: checks})
-	for err == nil && c.Request().Kind == fsm.EffectApproval {
-		call := c.Request()
-		err = c.record(fsm.Event{Kind: fsm.EventApproval, Step: call.Step, Index: call.Index, Text: nobodyToAsk})
-	}
-	return err
+	return c.record(fsm.Event{Kind: fsm.EventReply, Reply: &reply, Checks: checks})
 }
-
-const nobodyToAsk = "it needs approval, and nobody can give that in this run."
 
 // takeResults closes the open calls, if there are any. It returns what the guards
 // made of the results.

@@ -20,6 +20,8 @@ type Outcome struct {
 	// turns that follow. With either, the model has to be asked again.
 	Results   []llm.Result
 	Automatic []string
+	// RequireCall is set if the next reply should be made to hold a call.
+	RequireCall bool
 }
 
 // Reply has the guards judge a reply of the upstream.
@@ -36,6 +38,8 @@ func (c *Cursor) Reply(reply llm.Reply, checks []guards.Check) (Outcome, error) 
 			case v.Ignored:
 			case v.Action == guards.Deny || v.Action == guards.Supply:
 				o.Run[v.Index-1] = false
+			case v.RequireCall:
+				o.RequireCall = true
 			case v.Action == guards.Rewrite:
 				o.Args[v.Index-1] = v.Args
 			}
@@ -49,6 +53,8 @@ type Delivery struct {
 	Turn dialect.Turn
 	// Items are what the model has to see in place of the turn, if that is anything else.
 	Items []string
+	// After holds automatic user turns that the model has yet to be shown.
+	After []string
 	// Withheld holds a result for each call that the client does not get, by its index.
 	Withheld map[int]string
 	// Response is the id under which the client knows the reply, if the server
@@ -65,7 +71,7 @@ type Delivery struct {
 func (c *Cursor) Deliver(ctx context.Context, d Delivery) error {
 	h := c.history
 	h.add(d.Turn)
-	n := note{Mark: h.end(), Anchor: h.anchors[0], Patch: dialect.Patch{Items: d.Items}, Withheld: d.Withheld}
+	n := note{Mark: h.end(), Anchor: h.anchors[0], Patch: dialect.Patch{Items: d.Items, After: d.After}, Withheld: d.Withheld}
 	if d.Response != "" {
 		n.Alias = h.responseKey(d.Response)
 	}

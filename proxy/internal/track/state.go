@@ -109,7 +109,10 @@ func (s *state) follow(rec fsm.Record) {
 	default:
 		s.step = append(s.step, rec)
 	}
-	if slices.ContainsFunc(rec.Verdicts, func(v guards.Verdict) bool { return v.Action == guards.Halt && !v.Ignored }) {
+	ends := func(v guards.Verdict) bool {
+		return !v.Ignored && (v.Action == guards.Halt || v.Action == guards.Finish)
+	}
+	if slices.ContainsFunc(rec.Verdicts, ends) {
 		s.halt = &fsm.Error{Reason: rec.Reason, Cause: rec.Cause}
 	}
 }
