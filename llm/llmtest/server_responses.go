@@ -198,6 +198,8 @@ func (d *responsesDialect) text(send sender, delta string) {
 	if !d.talking {
 		d.talking = true
 		send(object{"type": "response.output_item.added", "output_index": index, "item": object{"type": "message", "id": id, "role": "assistant", "content": []object{}}})
+		part := object{"type": "output_text", "text": "", "annotations": []object{}}
+		send(object{"type": "response.content_part.added", "item_id": id, "output_index": index, "content_index": 0, "part": part})
 	}
 	send(object{"type": "response.output_text.delta", "item_id": id, "output_index": index, "content_index": 0, "delta": delta})
 }

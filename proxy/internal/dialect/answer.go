@@ -87,7 +87,7 @@ func (a *Answer) Answers(o Options, results []llm.Result, automatic []string) []
 		items = o.API.resultItems(items)
 	}
 	if len(automatic) > 0 {
-		items = append(items, o.API.userItem(strings.Join(automatic, paragraph)))
+		items = append(items, userTurn(o, strings.Join(automatic, paragraph), len(results) > 0)...)
 	}
 	return toStrings(items)
 }

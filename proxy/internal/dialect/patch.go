@@ -154,8 +154,18 @@ func (r *Request) follow(item *slot, kind Kind, text string) {
 	case r.API == chatAPI{} && kind == Prompt:
 		item.value = amendText(item.value, "content", "text", Amendment{Notice: text})
 	default:
-		item.after = append(item.after, r.API.userItem(text))
+		item.after = append(item.after, userTurn(r.Options, text, kind == Results)...)
 	}
+}
+
+// userTurn returns the items of an automatic user turn. Some servers of Chat
+// Completions let only the assistant speak after a tool.
+func userTurn(o Options, text string, afterResults bool) []jsontext.Value {
+	var items []jsontext.Value
+	if afterResults && o.API == (chatAPI{}) {
+		items = o.API.replyItems(o, []part{o.API.textPart(wire.NoReply)})
+	}
+	return append(items, o.API.userItem(text))
 }
 
 // WithPrevious returns a body of Responses that goes on from another stored
