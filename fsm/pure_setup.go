@@ -151,12 +151,7 @@ func (s *setup) priced(u llm.Usage, model int) llm.Usage {
 		return u
 	}
 	if p, ok := s.Policy.Budget.Prices[s.Models[model].Name]; ok {
-		// Each conversion rounds, which keeps a compiler from fusing the
-		// operations on some processors and not on others.
-		u.Cost = (float64(float64(max(u.Input-u.CacheRead-u.CacheWrite, 0))*p.Input) +
-			float64(float64(u.CacheRead)*cmp.Or(p.CacheRead, p.Input)) +
-			float64(float64(u.CacheWrite)*cmp.Or(p.CacheWrite, p.Input)) +
-			float64(float64(u.Output)*p.Output)) / 1e6
+		u.Cost = p.Cost(u)
 	}
 	return u
 }

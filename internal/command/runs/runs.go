@@ -37,6 +37,7 @@ type Run struct {
 	Updated  time.Time     `json:"updated"`
 	State    states.State  `json:"state"`
 	Reason   states.Reason `json:"reason,omitempty"`
+	Phase    string        `json:"phase,omitempty"`
 	Status   Status        `json:"status"`
 	Steps    int           `json:"steps"`
 	Tokens   int           `json:"tokens"`
@@ -46,6 +47,7 @@ type Run struct {
 	Prompt   string        `json:"prompt"` // the first
 	Journal  string        `json:"journal"`
 
+	entering bool // it waits for approval to enter a phase
 	parent   string
 	children []*Run
 }
@@ -116,7 +118,7 @@ func families(all []*Run) (top []*Run) {
 
 // settle works out the status and the time, in which sub-agents have a say.
 func (r *Run) settle() {
-	paused := r.State == states.TPre
+	paused := r.State == states.TPre || r.entering
 	for _, child := range r.children {
 		child.settle()
 		paused = paused || child.Status == Paused

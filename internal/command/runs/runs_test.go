@@ -125,7 +125,10 @@ func TestJournalsAsTheyAreSaved(t *testing.T) {
 func TestStatusAndOrder(t *testing.T) {
 	folder := t.TempDir()
 	cancel := fsm.Event{Kind: fsm.EventCancel}
+	gated := guards.Policy{Workflow: guards.Workflow{Start: "ship", Phases: map[string]guards.Phase{"ship": {Approval: new(true)}}}}
 	files := []*journal.File{
+		write(t, folder, fsm.Config{RunID: "approved", Policy: gated}, fsm.Event{Kind: fsm.EventApproval, Approved: true}),
+		write(t, folder, fsm.Config{RunID: "gated", Policy: gated}),
 		write(t, folder, fsm.Config{RunID: "parent"}, calls("look")),
 		write(t, folder, fsm.Config{RunID: "ended"}, cancel),
 		write(t, folder, fsm.Config{RunID: "crashed"}),
@@ -149,7 +152,10 @@ func TestStatusAndOrder(t *testing.T) {
 		}
 		got = append(got, line)
 	}
-	want := []string{"busy running, in use", "chat ended, in use", "parent paused, in use", "orphan-1.1 stopped", "crashed stopped", "ended ended"}
+	want := []string{
+		"busy running, in use", "chat ended, in use", "parent paused, in use", "orphan-1.1 stopped", "crashed stopped", "ended ended",
+		"gated paused, in use", "approved stopped",
+	}
 	if !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}

@@ -94,7 +94,10 @@ func (t *tally) add(record scan.Value) {
 		if t.Prompt == "" {
 			t.Prompt = strings.Clone(text.Head(record.Get("text").Text(), longestPrompt))
 		}
+	case fsm.EventApproval, fsm.EventCancel:
+		t.entering = false
 	case fsm.EventReply:
+		t.entering = false
 		t.Steps++
 		t.spend(usageIn(record.Get("reply")))
 	}
@@ -149,6 +152,12 @@ func (t *tally) note(verdict scan.Value) {
 	if finding.Is(verdict.Get("guard").Text(), action, t.own, t.halted) {
 		t.Findings++
 		t.halted = t.halted || action == guards.Halt
+	}
+	if phase := verdict.Get("phase").Text(); phase != "" {
+		t.entering = action == guards.Ask && !verdict.Has("ignored")
+		if !t.entering {
+			t.Phase = strings.Clone(phase)
+		}
 	}
 	if action == guards.Retry && verdict.Has("fallback") {
 		t.model++

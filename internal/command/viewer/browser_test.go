@@ -93,8 +93,8 @@ func withHold(next http.Handler) http.Handler {
 }
 
 // withLiveRun has a real agent write a journal in dir. It starts at the first /next,
-// and each further one lets a call to "wait" return, or denies a call that needs approval.
-// Its sub-agent asks for approval, and then halts.
+// and each further one lets a call to "wait" return, or answers a request for approval.
+// Its sub-agent is denied a call and halts, and its second phase is approved.
 func withLiveRun(t *testing.T, dir string, next http.Handler) http.Handler {
 	turns := make(chan struct{})
 	await := func() {
@@ -122,12 +122,17 @@ func withLiveRun(t *testing.T, dir string, next http.Handler) http.Handler {
 		for n := range 8 {
 			script = append(script, call("look", n))
 		}
-		script = append(script, call("wait", 0), llm.Reply{Calls: []llm.Call{{Name: "helper", Args: `{"task":"Take a risk."}`}}}, call("wait", 1), llm.Reply{Text: "All done."})
+		script = append(script, call("wait", 0), llm.Reply{Calls: []llm.Call{{Name: "helper", Args: `{"task":"Take a risk."}`}}}, llm.Reply{Text: "Planned."}, llm.Reply{Text: "All done."})
 		agent, err := fsm.NewAgent(replies(script...),
 			fsm.WithTools(tool("look", func() {}), tool("wait", await), helper.AsTool("helper", "")),
-			fsm.WithPolicy(guards.Policy{Nudge: guards.NudgePolicy{OnFinish: new(false)}}),
-			fsm.WithApprover(func(context.Context, fsm.Waiting) fsm.Decision {
+			fsm.WithPolicy(guards.Policy{Workflow: guards.Workflow{Start: "plan", Phases: map[string]guards.Phase{
+				"plan": {Next: "ship"}, "ship": {Approval: new(true)},
+			}}}),
+			fsm.WithApprover(func(_ context.Context, w fsm.Waiting) fsm.Decision {
 				await()
+				if w.Phase != "" {
+					return fsm.Approve()
+				}
 				return fsm.Deny("Too risky.")
 			}))
 		if err != nil {

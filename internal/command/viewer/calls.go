@@ -21,6 +21,9 @@ type call struct {
 	Attachments []attachment `json:"attachments,omitempty"` // of the result
 	IsError     bool         `json:"is_error,omitempty"`
 	Approved    bool         `json:"approved,omitempty"`
+	// By is who approved or denied it, and Edited the arguments that they gave it.
+	By     string     `json:"by,omitempty"`
+	Edited []argument `json:"edited,omitempty"`
 	// SubAgent is the id of the run that the call hands its task to.
 	SubAgent string `json:"sub_agent,omitempty"`
 	// Streak counts the matching calls in a row, this one included.

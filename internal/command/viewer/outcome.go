@@ -28,8 +28,11 @@ type outcome struct {
 	ID      string            `json:"id,omitempty"`
 	Parent  string            `json:"parent,omitempty"`
 	Started time.Time         `json:"started,omitzero"`
-	Prompt  string            `json:"prompt,omitempty"`
-	Cause   string            `json:"cause,omitempty"` // of an end in ERRS
+	Phase   string            `json:"phase,omitempty"` // the last
+	// Waits says that the run itself waits for approval, of a call or of a phase.
+	Waits  bool   `json:"waits,omitempty"`
+	Prompt string `json:"prompt,omitempty"`
+	Cause  string `json:"cause,omitempty"` // of an end in ERRS
 	// Denials are the denied calls that are no findings: those of people, and invalid ones.
 	Denials  []replay.Finding `json:"denials,omitempty"`
 	Severity [3]int           `json:"severity"`
@@ -68,7 +71,32 @@ func play(run replay.Run, p guards.Policy) (*outcome, error) {
 	for i := range records {
 		o.add(&records[i], config)
 	}
+	if run.Format == replay.JournalFormat && !o.State.Ended() {
+		// A what-if waits for nobody, so only the journal's own records can tell.
+		recorded, err := run.Records(guards.Policy{})
+		o.Waits = err == nil && (o.State == states.TPre || waitsToEnter(recorded))
+	}
 	return o, nil
+}
+
+// waitsToEnter reports whether a run that has not ended waits for approval to enter a phase.
+func waitsToEnter(records []fsm.Record) bool {
+	for _, rec := range slices.Backward(records) {
+		for _, v := range slices.Backward(rec.Verdicts) {
+			if v.Phase != "" {
+				return !entersPhase(v)
+			}
+		}
+		if rec.Kind == fsm.EventReply {
+			break
+		}
+	}
+	return false
+}
+
+// entersPhase is also true of a shadow run's ask, since that goes on without an answer.
+func entersPhase(v guards.Verdict) bool {
+	return v.Phase != "" && (v.Action == guards.Enter || v.Ignored)
 }
 
 func (o *outcome) add(rec *fsm.Record, config *fsm.Config) {
@@ -89,6 +117,9 @@ func (o *outcome) add(rec *fsm.Record, config *fsm.Config) {
 		}
 	}
 	for _, v := range rec.Verdicts {
+		if entersPhase(v) {
+			o.Phase = text.Line(v.Phase)
+		}
 		if isDenial(v) {
 			o.Denials = append(o.Denials, replay.Finding{Guard: v.Guard, Action: v.Action, Step: rec.Step, Cause: text.Brief(v.Cause, longestMeta)})
 		}

@@ -85,7 +85,8 @@ func policySchemas() map[string]*jsonschema.Schema {
 	for _, language := range config.Languages {
 		whole, part := config.Schema(language), &jsonschema.Schema{Properties: jsonschema.NewProperties()}
 		for field := range reflect.TypeFor[guards.Policy]().Fields() {
-			if key := field.Tag.Get("json"); key != "" {
+			// A workflow and rules are programs, for which a config file is the better editor.
+			if key := field.Tag.Get("json"); key != "" && key != "workflow" && key != "rules" {
 				part.Properties.Set(key, whole.Properties.Value(key))
 			}
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/base/text"
+	"github.com/agentfsm/agentfsm/internal/finding"
 	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/replay"
 	"github.com/agentfsm/agentfsm/states"
@@ -26,6 +27,7 @@ type timeline struct {
 type entry struct {
 	Kind        fsm.EventKind            `json:"kind"`
 	Step        int                      `json:"step"`
+	Phase       string                   `json:"phase,omitempty"` // in which it began
 	Text        string                   `json:"text,omitempty"`
 	Attachments []attachment             `json:"attachments,omitempty"`
 	Stop        llm.Stop                 `json:"stop,omitempty"`
@@ -45,8 +47,17 @@ type check struct {
 	Output string `json:"output"`
 }
 
+// verdict is what people need of a [guards.Verdict]. A guard's state is left out.
 type verdict struct {
-	guards.Verdict
+	Guard   string        `json:"guard"`
+	Action  guards.Action `json:"action"`
+	Index   int           `json:"index,omitempty"`
+	Level   int           `json:"level,omitempty"`
+	Phase   string        `json:"phase,omitempty"`
+	Text    string        `json:"text,omitempty"`
+	Cause   string        `json:"cause,omitempty"`
+	Delay   time.Duration `json:"delay_ns,omitempty"`
+	Ignored bool          `json:"ignored,omitempty"`
 	// Args are those that a rewrite gives the call.
 	Args []argument `json:"args,omitempty"`
 	Edge int        `json:"edge"` // its place among the entry's edges
@@ -60,7 +71,7 @@ func narrate(run replay.Run, p guards.Policy) (*timeline, error) {
 		return nil, err
 	}
 	records, err := run.Records(p)
-	n := narrator{timeline: timeline{Entries: []*entry{}}, findings: report.Findings}
+	n := narrator{timeline: timeline{Entries: []*entry{}}, findings: len(report.Findings)}
 	for i := range records {
 		n.add(&records[i])
 	}
@@ -70,11 +81,12 @@ func narrate(run replay.Run, p guards.Policy) (*timeline, error) {
 // narrator folds records into a timeline.
 type narrator struct {
 	timeline
-	repeats  repeats
-	album    album
-	findings []replay.Finding
-	found    int
-	denied   int
+	repeats repeats
+	album   album
+	phase   string
+	// findings counts those of the whole run, and the others what has come so far.
+	findings, found, denied int
+	halted                  bool
 }
 
 func (n *narrator) add(rec *fsm.Record) {
@@ -93,18 +105,29 @@ func (n *narrator) add(rec *fsm.Record) {
 	first := len(e.Edges)
 	e.Edges = append(e.Edges, rec.Edges...)
 	for _, v := range rec.Verdicts {
-		shown := verdict{Verdict: v, Args: arguments(v.Args), Edge: max(first+edgeOf(v, rec.Edges), 0), Mark: n.mark(rec.Step, v)}
-		shown.Guard, shown.Text, shown.Cause = text.Line(v.Guard), text.Block(v.Text), text.Block(v.Cause)
-		e.Verdicts = append(e.Verdicts, shown)
+		if v.Action != guards.Remember {
+			e.Verdicts = append(e.Verdicts, n.verdict(v, max(first+edgeOf(v, rec.Edges), 0)))
+		}
+		if entersPhase(v) {
+			n.phase = text.Line(v.Phase)
+		}
 	}
 	if rec.Reason != "" {
 		e.Reason, e.Cause = rec.Reason, text.Block(rec.Cause)
 	}
 }
 
+func (n *narrator) verdict(v guards.Verdict, edge int) verdict {
+	return verdict{
+		Guard: text.Line(v.Guard), Action: v.Action, Index: v.Index, Level: v.Level, Phase: text.Line(v.Phase),
+		Text: text.Block(v.Text), Cause: text.Block(v.Cause), Args: arguments(v.Args), Delay: v.Delay, Ignored: v.Ignored,
+		Edge: edge, Mark: n.mark(v),
+	}
+}
+
 // begin returns the entry that rec begins, or nil.
 func (n *narrator) begin(rec *fsm.Record) *entry {
-	e := &entry{Kind: rec.Kind, Step: rec.Step, Edges: []transitions.Transition{}}
+	e := &entry{Kind: rec.Kind, Step: rec.Step, Phase: n.phase, Edges: []transitions.Transition{}}
 	switch rec.Kind {
 	case fsm.EventPrompt:
 		if e.Text = text.Block(rec.Text); rec.Text != "" {
@@ -146,7 +169,7 @@ func (n *narrator) amend(e *entry, rec *fsm.Record) {
 			e.Calls[rec.Index-1].Attachments = n.album.add(rec.Result.Attachments())
 		}
 	case fsm.EventApproval:
-		e.Calls[rec.Index-1].Approved = rec.Approved
+		n.settle(e, rec)
 	case fsm.EventForget:
 		e.Remarks = append(e.Remarks, "The agent compacted its context here.")
 	case fsm.EventConfigure:
@@ -154,18 +177,31 @@ func (n *narrator) amend(e *entry, rec *fsm.Record) {
 	}
 }
 
+// settle notes an approval or a denial. That of a phase is told by its verdict.
+func (n *narrator) settle(e *entry, rec *fsm.Record) {
+	if rec.Index == 0 {
+		if rec.By != "" {
+			e.Remarks = append(e.Remarks, "The change of phase was decided by "+text.Line(rec.By)+".")
+		}
+		return
+	}
+	c := &e.Calls[rec.Index-1]
+	c.Approved = rec.Approved
+	c.By = text.Line(rec.By)
+	c.Edited = arguments(rec.Args)
+}
+
 // mark returns the number of the finding or denial that v is, or 0. Verdicts come
 // in the order of the run, as those do.
-func (n *narrator) mark(step int, v guards.Verdict) int {
-	if isDenial(v) {
+func (n *narrator) mark(v guards.Verdict) int {
+	switch {
+	case isDenial(v):
 		n.denied++
-		return len(n.findings) + n.denied
-	}
-	if n.found < len(n.findings) {
-		if f := n.findings[n.found]; f.Step == step && f.Guard == v.Guard && f.Action == v.Action {
-			n.found++
-			return n.found
-		}
+		return n.findings + n.denied
+	case finding.Is(v.Guard, v.Action, n.repeats.config.Guards, n.halted):
+		n.found++
+		n.halted = n.halted || v.Action == guards.Halt
+		return n.found
 	}
 	return 0
 }

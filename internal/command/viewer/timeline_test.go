@@ -74,8 +74,8 @@ func TestJournal(t *testing.T) {
 		"prompt 0",
 		"error 1, retry retry on retry (0)",
 		"reply 1, nudge nudge on nudge (1)",
-		"reply 2, picky ask on call (0), picky deny on call (2)",
-		"reply 3, picky halt on halt (3), machine deny on halt (0)",
+		"reply 2, picky ask on call (2), picky deny on call (3)",
+		"reply 3, picky halt on halt (4), machine deny on halt (0)",
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)

@@ -13,7 +13,7 @@ export async function followsALiveRun(page) {
   await shows(page, ".list [role=status]", "No run yet");
   await goOn();
   await page.locator(".live").getByRole("link", { name: "Look around." }).click();
-  await shows(page, ".entry[aria-current]", /Step 9.+No result yet/);
+  await shows(page, ".entry[aria-current]", /Step 9plan.+No result yet/);
   await shows(page, ".facts", "running");
   assert.match(page.url(), /#run=f00d$/);
   await page.getByAltText("map.png").waitFor();
@@ -41,10 +41,13 @@ export async function followsALiveRun(page) {
   await shows(page, ".entry[aria-current]", "Too risky.");
   await page.getByRole("link", { name: "call 10.1 of live.jsonl" }).click();
   await shows(page, ".entry[aria-current] .sub-agent", "sub-agent halted");
+  await shows(page, ".entry", "asks to enter the phase ship");
+  await shows(page, ".facts", "waits for approval");
 
   await page.getByRole("button", { name: "Follow" }).click();
   await goOn();
-  await shows(page, ".entry[aria-current]", "All done.");
+  await shows(page, ".entry[aria-current]", /Step 12ship.+All done/);
+  await shows(page, ".phases", "plan→ship");
   assert.ok((await topOf(page.locator(".entry[aria-current]"))) < 800);
   await page.keyboard.press("Escape");
   await shows(page, "tbody tr:has-text('live.jsonl')", "sub-agent halted");

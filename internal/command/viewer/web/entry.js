@@ -35,16 +35,17 @@ function verdictView(v, shadow) {
     h(
       "p",
       {},
-      badge(v.action, titleOf(v)),
+      badge(v.action, v.phase ? `${v.action === "ask" ? "asks to enter" : "enters"} the phase ${v.phase}` : titleOf(v)),
       isolated(v.cause),
       !!v.delay_ns && tag(`after ${v.delay_ns / 1e9} s`),
-      v.ignored && tag("not obeyed: the recording goes on"),
+      v.ignored && !v.phase && tag("not obeyed: the recording goes on"),
     ),
     v.args && [
       h("small", {}, v.ignored ? "The call would have run with" : "The call was run with"),
       argumentsView(v.args),
     ],
-    v.text && [h("small", {}, sent), h("blockquote", {}, folded(v.text, "prose", 12))],
+    v.text &&
+      v.action !== "ask" && [h("small", {}, sent), h("blockquote", {}, folded(v.text, "prose", v.phase ? 3 : 12))],
   );
 }
 
@@ -103,9 +104,10 @@ function callView(call, verdicts, context) {
       call.sub_agent && h("span", { class: "change" }, "sub-agent"),
       call.streak > 1 && tag(`${call.streak} in a row`),
       !!call.same_as && tag(`same call ${call.same_result ? "and result " : ""}as step ${call.same_as}`),
-      call.approved && tag("approved"),
+      (call.approved || call.by) && tag(`${call.approved ? "approved" : "denied"}${call.by ? ` by ${call.by}` : ""}`),
     ),
     argumentsView(call.args),
+    call.edited && [h("small", {}, "The approver changed its arguments to"), argumentsView(call.edited)],
     subAgentView(call, context),
     resultView(call, verdicts, context),
     verdicts.map((v) => verdictView(v, context.shadow)),
@@ -129,6 +131,7 @@ function entryParts(entry, links, context) {
       "div",
       { class: "top" },
       h("h3", {}, entryTitle(entry)),
+      entry.phase && h("span", { class: "phase", title: "phase" }, isolated(entry.phase)),
       entry.stop && tag(entry.stop.replace("_", " ")),
       !!entry.tokens && h("small", {}, count(entry.tokens, "token")),
       h("span", { class: "edges" }, links),

@@ -16,6 +16,8 @@ const shapes = new Map([
   ["ask", "?"],
   ["rewrite", "✎"],
   ["restart", "⟲"],
+  ["enter", "→"],
+  ["finish", "✓"],
 ]);
 
 /** @param {string} action @param {string} label */

@@ -43,6 +43,20 @@ export function drawFacts(element, row, { shadow, system }) {
   ]);
 }
 
+/** Lists the phases that a run went through, each as a link to its first step. @param {HTMLElement} element @param {Timeline} timeline */
+export function drawPhases(element, { entries }) {
+  const steps = entries.filter((entry) => entry.kind !== "prompt" && entry.phase);
+  const firsts = steps
+    .filter((entry, i) => entry.phase !== steps[i - 1]?.phase)
+    .map(({ step, phase }) => ({ step, phase }));
+  refill(element, JSON.stringify(firsts), () =>
+    firsts.flatMap(({ step, phase }, i) => [
+      i > 0 ? "→" : h("b", {}, "Phases"),
+      link({ step: String(step), at: "" }, { class: "phase", title: `from step ${step}` }, isolated(phase)),
+    ]),
+  );
+}
+
 /** @typedef {{first: Finding, last: Finding, n: number, change: string, moves: Move[]}} Stretch */
 
 /** Joins like findings and denials that follow one another. @param {Row} row @param {Move[]} moves */

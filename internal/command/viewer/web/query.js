@@ -18,6 +18,7 @@ const numberColumns = new Map([
 const textColumns = new Map([
   ["state", (run) => run.state],
   ["format", (run) => run.format],
+  ["phase", (run) => run.phase],
 ]);
 
 /** Returns a column or a key of meta, which "meta." singles out. @param {Row} row @param {string} key */

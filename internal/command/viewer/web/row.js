@@ -53,7 +53,12 @@ function cellsOf(row, columns) {
       h("small", {}, run.parent && "sub-agent: ", isolated(about)),
     ),
     columns.started && h("td", { class: "started wide" }, run.started && startFormat.format(new Date(run.started))),
-    h("td", {}, stateBadge(run.state)),
+    h(
+      "td",
+      { class: "ending" },
+      stateBadge(run.state),
+      run.phase && h("small", { title: `phase ${run.phase}` }, run.phase),
+    ),
     h("td", { class: "number" }, String(run.steps)),
     h("td", { class: "number wide" }, String(run.calls)),
     h("td", { class: "number wide saved" }, String(run.calls_after_halt ?? "")),

@@ -38,7 +38,7 @@ export function rowNamed(rows, name) {
 
 /** Reports whether a run, or a sub-agent of it, waits for approval. @param {Row} row @returns {boolean} */
 export function isPaused({ run, children }) {
-  return run.format === "agentfsm" && (run.state === "TPRE" || (run.state === "TOOL" && children.some(isPaused)));
+  return !!run.waits || (run.state === "TOOL" && children.some(isPaused));
 }
 
 /** Reports whether more of a run is to be expected. @param {Row} row */

@@ -2,7 +2,7 @@
 import { button, h, inView, keepingPlace, refill } from "./dom.js";
 import { entryTitle } from "./entry.js";
 import { figure, lightUp, markEdges } from "./figure.js";
-import { drawFacts, drawWhy, FindingsView } from "./outline.js";
+import { drawFacts, drawPhases, drawWhy, FindingsView } from "./outline.js";
 import { amendRoute } from "./route.js";
 import { isLive } from "./rows.js";
 import { boot } from "./source.js";
@@ -35,6 +35,7 @@ export class RunView {
   #findings = new FindingsView();
   #facts = h("div", { class: "facts" });
   #picture = h("div", { class: "path" });
+  #phases = h("p", { class: "phases" });
   #position = h("output");
   #why = h("div", { class: "why" });
   #next = this.#control("Next finding", "n", "Next finding");
@@ -53,7 +54,7 @@ export class RunView {
     "div",
     { class: "run" },
     this.#facts,
-    h("div", { class: "side" }, this.#picture, legend(), this.#findings.element),
+    h("div", { class: "side" }, this.#picture, legend(), this.#phases, this.#findings.element),
     h("div", {}, this.#controls, this.#timeline.element, this.#end),
   );
 
@@ -86,6 +87,7 @@ export class RunView {
     keepingPlace(this.#timeline.views.values(), () => {
       drawFacts(this.#facts, row, timeline);
       drawWhy(this.#why, row);
+      drawPhases(this.#phases, timeline);
       this.#timeline.show(row, timeline, this.#moves);
       this.#findings.show(row, this.#moves);
       refill(this.#picture, diagram, () => [figure(diagram)]);
@@ -192,8 +194,10 @@ export class RunView {
     lightUp(this.#picture, move.transition);
     const { edge, from, to } = move.transition;
     const title = entryTitle(move.entry);
-    refill(this.#position, JSON.stringify([title, move.transition]), () => [
+    const { phase } = move.entry;
+    refill(this.#position, JSON.stringify([title, phase, move.transition]), () => [
       h("b", {}, title),
+      phase && h("span", { class: "phase", title: "phase" }, phase),
       h("code", {}, `${edge}: ${from} → ${to}`),
       h("small", {}, meaningOf(to)),
     ]);

@@ -24,8 +24,8 @@ export function legend() {
 
 /** Says whether a journal's run goes on. @param {Row} row */
 export function standingView(row) {
-  const { state, format, running } = row.run;
-  if (isPaused(row)) return state === "TPRE" && badge("ask", "waits for approval");
+  const { state, format, running, waits } = row.run;
+  if (isPaused(row)) return !!waits && badge("ask", "waits for approval");
   if (running) return h("span", { class: "badge running" }, "● running");
   return format === "agentfsm" && state !== "DONE" && state !== "ERRS" && tag("not running");
 }

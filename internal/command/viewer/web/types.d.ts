@@ -58,6 +58,9 @@ interface Summary {
   parent?: string;
   started?: string;
   running?: boolean;
+  /** Whether it waits for approval itself, of a call or of a phase. */
+  waits?: boolean;
+  phase?: string;
   prompt?: string;
   source: string;
   index: number;
@@ -101,6 +104,8 @@ interface Timeline {
 interface Entry {
   kind: "prompt" | "reply" | "error";
   step: number;
+  /** In which it began. */
+  phase?: string;
   text?: string;
   attachments?: Attachment[];
   stop?: string;
@@ -121,6 +126,9 @@ interface Call {
   attachments?: Attachment[];
   is_error?: boolean;
   approved?: boolean;
+  /** Who approved or denied it, and the arguments that they gave it. */
+  by?: string;
+  edited?: Argument[];
   sub_agent?: string;
   streak: number;
   same_as?: number;
@@ -149,6 +157,7 @@ interface Verdict {
   action: string;
   index?: number;
   level?: number;
+  phase?: string;
   text?: string;
   cause?: string;
   /** Those that a rewrite gives the call. */
