@@ -130,7 +130,10 @@ func (t Tracker) Remember(v *View, step []Summary) {
 	v.Streaks.Progress.Warned = slices.ContainsFunc(v.Step.Verdicts, isWarning)
 	for _, verdict := range v.Step.Verdicts {
 		if verdict.Index > 0 {
-			verdict.Text, verdict.Cause = "", ""
+			verdict.Text = ""
+			verdict.Cause = ""
+			verdict.Args = ""
+			verdict.State = ""
 			step[verdict.Index-1].Verdicts = append(step[verdict.Index-1].Verdicts, verdict)
 		}
 	}

@@ -64,6 +64,11 @@ func (r *Request) checkPolicy() error {
 	if r.Policy.Nudge.RulesFile != "" {
 		return errors.New("nudge.rules_file names a file of the worker's, and so only the worker can set it")
 	}
+	for name, phase := range r.Policy.Workflow.Phases {
+		if phase.Check != "" {
+			return fmt.Errorf("workflow.phases.%s.check can run a command on the worker, and so only the worker can set it", name)
+		}
+	}
 	_, _, err := guards.Resolve(r.Policy)
 	return err
 }

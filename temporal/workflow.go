@@ -285,7 +285,7 @@ func (x *execution) continueAsNew(ctx workflow.Context) error {
 func (x *execution) status(ctx workflow.Context) Status {
 	t := x.machine.Totals()
 	s := Status{Warnings: x.warnings, Clipped: x.words.Clipped, Result: fsm.Result{
-		RunID: workflow.GetInfo(ctx).WorkflowExecution.ID, State: x.machine.State(), Answer: x.words.Answer, Final: x.words.Final,
+		RunID: workflow.GetInfo(ctx).WorkflowExecution.ID, State: x.machine.State(), Phase: x.machine.Phase(), Answer: x.words.Answer, Final: x.words.Final,
 		Steps: t.Steps, Calls: t.Calls, Nudges: t.Nudges, Notices: t.Notices, Usage: t.Usage,
 	}}
 	if s.State.Ended() {
