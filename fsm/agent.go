@@ -3,7 +3,6 @@ package fsm
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -25,8 +24,8 @@ func NewAgent(model llm.Model, opts ...Option) (*Agent, error) {
 	for _, opt := range opts {
 		opt(&a.options)
 	}
-	if o := &a.options; o.hasJournal() || o.runID != "" || o.prompt != "" || o.attachments != nil || o.decisions != nil {
-		return nil, errors.New("WithJournal, WithRunID, WithPrompt, WithAttachments and WithDecision are for one run, not for an agent")
+	if o := &a.options; o.hasJournal() || o.runID != "" || o.prompt != "" || o.attachments != nil || o.decisions != nil || o.inbox != nil {
+		return nil, errors.New("WithJournal, WithRunID, WithPrompt, WithAttachments, WithInbox and WithDecision are for one run, not for an agent")
 	}
 	kit, err := newKit(&a.options, a.options.policies, a.options.policyOf)
 	if err != nil {
@@ -43,6 +42,10 @@ func NewAgent(model llm.Model, opts ...Option) (*Agent, error) {
 // then stands where its journal does, and can be resumed.
 func (a *Agent) Run(ctx context.Context, prompt string, opts ...Option) (Result, error) {
 	s := a.newSession(opts)
+	if err := s.inbox.claim(); err != nil {
+		return Result{}, err
+	}
+	defer s.inbox.close()
 	if s.prompt != "" || s.decisions != nil {
 		return Result{}, errors.New("WithPrompt and WithDecision are for Resume")
 	}
@@ -77,13 +80,18 @@ func (a *Agent) Run(ctx context.Context, prompt string, opts ...Option) (Result,
 // for its open calls; [Result.Warnings] names the agent's other settings that
 // differ. If ctx ends while calls still wait for approval, they go on waiting.
 //
-// The agent must have each tool, guard and check that the run had. A call with a
+// The agent must have each guard and check that the run had, and each tool that it
+// has not retired ([WithRetiredTools]). A call with a
 // recorded result is never run again. One that started and has none is run again
 // only if its tool is read-only or idempotent; otherwise the model is told that
 // its outcome is unknown. Without a prompt, a run that ended for a reason that
 // needs one is returned as it stands.
 func (a *Agent) Resume(ctx context.Context, j Journal, opts ...Option) (Result, error) {
 	s := a.newSession(opts)
+	if err := s.inbox.claim(); err != nil {
+		return Result{}, err
+	}
+	defer s.inbox.close()
 	if j == nil || s.hasJournal() || s.runID != "" {
 		return Result{}, errors.New("a run is resumed from a journal, and without WithJournal or WithRunID")
 	}
@@ -154,7 +162,7 @@ func (s *Session) checkDecisions(ctx context.Context) error {
 	}
 	for _, id := range slices.Sorted(maps.Keys(s.decisions)) {
 		if !slices.ContainsFunc(waiting, func(w Waiting) bool { return w.ID == id }) {
-			return fmt.Errorf("no call %q is waiting for approval", id)
+			return &NotWaitingError{ID: id}
 		}
 	}
 	return nil

@@ -32,13 +32,14 @@ type kit struct {
 	models    []llm.Model
 	tools     map[string]tools.Tool
 	subAgents map[string]*subAgent
+	retired   []string
 	checks    map[string]check
 }
 
 // newKit takes over from an earlier config, if there is one, its completion rules
 // and the approvals that its tools asked for.
 func newKit(o *options, policies []guards.Policy, earlier *Config) (*kit, error) {
-	k := &kit{config: Config{Name: o.name, Meta: cleanMap(o.meta), Host: o.host}}
+	k := &kit{config: Config{Name: o.name, Meta: cleanMap(o.meta), Host: o.host, Settings: layered(llm.Settings{}, o.settings)}, retired: o.retired}
 	if o.system != nil {
 		k.config.System = validText(*o.system)
 	}

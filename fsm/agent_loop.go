@@ -2,7 +2,7 @@ package fsm
 
 import (
 	"context"
-	"errors"
+	"fmt"
 	"time"
 
 	"github.com/agentfsm/agentfsm/states"
@@ -12,7 +12,7 @@ import (
 // session is open.
 func (s *Session) drive(ctx context.Context) error {
 	return s.Observe(ctx, func() error {
-		if err := s.loop(ctx); err != nil {
+		if err := s.listening(ctx, func() error { return s.loop(ctx) }); err != nil {
 			return err
 		}
 		switch {
@@ -21,7 +21,7 @@ func (s *Session) drive(ctx context.Context) error {
 		case ctx.Err() != nil:
 			return &Error{Reason: states.Cancelled, Cause: "the calls still wait for approval", Err: cancellation(ctx)}
 		case s.prompt != "":
-			return errors.New("the prompt was not sent: calls wait for approval")
+			return fmt.Errorf("the prompt was not sent: %w", ErrCallsWait)
 		}
 		return nil
 	})

@@ -33,6 +33,8 @@ type options struct {
 	host        json.RawMessage
 	history     []llm.Message
 	policyOf    *Config
+	settings    []llm.Settings
+	retired     []string
 
 	// customised is set once a run differs from its agent, whose kit will then not do.
 	customised bool
@@ -42,6 +44,7 @@ type options struct {
 	runID       string
 	prompt      string
 	attachments []llm.Attachment
+	inbox       *Inbox
 	decisions   map[string]Decision
 	format      string // what a typed answer adds to the system prompt
 }
@@ -57,6 +60,22 @@ func WithModel(model llm.Model) Option { return func(o *options) { o.model = mod
 
 // WithFallbacks sets the models to try, in order, once retries are used up.
 func WithFallbacks(models ...llm.Model) Option { return func(o *options) { o.fallbacks = models } }
+
+// WithSettings lays what is set in s over the model's settings so far. They are
+// recorded, so they hold when the run is resumed. A tool choice that demands a call
+// holds until each prompt's first call, since the model could otherwise never answer.
+// For one step, a request guard can [guards.Adjust] them.
+func WithSettings(s llm.Settings) Option {
+	layer := *copySettings(&s)
+	return func(o *options) { o.settings = append(slices.Clip(o.settings), layer) }
+}
+
+// WithRetiredTools names tools that the agent no longer has, so that a run which had
+// them can be resumed, and rules may still name them. An open call to one gets an error
+// result. Any other missing tool is taken for a mistake, and stops the resume.
+func WithRetiredTools(names ...string) Option {
+	return func(o *options) { o.retired = slices.Concat(o.retired, names) }
+}
 
 // WithTools adds tools.
 //

@@ -47,7 +47,7 @@ func (k *kit) checkApprovals() error {
 	var have []string
 	asked := map[string]bool{}
 	k.walk(func(k *kit) {
-		have = append(have, toolNames(&k.config)...)
+		have = slices.Concat(have, toolNames(&k.config), k.retired)
 		for name, p := range k.config.Policy.Tools {
 			if needsApproval(p) {
 				asked[name] = true
@@ -67,10 +67,19 @@ func (k *kit) checkApprovals() error {
 func (k *kit) checkRules() (err error) {
 	k.walk(func(k *kit) {
 		var all []tools.Spec
-		k.walk(func(below *kit) { all = append(all, below.config.Tools...) })
-		err = cmp.Or(err, k.config.Policy.CheckTools(k.config.Tools, all))
+		k.walk(func(below *kit) { all = append(all, below.nameable()...) })
+		err = cmp.Or(err, k.config.Policy.CheckTools(k.nameable(), all))
 	})
 	return err
+}
+
+// nameable returns the tools that a rule may name, which include the retired ones.
+func (k *kit) nameable() []tools.Spec {
+	specs := slices.Clip(k.config.Tools)
+	for _, name := range k.retired {
+		specs = append(specs, tools.Spec{Name: name})
+	}
+	return specs
 }
 
 // walk visits k, and the kits of all sub-agents below it.

@@ -9,7 +9,8 @@ import (
 )
 
 // Journal keeps the records of one run. The package journal keeps them in a file,
-// and [MemoryJournal] in memory.
+// and [MemoryJournal] in memory. If the run has an [Inbox], Append may be called from
+// a sender's goroutine, though never twice at once.
 type Journal interface {
 	// Append adds a record. It refuses one whose Seq is not the next, which is
 	// what stops a second writer before its side effect. When it returns, the

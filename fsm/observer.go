@@ -21,7 +21,8 @@ const (
 	ObserveText ObservationKind = "text"
 	// ObserveDiscard: the text streamed for this request belongs to no reply.
 	ObserveDiscard ObservationKind = "discard"
-	// ObserveRecord (Record) has the transitions and verdicts, once written down.
+	// ObserveRecord (Record) has the transitions and verdicts, once written down. That of
+	// an [Inbox]'s message is shown when the run next records something or makes a request.
 	ObserveRecord ObservationKind = "record"
 	// ObserveEnd (Result, Err) closes what ObserveBegin opened.
 	ObserveEnd ObservationKind = "end"
@@ -62,6 +63,12 @@ func (s *Session) Observe(ctx context.Context, work func() error) error {
 
 func (s *Session) observeEffect(ctx context.Context, e *Effect) {
 	s.observe(ctx, Observation{Kind: ObserveEffect, Step: e.Step, Effect: *e})
+}
+
+func (s *Session) observeRecord(ctx context.Context, rec Record) {
+	if len(s.observers) > 0 {
+		s.observe(ctx, Observation{Kind: ObserveRecord, Step: rec.Step, Record: new(rec)})
+	}
 }
 
 func (s *Session) observe(ctx context.Context, o Observation) {

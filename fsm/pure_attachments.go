@@ -44,18 +44,12 @@ func withStubs(text string, attachments []llm.Attachment) string {
 }
 
 // stubAttachments removes the attachments of the steps before keep, but for those
-// of the latest prompt, which are part of the task. The messages and their results
-// must be the conversation's own copies.
+// of the latest prompt and of the messages that steer it, which are part of the task.
+// The messages and their results must be the conversation's own copies.
 func (c *Conversation) stubAttachments(keep int) {
-	task := -1
-	for i, msg := range c.messages {
-		if msg.Role == llm.User && !msg.Automatic {
-			task = i
-		}
-	}
 	for i := 0; i < len(c.messages) && c.steps[i] < keep; i++ {
 		msg := &c.messages[i]
-		if i != task {
+		if i < c.task {
 			msg.Text = withStubs(msg.Text, msg.Attachments)
 			msg.Attachments = nil
 		}

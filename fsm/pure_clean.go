@@ -97,6 +97,13 @@ func cleanVerdict(v *guards.Verdict) {
 	v.Text = validText(v.Text)
 	v.Cause = validText(v.Cause)
 	v.Args = validText(v.Args)
+	v.Settings = copySettings(v.Settings)
+	if v.Action != guards.Adjust {
+		v.Settings = nil
+	}
+	if v.Action != guards.Compact && v.Action != guards.Retry {
+		v.Shorten = ""
+	}
 	v.State = validText(v.State)
 	if v.Action == guards.Deny && v.Text == "" {
 		v.Text = fmt.Sprintf("This call was not run: the guard %q denied it.", v.Guard)

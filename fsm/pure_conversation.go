@@ -25,11 +25,15 @@ type Conversation struct {
 	steps     []int // of each message
 	notes     map[string]string
 	answer    answer
-	settings  llm.Settings // of the next request
-	readOnly  []string     // the tools whose calls change nothing
+	settings  requestSettings
+	readOnly  []string // the tools whose calls change nothing
 	workflow  guards.Workflow
 	phase     string
 	phaseTurn llm.Message // with which the phase began
+	// task is the place of the latest prompt among the messages.
+	task int
+	// unread holds the messages that steer the run, until they can join the history.
+	unread []llm.Message
 	// maxResult is [Config.MaxResult].
 	maxResult int
 
@@ -50,6 +54,7 @@ func (c *Conversation) apply(rec *Record) {
 	before := len(c.messages)
 	c.takeIn(&rec.Event)
 	c.answer.judge(rec)
+	c.settings.takeIn(rec)
 	for _, v := range rec.Verdicts {
 		switch {
 		case v.Ignored:
@@ -67,11 +72,14 @@ func (c *Conversation) apply(rec *Record) {
 			c.changePhase(v, rec.Step)
 		}
 		if compacts(v) && !v.Ignored {
-			c.compact(v.Keep)
+			c.compact(v)
 		}
 		if v.Action == guards.Restart && !v.Ignored {
 			c.restart(v, rec.Step)
 		}
+	}
+	if len(rec.Edges) > 0 {
+		c.addUnread(rec.Step)
 	}
 	if n := len(c.messages); rec.Reason != "" && n > before {
 		c.lastWord = c.messages[n-1].Role == llm.Assistant
@@ -82,21 +90,21 @@ func (c *Conversation) nudge(v guards.Verdict, step int) {
 	c.add(llm.Message{Role: llm.User, Text: v.Text, Automatic: true}, step)
 	c.afterNudge = true
 	if v.RequireCall && len(c.tools) > 0 {
-		c.settings.ToolChoice = llm.CallRequired
+		c.settings.own.ToolChoice = llm.CallRequired
 	}
 }
 
-// restart sets aside all that came after the user's latest turn.
+// restart sets aside all that came after the user's latest turn, but for a summary.
 func (c *Conversation) restart(v guards.Verdict, step int) {
 	kept := len(c.messages)
-	for kept > 0 && (c.messages[kept-1].Role != llm.User || c.messages[kept-1].Automatic) {
+	for kept > 0 && (c.messages[kept-1].Role != llm.User || c.messages[kept-1].Automatic) && !isSummary(&c.messages[kept-1]) {
 		kept--
 	}
 	c.messages = slices.Clip(c.messages[:kept])
 	c.steps = c.steps[:kept]
 	c.answer = answer{}
 	// The step is another for each restart, and the same when the run is resumed.
-	c.settings = llm.Settings{Temperature: new(v.Temperature), Seed: new(int64(step))}
+	c.settings.own = llm.Settings{Temperature: new(v.Temperature), Seed: new(int64(step))}
 	registry.ForgetContents(c.notes)
 	if c.phase != "" {
 		c.add(c.phaseTurn, step)
@@ -163,6 +171,12 @@ func (c *Conversation) takeIn(ev *Event) {
 		c.configure(ev.Config)
 	case ev.Kind == EventPrompt:
 		c.prompt(ev)
+	case ev.Kind == EventSteer:
+		c.unread = append(c.unread, llm.Message{Role: llm.User, Text: ev.Text, Attachments: ev.Attachments})
+	case ev.Kind == EventCancel:
+		c.breakOff(ev)
+	case ev.Kind == EventSummary:
+		c.summarise(ev)
 	case ev.Kind == EventReply && ev.Reply != nil:
 		c.reply(ev.Reply, ev.Step)
 	case ev.Kind == EventResult && ev.Result != nil && ev.Index > 0 && ev.Index <= len(c.results):
@@ -205,18 +219,24 @@ func (c *Conversation) configure(config *Config) {
 
 func (c *Conversation) prompt(ev *Event) {
 	for _, msg := range ev.History {
+		if msg.Role == llm.User && !msg.Automatic {
+			c.task = len(c.messages)
+		}
 		c.add(msg, 0)
 	}
+	c.addUnread(ev.Step)
 	if ev.Text != "" {
+		c.task = len(c.messages)
 		c.add(llm.Message{Role: llm.User, Text: ev.Text, Attachments: ev.Attachments}, ev.Step)
 		c.answer = answer{}
-		c.settings = llm.Settings{}
+		c.settings.own = llm.Settings{}
 	} else if c.lastWord {
 		// To go on without text is to ask again. A request that ended on the
 		// model's own reply would be a prefill, which some providers refuse.
 		last := len(c.messages) - 1
 		c.messages = slices.Clip(c.messages[:last])
 		c.steps = c.steps[:last]
+		c.answer.askAgain()
 	}
 	c.lastWord = false
 }
@@ -228,7 +248,7 @@ func (c *Conversation) reply(r *llm.Reply, step int) {
 		msg.Calls = nil
 		msg.Payload = nil
 	}
-	c.settings.ToolChoice = ""
+	c.settings.own.ToolChoice = ""
 	spoke := strings.TrimSpace(r.Text) != ""
 	if spoke {
 		c.answer.replies = append(c.answer.replies, r.Text)
@@ -253,9 +273,10 @@ func (c *Conversation) add(msg llm.Message, step int) {
 	c.afterNudge = false
 }
 
-// compact stubs the long results of the steps before keep. Like markStale it
+// compact stubs what a verdict names of the steps before its Keep. Like markStale it
 // works on copies, because a model may have kept an earlier request.
-func (c *Conversation) compact(keep int) {
+func (c *Conversation) compact(v guards.Verdict) {
+	keep := v.Keep
 	c.markStale()
 	for i := range c.messages {
 		msg := &c.messages[i]
@@ -270,6 +291,9 @@ func (c *Conversation) compact(keep int) {
 		}
 	}
 	c.stubAttachments(keep)
+	if v.Shorten == guards.ByArguments {
+		c.stubArguments(keep)
+	}
 }
 
 func (c *Conversation) markStale() {
@@ -299,7 +323,7 @@ func markStale(msg *llm.Message) {
 // Request returns what the model is to be shown next. Later records do not
 // change it.
 func (c *Conversation) Request() llm.Request {
-	return llm.Request{System: c.system, Messages: slices.Clip(c.messages), Tools: c.shownTools(), Settings: c.settings}
+	return llm.Request{System: c.system, Messages: slices.Clip(c.messages), Tools: c.shownTools(), Settings: c.settings.next()}
 }
 
 // Notes returns the tools' notes. The map is the conversation's own.

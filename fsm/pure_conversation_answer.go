@@ -14,6 +14,8 @@ type answer struct {
 	// The first held replies were nudged, and so outlast calls. Those of them after
 	// the first sure were nudged on evidence, and give way if the work then goes on.
 	sure, held int
+	// brokenOff is set while the last reply is one that a cancellation cut short.
+	brokenOff bool
 }
 
 // judge takes in what the checks and the guards made of the latest reply.
@@ -21,6 +23,7 @@ func (a *answer) judge(rec *Record) {
 	if rec.Kind != EventReply || rec.Reply == nil {
 		return
 	}
+	a.brokenOff = false
 	if slices.ContainsFunc(rec.Checks, failed) {
 		a.replies = a.replies[:a.held]
 		return
@@ -34,9 +37,22 @@ func (a *answer) judge(rec *Record) {
 		case v.Grounds == guards.FailedCall, v.Grounds == guards.Announced:
 			a.held = len(a.replies)
 		default:
-			a.held = len(a.replies)
-			a.sure = a.held
+			a.hold()
 		}
+	}
+}
+
+// hold lets the replies so far outlast any call.
+func (a *answer) hold() {
+	a.held = len(a.replies)
+	a.sure = a.held
+}
+
+// askAgain drops a reply that was broken off, since the model will give it anew.
+func (a *answer) askAgain() {
+	if a.brokenOff {
+		a.replies = a.replies[:len(a.replies)-1]
+		a.brokenOff = false
 	}
 }
 

@@ -20,6 +20,10 @@ const (
 	// it. Report with [EventReply] or [EventError]. If there is a Timeout, give up
 	// that long after the Delay began, and report with [EventTimeout].
 	EffectRequest EffectKind = "request"
+	// EffectSummary is like EffectRequest, for [Conversation.SummaryRequest]. Report
+	// a reply with [Conversation.SummaryEvent]. Only a host that sets
+	// [Event.Summarisable] meets it.
+	EffectSummary EffectKind = "summary"
 	// EffectApproval: ask someone about the call, or about entering Phase, and report with [EventApproval].
 	EffectApproval EffectKind = "approval"
 	// EffectCall: run the call, and report with [EventResult]. Unless it is
@@ -46,6 +50,8 @@ type Effect struct {
 	Model  int           `json:"model,omitempty"`
 	Delay  time.Duration `json:"delay_ns,omitempty"`
 	Checks []string      `json:"checks,omitempty"`
+	// Halvings makes a summary cover fewer turns, since more did not fit in its request.
+	Halvings int `json:"halvings,omitempty"`
 
 	Index    int           `json:"index,omitempty"`
 	Tool     string        `json:"tool,omitempty"`
@@ -102,6 +108,11 @@ func (m *Machine) Pending() []Effect {
 func (m *Machine) requestEffect() Effect {
 	view := &m.mem.View
 	e := Effect{Kind: EffectRequest, Step: view.Totals.Steps + 1, Model: view.Model, Delay: m.mem.Delay, Checks: m.checksDue()}
+	if view.Summarising.Due {
+		e.Kind = EffectSummary
+		e.Checks = nil
+		e.Halvings = view.Summarising.Halvings
+	}
 	if limit := m.setup.Policy.Budget.Time; limit > 0 {
 		e.Timeout = max(limit-view.Totals.Elapsed, time.Nanosecond)
 		e.Delay = min(e.Delay, e.Timeout)

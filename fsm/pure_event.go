@@ -21,8 +21,14 @@ const (
 	// EventPrompt (Text, Attachments; History on the first) is a user turn. Without text it
 	// only lets a stopped run go on.
 	EventPrompt EventKind = "prompt"
+	// EventSteer (Text, Attachments) is a user's message to a run that has its prompt.
+	// It fits in any state, and joins the history at the next edge that leaves no call
+	// open. In WAIT, a prompt without text is such an edge. In DONE, the run goes on.
+	EventSteer EventKind = "steer"
 	// EventReply (Reply; Checks, and their Usage, if the reply is final) is the model's answer.
 	EventReply EventKind = "reply"
+	// EventSummary (Text, Replaces, Keep, Usage) comes from [Conversation.SummaryEvent].
+	EventSummary EventKind = "summary"
 	// EventError (Err) is a request that got no reply.
 	EventError EventKind = "error"
 	// EventTimeout (Elapsed) is a request that was given up at its [Effect.Timeout].
@@ -39,9 +45,9 @@ const (
 	EventResult EventKind = "result"
 	// EventLost (Step, Index) ends a call that started and will never have a result.
 	EventLost EventKind = "lost"
-	// EventCancel (Usage, of a reply that is dropped) stops the run. With the Step
-	// and Index of a sub-agent's call it leaves the step open, and the next prompt,
-	// which must have no text, returns to that call.
+	// EventCancel (Text and Usage, of a reply that is broken off) stops the run. With
+	// the Step and Index of a sub-agent's call it leaves the step open, and the next
+	// prompt, which must have no text, returns to that call.
 	EventCancel EventKind = "cancel"
 	// EventForget tells a shadow or foreign run that its agent compacted its context.
 	EventForget EventKind = "forget"
@@ -62,6 +68,14 @@ type Event struct {
 	// about a call, the machine fills in the step that they belong to.
 	Step  int `json:"step,omitempty"`
 	Index int `json:"index,omitempty"`
+	// Summarisable is how a host opts in to [EffectSummary]: it sets this to
+	// [Conversation.CanSummarise] on an error that says the context is full. For
+	// [guards.CompactionPolicy.Tokens], it does so on other events too.
+	Summarisable bool `json:"summarisable,omitempty"`
+	// Replaces is the number of oldest messages that a summary stands for. Those of
+	// them that state the task stay. Keep is the first step of which something is left.
+	Replaces int `json:"replaces,omitempty"`
+	Keep     int `json:"keep,omitempty"`
 
 	Config      *Config           `json:"config,omitempty"`
 	Text        string            `json:"text,omitempty"`
@@ -117,6 +131,8 @@ type Config struct {
 	Models    []llm.ModelInfo   `json:"models,omitempty"` // the first, then its fallbacks
 	Checks    []string          `json:"checks,omitempty"` // for the end of the run; a phase names its own
 	Meta      map[string]string `json:"meta,omitempty"`
+	// Settings are those of every request: see [WithSettings].
+	Settings llm.Settings `json:"settings,omitzero"`
 	// MaxResult is the most characters of a result that the model is shown, once the
 	// guards have seen it. If it is 0, no result or check's output is cut.
 	MaxResult int `json:"max_result,omitempty"`

@@ -1,6 +1,7 @@
 package fsm
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -16,6 +17,8 @@ func (m *Machine) fits(ev *Event, at states.State) error {
 		return err
 	}
 	switch {
+	case ev.Kind == EventSteer:
+		return cmp.Or(need(m.mem.Prompted, "the run has no prompt yet"), need(ev.Text != "", "the message is empty"))
 	case m.suspended() && (ev.Kind != EventPrompt || ev.Text != ""):
 		return errors.New("a sub-agent's call is still open, and a prompt without text must return to it first")
 	case ev.Kind == EventConfigure:
@@ -37,7 +40,7 @@ func (m *Machine) fits(ev *Event, at states.State) error {
 		return m.checksFit(ev)
 	case EventError:
 		return need(at == states.Wait && ev.Err != nil, "it needs WAIT and an error")
-	case EventTimeout:
+	case EventTimeout, EventSummary:
 		return need(at == states.Wait, "it needs WAIT")
 	case EventApproval, EventStart, EventNote, EventResult, EventLost:
 		return m.callFits(ev, at)

@@ -60,6 +60,8 @@ type memory struct {
 	Entrance string `json:"entrance,omitempty"`
 	// PromptBulk is what the latest prompt's attachments take up of the context.
 	PromptBulk int `json:"prompt_bulk,omitempty"`
+	// Unread is set while a message that steers the run has yet to join the history.
+	Unread bool `json:"unread,omitempty"`
 }
 
 // unshare gives a copy of a memory its own copies of the lists whose elements a
@@ -68,6 +70,7 @@ func (mem *memory) unshare() {
 	mem.Status = slices.Clone(mem.Status)
 	mem.View.Step.Calls = slices.Clone(mem.View.Step.Calls)
 	mem.View.Bulk = slices.Clone(mem.View.Bulk)
+	mem.View.ArgBulk = slices.Clone(mem.View.ArgBulk)
 }
 
 // status is where one call of the current step stands. Saved states hold these
@@ -188,8 +191,9 @@ func (m *Machine) plan(ev *Event, recorded *decision) error {
 	if err != nil {
 		return err
 	}
-	// A run can always be cancelled, even by a program that lacks its guards.
-	if recorded == nil && setup.missing != "" && ev.Kind != EventCancel {
+	// A run can always be cancelled or steered, even by a program that lacks its guards.
+	needsGuards := ev.Kind != EventCancel && (ev.Kind != EventSteer || at == states.Done)
+	if recorded == nil && setup.missing != "" && needsGuards {
 		return fmt.Errorf("the run needs the guard %q, which is missing", setup.missing)
 	}
 	m.planned = move{memory: m.mem, setup: setup, at: at, rec: Record{Event: *ev}, recorded: recorded}

@@ -103,8 +103,7 @@ func (mv *move) followOutcome() {
 	case guards.Restart:
 		mv.startAfresh()
 	case guards.Finish:
-		mv.end(states.Completed, "")
-		mv.take(transitions.Finish)
+		mv.finish()
 	}
 }
 
@@ -119,8 +118,7 @@ func (mv *move) stop() {
 	case mv.veto != "":
 		mv.take(mv.veto)
 	case step.Finishing():
-		mv.end(states.Completed, "")
-		mv.take(transitions.Finish)
+		mv.finish()
 	default:
 		mv.end(failure(step))
 		mv.take(transitions.Fail)
@@ -168,6 +166,7 @@ func (mv *move) arrive() {
 	mv.Cause = mv.rec.Cause
 	if mv.at == states.Wait || mv.at.Ended() && !mv.rec.suspends() {
 		mv.closeStep()
+		mv.markRead()
 	}
 	if mv.at.Ended() {
 		// A run that is taken up again starts afresh, on its first model.
@@ -175,6 +174,7 @@ func (mv *move) arrive() {
 		mv.View.Streaks.Retries = 0
 		mv.View.Streaks.Failures = 0
 		mv.View.Streaks.Pauses = 0
+		mv.View.Summarising = guards.Summarising{}
 		mv.Delay = 0
 	}
 }

@@ -18,7 +18,7 @@ var hookActions = map[transitions.Hook][]guards.Action{
 	transitions.StopHook:    {guards.Nudge, guards.Retry, guards.Restart, guards.Finish, guards.Halt},
 	transitions.CallHook:    {guards.Notice, guards.Rewrite, guards.Ask, guards.Deny, guards.Supply, guards.Halt},
 	transitions.ResultHook:  {guards.Notice, guards.Replace, guards.Restart, guards.Finish, guards.Halt},
-	transitions.RequestHook: {guards.Compact, guards.Halt},
+	transitions.RequestHook: {guards.Compact, guards.Adjust, guards.Halt},
 }
 
 // maxState keeps the memory of a machine small.
@@ -45,6 +45,12 @@ func (mv *move) permits(v guards.Verdict) error {
 		return errors.New("only a failure can be retried")
 	case v.Action == guards.Retry && v.Fallback && mv.View.Model+1 >= mv.View.Models:
 		return errors.New("no model is left to fall back on")
+	case v.Shorten == guards.BySummary && !mv.View.Summarising.Offered:
+		return errors.New("no summary is on offer")
+	case v.Action == guards.Adjust && v.Settings == nil:
+		return errors.New("it has no settings to adjust to")
+	case v.Action == guards.Adjust:
+		return checkSettings(*v.Settings, mv.View.Tools)
 	}
 	return nil
 }
@@ -71,8 +77,8 @@ func (mv *move) obey(v guards.Verdict) {
 	if v.Index > 0 {
 		amend(&view.Step.Calls[v.Index-1].Result, v)
 	}
-	if compacts(v) {
-		mv.forgetBefore(v.Keep)
+	if compacts(v) || v.Shorten == guards.BySummary {
+		mv.shorten(v)
 	}
 	switch v.Action {
 	case guards.Nudge:

@@ -13,11 +13,18 @@ import (
 // takeIn adds what an event says to the memory, and fills in the event's step.
 func (mv *move) takeIn(ev *Event) {
 	mv.countTime(ev)
+	if ev.Kind != EventSteer {
+		mv.View.Summarising.Offered = ev.Summarisable
+	}
 	switch ev.Kind {
 	case EventConfigure:
 		mv.onConfigure(ev)
 	case EventPrompt:
 		mv.onPrompt(ev)
+	case EventSteer:
+		mv.onSteer(ev)
+	case EventSummary:
+		mv.onSummary(ev)
 	case EventReply:
 		mv.onReply(ev)
 	case EventError:
@@ -49,7 +56,10 @@ func (mv *move) takeIn(ev *Event) {
 // countTime adds the time since the last event to the totals, unless the run was
 // waiting for a person, or no process had it.
 func (mv *move) countTime(ev *Event) {
-	rested := ev.Resumed || ev.Kind == EventConfigure || ev.Kind == EventPrompt || mv.awaitsApproval()
+	if ev.Kind == EventSteer && !ev.Resumed && !mv.at.Ended() {
+		return // It comes in the middle of some work, and the end of that counts the time.
+	}
+	rested := ev.Resumed || ev.Kind == EventConfigure || ev.Kind == EventPrompt || ev.Kind == EventSteer || mv.awaitsApproval()
 	if ev.Elapsed > 0 {
 		mv.View.Totals.Elapsed += ev.Elapsed
 	} else if !rested && !mv.Time.IsZero() && ev.Time.After(mv.Time) {
@@ -100,6 +110,9 @@ func (mv *move) onPrompt(ev *Event) {
 		for _, result := range msg.Results {
 			mv.View.Bulk = addBulk(mv.View.Bulk, 0, resultBulk(result))
 		}
+		for _, call := range msg.Calls {
+			mv.View.ArgBulk = addBulk(mv.View.ArgBulk, 0, argumentBulk(call.Args))
+		}
 	}
 	if ev.Text != "" {
 		// The attachments of the prompt before this one are no longer part of the task.
@@ -115,7 +128,10 @@ func (mv *move) onPrompt(ev *Event) {
 		mv.View.Totals.PromptNudges = 0
 		mv.View.Totals.PromptPhases = 0
 		mv.View.Totals.PhaseSteps = 0
+		mv.View.Summarising.Due = false
 		mv.Latest = latestCall{}
+	}
+	if ev.Text != "" || mv.Unread {
 		mv.Delay = 0
 	}
 	mv.take(transitions.Prompt)
@@ -138,6 +154,7 @@ func (mv *move) onReply(ev *Event) {
 		view.Totals.PhaseSteps++
 	}
 	view.Totals.Context = reply.Usage.Tokens()
+	view.Summarising = guards.Summarising{Offered: ev.Summarisable}
 	view.Streaks.Failures = 0
 	view.Streaks.Retries = 0
 	if reply.Stop == llm.Paused {
@@ -157,6 +174,7 @@ func (mv *move) onReply(ev *Event) {
 	view.Step.Calls = make([]guards.Call, len(reply.Calls))
 	for i, call := range reply.Calls {
 		view.Step.Calls[i] = mv.countCall(i+1, call)
+		view.ArgBulk = addBulk(view.ArgBulk, view.Totals.Steps, argumentBulk(call.Args))
 	}
 	mv.Status = make([]status, len(reply.Calls))
 	mv.take(transitions.Call)

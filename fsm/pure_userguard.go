@@ -73,12 +73,16 @@ func copyView(v *guards.View) *guards.View {
 	view.Work.Tried = slices.Clone(v.Work.Tried)
 	view.Work.Effects = slices.Clone(v.Work.Effects)
 	view.Bulk = slices.Clone(v.Bulk)
+	view.ArgBulk = slices.Clone(v.ArgBulk)
 	view.Step.Calls = slices.Clone(v.Step.Calls)
 	for i, call := range view.Step.Calls {
 		view.Step.Calls[i].Result = call.Result.WithAttachments(call.Result.Attachments()...)
 	}
 	view.Step.Checks = slices.Clone(v.Step.Checks)
 	view.Step.Verdicts = slices.Clone(v.Step.Verdicts)
+	for i, verdict := range view.Step.Verdicts {
+		view.Step.Verdicts[i].Settings = copySettings(verdict.Settings)
+	}
 	if v.Step.Err != nil {
 		view.Step.Err = new(*v.Step.Err)
 	}

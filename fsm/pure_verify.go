@@ -1,6 +1,7 @@
 package fsm
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -48,6 +49,13 @@ func describe(rec Record) string {
 }
 
 func detail(v guards.Verdict) string {
+	if v.Settings != nil {
+		settings, _ := json.Marshal(v.Settings) // The machine has checked them.
+		return fmt.Sprintf("%s: %s %s", text.Line(v.Guard), v.Action, settings)
+	}
+	if v.Shorten != "" {
+		return fmt.Sprintf("%s: %s, shorten by %s, keep %d", text.Line(v.Guard), v.Action, text.Line(string(v.Shorten)), v.Keep)
+	}
 	if v.Action == guards.Retry || v.Action == guards.Compact {
 		return fmt.Sprintf("%s: %s with delay %v, fallback %t, keep %d", text.Line(v.Guard), v.Action, v.Delay, v.Fallback, v.Keep)
 	}
@@ -57,6 +65,9 @@ func detail(v guards.Verdict) string {
 // sameVerdict leaves out the wording that is the program's and not the policy's.
 func sameVerdict(a, b guards.Verdict) bool {
 	b.Cause = a.Cause
+	if a.Settings != nil && sameJSON(a.Settings, b.Settings) {
+		b.Settings = a.Settings
+	}
 	if a.Action == guards.Deny && slices.Contains(reservedNames, a.Guard) {
 		b.Text = a.Text
 	}

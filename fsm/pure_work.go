@@ -86,6 +86,7 @@ func (mv *move) startAfresh() {
 	view := &mv.View
 	firstStep := view.Totals.Steps - view.Totals.PromptSteps + 1
 	view.Bulk = slices.DeleteFunc(view.Bulk, func(b guards.Bulk) bool { return b.Step >= firstStep })
+	view.ArgBulk = slices.DeleteFunc(view.ArgBulk, func(b guards.Bulk) bool { return b.Step >= firstStep })
 	view.Recent = nil
 	view.Stubbed = nil
 	view.Streaks = guards.Streaks{}

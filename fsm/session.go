@@ -42,9 +42,9 @@ type Session struct {
 	// unseen is a record that the observers are shown when they next begin to watch.
 	unseen *Record
 
-	streamed bool      // some of the latest request's text has been observed
-	waiting  []Waiting // why the run pauses
-	failure  error     // what lies behind the latest record, if that ended the run
+	streamed strings.Builder // the latest request's text, as far as it has come
+	waiting  []Waiting       // why the run pauses
+	failure  error           // what lies behind the latest record, if that ended the run
 }
 
 // NewSession returns a session without an agent, whose first event is
@@ -112,11 +112,25 @@ func (s *Session) SetResumed(resumed bool) { s.resumed = resumed }
 
 // Record has the machine decide on an event, writes the record down, and applies
 // it. An event without a time happened now. After an error the session is as it was.
-func (s *Session) Record(ctx context.Context, ev Event) (Record, error) {
+func (s *Session) Record(ctx context.Context, ev Event) (rec Record, err error) {
+	err = s.afterMessages(ctx, func() error {
+		rec, err = s.write(ctx, ev)
+		return err
+	})
+	if err == nil {
+		s.observeRecord(ctx, rec)
+	}
+	return rec, err
+}
+
+func (s *Session) write(ctx context.Context, ev Event) (Record, error) {
 	if ev.Time.IsZero() {
 		ev.Time = time.Now()
 	}
 	ev.Resumed = ev.Resumed || s.resumed
+	if s.kit != nil && s.machine.mayCompact(&ev) {
+		ev.Summarisable = s.conv.offersSummary(s.machine.mem.View.Summarising)
+	}
 	rec, err := s.machine.Decide(ev)
 	if err != nil {
 		return Record{}, err
@@ -131,9 +145,6 @@ func (s *Session) Record(ctx context.Context, ev Event) (Record, error) {
 	s.conv.apply(&rec)
 	s.resumed = false
 	s.failure = nil
-	if len(s.observers) > 0 {
-		s.observe(ctx, Observation{Kind: ObserveRecord, Step: rec.Step, Record: new(rec)})
-	}
 	return rec, nil
 }
 
@@ -219,8 +230,8 @@ func (s *Session) perform(ctx context.Context, effects []Effect, drive driver) e
 	switch e := &effects[0]; {
 	case e.Kind == EffectFinished:
 		return nil
-	case e.Kind == EffectRequest:
-		return s.request(ctx, e)
+	case e.Kind == EffectRequest, e.Kind == EffectSummary:
+		return s.requestAfterMessages(ctx, e)
 	case e.Kind == EffectApproval:
 		return s.approve(ctx, effects)
 	case e.Kind == EffectLost:

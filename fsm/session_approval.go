@@ -1,6 +1,10 @@
 package fsm
 
-import "context"
+import (
+	"context"
+	"errors"
+	"fmt"
+)
 
 // Waiting is a call that waits for approval, or a phase that does.
 type Waiting struct {
@@ -13,6 +17,18 @@ type Waiting struct {
 	// Phase is set, and Tool is not, if the run waits to enter that phase. The index
 	// in its ID is 0. A denial ends the run, in the phase before.
 	Phase string `json:"phase,omitempty"`
+}
+
+// ErrCallsWait is wrapped by the error for a prompt that was not sent, because calls
+// still wait for approval. Settle them first, or send the text with [Steer].
+var ErrCallsWait = errors.New("calls wait for approval")
+
+// NotWaitingError is the error for a decision on a call that does not wait: there is
+// no such call, or it has been settled.
+type NotWaitingError struct{ ID string }
+
+func (e *NotWaitingError) Error() string {
+	return fmt.Sprintf("no call %q is waiting for approval", e.ID)
 }
 
 // Decision settles a waiting call. The zero value leaves it waiting.

@@ -27,12 +27,14 @@ func (s *Session) request(ctx context.Context, e *Effect) error {
 
 	// A failure that may be the cancellation's doing says nothing about the run.
 	cancelled := ctx.Err() != nil && (failure != nil || slices.ContainsFunc(checks, failed))
-	if s.streamed && (failure != nil || cancelled) {
+	if s.streamed.Len() > 0 && failure != nil && !cancelled {
 		s.observe(ctx, Observation{Kind: ObserveDiscard, Step: e.Step})
 	}
 	switch {
 	case cancelled:
-		return s.recordCancel(ctx, Event{Kind: EventCancel, Usage: reply.Usage.Add(spent)})
+		return s.recordCancel(ctx, Event{Kind: EventCancel, Text: s.streamed.String(), Usage: reply.Usage.Add(spent)})
+	case failure == nil && e.Kind == EffectSummary:
+		return s.record(ctx, s.conv.SummaryEvent(*e, reply))
 	case failure == nil:
 		return s.record(ctx, Event{Kind: EventReply, Reply: &reply, Checks: checks, Usage: spent})
 	case limited.Err() != nil:
@@ -45,16 +47,16 @@ func (s *Session) request(ctx context.Context, e *Effect) error {
 
 // nextRequest returns what the model is shown, and has the observers watch it.
 func (s *Session) nextRequest(ctx context.Context, e *Effect) llm.Request {
-	req := s.conv.Request()
-	s.streamed = false
-	if len(s.observers) == 0 {
-		return req
-	}
+	s.streamed.Reset()
 	s.observeEffect(ctx, e)
+	if e.Kind == EffectSummary {
+		return s.conv.SummaryRequest(*e) // Its text is not for the user.
+	}
+	req := s.conv.Request()
 	step := e.Step
 	afterNudge := s.conv.afterNudge
 	req.OnText = func(delta string) {
-		s.streamed = true
+		s.streamed.WriteString(delta)
 		s.observe(ctx, Observation{Kind: ObserveText, Step: step, Text: delta, AfterNudge: afterNudge})
 	}
 	return req

@@ -42,7 +42,7 @@ func (s *Session) open() error {
 		err = s.openRecorded(s.machine.mem.Config)
 	}
 	if err == nil {
-		err = s.checkSafety()
+		err = cmp.Or(s.checkSafety(), checkSettings(s.config.Settings, toolNames(&s.config)))
 	}
 	if err != nil {
 		s.kit = nil
@@ -95,6 +95,7 @@ func (s *Session) openRecorded(recorded *Config) error {
 	c.Name = cmp.Or(c.Name, recorded.Name)
 	c.MaxResult = text.MaxResult
 	c.Meta = s.resumedMeta(recorded.Meta)
+	c.Settings = layered(recorded.Settings.Or(c.Settings), s.settings[len(agent.settings):])
 	c.Waived = waived(asked, c.Policy, recorded.Waived)
 	if c.Host == nil {
 		c.Host = recorded.Host
@@ -134,7 +135,7 @@ func covers(k *kit, recorded *Config) error {
 		return errors.New("the run is that of another program's agent, and cannot be resumed here")
 	}
 	return cmp.Or(
-		lacks("tool", toolNames(c), toolNames(recorded)),
+		lacks("tool", slices.Concat(toolNames(c), k.retired), toolNames(recorded)),
 		lacks("guard", c.Guards, recorded.Guards),
 		lacks("check", slices.Collect(maps.Keys(k.checks)), recorded.Checks),
 	)

@@ -1,44 +1,135 @@
 package guards
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/agentfsm/agentfsm/llm"
+)
 
 // compaction keeps requests under a configured size. A context that a provider
-// reports as full is the retry guard's matter.
+// reports as full is the retry guard's matter. Both choose what goes in this file.
 type compaction struct{ *Policy }
 
 func (compaction) Name() string { return "compaction" }
 
+// Shortening says how a [Compact] or [Retry] verdict shortens the history, beyond
+// stubbing the long results before its Keep.
+type Shortening string
+
+// The ways to shorten a history.
+const (
+	ByArguments Shortening = "arguments" // stub the long arguments before Keep too
+	BySummary   Shortening = "summary"   // have the oldest turns summarised, if [Summarising.Offered]
+)
+
+// Summarising says where a summary of the oldest turns stands.
+type Summarising struct {
+	// Offered says that the host can have one made now. It offers that when the context
+	// is full, or past [CompactionPolicy.Tokens].
+	Offered bool `json:"offered,omitempty"`
+	// Due says that the next request is for the summary, or that the failed one was.
+	Due bool `json:"due,omitempty"`
+	// Halvings counts how often the turns for one summary were too many for a request.
+	Halvings int `json:"halvings,omitempty"`
+}
+
+// maxHalvings gives up on a server that finds a five-hundredth of the history too long.
+const maxHalvings = 8
+
 func (g compaction) OnRequest(v *View) Verdict {
-	if v.Totals.Context <= g.Compaction.Tokens || len(v.Bulk) == 0 {
+	if v.Totals.Context <= g.Compaction.Tokens || v.Summarising.Due {
 		return Verdict{}
 	}
-	unread := v.Bulk[len(v.Bulk)-1].Step == v.Totals.Steps
-	keep := halve(v.Bulk, unread)
-	if keep == 0 {
+	verdict, found := g.shortenOld(v)
+	if !found {
 		return Verdict{}
 	}
-	cause := fmt.Sprintf("%d tokens are past compaction.tokens (%d); %s", v.Totals.Context, g.Compaction.Tokens, stubbing(keep))
-	return Verdict{Action: Compact, Keep: keep, Cause: cause}
+	verdict.Action = Compact
+	verdict.Cause = fmt.Sprintf("%d tokens are past compaction.tokens (%d); %s", v.Totals.Context, g.Compaction.Tokens, verdict.Cause)
+	return verdict
+}
+
+// shortenOld returns the least harmful way to shorten what the model has read: it can
+// get a result again, and an argument has done its work, but a summary loses detail
+// for good.
+func (p *Policy) shortenOld(v *View) (verdict Verdict, found bool) {
+	if verdict, found := p.summarise(v); found && isMostlyProse(v) {
+		return verdict, true
+	}
+	spareNewest := p.endsUnread(v, v.Bulk) || isFull(v) && len(v.Bulk) > 1
+	if keep := halve(v.Bulk, spareNewest); keep > 0 {
+		return stubResults(keep), true
+	}
+	if keep := halve(v.ArgBulk, p.endsUnread(v, v.ArgBulk)); keep > 0 && p.Edition() > firstEdition {
+		return stubArguments(keep), true
+	}
+	return p.summarise(v)
+}
+
+// shortenAny does the same for a context that is full. If nothing else is left, the
+// newest step goes too.
+func (p *Policy) shortenAny(v *View) (verdict Verdict, found bool) {
+	if verdict, found := p.shortenOld(v); found {
+		return verdict, true
+	}
+	if keep := halve(v.Bulk, false); keep > 0 {
+		return stubResults(keep), true
+	}
+	keep := halve(v.ArgBulk, false)
+	return stubArguments(keep), keep > 0 && p.Edition() > firstEdition
+}
+
+// isMostlyProse reports whether stubs could free less than a quarter of the context, at
+// four bytes a token. It would then be full again within a few steps, time after time.
+func isMostlyProse(v *View) bool { return total(v.Bulk)+total(v.ArgBulk) < v.Totals.Context }
+
+func total(bulk []Bulk) (bytes int) {
+	for _, b := range bulk {
+		bytes += b.Bytes
+	}
+	return bytes
+}
+
+// endsUnread reports whether the newest of the bulk is of the step that has just ended.
+func (p *Policy) endsUnread(v *View, bulk []Bulk) bool {
+	// Before a prompt's first step, all that there is belongs to earlier turns.
+	if len(bulk) == 0 || p.Edition() > firstEdition && isFull(v) && v.Totals.PromptSteps == 0 {
+		return false
+	}
+	return bulk[len(bulk)-1].Step == v.Totals.Steps
+}
+
+func isFull(v *View) bool { return v.Step.Err != nil && v.Step.Err.Class == llm.ContextFull }
+
+func stubResults(keep int) Verdict {
+	return Verdict{Keep: keep, Cause: fmt.Sprintf("stubbing the long results before step %d", keep)}
+}
+
+func stubArguments(keep int) Verdict {
+	return Verdict{Keep: keep, Shorten: ByArguments, Cause: fmt.Sprintf("stubbing the long arguments before step %d", keep)}
+}
+
+// summarise needs no edition, because no host of an old journal has offered a summary.
+// A run of that time whose context was full can therefore go on.
+func (p *Policy) summarise(v *View) (verdict Verdict, found bool) {
+	allowed := p.Compaction.Summaries == nil || *p.Compaction.Summaries
+	found = allowed && v.Summarising.Offered && v.Summarising.Halvings < maxHalvings
+	return Verdict{Shorten: BySummary, Cause: "summarising the oldest turns"}, found
 }
 
 // halve returns the first step to keep so that half of the bulk goes, or 0 if
 // none can. Large bites keep compactions rare, and each one voids a prompt cache.
 func halve(bulk []Bulk, spareNewest bool) (keep int) {
-	total := 0
-	for _, b := range bulk {
-		total += b.Bytes
-	}
+	all := total(bulk)
 	if spareNewest {
 		bulk = bulk[:len(bulk)-1]
 	}
 	freed := 0
 	for _, b := range bulk {
 		keep = b.Step + 1
-		if freed += b.Bytes; 2*freed >= total {
+		if freed += b.Bytes; 2*freed >= all {
 			break
 		}
 	}
 	return keep
 }
-
-func stubbing(keep int) string { return fmt.Sprintf("stubbing the long results before step %d", keep) }

@@ -50,7 +50,7 @@ type ResultGuard interface {
 }
 
 // RequestGuard is asked before each request to the model. It may allow it,
-// [Compact] the history, or [Halt].
+// [Compact] the history, [Adjust] the model's settings for that request, or [Halt].
 type RequestGuard interface {
 	Guard
 	OnRequest(v *View) Verdict

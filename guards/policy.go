@@ -124,12 +124,16 @@ type RetryPolicy struct {
 	Max int `json:"max" jsonschema:"minimum=0" settings:"none"` // in a row on each model; default 4
 }
 
-// CompactionPolicy sets when the oldest results are replaced by stubs.
+// CompactionPolicy sets when the oldest results and arguments are replaced by stubs,
+// and the oldest turns by a summary.
 type CompactionPolicy struct {
 	// Enable compacts when a provider says that the context is full; default true.
 	Enable *bool `json:"enable"`
 	// Tokens also compacts once a request and its reply pass this size.
 	Tokens int `json:"tokens" jsonschema:"minimum=0"`
+	// Summaries has the model summarise the oldest turns, once nothing old is left to
+	// stub; default true.
+	Summaries *bool `json:"summaries"`
 }
 
 // ToolPolicy overrides the fields of the same names in a tool's spec. Asking for

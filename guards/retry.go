@@ -48,11 +48,12 @@ func (g retry) transient(v *View, err *llm.Error) Verdict {
 func (g retry) contextFull(v *View, err *llm.Error) Verdict {
 	why := "compaction is off"
 	if on(g.Compaction.Enable) {
-		// The newest results go last of all: the model has not read them yet.
-		if keep := halve(v.Bulk, len(v.Bulk) > 1); keep > 0 {
-			return Verdict{Action: Retry, Keep: keep, Cause: "the context is full; " + stubbing(keep)}
+		if verdict, found := g.shortenAny(v); found {
+			verdict.Action = Retry
+			verdict.Cause = "the context is full; " + verdict.Cause
+			return verdict
 		}
-		why = "no long result is left to stub"
+		why = "no long result is left to stub, and nothing to summarise"
 	}
 	if next := fallback(v, err); next.Action != Allow {
 		return next

@@ -3,6 +3,7 @@ package guards
 import (
 	"time"
 
+	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/states"
 	"github.com/agentfsm/agentfsm/transitions"
 )
@@ -22,6 +23,7 @@ const (
 	Supply  Action = "supply"  // do not run the call; Text is its result
 	Replace Action = "replace" // show the model Text in place of the result's
 	Compact Action = "compact" // stub the long results of the steps before Keep
+	Adjust  Action = "adjust"  // make the next request with Settings
 	Enter   Action = "enter"   // enter Phase, and send Text as a user turn; for the workflow alone
 	Halt    Action = "halt"    // end the run in ERRS
 	// Remember is how the machine records a verdict that allows, and sets State.
@@ -62,7 +64,10 @@ type Verdict struct {
 	Delay    time.Duration `json:"delay_ns,omitempty"`
 	Fallback bool          `json:"fallback,omitempty"`
 	// For Compact and Retry: the first step whose results stay whole.
-	Keep int `json:"keep,omitempty"`
+	Keep    int        `json:"keep,omitempty"`
+	Shorten Shortening `json:"shorten,omitempty"`
+	// For Adjust: what is laid over the run's settings. Of two guards, the later wins.
+	Settings *llm.Settings `json:"settings,omitempty"`
 	// For Halt. It is always [states.Guard] for a user's guard.
 	Reason states.Reason `json:"reason,omitempty"`
 

@@ -38,6 +38,9 @@ type View struct {
 	// Bulk says where the long results are that compaction has yet to stub,
 	// oldest first.
 	Bulk []Bulk `json:"bulk,omitempty"`
+	// ArgBulk says the same of long arguments.
+	ArgBulk     []Bulk      `json:"arg_bulk,omitempty"`
+	Summarising Summarising `json:"summarising,omitzero"`
 }
 
 // Step is the current request's outcome: a reply with its calls, or an error.

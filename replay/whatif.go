@@ -49,11 +49,11 @@ func (s *shadow) whatIf(records []fsm.Record, p guards.Policy, own []string) {
 			if r.fed == len(r.results) { // Otherwise it returns to a sub-agent's call.
 				r.feed(ev)
 			}
-		case fsm.EventTimeout:
+		case fsm.EventTimeout, fsm.EventSummary:
 			if r.machine.State() == states.Wait {
 				r.feed(ev)
 			}
-		case fsm.EventForget:
+		case fsm.EventSteer, fsm.EventForget:
 			r.feed(ev)
 		}
 		r.answer()

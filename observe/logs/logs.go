@@ -20,8 +20,8 @@ func Observer(logger zerolog.Logger) fsm.Observer {
 		}
 		switch o.Kind {
 		case fsm.ObserveEffect:
-			if e := o.Effect; e.Kind == fsm.EffectRequest {
-				line(zerolog.DebugLevel).Str("model", o.Run.Models[e.Model].Name).Msg("request")
+			if e := o.Effect; e.Kind == fsm.EffectRequest || e.Kind == fsm.EffectSummary {
+				line(zerolog.DebugLevel).Str("model", o.Run.Models[e.Model].Name).Msg(string(e.Kind))
 			} else {
 				line(zerolog.DebugLevel).Int("index", e.Index).Str("tool", e.Tool).Bool("rerun", e.Rerun).Msg("call")
 			}

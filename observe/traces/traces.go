@@ -108,7 +108,7 @@ func modelAttributes(c *fsm.Config, model int) []attribute.KeyValue {
 
 func (t *tracer) effect(ctx context.Context, r *run, c *fsm.Config, e fsm.Effect) {
 	step := attribute.Int("agentfsm.step", e.Step)
-	if e.Kind == fsm.EffectRequest {
+	if e.Kind == fsm.EffectRequest || e.Kind == fsm.EffectSummary {
 		r.request = t.start(ctx, "chat", c.Models[e.Model].Name, trace.SpanKindClient, append(modelAttributes(c, e.Model), step)...)
 		return
 	}
@@ -121,7 +121,7 @@ func (t *tracer) effect(ctx context.Context, r *run, c *fsm.Config, e fsm.Effect
 }
 
 func (t *tracer) record(r *run, rec *fsm.Record) {
-	if r.request != nil {
+	if r.request != nil && rec.Kind != fsm.EventSteer {
 		t.endRequest(r, rec)
 	}
 	if span := r.calls[rec.Index]; span != nil && rec.Kind == fsm.EventResult {
@@ -151,6 +151,9 @@ func (t *tracer) endRequest(r *run, rec *fsm.Record) {
 	case fsm.EventReply:
 		r.usage = r.usage.Add(rec.Reply.Usage)
 		r.request.SetAttributes(usageAttributes(rec.Reply.Usage)...)
+	case fsm.EventSummary:
+		r.usage = r.usage.Add(rec.Usage)
+		r.request.SetAttributes(usageAttributes(rec.Usage)...)
 	case fsm.EventError:
 		t.fail(r.request, cmp.Or(string(rec.Err.Class), otherError), rec.Err.Message)
 	default:

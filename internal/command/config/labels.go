@@ -193,14 +193,19 @@ var labels = map[string][3]string{
 		"Повторов на модель|После них используется следующая резервная модель.",
 	},
 	"compaction": {
-		"Compaction|Replace the oldest long results with stubs.",
-		"上下文压缩|用简短的占位文字替换最早的长结果。",
-		"Сжатие контекста|Заменять самые старые длинные результаты заглушками.",
+		"Compaction|Replace the oldest long results and arguments with stubs, and then the oldest turns with a summary.",
+		"上下文压缩|用简短的占位文字替换最早的长结果和长参数，之后再用摘要替换最早的对话。",
+		"Сжатие контекста|Заменять самые старые длинные результаты и аргументы заглушками, а затем самые старые реплики — кратким изложением.",
 	},
 	"compaction.enable": {
 		"Enable|Compact when the provider says that the context is full.",
 		"启用|提供商报告上下文已满时进行压缩。",
 		"Включить|Сжимать, когда провайдер сообщает о переполнении контекста.",
+	},
+	"compaction.summaries": {
+		"Summaries|Have the model summarise the oldest turns when stubs are not enough.",
+		"摘要|占位文字不够用时，让模型概括最早的对话。",
+		"Краткое изложение|Если заглушек недостаточно, модель кратко излагает самые старые реплики.",
 	},
 	"compaction.tokens": {
 		"Tokens|Also compact once a request passes this size. 0: never.",

@@ -65,6 +65,9 @@ func details(v guards.Verdict) (s string) {
 	if v.Fallback {
 		s += ", next model"
 	}
+	if v.Shorten != "" {
+		s += ", by " + string(v.Shorten)
+	}
 	if v.Keep > 0 {
 		s += fmt.Sprintf(", keep from step %d", v.Keep)
 	}
