@@ -20,7 +20,7 @@ var thought = regexp.MustCompile(`(?is)^\s*(?:<(?:think|thinking|thought|reasoni
 
 // spoken returns a reply without the reasoning at its start.
 func spoken(reply string) string {
-	for thought.MatchString(reply) {
+	for strings.ContainsAny(text.Head(strings.TrimSpace(reply), 1), "<[") && thought.MatchString(reply) {
 		reply = thought.ReplaceAllString(reply, "")
 	}
 	reply = strings.TrimSpace(reply)
@@ -38,6 +38,10 @@ const toolPattern = `([\w.-]+)`
 type callForm struct {
 	marks   []string
 	pattern *regexp.Regexp
+}
+
+func (f callForm) markedIn(reply string) bool {
+	return slices.ContainsFunc(f.marks, func(mark string) bool { return strings.Contains(reply, mark) })
 }
 
 // callForms are the ways in which models write a call when the server does not
@@ -68,18 +72,23 @@ func writtenCall(reply string, v *View) string {
 	if !v.HasTools || !strings.ContainsAny(reply, "<[{(=:") {
 		return ""
 	}
-	if strings.Contains(reply, "`") {
-		reply = inlineCode.ReplaceAllString(reply, "$1")
+	forms := callForms
+	// A recording may not say which tools there were. Then any name will do, except
+	// in the last form, which fits every line of code.
+	if len(v.Tools) == 0 {
+		forms = forms[:len(forms)-1]
 	}
-	for i, form := range callForms {
-		if !slices.ContainsFunc(form.marks, func(mark string) bool { return strings.Contains(reply, mark) }) {
+	if !slices.ContainsFunc(forms, func(form callForm) bool { return form.markedIn(reply) }) {
+		return ""
+	}
+	reply = inlineCode.ReplaceAllString(reply, "$1")
+	for _, form := range forms {
+		if !form.markedIn(reply) {
 			continue
 		}
 		for _, match := range form.pattern.FindAllStringSubmatch(reply, 16) {
 			name := strings.TrimPrefix(match[1], "functions.")
-			// A recording may not say which tools there were. Then any name will
-			// do, except in the last form, which fits every line of code.
-			if slices.Contains(v.Tools, name) || len(v.Tools) == 0 && i < len(callForms)-1 {
+			if len(v.Tools) == 0 || slices.Contains(v.Tools, name) {
 				return name
 			}
 		}
@@ -120,13 +129,14 @@ func sentences(reply string) []string {
 // of data and a sentence that the request itself holds do not count.
 func repeatedSentence(reply, request string) string {
 	const leastTimes = 8
-	if len(reply) < leastTimes*4 {
+	ends := 1
+	for _, mark := range []string{".", "!", "?", "…", "。", "！", "？", "\n"} {
+		ends += strings.Count(reply, mark)
+	}
+	if len(reply) < leastTimes*4 || ends < leastTimes {
 		return ""
 	}
 	all := sentences(reply)
-	if len(all) < leastTimes {
-		return ""
-	}
 	times := map[string]int{}
 	commonest := ""
 	for _, sentence := range all {

@@ -27,7 +27,7 @@ func newConversation(b *builder) reader { return &conversation{builder: b} }
 
 // isMessage takes any message with a role and a content for one of [OpenAIChat].
 func isMessage(v scan.Value, _ string) bool {
-	return isRole(folded(v.Get("role").Text())) && v.Has("content", "tool_calls", "function_call")
+	return isRole(folded(v.Get("role").Text())) && v.Has("content", "tool_calls", "function_call", "toolCalls", "additional_kwargs")
 }
 
 func isRole(role string) bool {
