@@ -28,7 +28,7 @@ type terminalChat struct {
 }
 
 func (c *chat) onTerminal(in, out *os.File) error {
-	con, err := console.Open(in, out)
+	con, err := console.Open(in, out, chatPrompt)
 	if err != nil {
 		return err
 	}
@@ -66,7 +66,7 @@ func (t *terminalChat) converse() error {
 func (t *terminalChat) nextPrompt() (string, error) {
 	warned := false
 	for len(t.queued) == 0 && t.inputs != nil {
-		t.console.Prompt(chatPrompt, true)
+		t.console.Ask(chatPrompt)
 		select {
 		case <-t.cmd.Context().Done():
 			return "", t.cmd.Context().Err()
@@ -103,7 +103,7 @@ func (t *terminalChat) take(line string, open bool) {
 func (t *terminalChat) takeTurn(prompt string) error {
 	ctx, stop := context.WithCancel(t.cmd.Context())
 	defer stop()
-	t.console.Prompt(chatPrompt, false)
+	t.console.Ask("")
 	options := []fsm.Option{t.takeAttachments(), fsm.WithApprover(t.approve)}
 	var result fsm.Result
 	done := make(chan error, 1)
@@ -116,28 +116,29 @@ func (t *terminalChat) takeTurn(prompt string) error {
 	for {
 		select {
 		case err := <-done:
+			t.console.Ask("")
 			return t.afterTurn(result, err, ctx.Err() != nil)
 		case answer = <-t.questions:
-			t.console.Prompt(approvalPrompt, true)
+			t.console.Ask(approvalPrompt)
 		case input, open := <-t.inputs:
 			switch {
 			case input.Interrupt && ctx.Err() != nil:
 				return &Failure{Code: ExitInterrupted} // the turn does not stop
 			case input.Interrupt:
 				stop()
-			case answer != nil && open && strings.TrimSpace(input.Line) != "/exit":
+				t.console.Ask("")
+			case answer != nil && input.Prompt == approvalPrompt && strings.TrimSpace(input.Line) != "/exit":
+				// A line that was entered before the question appeared is no answer to it.
 				answer <- decision(input.Line, nil)
+				answer = nil
 			default:
 				t.take(input.Line, open)
 			}
-			if t.inputs != nil {
-				answer = nil
-			}
-			t.console.Prompt(chatPrompt, false)
 		}
 		if answer != nil && t.inputs == nil {
 			answer <- fsm.Decision{} // nobody is left to ask, so the run pauses
 			answer = nil
+			t.console.Ask("")
 		}
 	}
 }

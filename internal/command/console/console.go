@@ -4,6 +4,7 @@ package console
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -18,7 +19,9 @@ import (
 
 // Input is something that the person did.
 type Input struct {
-	Line      string
+	Line string
+	// Prompt is the one at which the line was entered.
+	Prompt    string
 	Interrupt bool // Ctrl-C, in place of a line
 }
 
@@ -30,9 +33,9 @@ type Console struct {
 
 	mu     sync.Mutex
 	editor *editor
-	prompt string
-	// waiting shows the prompt even before anything is typed.
-	waiting bool
+	// usual stands before a line that is typed unasked. It appears with the first key.
+	usual   string
+	asked   string // the prompt of [Console.Ask], until it is answered
 	closed  bool
 	drawn   bool
 	row     int    // of the cursor, counted from the prompt's
@@ -47,12 +50,12 @@ const (
 )
 
 // Open takes over a terminal until Close.
-func Open(in, out *os.File) (*Console, error) {
+func Open(in, out *os.File, usualPrompt string) (*Console, error) {
 	saved, err := term.MakeRaw(int(in.Fd()))
 	if err != nil {
 		return nil, fmt.Errorf("the terminal cannot be set up: %w", err)
 	}
-	c := &Console{in: in, out: out, saved: saved, inputs: make(chan Input), editor: newEditor()}
+	c := &Console{in: in, out: out, saved: saved, usual: usualPrompt, inputs: make(chan Input), editor: newEditor()}
 	c.print(markPastes)
 	// A read cannot be cancelled, so this lasts until the next key or the process's end.
 	go c.read()
@@ -74,14 +77,12 @@ func (c *Console) Close() error {
 // Inputs is closed at Ctrl-D on an empty line, and when the terminal goes away.
 func (c *Console) Inputs() <-chan Input { return c.inputs }
 
-// Prompt sets what stands before the typed line. Unless the program is waiting for
-// that line, the prompt appears only with the first key.
-func (c *Console) Prompt(prompt string, waiting bool) {
+// Ask shows a prompt until a line is entered at it. The empty prompt takes it back.
+func (c *Console) Ask(prompt string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.erase()
-	c.prompt = prompt
-	c.waiting = waiting
+	c.asked = prompt
 	c.draw()
 }
 
@@ -119,7 +120,7 @@ func (c *Console) press(key string) (*Input, error) {
 	if key == ctrlD && typed == "" {
 		return nil, io.EOF
 	}
-	if key == ctrlC && (typed == "" || !c.waiting) {
+	if key == ctrlC && (typed == "" || c.asked != c.usual) {
 		return &Input{Interrupt: true}, nil
 	}
 	c.erase()
@@ -133,11 +134,13 @@ func (c *Console) press(key string) (*Input, error) {
 		return nil, nil
 	}
 	c.endLine()
-	c.print(c.prompt + text.Line(typed) + "\n")
-	// The program asks again when it is ready for more.
-	c.waiting = false
-	return &Input{Line: line}, nil
+	input := &Input{Line: line, Prompt: c.prompt()}
+	c.print(input.Prompt + text.Line(typed) + "\n")
+	c.asked = ""
+	return input, nil
 }
+
+func (c *Console) prompt() string { return cmp.Or(c.asked, c.usual) }
 
 // erase takes the typed line off the screen.
 func (c *Console) erase() {
@@ -151,7 +154,7 @@ func (c *Console) erase() {
 
 // draw prints the output that is due, and then the typed line if there is one.
 func (c *Console) draw() {
-	visible := c.waiting || c.editor.line != ""
+	visible := c.asked != "" || c.editor.line != ""
 	due := len(c.held)
 	if visible {
 		due = bytes.LastIndexByte(c.held, '\n') + 1
@@ -169,9 +172,9 @@ func (c *Console) draw() {
 	if err != nil || width < 2 {
 		width = 80
 	}
-	whole := c.prompt + text.Line(c.editor.line)
+	whole := c.prompt() + text.Line(c.editor.line)
 	lastRow, lastColumn := place(whole, width)
-	row, column := place(c.prompt+text.Line(c.editor.line[:c.editor.cursor]), width)
+	row, column := place(c.prompt()+text.Line(c.editor.line[:c.editor.cursor]), width)
 	if lastRow > 0 && lastColumn == 0 {
 		whole += "\n" // a terminal stays on a full row until more is printed
 	}

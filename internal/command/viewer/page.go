@@ -10,8 +10,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"os"
 	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -73,10 +75,17 @@ func contentPolicy(served bool) string {
 
 // boot is what a page starts from.
 type boot struct {
-	Served  bool                          `json:"served"`
+	Served bool `json:"served"`
+	// Growing says that the page follows a folder, in which more runs may appear.
+	Growing bool                          `json:"growing"`
 	First   update                        `json:"first"`
 	Set     json.RawMessage               `json:"set"`
 	Schemas map[string]*jsonschema.Schema `json:"schemas"`
+}
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
 }
 
 // policySchemas are the policy's part of the config's schema, by language.
@@ -107,7 +116,7 @@ func (v *Viewer) WriteFile(ctx context.Context, w io.Writer) error {
 func (v *Viewer) writePage(ctx context.Context, to io.Writer, first update, served bool) error {
 	w, a := bufio.NewWriter(to), pageAssets() // w keeps its first error for Flush
 	fmt.Fprint(w, strings.NewReplacer("{{policy}}", contentPolicy(served), "<!--style-->", "<style>"+a.style+"</style>").Replace(asset("page.html")))
-	if err := writeData(w, "boot", boot{served, first, settings.JSON(v.policy, false), policySchemas()}); err != nil {
+	if err := writeData(w, "boot", boot{served, served && slices.ContainsFunc(v.paths, isFolder), first, settings.JSON(v.policy, false), policySchemas()}); err != nil {
 		return err
 	}
 	if !served {

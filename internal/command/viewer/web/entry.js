@@ -23,8 +23,16 @@ function attachmentView({ label, image }) {
 }
 
 /** @param {Verdict} v @param {boolean} shadow whether the model never saw the guards' texts */
-function verdictView(v, shadow) {
+function sentView(v, shadow) {
+  if (!v.text || v.action === "ask") return false;
   const sent = shadow || v.ignored ? "The model would have been sent" : "The model was sent";
+  const quote = h("blockquote", {}, folded(v.text, "prose", 12));
+  // A phase's prompt is the same each time, and the reader wrote it.
+  return v.phase ? h("details", {}, h("summary", {}, sent), quote) : [h("small", {}, sent), quote];
+}
+
+/** @param {Verdict} v @param {boolean} shadow */
+function verdictView(v, shadow) {
   // A recording goes on past its first halt, where the guard only repeats itself.
   if (v.action === "halt" && v.ignored && !v.mark) {
     return h("p", { class: "muted", title: v.cause ?? "" }, `The ${v.guard} guard would halt here too.`);
@@ -44,8 +52,7 @@ function verdictView(v, shadow) {
       h("small", {}, v.ignored ? "The call would have run with" : "The call was run with"),
       argumentsView(v.args),
     ],
-    v.text &&
-      v.action !== "ask" && [h("small", {}, sent), h("blockquote", {}, folded(v.text, "prose", v.phase ? 3 : 12))],
+    sentView(v, shadow),
   );
 }
 

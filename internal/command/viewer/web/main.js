@@ -1,10 +1,11 @@
 // Shows what the store holds at the place that the route names, and passes keys on.
-import { byId, fill, h, refill } from "./dom.js";
+import { byId, fill, h, keepingPlace, refill } from "./dom.js";
 import { ListView } from "./list.js";
 import { PolicyPanel } from "./policy.js";
 import { amendRoute, link, navigate, readRoute, toList, toRun, watchRoute } from "./route.js";
 import { callOf } from "./rows.js";
 import { RunView } from "./run.js";
+import { boot } from "./source.js";
 import { Store } from "./store.js";
 
 const store = new Store(render);
@@ -68,7 +69,10 @@ const currentRun = () => (runView?.key === store.row?.run.key ? runView : undefi
 
 /** @param {boolean} open */
 function openPanel(open) {
-  byId("policy").hidden = !open;
+  // The panel takes room from the page, whose text then wraps anew.
+  keepingPlace(document.querySelectorAll(".entry, tbody tr"), () => {
+    byId("policy").hidden = !open;
+  });
   byId("policy-toggle").ariaExpanded = String(open);
 }
 
@@ -92,7 +96,8 @@ addEventListener("keydown", (event) => {
 document.addEventListener("visibilitychange", () => document.hidden || store.sync());
 
 const [only, ...others] = store.shown.rows.filter((row) => !row.parent);
-if (!location.hash && only && others.length + store.shown.problems.length === 0) amendRoute(toRun(only.name));
+const alone = !boot.growing && others.length + store.shown.problems.length === 0;
+if (!location.hash && only && alone) amendRoute(toRun(only.name));
 watchRoute(() => {
   currentRun()?.goTo(readRoute());
   render();

@@ -92,14 +92,20 @@ function stretchLink({ first, last, n, change, moves: [move] }) {
   );
 }
 
-/** Says why a run was, or would have been, stopped, and what holds up its sub-agents. @param {HTMLElement} element @param {Row} row */
+/** Says why a run was, or would have been, stopped, and what holds it up. @param {HTMLElement} element @param {Row} row */
 export function drawWhy(element, row) {
   const stop = stopOf(row.run);
   const after = row.run.calls_after_halt;
   const saved = after ? ` ${count(after, "call")} came after it.` : "";
   const news = newsBelow(row).slice(-3);
-  const facts = JSON.stringify([stop, saved, news.map(({ text, cause, row }) => [text, cause, row.name])]);
+  const facts = JSON.stringify([
+    stop,
+    saved,
+    row.run.waits,
+    news.map(({ text, cause, row }) => [text, cause, row.name]),
+  ]);
   return refill(element, facts, () => [
+    row.run.waits && h("p", {}, badge("ask", "waits for approval")),
     stop && h("p", {}, h("b", {}, `${stop.title}: `), isolated(stop.cause), stop.halted && `.${saved}`),
     news.map(({ action, text, cause, row }) =>
       h("p", {}, link(toRun(row.name), {}, badge(action, text)), " ", isolated(cause)),

@@ -2,6 +2,8 @@
 
 interface Boot {
   served: boolean;
+  /** Whether it follows a folder, in which more runs may appear. */
+  growing: boolean;
   first: Update;
   /** What --config and --set gave. */
   set: Settings;
