@@ -80,6 +80,7 @@ func (s *Session) addOptions(opts []Option) {
 func (s *Session) Machine() *Machine { return s.machine }
 
 // Load applies records that are in the journal, and that the session has yet to see.
+// If they change the run's config, the session must be opened again.
 func (s *Session) Load(records []Record) error {
 	for _, rec := range records {
 		if err := s.machine.Apply(rec); err != nil {
@@ -87,7 +88,7 @@ func (s *Session) Load(records []Record) error {
 		}
 		s.conv.apply(&rec)
 		if rec.Kind == EventConfigure {
-			s.configured = false
+			s.close()
 		}
 	}
 	return nil

@@ -34,6 +34,16 @@ func (s *Session) Open(opts ...Option) (Config, []guards.Warning, error) {
 	return s.config, s.warnings, err
 }
 
+// close undoes Open, because another host has recorded a config. To record the old
+// one over it would loosen whatever that host has made stricter.
+func (s *Session) close() {
+	if s.kit != nil {
+		s.policies = s.agent.options.policies
+	}
+	s.kit = nil
+	s.configured = false
+}
+
 func (s *Session) open() error {
 	var err error
 	if s.empty() {

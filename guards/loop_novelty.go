@@ -24,7 +24,8 @@ type traces struct {
 	// Loose and Subject are those of [looseDigests].
 	Loose   uint64 `json:"loose,omitempty"`
 	Subject uint64 `json:"subject,omitempty"`
-	// Lines are the lines of the result that no recent call on its subject showed.
+	// Lines are the lines of the result that no recent call on its subject showed,
+	// as sorted digests.
 	Lines []uint32 `json:"lines,omitempty"`
 	// Left is [amountsLeft] of the result, if it resembles an earlier one.
 	Left []float64 `json:"left,omitempty"`
@@ -116,34 +117,52 @@ func noteLines(recent []Summary, s *Summary, result string, paged bool) (allOld 
 	if s.IsError || count < fewestLines {
 		return false
 	}
-	seen := map[uint32]bool{}
+	lines := make([]uint32, 0, min(count, mostLines)+2)
+	var first, last string
+	for line := range strings.SplitSeq(result, "\n") {
+		if len(lines) == mostLines {
+			break
+		}
+		if len(lines) == 0 {
+			first = line
+		}
+		last = line
+		lines = append(lines, uint32(digest.Result(line)))
+	}
+	top, bottom := lines[0], lines[len(lines)-1]
+	topShape, bottomShape := uint32(digest.Shape(first)), uint32(digest.Shape(last))
+
+	// Sorted lists let one pass over each earlier result strike out its lines.
+	unseen := append(lines, topShape, bottomShape)
+	slices.Sort(unseen)
+	unseen = slices.Compact(unseen)
 	for i := range recent {
 		if r := &recent[i].Traces; r.Subject == s.Traces.Subject {
-			for _, line := range r.Lines {
-				seen[line] = true
-			}
-		}
-	}
-	unseen := make([]uint32, 0, min(count, mostLines)+2)
-	allOld = true
-	number := 0
-	for line := range strings.SplitSeq(result, "\n") {
-		number++
-		sum := uint32(digest.Result(line))
-		old := seen[sum]
-		if !old {
-			unseen = append(unseen, sum)
-		}
-		if number == 1 || number == count {
-			shape := uint32(digest.Shape(line))
-			old = old || paged && seen[shape]
-			unseen = append(unseen, shape)
-		}
-		allOld = allOld && old
-		if len(unseen) >= mostLines {
-			break
+			unseen = without(unseen, r.Lines)
 		}
 	}
 	s.Traces.Lines = unseen
-	return allOld
+	for _, sum := range unseen {
+		isShape := sum == topShape && sum != top || sum == bottomShape && sum != bottom
+		oldTop := sum == top && paged && !slices.Contains(unseen, topShape)
+		oldBottom := sum == bottom && paged && !slices.Contains(unseen, bottomShape)
+		if !isShape && !oldTop && !oldBottom {
+			return false
+		}
+	}
+	return true
+}
+
+// without takes out of a sorted list, in place, what another sorted list holds.
+func without(list, other []uint32) []uint32 {
+	kept := list[:0]
+	for _, item := range list {
+		for len(other) > 0 && other[0] < item {
+			other = other[1:]
+		}
+		if len(other) == 0 || other[0] != item {
+			kept = append(kept, item)
+		}
+	}
+	return kept
 }

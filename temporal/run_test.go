@@ -119,8 +119,8 @@ func TestCancel(t *testing.T) {
 	}
 	below, err := fsm.Inspect(r.ctx, r.store.Journal(id+"-1.1"))
 	must(t, err)
-	equal(t, "results", fmt.Sprint(below.Messages[2].Results), "[{The run was cancelled during this call, which may have done part of its work. true } "+
-		"{This call was not run: the run stopped first (cancelled). true }]")
+	equal(t, "results", asJSON(t, below.Messages[2].Results), `[{"text":"The run was cancelled during this call, which may have done part of its work.","is_error":true},`+
+		`{"text":"This call was not run: the run stopped first (cancelled).","is_error":true}]`)
 
 	must(t, r.Prompt(r.ctx, id, ""))
 	equal(t, "resumed", r.rest(id).Answer, "Delegated.")
