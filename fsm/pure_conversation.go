@@ -104,7 +104,7 @@ func (c *Conversation) restart(v guards.Verdict, step int) {
 	c.steps = c.steps[:kept]
 	c.answer = answer{}
 	// The step is another for each restart, and the same when the run is resumed.
-	c.settings.own = llm.Settings{Temperature: new(v.Temperature), Seed: new(int64(step))}
+	c.settings.own = llm.Settings{MinTemperature: v.Temperature, Seed: new(int64(step))}
 	registry.ForgetContents(c.notes)
 	if c.phase != "" {
 		c.add(c.phaseTurn, step)

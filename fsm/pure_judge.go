@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/agentfsm/agentfsm/guards"
+	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/states"
 	"github.com/agentfsm/agentfsm/transitions"
 )
@@ -64,14 +65,27 @@ func (mv *move) askAboutStop() {
 			return
 		}
 	}
+	mv.give(mv.unopposed())
+}
+
+// unopposed is the verdict on a stop that no guard has objected to.
+func (mv *move) unopposed() guards.Verdict {
+	step := &mv.View.Step
+	halt := guards.Verdict{Guard: byNudge, Hook: transitions.StopHook, Action: guards.Halt, Reason: states.CheckFailed}
 	// No setting lets a failing check end in DONE.
 	if i := slices.IndexFunc(step.Checks, failed); i >= 0 {
 		mv.noteChecks()
-		mv.give(mv.orRestart(guards.Verdict{
-			Guard: byNudge, Hook: transitions.StopHook, Action: guards.Halt, Reason: states.CheckFailed,
-			Cause: fmt.Sprintf("the check %q failed, and no nudge is left", step.Checks[i].Name),
-		}))
+		halt.Cause = fmt.Sprintf("the check %q failed, and no nudge is left", step.Checks[i].Name)
+		return mv.orRestart(halt)
 	}
+	// A model that answers a failing check by rambling on, or with nothing, is as stuck.
+	if mv.View.Work.Check.Name != "" && step.Err == nil && !step.Finishing() && (step.Stop == "" || step.Stop == llm.CutOff) {
+		_, halt.Cause = failure(step)
+		if v := mv.orRestart(halt); v.Action == guards.Restart {
+			return v
+		}
+	}
+	return guards.Verdict{}
 }
 
 func failed(c guards.Check) bool { return !c.Passed }
@@ -193,9 +207,9 @@ func (mv *move) askAboutLoopHalt() {
 // askAboutRequest asks the request guards in turn, until one halts the run.
 func (mv *move) askAboutRequest() {
 	for _, g := range mv.setup.request {
-		v := mv.ask(g, transitions.RequestHook, nil)
+		v := mv.orFinish(mv.ask(g, transitions.RequestHook, nil))
 		mv.give(v)
-		if v.Action == guards.Halt {
+		if v.Action == guards.Halt || v.Action == guards.Finish {
 			return
 		}
 	}

@@ -74,11 +74,10 @@ func (mv *move) advance() {
 			mv.take(transitions.Return)
 		}
 	}
-	if !mv.halting() {
-		mv.followOutcome()
-	}
+	mv.followOutcome()
 	if mv.at == states.Wait && len(mv.rec.Edges) > 0 {
 		mv.judge(transitions.RequestHook, mv.askAboutRequest)
+		mv.followOutcome()
 	}
 	if mv.halting() {
 		mv.judge(transitions.CallHook, mv.answerOpenCalls)
@@ -99,12 +98,14 @@ func (mv *move) takeInResults() {
 // followOutcome starts the prompt afresh, or ends the run on an earlier answer, if a
 // verdict has asked for that.
 func (mv *move) followOutcome() {
-	switch mv.outcome {
-	case guards.Restart:
+	switch {
+	case mv.halting():
+	case mv.outcome == guards.Restart:
 		mv.startAfresh()
-	case guards.Finish:
+	case mv.outcome == guards.Finish:
 		mv.finish()
 	}
+	mv.outcome = guards.Allow
 }
 
 // stop handles a request that ended without calls. The run finishes or fails,

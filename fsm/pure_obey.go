@@ -18,7 +18,7 @@ var hookActions = map[transitions.Hook][]guards.Action{
 	transitions.StopHook:    {guards.Nudge, guards.Retry, guards.Restart, guards.Finish, guards.Halt},
 	transitions.CallHook:    {guards.Notice, guards.Rewrite, guards.Ask, guards.Deny, guards.Supply, guards.Halt},
 	transitions.ResultHook:  {guards.Notice, guards.Replace, guards.Restart, guards.Finish, guards.Halt},
-	transitions.RequestHook: {guards.Compact, guards.Adjust, guards.Halt},
+	transitions.RequestHook: {guards.Compact, guards.Adjust, guards.Finish, guards.Halt},
 }
 
 // maxState keeps the memory of a machine small.

@@ -198,7 +198,7 @@ func (mv *move) countCall(index int, c llm.Call) guards.Call {
 	}
 	return guards.Call{
 		Index: index, Name: c.Name, Args: c.Args, Digest: sum, SameCall: mv.Latest.SameCall, SameTool: mv.Latest.SameTool,
-		ReadOnly: spec.ReadOnly, Polling: spec.Polling, Approval: spec.Approval,
+		ReadOnly: spec.ReadOnly, Polling: spec.Polling, Approval: spec.Approval, Rechecks: spec.Rechecks,
 	}
 }
 

@@ -40,8 +40,11 @@ func (mv *move) noteWork() {
 // renewNudges starts the count of nudges in a row again if the step made progress.
 // To renew it for any call would let a model that only rereads be nudged on and on.
 func (mv *move) renewNudges() {
-	if slices.ContainsFunc(mv.summaries, func(s guards.Summary) bool { return !s.IsError && !s.Repeats }) {
-		mv.View.Streaks.Nudges = 0
+	for i, s := range mv.summaries {
+		// The nudge guard answers a call only if it is a repeat.
+		if !s.IsError && !s.Repeats && mv.answeredBy(i+1) != byNudge {
+			mv.View.Streaks.Nudges = 0
+		}
 	}
 }
 
@@ -81,6 +84,18 @@ func (mv *move) orRestart(halt guards.Verdict) guards.Verdict {
 	return v
 }
 
+// orFinish lets the answer stand in place of the halt for spent steps, if a plain
+// nudge has only led the model to use them up on looking around.
+func (mv *move) orFinish(halt guards.Verdict) guards.Verdict {
+	work := &mv.View.Work
+	steps := mv.setup.Policy.Budget.Steps
+	stepsSpent := halt.Reason == states.Budget && steps > 0 && mv.View.Totals.PromptSteps >= steps
+	if !stepsSpent || mv.rec.Kind == EventPrompt || mv.Unread || !work.Answered || work.Resumed || len(work.Failed) > 0 {
+		return halt
+	}
+	return guards.Verdict{Guard: byNudge, Hook: halt.Hook, Action: guards.Finish, Cause: "the answer stands; after a plain nudge, " + halt.Cause}
+}
+
 // startAfresh forgets the turns that a restart sets aside, but not what they did.
 func (mv *move) startAfresh() {
 	view := &mv.View
@@ -94,6 +109,7 @@ func (mv *move) startAfresh() {
 	view.Work.Restarts++
 	view.Work.Hidden = len(view.Work.Effects)
 	view.Work.Answered = false
+	view.Work.Resumed = false
 	view.Work.Failed = nil
 	mv.Latest = latestCall{}
 	mv.summaries = nil

@@ -1,6 +1,7 @@
 package guards
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -51,15 +52,24 @@ var callForms = []callForm{
 	{[]string{"<"}, regexp.MustCompile(`<(?:[\w-]+:)?(?:function|invoke|tool|tool_call|tool_use)(?:=|\s+name=)["']?` + toolPattern)},
 	{[]string{"<", "[TOOL_CALLS]"}, regexp.MustCompile(`(?s)(?:<tool_call>|<tool_use>|<function_call>|\[TOOL_CALLS\]|<\|python_tag\|>|<\|tool_call\w*\|>).{0,80}?(?:["']name["']\s*:\s*["']|<(?:tool_)?name>)` + toolPattern)},
 	{[]string{"<", "[TOOL_CALLS]", "to=functions."}, regexp.MustCompile(`(?:<tool_call>|\[TOOL_CALLS\]|<｜tool▁sep｜>|<\|tool_call\w*\|>|\bto=functions\.)\s*\[?` + toolPattern)},
+	// A JSON object that starts the reply, whatever the model goes on to claim.
+	{[]string{"}"}, regexp.MustCompile("^(?:```\\w*)?[\\s\\[]*\\{\\s*" + nameKey + `\s*,\s*` + argumentsKey)},
 	// A JSON object that ends the reply, with the name before or after the arguments.
-	{[]string{"}"}, regexp.MustCompile(`(?s)["'](?:name|tool|tool_name|function|action)["']\s*:\s*["']` + toolPattern + `["']\s*,\s*` + argumentsKey + `.*\}` + replyEnd)},
-	{[]string{"}"}, regexp.MustCompile(`(?s)\{\s*` + argumentsKey + `.*,\s*["'](?:name|tool|tool_name)["']\s*:\s*["']` + toolPattern + `["']\s*\}` + replyEnd)},
-	// ReAct, and a reply that is nothing but a call in a programming language.
+	{[]string{"}"}, regexp.MustCompile(`(?s)` + nameKey + `\s*,\s*` + argumentsKey + `.*\}` + replyEnd)},
+	{[]string{"}"}, regexp.MustCompile(`(?s)\{\s*` + argumentsKey + `.*,\s*` + nameKey + `\s*\}` + replyEnd)},
+	// ReAct.
 	{[]string{"Action Input:"}, regexp.MustCompile(`(?m)^Action:\s*` + toolPattern + `\s*\nAction Input:`)},
-	{[]string{")"}, regexp.MustCompile("(?s)^(?:```\\w*\\s*)?\\[?" + toolPattern + `\(.*\)` + replyEnd)},
+}
+
+// bareForms are replies that hold nothing but a tool's name and its arguments. They
+// fit ordinary code and markup too, so the name must be known for a tool's.
+var bareForms = []callForm{
+	{[]string{")", "}"}, regexp.MustCompile("(?s)^(?:```\\w*\\s*)?\\[?" + toolPattern + `\s?(?:\(.*\)|\{.*\})` + replyEnd)},
+	{[]string{"<"}, regexp.MustCompile(`(?s)^<` + toolPattern + `[\s>].*>$`)},
 }
 
 const (
+	nameKey      = `["'](?:name|tool|tool_name|function|action)["']\s*:\s*["']` + toolPattern + `["']`
 	argumentsKey = `["'](?:arguments|parameters|args|input|action_input)["']\s*:`
 	replyEnd     = "[\\s\\]};`]*(?:</[\\w:]+>\\s*)*$"
 )
@@ -72,16 +82,16 @@ func writtenCall(reply string, v *View) string {
 	if !v.HasTools || !strings.ContainsAny(reply, "<[{(=:") {
 		return ""
 	}
+	// A recording may not say which tools there were. Then any name will do.
 	forms := callForms
-	// A recording may not say which tools there were. Then any name will do, except
-	// in the last form, which fits every line of code.
-	if len(v.Tools) == 0 {
-		forms = forms[:len(forms)-1]
+	if len(v.Tools) > 0 {
+		forms = slices.Concat(callForms, bareForms)
 	}
 	if !slices.ContainsFunc(forms, func(form callForm) bool { return form.markedIn(reply) }) {
 		return ""
 	}
-	reply = inlineCode.ReplaceAllString(reply, "$1")
+	// A reply that is nothing but quoted code explains nothing.
+	reply = cmp.Or(inlineCode.ReplaceAllString(reply, "$1"), reply)
 	for _, form := range forms {
 		if !form.markedIn(reply) {
 			continue
@@ -172,7 +182,7 @@ var (
 	intent = regexp.MustCompile(`(?i)^(?:(?:ok(?:ay)?|alright|sure|now|next|first|then|so|good|great)[,!]?\s+)*` +
 		`(?:let me|let['’]s|I['’]ll|I will|I['’]m going to|I am going to|I need to)\s|^(?:好的，)?(?:现在|接下来)?(?:让我|我将|我来)|^(?:сейчас|теперь|далее) я\s`)
 	// noAction matches what turns such a sentence into an offer, a refusal or a goodbye.
-	noAction = regexp.MustCompile(`(?i)\b(?:you|your|if|once|when|not|never|know|wait|stop|leave|keep|be|remember)\b|你|您|如果|если`)
+	noAction = regexp.MustCompile(`(?i)\b(?:your|if|once|when|not|never|know|wait|stop|leave|keep|be|remember)\b|如果|если`)
 )
 
 // asksUser reports whether the end of a reply puts a question to the user.

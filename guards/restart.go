@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/agentfsm/agentfsm/internal/base/text"
@@ -19,9 +20,12 @@ func (restart) Name() string { return "restart" }
 // defaultRestarts also serves a run of the first edition that is resumed with this guard on.
 const defaultRestarts = 2
 
-// restartTemperature is high enough that a model which is otherwise asked at 0 does
-// not take the same path again.
-const restartTemperature = 0.8
+// temperatures are the least at which each restart is sampled. They start low because
+// a small model at 0.8 ignores the advice, and makes up paths.
+var temperatures = [...]float64{0.1, 0.3, 0.5, 0.8}
+
+// adviceTexts is how many texts there are with a key such as "restart.advice.1".
+const adviceTexts = 3
 
 // These bound how many calls of each kind the model is told of.
 const (
@@ -37,18 +41,25 @@ func (g restart) OnGiveUp(v *View, halt Verdict) Verdict {
 		return Verdict{}
 	}
 	return Verdict{
-		Action: Restart, Text: g.summary(v), Temperature: restartTemperature,
+		Action: Restart, Text: g.summary(v), Temperature: temperatures[min(v.Work.Restarts, len(temperatures)-1)],
 		RequireCall: on(g.Nudge.RequireCall) && v.HasTools,
 		Cause:       fmt.Sprintf("restart %d of %d: %s", v.Work.Restarts+1, most, halt.Cause),
 	}
 }
 
 // summary is all that the model will know of the turns that are set aside. It ends
-// with the request, since a small model acts on what it read last.
+// with advice on how to begin, since a small model acts on what it read last. That
+// advice differs from one restart to the next, which varies the attempts more than
+// sampling does.
 func (g restart) summary(v *View) string {
 	var done, tried []string
 	for _, deed := range v.Work.Tried {
 		switch {
+		case deed.Error != "" && v.Work.Restarts > 0:
+			// A small model copies a wrong path even out of the error about it. So if to
+			// quote the errors has not helped once, they are left out.
+			line := "- " + g.text("restart.failed", "{tool}", deed.Tool)
+			tried = append(slices.DeleteFunc(tried, func(other string) bool { return other == line }), line)
 		case deed.Error != "":
 			tried = append(tried, "- "+deed.Call+": "+text.Brief(deed.Error, maxQuotedSentence))
 		case deed.ReadOnly:
@@ -67,7 +78,8 @@ func (g restart) summary(v *View) string {
 	if v.Work.Check.Name != "" {
 		parts = append(parts, g.checkFailed(v.Work.Check))
 	}
-	return strings.Join(append(parts, g.quoteRequest(v)), "\n\n")
+	advice := g.text("restart.advice." + strconv.Itoa(v.Work.Restarts%adviceTexts+1))
+	return strings.Join(append(parts, g.quoteRequest(v), advice), "\n\n")
 }
 
 // lastLines shows by a line of dots that it has left earlier ones out.

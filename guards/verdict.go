@@ -50,7 +50,7 @@ type Verdict struct {
 	Grounds Grounds `json:"grounds,omitempty"`
 	// For Nudge and Restart: the next reply must make a call, where the API allows it.
 	RequireCall bool `json:"require_call,omitempty"`
-	// For Restart: how the model is sampled until the next prompt.
+	// For Restart: the least temperature at which the model is asked until the next prompt.
 	Temperature float64 `json:"temperature,omitempty"`
 	// For Rewrite: the new arguments, a JSON object. They are validated again, and
 	// are what later guards, the approver and the tool see.

@@ -87,6 +87,7 @@ type Call struct {
 	ReadOnly bool `json:"read_only,omitempty"`
 	Polling  bool `json:"polling,omitempty"`
 	Approval bool `json:"approval,omitempty"`
+	Rechecks bool `json:"rechecks,omitempty"`
 
 	// Check marks no call of the model's, but the output of the failed check Name.
 	Check bool `json:"check,omitempty"`

@@ -18,6 +18,8 @@ type Work struct {
 	// Answered says that the model has given an answer which only a plain nudge
 	// kept from ending the run.
 	Answered bool `json:"answered,omitempty"`
+	// Resumed says that a call with side effects has succeeded since that answer.
+	Resumed bool `json:"resumed,omitempty"`
 	// Failed holds the last 8 calls with side effects that failed and have not been
 	// made good, oldest first.
 	Failed   []Deed `json:"failed,omitempty"`
@@ -56,9 +58,12 @@ const (
 	maxEffects = 1024
 )
 
-// NoteFailures brings v.Work.Failed up to date with a call that ran, once the guards
+// NoteFailures brings v.Work up to date with a call that ran, once the guards
 // are through with its result.
 func (Tracker) NoteFailures(v *View, c *Call) {
+	if v.Work.Answered && !c.ReadOnly && !c.Result.IsError {
+		v.Work.Resumed = true
+	}
 	if c.ReadOnly || !c.Result.IsError && len(v.Work.Failed) == 0 || onlyLooks(c.Name) {
 		return
 	}
@@ -68,16 +73,23 @@ func (Tracker) NoteFailures(v *View, c *Call) {
 		return
 	}
 	// A model that does its work a second time is often told that it is done already.
-	succeeded := slices.ContainsFunc(v.Recent, func(s Summary) bool { return s.Digest == c.Digest && !s.IsError })
-	if !succeeded && !bareExitCode(deed.Error) && !noVerdictOnCall.MatchString(text.Head(deed.Error, 200)) {
+	if !hasSucceeded(v, c) && !bareExitCode(deed.Error) && !noVerdictOnCall.MatchString(text.Head(deed.Error, 200)) {
 		v.Work.Failed = withDeed(v.Work.Failed, deed, maxFailed)
 	}
+}
+
+func hasSucceeded(v *View, c *Call) bool {
+	return slices.ContainsFunc(v.Recent, func(s Summary) bool { return s.Digest == c.Digest && !s.IsError })
 }
 
 // NoteTried adds a call that ran to what the model is told after a restart. Unless
 // it is harmless to repeat, it will need approval then.
 func (Tracker) NoteTried(v *View, c *Call, harmless bool) {
 	deed := newDeed(v, c)
+	if harmless && deed.Target != "" {
+		// A model copies the arguments that it is shown, also those that led nowhere.
+		deed.Call = deed.Tool + " " + text.Brief(deed.Target, maxQuotedArgs)
+	}
 	// What a call has done stands, even if the same call fails later.
 	stands := slices.ContainsFunc(v.Work.Tried, func(d Deed) bool { return d.Digest == c.Digest && d.Error == "" })
 	if !stands {
@@ -140,7 +152,9 @@ func (d Deed) names(target, args string) bool {
 		return false
 	}
 	if d.Target == "" {
-		return strings.Contains(args, path.Base(target)) // as a command line does
+		// A command line names it among other words.
+		isBreak := func(r rune) bool { return strings.ContainsRune(" \"'/\\<>;&|=,", r) }
+		return slices.Contains(strings.FieldsFunc(args, isBreak), path.Base(target))
 	}
 	a, b := "/"+path.Clean(d.Target), "/"+path.Clean(target)
 	return strings.HasSuffix(a, b) || strings.HasSuffix(b, a)
@@ -174,7 +188,7 @@ func onlyLooks(tool string) bool {
 }
 
 var (
-	exitCode     = regexp.MustCompile(`(?i)(?:exit|return)\D{0,20}\d`)
+	exitCode     = regexp.MustCompile(`(?i)(?:exit|return)\D{0,30}\d`)
 	exitCodeWord = regexp.MustCompile(`(?i)error|command|process|failed|exit(?:ed)?|return(?:ed)?|with|code|status|non-zero|no output|output|stdout|stderr|\PL`)
 	// noVerdictOnCall matches an error that does not say that the call failed: a
 	// person stopped it, or nobody knows how it ended. Other agents give those as

@@ -7,7 +7,10 @@ import "cmp"
 // temperature or a tool choice that their API or model is known to refuse.
 type Settings struct {
 	Temperature *float64 `json:"temperature,omitempty"`
-	Seed        *int64   `json:"seed,omitempty"`
+	// MinTemperature raises a lower temperature that is set. It leaves a server's own
+	// default alone, which suits its model and is never zero.
+	MinTemperature float64 `json:"min_temperature,omitempty"`
+	Seed           *int64  `json:"seed,omitempty"`
 	// Effort is how hard the model reasons, such as "none", "low" or "high".
 	Effort string `json:"effort,omitempty"`
 	// MaxTokens limits the reply.
@@ -32,6 +35,10 @@ const (
 // and Tool count as one field.
 func (s Settings) Or(base Settings) Settings {
 	s.Temperature = cmp.Or(s.Temperature, base.Temperature)
+	s.MinTemperature = cmp.Or(s.MinTemperature, base.MinTemperature)
+	if s.Temperature != nil && *s.Temperature < s.MinTemperature {
+		s.Temperature = new(s.MinTemperature)
+	}
 	s.Seed = cmp.Or(s.Seed, base.Seed)
 	s.Effort = cmp.Or(s.Effort, base.Effort)
 	s.MaxTokens = cmp.Or(s.MaxTokens, base.MaxTokens)

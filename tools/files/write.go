@@ -2,10 +2,12 @@ package files
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
 
+	"github.com/agentfsm/agentfsm/internal/base/registry"
 	"github.com/agentfsm/agentfsm/internal/base/text"
 )
 
@@ -29,10 +31,43 @@ func (c *call) create(ctx context.Context, in createArguments) (string, error) {
 	if err == nil {
 		err = c.writeNew(ctx, name, []byte(in.Content))
 	}
+	if errors.Is(err, errExists) {
+		err = c.createdBefore(ctx, name, in.Content)
+	}
 	if err != nil {
 		return "", c.failure(ctx, "create", in.Path, err)
 	}
 	return fmt.Sprintf("Created %s (%s).", text.Line(name), text.Count(len(in.Content), "byte")), nil
+}
+
+// maxQuotedFile is the size in bytes of the largest file that an error quotes whole.
+const maxQuotedFile = 200
+
+// createdBefore refuses to create a file that exists. If this run made it, the model
+// most likely wants to correct it, so a short file is shown with the edit that does.
+func (c *call) createdBefore(ctx context.Context, name, content string) error {
+	refusal := errExists
+	if registry.Parse(c.inv.Notes[notePrefix+name]).Right != registry.Created {
+		return refusal
+	}
+	// This only loads the file. If even that fails, the plain refusal is the right one.
+	_ = c.rewrite(ctx, name, func(file loaded) ([]byte, error) {
+		if file.shown == "" || file.shown == content || len(file.shown) > maxQuotedFile || len(content) > maxQuotedFile {
+			return nil, refusal
+		}
+		if file.unseen() != nil {
+			c.note(file.name, file.known.ShownIn(c.inv.Step, file.hash))
+		}
+		refusal = fmt.Errorf("it already exists. To replace its text, call edit_file with "+
+			`{"path": %s, "old_string": %s, "new_string": %s}`, quoteJSON(name), quoteJSON(file.shown), quoteJSON(content))
+		return nil, refusal
+	})
+	return refusal
+}
+
+func quoteJSON(s string) []byte {
+	quoted, _ := json.Marshal(s) // A string always encodes.
+	return quoted
 }
 
 func (c *call) append(ctx context.Context, in appendArguments) (string, error) {

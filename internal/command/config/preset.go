@@ -18,8 +18,8 @@ nudge: {on_finish: false}`,
 files: {writable: read, protect_checks: true}`,
 	// docs/trial.md measures what each of these adds.
 	"unattended": `
-nudge: {on_finish: false, require_call: true, max: 1}
-restart: {enable: true, max: 3}`,
+nudge: {on_finish: false, max: 1, max_total: 3}
+restart: {enable: true, max: 4}`,
 }
 
 // PresetNames lists the presets in alphabetical order.

@@ -33,7 +33,7 @@ var arms = []arm{
 	{name: "check", check: true},
 	{name: "unattended", flags: "--preset unattended", check: true},
 	{name: "no-restart", flags: "--preset unattended --set restart.enable=false", check: true},
-	{name: "no-required-call", flags: "--preset unattended --set nudge.require_call=false", check: true},
+	{name: "required-call", flags: "--preset unattended --set nudge.require_call=true", check: true},
 	{name: "retries-2", flags: guardsOff, tries: 2},
 	{name: "retries-3", flags: guardsOff, tries: 3},
 	{name: "retries-4", flags: guardsOff, tries: 4},

@@ -1,0 +1,66 @@
+package guards
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestWhatAReplyShows(t *testing.T) {
+	const call = `{"name": "create_file", "arguments": {"path": "a.txt", "content": "hi"}}`
+	for want, replies := range map[Grounds][]string{
+		TextCall: {
+			call, "[" + call + "]", "I will create it.\n```json\n" + call + "\n```", "<tool_call>\n" + call + "\n</tool_call>\nDone.",
+			`{"arguments": {"path": "a"}, "name": "create_file"}`, `{"type":"function","function":` + call + `}`,
+			`{"name": "create_file", "parameters": {}}`, "<think>Yes.</think>" + call, "`" + call + "`",
+			"<function=create_file>\n<parameter=path>a.txt</parameter>\n</function>", `<invoke name="create_file">`,
+			`[TOOL_CALLS]create_file[ARGS]{}`, "<tool_call>create_file\n<arg_key>path</arg_key>", "to=functions.create_file {}",
+			`[create_file(path="a.txt")]`, "Action: create_file\nAction Input: {}", "<create_file>\n<path>a.txt</path>\n</create_file>",
+			call + "\n\nThe file has been created.", `create_file {"path": "a.txt"}`,
+		},
+		Degenerate: {
+			"<think>The user wants a file.</think>", "<think>It never ends", "Hm, so.\n</think>\n",
+			strings.Repeat("I will now look at the files. ", 30), "Here goes.\n" + strings.Repeat("我现在查看文件。", 20),
+		},
+		Announced: {
+			"The bug is in a.go. Let me fix it.", "Now I'll run the tests:", "Okay, I will create the file now.", "现在我来修改文件。",
+			"Let me create that file for you.",
+		},
+		Plain: {
+			"I used create_file to write a.txt.", `{"name": "Ada", "arguments": {"a": 1}}`, `{"name": "create_file", "size": 3}`,
+			"<tool_call>" + `{"name": "other", "arguments": {}}`, "Write `<function=create_file>` to call it.",
+			"A call looks like this:\n" + call + "\nThe server then parses it.", "print(1)", "<think>Easy.</think>It is 42.",
+			strings.Repeat("0, 0, 0\n", 30), strings.Repeat("I must not talk in class.\n", 30), strings.Repeat("ok\n", 40),
+			"Let me know if there is more.", "I will wait for your reply.", "I'll delete it. Is that all right?", "Let me see. It is 42.",
+		},
+	} {
+		for _, reply := range replies {
+			p, _, _ := Resolve()
+			v := &View{Prompt: "Write: I must not talk in class.", HasTools: true, Tools: []string{"create_file"}, Step: Step{Text: reply}}
+			got := newNudge(&p).OnStop(v)
+			if got.Grounds != want || strings.Contains(got.Text, v.Prompt) == (want == Plain) {
+				t.Errorf("%.80q: got %s, want %s, with the request if that is evidence:\n%s", reply, got.Grounds, want, got.Text)
+			}
+		}
+	}
+}
+
+func TestAFailingChecksNudgeNamesItsCommandOnlyIfItIsSilent(t *testing.T) {
+	for output, named := range map[string]bool{"exit code 1\na.txt is missing\n": false, "exit code 1\n": true} {
+		p, _, _ := Resolve()
+		v := &View{Prompt: "Make a.txt.", Step: Step{Text: "Done.", Checks: []Check{{Name: "sh check.sh", Output: output}}}}
+		text := newNudge(&p).OnStop(v).Text
+		if strings.Contains(text, "check.sh") != named || strings.Contains(text, "is missing") == named || !strings.Contains(text, v.Prompt) {
+			t.Errorf("%q gives %q", output, text)
+		}
+	}
+}
+
+func FuzzReply(f *testing.F) {
+	f.Add("<think>a</think>`b` {\"name\":\"t\",\"args\":{}}")
+	p, _, _ := Resolve()
+	f.Fuzz(func(t *testing.T, reply string) {
+		if v := newNudge(&p).OnStop(&View{HasTools: true, Step: Step{Text: reply}}); v.Action != Nudge || v.Text == "" {
+			t.Errorf("got %+v", v)
+		}
+	})
+}
