@@ -1,10 +1,12 @@
 package llmtest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -70,6 +72,10 @@ func (p *playback) read(ctx context.Context, j fsm.Journal, agent string) error 
 	var subAgents []string
 	machine := fsm.NewMachine()
 	for _, rec := range records {
+		request := conversation.Request()
+		if due := machine.Pending(); len(due) > 0 && due[0].Kind == fsm.EffectSummary {
+			request = conversation.SummaryRequest(due[0])
+		}
 		if err := machine.Apply(rec); err != nil {
 			return fmt.Errorf("record %d: %w", rec.Seq, err)
 		}
@@ -81,9 +87,11 @@ func (p *playback) read(ctx context.Context, j fsm.Journal, agent string) error 
 				p.foreign = rec.Config.Shadow || rec.Config.Foreign
 			}
 		case fsm.EventError:
-			p.exchanges = append(p.exchanges, exchange{agent, rec.Step, conversation.Request(), Turn{Err: rec.Err}})
+			p.exchanges = append(p.exchanges, exchange{agent, rec.Step, request, Turn{Err: rec.Err}})
+		case fsm.EventSummary:
+			p.exchanges = append(p.exchanges, exchange{agent, rec.Step, request, Turn{Reply: llm.Reply{Text: rec.Text, Usage: rec.Usage}}})
 		case fsm.EventReply:
-			p.exchanges = append(p.exchanges, exchange{agent, rec.Step, conversation.Request(), Turn{Reply: *rec.Reply}})
+			p.exchanges = append(p.exchanges, exchange{agent, rec.Step, request, Turn{Reply: *rec.Reply}})
 			for i, call := range rec.Reply.Calls {
 				if !slices.Contains(subAgents, call.Name) {
 					continue
@@ -113,11 +121,20 @@ func (p *playback) readChild(ctx context.Context, parent fsm.Journal, agent stri
 const mismatchMark = "playback: "
 
 // answer takes the last of equal requests, since the others failed and were made again.
+// Settings may differ, but they tell apart the attempts of a run that was restarted.
 func (p *playback) answer(req llm.Request) Turn {
+	var found *Turn
 	for _, e := range slices.Backward(p.exchanges) {
-		if len(e.request.Messages) == len(req.Messages) && p.compare(e.request, req) == nil {
+		if len(e.request.Messages) != len(req.Messages) || p.compare(e.request, req) != nil {
+			continue
+		}
+		if reflect.DeepEqual(e.request.Settings, req.Settings) {
 			return e.turn
 		}
+		found = cmp.Or(found, &e.turn)
+	}
+	if found != nil {
+		return *found
 	}
 	return Turn{Err: &llm.Error{
 		Class: llm.BadSetup, Message: mismatchMark + p.explain(req),

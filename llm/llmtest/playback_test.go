@@ -3,6 +3,7 @@ package llmtest_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -105,6 +106,38 @@ func TestPlaybackServesSubAgents(t *testing.T) {
 	}
 	if result, _ := manager(model, "5 kg").Run(t.Context(), "Any rye?"); !strings.Contains(result.Cause, "step 2 of the sub-agent 1.1 differs in the result of stock") {
 		t.Errorf("got %s: %s", result.State, result.Cause)
+	}
+}
+
+func TestPlaybackServesSummaries(t *testing.T) {
+	for _, words := range []int{3, 2000} { // a long summary is cut
+		summaries := 0
+		live := llm.ModelFunc(func(_ context.Context, req llm.Request) (llm.Reply, error) {
+			if len(req.Tools) == 0 {
+				summaries++
+				return llm.Reply{Text: strings.Repeat("rye ", words)}, nil
+			}
+			if len(req.Messages) > 6 && summaries == 0 {
+				return llm.Reply{}, &llm.Error{Class: llm.ContextFull, Message: "too long"}
+			}
+			return llm.Reply{Text: fmt.Sprint("Noted ", len(req.Messages))}, nil
+		})
+		chat := func(model llm.Model, j fsm.Journal) {
+			agent := recordedBakery.agent(t, model)
+			_, err := agent.Run(t.Context(), "Hello.", fsm.WithJournal(j))
+			for i := 0; i < 4 && err == nil; i++ {
+				_, err = agent.Resume(t.Context(), j, fsm.WithPrompt(strings.Repeat(fmt.Sprint(i, " kg of rye. "), 60)))
+			}
+			if err != nil {
+				t.Fatal(err)
+			}
+		}
+		recording := new(fsm.MemoryJournal)
+		chat(live, recording)
+		if summaries == 0 {
+			t.Fatal("the recorded run needed no summary")
+		}
+		chat(playback(t, recording), new(fsm.MemoryJournal))
 	}
 }
 

@@ -1,6 +1,7 @@
 package batch
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -15,10 +16,13 @@ import (
 func One(name string, stdin io.Reader) (replay.Run, error) {
 	path, index, chosen := cutIndex(name)
 	var found *replay.Run
+	var elsewhere error // a fault that may be why the run is not found
 	for run, err := range (&Batch{Stdin: stdin}).runs(path) {
 		switch {
 		case err != nil && (!chosen || run.Index == index):
 			return replay.Run{}, err
+		case err != nil:
+			elsewhere = err
 		case chosen && run.Index == index:
 			return run, nil
 		case !chosen && found != nil:
@@ -28,7 +32,7 @@ func One(name string, stdin io.Reader) (replay.Run, error) {
 		}
 	}
 	if found == nil {
-		return replay.Run{}, fmt.Errorf("%s has no run %d", text.Line(path), index)
+		return replay.Run{}, cmp.Or(elsewhere, fmt.Errorf("%s has no run %d", text.Line(path), index))
 	}
 	return *found, nil
 }

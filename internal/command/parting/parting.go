@@ -174,7 +174,7 @@ func (o *outline) configure(c *fsm.Config, whole bool) {
 
 func (o *outline) event(step int, rec *fsm.Record, whole bool) {
 	switch {
-	case rec.Kind == fsm.EventPrompt && rec.Text != "":
+	case (rec.Kind == fsm.EventPrompt || rec.Kind == fsm.EventSteer) && rec.Text != "":
 		key := part{kind: prompt, what: "prompt"}
 		if earlier, has := o.steps[step+1][key]; has {
 			o.set(step+1, key, earlier+"\n\n"+rec.Text)
@@ -183,6 +183,8 @@ func (o *outline) event(step int, rec *fsm.Record, whole bool) {
 		}
 	case rec.Kind == fsm.EventError && whole && rec.Reason != "":
 		o.set(step+1, part{kind: failure, what: "failed request"}, rec.Err.Message)
+	case rec.Kind == fsm.EventSummary:
+		o.set(step+1, part{prompt, 1, "summary of earlier turns"}, rec.Text)
 	case rec.Kind == fsm.EventReply:
 		o.reply(step, rec.Reply)
 	case rec.Kind == fsm.EventResult && !rec.Missing:
@@ -221,6 +223,8 @@ func (o *outline) verdict(step int, v guards.Verdict, whole bool) {
 		o.set(step, part{call, v.Index - 1, fmt.Sprintf("rewritten arguments of call %d", v.Index)}, contrast.JSON(v.Args))
 	case v.Action == guards.Notice:
 		o.set(step, part{notice, v.Index, fmt.Sprintf("%s notice on call %d", v.Guard, v.Index)}, v.Text)
+	case v.Action == guards.Enter:
+		o.set(max(step, 1), part{nudge, 1, "phase entered"}, v.Phase)
 	case v.Action == guards.Nudge:
 		o.set(max(step, 1), part{kind: nudge, what: "nudge"}, v.Text)
 	}
