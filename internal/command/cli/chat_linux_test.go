@@ -67,11 +67,18 @@ func (p *typist) wantExit(code int) {
 	}
 }
 
+func (f folder) onlyJournal() string {
+	entries, err := os.ReadDir(f.dir + "/agentfsm")
+	if err != nil || len(entries) != 1 {
+		f.Fatalf("the state folder holds %v, %v", entries, err)
+	}
+	return f.read("agentfsm/" + entries[0].Name())
+}
+
 func TestChatOnATerminal(t *testing.T) {
 	f := newFolder(t, `
 - "Hello,\e[2J you."
-- calls: [{name: shell, args: {command: "touch started; while [ ! -e go ]; do sleep 0.02; done"}}]
-- Worked.
+- calls: [{name: shell, args: {command: "while [ ! -e go ]; do sleep 0.02; done"}}]
 - Steered.
 - calls: [{name: shell, args: {command: "sleep 600"}}]
 - calls: [{name: shell, args: {command: "touch late"}}]
@@ -84,6 +91,11 @@ func TestChatOnATerminal(t *testing.T) {
 	p.after("Run it?", "y\r")
 	p.after("deny it: y\r\n", "in French\r")
 	p.after("> in French\r\n", "")
+	for start := time.Now(); !strings.Contains(f.onlyJournal(), `"kind":"steer"`); time.Sleep(10 * time.Millisecond) {
+		if time.Since(start) > time.Minute {
+			t.Fatal("the line did not reach the turn under way")
+		}
+	}
 	f.check(os.WriteFile(f.dir+"/go", nil, 0o600))
 	p.after("Steered.", "")
 
@@ -107,14 +119,13 @@ func TestChatOnATerminal(t *testing.T) {
 
 	replay := f.start("replay", "--verify")
 	f.check(replay.Wait())
-	entries, _ := os.ReadDir(f.dir + "/agentfsm")
-	journal := f.read("agentfsm/" + entries[0].Name())
+	journal := f.onlyJournal()
 	for _, want := range []string{`"text":"hi"`, `"text":"in French"`, `"reason":"cancelled"`, `"text":"two\nlines"`, "not now"} {
 		if !strings.Contains(journal, want) {
 			t.Errorf("the journal lacks %s", want)
 		}
 	}
-	if len(entries) != 1 || strings.Contains(journal, `"action":"nudge"`) {
-		t.Errorf("there are %d journals, or an answer was nudged", len(entries))
+	if strings.Contains(journal, `"action":"nudge"`) {
+		t.Error("an answer was nudged")
 	}
 }

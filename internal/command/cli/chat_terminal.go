@@ -23,7 +23,9 @@ type terminalChat struct {
 	inputs <-chan console.Input
 	// questions carries, for each call that needs approval, where its answer is to go.
 	questions chan chan<- fsm.Decision
-	// queued holds the lines that were entered during a turn.
+	// send steers the turn under way, if there is one.
+	send func(line string) error
+	// queued holds the lines that are to be the next prompt.
 	queued []string
 }
 
@@ -89,14 +91,23 @@ func (t *terminalChat) nextPrompt() (string, error) {
 	return prompt, nil
 }
 
-// take queues a line that is a message, and carries out any other.
+// take passes on a line that is a message, and carries out any other.
 func (t *terminalChat) take(line string, open bool) {
 	switch kind := t.interpret(line, t.console); {
 	case !open || kind == leave:
 		t.inputs = nil
-	case kind == message:
+	case kind == message && !t.steer(line):
 		t.queued = append(t.queued, line)
 	}
+}
+
+// steer reports whether a turn has taken the line. One that has just ended has not.
+func (t *terminalChat) steer(line string) bool {
+	if t.send == nil || t.send(line) != nil {
+		return false
+	}
+	t.attached = nil
+	return true
 }
 
 // takeTurn listens to the person while the agent works. Its error ends the chat.
@@ -104,12 +115,18 @@ func (t *terminalChat) takeTurn(prompt string) error {
 	ctx, stop := context.WithCancel(t.cmd.Context())
 	defer stop()
 	t.console.Ask("")
-	options := []fsm.Option{t.takeAttachments(), fsm.WithApprover(t.approve)}
+	// A turn that fails before the agent starts would leave a message waiting for ever.
+	underWay, markOver := context.WithCancel(ctx)
+	inbox := fsm.NewInbox()
+	t.send = func(line string) error { return inbox.Send(underWay, line, t.attached...) }
+	defer func() { t.send = nil }()
+	options := []fsm.Option{t.takeAttachments(), fsm.WithApprover(t.approve), fsm.WithInbox(inbox)}
 	var result fsm.Result
 	done := make(chan error, 1)
 	go func() {
 		var err error
 		result, err = t.turn(ctx, prompt, options...)
+		markOver()
 		done <- err
 	}()
 	var answer chan<- fsm.Decision // of the open question
@@ -172,9 +189,6 @@ func (t *terminalChat) afterTurn(result fsm.Result, err error, stopped bool) err
 		return err
 	case t.cmd.Context().Err() != nil:
 		return t.cmd.Context().Err()
-	case stopped && len(t.queued) > 0:
-		t.queued = nil
-		t.note("Stopped. What you entered meanwhile was not sent; the up arrow brings it back.")
 	case stopped || result.Reason == states.Cancelled:
 		t.note("Stopped.")
 	case len(result.Waiting) > 0:

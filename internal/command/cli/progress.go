@@ -71,6 +71,14 @@ func (p *progress) record(indent string, o fsm.Observation) {
 		for i, c := range rec.Reply.Calls {
 			p.line(indent, id(i+1), p.colour.paint(bold, text.Brief(c.Name, 64))+" "+text.Brief(c.Args, progressWidth))
 		}
+	case fsm.EventCancel:
+		p.streamed = false
+	case fsm.EventSteer:
+		if !p.isSpeech(indent) {
+			p.line(indent, "", p.colour.paint(yellow, "message:")+" "+text.Brief(rec.Text, progressWidth))
+		}
+	case fsm.EventSummary:
+		p.line(indent, "", p.colour.paint(dim, "(a summary replaces the oldest turns)"))
 	case fsm.EventResult:
 		if summary := text.Brief(rec.Result.Text, 3*progressWidth/2); rec.Result.IsError {
 			p.line(indent, "", p.colour.paint(red, "error: ")+strings.TrimPrefix(summary, "Error: "))

@@ -14,6 +14,7 @@ import (
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/fsm/journal"
 	"github.com/agentfsm/agentfsm/guards"
+	"github.com/agentfsm/agentfsm/internal/testkit/scenario"
 	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/replay"
 	"github.com/agentfsm/agentfsm/tools"
@@ -75,7 +76,8 @@ func eventful(t *testing.T) string {
 }
 
 func TestSkimmingAgreesWithAFullReading(t *testing.T) {
-	for _, path := range append(must(filepath.Glob("../../../fixtures/v1/*.jsonl")), eventful(t)) {
+	played := must(scenario.WriteJournals(t.Context(), "../../../fixtures/scenarios", t.TempDir()))
+	for _, path := range slices.Concat(played, must(filepath.Glob("../../../fixtures/v1/*.jsonl")), []string{eventful(t)}) {
 		file := must(journal.OpenReadOnly(path))
 		result := must(fsm.Inspect(t.Context(), file))
 		_ = file.Close()
@@ -84,7 +86,7 @@ func TestSkimmingAgreesWithAFullReading(t *testing.T) {
 			report = must(must(run, err).Replay(guards.Policy{}))
 		}
 		got := must(skim(path))
-		if got.ID != result.RunID || got.State != result.State || got.Reason != result.Reason || got.Steps != result.Steps ||
+		if got.ID != result.RunID || got.State != result.State || got.Reason != result.Reason || got.Steps != result.Steps || got.Phase != result.Phase ||
 			got.Tokens != result.Usage.Tokens() || got.Cost != result.Usage.Cost || got.Findings != len(report.Findings) {
 			t.Errorf("%s: got %+v, want %s, %d steps, %+v, %d findings", path, got, result.State, result.Steps, result.Usage, len(report.Findings))
 		}

@@ -36,9 +36,18 @@ type entry struct {
 	Checks      []check                  `json:"checks,omitempty"`
 	Edges       []transitions.Transition `json:"edges"`
 	Verdicts    []verdict                `json:"verdicts,omitempty"`
+	Asides      []aside                  `json:"asides,omitempty"`
 	Remarks     []string                 `json:"remarks,omitempty"`
 	Reason      states.Reason            `json:"reason,omitempty"`
 	Cause       string                   `json:"cause,omitempty"`
+}
+
+// aside is a text that came after an entry's own: a user's message, a summary, or
+// a reply that broke off.
+type aside struct {
+	Title       string       `json:"title"`
+	Text        string       `json:"text"`
+	Attachments []attachment `json:"attachments,omitempty"`
 }
 
 type check struct {
@@ -83,7 +92,10 @@ type narrator struct {
 	timeline
 	repeats repeats
 	album   album
-	phase   string
+	// calls are those of the latest reply. After a cancelled sub-agent has been taken
+	// up again, a prompt stands between them and their results.
+	calls []call
+	phase string
 	// findings counts those of the whole run, and the others what has come so far.
 	findings, found, denied int
 	halted                  bool
@@ -105,6 +117,9 @@ func (n *narrator) add(rec *fsm.Record) {
 	first := len(e.Edges)
 	e.Edges = append(e.Edges, rec.Edges...)
 	for _, v := range rec.Verdicts {
+		if v.Index > len(e.Calls) {
+			v.Index = 0 // its call is shown in an earlier entry
+		}
 		if v.Action != guards.Remember {
 			e.Verdicts = append(e.Verdicts, n.verdict(v, max(first+edgeOf(v, rec.Edges), 0)))
 		}
@@ -152,6 +167,7 @@ func (n *narrator) begin(rec *fsm.Record) *entry {
 			shown.SubAgent = text.Line(subAgentID(n.repeats.config, c.Name, rec.Step, i+1))
 			e.Calls = append(e.Calls, shown)
 		}
+		n.calls = e.Calls
 		for _, c := range rec.Checks {
 			e.Checks = append(e.Checks, check{text.Line(c.Name), c.Passed, text.Block(c.Output)})
 		}
@@ -165,11 +181,19 @@ func (n *narrator) amend(e *entry, rec *fsm.Record) {
 	switch rec.Kind {
 	case fsm.EventResult:
 		if !rec.Missing {
-			n.repeats.answer(&e.Calls[rec.Index-1], rec.Result)
-			e.Calls[rec.Index-1].Attachments = n.album.add(rec.Result.Attachments())
+			n.repeats.answer(&n.calls[rec.Index-1], rec.Result)
+			n.calls[rec.Index-1].Attachments = n.album.add(rec.Result.Attachments())
 		}
 	case fsm.EventApproval:
 		n.settle(e, rec)
+	case fsm.EventSteer:
+		e.Asides = append(e.Asides, aside{"The user steered the run", text.Block(rec.Text), n.album.add(rec.Attachments)})
+	case fsm.EventSummary:
+		e.Asides = append(e.Asides, aside{Title: "A summary replaced the oldest turns", Text: text.Block(rec.Text)})
+	case fsm.EventCancel:
+		if rec.Text != "" {
+			e.Asides = append(e.Asides, aside{Title: "The next reply broke off", Text: text.Block(rec.Text)})
+		}
 	case fsm.EventForget:
 		e.Remarks = append(e.Remarks, "The agent compacted its context here.")
 	case fsm.EventConfigure:
@@ -185,7 +209,7 @@ func (n *narrator) settle(e *entry, rec *fsm.Record) {
 		}
 		return
 	}
-	c := &e.Calls[rec.Index-1]
+	c := &n.calls[rec.Index-1]
 	c.Approved = rec.Approved
 	c.By = text.Line(rec.By)
 	c.Edited = arguments(rec.Args)

@@ -108,3 +108,29 @@ func TestOnlyRealPicturesAreShown(t *testing.T) {
 		t.Error(diff)
 	}
 }
+
+func TestRecordsBetweenACallAndItsResult(t *testing.T) {
+	machine, n := fsm.NewMachine(), new(narrator)
+	config := &fsm.Config{RunID: "r", Tools: []tools.Spec{{Name: "helper", Idempotent: true}}, SubAgents: []string{"helper"}}
+	for _, ev := range []fsm.Event{
+		{Kind: fsm.EventConfigure, Config: config},
+		{Kind: fsm.EventPrompt, Text: "Go."},
+		{Kind: fsm.EventReply, Reply: &llm.Reply{Calls: []llm.Call{{Name: "helper", Args: "{}"}}}},
+		{Kind: fsm.EventStart, Step: 1, Index: 1},
+		{Kind: fsm.EventSteer, Text: "In French."},
+		{Kind: fsm.EventCancel, Step: 1, Index: 1},
+		{Kind: fsm.EventPrompt},
+		{Kind: fsm.EventResult, Step: 1, Index: 1, Result: &llm.Result{Text: "ok"}},
+		{Kind: fsm.EventCancel, Text: "Voil"},
+	} {
+		rec, err := machine.Step(ev)
+		if err != nil {
+			t.Fatal(err)
+		}
+		n.add(&rec)
+	}
+	step := n.Entries[1]
+	if c := step.Calls[0]; c.Result == nil || c.SubAgent != "r-1.1" || step.Asides[0].Text != "In French." || n.Entries[2].Asides[0].Text != "Voil" {
+		t.Errorf("got %+v and %+v", step, n.Entries[2])
+	}
+}

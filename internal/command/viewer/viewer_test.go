@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/agentfsm/agentfsm/guards"
+	"github.com/agentfsm/agentfsm/internal/testkit/scenario"
 	"github.com/agentfsm/agentfsm/internal/testkit/shareddata"
 )
 
@@ -135,7 +136,11 @@ func checkTimelines(t *testing.T, v *Viewer, p guards.Policy) {
 }
 
 func TestTimelinesAgreeWithReports(t *testing.T) {
-	v := open(t, looping, hostile, "../../../fixtures/transcripts")
+	played, err := scenario.WriteJournals(t.Context(), "../../../fixtures/scenarios", t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	v := open(t, append(played, looping, hostile, "../../../fixtures/transcripts")...)
 	checkTimelines(t, v, guards.Policy{})
 	checkTimelines(t, v, guards.Policy{
 		Repeat: guards.RepeatPolicy{Threshold: 2, Match: guards.MatchTool},

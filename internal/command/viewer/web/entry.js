@@ -156,6 +156,9 @@ function entryParts(entry, links, context) {
       ),
     ),
     about(0).map((v) => verdictView(v, context.shadow)),
+    entry.asides?.map(({ title, text, attachments }) =>
+      h("div", { class: "aside" }, h("b", {}, title), folded(text, "prose", 6), attachments?.map(attachmentView)),
+    ),
     remarks.map((remark) => h("p", { class: "muted" }, remark)),
     ending && h("p", { class: "stopped" }, badge("halt", `ERRS ${ending}`), isolated(entry.cause)),
   ];

@@ -116,6 +116,8 @@ interface Entry {
   checks?: { name: string; passed: boolean; output: string }[];
   edges: Transition[];
   verdicts?: Verdict[];
+  /** Texts that came after its own: a user's message, a summary, or a reply that broke off. */
+  asides?: { title: string; text: string; attachments?: Attachment[] }[];
   remarks?: string[];
   reason?: string;
   cause?: string;
