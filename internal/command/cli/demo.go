@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -27,8 +28,9 @@ func demoCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "demo",
 		Short: "Watch the guards at work, with no key",
-		Long: `Run a scripted model, which fails in all three dull ways, with the real file
-tools in a temporary folder.`,
+		Long: `Run a scripted model through two phases, with the real file tools in a temporary
+folder. It stops early, loops, and edits a file that has changed, and each time it
+is put back on course.`,
 		Example: `  agentfsm demo
   agentfsm demo --journal demo.jsonl && agentfsm view demo.jsonl`,
 		Args: Args(0, 0),
@@ -57,23 +59,48 @@ const (
 	demoPrompt = "Write todo.txt with two tasks, then mark the first one done."
 	demoFile   = "todo.txt"
 	demoList   = "[ ] buy milk\n[ ] call the bank\n"
+	demoCheck  = "todo.txt exists"
+	demoNext   = `
+Try next:
+  agentfsm demo --set restart.enable=false    the same loop is halted, not rescued
+  agentfsm demo --journal demo.jsonl          record the run, and then
+  agentfsm view demo.jsonl                    step through it in a browser
+  agentfsm wrap -- python agent.py            guard the agent that you have
+  agentfsm replay ~/.claude/projects          find the loops in your logs
+`
 )
+
+func demoPolicy() guards.Policy {
+	return guards.Policy{
+		Restart: guards.RestartPolicy{Enable: new(true)},
+		Workflow: guards.Workflow{Start: "write", Phases: map[string]guards.Phase{
+			"write": {Tools: []string{"create_file"}, Check: demoCheck, Next: "mark"},
+			"mark":  {Tools: []string{"grep", "read_file", "edit_file"}, Prompt: "Now mark the first task."},
+		}},
+	}
+}
 
 // demoModel stops early, loops, and edits a file that has changed behind its back.
 func demoModel(dir string, w io.Writer) llm.Model {
 	search := llmtest.Call("grep", `{"pattern":"milk","path":"todo.txt"}`)
 	edit := llmtest.Call("edit_file", `{"path":"todo.txt","old_string":"[ ] buy milk","new_string":"[x] buy milk"}`)
-	const firstEdit = 8
+	const firstEdit = 5
 	script := llmtest.Script(
-		llmtest.Call("create_file", fmt.Sprintf(`{"path":"todo.txt","content":%q}`, demoList)),
 		llmtest.Say("I wrote the list."),
-		search, search, search, search, search,
+		llmtest.Call("create_file", fmt.Sprintf(`{"path":"todo.txt","content":%q}`, demoList)),
+		llmtest.Say("Now the list is there."),
+		search,
 		edit,
 		llmtest.Call("read_file", `{"path":"todo.txt"}`),
 		edit,
-		llmtest.Say("The first task is marked. ALL DONE"),
+		llmtest.Say("The first task is marked."),
 	)
+	loop := llmtest.Script(search)
 	return llm.ModelFunc(func(ctx context.Context, req llm.Request) (llm.Reply, error) {
+		// Like a real model that is stuck, it copies its search for as long as it sees one.
+		if slices.ContainsFunc(req.Messages, callsGrep) {
+			return loop.Complete(ctx, req)
+		}
 		if len(script.Requests())+1 == firstEdit {
 			fmt.Fprintln(w, "      (meanwhile, someone else adds a line to todo.txt)")
 			if err := os.WriteFile(filepath.Join(dir, demoFile), []byte(demoList+"[ ] water the plants\n"), 0o600); err != nil {
@@ -82,6 +109,10 @@ func demoModel(dir string, w io.Writer) llm.Model {
 		}
 		return script.Complete(ctx, req)
 	})
+}
+
+func callsGrep(m llm.Message) bool {
+	return slices.ContainsFunc(m.Calls, func(c llm.Call) bool { return c.Name == "grep" })
 }
 
 func demo(cmd *cobra.Command, policy guards.Policy, opts ...fsm.Option) (err error) {
@@ -100,7 +131,13 @@ func demo(cmd *cobra.Command, policy guards.Policy, opts ...fsm.Option) (err err
 	path := []string{"WAIT"}
 	agent, err := fsm.NewAgent(demoModel(dir, w),
 		fsm.WithTools(fileTools...),
-		fsm.WithPolicy(guards.Policy{Nudge: guards.NudgePolicy{DonePattern: "ALL DONE"}}), fsm.WithPolicy(policy),
+		fsm.WithPolicy(demoPolicy()), fsm.WithPolicy(policy),
+		fsm.WithCheck(demoCheck, func(context.Context, string) error {
+			if _, err := os.Stat(filepath.Join(dir, demoFile)); err != nil {
+				return errors.New("there is no such file")
+			}
+			return nil
+		}),
 		fsm.WithObserver(steps.observe),
 		fsm.WithObserver(func(_ context.Context, o fsm.Observation) {
 			if o.Kind == fsm.ObserveRecord && o.Record.Kind != fsm.EventPrompt {
@@ -113,18 +150,19 @@ func demo(cmd *cobra.Command, policy guards.Policy, opts ...fsm.Option) (err err
 	if err != nil {
 		return err
 	}
-	fmt.Fprintf(w, "A scripted model and real file tools. The prompt: %s\n\n", demoPrompt)
+	fmt.Fprintf(w, "A scripted model, real file tools, and two phases: write, then mark.\nThe prompt: %s\n\n", demoPrompt)
 	result, err := agent.Run(cmd.Context(), demoPrompt, opts...)
 	list, _ := os.ReadFile(filepath.Join(dir, demoFile)) // a policy may have kept it from being written
-	fmt.Fprintf(w, "\n%s\n\nThe path taken:\n%s\n%s is now:\n%s", totals(steps.colour, result), foldPath(path), demoFile, text.Block(string(list)))
+	fmt.Fprintf(w, "\n%s\n\nThe path taken:\n%s\n%s is now:\n%s", totals(steps.colour, result), pathByTrips(path), demoFile, text.Block(string(list)))
+	fmt.Fprint(w, demoNext)
 	if ended, ok := errors.AsType[*fsm.Error](err); ok {
 		return Ended(ended, "")
 	}
 	return err
 }
 
-// foldPath puts each trip from WAIT on a line, and counts those that repeat.
-func foldPath(path []string) string {
+// pathByTrips puts each trip from WAIT on a line, and counts those that repeat.
+func pathByTrips(path []string) string {
 	trips := strings.SplitAfter(strings.Join(path[1:], " "), "WAIT")
 	var out strings.Builder
 	for i := 0; i < len(trips) && trips[i] != ""; {
