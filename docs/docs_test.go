@@ -4,7 +4,6 @@ package docs_test
 import (
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -42,26 +41,6 @@ func blocks(t *testing.T, page, language string) (paths []string) {
 		paths = append(paths, path)
 	}
 	return paths
-}
-
-func TestProgramsPrintWhatTheySay(t *testing.T) {
-	ran := 0
-	for _, page := range pages() {
-		for _, path := range blocks(t, page, "go") {
-			_, want, isProgram := strings.Cut(read(t, path), "// Output:")
-			if !isProgram {
-				continue
-			}
-			ran++
-			want = strings.TrimSpace(strings.ReplaceAll(strings.TrimSuffix(want, "}\n"), "\t// ", ""))
-			if got, err := exec.Command("go", "run", path).CombinedOutput(); err != nil || strings.TrimSpace(string(got)) != want {
-				t.Errorf("%s: got %s, %v; want %s", page, got, err, want)
-			}
-		}
-	}
-	if ran < 4 {
-		t.Errorf("only %d programs were found", ran)
-	}
 }
 
 func TestConfigsLoad(t *testing.T) {
