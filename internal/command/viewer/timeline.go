@@ -163,6 +163,9 @@ func (n *narrator) begin(rec *fsm.Record) *entry {
 	case fsm.EventReply:
 		e.Text, e.Stop, e.Tokens = text.Block(rec.Reply.Text), rec.Reply.Stop, rec.Reply.Usage.Tokens()
 		for i, c := range rec.Reply.Calls {
+			if rec.Reply.Stop == llm.Refusal {
+				break // the machine drops a refusal's calls
+			}
 			shown := n.repeats.call(rec.Step, c)
 			shown.SubAgent = text.Line(subAgentID(n.repeats.config, c.Name, rec.Step, i+1))
 			e.Calls = append(e.Calls, shown)
