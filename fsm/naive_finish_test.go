@@ -291,3 +291,48 @@ func (f finisher) playCall(t tb, a act, feed func(fsm.Event) fsm.Record) guards.
 	}
 	return guards.Verdict{}
 }
+
+// The other invariants' worlds have no restart, since they count on a history that
+// holds every call. Here a restart is the one reason more for it to shrink.
+func TestInvariantsHoldAcrossRestarts(t *testing.T) {
+	total := 0
+	checkTimes(t, 1, func(t *rapid.T) {
+		w := worldGen.Draw(t, "world")
+		w.Check = rapid.IntRange(3, 9).Draw(t, "check")
+		w.Policy.Nudge.Max = 1
+		w.Policy.Restart = guards.RestartPolicy{Enable: new(true), Max: 2}
+		p := &play{world: w}
+		records := recordsOf(t, p.run(t).Journal)
+		must(t, fsm.Verify(records, guards.Policy{}, w))
+
+		m := fsm.NewMachine()
+		var conv fsm.Conversation
+		restarts := 0
+		for _, rec := range records {
+			must(t, m.Apply(throughJSON(t, rec)))
+			conv.Apply(rec)
+			messages := conv.Request().Messages
+			if rec.Kind == fsm.EventPrompt && rec.Text != "" {
+				restarts = 0
+			}
+			if len(verdictsOf(rec, "restart", guards.Restart)) > 0 {
+				restarts++
+				total++
+				if tail := messages[len(messages)-2:]; restarts > 2 || tail[0].Role != llm.User || !tail[1].Automatic {
+					t.Fatalf("restart %d leaves %s", restarts, toJSON(t, messages))
+				}
+			}
+			for i, msg := range messages {
+				if len(msg.Calls) > 0 && len(messages[i+1].Results) != len(msg.Calls) {
+					t.Fatalf("after record %d, message %d breaks the pairing", rec.Seq, i)
+				}
+			}
+			if rec.Reason == states.Completed && rec.Step%w.Check != 0 {
+				t.Fatalf("record %d is DONE though its check failed", rec.Seq)
+			}
+		}
+	})
+	if total == 0 {
+		t.Error("no run was restarted")
+	}
+}

@@ -55,7 +55,7 @@ func (c *call) createdBefore(ctx context.Context, name, content string) error {
 		if file.shown == "" || file.shown == content || len(file.shown) > maxQuotedFile || len(content) > maxQuotedFile {
 			return nil, refusal
 		}
-		if file.unseen() != nil {
+		if file.known.Forgotten() {
 			c.note(file.name, file.known.ShownIn(c.inv.Step, file.hash))
 		}
 		refusal = fmt.Errorf("it already exists. To replace its text, call edit_file with "+

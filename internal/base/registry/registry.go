@@ -47,12 +47,17 @@ func ForgetContents(notes map[string]string) {
 			continue
 		}
 		if Parse(note).Right == Created {
-			notes[key] = Entry{Right: Created, Hashes: []string{"unread"}}.String()
+			notes[key] = Entry{Right: Created, Hashes: []string{noContent}}.String()
 		} else {
 			delete(notes, key)
 		}
 	}
 }
+
+const noContent = "unread"
+
+// Forgotten reports whether e is what [ForgetContents] left of a file that the run made.
+func (e Entry) Forgotten() bool { return slices.Contains(e.Hashes, noContent) }
 
 const shownMark = "shown"
 
