@@ -15,24 +15,41 @@ type order struct {
 	Number int `json:"number"`
 }
 
-func newAgent() (*fsm.Agent, error) {
+func newAgent(model llm.Model) (*fsm.Agent, error) {
 	refund := tools.New("refund", "Refunds an order.",
 		func(_ context.Context, in order) (string, error) {
 			return fmt.Sprintf("Order %d is refunded.", in.Number), nil
 		},
 		tools.Approval())
-	// For a real model, use openai.New(name, openai.WithStreaming(true)).
-	return fsm.NewAgent(llm.ModelFunc(standIn), fsm.WithTools(refund),
+	return fsm.NewAgent(model, fsm.WithSystem("You help the customers of a shop."), fsm.WithTools(refund),
 		// In a chat, an answer should stand without a nudge.
 		fsm.WithPolicy(guards.Policy{Nudge: guards.NudgePolicy{OnFinish: new(false)}}))
 }
 
-// standIn needs no key: it asks for a refund, and then repeats the result.
+// standIn is a model that needs no key. It says what it has read since its last reply,
+// and asks for a refund if that is what the customer wants.
 func standIn(_ context.Context, req llm.Request) (llm.Reply, error) {
-	reply := llm.Reply{Text: "One moment.", Calls: []llm.Call{{Name: "refund", Args: `{"number":7}`}}}
-	if last := req.Messages[len(req.Messages)-1]; last.Role == llm.Tool {
-		reply = llm.Reply{Text: last.Results[0].Text}
+	unread := len(req.Messages)
+	for unread > 0 && req.Messages[unread-1].Role != llm.Assistant {
+		unread--
 	}
+	var reply llm.Reply
+	var sentences []string
+	for _, msg := range req.Messages[unread:] {
+		for _, a := range msg.Attachments {
+			sentences = append(sentences, "I see "+a.Name+".")
+		}
+		switch {
+		case msg.Role == llm.Tool:
+			sentences = append(sentences, msg.Results[0].Text)
+		case strings.HasPrefix(msg.Text, "Refund"):
+			sentences = append(sentences, "One moment.")
+			reply.Calls = []llm.Call{{Name: "refund", Args: `{"number":7}`}}
+		default:
+			sentences = append(sentences, "Noted: "+msg.Text)
+		}
+	}
+	reply.Text = strings.Join(sentences, " ")
 	if req.OnText != nil {
 		for word := range strings.SplitAfterSeq(reply.Text, " ") {
 			req.OnText(word)

@@ -141,7 +141,7 @@ func mustSync(rec fsm.Record) bool {
 	if n := len(rec.Edges); n > 0 && (rec.Edges[n-1].To == states.TPre || rec.Edges[n-1].To.Ended()) {
 		return true
 	}
-	return rec.Kind == fsm.EventStart || rec.Kind == fsm.EventNote
+	return rec.Kind == fsm.EventStart || rec.Kind == fsm.EventNote || rec.Kind == fsm.EventSteer
 }
 
 // Child implements [fsm.Journal]. A sub-agent's journal lies beside its parent's,
