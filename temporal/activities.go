@@ -28,6 +28,7 @@ func (a *activities) all() map[string]func(context.Context, task) (outcome, erro
 	return map[string]func(context.Context, task) (outcome, error){
 		openActivity:    a.open,
 		promptActivity:  a.attempt(a.prompt),
+		steerActivity:   a.attempt(a.steer),
 		requestActivity: a.attempt(opened(request)),
 		approveActivity: a.attempt(opened(approve)),
 		readActivity:    a.attempt(opened(perform)),

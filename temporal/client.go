@@ -164,7 +164,7 @@ func (c Client) PromptWith(ctx context.Context, runID, text string, attachments 
 }
 
 // Approve lets the waiting calls with these [fsm.Waiting.ID]s run. If one of them
-// is not waiting, it is an error and none is approved.
+// is not waiting, the error is an [*fsm.NotWaitingError] and none is approved.
 func (c Client) Approve(ctx context.Context, runID string, calls ...string) error {
 	return c.decide(ctx, runID, decisionUpdate{calls, decision{Approved: true}})
 }
@@ -179,10 +179,19 @@ func (c Client) decide(ctx context.Context, runID string, u decisionUpdate) erro
 	update, err := c.Temporal.UpdateWorkflow(ctx, client.UpdateWorkflowOptions{
 		WorkflowID: runID, UpdateName: decideUpdate, Args: []any{u}, WaitForStage: client.WorkflowUpdateStageCompleted,
 	})
-	if err != nil {
-		return err
+	if err == nil {
+		err = update.Get(ctx, nil)
 	}
-	return update.Get(ctx, nil)
+	var id string
+	refused, ok := errors.AsType[*sdk.ApplicationError](err)
+	if ok && refused.Type() == notWaitingType && refused.Details(&id) == nil {
+		return &fsm.NotWaitingError{ID: id}
+	}
+	if errors.As(err, new(*serviceerror.NotFound)) && len(u.Calls) > 0 {
+		// The run has ended, or there is none.
+		return fmt.Errorf("%w: %w", &fsm.NotWaitingError{ID: u.Calls[0]}, err)
+	}
+	return err
 }
 
 // Status asks a worker where a run stands.

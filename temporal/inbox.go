@@ -2,11 +2,11 @@ package temporal
 
 import (
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
+	sdk "go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/agentfsm/agentfsm/fsm"
@@ -15,8 +15,10 @@ import (
 // inbox holds what people have sent a run, until it is written down. Its
 // handlers never block, so none is ever under way when the workflow closes.
 type inbox struct {
-	signals workflow.ReceiveChannel // nil in a sub-agent, which hears only its parent
-	prompts []Request
+	signals  workflow.ReceiveChannel // nil in a sub-agent, which hears only its parent
+	prompts  []Request
+	steering workflow.ReceiveChannel // nil in a sub-agent too
+	messages []Request               // those that steer the run
 	// waiting holds the calls that have been shown and have no decision yet.
 	waiting   []fsm.Waiting
 	decisions map[string]decision
@@ -29,6 +31,7 @@ func (in *inbox) listen(ctx workflow.Context, decisions map[string]decision, top
 		return nil
 	}
 	in.signals = workflow.GetSignalChannel(ctx, promptSignal)
+	in.steering = workflow.GetSignalChannel(ctx, steerSignal)
 	return workflow.SetUpdateHandlerWithOptions(ctx, decideUpdate, in.decide, workflow.UpdateHandlerOptions{Validator: in.check})
 }
 
@@ -44,6 +47,9 @@ func (in *inbox) receive(keepEmpty bool) {
 	}
 }
 
+// notWaitingType marks the error that a client turns into an [fsm.NotWaitingError].
+const notWaitingType = "not_waiting"
+
 // check refuses a decision on a call that nobody has been shown, or that has one.
 func (in *inbox) check(u decisionUpdate) error {
 	if len(u.Calls) == 0 {
@@ -54,7 +60,7 @@ func (in *inbox) check(u decisionUpdate) error {
 	}
 	for _, id := range u.Calls {
 		if !slices.ContainsFunc(in.waiting, func(w fsm.Waiting) bool { return w.ID == id }) {
-			return fmt.Errorf("no call %q is waiting for approval", id)
+			return sdk.NewApplicationError((&fsm.NotWaitingError{ID: id}).Error(), notWaitingType, id)
 		}
 	}
 	return nil

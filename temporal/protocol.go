@@ -19,9 +19,11 @@ const (
 	statusQuery  = "status"
 	decideUpdate = "decide"
 	promptSignal = "prompt"
+	steerSignal  = "steer"
 
 	openActivity    = "agentfsm.open"
 	promptActivity  = "agentfsm.prompt"
+	steerActivity   = "agentfsm.steer"
 	requestActivity = "agentfsm.request"
 	approveActivity = "agentfsm.approve"
 	readActivity    = "agentfsm.read"
@@ -64,7 +66,7 @@ type place struct {
 // task is the input of every activity.
 type task struct {
 	place
-	Request   *Request            `json:"request,omitempty"`   // for prompt
+	Request   *Request            `json:"request,omitempty"`   // for prompt and steer
 	Decisions map[string]decision `json:"decisions,omitempty"` // for approve
 	Stop      bool                `json:"stop,omitempty"`      // for hand_off, and for prompt in a cancelled run
 }

@@ -101,11 +101,14 @@ func (x *execution) loop(ctx workflow.Context) error {
 		// A prompt without text means "go on", and is for the run as it was found. One
 		// that comes later must not undo a halt that its sender has not seen.
 		x.receive(first && x.machine.State().Ended() || x.version == 1)
+		x.receiveMessages()
 		effects := x.next(ctx.Err() != nil)
 		var err error
 		switch {
 		case len(effects) == 0:
 			return refusal("the run stopped before its first prompt was recorded; give the prompt again")
+		case len(x.messages) > 0 && effects[0].Kind != fsm.EffectPrompt:
+			err = x.steer(ctx)
 		case effects[0].Kind == fsm.EffectFinished:
 			return nil
 		case effects[0].Kind == fsm.EffectPrompt:
@@ -116,7 +119,7 @@ func (x *execution) loop(ctx workflow.Context) error {
 			return nil
 		case x.paused():
 			x.place.Resumed = true
-			_ = workflow.Await(ctx, func() bool { return !x.paused() }) // Next sees a cancellation.
+			_ = workflow.Await(ctx, func() bool { return !x.paused() || x.steering.Len() > 0 }) // Next sees a cancellation.
 		case x.empty() && long(ctx):
 			return x.continueAsNew(ctx)
 		default:
@@ -139,7 +142,7 @@ func (x *execution) carryOut(ctx workflow.Context, effects []fsm.Effect) (err er
 	e := effects[0]
 	call := fmt.Sprintf("%d.%d %s", e.Step, e.Index, e.Tool)
 	switch {
-	case e.Kind == fsm.EffectRequest:
+	case e.Kind == fsm.EffectRequest, e.Kind == fsm.EffectSummary:
 		if workflow.Sleep(ctx, e.Delay) == nil {
 			_, err = x.do(ctx, requestActivity, task{}, fmt.Sprintf("step %d", e.Step))
 		}
