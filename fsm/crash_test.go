@@ -21,6 +21,7 @@ import (
 func crashWorld(t *rapid.T) world {
 	w := worldGen.Draw(t, "world")
 	w.CancelAt, w.FollowUps, w.Policy.Budget.Steps = 0, nil, min(w.Policy.Budget.Steps, 8)
+	w.Crosses = false // After a crash such a message would be in time for its request.
 	if w.Guard == "nag" {
 		w.Guard = "" // a hundred failures in a row would only make the test slow
 	}
@@ -36,7 +37,8 @@ func TestCrashAnywhere(t *testing.T) {
 		_ = os.Remove(path)
 		j, err := journal.Create(path)
 		must(t, err)
-		result, err := (&play{world: w}).agent(t).Run(context.Background(), "go", w.attachTo("go"), fsm.WithJournal(j))
+		p := &play{world: w}
+		result, err := p.agent(t).Run(context.Background(), "go", p.listen(), w.attachTo("go"), fsm.WithJournal(j))
 		mustEnd(t, result, err)
 		whole := recordsOf(t, j)
 		must(t, j.Close())
@@ -85,7 +87,7 @@ func TestJournalFailsAnywhere(t *testing.T) {
 		for room := range len(whole) {
 			failures++
 			p, disk := &play{world: w}, fullDisk{new(fsm.MemoryJournal), room}
-			_, err := p.agent(t).Run(context.Background(), "go", w.attachTo("go"), fsm.WithJournal(disk), fsm.WithRunID("run"))
+			_, err := p.agent(t).Run(context.Background(), "go", p.listen(), w.attachTo("go"), fsm.WithJournal(disk), fsm.WithRunID("run"))
 			if !errors.Is(err, errDiskFull) || !errors.Is(err, fsm.ErrJournal) {
 				t.Fatalf("with room for %d records the error is %v", room, err)
 			}
@@ -113,11 +115,15 @@ func resumeAndCompare(t tb, w world, j fsm.Journal, whole []fsm.Record) {
 	var err error
 	switch agent := p.agent(t); len(kept) {
 	case 0:
-		result, err = agent.Run(context.Background(), "go", w.attachTo("go"), fsm.WithJournal(j), fsm.WithRunID(whole[0].Config.RunID))
+		result, err = agent.Run(context.Background(), "go", p.listen(), w.attachTo("go"), fsm.WithJournal(j), fsm.WithRunID(whole[0].Config.RunID))
 	case 1:
-		result, err = agent.Resume(context.Background(), j, w.attachTo("go"), fsm.WithPrompt("go"))
+		result, err = agent.Resume(context.Background(), j, p.listen(), w.attachTo("go"), fsm.WithPrompt("go"))
 	default:
-		result, err = agent.Resume(context.Background(), j)
+		// A message that the crash lost was not acknowledged, so its sender tries again.
+		if next := whole[min(len(kept), len(whole)-1)]; next.Kind == fsm.EventSteer {
+			must(t, fsm.Steer(context.Background(), j, next.Text, next.Attachments...))
+		}
+		result, err = agent.Resume(context.Background(), j, p.listen())
 	}
 	mustEnd(t, result, err)
 	after := recordsOf(t, j)
@@ -132,8 +138,9 @@ func resumeAndCompare(t tb, w world, j fsm.Journal, whole []fsm.Record) {
 	}
 	// Unless the crash fell inside a call, the run is the uninterrupted one.
 	same := len(whole)
-	if n := len(kept); n > 0 && (kept[n-1].Kind == fsm.EventStart || kept[n-1].Kind == fsm.EventNote) {
-		same, after = n, after[:n]
+	own := slices.DeleteFunc(slices.Clone(kept), func(r fsm.Record) bool { return r.Kind == fsm.EventSteer })
+	if n := len(own); n > 0 && (own[n-1].Kind == fsm.EventStart || own[n-1].Kind == fsm.EventNote) {
+		same, after = len(kept), after[:len(kept)]
 	}
 	if want, got := timeless(t, whole[:same]), timeless(t, after); !slices.Equal(want, got) {
 		t.Fatalf("resumed after %d records:\n%s", len(kept), cmp.Diff(want, got))

@@ -80,6 +80,9 @@ func TestInvariants3And4EachCallHasItsOwnResult(t *testing.T) {
 		}
 		// Whatever the ids, a tool's words land on the call that it was run for.
 		results := resultsOf(result.Messages)
+		if countKind(records, fsm.EventSummary) > 0 {
+			return // The oldest results are gone.
+		}
 		if len(results) != result.Calls {
 			t.Fatalf("%d results for %d calls", len(results), result.Calls)
 		}
@@ -120,12 +123,20 @@ func TestInvariant5OnlyWholeValidCallsRun(t *testing.T) {
 func TestInvariant6HistoryOnlyGrows(t *testing.T) {
 	forWorlds(t, 5, func(t *rapid.T, p *play, _ fsm.Result, records []fsm.Record) {
 		asked, compacted := 0, false
+		var before *llm.Request
 		for _, rec := range records {
-			if rec.Kind == fsm.EventReply || rec.Kind == fsm.EventError {
-				if asked > 0 {
-					mustExtend(t, p.requests[asked-1], p.requests[asked], compacted)
+			if endsRequest(rec) {
+				req := p.requests[asked]
+				asked++
+				if !asksForSummary(req) {
+					if before != nil {
+						mustExtend(t, *before, req, compacted)
+					}
+					before, compacted = &req, false
 				}
-				asked, compacted = asked+1, false
+			}
+			if rec.Kind == fsm.EventSummary {
+				before = nil
 			}
 			compacted = compacted || slices.ContainsFunc(rec.Verdicts, func(v guards.Verdict) bool { return v.Keep > 0 })
 			if rec.Kind == fsm.EventCancel && asked < len(p.requests) {
@@ -133,6 +144,10 @@ func TestInvariant6HistoryOnlyGrows(t *testing.T) {
 			}
 		}
 	})
+}
+
+func endsRequest(rec fsm.Record) bool {
+	return rec.Kind == fsm.EventReply || rec.Kind == fsm.EventError || rec.Kind == fsm.EventSummary
 }
 
 func mustExtend(t tb, before, after llm.Request, compacted bool) {
@@ -161,8 +176,12 @@ func TestInvariant9AnyPrefixResumes(t *testing.T) {
 		var conv fsm.Conversation
 		requests := p.requests
 		for _, rec := range records[:min(len(records), 60)] {
-			if rec.Kind == fsm.EventReply || rec.Kind == fsm.EventError {
-				if toJSON(t, conv.Request().Messages) != toJSON(t, requests[0].Messages) && p.CancelAt == 0 {
+			if endsRequest(rec) {
+				req := conv.Request()
+				if e := live.Pending()[0]; e.Kind == fsm.EffectSummary {
+					req = conv.SummaryRequest(e)
+				}
+				if toJSON(t, req.Messages) != toJSON(t, requests[0].Messages) && p.CancelAt == 0 {
 					t.Fatalf("before record %d the request is not the one that was sent", rec.Seq)
 				}
 				requests = requests[1:]
@@ -174,8 +193,11 @@ func TestInvariant9AnyPrefixResumes(t *testing.T) {
 			stored := throughJSON(t, rec)
 			decided, err := live.Decide(stored.Event)
 			must(t, err)
-			if toJSON(t, live) != state || toJSON(t, decided) != toJSON(t, rec) {
-				t.Fatalf("deciding record %d changed the machine, or gave\n%s\nfor\n%s", rec.Seq, toJSON(t, decided), toJSON(t, rec))
+			if now := toJSON(t, live); now != state {
+				t.Fatalf("deciding record %d changed the machine:\n%s", rec.Seq, cmp.Diff(state, now))
+			}
+			if toJSON(t, decided) != toJSON(t, rec) {
+				t.Fatalf("deciding record %d gave\n%s\nfor\n%s", rec.Seq, toJSON(t, decided), toJSON(t, rec))
 			}
 			_, err = live.Step(rec.Event)
 			must(t, err)
@@ -190,7 +212,7 @@ func TestInvariant9AnyPrefixResumes(t *testing.T) {
 
 func TestTheTaskKeepsItsAttachments(t *testing.T) {
 	forWorlds(t, 1, func(t *rapid.T, p *play, _ fsm.Result, _ []fsm.Record) {
-		for _, req := range p.requests {
+		for _, req := range slices.DeleteFunc(p.requests, asksForSummary) {
 			for _, msg := range slices.Backward(req.Messages) {
 				if msg.Role != llm.User || msg.Automatic {
 					continue
@@ -202,6 +224,37 @@ func TestTheTaskKeepsItsAttachments(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestNoMessageIsLostOrFinishedOver(t *testing.T) {
+	messages, summaries := 0, 0
+	checkTimes(t, 3, func(t *rapid.T) {
+		p := &play{world: worldGen.Draw(t, "world")}
+		p.FollowUps = nil
+		result := p.run(t)
+		messages += len(p.sent)
+		summaries += countKind(recordsOf(t, result.Journal), fsm.EventSummary)
+		// A run that is DONE has shown them all to the model. Any other keeps them for later.
+		history := result.Messages
+		if result.State == states.Done {
+			history = p.requests[len(p.requests)-1].Messages
+		}
+		var task []string
+		for _, msg := range history {
+			if msg.Role == llm.User && !msg.Automatic && !strings.HasPrefix(msg.Text, "fact") {
+				task = append(task, msg.Text)
+			}
+		}
+		if want := append([]string{"go"}, p.sent...); !slices.Equal(task, want) {
+			t.Fatalf("the history has %q, want %q", task, want)
+		}
+		if result.Steps > p.Policy.Budget.Steps {
+			t.Fatalf("%d steps on a budget of %d", result.Steps, p.Policy.Budget.Steps)
+		}
+	})
+	if messages == 0 || summaries == 0 {
+		t.Errorf("the worlds had %d messages and %d summaries", messages, summaries)
+	}
 }
 
 func TestProvidersAcceptEveryHistory(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -30,7 +31,10 @@ type world struct {
 	GuardStep int
 	CancelAt  int // the record after which the user cancels; 0 for never
 	FollowUps []string
-	Attaches  bool // each prompt with text comes with a picture
+	Attaches  bool  // each prompt with text comes with a picture
+	SteerAt   []int // the records after which the user sends a message
+	Crosses   bool  // a message also comes in the middle of every third request
+	Wordy     bool  // the run begins with a history that is worth a few summaries
 }
 
 type turn struct {
@@ -47,7 +51,7 @@ var worldArgs = []struct {
 	{`{"n":9007199254740992}`, "big", true}, {`{"n":9007199254740993}`, "bigger", true},
 	{``, "none", true}, {`{}`, "none", true},
 	{`{"do":"panic"}`, "panic", true}, {`{"do":"fail"}`, "fail", true}, {`{"do":"long"}`, "long", true},
-	{`{"do":"show"}`, "show", true},
+	{`{"do":"show"}`, "show", true}, {`{"do":"` + strings.Repeat("y", 300) + `"}`, "wordy", true},
 	{`{"n":"one"}`, "string", false}, {`{"n":1`, "torn", false}, {`[1]`, "array", false}, {`{"n":1,"n":2}`, "twice", false},
 }
 
@@ -131,6 +135,12 @@ var worldGen = rapid.Custom(func(t *rapid.T) world {
 		w.Guard = rapid.SampledFrom([]string{"nag", "deny", "ask", "replace", "halt call", "halt result", "panic", "nonsense"}).Draw(t, "guard")
 		w.GuardStep = rapid.IntRange(1, 4).Draw(t, "guard step")
 	}
+	w.SteerAt = rapid.SliceOfNDistinct(rapid.IntRange(2, 14), 0, 2, rapid.ID).Draw(t, "steer")
+	w.Crosses = !*mostly("no crossing")
+	if !*mostly("not wordy") {
+		w.Wordy = true
+		w.Turns = slices.Insert(w.Turns, rapid.IntRange(0, 1).Draw(t, "full at"), turn{Fail: "context_full"})
+	}
 	if !*mostly("no cancel") {
 		w.CancelAt = rapid.IntRange(2, 12).Draw(t, "cancel")
 	}
@@ -175,7 +185,7 @@ func (w world) attachTo(prompt string) fsm.Option {
 // requestBound is the most requests that one prompt can lead to.
 func (w world) requestBound() int {
 	failuresInARow := 100 + (max(w.Policy.Retry.Max, 0)+1)*(1+w.Fallbacks) + max(w.Policy.Nudge.Max, 0)
-	return w.Policy.Budget.Steps * (failuresInARow + 1)
+	return w.Policy.Budget.Steps * (failuresInARow + 2) // A summary may come before each reply.
 }
 
 // play is one go at a world, with what its model and tools saw.
@@ -188,6 +198,8 @@ type play struct {
 	steps    int
 	requests []llm.Request
 	ran      []tools.Invocation
+	inbox    *fsm.Inbox
+	sent     []string // the messages that the run took
 }
 
 // from sets the play to go on after records.
@@ -203,13 +215,40 @@ func (p *play) count(rec fsm.Record) {
 	switch rec.Kind {
 	case fsm.EventReply:
 		p.asked, p.steps = p.asked+1, rec.Step
-	case fsm.EventError:
+	case fsm.EventError, fsm.EventSummary:
 		p.asked++
 	}
 }
 
+// listen returns the option that each call of Run or Resume needs.
+func (p *play) listen() fsm.Option {
+	p.inbox = fsm.NewInbox()
+	return fsm.WithInbox(p.inbox)
+}
+
+func (p *play) steer(text string) {
+	if p.inbox == nil {
+		return
+	}
+	var attached []llm.Attachment
+	if p.Attaches {
+		attached = append(attached, picture(text))
+	}
+	if p.inbox.Send(context.Background(), text, attached...) == nil {
+		p.sent = append(p.sent, text)
+	}
+}
+
+// steersAfter reports whether the user sends a message when they see a record.
+func (w world) steersAfter(rec fsm.Record) bool {
+	return slices.Contains(w.SteerAt, rec.Seq) && rec.Kind != fsm.EventSteer && rec.Kind != fsm.EventConfigure && rec.Reason == ""
+}
+
 func (p *play) Complete(_ context.Context, req llm.Request) (llm.Reply, error) {
 	p.requests = append(p.requests, req)
+	if p.Crosses && p.asked%3 == 0 {
+		p.steer(fmt.Sprint("crossing ", len(p.requests)))
+	}
 	switch turn := p.Turns[p.asked%len(p.Turns)]; turn.Fail {
 	case "":
 		return turn.Reply, nil
@@ -270,7 +309,13 @@ func (p *play) agent(t tb) *fsm.Agent {
 			if o.Kind == fsm.ObserveRecord {
 				p.count(*o.Record)
 			}
+			if o.Kind == fsm.ObserveRecord && p.steersAfter(*o.Record) {
+				p.steer(fmt.Sprint("after ", o.Record.Seq))
+			}
 		}),
+	}
+	if p.Wordy {
+		opts = append(opts, fsm.WithHistory(longHistory(8)))
 	}
 	if p.Fallbacks > 0 {
 		opts = append(opts, fsm.WithFallbacks(p))
@@ -311,9 +356,9 @@ func (p *play) run(t tb) fsm.Result {
 		})
 		var err error
 		if i == 0 {
-			result, err = agent.Run(ctx, prompt, watch, p.attachTo(prompt), fsm.WithRunID("run"))
+			result, err = agent.Run(ctx, prompt, watch, p.listen(), p.attachTo(prompt), fsm.WithRunID("run"))
 		} else {
-			result, err = agent.Resume(ctx, result.Journal, watch, p.attachTo(prompt), fsm.WithPrompt(prompt))
+			result, err = agent.Resume(ctx, result.Journal, watch, p.listen(), p.attachTo(prompt), fsm.WithPrompt(prompt))
 		}
 		cancel()
 		mustEnd(t, result, err)
