@@ -44,19 +44,32 @@ func startProgram(b *testing.B, upstream string) (url string, pid int) {
 	return strings.TrimSpace(line), cmd.Process.Pid
 }
 
-func startLiteLLM(b *testing.B, path, upstream string) string {
-	const url = "http://127.0.0.1:4000" // the namespace is ours alone
+func startLiteLLM(b *testing.B, path, upstream string) (url string, pid int) {
+	url = "http://127.0.0.1:4000" // the namespace is ours alone
 	cmd := exec.Command(path, "--model", "openai/m", "--api_base", upstream+"/v1", "--host", "127.0.0.1", "--port", "4000", "--telemetry", "False")
 	cmd.Env = quietEnv(b.TempDir(), upstream)
 	start(b, cmd)
 	for deadline := time.Now().Add(5 * time.Minute); time.Now().Before(deadline); time.Sleep(time.Second) {
 		if resp, err := http.Get(url + "/health/liveliness"); err == nil {
 			must(b, resp.Body.Close())
-			return url
+			return url, cmd.Process.Pid
 		}
 	}
 	b.Fatal("LiteLLM did not start")
-	return ""
+	return "", 0
+}
+
+// processorTime returns the milliseconds that a process has run. A busy machine
+// distorts that less than it does the clock. It needs Linux.
+func processorTime(pid int) (ms float64) {
+	paths, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", pid))
+	for _, path := range paths {
+		var ns float64
+		text, _ := os.ReadFile(path)
+		_, _ = fmt.Sscan(string(text), &ns)
+		ms += ns / 1e6
+	}
+	return ms
 }
 
 func benchCall(n int) string {
@@ -93,10 +106,11 @@ func BenchmarkAddedTime(b *testing.B) {
 		fmt.Fprintf(w, `{"id":"c","object":"chat.completion","created":1,"model":"m","choices":[{"index":0,"finish_reason":"tool_calls","message":%s}]}`, benchCall(int(step.Load())))
 	}))
 	b.Cleanup(mock.Close)
-	ours, _ := startProgram(b, mock.URL)
-	urls := []string{mock.URL, ours}
+	ours, ourPID := startProgram(b, mock.URL)
+	urls, theirPID := []string{mock.URL, ours}, 0
 	if litellm != "" {
-		urls = append(urls, startLiteLLM(b, litellm, mock.URL))
+		theirs, pid := startLiteLLM(b, litellm, mock.URL)
+		urls, theirPID = append(urls, theirs), pid
 	}
 	for _, c := range []struct {
 		name string
@@ -108,6 +122,7 @@ func BenchmarkAddedTime(b *testing.B) {
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			times := make([][]time.Duration, len(urls))
+			ourTime, theirTime := -processorTime(ourPID), -processorTime(theirPID)
 			for i := 0; b.Loop(); i++ {
 				prompt, steps := c.next(i)
 				step.Store(int64(steps))
@@ -125,7 +140,10 @@ func BenchmarkAddedTime(b *testing.B) {
 			median := func(j int) float64 { return slices.Sorted(slices.Values(times[j]))[len(times[j])/2].Seconds() * 1000 }
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(median(1)-median(0), "ms-added")
+			ourTime, theirTime = ourTime+processorTime(ourPID), theirTime+processorTime(theirPID)
+			b.ReportMetric(ourTime/float64(b.N), "ms-CPU")
 			if litellm != "" {
+				b.ReportMetric(ourTime/theirTime, "CPU-ratio")
 				b.ReportMetric(median(2)-median(0), "ms-added-by-LiteLLM")
 				b.ReportMetric((median(1)-median(0))/(median(2)-median(0)), "ratio")
 			}
@@ -157,10 +175,15 @@ func peakWithOpenStreams(b *testing.B, steps int) float64 {
 	defer mock.Close()
 	defer mock.CloseClientConnections()
 	url, pid := startProgram(b, mock.URL)
+	head, tail, _ := strings.Cut(benchRequest("Task NUMBER", steps, true), "NUMBER")
+	patient := &http.Client{Transport: &http.Transport{}}
 	var opening sync.WaitGroup
 	for i := range 1000 {
 		opening.Go(func() {
-			resp, err := http.Post(url+chatPath, "application/json", strings.NewReader(benchRequest(fmt.Sprint("Task ", i), steps, true)))
+			body := io.MultiReader(strings.NewReader(head), strings.NewReader(fmt.Sprintf("%04d", i)), strings.NewReader(tail))
+			req, _ := http.NewRequest(http.MethodPost, url+chatPath, body)
+			req.ContentLength = int64(len(head) + 4 + len(tail))
+			resp, err := patient.Do(req)
 			if err == nil {
 				b.Cleanup(func() { _ = resp.Body.Close() })
 				_, err = io.ReadFull(resp.Body, make([]byte, len(textChunk)))

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/agentfsm/agentfsm/proxy/internal/dialect"
 )
 
@@ -42,12 +44,26 @@ func rejoined(start []byte, rest io.ReadCloser) io.ReadCloser {
 	}{io.MultiReader(bytes.NewReader(start), rest), rest}
 }
 
-// bodiesInMemory bounds the bytes of the requests that are kept in memory.
-const bodiesInMemory = 16 << 20
+// These bound the bytes of the requests that are being read, and of those that are
+// kept in memory afterwards.
+const (
+	bodiesBeingRead = 8 << 20
+	bodiesInMemory  = 8 << 20
+)
 
 // bodyKeeper keeps requests until their replies are over, since a nudge has to send
 // them again. When many are open at once, the later ones wait in temporary files.
-type bodyKeeper struct{ inMemory atomic.Int64 }
+type bodyKeeper struct {
+	reading  *semaphore.Weighted
+	inMemory atomic.Int64
+}
+
+// awaitRoom lets a burst of long requests be read a few at a time. No request takes
+// much of the room, so that a slow client holds nobody up.
+func (k *bodyKeeper) awaitRoom(r *http.Request) (done func(), err error) {
+	size := min(max(r.ContentLength, 0), bodiesBeingRead/16)
+	return func() { k.reading.Release(size) }, k.reading.Acquire(r.Context(), size)
+}
 
 type keptBody struct {
 	data    io.ReaderAt

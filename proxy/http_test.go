@@ -191,7 +191,7 @@ func TestAnUnreadableRequestIsPassedOnOrRefused(t *testing.T) {
 	for _, c := range []struct{ path, body, encoding, cause string }{
 		{chatPath, `{"messages":`, "", "not a JSON object"},
 		{chatPath + "/", chatRequest + "x", "", "not a JSON object"},
-		{chatPath, `{"messages":[7]}`, "", "messages[0] is not an object"},
+		{chatPath, `{"messages":["a"]}`, "", "messages[0] is not an object"},
 		{chatPath, `{"n":2,"messages":[]}`, "", "several choices"},
 		{"/v1/responses", "\x28\xb5\x2f\xfd", "zstd", `compressed with "zstd"`},
 		{"/v1/responses", `{"conversation":"c","input":"a"}`, "", "do not pass through"},

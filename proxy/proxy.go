@@ -20,6 +20,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/foreign"
@@ -90,16 +92,16 @@ func New(o Options) (*Handler, error) {
 		return nil, err
 	}
 	h := &Handler{options: o, strict: !o.Watch && o.judgesCalls(), keepAlive: 10 * time.Second}
+	h.bodies.reading = semaphore.NewWeighted(bodiesBeingRead)
 	h.tracker = track.New(track.Options{
 		Base: config, Guards: o.Guards, Strict: h.strict, Store: o.Store, Idle: o.Idle, OnRecord: o.OnRecord, OnWarning: o.OnWarning,
 	})
 	h.relay = &httputil.ReverseProxy{
-		Rewrite:       func(r *httputil.ProxyRequest) { r.SetURL(upstream) },
-		Transport:     roundTripper(h.roundTrip),
-		FlushInterval: -1,
-		BufferPool:    new(bufferPool),
-		ErrorHandler:  h.serveFailure,
-		ErrorLog:      log.New(io.Discard, "", 0), // it only has broken connections to tell of
+		Rewrite:      func(r *httputil.ProxyRequest) { r.SetURL(upstream) },
+		Transport:    roundTripper(h.roundTrip),
+		BufferPool:   new(bufferPool),
+		ErrorHandler: h.serveFailure,
+		ErrorLog:     log.New(io.Discard, "", 0), // it only has broken connections to tell of
 	}
 	return h, nil
 }
@@ -212,7 +214,7 @@ func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { retur
 // bufferPool lends small buffers, since each open stream holds one.
 type bufferPool struct{ pool sync.Pool }
 
-type buffer [8 << 10]byte
+type buffer [4 << 10]byte
 
 func (p *bufferPool) Get() []byte {
 	if b, ok := p.pool.Get().(*buffer); ok {

@@ -27,23 +27,44 @@ func (h *Handler) roundTrip(r *http.Request) (*http.Response, error) {
 	case api == nil || r.Method != http.MethodPost:
 		return h.options.Transport.RoundTrip(r)
 	}
+	e, err := h.prepare(r, api)
+	switch {
+	case err != nil:
+		return nil, err
+	case e == nil:
+		return h.options.Transport.RoundTrip(r)
+	case e.cursor != nil && e.cursor.Halt() != nil:
+		return e.halted()
+	}
+	return e.run()
+}
+
+// prepare reads a request and finds its run. It returns nil for one that has to be
+// passed on unread.
+func (h *Handler) prepare(r *http.Request, api dialect.API) (*exchange, error) {
+	done, err := h.bodies.awaitRoom(r)
+	if err != nil {
+		return nil, err
+	}
+	defer done()
 	source := cmp.Or(r.Body, io.ReadCloser(http.NoBody))
 	body, err := readBody(source, r.ContentLength)
 	if err != nil && !errors.Is(err, dialect.ErrTooLarge) {
 		return nil, &refusal{http.StatusBadRequest, "agentfsm_request", "the request broke off: " + err.Error()}
 	}
 	var req *dialect.Request
-	if err = cmp.Or(err, checkEncoding(r.Header)); err == nil {
+	err = cmp.Or(err, checkEncoding(r.Header))
+	if err == nil {
 		req, err = dialect.Read(api, body)
 	}
 	if err == nil {
-		return h.guard(r, req, body)
+		return h.open(r, req, body)
 	}
 	if refused := h.unguarded("request", err); refused != nil {
 		return nil, refused
 	}
 	r.Body = rejoined(body, source)
-	return h.options.Transport.RoundTrip(r)
+	return nil, nil
 }
 
 // unguarded warns of a body that cannot be read, or refuses it if calls must be judged.
@@ -61,7 +82,8 @@ func (h *Handler) unguarded(what string, cause error) *refusal {
 	return &refusal{status, refusedCode, fmt.Sprintf("a %s is refused, since the policy has a safety rule and the %[1]s cannot be read: %v", what, cause)}
 }
 
-func (h *Handler) guard(r *http.Request, req *dialect.Request, body []byte) (*http.Response, error) {
+// open brings a request's run up to date, and adds to the request what the guards have.
+func (h *Handler) open(r *http.Request, req *dialect.Request, body []byte) (*exchange, error) {
 	if err := h.checkPrice(req.Model); err != nil {
 		return nil, err
 	}
@@ -86,15 +108,12 @@ func (h *Handler) guard(r *http.Request, req *dialect.Request, body []byte) (*ht
 	if opened.Previous != "" {
 		body = dialect.WithPrevious(body, opened.Previous, opened.Unsent)
 	}
-	e := &exchange{Handler: h, request: r, asked: req.Options}
+	e := &exchange{Handler: h, request: r, asked: req.Options, body: h.bodies.keep(body)}
+	e.asked.Previous = cmp.Or(opened.Previous, req.Previous)
 	if purpose == step {
 		e.cursor = opened.Cursor
-		if e.cursor.Halt() != nil {
-			return e.halted(body, cmp.Or(opened.Previous, req.Previous))
-		}
 	}
-	e.body = h.bodies.keep(body)
-	return e.run()
+	return e, nil
 }
 
 // checkPrice keeps a limit on cost from failing open.
@@ -154,16 +173,21 @@ func purposeOf(header http.Header, req *dialect.Request) purpose {
 }
 
 // halted answers a request whose run has been halted, without asking the upstream.
-func (e *exchange) halted(body []byte, previous string) (*http.Response, error) {
+func (e *exchange) halted() (*http.Response, error) {
+	defer e.body.release()
 	message := e.reportHalt()
 	if e.haltsWithError() {
 		return nil, e.haltError(message)
 	}
 	joint := dialect.NewJoint(e.asked)
 	joint.Say(message)
-	if previous != "" {
+	if e.asked.Previous != "" {
+		body, err := io.ReadAll(e.body.reader())
+		if err != nil {
+			return nil, err
+		}
 		// The client will go on from this response, of which the server knows nothing.
-		unsent := track.Delivery{Turn: joint.Turn(), Response: joint.ID(), LastResponse: previous, Unsent: dialect.Input(body), Chained: true}
+		unsent := track.Delivery{Turn: joint.Turn(), Response: joint.ID(), LastResponse: e.asked.Previous, Unsent: dialect.Input(body), Chained: true}
 		if err := e.unrecorded(e.cursor.DeliverOwn(e.request.Context(), unsent)); err != nil {
 			return nil, err
 		}

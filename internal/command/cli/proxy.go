@@ -8,6 +8,8 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"runtime"
+	"runtime/debug"
 	"sync"
 	"time"
 
@@ -152,6 +154,7 @@ func serveProxy(cmd *cobra.Command, o proxy.Options, addr, journals string) erro
 	if err != nil {
 		return err
 	}
+	defer runtime.KeepAlive(tuneCollector())
 	fmt.Fprintln(cmd.OutOrStdout(), server.url)
 	fmt.Fprintf(cmd.ErrOrStderr(), "Journals go to %s. Ctrl-C stops.\n", text.Line(journals))
 	if o.Token != "" {
@@ -162,6 +165,17 @@ func serveProxy(cmd *cobra.Command, o proxy.Options, addr, journals string) erro
 		return &Failure{Code: ExitFailed, Err: err}
 	}
 	return cmd.Context().Err()
+}
+
+// tuneCollector keeps the heap close to what the open streams need. By itself that
+// would collect after every few long requests, so it returns a block to keep. The
+// block is never touched and takes no memory, but it counts as heap.
+func tuneCollector() []byte {
+	if os.Getenv("GOGC") != "" {
+		return nil
+	}
+	debug.SetGCPercent(20)
+	return make([]byte, 64<<20)
 }
 
 // proxyServer is a proxy on a port.

@@ -41,7 +41,7 @@ func (chatAPI) read(r *Request) error {
 		case "assistant":
 			r.addReply(i, i+1, cmp.Or(content(item.Get("content")), item.Get("refusal").Text()), chatCalls(item))
 		case "tool", "function":
-			r.addResult(Result{ID: item.Get("tool_call_id").Text(), Text: content(item.Get("content")), item: i, block: wholeItem})
+			r.addResult(Result{ID: item.Get("tool_call_id").Text(), content: item.Get("content"), item: i, block: wholeItem})
 		}
 	}
 	return nil

@@ -33,13 +33,13 @@ func (messagesAPI) read(r *Request) error {
 	r.addSystem(r.body.Get("system"))
 	for i, item := range r.items {
 		item = item.Open()
-		blocks := item.Get("content")
+		blocks := item.Get("content").Open()
 		switch item.Get("role").Text() {
 		case "user":
 			for j, block := range blocks.Elements() {
 				if block.Get("type").Text() == "tool_result" {
 					failed := isTrue(block.Get("is_error"))
-					r.addResult(Result{ID: block.Get("tool_use_id").Text(), Text: content(block.Get("content")), Failed: &failed, item: i, block: j})
+					r.addResult(Result{ID: block.Get("tool_use_id").Text(), content: block.Get("content"), Failed: &failed, item: i, block: j})
 				}
 			}
 			r.addPrompt(i, blocks)

@@ -71,23 +71,35 @@ type Turn struct {
 
 // Result is a result as the client sent it.
 type Result struct {
-	ID   string // of its call
-	Text string
+	ID string // of its call
 	// Failed is the error flag, or nil if the API has none.
 	Failed *bool
 
-	item  int
-	block int // its place in the item's content, or wholeItem
+	content scan.Value
+	item    int
+	block   int // its place in the item's content, or wholeItem
 }
 
 const wholeItem = -1
 
+// Spelling returns the result's text as it is written. Results are most of a long
+// history, and only the new ones are worth decoding.
+func (r Result) Spelling() []byte {
+	if r.content.Kind() != '[' {
+		return r.content.Raw
+	}
+	if parts := r.content.Elements(); len(parts) == 1 && parts[0].Has("text") {
+		return parts[0].Get("text").Raw
+	}
+	return wire.Quote(content(r.content))
+}
+
 // Unwrapped returns the result without what the client wrapped around it.
 func (r Result) Unwrapped() llm.Result {
 	if r.Failed == nil {
-		return envelope.Unflagged(r.Text)
+		return envelope.Unflagged(content(r.content))
 	}
-	return envelope.Result(llm.Result{Text: r.Text, IsError: *r.Failed})
+	return envelope.Result(llm.Result{Text: content(r.content), IsError: *r.Failed})
 }
 
 // Read reads a request's body.
@@ -124,11 +136,11 @@ func (r *Request) findHistory(key string) error {
 		return fmt.Errorf("%q is not a list", key)
 	}
 	r.historyKey = key
-	for item := range list.Each {
+	r.items = list.Elements()
+	for i, item := range r.items {
 		if item.Kind() != '{' {
-			return fmt.Errorf("%s[%d] is not an object", key, len(r.items))
+			return fmt.Errorf("%s[%d] is not an object", key, i)
 		}
-		r.items = append(r.items, item)
 	}
 	return nil
 }

@@ -53,7 +53,7 @@ func (api responsesAPI) read(r *Request) error {
 		case role == "system" || role == "developer":
 			r.addSystem(item.Get("content"))
 		case item.Has("call_id") && strings.HasSuffix(kind, "_output"):
-			r.addResult(Result{ID: item.Get("call_id").Text(), Text: content(item.Get("output")), item: i, block: wholeItem})
+			r.addResult(Result{ID: item.Get("call_id").Text(), content: item.Get("output"), item: i, block: wholeItem})
 		case role == "assistant":
 			r.addReply(replyStart, i+1, content(item.Get("content")), nil)
 		case isCall(item):

@@ -28,6 +28,7 @@ type branch struct {
 	// The tracker's lock guards these.
 	element *list.Element // nil if it is not in memory
 	keys    []string
+	anchor  string // of its latest turn
 	aside   string // the mark of the latest reply that was put aside
 	used    time.Time
 }

@@ -92,7 +92,7 @@ func (c *Cursor) catchUp(req *dialect.Request, h *history, next int) error {
 		if err != nil {
 			return err
 		}
-		c.endTurn(note{Mark: h.marks[i], Anchor: h.anchors[i], Patch: patch})
+		c.endTurn(note{Mark: h.marks[i], Anchor: h.anchors[i], extras: extras{Patch: patch}})
 	}
 	return nil
 }

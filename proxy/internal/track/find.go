@@ -15,9 +15,8 @@ const afterSummary = -1
 
 // spot is a place in a branch.
 type spot struct {
-	branch     *branch
-	count      int
-	compaction compaction
+	branch *branch
+	count  int
 	// aside is set for a reply that follows the branch's records up to count, and is
 	// not written down yet.
 	aside *Cursor
@@ -80,7 +79,7 @@ func (t *Tracker) recall(h *history, chained bool) (at spot, next int, sure bool
 func (t *Tracker) latestMark(h *history, chained bool) (at spot, next int) {
 	for i, mark := range slices.Backward(h.marks) {
 		s, found := t.index[mark]
-		if found && (chained || h.firstReply >= 0 && i >= h.firstReply || s.compaction == wentOnAfresh) {
+		if found && (chained || h.firstReply >= 0 && i >= h.firstReply || s.branch.tip().followsSummary(s.count)) {
 			return s, i + 1
 		}
 	}
@@ -125,10 +124,18 @@ func (t *Tracker) register(b *branch, first int) {
 		b.element = t.recent.PushFront(b)
 	}
 	t.touch(b)
-	for _, p := range b.tip().places[first:] {
-		for _, key := range []string{p.Mark, p.Anchor, p.Alias} {
-			t.put(key, spot{branch: b, count: p.count, compaction: p.Compaction})
-		}
+	tip := b.tip()
+	for _, p := range tip.places[first:] {
+		t.put(p.Mark, spot{branch: b, count: p.count})
+		t.put(p.Alias, spot{branch: b, count: p.count})
+	}
+	// An anchor only counts at a branch's end.
+	if t.index[b.anchor].branch == b {
+		delete(t.index, b.anchor)
+	}
+	b.anchor = tip.latest().Anchor
+	if b.anchor != "" {
+		t.index[b.anchor] = spot{branch: b, count: tip.latest().count}
 	}
 	if t.janitor == nil {
 		t.janitor = time.AfterFunc(t.Idle/2, t.sweep)
@@ -200,7 +207,7 @@ func (t *Tracker) evict(should func(*branch) bool) (err error) {
 	t.mu.Lock()
 	for t.recent.Len() > 0 && should(t.recent.Back().Value.(*branch)) {
 		b := t.recent.Remove(t.recent.Back()).(*branch)
-		for _, key := range append(b.keys, b.aside) {
+		for _, key := range append(b.keys, b.anchor, b.aside) {
 			if t.index[key].branch == b {
 				delete(t.index, key)
 			}

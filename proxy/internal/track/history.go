@@ -10,12 +10,13 @@ package track
 
 import (
 	"crypto/sha256"
+	"encoding/binary"
 	"encoding/hex"
-	"fmt"
-	"io"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/cespare/xxhash/v2"
 
 	"github.com/agentfsm/agentfsm/internal/base/digest"
 	"github.com/agentfsm/agentfsm/llm"
@@ -53,7 +54,7 @@ func (h *history) add(turn dialect.Turn) {
 	switch {
 	case turn.Kind == dialect.Results:
 		for _, r := range turn.Results {
-			fields = append(fields, r.ID, r.Text)
+			fields = append(fields, r.ID, strconv.FormatUint(xxhash.Sum64(r.Spelling()), 16))
 		}
 		anchor = append(anchor, h.anchors[max(len(h.anchors)-1, 0):]...)
 	case len(turn.Calls) > 0:
@@ -112,10 +113,11 @@ func identified(turn dialect.Turn) bool {
 }
 
 func hash(fields ...string) string {
-	h := sha256.New()
+	data := make([]byte, 0, 256)
 	for _, field := range fields {
-		fmt.Fprint(h, len(field), ":")
-		_, _ = io.WriteString(h, field) // a hash never fails
+		data = binary.AppendUvarint(data, uint64(len(field)))
+		data = append(data, field...)
 	}
-	return hex.EncodeToString(h.Sum(nil)[:10])
+	sum := sha256.Sum256(data)
+	return hex.EncodeToString(sum[:10])
 }

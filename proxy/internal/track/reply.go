@@ -71,7 +71,9 @@ type Delivery struct {
 func (c *Cursor) Deliver(ctx context.Context, d Delivery) error {
 	h := c.history
 	h.add(d.Turn)
-	n := note{Mark: h.end(), Anchor: h.anchors[0], Patch: dialect.Patch{Items: d.Items, After: d.After}, Withheld: d.Withheld}
+	n := note{Mark: h.end(), Anchor: h.anchors[0]}
+	n.Patch = dialect.Patch{Items: d.Items, After: d.After}
+	n.Withheld = d.Withheld
 	if d.Response != "" {
 		n.Alias = h.responseKey(d.Response)
 	}

@@ -20,9 +20,14 @@ const (
 
 // note ties a record to the client's history.
 type note struct {
-	Mark   string        `json:"mark"`
-	Anchor string        `json:"anchor,omitempty"`
-	Patch  dialect.Patch `json:"patch,omitzero"`
+	Mark   string `json:"mark"`
+	Anchor string `json:"anchor,omitempty"`
+	extras
+}
+
+// extras are what few turns have.
+type extras struct {
+	Patch dialect.Patch `json:"patch,omitzero"`
 	// Withheld holds a result for each call of a reply that the client did not get,
 	// by the call's index from 0.
 	Withheld map[int]string `json:"withheld,omitempty"`
@@ -38,6 +43,9 @@ type note struct {
 	Compaction compaction `json:"compaction,omitempty"`
 }
 
+// noExtras is shared by the places that have none, which keeps a long run small.
+var noExtras = new(extras)
+
 // compaction says what part a record has in the client's compaction of its history.
 type compaction string
 
@@ -49,7 +57,8 @@ const (
 
 // place is a note, and the number of records up to it.
 type place struct {
-	note
+	Mark, Anchor string
+	*extras
 	count int
 }
 
@@ -118,7 +127,11 @@ func (s *state) follow(rec fsm.Record) {
 }
 
 func (s *state) endTurn(n note) {
-	s.places = append(s.places, place{n, s.count})
+	p := place{Mark: n.Mark, Anchor: n.Anchor, extras: noExtras, count: s.count}
+	if !n.Patch.IsZero() || len(n.Withheld) > 0 || n.Alias != "" || n.Compaction != "" {
+		p.extras = new(n.extras)
+	}
+	s.places = append(s.places, p)
 	if !s.hasOpenCalls() {
 		s.step = nil
 	}
@@ -132,7 +145,7 @@ func (s *state) hasOpenCalls() bool {
 // latest returns the last place, or the zero one.
 func (s *state) latest() place {
 	if len(s.places) == 0 {
-		return place{}
+		return place{extras: noExtras}
 	}
 	return s.places[len(s.places)-1]
 }
@@ -182,4 +195,9 @@ func (s *state) unique(anchor string) bool {
 		}
 	}
 	return found == 1
+}
+
+// followsSummary reports whether the client's history began anew after count records.
+func (s *state) followsSummary(count int) bool {
+	return slices.ContainsFunc(s.places, func(p place) bool { return p.count == count && p.Compaction == wentOnAfresh })
 }

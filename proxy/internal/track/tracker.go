@@ -86,7 +86,7 @@ func (t *Tracker) Compact(ctx context.Context, req *dialect.Request, session str
 		summarised.Turns = req.Turns[:n-1]
 	}
 	h := newHistory(&summarised, session, t.Base.Shadow)
-	n := note{Mark: h.end(), Compaction: askedAtWork}
+	n := note{Mark: h.end(), extras: extras{Compaction: askedAtWork}}
 	if h.lastReply == len(h.turns)-1 {
 		n.Compaction = askedAtRest
 	}
@@ -194,6 +194,6 @@ func (c *Cursor) goOnFromSummary(h *history) (next int, err error) {
 		next--
 	}
 	err = c.record(fsm.Event{Kind: fsm.EventForget})
-	c.endTurn(note{Mark: h.marks[next-1], Compaction: wentOnAfresh})
+	c.endTurn(note{Mark: h.marks[next-1], extras: extras{Compaction: wentOnAfresh}})
 	return next, err
 }
