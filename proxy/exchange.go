@@ -3,6 +3,7 @@ package proxy
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"slices"
@@ -150,7 +151,14 @@ func (b streamBody) Close() error {
 }
 
 // relayStream returns an error if the client's stream has to break off.
-func (e *exchange) relayStream(upstream io.Reader) error {
+func (e *exchange) relayStream(upstream io.Reader) (err error) {
+	// The server recovers only its own goroutines, and a store or a callback may panic.
+	defer func() {
+		if p := recover(); p != nil {
+			err = fmt.Errorf("a stream was cut off by a panic: %v", p)
+			e.options.OnWarning(err)
+		}
+	}()
 	answer, err := dialect.ReadStream(e.asked, upstream, e.client, e.strict)
 	if e.request.Context().Err() != nil {
 		return e.request.Context().Err()
