@@ -124,7 +124,7 @@ var requestCases = []readCase{
 	{"a result that was shortened later", request(ask, callX, answerX) + request(ask, callX, strings.Replace(answerX, `"A"`, `"…"`, 1), say, otherAsk),
 		"0 openai-chat: > q | " + calledX + " | a | > r"},
 	{"equal runs", strings.Repeat(request(ask, callX, answerX), 2), "0 openai-chat: > q | " + calledX + "¶1 openai-chat: > q | " + calledX},
-	{"trials", `{"reward":0,"messages":[ASK,` + callX + `,` + answerX + `]}¶{"reward":1,"messages":[ASK,` + callX + `,` + answerX + `,SAY]}`,
+	{"trials", `{"reward":0,"messages":[ASK,` + callX + `,` + answerX + `]}¶{"reward":1,"model":"m","messages":[ASK,` + callX + `,` + answerX + `,SAY]}`,
 		"0 openai-chat: > q | " + calledX + "¶1 openai-chat: > q | " + calledX + " | a"},
 	{"a torn request", request(ask) + request(otherAsk, say) + request(ask, say, otherAsk) + `{"mod`,
 		"0 openai-chat: > q | a | > r¶warning line 4: the last line is torn and was left out; the file may still be being written¶1 openai-chat: > r | a"},
