@@ -30,12 +30,13 @@ type setup struct {
 // reservedNames are those that a user's guard cannot have. The list never grows,
 // because a user's guard may already have the name of a newer built-in one.
 var reservedNames = []string{
-	"retry", "repeat", "loop", "budget", "compaction", byNudge, byApproval, byValidate, byMachine,
+	"retry", byRepeat, "loop", "budget", "compaction", byNudge, byApproval, byValidate, byMachine,
 }
 
-// The machine gives a few verdicts itself, under these names.
+// The machine gives a few verdicts itself, or has to know them, under these names.
 const (
 	byNudge    = "nudge"
+	byRepeat   = "repeat"
 	byApproval = "approval"
 	byValidate = "validate"
 	byMachine  = "machine"

@@ -41,8 +41,8 @@ func (mv *move) noteWork() {
 // To renew it for any call would let a model that only rereads be nudged on and on.
 func (mv *move) renewNudges() {
 	for i, s := range mv.summaries {
-		// The nudge guard answers a call only if it is a repeat.
-		if !s.IsError && !s.Repeats && mv.answeredBy(i+1) != byNudge {
+		// A result that the repeat guard supplies is new, but its call is not.
+		if !s.IsError && !s.Repeats && mv.answeredBy(i+1) != byRepeat {
 			mv.View.Streaks.Nudges = 0
 		}
 	}

@@ -48,16 +48,6 @@ func (g nudge) OnStop(v *View) Verdict {
 	return verdict
 }
 
-// OnCall keeps a plain nudge from making the model write the same thing twice, which
-// would double an appended line. Other tools are let be: to run a command again is
-// how a model checks its work.
-func (g nudge) OnCall(v *View, c *Call) Verdict {
-	if !c.Rechecks || !v.Work.Answered || v.Work.Resumed || !hasSucceeded(v, c) {
-		return Verdict{}
-	}
-	return Verdict{Action: Supply, Text: g.text("nudge.done_before"), Cause: "after a plain nudge, the call repeats a change that was made"}
-}
-
 // withoutNudge settles an objection once no nudge is left. A failing check is the
 // machine's to settle, since that must not depend on this guard being on.
 func withoutNudge(v *View, o objection) Verdict {
