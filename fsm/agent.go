@@ -81,11 +81,10 @@ func (a *Agent) Run(ctx context.Context, prompt string, opts ...Option) (Result,
 // differ. If ctx ends while calls still wait for approval, they go on waiting.
 //
 // The agent must have each guard and check that the run had, and each tool that it
-// has not retired ([WithRetiredTools]). A call with a
-// recorded result is never run again. One that started and has none is run again
-// only if its tool is read-only or idempotent; otherwise the model is told that
-// its outcome is unknown. Without a prompt, a run that ended for a reason that
-// needs one is returned as it stands.
+// has not retired ([WithRetiredTools]). A call with a recorded result is never run
+// again. One that started and has none is run again only if its tool is read-only or
+// idempotent; otherwise the model is told that its outcome is unknown. Without a
+// prompt, a run that ended for a reason that needs one is returned as it stands.
 func (a *Agent) Resume(ctx context.Context, j Journal, opts ...Option) (Result, error) {
 	s := a.newSession(opts)
 	if err := s.inbox.claim(); err != nil {

@@ -26,6 +26,10 @@ func (s *Session) Open(opts ...Option) (Config, []guards.Warning, error) {
 		return s.config, s.warnings, nil
 	}
 	s.addOptions(opts)
+	if s.inbox != nil {
+		s.inbox = nil
+		return Config{}, nil, errors.New("WithInbox is for Run and Resume; the host of a session records EventSteer itself")
+	}
 	err := s.open()
 	if err == nil && !s.empty() {
 		// Hosts that take turns at one run differ in such things as their folder.

@@ -70,6 +70,9 @@ func (Tracker) NoteFailures(v *View, c *Call) {
 	deed := newDeed(v, c)
 	if !c.Result.IsError {
 		v.Work.Failed = madeGood(v.Work.Failed, deed, c.Args)
+		if len(v.Work.Failed) == 0 {
+			v.Work.Failed = nil // That is how a saved state gives it back.
+		}
 		return
 	}
 	// A model that does its work a second time is often told that it is done already.

@@ -118,6 +118,7 @@ func randomRun(t *rapid.T) (records []fsm.Record) {
 	feed := func(ev fsm.Event) {
 		now = now.Add(time.Second)
 		ev.Time = now
+		ev.Summarisable = n(0, 3) == 0
 		rec := must(m.Decide(ev))(t)
 		records = append(records, must(rec, m.Apply(rec))(t))
 	}
@@ -141,6 +142,10 @@ func randomRun(t *rapid.T) (records []fsm.Record) {
 			}
 		case n(0, 30) == 17:
 			ev = fsm.Event{Kind: fsm.EventCancel}
+		case n(0, 15) == 7:
+			ev = fsm.Event{Kind: fsm.EventSteer, Text: "And this."}
+		case e.Kind == fsm.EffectSummary:
+			ev = fsm.Event{Kind: fsm.EventSummary, Text: "The gist.", Replaces: 2, Keep: e.Step - 1}
 		case e.Kind == fsm.EffectRequest:
 			ev = randomAnswer(n)
 		case e.Kind == fsm.EffectApproval:

@@ -107,6 +107,7 @@ func (r *rerun) feed(ev fsm.Event) {
 		return
 	}
 	ev.Resumed, r.rested = r.rested, false
+	ev.Summarisable = r.was.Summarisable // A result that a verdict gave has no event of its own.
 	if r.rec, r.err = r.machine.Decide(ev); r.err != nil {
 		return
 	}
@@ -120,10 +121,12 @@ func (r *rerun) feed(ev fsm.Event) {
 // obeyVeto takes a nudge or retry that the recorded run took too, so that it
 // counts towards its limit.
 func (r *rerun) obeyVeto() {
-	if len(r.rec.Verdicts) != 1 || len(r.was.Verdicts) == 0 {
+	// With a message unread, a run goes on to the request guards even without its veto.
+	given := slices.DeleteFunc(slices.Clone(r.rec.Verdicts), func(v guards.Verdict) bool { return v.Hook == transitions.RequestHook })
+	if len(given) != 1 || len(r.was.Verdicts) == 0 {
 		return
 	}
-	now, was := r.rec.Verdicts[0], r.was.Verdicts[0]
+	now, was := given[0], r.was.Verdicts[0]
 	if was.Ignored || was.Action != now.Action || now.Action != guards.Nudge && now.Action != guards.Retry {
 		return
 	}

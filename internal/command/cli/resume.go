@@ -19,6 +19,7 @@ func resumeCommand() *cobra.Command {
 	var flags liveFlags
 	var decisions DecisionFlags
 	var attach attachFlag
+	var retired []string
 	cmd := &cobra.Command{
 		Use:   "resume [flags] JOURNAL [PROMPT]",
 		Short: "Go on after a crash, a pause or an end",
@@ -33,18 +34,21 @@ and has none is not either: the model is told that its outcome is unknown.`,
   agentfsm resume run.jsonl --deny --call 3.1 --reason "use the staging server"
   agentfsm resume run.jsonl "Now add a test"`,
 		Args: Args(1, 2),
-		RunE: func(cmd *cobra.Command, args []string) error { return resume(cmd, &flags, &decisions, attach, args) },
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return resume(cmd, &flags, &decisions, attach, retired, args)
+		},
 	}
 	flags.bind(cmd)
 	attach.bind(cmd)
 	cmd.Flags().BoolVar(&decisions.Approve, "approve", false, "run the waiting calls")
 	decisions.Bind(cmd)
 	cmd.Flags().StringVar(&decisions.by, "by", "", "`who` approves or denies, for the journal")
+	cmd.Flags().StringSliceVar(&retired, "retired", nil, "go on without this `tool`, which the run had")
 	cmd.MarkFlagsMutuallyExclusive("approve", "deny")
 	return cmd
 }
 
-func resume(cmd *cobra.Command, flags *liveFlags, decisions *DecisionFlags, attach attachFlag, args []string) error {
+func resume(cmd *cobra.Command, flags *liveFlags, decisions *DecisionFlags, attach attachFlag, retired, args []string) error {
 	if len(attach) > 0 && len(args) == 1 {
 		return errors.New("--attach needs a PROMPT to come with")
 	}
@@ -91,7 +95,7 @@ func resume(cmd *cobra.Command, flags *liveFlags, decisions *DecisionFlags, atta
 	if err != nil {
 		return err
 	}
-	result, err := agent.Resume(cmd.Context(), j, append(opts, attachments)...)
+	result, err := agent.Resume(cmd.Context(), j, append(opts, attachments, fsm.WithRetiredTools(retired...))...)
 	return live.report(result, err, path)
 }
 
