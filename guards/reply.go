@@ -49,14 +49,14 @@ func (f callForm) markedIn(reply string) bool {
 // take it for one. The first group of each is the tool's name.
 var callForms = []callForm{
 	// Chat templates' own markup, which has no place in an answer.
-	{[]string{"<"}, regexp.MustCompile(`<(?:[\w-]+:)?(?:function|invoke|tool|tool_call|tool_use)(?:=|\s+name=)["']?` + toolPattern)},
-	{[]string{"<", "[TOOL_CALLS]"}, regexp.MustCompile(`(?s)(?:<tool_call>|<tool_use>|<function_call>|\[TOOL_CALLS\]|<\|python_tag\|>|<\|tool_call\w*\|>).{0,80}?(?:["']name["']\s*:\s*["']|<(?:tool_)?name>)` + toolPattern)},
-	{[]string{"<", "[TOOL_CALLS]", "to=functions."}, regexp.MustCompile(`(?:<tool_call>|\[TOOL_CALLS\]|<｜tool▁sep｜>|<\|tool_call\w*\|>|\bto=functions\.)\s*\[?` + toolPattern)},
+	{[]string{"function", "invoke", "<tool", ":tool"}, regexp.MustCompile(`<(?:[\w-]+:)?(?:function|invoke|tool|tool_call|tool_use)(?:=|\s+name=)["']?` + toolPattern)},
+	{[]string{"<tool_", "<function_", "<|", "[TOOL_CALLS]"}, regexp.MustCompile(`(?s)(?:<tool_call>|<tool_use>|<function_call>|\[TOOL_CALLS\]|<\|python_tag\|>|<\|tool_call\w*\|>).{0,80}?(?:["']name["']\s*:\s*["']|<(?:tool_)?name>)` + toolPattern)},
+	{[]string{"<tool_", "<｜", "<|", "[TOOL_CALLS]", "to=functions."}, regexp.MustCompile(`(?:<tool_call>|\[TOOL_CALLS\]|<｜tool▁sep｜>|<\|tool_call\w*\|>|\bto=functions\.)\s*\[?` + toolPattern)},
 	// A JSON object that starts the reply, whatever the model goes on to claim.
-	{[]string{"}"}, regexp.MustCompile("^(?:```\\w*)?[\\s\\[]*\\{\\s*" + nameKey + `\s*,\s*` + argumentsKey)},
+	{argumentsMarks, regexp.MustCompile("^(?:```\\w*)?[\\s\\[]*\\{\\s*" + nameKey + `\s*,\s*` + argumentsKey)},
 	// A JSON object that ends the reply, with the name before or after the arguments.
-	{[]string{"}"}, regexp.MustCompile(`(?s)` + nameKey + `\s*,\s*` + argumentsKey + `.*\}` + replyEnd)},
-	{[]string{"}"}, regexp.MustCompile(`(?s)\{\s*` + argumentsKey + `.*,\s*` + nameKey + `\s*\}` + replyEnd)},
+	{argumentsMarks, regexp.MustCompile(`(?s)` + nameKey + `\s*,\s*` + argumentsKey + `.*\}` + replyEnd)},
+	{argumentsMarks, regexp.MustCompile(`(?s)\{\s*` + argumentsKey + `.*,\s*` + nameKey + `\s*\}` + replyEnd)},
 	// ReAct.
 	{[]string{"Action Input:"}, regexp.MustCompile(`(?m)^Action:\s*` + toolPattern + `\s*\nAction Input:`)},
 }
@@ -73,6 +73,9 @@ const (
 	argumentsKey = `["'](?:arguments|parameters|args|input|action_input)["']\s*:`
 	replyEnd     = "[\\s\\]};`]*(?:</[\\w:]+>\\s*)*$"
 )
+
+// argumentsMarks are the ends of the keys that argumentsKey matches.
+var argumentsMarks = []string{`ts"`, `rs"`, `gs"`, `ut"`, "ts'", "rs'", "gs'", "ut'"}
 
 // inlineCode is how an answer quotes markup when it explains it.
 var inlineCode = regexp.MustCompile("(^|[^`])`[^`\n]+`")
@@ -91,7 +94,9 @@ func writtenCall(reply string, v *View) string {
 		return ""
 	}
 	// A reply that is nothing but quoted code explains nothing.
-	reply = cmp.Or(inlineCode.ReplaceAllString(reply, "$1"), reply)
+	if strings.Contains(reply, "`") {
+		reply = cmp.Or(inlineCode.ReplaceAllString(reply, "$1"), reply)
+	}
 	for _, form := range forms {
 		if !form.markedIn(reply) {
 			continue

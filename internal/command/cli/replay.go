@@ -117,6 +117,11 @@ func (f *replayFlags) mode(s *replaySession) (replayMode, error) {
 }
 
 func (f *replayFlags) run(cmd *cobra.Command, paths []string) error {
+	// A replay keeps little and throws much away, so the collector would run every few
+	// megabytes and take a fifth of the time. It counts this block as live, and waits.
+	headroom := make([]byte, 32<<20)
+	defer runtime.KeepAlive(headroom)
+
 	if err := f.check(cmd); err != nil {
 		return &Failure{Code: ExitUsage, Err: err, Hint: "see " + cmd.CommandPath() + " --help"}
 	}
