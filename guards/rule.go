@@ -100,8 +100,8 @@ func compileRules(list []Rule) ([]matcher, error) {
 	return matchers, nil
 }
 
-// matches errs on the safe side. A rule that allows needs every value that an
-// argument holds to match, and the others need only one reading of one value.
+// matches errs on the safe side. A rule that allows needs every meaning of every
+// value of an argument to match, and the others need only one reading of one value.
 // Arguments that cannot be read match every rule but those that allow.
 func (m *matcher) matches(c *Call) bool {
 	if !globMatches(m.Tool, c.Name) {
@@ -111,8 +111,9 @@ func (m *matcher) matches(c *Call) bool {
 		values, readable := argument.Values(c.Args, name)
 		var matched bool
 		if m.Action == RuleAllow {
-			misses := func(value argument.Value) bool { return !pattern.MatchString(value.Meaning()) }
-			matched = len(values) > 0 && !slices.ContainsFunc(values, misses)
+			misses := func(meaning string) bool { return !pattern.MatchString(meaning) }
+			doubtful := func(value argument.Value) bool { return slices.ContainsFunc(value.Meanings(), misses) }
+			matched = len(values) > 0 && !slices.ContainsFunc(values, doubtful)
 		} else {
 			hits := func(value argument.Value) bool { return slices.ContainsFunc(value.Readings(), pattern.MatchString) }
 			matched = !readable || slices.ContainsFunc(values, hits)

@@ -14,7 +14,7 @@ import (
 type Value struct {
 	text   string
 	number bool
-	path   bool
+	path   bool // by the argument's name
 }
 
 // pathName matches the names that tools give to arguments which hold a path.
@@ -48,9 +48,7 @@ func leaves(decoder *json.Decoder, isPath bool) (values []Value) {
 	token, _ := decoder.Token()
 	switch token := token.(type) {
 	case string:
-		// A path can hide under any name, but only ".." changes what it means.
-		climbs := strings.Contains("/"+token+"/", "/../") && !strings.ContainsAny(token, " \t\n:")
-		return []Value{{text: token, path: token != "" && (isPath || climbs)}}
+		return []Value{{text: token, path: token != "" && isPath}}
 	case json.Number:
 		return []Value{{text: token.String(), number: true}}
 	case bool:
@@ -67,40 +65,61 @@ func leaves(decoder *json.Decoder, isPath bool) (values []Value) {
 	return values
 }
 
-// Meaning returns the value in its plainest form: a path cleaned, and a number
-// without an exponent or trailing zeros.
-func (v Value) Meaning() string {
-	if v.path {
-		return path.Clean(strings.ReplaceAll(v.text, `\`, "/"))
-	}
+// mayBePath also finds a path under another name, if ".." changes what it means.
+func (v Value) mayBePath() bool {
+	return v.path || strings.Contains("/"+v.text+"/", "/../") && !strings.ContainsAny(v.text, " \t\n:")
+}
+
+// Meanings returns each plain form in which a tool may take the value: a path cleaned,
+// and a number without an exponent or trailing zeros. Most values have only one.
+func (v Value) Meanings() []string {
 	if v.number && strings.ContainsAny(v.text, ".eE") {
 		if n, err := strconv.ParseFloat(v.text, 64); err == nil {
-			return strconv.FormatFloat(n, 'f', -1, 64)
+			return []string{strconv.FormatFloat(n, 'f', -1, 64)}
 		}
 	}
-	return v.text
+	if !v.mayBePath() {
+		return []string{v.text}
+	}
+	meanings := []string{path.Clean(strings.ReplaceAll(v.text, `\`, "/"))}
+	if strings.Contains(v.text, `\`) && strings.Contains(v.text, "..") {
+		// Where a backslash is part of a name, ".." leads somewhere else.
+		meanings = append(meanings, path.Clean(v.text))
+	}
+	if !v.path {
+		// It may as well be a command, such as "reboot;/../ls".
+		meanings = append(meanings, v.text)
+	}
+	return meanings
+}
+
+// Readings returns the value as it stands, its meanings, and each other form that it
+// may be taken to have.
+func (v Value) Readings() []string {
+	readings := []string{v.text}
+	for _, meaning := range v.Meanings() {
+		readings = append(readings, meaning)
+		if v.mayBePath() {
+			readings = append(readings, tails(meaning)...)
+		}
+	}
+	return readings
 }
 
 // maxTails bounds the work on a path that has very many parts.
 const maxTails = 256
 
-// Readings returns each form that the value may be taken to have. A path that is
-// absolute, or that starts by leaving the folder, may lead back into it at any of
-// its parts, so each tail of it is one.
-func (v Value) Readings() []string {
-	meaning := v.Meaning()
-	readings := []string{v.text, meaning}
-	outside := strings.HasPrefix(meaning, "/") || strings.HasPrefix(meaning, "../") || strings.Index(meaning, ":/") == 1
-	if !v.path || !outside {
-		return readings
-	}
-	for range maxTails {
-		_, tail, found := strings.Cut(meaning, "/")
+// tails returns each tail of a path that is absolute, or that starts by leaving the
+// folder, since it may lead back into the folder at any of its parts.
+func tails(name string) (all []string) {
+	outside := strings.HasPrefix(name, "/") || strings.HasPrefix(name, "../") || strings.Index(name, ":/") == 1
+	for outside && len(all) < maxTails {
+		_, tail, found := strings.Cut(name, "/")
 		if !found {
 			break
 		}
-		readings = append(readings, tail)
-		meaning = tail
+		all = append(all, tail)
+		name = tail
 	}
-	return readings
+	return all
 }
