@@ -3,6 +3,7 @@ package fsm
 import (
 	"fmt"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/agentfsm/agentfsm/internal/base/text"
 	"github.com/agentfsm/agentfsm/states"
@@ -30,7 +31,7 @@ func handOver(end *Result) string {
 		}
 		for j, result := range msg.Results {
 			call := end.Messages[i-1].Calls[j]
-			results = append(results, fmt.Sprintf("%s %s\n%s", call.Name, text.Brief(call.Args, 200), text.Clip(result.Text, handedLength)))
+			results = append(results, fmt.Sprintf("%s %s\n%s", call.Name, text.Brief(call.Args, 200), firstLines(result.Text)))
 		}
 	}
 	parts := []string{strings.TrimSpace(report)}
@@ -41,4 +42,15 @@ func handOver(end *Result) string {
 		parts = append(parts, "Its last calls, with their results:\n"+strings.Join(results[max(len(results)-handedResults, 0):], "\n\n"))
 	}
 	return strings.Join(parts, "\n\n")
+}
+
+// firstLines cuts a long result between two lines. The parent's guards have yet to see
+// it, and one that redacts would not recognise half of a secret.
+func firstLines(result string) string {
+	head := text.Head(result, handedLength)
+	if head == result {
+		return result
+	}
+	head = head[:max(strings.LastIndexByte(head, '\n'), 0)]
+	return strings.TrimSpace(head + text.Gap(utf8.RuneCountInString(result[len(head):])))
 }

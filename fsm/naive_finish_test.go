@@ -318,7 +318,11 @@ func TestInvariantsHoldAcrossRestarts(t *testing.T) {
 			if len(verdictsOf(rec, "restart", guards.Restart)) > 0 {
 				restarts++
 				total++
-				if tail := messages[len(messages)-2:]; restarts > 2 || tail[0].Role != llm.User || !tail[1].Automatic {
+				end := len(messages)
+				for end > 2 && messages[end-1].Role == llm.User && !messages[end-1].Automatic {
+					end-- // A message that was unread comes after the restart's.
+				}
+				if tail := messages[end-2 : end]; restarts > 2 || tail[0].Role != llm.User || !tail[1].Automatic {
 					t.Fatalf("restart %d leaves %s", restarts, toJSON(t, messages))
 				}
 			}

@@ -3,13 +3,10 @@ package fsm
 import (
 	"bytes"
 	"encoding/json"
-	"fmt"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/agentfsm/agentfsm/guards"
-	"github.com/agentfsm/agentfsm/internal/base/registry"
 	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/states"
 	"github.com/agentfsm/agentfsm/transitions"
@@ -29,6 +26,7 @@ type Conversation struct {
 	readOnly  []string // the tools whose calls change nothing
 	workflow  guards.Workflow
 	phase     string
+	entering  string      // the phase that waits for approval
 	phaseTurn llm.Message // with which the phase began
 	// task is the place of the latest prompt among the messages.
 	task int
@@ -52,6 +50,7 @@ func (c *Conversation) Apply(rec Record) { c.apply(&rec) }
 
 func (c *Conversation) apply(rec *Record) {
 	before := len(c.messages)
+	phaseWaited := c.entering != ""
 	c.takeIn(&rec.Event)
 	c.answer.judge(rec)
 	c.settings.takeIn(rec)
@@ -81,9 +80,31 @@ func (c *Conversation) apply(rec *Record) {
 	if len(rec.Edges) > 0 {
 		c.addUnread(rec.Step)
 	}
-	if n := len(c.messages); rec.Reason != "" && n > before {
-		c.lastWord = c.messages[n-1].Role == llm.Assistant
+	switch {
+	case c.entering != "":
+		// Whatever stops the run now, it goes on with that phase, which needs the answer.
+	case rec.Reason != "" && (len(c.messages) > before || phaseWaited):
+		c.lastWord = c.endsOnReply()
+	case phaseWaited && c.endsOnReply():
+		c.askAgain() // A new workflow lacks the phase to which the answer led.
 	}
+}
+
+func (c *Conversation) endsOnReply() bool {
+	return len(c.messages) > 0 && c.messages[len(c.messages)-1].Role == llm.Assistant
+}
+
+// askAgain takes back the last reply. A request that ended on the model's own reply
+// would be a prefill, which some providers refuse.
+func (c *Conversation) askAgain() {
+	c.truncate(len(c.messages) - 1)
+	c.answer.askAgain()
+}
+
+// truncate keeps the first n messages, and leaves earlier requests as they were.
+func (c *Conversation) truncate(n int) {
+	c.messages = slices.Clip(c.messages[:n])
+	c.steps = c.steps[:n]
 }
 
 func (c *Conversation) nudge(v guards.Verdict, step int) {
@@ -92,48 +113,6 @@ func (c *Conversation) nudge(v guards.Verdict, step int) {
 	if v.RequireCall && len(c.tools) > 0 {
 		c.settings.own.ToolChoice = llm.CallRequired
 	}
-}
-
-// restart sets aside all that came after the user's latest turn, but for a summary.
-func (c *Conversation) restart(v guards.Verdict, step int) {
-	kept := len(c.messages)
-	for kept > 0 && (c.messages[kept-1].Role != llm.User || c.messages[kept-1].Automatic) && !isSummary(&c.messages[kept-1]) {
-		kept--
-	}
-	c.messages = slices.Clip(c.messages[:kept])
-	c.steps = c.steps[:kept]
-	c.answer = answer{}
-	// The step is another for each restart, and the same when the run is resumed.
-	c.settings.own = llm.Settings{MinTemperature: v.Temperature, Seed: new(int64(step))}
-	registry.ForgetContents(c.notes)
-	if c.phase != "" {
-		c.add(c.phaseTurn, step)
-	}
-	c.nudge(v, step)
-}
-
-// changePhase adds the turn with which a phase begins, unless that must wait.
-func (c *Conversation) changePhase(v guards.Verdict, step int) {
-	if v.Action == guards.Ask {
-		// If the run ends while it waits, this answer was its last word.
-		c.lastWord = v.Hook == transitions.StopHook
-		return
-	}
-	shown := c.shownTools()
-	c.phase = v.Phase
-	if !sameJSON(shown, c.shownTools()) {
-		c.markStale()
-	}
-	c.phaseTurn = llm.Message{Role: llm.User, Text: v.Text, Automatic: true}
-	c.add(c.phaseTurn, step)
-}
-
-// shownTools returns the tools that the phase does not hide.
-func (c *Conversation) shownTools() []llm.ToolSpec {
-	if c.phase == "" {
-		return c.tools
-	}
-	return slices.DeleteFunc(slices.Clone(c.tools), func(t llm.ToolSpec) bool { return c.workflow.Hides(c.phase, t.Name) })
 }
 
 // closesStep reports whether the open calls all have their results after a record.
@@ -173,6 +152,8 @@ func (c *Conversation) takeIn(ev *Event) {
 		c.prompt(ev)
 	case ev.Kind == EventSteer:
 		c.unread = append(c.unread, llm.Message{Role: llm.User, Text: ev.Text, Attachments: ev.Attachments})
+	case ev.Kind == EventApproval:
+		c.entering = ""
 	case ev.Kind == EventCancel:
 		c.breakOff(ev)
 	case ev.Kind == EventSummary:
@@ -214,12 +195,12 @@ func (c *Conversation) configure(config *Config) {
 	c.system = system
 	c.tools = specs
 	c.maxResult = config.MaxResult
-	c.workflow = config.Policy.Workflow
+	c.setWorkflow(config.Policy.Workflow)
 }
 
 func (c *Conversation) prompt(ev *Event) {
 	for _, msg := range ev.History {
-		if msg.Role == llm.User && !msg.Automatic {
+		if isUsers(&msg) {
 			c.task = len(c.messages)
 		}
 		c.add(msg, 0)
@@ -231,12 +212,7 @@ func (c *Conversation) prompt(ev *Event) {
 		c.answer = answer{}
 		c.settings.own = llm.Settings{}
 	} else if c.lastWord {
-		// To go on without text is to ask again. A request that ended on the
-		// model's own reply would be a prefill, which some providers refuse.
-		last := len(c.messages) - 1
-		c.messages = slices.Clip(c.messages[:last])
-		c.steps = c.steps[:last]
-		c.answer.askAgain()
+		c.askAgain()
 	}
 	c.lastWord = false
 }
@@ -271,53 +247,6 @@ func (c *Conversation) add(msg llm.Message, step int) {
 	c.steps = append(c.steps, step)
 	c.lastWord = false
 	c.afterNudge = false
-}
-
-// compact stubs what a verdict names of the steps before its Keep. Like markStale it
-// works on copies, because a model may have kept an earlier request.
-func (c *Conversation) compact(v guards.Verdict) {
-	keep := v.Keep
-	c.markStale()
-	for i := range c.messages {
-		msg := &c.messages[i]
-		if c.steps[i] >= keep {
-			break
-		}
-		msg.Results = slices.Clone(msg.Results)
-		for j, r := range msg.Results {
-			if len(r.Text) > longResult {
-				msg.Results[j].Text = fmt.Sprintf("[This result of %d characters was removed to free context.]", utf8.RuneCountInString(r.Text))
-			}
-		}
-	}
-	c.stubAttachments(keep)
-	if v.Shorten == guards.ByArguments {
-		c.stubArguments(keep)
-	}
-}
-
-func (c *Conversation) markStale() {
-	c.messages = slices.Clone(c.messages)
-	for i := range c.messages {
-		markStale(&c.messages[i])
-	}
-	markStale(&c.open)
-}
-
-func markStale(msg *llm.Message) {
-	stale := func(p *llm.Payload) *llm.Payload {
-		if p == nil {
-			return nil
-		}
-		marked := *p
-		marked.Stale = true
-		return &marked
-	}
-	msg.Payload = stale(msg.Payload)
-	msg.Calls = slices.Clone(msg.Calls)
-	for i := range msg.Calls {
-		msg.Calls[i].Payload = stale(msg.Calls[i].Payload)
-	}
 }
 
 // Request returns what the model is to be shown next. Later records do not

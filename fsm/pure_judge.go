@@ -161,17 +161,20 @@ func (mv *move) askAboutApproversArgs() {
 
 // isNew reports whether a verdict counts when a guard is asked about a call again.
 // What it has said before is not said twice. So an approval stands, unless a guard
-// has rewritten the arguments since it was asked for.
+// of the user's has rewritten the arguments since it was asked for.
 func (mv *move) isNew(v guards.Verdict) bool {
 	if v.Action == guards.Notice || v.Action == guards.Remember {
 		return false
+	}
+	if v.Guard == byValidate {
+		return true // No tool may get arguments that do not fit its schema.
 	}
 	for _, old := range slices.Backward(mv.View.Step.Verdicts) {
 		switch {
 		case old.Index != v.Index:
 		case old.Guard == v.Guard && old.Action == v.Action:
 			return false
-		case v.Action == guards.Ask && old.Action == guards.Rewrite && old.Guard != byApproval:
+		case v.Action == guards.Ask && old.Action == guards.Rewrite && old.Guard != byApproval && old.Guard != byValidate:
 			return true
 		}
 	}

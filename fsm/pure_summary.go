@@ -168,18 +168,9 @@ func newestResults(messages []llm.Message) int {
 func (c *Conversation) staysWhole(i int) bool {
 	msg := &c.messages[i]
 	if msg.Automatic {
-		return c.phase != "" && i == c.phaseStart()
+		return i == c.phaseStart()
 	}
 	return msg.Role == llm.User && (i == 0 || i >= c.task)
-}
-
-// phaseStart returns the place of the turn with which the present phase began, or -1.
-func (c *Conversation) phaseStart() int {
-	i := len(c.messages) - 1
-	for i >= 0 && (!c.messages[i].Automatic || c.messages[i].Text != c.phaseTurn.Text) {
-		i--
-	}
-	return i
 }
 
 // summarise puts a summary in the place of the turns that it stands for.

@@ -50,6 +50,12 @@ func unmet(asked, have guards.Policy) []demand {
 	if asked.Workflow.Start != "" && have.Workflow.Start == "" {
 		demands = append(demands, demand{"workflow", guards.Policy{Workflow: asked.Workflow}})
 	}
+	for _, name := range slices.Sorted(maps.Keys(have.Workflow.Phases)) {
+		if isOn(asked.Workflow.Phases[name].Approval) && !isOn(have.Workflow.Phases[name].Approval) {
+			workflow := guards.Workflow{Phases: map[string]guards.Phase{name: {Approval: new(true)}}}
+			demands = append(demands, demand{"workflow.phases." + name + ".approval=true", guards.Policy{Workflow: workflow}})
+		}
+	}
 	return demands
 }
 
@@ -61,7 +67,9 @@ func lower[N int | float64 | time.Duration](key string, asked, have N) string {
 	return fmt.Sprintf("budget.%s=%v", key, asked)
 }
 
-func needsApproval(p guards.ToolPolicy) bool { return p.Approval != nil && *p.Approval }
+func needsApproval(p guards.ToolPolicy) bool { return isOn(p.Approval) }
+
+func isOn(flag *bool) bool { return flag != nil && *flag }
 
 // tightened returns the layers of a recorded run's policy under an agent.
 func tightened(recorded *Config, asked guards.Policy) []guards.Policy {

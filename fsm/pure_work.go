@@ -58,10 +58,15 @@ func (mv *move) answeredBy(index int) string {
 	return ""
 }
 
-// noteChecks remembers the first check that a reply has failed.
+// noteChecks remembers the first check that a reply has failed, for a restart to quote.
 func (mv *move) noteChecks() {
 	checks := mv.View.Step.Checks
-	if i := slices.IndexFunc(checks, failed); i >= 0 && mv.setup.restart != nil {
+	// A guard may have halted the run in order to withhold the output.
+	if mv.setup.restart == nil || len(checks) == 0 || mv.rec.Reason == states.Guard {
+		return
+	}
+	mv.View.Work.Check = guards.Check{}
+	if i := slices.IndexFunc(checks, failed); i >= 0 && !checks[i].Outage {
 		mv.View.Work.Check = checks[i]
 	}
 }
@@ -100,6 +105,9 @@ func (mv *move) orFinish(halt guards.Verdict) guards.Verdict {
 func (mv *move) startAfresh() {
 	view := &mv.View
 	firstStep := view.Totals.Steps - view.Totals.PromptSteps + 1
+	if view.Phase != "" {
+		firstStep = view.Totals.Steps - view.Totals.PhaseSteps + 1
+	}
 	view.Bulk = slices.DeleteFunc(view.Bulk, func(b guards.Bulk) bool { return b.Step >= firstStep })
 	view.ArgBulk = slices.DeleteFunc(view.ArgBulk, func(b guards.Bulk) bool { return b.Step >= firstStep })
 	view.Recent = nil

@@ -84,6 +84,14 @@ func (s *Session) approve(ctx context.Context, effects []Effect) error {
 		if err := s.record(ctx, ev); err != nil {
 			return err
 		}
+		if s.machine.State().Ended() {
+			s.waiting = nil // The halt has answered the other calls.
+			return nil
+		}
+		if s.decisions[call.ID].made {
+			// If a guard asks about the call again, that is a new question.
+			s.decisions = withEntry(s.decisions, call.ID, Decision{})
+		}
 	}
 	return nil
 }

@@ -94,8 +94,9 @@ func lastLines(lines []string, most int) string {
 // OnCall keeps a model that has lost its history from paying or sending twice.
 func (restart) OnCall(v *View, c *Call) Verdict {
 	hidden := v.Work.Effects[:v.Work.Hidden]
+	isHidden := func(sum uint64) bool { return slices.Contains(hidden, sum) }
 	switch {
-	case slices.Contains(hidden, c.Digest):
+	case len(hidden) > 0 && slices.ContainsFunc(digestsOf(c), isHidden):
 		return Verdict{Action: Ask, Cause: "the same call ran before the restart, and what it did stands"}
 	case len(hidden) == maxEffects && !c.ReadOnly:
 		return Verdict{Action: Ask, Cause: "too many calls ran before the restart to tell whether this repeats one"}

@@ -98,10 +98,18 @@ func (Tracker) NoteTried(v *View, c *Call, harmless bool) {
 	if !stands {
 		v.Work.Tried = withDeed(v.Work.Tried, deed, maxTried)
 	}
-	if !harmless && len(v.Work.Effects) < maxEffects && !slices.Contains(v.Work.Effects, c.Digest) {
-		v.Work.Effects = append(slices.Clip(v.Work.Effects), c.Digest)
+	if harmless {
+		return
+	}
+	for _, sum := range digestsOf(c) {
+		if len(v.Work.Effects) < maxEffects && !slices.Contains(v.Work.Effects, sum) {
+			v.Work.Effects = append(slices.Clip(v.Work.Effects), sum)
+		}
 	}
 }
+
+// digestsOf fingerprints a call as the model made it, and as any rewrite has left it.
+func digestsOf(c *Call) []uint64 { return []uint64{c.Digest, digest.Call(c.Name, c.Args, nil)} }
 
 // withDeed returns a new list that ends in deed, and has no other deed of that call.
 func withDeed(deeds []Deed, deed Deed, most int) []Deed {
