@@ -115,6 +115,7 @@ func TestJournalsAsTheyAreSaved(t *testing.T) {
 	for saved, cause := range map[string]string{
 		strings.Replace(clean, `{"seq":3`, `{"seq"3`, 1):        "line 4",
 		strings.Replace(clean, `"version":1`, `"version":9`, 1): "upgrade",
+		strings.TrimSuffix(clean, "}\n") + ",}\n":               "damaged",
 		`{"messages":[]}`: "no agentfsm journal",
 	} {
 		_ = os.WriteFile(path, []byte(saved), 0o600)

@@ -6,12 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
 
 	"github.com/agentfsm/agentfsm/fsm"
+	"github.com/agentfsm/agentfsm/fsm/journal"
 	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/base/text"
 	"github.com/agentfsm/agentfsm/internal/finding"
@@ -40,7 +42,12 @@ func skim(path string) (*Run, error) {
 	scanner := scan.New(text.NewReader(file))
 	defer scanner.Release()
 	t := tally{Run: Run{Journal: path, Updated: info.ModTime(), State: states.Wait}}
-	if err := t.read(scanner); err != nil || t.ID == "" {
+	err = t.read(scanner)
+	if _, damaged := errors.AsType[*scan.Damage](err); damaged {
+		// The last line may only be unfinished, which a full reading can tell.
+		_, _, err = journal.Read(io.NewSectionReader(file, 0, math.MaxInt64))
+	}
+	if err != nil || t.ID == "" {
 		return nil, err
 	}
 	return &t.Run, nil
@@ -62,7 +69,7 @@ func (t *tally) read(scanner *scan.Scanner) error {
 		case errors.Is(err, io.EOF):
 			return nil
 		case err != nil:
-			return unlessLast(scanner, err)
+			return err
 		case !first:
 			t.add(value)
 		case value.Get("format").Text() != journalfile.Format:
@@ -71,17 +78,6 @@ func (t *tally) read(scanner *scan.Scanner) error {
 			return fmt.Errorf("the journal has format version %s; upgrade agentfsm", value.Get("version").Raw)
 		}
 	}
-}
-
-// unlessLast forgives damage to the last line, which may still be being written.
-func unlessLast(scanner *scan.Scanner, err error) error {
-	if _, damaged := errors.AsType[*scan.Damage](err); !damaged {
-		return err
-	}
-	if _, next := scanner.Next(); errors.Is(next, io.EOF) {
-		return nil
-	}
-	return err
 }
 
 func (t *tally) add(record scan.Value) {

@@ -113,3 +113,15 @@ export async function titlesBracketsOfParallelCalls(page) {
   const title = "grep 2 times in a row, steps 1 to 2; stat 2 times in a row, steps 2 to 3";
   assert.deepEqual(await page.locator(".streak h2").allTextContents(), [title]);
 }
+
+/** @param {Page} page */
+export async function keepsThePlaceWhenTheFormOpens(page) {
+  await page.setViewportSize({ width: 1000, height: 700 });
+  await openRun(page, stage.few, "looping.json");
+  await page.keyboard.press("n");
+  const current = page.locator(".entry[aria-current]");
+  const top = await topOf(current);
+  await page.getByRole("button", { name: "Policy" }).click();
+  await page.keyboard.press("Escape");
+  assert.ok(Math.abs((await topOf(current)) - top) < 60, `from ${top} to ${await topOf(current)}`);
+}

@@ -212,6 +212,9 @@ export class RunView {
     noteCover(this.#controls);
     const view = this.#viewOf(this.#current);
     view?.scrollIntoView({ block });
+    // Browsers differ on where an entry goes that does not fit. Its start must show.
+    const covered = this.#controls.getBoundingClientRect().bottom;
+    if (view && view.getBoundingClientRect().top < covered) view.scrollIntoView({ block: "start" });
     // In an entry that is taller than the window, the verdict matters most.
     const verdict = this.#moves[this.#current]?.verdicts[0];
     if (verdict) view?.querySelector(`[data-edge="${verdict.edge}"]`)?.scrollIntoView({ block: "nearest" });
