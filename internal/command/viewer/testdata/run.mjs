@@ -121,7 +121,9 @@ export async function keepsThePlaceWhenTheFormOpens(page) {
   await page.keyboard.press("n");
   const current = page.locator(".entry[aria-current]");
   const top = await topOf(current);
-  await page.getByRole("button", { name: "Policy" }).click();
+  // A locator's own click would scroll first, as no person does.
+  await page.mouse.click(950, 22);
+  await page.locator("#policy").waitFor();
   await page.keyboard.press("Escape");
   assert.ok(Math.abs((await topOf(current)) - top) < 60, `from ${top} to ${await topOf(current)}`);
 }

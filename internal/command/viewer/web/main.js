@@ -86,7 +86,7 @@ addEventListener("keydown", (event) => {
   if (target instanceof Element && target.closest("#policy")) {
     if (key !== "Escape") return;
     openPanel(false);
-    byId("policy-toggle").focus();
+    byId("policy-toggle").focus({ preventScroll: true });
   } else if (key === "Escape" && runView) {
     navigate(toList);
   } else if (currentRun()?.press(key)) {
