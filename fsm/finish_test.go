@@ -122,6 +122,16 @@ func TestAPlainNudgeNeverDoublesAnAppend(t *testing.T) {
 	}
 }
 
+func TestAPlainNudgeNeverRevivesAFalseStart(t *testing.T) {
+	withFiles, content := fileTools(t)
+	falseStart := llmtest.Call("append_file", `{"path":"a.txt","content":"wrong"}`)
+	model := llmtest.Script(falseStart, readA, appendA, llmtest.Say("Added."), falseStart, llmtest.Say("Done."))
+	_, err := newAgent(t, model, withFiles).Run(t.Context(), "Add two.")
+	if err != nil || !strings.Contains(content("a.txt"), "two") || strings.Contains(content("a.txt"), "wrong") {
+		t.Errorf("%v: the file is %q", err, content("a.txt"))
+	}
+}
+
 func TestASubAgentThatRunsOutOfStepsHandsOverWhatItFound(t *testing.T) {
 	looks := llm.ModelFunc(func(context.Context, llm.Request) (llm.Reply, error) {
 		return llm.Reply{Text: "There is a leak.", Calls: []llm.Call{{Name: "read", Args: "{}"}}}, nil

@@ -2,6 +2,7 @@ package guards
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/agentfsm/agentfsm/internal/base/text"
@@ -14,8 +15,8 @@ type repeat struct{ *Policy }
 func (repeat) Name() string { return "repeat" }
 
 func (g repeat) OnCall(v *View, c *Call) Verdict {
-	if writesTwice(v, c) {
-		return Verdict{Action: Supply, Text: g.text("repeat.done"), Cause: "after a plain nudge, the call repeats a change that was made"}
+	if key := needlessWrite(v, c); key != "" {
+		return Verdict{Action: Supply, Text: g.text(key), Cause: "after a plain nudge, the call repeats an earlier one on a file that is done"}
 	}
 	count := c.SameCall
 	if g.Repeat.Match == MatchTool {
@@ -35,11 +36,20 @@ func (g repeat) OnCall(v *View, c *Call) Verdict {
 	}
 }
 
-// writesTwice reports whether a plain nudge has led the model to make a change to a
-// file again, which would double an appended line. That one call is not run. Other
+// needlessWrite returns the key of the text that answers a call, if a plain nudge has
+// led the model to copy an earlier write: one that was made, or a false start that it
+// had corrected. Either would append a line too many, so that call is not run. Other
 // tools are let be, since to run a command again is how a model checks its work.
-func writesTwice(v *View, c *Call) bool {
-	return c.Rechecks && v.Work.Answered && !v.Work.Resumed && hasSucceeded(v, c)
+func needlessWrite(v *View, c *Call) string {
+	switch {
+	case !c.Rechecks || !v.Work.Answered || v.Work.Resumed:
+		return ""
+	case hasSucceeded(v, c):
+		return "repeat.done"
+	case slices.Contains(v.Work.Dropped[:], c.Digest):
+		return "repeat.dropped"
+	}
+	return ""
 }
 
 // toolName makes a name that a model wrote fit to quote.

@@ -22,8 +22,11 @@ type Work struct {
 	Resumed bool `json:"resumed,omitempty"`
 	// Failed holds the last 8 calls with side effects that failed and have not been
 	// made good, oldest first.
-	Failed   []Deed `json:"failed,omitempty"`
-	Restarts int    `json:"restarts,omitempty"`
+	Failed []Deed `json:"failed,omitempty"`
+	// Dropped holds the digests of the last 8 failed calls, newest first, whose tool
+	// then succeeded on the same target with other arguments.
+	Dropped  [maxFailed]uint64 `json:"dropped,omitzero"`
+	Restarts int               `json:"restarts,omitempty"`
 
 	// The rest is kept only while the restart guard is on.
 
@@ -69,6 +72,7 @@ func (Tracker) NoteFailures(v *View, c *Call) {
 	}
 	deed := newDeed(v, c)
 	if !c.Result.IsError {
+		v.Work.noteDropped(deed, c.Args)
 		v.Work.Failed = madeGood(v.Work.Failed, deed, c.Args)
 		if len(v.Work.Failed) == 0 {
 			v.Work.Failed = nil // That is how a saved state gives it back.
@@ -78,6 +82,15 @@ func (Tracker) NoteFailures(v *View, c *Call) {
 	// A model that does its work a second time is often told that it is done already.
 	if !hasSucceeded(v, c) && !bareExitCode(deed.Error) && !noVerdictOnCall.MatchString(text.Head(deed.Error, 200)) {
 		v.Work.Failed = withDeed(v.Work.Failed, deed, maxFailed)
+	}
+}
+
+func (w *Work) noteDropped(success Deed, args string) {
+	for _, f := range w.Failed {
+		if f.Tool == success.Tool && f.Digest != success.Digest && f.Step < success.Step && success.names(f.Target, args) {
+			copy(w.Dropped[1:], w.Dropped[:])
+			w.Dropped[0] = f.Digest
+		}
 	}
 }
 
