@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
@@ -28,12 +29,31 @@ func crashWorld(t *rapid.T) world {
 	return w
 }
 
+// fullWorld is a crashWorld that may also have phases, rules, restarts, a guard that
+// remembers or rewrites, and a request that outlasts the time budget.
+func fullWorld(t *rapid.T) world {
+	w := crashWorld(t)
+	w.Policy.Restart.Enable = new(rapid.Bool().Draw(t, "restart"))
+	if w.HasTools && rapid.Bool().Draw(t, "has a workflow") {
+		w.Policy.Workflow = workflowGen.Draw(t, "workflow")
+		w.Policy.Rules = []guards.Rule{{Tool: "write", Args: map[string]string{"do": "fail"}, Action: guards.RuleAsk}}
+	}
+	if w.Guard == "" {
+		w.Guard = rapid.SampledFrom([]string{"", "remember", "rewrite"}).Draw(t, "new guard")
+	}
+	if rapid.IntRange(0, 4).Draw(t, "hangs") == 4 {
+		w.Policy.Budget.Time = time.Hour
+		w.Turns = append(w.Turns, turn{Fail: "hang"})
+	}
+	return w
+}
+
 // TestCrashAnywhere cuts a journal's file after every record and inside every
 // record, and resumes each stump. For a longer go, add -rapid.checks=2000.
 func TestCrashAnywhere(t *testing.T) {
 	path, crashes := filepath.Join(t.TempDir(), "run.jsonl"), 0
-	checkTimes(t, 0.4, func(t *rapid.T) {
-		w := crashWorld(t)
+	met := map[string]int{} // the kinds of record and verdict that a crash came in or after
+	crashWith := func(t *rapid.T, w world) {
 		_ = os.Remove(path)
 		j, err := journal.Create(path)
 		must(t, err)
@@ -60,8 +80,18 @@ func TestCrashAnywhere(t *testing.T) {
 			}
 			end += len(line)
 		}
+		for _, rec := range whole {
+			met[string(rec.Kind)]++
+			for _, v := range rec.Verdicts {
+				met["verdict "+string(v.Action)]++
+			}
+		}
+	}
+	checkTimes(t, 0.4, func(t *rapid.T) {
+		w := fullWorld(t)
+		rapid.SyncTest(t, func(t *rapid.T) { crashWith(t, w) })
 	})
-	t.Logf("%d crashes", crashes)
+	t.Logf("%d crashes, in runs with %v", crashes, met)
 }
 
 // fullDisk takes a given number of records.

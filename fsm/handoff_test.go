@@ -49,11 +49,7 @@ func TestAWrappedSubAgentIsAsAnUnwrappedOne(t *testing.T) {
 			mustEnd(t, result, err)
 			child, err := j.Child(context.Background(), 1, 1)
 			must(t, err)
-			records := slices.Concat(recordsOf(t, j), recordsOf(t, child))
-			for i := range records {
-				records[i].Elapsed = 0
-			}
-			return append(timeless(t, records), toJSON(t, len(p.ran)))
+			return append(timeless(t, slices.Concat(recordsOf(t, j), recordsOf(t, child))), toJSON(t, len(p.ran)))
 		}
 		plain := play(func(tool tools.Tool) tools.Tool { return tool })
 		if wrapped := play(func(tool tools.Tool) tools.Tool { return decorated{Tool: tool} }); !slices.Equal(plain, wrapped) {

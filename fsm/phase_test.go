@@ -60,12 +60,6 @@ func TestRandomWorkflows(t *testing.T) {
 		w.Policy.Workflow = workflowGen.Draw(t, "workflow")
 		denyAt := rapid.IntRange(0, 8).Draw(t, "deny at")
 		opts := []fsm.Option{
-			fsm.WithPhaseChecks(func(_ context.Context, check, _ string) error {
-				if check == "fails" {
-					return errors.New("no")
-				}
-				return nil
-			}),
 			fsm.WithApprover(func(_ context.Context, w fsm.Waiting) fsm.Decision {
 				if w.ID == fmt.Sprintf("%d.0", denyAt) {
 					return fsm.Deny("not now")

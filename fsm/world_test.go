@@ -166,6 +166,7 @@ func (w world) OnCall(v *guards.View, _ *guards.Call) guards.Verdict {
 		panic("hostile guard")
 	}
 	return w.verdict(v, map[string]guards.Verdict{
+		"remember": {State: fmt.Sprint(len(v.State), v.Totals.Calls)}, "rewrite": {Action: guards.Rewrite, Args: `{"n":1}`},
 		"deny": {Action: guards.Deny}, "ask": {Action: guards.Ask}, "halt call": {Action: guards.Halt, Reason: "completed"},
 	})
 }
@@ -244,7 +245,7 @@ func (w world) steersAfter(rec fsm.Record) bool {
 	return slices.Contains(w.SteerAt, rec.Seq) && rec.Kind != fsm.EventSteer && rec.Kind != fsm.EventConfigure && rec.Reason == ""
 }
 
-func (p *play) Complete(_ context.Context, req llm.Request) (llm.Reply, error) {
+func (p *play) Complete(ctx context.Context, req llm.Request) (llm.Reply, error) {
 	p.requests = append(p.requests, req)
 	if p.Crosses && p.asked%3 == 0 {
 		p.steer(fmt.Sprint("crossing ", len(p.requests)))
@@ -254,6 +255,9 @@ func (p *play) Complete(_ context.Context, req llm.Request) (llm.Reply, error) {
 		return turn.Reply, nil
 	case "panic":
 		panic("hostile model")
+	case "hang":
+		<-ctx.Done()
+		return llm.Reply{}, ctx.Err()
 	case "plain":
 		return llm.Reply{}, errors.New("it broke")
 	default:
@@ -300,10 +304,16 @@ func (p *play) agent(t tb) *fsm.Agent {
 	opts := []fsm.Option{
 		fsm.WithPolicy(p.Policy), fsm.WithSystem("system"), fsm.WithGuards(p.world),
 		fsm.WithApprover(func(_ context.Context, call fsm.Waiting) fsm.Decision {
-			if strings.HasSuffix(call.ID, ".1") {
+			if strings.HasSuffix(call.ID, ".1") || call.Phase != "" && call.ID != "3.0" {
 				return fsm.Approve()
 			}
 			return fsm.Deny("no")
+		}),
+		fsm.WithPhaseChecks(func(_ context.Context, check, _ string) error {
+			if check == "fails" {
+				return errors.New("no")
+			}
+			return nil
 		}),
 		fsm.WithObserver(func(_ context.Context, o fsm.Observation) {
 			if o.Kind == fsm.ObserveRecord {
@@ -379,7 +389,7 @@ func mustEnd(t tb, result fsm.Result, err error) {
 // timeless returns records as JSON, without what differs between two like runs.
 func timeless(t tb, records []fsm.Record) (lines []string) {
 	for _, rec := range records {
-		rec.Time, rec.Resumed = time.Time{}, false
+		rec.Time, rec.Resumed, rec.Elapsed = time.Time{}, false, 0
 		lines = append(lines, toJSON(t, rec))
 	}
 	return lines
