@@ -120,6 +120,22 @@ func ignored(asked guards.Policy, given []guards.Policy, meant, have guards.Poli
 	return warnings
 }
 
+// droppedRules warns of each recorded rule that restricted the run, and that the rules
+// of this resume leave out. Whoever gave those may have meant only to add one.
+func droppedRules(recorded, have guards.Policy) []guards.Warning {
+	var warnings []guards.Warning
+	for i, rule := range recorded.Rules {
+		kept := slices.ContainsFunc(have.Rules, func(other guards.Rule) bool {
+			return other.Tool == rule.Tool && other.Action == rule.Action && maps.Equal(other.Args, rule.Args)
+		})
+		if !kept && rule.Action != guards.RuleAllow {
+			message := fmt.Sprintf("they replace the recorded ones, so the run loses its rules.%d (%s %q)", i, rule.Action, rule.Tool)
+			warnings = append(warnings, guards.Warning{Key: "rules", Message: message})
+		}
+	}
+	return warnings
+}
+
 // flatten returns what a policy sets, as JSON, by keys such as "nudge.max".
 func flatten(p guards.Policy) map[string]string {
 	values := map[string]string{}

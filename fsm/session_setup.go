@@ -114,7 +114,7 @@ func (s *Session) openRecorded(recorded *Config) error {
 	if c.Host == nil {
 		c.Host = recorded.Host
 	}
-	s.warnings = slices.Concat(s.kit.warnings, ignored(asked, given, s.agent.kit.config.Policy, c.Policy))
+	s.warnings = slices.Concat(s.kit.warnings, ignored(asked, given, s.agent.kit.config.Policy, c.Policy), droppedRules(recorded.Policy, c.Policy))
 	if s.system == agent.system {
 		// A typed answer has added its schema to the recorded prompt.
 		if !strings.HasPrefix(recorded.System, c.System) {

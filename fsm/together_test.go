@@ -88,6 +88,22 @@ func TestANewerAgentsApprovalOfAPhaseHoldsForAnOlderRun(t *testing.T) {
 	}
 }
 
+func TestAResumeWarnsOfTheRulesThatItDrops(t *testing.T) {
+	agent := newAgent(t, byHistory(llmtest.Say("done")), trusting, fsm.WithTools(fixed("pay", ""), fixed("send", "")))
+	first, err := agent.Run(t.Context(), "go", policyOf(t, "rules: [{tool: pay, action: deny}]"))
+	must(t, err)
+	for yaml, want := range map[string]int{
+		"budget: {steps: 5}":                                            0,
+		"rules: [{tool: send, action: ask}]":                            1,
+		"rules: [{tool: send, action: ask}, {tool: pay, action: deny}]": 0,
+	} {
+		result, err := agent.Resume(t.Context(), stored(t, first.Journal), fsm.WithPrompt("more"), policyOf(t, yaml))
+		if err != nil || len(result.Warnings) != want {
+			t.Errorf("%s: %v, %v", yaml, result.Warnings, err)
+		}
+	}
+}
+
 // payments is a tool that needs approval, and keeps the arguments that it ran with.
 func payments(paid *[]string) fsm.Option {
 	pay := counted("pay", paid).(funcTool)
