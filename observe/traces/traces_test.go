@@ -49,7 +49,7 @@ func tree(t *testing.T, opts traces.Options, keys ...attribute.Key) string {
 	agent, err := fsm.NewAgent(
 		named{llmtest.Script(llmtest.Fail(llm.RejectedCall, "no"), llmtest.Call("broken", `{"a":"private"}`), llmtest.Call("helper", `{"task":"help"}`), answer)},
 		fsm.WithName("main"), fsm.WithTools(broken, helper.AsTool("helper", "")),
-		fsm.WithPolicy(guards.Policy{Nudge: guards.NudgePolicy{OnFinish: new(false)}}),
+		fsm.WithPolicy(guards.Policy{Nudge: guards.NudgePolicy{OnFinish: new(false), Evidence: new(false)}}),
 		fsm.WithObserver(traces.Observer(sdk.NewTracerProvider(sdk.WithSpanProcessor(spans)), opts)))
 	if err == nil {
 		_, err = agent.Run(t.Context(), "go")
