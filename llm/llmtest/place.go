@@ -26,7 +26,7 @@ func newPlace(turns []Turn) *place {
 }
 
 func (p *place) answer(req llm.Request) Turn {
-	key := requestKey{p.shown(req.Messages), p.prompts(req)}
+	key := requestKey{p.shown(p.sinceRestart(req)), p.prompts(req)}
 	i := key.turn + p.retries[key]
 	if i < len(p.turns) && p.turns[i].retried() {
 		p.retries[key]++
@@ -36,11 +36,30 @@ func (p *place) answer(req llm.Request) Turn {
 	return p.turns[min(i, len(p.turns)-1)]
 }
 
-// shown returns the first turn of which the history shows no trace. A reply
-// leaves an assistant message. An error or a blank reply leaves only the user
-// turn that follows it.
-func (p *place) shown(history []llm.Message) int {
+// sinceRestart returns the turn at which the history begins, and that history. A
+// restart takes replies out of it, and seeds its requests with the number of replies
+// so far, so the script can go on from there and need not begin again.
+func (p *place) sinceRestart(req llm.Request) (int, []llm.Message) {
+	prompt := len(req.Messages) - 1
+	for prompt > 0 && (req.Messages[prompt].Role != llm.User || req.Messages[prompt].Automatic) {
+		prompt--
+	}
+	if req.Settings.Seed == nil || prompt+1 >= len(req.Messages) || !req.Messages[prompt+1].Automatic {
+		return 0, req.Messages
+	}
 	next := 0
+	for replies := int64(0); replies < *req.Settings.Seed && next < len(p.turns); next++ {
+		if p.turns[next].Err == nil {
+			replies++
+		}
+	}
+	return next, req.Messages[prompt+1:]
+}
+
+// shown returns the first turn from next on of which the history shows no trace. A
+// reply leaves an assistant message. An error or a blank reply leaves only the user
+// turn that follows it.
+func (p *place) shown(next int, history []llm.Message) int {
 	due := 1 // user turns that would come here anyway
 	for _, m := range history {
 		switch {
