@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"bufio"
+	"crypto/rand"
 	"flag"
 	"fmt"
 	"io"
@@ -44,10 +45,13 @@ func startProgram(b *testing.B, upstream string) (url string, pid int) {
 	return strings.TrimSpace(line), cmd.Process.Pid
 }
 
+// benchKey goes with every timed request, since LiteLLM does not start without one.
+var benchKey = "sk-" + rand.Text() + rand.Text()
+
 func startLiteLLM(b *testing.B, path, upstream string) (url string, pid int) {
 	url = "http://127.0.0.1:4000" // the namespace is ours alone
 	cmd := exec.Command(path, "--model", "openai/m", "--api_base", upstream+"/v1", "--host", "127.0.0.1", "--port", "4000", "--telemetry", "False")
-	cmd.Env = quietEnv(b.TempDir(), upstream)
+	cmd.Env = append(quietEnv(b.TempDir(), upstream), "LITELLM_MASTER_KEY="+benchKey)
 	start(b, cmd)
 	for deadline := time.Now().Add(5 * time.Minute); time.Now().Before(deadline); time.Sleep(time.Second) {
 		if resp, err := http.Get(url + "/health/liveliness"); err == nil {
@@ -128,8 +132,10 @@ func BenchmarkAddedTime(b *testing.B) {
 				step.Store(int64(steps))
 				body := benchRequest(prompt, steps, false)
 				for j, url := range urls {
+					req, _ := http.NewRequest(http.MethodPost, url+chatPath, strings.NewReader(body))
+					req.Header = http.Header{"Content-Type": {"application/json"}, "Authorization": {"Bearer " + benchKey}}
 					begin := time.Now()
-					resp, err := http.Post(url+chatPath, "application/json", strings.NewReader(body))
+					resp, err := http.DefaultClient.Do(req)
 					must(b, err)
 					text, _ := io.ReadAll(resp.Body)
 					must(b, resp.Body.Close())

@@ -140,7 +140,12 @@ func (r *rig) verdicts() string {
 	return strings.Join(list, ", ")
 }
 
-func (r *rig) post(path, body string, header ...string) (*http.Response, string) {
+type head struct {
+	StatusCode int
+	Header     http.Header
+}
+
+func (r *rig) post(path, body string, header ...string) (head, string) {
 	r.t.Helper()
 	req, err := http.NewRequest(http.MethodPost, r.url+path, strings.NewReader(body))
 	must(r.t, err)
@@ -151,7 +156,7 @@ func (r *rig) post(path, body string, header ...string) (*http.Response, string)
 	must(r.t, err)
 	text, _ := io.ReadAll(resp.Body)
 	must(r.t, resp.Body.Close())
-	return resp, string(text)
+	return head{resp.StatusCode, resp.Header}, string(text)
 }
 
 // scripted starts a proxy before a server that checks requests as the real ones do.
