@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"slices"
 	"strconv"
 	"sync"
@@ -233,8 +234,8 @@ func (t *Tracker) fork(ctx context.Context, c *Cursor) error {
 		// The first record claims the id, even against another process.
 		refusal := t.write(ctx, b, records[:1])
 		if refusal != nil {
-			// A journal can also be damaged, or too new to have its first record.
-			if !t.taken(ctx, b.id) {
+			// A file that another request has just made may have no record yet.
+			if !errors.Is(refusal, fs.ErrExist) && !t.taken(ctx, b.id) {
 				failures++
 			}
 			if failures == maxFailures {
