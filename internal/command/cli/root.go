@@ -25,12 +25,19 @@ early, looping, and overwriting files that it has not seen.
 Exit codes: 0 done, 1 the run or a gate failed, 2 bad usage or input,
 3 waiting for approval, 130 interrupted.`,
 		Example: `  agentfsm demo
+  agentfsm wrap -- python agent.py
   agentfsm run --model responses:NAME "Summarise README.md"
   agentfsm replay ~/.claude/projects`,
 	}
 	for _, command := range commands {
 		root.AddCommand(command())
 	}
+	root.AddCommand(&cobra.Command{
+		Use:    "version",
+		Hidden: true, // The help names --version. This is for those who guess.
+		Args:   Args(0, 0),
+		Run:    func(cmd *cobra.Command, _ []string) { fmt.Fprintln(cmd.OutOrStdout(), "agentfsm version", version()) },
+	})
 	return Execute(root)
 }
 

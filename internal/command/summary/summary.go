@@ -206,7 +206,10 @@ func Name(r *replay.Report) string {
 }
 
 func describe(f replay.Finding) string {
-	s := text.Line(f.Guard) + " " + string(f.Action)
+	s := string(f.Action)
+	if f.Guard != s {
+		s = text.Line(f.Guard) + " " + s
+	}
 	if f.Level > 0 {
 		s += fmt.Sprintf(" (level %d)", f.Level)
 	}
