@@ -29,6 +29,7 @@ type command struct {
 var (
 	shellBlock = regexp.MustCompile("(?s)```(sh|console)\n(.*?)```")
 	needs      = regexp.MustCompile(`#.*\bneeds\b`)
+	goTest     = regexp.MustCompile(`^(cd \S+ && )?(\w+=\S+ +)*go test `)
 	exitsWith  = regexp.MustCompile(`#.*\bexits with (\d+)`)
 )
 
@@ -83,9 +84,7 @@ func TestPagesCanBeFollowed(t *testing.T) {
 				r.runProgram(path)
 			}
 			for _, c := range commands(read(t, page)) {
-				if strings.HasPrefix(page, "tutorial-") {
-					r.follow(c)
-				}
+				r.follow(c)
 			}
 		})
 	}
@@ -107,7 +106,7 @@ func (r *reader) runProgram(path string) {
 	}
 	_, want, found := strings.Cut(source, "// Output:")
 	if !found {
-		return
+		r.Fatalf("this program neither gives its output nor says what it needs:\n%s", source)
 	}
 	r.program = strings.TrimSuffix(path, ".go")
 	goBuild(r.T, r.program, path)
@@ -122,8 +121,8 @@ func (r *reader) runProgram(path string) {
 func (r *reader) follow(c command) {
 	switch {
 	case slices.Contains(built, c.line):
-	case strings.HasPrefix(c.line, "go test "):
-		// These are the project's own tests, and run beside this one.
+	case goTest.MatchString(c.line):
+		// These are the project's own tests and benchmarks, which this one cannot run in its time.
 	case c.marked:
 		r.checkFlags(c.line)
 	case strings.Contains(c.line, "serves until Ctrl-C"):
