@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"time"
 
@@ -100,6 +101,9 @@ const keptMessage = "ignored, because the run keeps what it recorded; an option 
 // get, unless one of the policies given to this resume sets it. The policies meant
 // and have are the agent's and the run's, resolved.
 func ignored(asked guards.Policy, given []guards.Policy, meant, have guards.Policy) []guards.Warning {
+	if reflect.DeepEqual(meant, have) {
+		return nil
+	}
 	keys := flatten(asked)
 	delete(keys, "rules") // They hold beside the recorded ones.
 	for _, p := range given {

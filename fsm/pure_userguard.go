@@ -76,7 +76,11 @@ func copyView(v *guards.View) *guards.View {
 	view.ArgBulk = slices.Clone(v.ArgBulk)
 	view.Step.Calls = slices.Clone(v.Step.Calls)
 	for i, call := range view.Step.Calls {
-		view.Step.Calls[i].Result = call.Result.WithAttachments(call.Result.Attachments()...)
+		attachments := slices.Clone(call.Result.Attachments())
+		for j := range attachments {
+			attachments[j].Data = slices.Clone(attachments[j].Data)
+		}
+		view.Step.Calls[i].Result = call.Result.WithAttachments(attachments...)
 	}
 	view.Step.Checks = slices.Clone(v.Step.Checks)
 	view.Step.Verdicts = slices.Clone(v.Step.Verdicts)
