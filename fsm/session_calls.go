@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/agentfsm/agentfsm/internal/perform"
+	"github.com/agentfsm/agentfsm/internal/driver/perform"
 	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/tools"
 )

@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/agentfsm/agentfsm/internal/perform"
+	"github.com/agentfsm/agentfsm/internal/driver/perform"
 	"github.com/agentfsm/agentfsm/llm"
 )
 

@@ -24,7 +24,7 @@ import (
 
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/guards"
-	"github.com/agentfsm/agentfsm/internal/foreign"
+	"github.com/agentfsm/agentfsm/internal/driver/foreign"
 	"github.com/agentfsm/agentfsm/proxy/internal/track"
 )
 

@@ -17,7 +17,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/agentfsm/agentfsm/fsm"
-	"github.com/agentfsm/agentfsm/internal/journalfile"
+	"github.com/agentfsm/agentfsm/internal/driver/journalfile"
 )
 
 // A record is bytea because json and jsonb refuse some of what models and tools say.

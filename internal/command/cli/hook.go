@@ -13,7 +13,7 @@ import (
 	"github.com/agentfsm/agentfsm/internal/base/text"
 	"github.com/agentfsm/agentfsm/internal/command/config"
 	"github.com/agentfsm/agentfsm/internal/command/hook"
-	"github.com/agentfsm/agentfsm/internal/foreign"
+	"github.com/agentfsm/agentfsm/internal/driver/foreign"
 )
 
 func init() { commands = append(commands, hookCommand) }

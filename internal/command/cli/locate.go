@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/agentfsm/agentfsm/internal/command/runs"
-	"github.com/agentfsm/agentfsm/internal/journalfile"
+	"github.com/agentfsm/agentfsm/internal/driver/journalfile"
 )
 
 // locate returns the path that an argument stands for. A file or folder of that

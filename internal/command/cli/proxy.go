@@ -19,7 +19,7 @@ import (
 	"github.com/agentfsm/agentfsm/internal/base/loopback"
 	"github.com/agentfsm/agentfsm/internal/base/proc"
 	"github.com/agentfsm/agentfsm/internal/base/text"
-	"github.com/agentfsm/agentfsm/internal/journalfile"
+	"github.com/agentfsm/agentfsm/internal/driver/journalfile"
 	"github.com/agentfsm/agentfsm/proxy"
 )
 

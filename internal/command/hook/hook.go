@@ -16,8 +16,8 @@ import (
 
 	"github.com/agentfsm/agentfsm/internal/base/text"
 	"github.com/agentfsm/agentfsm/internal/command/config"
-	"github.com/agentfsm/agentfsm/internal/foreign"
-	"github.com/agentfsm/agentfsm/internal/journalfile"
+	"github.com/agentfsm/agentfsm/internal/driver/foreign"
+	"github.com/agentfsm/agentfsm/internal/driver/journalfile"
 )
 
 // Hook answers the events of one client.

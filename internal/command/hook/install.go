@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/agentfsm/agentfsm/internal/perform"
+	"github.com/agentfsm/agentfsm/internal/driver/perform"
 )
 
 // Installation is our entries in a client's settings.

@@ -14,7 +14,7 @@ import (
 	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/base/text"
 	"github.com/agentfsm/agentfsm/internal/command/config"
-	"github.com/agentfsm/agentfsm/internal/foreign"
+	"github.com/agentfsm/agentfsm/internal/driver/foreign"
 	"github.com/agentfsm/agentfsm/internal/transcript/envelope"
 	"github.com/agentfsm/agentfsm/llm"
 )

@@ -7,7 +7,7 @@ import (
 	"github.com/agentfsm/agentfsm/internal/base/environ"
 	"github.com/agentfsm/agentfsm/internal/base/proc"
 	"github.com/agentfsm/agentfsm/internal/command/config"
-	"github.com/agentfsm/agentfsm/internal/wire/provider"
+	"github.com/agentfsm/agentfsm/internal/provider"
 	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/llm/anthropic"
 	"github.com/agentfsm/agentfsm/llm/llmtest"

@@ -4,7 +4,7 @@ import (
 	"os"
 	"slices"
 
-	"github.com/agentfsm/agentfsm/internal/journalfile"
+	"github.com/agentfsm/agentfsm/internal/driver/journalfile"
 )
 
 // InUse reports whether the run is paused, is open in some process, or has been

@@ -15,7 +15,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/agentfsm/agentfsm/internal/journalfile"
+	"github.com/agentfsm/agentfsm/internal/driver/journalfile"
 	"github.com/agentfsm/agentfsm/states"
 )
 

@@ -32,13 +32,14 @@ var layers = [][]string{
 	{"internal/base"},
 	{"llm", "states"},
 	{"transitions", "internal/wire"},
+	{"internal/provider"},
 	{"tools"},
 	{"guards", "llm/openai", "llm/anthropic"},
-	{"internal/perform", "internal/finding"},
+	{"internal/driver/perform"},
 	{"fsm"},
-	{"internal/journalfile"},
+	{"internal/driver/journalfile"},
 	{"fsm/journal", "fsm/guardtest", "llm/llmtest", "observe", "internal/transcript"},
-	{"internal/foreign"},
+	{"internal/driver/foreign"},
 	{"replay", "proxy"},
 	{"internal/command"},
 }
@@ -93,7 +94,7 @@ func TestEmbeddingLinksLittle(t *testing.T) {
 }
 
 func TestTheCoreIsPure(t *testing.T) {
-	impure := strings.Fields("os net io/fs io/ioutil syscall log math/rand crypto/rand runtime bufio path/filepath " + module + "internal/base/runid " + module + "internal/perform")
+	impure := strings.Fields("os net io/fs io/ioutil syscall log math/rand crypto/rand runtime bufio path/filepath " + module + "internal/base/runid " + module + "internal/driver/perform")
 	clocks := strings.Fields("Now Since Until Sleep After AfterFunc Tick NewTimer NewTicker Local")
 	for _, dir := range strings.Fields("states transitions guards fsm llm internal/base/digest internal/base/schema internal/base/settings internal/base/jsonscan") {
 		paths, _ := filepath.Glob(filepath.Join("../../..", dir, "*.go"))

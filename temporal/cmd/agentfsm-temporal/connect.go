@@ -18,7 +18,7 @@ import (
 	"go.temporal.io/sdk/log"
 
 	"github.com/agentfsm/agentfsm/internal/command/cli"
-	"github.com/agentfsm/agentfsm/internal/journalfile"
+	"github.com/agentfsm/agentfsm/internal/driver/journalfile"
 	"github.com/agentfsm/agentfsm/temporal"
 	"github.com/agentfsm/agentfsm/temporal/postgres"
 )

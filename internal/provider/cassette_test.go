@@ -13,8 +13,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/agentfsm/agentfsm/internal/provider"
 	"github.com/agentfsm/agentfsm/internal/testkit/shareddata"
-	"github.com/agentfsm/agentfsm/internal/wire/provider"
 	"github.com/agentfsm/agentfsm/llm"
 )
 
