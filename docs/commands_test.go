@@ -125,6 +125,8 @@ func (r *reader) follow(c command) {
 		// These are the project's own tests and benchmarks, which this one cannot run in its time.
 	case c.marked:
 		r.checkFlags(c.line)
+	case strings.HasSuffix(c.line, "&"):
+		r.Errorf("%s: a command in the background is not tested, so say what it needs", c.line)
 	case strings.Contains(c.line, "serves until Ctrl-C"):
 		r.serve(c.line)
 	case c.line == "clone=$PWD":
