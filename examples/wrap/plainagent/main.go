@@ -88,7 +88,7 @@ func ask(history []message) (message, error) {
 	if err != nil {
 		return message{}, err
 	}
-	defer response.Body.Close()
+	defer func() { _ = response.Body.Close() }()
 	var completion struct{ Choices []struct{ Message message } }
 	if err := json.NewDecoder(response.Body).Decode(&completion); err != nil || len(completion.Choices) == 0 {
 		return message{}, fmt.Errorf("the server sent no reply: %s", response.Status)
