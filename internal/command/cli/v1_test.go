@@ -24,9 +24,12 @@ import (
 )
 
 // version1 returns a copy of the first release's files.
-func version1(t *testing.T) folder {
+func version1(t *testing.T) folder { return stored(t, "v1") }
+
+// stored returns a copy of a folder of fixtures that must never change.
+func stored(t *testing.T, name string) folder {
 	f := folder{T: t, dir: t.TempDir()}
-	f.check(os.CopyFS(f.dir, os.DirFS("../../../fixtures/v1")))
+	f.check(os.CopyFS(f.dir, os.DirFS("../../../fixtures/"+name)))
 	for line := range strings.Lines(f.read("SHA256SUMS")) {
 		sum, name, _ := strings.Cut(strings.TrimSpace(line), "  ")
 		if fmt.Sprintf("%x", sha256.Sum256([]byte(f.read(name)))) != sum {

@@ -1,0 +1,55 @@
+//go:build unix
+
+package cli_test
+
+import (
+	"encoding/json"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/agentfsm/agentfsm/fsm"
+	"github.com/agentfsm/agentfsm/fsm/journal"
+	"github.com/agentfsm/agentfsm/guards"
+	"github.com/agentfsm/agentfsm/llm"
+)
+
+func TestEdition2Config(t *testing.T) {
+	f := stored(t, "edition2")
+	p := f.start("config", "show", "--json", "--config", "config.yaml")
+	if f.wait(p, 0); p.stderr.Len() > 0 {
+		t.Error(&p.stderr)
+	}
+	f.wantJSON("config.yaml.want.json", p.stdout.Bytes())
+}
+
+func TestEdition2JournalsReadAndVerify(t *testing.T) {
+	f := stored(t, "edition2")
+	count := guards.OnCall("count", func(v *guards.View, _ *guards.Call) guards.Verdict { return guards.Verdict{State: v.State + "x"} })
+	redact := guards.OnResult("redact", func(*guards.View, *guards.Call) guards.Verdict { return guards.Verdict{} })
+	for _, name := range strings.Fields("command library proxy hook") {
+		j, err := journal.Open(filepath.Join(f.dir, name+".jsonl"))
+		f.check(err)
+		result, err := fsm.Inspect(t.Context(), j)
+		f.check(err)
+		data, _ := json.Marshal(struct {
+			Result   fsm.Result    `json:"result"`
+			Messages []llm.Message `json:"messages"`
+		}{result, result.Messages})
+		f.wantJSON(name+".want.json", data)
+		records, err := j.Records(t.Context())
+		f.check(err)
+		f.check(fsm.Verify(records, guards.Policy{}, count, redact))
+		f.check(j.Close())
+
+		f.wait(f.start("replay", name+".jsonl", "--set", "budget.steps=2"), 0)
+		f.wait(f.start("view", name+".jsonl", "-o", name+".html"), 0)
+	}
+}
+
+func TestEdition2JournalResumes(t *testing.T) {
+	f := stored(t, "edition2")
+	if result := f.wait(f.start("resume", "command.jsonl", "--approve", "--json"), 0); result.Phase != "ship" || result.Final != "It is shipped." {
+		t.Errorf("got %+v", result)
+	}
+}
