@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"go.temporal.io/api/history/v1"
 	"go.temporal.io/api/temporalproto"
@@ -27,7 +28,7 @@ import (
 
 var silent = log.NewStructuredLogger(slog.New(slog.DiscardHandler))
 
-var store = flag.String("store-history", "", "write TestWholeHistoryReplays's histories to ../fixtures/temporal, under this name")
+var store = flag.String("store-history", "", "write the histories of TestWholeHistoryReplays* to ../fixtures/temporal, under this name")
 
 func replay(t *testing.T, id string, h *history.History) {
 	t.Helper()
@@ -76,14 +77,64 @@ func TestWholeHistoryReplays(t *testing.T) {
 	must(t, r.Temporal.CancelWorkflow(r.ctx, id, ""))
 	r.rest(id)
 	equal(t, "records", kinds(r.records(id)), "configure prompt error reply result start result start result prompt reply cancel")
-	for name, id := range map[string]string{"run": id, "sub-agent": id + "-1.3"} {
-		h := r.histories(id)[0]
-		if replay(t, id, h); *store != "" {
-			data, err := temporalproto.CustomJSONMarshalOptions{}.Marshal(h)
-			must(t, err)
-			must(t, os.WriteFile(fmt.Sprintf("../fixtures/temporal/%s-%s.json", *store, name), append(data, '\n'), 0o600))
-		}
+	r.replayAndStore("run", id)
+	r.replayAndStore("sub-agent", id+"-1.3")
+}
+
+// replayAndStore replays a workflow's latest history, and stores it if the flag says so.
+func (r *rig) replayAndStore(name, id string) {
+	h := r.histories(id)[0]
+	if replay(r.t, id, h); *store != "" {
+		data, err := temporalproto.CustomJSONMarshalOptions{}.Marshal(h)
+		must(r.t, err)
+		must(r.t, os.WriteFile(fmt.Sprintf("../fixtures/temporal/%s-%s.json", *store, name), append(data, '\n'), 0o600))
 	}
+}
+
+// The run has a summary, a restart, a phase that needs approval, a message and a timeout.
+func TestWholeHistoryReplaysWithPhases(t *testing.T) {
+	r := newRig(t)
+	look := llmtest.Call("look", "")
+	turns := llmtest.Script(llmtest.Say("Hello."), llmtest.Say("Noted."), llmtest.Fail(llm.ContextFull, "too long"), llmtest.Say("The gist."),
+		look, look, look, look, look, look, llmtest.Call("verify", ""), llmtest.Say("Stall."))
+	model := llm.ModelFunc(func(ctx context.Context, req llm.Request) (llm.Reply, error) {
+		reply, err := turns.Complete(ctx, req)
+		if reply.Text == "Stall." {
+			return llm.Reply{}, &llm.Error{Class: llm.Transient, Message: "busy", RetryAfter: time.Minute}
+		}
+		return reply, err
+	})
+	policy := guards.Policy{Restart: guards.RestartPolicy{Enable: new(true)}, Workflow: guards.Workflow{Start: "identify", Phases: map[string]guards.Phase{
+		"identify": {After: map[string]string{"verify": "serve"}}, "serve": {Approval: new(true)},
+	}}}
+	agent := func(limit time.Duration) *fsm.Agent {
+		policy.Budget.Time = limit
+		return newAgent(t, model, fsm.WithPolicy(policy), fsm.WithTools(tool{spec: tools.Spec{Name: "look", ReadOnly: true}}, tool{spec: tools.Spec{Name: "verify"}}))
+	}
+	worker := func(o *Options) { o.Worker.Identity = "worker" }
+	stop := r.serve(agent(0), worker)
+	id := r.start("Hello.")
+	for _, prompt := range []string{strings.Repeat("Note this. ", 200), "Well?"} {
+		r.rest(id)
+		must(t, r.Prompt(r.ctx, id, prompt))
+	}
+	waiting := r.rest(id).Waiting
+	must(t, r.Steer(r.ctx, id, "Be quick."))
+	stop()
+
+	// The limit comes with a newer worker, and is set by what a slow machine has spent.
+	machine := fsm.NewMachine()
+	for _, rec := range r.records(id) {
+		must(t, machine.Apply(rec))
+	}
+	r.serve(agent(machine.Totals().Elapsed+3*time.Second), worker)
+	must(t, r.Approve(r.ctx, id, ids(waiting)...))
+	status := r.rest(id)
+	equal(t, "the end", fmt.Sprint(status.Phase, " ", status.Reason), "serve budget")
+	for _, want := range []string{`"kind":"summary"`, `"action":"restart"`, `"kind":"steer"`} {
+		equal(t, want, strings.Contains(asJSON(t, r.records(id)), want), true)
+	}
+	r.replayAndStore("phases", id)
 }
 
 func TestHugeRepliesStayOutOfTheHistory(t *testing.T) {
