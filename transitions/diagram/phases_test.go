@@ -2,6 +2,7 @@ package diagram
 
 import (
 	"encoding/xml"
+	"errors"
 	"fmt"
 	"image"
 	"io"
@@ -51,7 +52,7 @@ func TestNoLabelOfAWorkflowMeetsAnotherOrALine(t *testing.T) {
 		taken, labels := stretches(svg), 0
 		for decoder := xml.NewDecoder(strings.NewReader(svg)); ; {
 			token, err := decoder.Token()
-			if err == io.EOF {
+			if errors.Is(err, io.EOF) {
 				break
 			} else if err != nil {
 				t.Fatal(err)
