@@ -37,7 +37,7 @@ type fixture struct {
 }
 
 func fixtures(t testing.TB, api string) (out []fixture) {
-	paths, _ := filepath.Glob(filepath.Join("..", "..", "..", "fixtures", "providers", api, "*.txtar"))
+	paths, _ := filepath.Glob(filepath.Join("..", "..", "fixtures", "providers", api, "*.txtar"))
 	if len(paths) == 0 {
 		t.Fatalf("no fixtures for %s", api)
 	}
