@@ -18,7 +18,7 @@ const (
 
 // outcomeKeys mark a record as one trial of an evaluation. Trials of one task can
 // begin alike, but never continue each other.
-var outcomeKeys = []string{"reward", "reward_info", "task_id", "trial", "instance_id", "score", "success", "resolved"}
+var outcomeKeys = []string{"reward", "reward_info", "task", "task_id", "trial", "instance_id", "score", "success", "resolved"}
 
 // isRequest reports whether a record, read as run, may be a request that a later
 // record continues.
@@ -101,8 +101,8 @@ func (h *heldRuns) latest() *Run {
 
 func (h *heldRuns) clear() { h.runs = slices.Delete(h.runs, 0, len(h.runs)) }
 
-// continuedBy reports whether a request repeats the run's prompts and replies, and
-// then goes on or is a retry. Results are not compared, as clients shorten old ones.
+// continuedBy reports whether a request repeats the run's turns, and then goes on or
+// is a retry.
 func (r *heldRun) continuedBy(request *Run) bool {
 	n := len(r.Turns)
 	if r.requests == 0 || len(request.Turns) < n || !slices.EqualFunc(r.Turns, request.Turns[:n], sameTurn) {
@@ -123,9 +123,26 @@ func (r *heldRun) continuedBy(request *Run) bool {
 	return !awaitsReply(&r.Run) || r.requests > 1
 }
 
+// sameTurn reports whether b repeats the earlier turn a. Clients shorten old results,
+// so those may differ in that way. Any other difference means another run that only
+// began alike.
 func sameTurn(a, b Turn) bool {
+	for i := range min(len(a.Results), len(b.Results)) {
+		was, now := &a.Results[i], &b.Results[i]
+		if !was.Missing && !now.Missing && was.Text != now.Text && !mayStandFor(now.Text, was.Text) {
+			return false
+		}
+	}
 	return a.Kind == b.Kind && a.Text == b.Text && strings.TrimSpace(a.Reply.Text) == strings.TrimSpace(b.Reply.Text) &&
 		slices.EqualFunc(a.Reply.Calls, b.Reply.Calls, sameCall)
+}
+
+// mayStandFor reports whether a text is shorter than a result, or is a placeholder
+// such as "[cleared]", which can be longer than a short result.
+func mayStandFor(text, result string) bool {
+	const longestPlaceholder = 100
+	marked := strings.IndexAny(text, "[<(.…") == 0
+	return len(text) < len(result) || marked && len(text) <= longestPlaceholder
 }
 
 // sameCall allows for clients that write a call's arguments anew.
