@@ -65,7 +65,7 @@ func addBulk(bulk []guards.Bulk, step, bytes int) []guards.Bulk {
 	return append(bulk, guards.Bulk{Step: step, Bytes: bytes})
 }
 
-// forget drops what the model can no longer see of the steps before keep.
+// forgetBefore drops what the model can no longer see of the steps before keep.
 func (mv *move) forgetBefore(keep int) {
 	v, tracker := &mv.View, mv.setup.tracker()
 	v.Bulk = slices.DeleteFunc(v.Bulk, func(b guards.Bulk) bool { return b.Step < keep })

@@ -17,12 +17,7 @@ import (
 // Its journal j is the [Journal.Child] for that call. If the agent lacks that
 // sub-agent, the session has no agent, and can only be cancelled.
 func (s *Session) Child(call Effect, j Journal) *Session {
-	child := NewSession(j)
-	if s.agent != nil {
-		if sub := cmp.Or(s.kit, s.agent.kit).subAgents[call.Tool]; sub != nil {
-			child = sub.agent.Session(j)
-		}
-	}
+	child := s.sessionFor(call.Tool, j)
 	if len(s.inherited) > 0 {
 		child.addOptions([]Option{WithInheritedGuards(s.inherited...)})
 	}
@@ -34,6 +29,16 @@ func (s *Session) Child(call Effect, j Journal) *Session {
 		child.approver = s.approver
 	}
 	return child
+}
+
+// sessionFor returns a session of the sub-agent with that name, or one with no agent.
+func (s *Session) sessionFor(tool string, j Journal) *Session {
+	if s.agent != nil {
+		if sub := cmp.Or(s.kit, s.agent.kit).subAgents[tool]; sub != nil {
+			return sub.agent.Session(j)
+		}
+	}
+	return NewSession(j)
 }
 
 // withChild hands use the loaded session of the sub-agent behind a call.

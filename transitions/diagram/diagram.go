@@ -87,6 +87,12 @@ const (
 	mutedColour   = "#59636e"
 )
 
+// weigh makes an arrow the thicker the nearer its count is to the highest one.
+func (a *arrow) weigh(count, most int) {
+	a.unused = count == 0
+	a.width = math.Round(10+30*math.Sqrt(float64(count)/float64(most))) / 10
+}
+
 func (a arrow) colour() string {
 	switch {
 	case a.marked:
@@ -111,7 +117,7 @@ func (d Diagram) arrows() []arrow {
 			if d.Counts != nil {
 				n := max(d.Counts[a.Transition], 0)
 				name += fmt.Sprintf(" ×%d", n)
-				a.unused, a.width = n == 0, math.Round(10+30*math.Sqrt(float64(n)/float64(most)))/10
+				a.weigh(n, most)
 			}
 			a.label = []line{{kind: edgeLine, format: name}}
 			// A row's guards are asked in the first of its states.

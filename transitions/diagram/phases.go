@@ -2,7 +2,6 @@ package diagram
 
 import (
 	"fmt"
-	"math"
 	"strings"
 )
 
@@ -69,8 +68,7 @@ func (p Phases) links() []link {
 		if p.Counted {
 			count := max(m.Count, 0)
 			label.format += fmt.Sprintf(" ×%d", count)
-			l.unused = count == 0
-			l.width = math.Round(10+30*math.Sqrt(float64(count)/float64(most))) / 10
+			l.weigh(count, most)
 		}
 		l.label = []line{label}
 		links = append(links, l)

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/guards"
@@ -116,9 +115,6 @@ func (r *run) report(line string) {
 // record gives the machine an event. What the guards have to tell the model is owed
 // to it from then on.
 func (r *run) record(ctx context.Context, ev fsm.Event) (fsm.Record, error) {
-	if ev.Time.IsZero() {
-		ev.Time = time.Now()
-	}
 	rec, err := r.session.Record(ctx, ev)
 	if err != nil {
 		return rec, err
