@@ -68,7 +68,7 @@ func (k *kit) checkRules() (err error) {
 	k.walk(func(k *kit) {
 		var all []tools.Spec
 		k.walk(func(below *kit) { all = append(all, below.nameable()...) })
-		err = cmp.Or(err, k.config.Policy.CheckTools(k.nameable(), all))
+		err = cmp.Or(err, checkToolNames(k.config.Policy, k.nameable(), all))
 	})
 	return err
 }

@@ -108,10 +108,10 @@ func (m *Machine) Pending() []Effect {
 func (m *Machine) requestEffect() Effect {
 	view := &m.mem.View
 	e := Effect{Kind: EffectRequest, Step: view.Totals.Steps + 1, Model: view.Model, Delay: m.mem.Delay, Checks: m.checksDue()}
-	if view.Summarising.Due {
+	if view.Ledger.Summarising.Due {
 		e.Kind = EffectSummary
 		e.Checks = nil
-		e.Halvings = view.Summarising.Halvings
+		e.Halvings = view.Ledger.Summarising.Halvings
 	}
 	if limit := m.setup.Policy.Budget.Time; limit > 0 {
 		e.Timeout = max(limit-view.Totals.Elapsed, time.Nanosecond)

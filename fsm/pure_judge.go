@@ -79,7 +79,7 @@ func (mv *move) unopposed() guards.Verdict {
 		return mv.orRestart(halt)
 	}
 	// A model that answers a failing check by rambling on, or with nothing, is as stuck.
-	if mv.View.Work.Check.Name != "" && step.Err == nil && !step.Finishing() && (step.Stop == "" || step.Stop == llm.CutOff) {
+	if mv.View.Ledger.Work.Check != "" && step.Err == nil && !step.Finishing() && (step.Stop == "" || step.Stop == llm.CutOff) {
 		_, halt.Cause = failure(step)
 		if v := mv.orRestart(halt); v.Action == guards.Restart {
 			return v

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/agentfsm/agentfsm/guards"
+	"github.com/agentfsm/agentfsm/internal/core/ledger"
 	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/states"
 	"github.com/agentfsm/agentfsm/transitions"
@@ -175,7 +176,7 @@ func (mv *move) arrive() {
 		mv.View.Streaks.Retries = 0
 		mv.View.Streaks.Failures = 0
 		mv.View.Streaks.Pauses = 0
-		mv.View.Summarising = guards.Summarising{}
+		mv.View.Ledger.Summarising = ledger.Summarising{}
 		mv.Delay = 0
 	}
 }

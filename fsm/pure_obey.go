@@ -45,7 +45,7 @@ func (mv *move) permits(v guards.Verdict) error {
 		return errors.New("only a failure can be retried")
 	case v.Action == guards.Retry && v.Fallback && mv.View.Model+1 >= mv.View.Models:
 		return errors.New("no model is left to fall back on")
-	case v.Shorten == guards.BySummary && !mv.View.Summarising.Offered:
+	case v.Shorten == guards.BySummary && !mv.View.Ledger.Summarising.Offered:
 		return errors.New("no summary is on offer")
 	case v.Action == guards.Adjust && v.Settings == nil:
 		return errors.New("it has no settings to adjust to")
@@ -88,7 +88,7 @@ func (mv *move) obey(v guards.Verdict) {
 		view.Streaks.Nudges++
 		// An answer could end the run only in a phase that has no next.
 		if v.Grounds == guards.Plain && mv.setup.Policy.Workflow.Phases[view.Phase].Next == "" {
-			view.Work.Answered = true
+			view.Ledger.Work.Answered = true
 		}
 	case guards.Restart:
 		mv.veto = transitions.Nudge

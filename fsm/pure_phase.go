@@ -35,7 +35,7 @@ func (mv *move) obeyPhase(v guards.Verdict) {
 	mv.View.Totals.PhaseSteps = 0
 	mv.View.Totals.PromptPhases++
 	mv.View.Streaks.Nudges = 0
-	mv.View.Work.Answered = false
+	mv.View.Ledger.Work.Answered = false
 }
 
 func (mv *move) dropEntrance() {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/agentfsm/agentfsm/guards"
+	"github.com/agentfsm/agentfsm/internal/core/progress"
 )
 
 const (
@@ -12,8 +13,8 @@ const (
 )
 
 // tracker keeps the loop guard's part of the view.
-func (s *setup) tracker() guards.Tracker {
-	return guards.Tracker{
+func (s *setup) tracker() progress.Tracker {
+	return progress.Tracker{
 		Edition:    s.Policy.Edition(),
 		IgnoreArgs: func(tool string) []string { return s.spec(tool).IgnoreArgs },
 	}

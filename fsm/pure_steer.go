@@ -14,7 +14,7 @@ import (
 // onSteer counts a message as part of the task. Unlike a prompt it resets no count.
 func (mv *move) onSteer(ev *Event) {
 	mv.Unread = true
-	mv.View.Work.Answered = false // No earlier answer can stand for this message.
+	mv.View.Ledger.Work.Answered = false // No earlier answer can stand for this message.
 	mv.PromptBulk += attachmentBulk(ev.Attachments)
 	mv.View.Prompt = text.Clip(mv.View.Prompt+"\n\n"+ev.Text, text.MaxResult)
 	if mv.at == states.Done {
@@ -37,7 +37,7 @@ func (mv *move) finish() {
 func (mv *move) markRead() {
 	if mv.Unread {
 		mv.Unread = false
-		mv.View.Work.Answered = false // An answer may have crossed them.
+		mv.View.Ledger.Work.Answered = false // An answer may have crossed them.
 	}
 }
 

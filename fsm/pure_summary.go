@@ -6,6 +6,7 @@ import (
 
 	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/base/text"
+	"github.com/agentfsm/agentfsm/internal/core/ledger"
 	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/transitions"
 )
@@ -36,7 +37,7 @@ func (mv *move) shorten(v guards.Verdict) {
 	if v.Shorten == guards.ByArguments {
 		mv.forgetArgumentsBefore(v.Keep)
 	}
-	summary := &mv.View.Summarising
+	summary := &mv.View.Ledger.Summarising
 	wanted := v.Shorten == guards.BySummary
 	if wanted && summary.Due {
 		summary.Halvings++ // The request for the summary was itself too long.
@@ -49,7 +50,7 @@ func (mv *move) onSummary(ev *Event) {
 	view := &mv.View
 	mv.Delay = 0
 	mv.spend(mv.setup.priced(ev.Usage, view.Model))
-	view.Summarising = guards.Summarising{Halvings: max(view.Summarising.Halvings-1, 0)}
+	view.Ledger.Summarising = ledger.Summarising{Halvings: max(view.Ledger.Summarising.Halvings-1, 0)}
 	view.Streaks.Retries = 0
 	if ev.Replaces > 0 {
 		view.Streaks.Failures = 0
@@ -77,7 +78,7 @@ func (c *Conversation) CanSummarise() bool { return c.oldest(0).end > 0 }
 
 // offersSummary is CanSummarise for a host that knows where the summary stands. If a
 // request for one has just failed, the next is only worth making if it is shorter.
-func (c *Conversation) offersSummary(s guards.Summarising) bool {
+func (c *Conversation) offersSummary(s ledger.Summarising) bool {
 	if s.Due {
 		return len(c.oldest(s.Halvings+1).transcript) < len(c.oldest(s.Halvings).transcript)
 	}

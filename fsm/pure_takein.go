@@ -5,6 +5,7 @@ import (
 
 	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/base/digest"
+	"github.com/agentfsm/agentfsm/internal/core/ledger"
 	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/states"
 	"github.com/agentfsm/agentfsm/transitions"
@@ -14,7 +15,7 @@ import (
 func (mv *move) takeIn(ev *Event) {
 	mv.countTime(ev)
 	if ev.Kind != EventSteer {
-		mv.View.Summarising.Offered = ev.Summarisable
+		mv.View.Ledger.Summarising.Offered = ev.Summarisable
 	}
 	switch ev.Kind {
 	case EventConfigure:
@@ -89,7 +90,7 @@ func (mv *move) onConfigure(ev *Event) {
 	mv.View.Models = max(len(config.Models), 1)
 	mv.forgetLostPhases()
 	if len(config.Checks) > 0 {
-		mv.View.Work.Answered = false // That answer has passed no check.
+		mv.View.Ledger.Work.Answered = false // That answer has passed no check.
 	}
 
 	// What the old setup had cleared must not escape a stricter one.
@@ -121,14 +122,14 @@ func (mv *move) onPrompt(ev *Event) {
 		mv.View.Prompt = ev.Text
 		mv.View.Model = 0
 		mv.View.Streaks = guards.Streaks{}
-		mv.View.Work = guards.Work{}
+		mv.View.Ledger.Work = ledger.Work{}
 		mv.View.Recent = nil
-		mv.View.Stubbed = nil
+		mv.View.Ledger.Loop = ledger.Loop{}
 		mv.View.Totals.PromptSteps = 0
 		mv.View.Totals.PromptNudges = 0
 		mv.View.Totals.PromptPhases = 0
 		mv.View.Totals.PhaseSteps = 0
-		mv.View.Summarising.Due = false
+		mv.View.Ledger.Summarising.Due = false
 		mv.Latest = latestCall{}
 	}
 	if ev.Text != "" || mv.Unread {
@@ -154,7 +155,7 @@ func (mv *move) onReply(ev *Event) {
 		view.Totals.PhaseSteps++
 	}
 	view.Totals.Context = reply.Usage.Tokens()
-	view.Summarising = guards.Summarising{Offered: ev.Summarisable}
+	view.Ledger.Summarising = ledger.Summarising{Offered: ev.Summarisable}
 	view.Streaks.Failures = 0
 	view.Streaks.Retries = 0
 	if reply.Stop == llm.Paused {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/agentfsm/agentfsm/guards"
+	"github.com/agentfsm/agentfsm/internal/core/ledger"
 	"github.com/agentfsm/agentfsm/states"
 )
 
@@ -69,9 +70,7 @@ func copyView(v *guards.View) *guards.View {
 	view := *v
 	view.Meta = maps.Clone(v.Meta)
 	view.Tools = slices.Clone(v.Tools)
-	view.Work.Failed = slices.Clone(v.Work.Failed)
-	view.Work.Tried = slices.Clone(v.Work.Tried)
-	view.Work.Effects = slices.Clone(v.Work.Effects)
+	view.Ledger = ledger.Ledger{}
 	view.Bulk = slices.Clone(v.Bulk)
 	view.ArgBulk = slices.Clone(v.ArgBulk)
 	view.Step.Calls = slices.Clone(v.Step.Calls)
@@ -90,11 +89,10 @@ func copyView(v *guards.View) *guards.View {
 	if v.Step.Err != nil {
 		view.Step.Err = new(*v.Step.Err)
 	}
-	view.Stubbed = slices.Clone(v.Stubbed)
 	view.Recent = slices.Clone(v.Recent)
 	for i := range view.Recent {
 		view.Recent[i].Verdicts = slices.Clone(view.Recent[i].Verdicts)
-		view.Recent[i].Traces = guards.Summary{}.Traces // they are for the loop guard alone
+		view.Recent[i].Traces = ledger.Traces{}
 	}
 	return &view
 }

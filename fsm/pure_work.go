@@ -4,11 +4,12 @@ import (
 	"slices"
 
 	"github.com/agentfsm/agentfsm/guards"
+	"github.com/agentfsm/agentfsm/internal/core/ledger"
 	"github.com/agentfsm/agentfsm/states"
 	"github.com/agentfsm/agentfsm/transitions"
 )
 
-// This file keeps [guards.Work] up to date, and lets the restart guard step in
+// This file keeps [ledger.Work] up to date, and lets the restart guard step in
 // where the run would give up.
 
 // restartGuard is the built-in guard that may take the place of a halt.
@@ -20,21 +21,26 @@ type restartGuard interface {
 // noteWork takes note of the step's calls, once the guards are through with their
 // results. What it keeps may be quoted to the model, so it must be what the model saw.
 func (mv *move) noteWork() {
-	tracker := mv.setup.tracker()
+	work := &mv.View.Ledger.Work
 	for i := range mv.View.Step.Calls {
 		call := &mv.View.Step.Calls[i]
 		spec := mv.setup.spec(call.Name)
 		answeredBy := mv.answeredBy(call.Index)
 		ran := answeredBy == "" && !call.Missing
+		outcome := ledger.Call{Step: mv.View.Totals.Steps, Name: call.Name, Args: call.Args, Digest: call.Digest, ReadOnly: call.ReadOnly, Result: call.Result}
 		// The errors of a step that is cancelled may be the cancellation's doing.
 		if ran && mv.rec.Reason != states.Cancelled {
-			tracker.NoteFailures(&mv.View, call)
+			work.NoteFailures(outcome, call.Result.IsError && mv.succeededBefore(call))
 		}
 		// The machine answers a call whose outcome is unknown, and that may have run.
 		if mv.setup.restart != nil && (ran || answeredBy == byMachine) {
-			tracker.NoteTried(&mv.View, call, mv.setup.repeatable(call) || spec.Rechecks)
+			work.NoteTried(outcome, mv.setup.repeatable(call) || spec.Rechecks)
 		}
 	}
+}
+
+func (mv *move) succeededBefore(call *guards.Call) bool {
+	return slices.ContainsFunc(mv.View.Recent, func(s guards.Summary) bool { return s.Digest == call.Digest && !s.IsError })
 }
 
 // renewNudges starts the count of nudges in a row again if the step made progress.
@@ -42,7 +48,7 @@ func (mv *move) noteWork() {
 func (mv *move) renewNudges() {
 	for i, s := range mv.summaries {
 		// A result that the repeat guard supplies is new, but its call is not.
-		if !s.IsError && !s.Repeats && mv.answeredBy(i+1) != byRepeat {
+		if !s.IsError && !s.Traces.Repeats && mv.answeredBy(i+1) != byRepeat {
 			mv.View.Streaks.Nudges = 0
 		}
 	}
@@ -65,10 +71,12 @@ func (mv *move) noteChecks() {
 	if mv.setup.restart == nil || len(checks) == 0 || mv.rec.Reason == states.Guard {
 		return
 	}
-	mv.View.Work.Check = guards.Check{}
+	var check guards.Check
 	if i := slices.IndexFunc(checks, failed); i >= 0 && !checks[i].Outage {
-		mv.View.Work.Check = checks[i]
+		check = checks[i]
 	}
+	mv.View.Ledger.Work.Check = check.Name
+	mv.View.Ledger.Work.CheckOutput = check.Output
 }
 
 // orRestart returns the restart guard's verdict in place of a halt, if it has one
@@ -92,7 +100,7 @@ func (mv *move) orRestart(halt guards.Verdict) guards.Verdict {
 // orFinish lets the answer stand in place of the halt for spent steps, if a plain
 // nudge has only led the model to use them up on looking around.
 func (mv *move) orFinish(halt guards.Verdict) guards.Verdict {
-	work := &mv.View.Work
+	work := &mv.View.Ledger.Work
 	steps := mv.setup.Policy.Budget.Steps
 	stepsSpent := halt.Reason == states.Budget && steps > 0 && mv.View.Totals.PromptSteps >= steps
 	if !stepsSpent || mv.rec.Kind == EventPrompt || mv.Unread || !work.Answered || work.Resumed || len(work.Failed) > 0 {
@@ -111,14 +119,10 @@ func (mv *move) startAfresh() {
 	view.Bulk = slices.DeleteFunc(view.Bulk, func(b guards.Bulk) bool { return b.Step >= firstStep })
 	view.ArgBulk = slices.DeleteFunc(view.ArgBulk, func(b guards.Bulk) bool { return b.Step >= firstStep })
 	view.Recent = nil
-	view.Stubbed = nil
+	view.Ledger.Loop = ledger.Loop{}
 	view.Streaks = guards.Streaks{}
 	view.Totals.Context = 0
-	view.Work.Restarts++
-	view.Work.Hidden = len(view.Work.Effects)
-	view.Work.Answered = false
-	view.Work.Resumed = false
-	view.Work.Failed = nil
+	view.Ledger.Work.Restart()
 	mv.Latest = latestCall{}
 	mv.summaries = nil
 }

@@ -130,7 +130,7 @@ func (s *Session) write(ctx context.Context, ev Event) (Record, error) {
 	}
 	ev.Resumed = ev.Resumed || s.resumed
 	if s.kit != nil && s.machine.mayCompact(&ev) {
-		ev.Summarisable = s.conv.offersSummary(s.machine.mem.View.Summarising)
+		ev.Summarisable = s.conv.offersSummary(s.machine.mem.View.Ledger.Summarising)
 	}
 	rec, err := s.machine.Decide(ev)
 	if err != nil {

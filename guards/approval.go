@@ -1,5 +1,7 @@
 package guards
 
+import "github.com/agentfsm/agentfsm/internal/base/text"
+
 // approval holds calls to the tools that need it. It is asked last, so that
 // nobody is troubled with a call that would not run anyway.
 type approval struct {
@@ -12,5 +14,5 @@ func (g approval) OnCall(_ *View, c *Call) Verdict {
 	if !c.Approval || g.waived != nil && g.waived(c) {
 		return Verdict{}
 	}
-	return Verdict{Action: Ask, Cause: toolName(c.Name) + " needs approval"}
+	return Verdict{Action: Ask, Cause: text.Name(c.Name) + " needs approval"}
 }

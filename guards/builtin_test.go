@@ -1,11 +1,13 @@
 package guards
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/agentfsm/agentfsm/internal/core/ledger"
 	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/states"
 )
@@ -30,7 +32,7 @@ func TestRepeatGrowsSterner(t *testing.T) {
 		}
 	}
 	v := byCall.OnCall(nil, &Call{Name: "l\ns", SameCall: 3})
-	if !isWarning(v) || !strings.Contains(v.Text, "3 times") || strings.Contains(v.Text, "\n") {
+	if !ledger.IsWarning(v.Level, v.Text) || !strings.Contains(v.Text, "3 times") || strings.Contains(v.Text, "\n") {
 		t.Errorf("the notice is %+v", v)
 	}
 }
@@ -121,5 +123,16 @@ func TestApprovalAsksOnlyWhereItIsNeeded(t *testing.T) {
 	g := inChain[CallGuard](t, Policy{}, "approval")
 	if free, held := g.OnCall(&View{}, &Call{}), g.OnCall(&View{}, &Call{Approval: true}); free.Action != Allow || held.Action != Ask {
 		t.Errorf("got %+v and %+v", free, held)
+	}
+}
+
+func TestARestartAsksAboutEverySideEffectOnceItHasLostCount(t *testing.T) {
+	var v View
+	for i := range 2000 {
+		v.Ledger.Work.NoteTried(ledger.Call{Name: "pay", Args: fmt.Sprintf(`{"n":%d}`, i), Digest: uint64(i)}, false)
+	}
+	v.Ledger.Work.Restart()
+	if got := (restart{}).OnCall(&v, &Call{Name: "pay", Args: `{"n":1999}`, Digest: 1999}); got.Action != Ask {
+		t.Errorf("the call that did not fit gets %+v", got)
 	}
 }

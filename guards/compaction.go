@@ -19,25 +19,14 @@ type Shortening string
 // The ways to shorten a history.
 const (
 	ByArguments Shortening = "arguments" // stub the long arguments before Keep too
-	BySummary   Shortening = "summary"   // have the oldest turns summarised, if [Summarising.Offered]
+	BySummary   Shortening = "summary"   // have the oldest turns summarised; for the built-in guards alone
 )
-
-// Summarising says where a summary of the oldest turns stands.
-type Summarising struct {
-	// Offered says that the host can have one made now. It offers that when the context
-	// is full, or past [CompactionPolicy.Tokens].
-	Offered bool `json:"offered,omitempty"`
-	// Due says that the next request is for the summary, or that the failed one was.
-	Due bool `json:"due,omitempty"`
-	// Halvings counts how often the turns for one summary were too many for a request.
-	Halvings int `json:"halvings,omitempty"`
-}
 
 // maxHalvings gives up on a server that finds a five-hundredth of the history too long.
 const maxHalvings = 8
 
 func (g compaction) OnRequest(v *View) Verdict {
-	if v.Totals.Context <= g.Compaction.Tokens || v.Summarising.Due {
+	if v.Totals.Context <= g.Compaction.Tokens || v.Ledger.Summarising.Due {
 		return Verdict{}
 	}
 	verdict, found := g.shortenOld(v)
@@ -113,7 +102,7 @@ func stubArguments(keep int) Verdict {
 // A run of that time whose context was full can therefore go on.
 func (p *Policy) summarise(v *View) (verdict Verdict, found bool) {
 	allowed := p.Compaction.Summaries == nil || *p.Compaction.Summaries
-	found = allowed && v.Summarising.Offered && v.Summarising.Halvings < maxHalvings
+	found = allowed && v.Ledger.Summarising.Offered && v.Ledger.Summarising.Halvings < maxHalvings
 	return Verdict{Shorten: BySummary, Cause: "summarising the oldest turns"}, found
 }
 

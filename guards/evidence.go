@@ -30,8 +30,6 @@ type objection struct {
 // These bound what a nudge quotes, in characters.
 const (
 	maxQuotedRequest  = 2000
-	maxQuotedError    = 1000
-	maxQuotedArgs     = 300
 	maxQuotedSentence = 200
 )
 
@@ -41,7 +39,7 @@ func (p *Policy) noAnswer(v *View) objection {
 	if said == "" {
 		return objection{Degenerate, p.text("nudge.thinking"), "the reply is only thinking"}
 	}
-	if tool := toolName(writtenCall(said, v)); tool != "" {
+	if tool := text.Name(writtenCall(said, v)); tool != "" {
 		return objection{TextCall, p.text("nudge.text_call", "{tool}", tool), fmt.Sprintf("the reply holds a call to %s as text", tool)}
 	}
 	if sentence := text.Brief(repeatedSentence(said, v.Prompt), maxQuotedSentence); sentence != "" {
@@ -53,10 +51,10 @@ func (p *Policy) noAnswer(v *View) objection {
 
 // failedCall objects to a stop after a failure that still stands.
 func (p *Policy) failedCall(v *View) objection {
-	if len(v.Work.Failed) == 0 {
+	if len(v.Ledger.Work.Failed) == 0 {
 		return objection{}
 	}
-	deed := v.Work.Failed[len(v.Work.Failed)-1]
+	deed := v.Ledger.Work.Failed[len(v.Ledger.Work.Failed)-1]
 	return objection{
 		FailedCall, p.text("nudge.failed_call", "{call}", deed.Call, "{error}", deed.Error),
 		fmt.Sprintf("%s failed, and was not made good: %s", deed.Tool, text.Brief(deed.Error, maxQuotedSentence)),

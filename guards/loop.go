@@ -7,14 +7,12 @@ import (
 	"strings"
 
 	"github.com/agentfsm/agentfsm/internal/base/text"
+	"github.com/agentfsm/agentfsm/internal/core/ledger"
 	"github.com/agentfsm/agentfsm/states"
 )
 
-// loop ends a run that has stopped learning anything. It works in three parts:
-//
-//   - loop_novelty.go grades a call and its result against the recent ones;
-//   - loop_tracker.go counts the graded replies into the streaks of [Progress];
-//   - this file judges each reply once, at its last call, by those streaks.
+// loop ends a run that has stopped learning anything. It judges each reply once, at its
+// last call, by the streaks of [Progress], which the package internal/core/progress counts.
 type loop struct{ *Policy }
 
 func (loop) Name() string { return "loop" }
@@ -51,43 +49,38 @@ func (g loop) OnResult(v *View, c *Call) Verdict {
 		return Verdict{}
 	}
 	p := v.Streaks.Progress
-	s := g.worst(p)
-	if s.strikes < g.Loop.NoticeAfter || slices.ContainsFunc(v.Step.Calls, isMissing) {
+	s := g.worst(p, v.Ledger.Loop.LookUps)
+	if s.strikes < g.Loop.NoticeAfter || slices.ContainsFunc(v.Step.Calls, func(c Call) bool { return c.Missing }) {
 		return Verdict{}
 	}
 	// One call made over and over is the repeat guard's to speak about, through
 	// all three of its levels.
 	repeats := on(g.Repeat.Enable) && p.Solo >= s.replies
-	if s.strikes >= g.Loop.HaltAfter && p.Warned && (!repeats || c.SameCall >= g.Repeat.Threshold+3) {
-		if v.Work.Answered {
+	if s.strikes >= g.Loop.HaltAfter && v.Ledger.Loop.Warned && (!repeats || c.SameCall >= g.Repeat.Threshold+3) {
+		if v.Ledger.Work.Answered {
 			return answerStands(s.describe(v))
 		}
 		return Verdict{Action: Halt, Reason: states.Loop, Cause: s.describe(v)}
 	}
-	if repeats || slices.ContainsFunc(v.Step.Verdicts, func(w Verdict) bool { return w.Index == c.Index && isWarning(w) }) {
+	warnsOfCall := func(w Verdict) bool {
+		return w.Index == c.Index && w.Action == Notice && ledger.IsWarning(w.Level, w.Text)
+	}
+	if repeats || slices.ContainsFunc(v.Step.Verdicts, warnsOfCall) {
 		return Verdict{}
 	}
 	facts := g.text("loop."+string(s.kind), "{count}", strconv.Itoa(s.latest), "{tools}", s.tools(v))
-	return Verdict{Action: Notice, Level: 1, Text: noticeMark + facts + " " + g.text("loop.advice"), Cause: s.describe(v)}
-}
-
-func isMissing(c Call) bool { return c.Missing }
-
-// isWarning reports whether v tells the model that it is repeating itself. Such a
-// notice has a level, and comes in the system's name.
-func isWarning(v Verdict) bool {
-	return v.Action == Notice && v.Level > 0 && strings.HasPrefix(v.Text, noticeMark)
+	return Verdict{Action: Notice, Level: 1, Text: ledger.NoticeMark + facts + " " + g.text("loop.advice"), Cause: s.describe(v)}
 }
 
 // worst returns the streak with the most strikes.
-func (g loop) worst(p Progress) streak {
+func (g loop) worst(p Progress, lookUps bool) streak {
 	worst := streak{staleStreak, p.Stale, p.Stale, p.Stale}
 	joined := p.Before + p.Stale
 	if p.Before > 0 && p.Stale >= g.Loop.NoticeAfter && joined-graceDetour >= g.Loop.HaltAfter {
 		worst = streak{staleStreak, joined + 1, p.Stale, max(joined-graceDetour, p.Stale)}
 	}
 	failing := streak{failingStreak, p.Failing, p.Failing, p.Failing - graceFailing}
-	if p.LookUps {
+	if lookUps {
 		failing.strikes = p.Failing - graceLookUps
 	}
 	alike := streak{alikeStreak, p.Alike, p.Alike, p.Alike - graceAlike}
@@ -104,7 +97,7 @@ func (s streak) tools(v *View) string {
 	const most = 5
 	var names []string
 	add := func(name string) {
-		name = toolName(name)
+		name = text.Name(name)
 		if len(names) < most && !slices.Contains(names, name) {
 			names = append(names, name)
 		}
@@ -112,7 +105,15 @@ func (s streak) tools(v *View) string {
 	for _, c := range v.Step.Calls {
 		add(c.Name)
 	}
-	for _, c := range slices.Backward(lastReplies(v.Recent, s.latest-1)) {
+	replies, step := 1, v.Totals.Steps
+	for _, c := range slices.Backward(v.Recent) {
+		if c.Step != step {
+			replies++
+			step = c.Step
+		}
+		if replies > s.latest {
+			break
+		}
 		add(c.Name)
 	}
 	slices.Sort(names)
@@ -132,5 +133,5 @@ func (s streak) describe(v *View) string {
 	}
 	what := fmt.Sprintf(streakCauses[s.kind], s.tools(v))
 	last := v.Step.Calls[len(v.Step.Calls)-1]
-	return fmt.Sprintf("%s replies %s, most recently %s(%s)", count, what, toolName(last.Name), text.Brief(last.Args, 80))
+	return fmt.Sprintf("%s replies %s, most recently %s(%s)", count, what, text.Name(last.Name), text.Brief(last.Args, 80))
 }

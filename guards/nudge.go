@@ -54,7 +54,7 @@ func withoutNudge(v *View, o objection) Verdict {
 	switch {
 	case o.grounds == TextCall, o.grounds == Degenerate:
 		return Verdict{Action: Halt, Reason: states.ModelError, Grounds: o.grounds, Cause: o.cause + ", and no nudge is left"}
-	case v.Work.Answered && v.Step.Err == nil && v.Step.Stop != llm.CutOff && !v.Step.Finishing():
+	case v.Ledger.Work.Answered && v.Step.Err == nil && v.Step.Stop != llm.CutOff && !v.Step.Finishing():
 		return answerStands(o.cause)
 	}
 	return Verdict{}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agentfsm/agentfsm/internal/base/text"
 	"github.com/agentfsm/agentfsm/states"
 )
 
@@ -50,8 +51,8 @@ func (g phase) OnCall(v *View, c *Call) Verdict {
 	if !p.allows(c.Name) {
 		return Verdict{
 			Action: Deny,
-			Text:   g.text("phase.denied", "{tool}", toolName(c.Name), "{phase}", name, "{tools}", strings.Join(p.Tools, ", ")),
-			Cause:  fmt.Sprintf("%s is not among the tools of the phase %q", toolName(c.Name), name),
+			Text:   g.text("phase.denied", "{tool}", text.Name(c.Name), "{phase}", name, "{tools}", strings.Join(p.Tools, ", ")),
+			Cause:  fmt.Sprintf("%s is not among the tools of the phase %q", text.Name(c.Name), name),
 		}
 	}
 	for _, later := range g.mayEnter(name, v.Step.Calls[:c.Index-1]) {
@@ -87,7 +88,7 @@ func (g phase) OnResult(v *View, c *Call) Verdict {
 	if target == "" || c.Result.IsError || !p.allows(c.Name) || v.Entering != "" {
 		return Verdict{}
 	}
-	return g.enter(target, toolName(c.Name)+" succeeded")
+	return g.enter(target, text.Name(c.Name)+" succeeded")
 }
 
 // OnStop ends the phase at an answer for which no earlier guard had a nudge.

@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/agentfsm/agentfsm/internal/base/text"
+	"github.com/agentfsm/agentfsm/internal/core/ledger"
 )
 
 // repeat tells a model, ever more sternly, that it keeps making one call. The
@@ -26,12 +27,12 @@ func (g repeat) OnCall(v *View, c *Call) Verdict {
 		return Verdict{}
 	}
 	level := min(count-g.Repeat.Threshold+1, 3)
-	tool := toolName(c.Name)
+	tool := text.Name(c.Name)
 	facts := g.text("repeat."+string(g.Repeat.Match), "{tool}", tool, "{count}", strconv.Itoa(count))
 	return Verdict{
 		Action: Notice,
 		Level:  level,
-		Text:   noticeMark + facts + " " + g.text("repeat."+strconv.Itoa(level)),
+		Text:   ledger.NoticeMark + facts + " " + g.text("repeat."+strconv.Itoa(level)),
 		Cause:  fmt.Sprintf("%s was called %s in a row", tool, text.Count(count, "time")),
 	}
 }
@@ -42,15 +43,12 @@ func (g repeat) OnCall(v *View, c *Call) Verdict {
 // tools are let be, since to run a command again is how a model checks its work.
 func needlessWrite(v *View, c *Call) string {
 	switch {
-	case !c.Rechecks || !v.Work.Answered || v.Work.Resumed:
+	case !c.Rechecks || !v.Ledger.Work.Answered || v.Ledger.Work.Resumed:
 		return ""
-	case hasSucceeded(v, c):
+	case slices.ContainsFunc(v.Recent, func(s Summary) bool { return s.Digest == c.Digest && !s.IsError }):
 		return "repeat.done"
-	case slices.Contains(v.Work.Dropped[:], c.Digest):
+	case slices.Contains(v.Ledger.Work.Dropped, c.Digest):
 		return "repeat.dropped"
 	}
 	return ""
 }
-
-// toolName makes a name that a model wrote fit to quote.
-func toolName(name string) string { return text.Brief(name, 80) }

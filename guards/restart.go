@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/agentfsm/agentfsm/internal/base/text"
+	"github.com/agentfsm/agentfsm/internal/core/ledger"
 )
 
 // restart starts a prompt afresh where the run would give up on it. A stuck model
@@ -37,13 +38,13 @@ const (
 // verdict that takes its place, if any.
 func (g restart) OnGiveUp(v *View, halt Verdict) Verdict {
 	most := cmp.Or(g.Restart.Max, defaultRestarts)
-	if v.Work.Restarts >= most {
+	if v.Ledger.Work.Restarts >= most {
 		return Verdict{}
 	}
 	return Verdict{
-		Action: Restart, Text: g.summary(v), Temperature: temperatures[min(v.Work.Restarts, len(temperatures)-1)],
+		Action: Restart, Text: g.summary(v), Temperature: temperatures[min(v.Ledger.Work.Restarts, len(temperatures)-1)],
 		RequireCall: on(g.Nudge.RequireCall) && v.HasTools,
-		Cause:       fmt.Sprintf("restart %d of %d: %s", v.Work.Restarts+1, most, halt.Cause),
+		Cause:       fmt.Sprintf("restart %d of %d: %s", v.Ledger.Work.Restarts+1, most, halt.Cause),
 	}
 }
 
@@ -53,9 +54,9 @@ func (g restart) OnGiveUp(v *View, halt Verdict) Verdict {
 // sampling does.
 func (g restart) summary(v *View) string {
 	var done, tried []string
-	for _, deed := range v.Work.Tried {
+	for _, deed := range v.Ledger.Work.Tried {
 		switch {
-		case deed.Error != "" && v.Work.Restarts > 0:
+		case deed.Error != "" && v.Ledger.Work.Restarts > 0:
 			// A small model copies a wrong path even out of the error about it. So if to
 			// quote the errors has not helped once, they are left out.
 			line := "- " + g.text("restart.failed", "{tool}", deed.Tool)
@@ -75,16 +76,16 @@ func (g restart) summary(v *View) string {
 	if len(done) > 0 {
 		parts = append(parts, g.text("restart.done", "{calls}", lastLines(done, maxToldDone)))
 	}
-	if v.Work.Check.Name != "" {
-		parts = append(parts, g.checkFailed(v.Work.Check))
+	if v.Ledger.Work.Check != "" {
+		parts = append(parts, g.checkFailed(Check{Name: v.Ledger.Work.Check, Output: v.Ledger.Work.CheckOutput}))
 	}
-	advice := g.text("restart.advice." + strconv.Itoa(v.Work.Restarts%adviceTexts+1))
+	advice := g.text("restart.advice." + strconv.Itoa(v.Ledger.Work.Restarts%adviceTexts+1))
 	return strings.Join(append(parts, g.quoteRequest(v), advice), "\n\n")
 }
 
 // lastLines shows by a line of dots that it has left earlier ones out.
 func lastLines(lines []string, most int) string {
-	kept := strings.Join(last(lines, most), "\n")
+	kept := strings.Join(ledger.Last(lines, most), "\n")
 	if len(lines) > most {
 		return "- ...\n" + kept
 	}
@@ -93,12 +94,10 @@ func lastLines(lines []string, most int) string {
 
 // OnCall keeps a model that has lost its history from paying or sending twice.
 func (restart) OnCall(v *View, c *Call) Verdict {
-	hidden := v.Work.Effects[:v.Work.Hidden]
-	isHidden := func(sum uint64) bool { return slices.Contains(hidden, sum) }
 	switch {
-	case len(hidden) > 0 && slices.ContainsFunc(digestsOf(c), isHidden):
+	case v.Ledger.Work.RanBeforeRestart(ledger.Call{Name: c.Name, Args: c.Args, Digest: c.Digest}):
 		return Verdict{Action: Ask, Cause: "the same call ran before the restart, and what it did stands"}
-	case len(hidden) == maxEffects && !c.ReadOnly:
+	case v.Ledger.Work.LostCount() && !c.ReadOnly:
 		return Verdict{Action: Ask, Cause: "too many calls ran before the restart to tell whether this repeats one"}
 	}
 	return Verdict{}

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/agentfsm/agentfsm/internal/base/argument"
+	"github.com/agentfsm/agentfsm/internal/base/text"
 	"github.com/agentfsm/agentfsm/states"
 )
 
@@ -91,7 +92,7 @@ func compileRules(list []Rule) ([]matcher, error) {
 				pattern, err = regexp.Compile(`\A(?:` + r.Args[name] + `)\z`)
 			}
 			if err != nil {
-				return nil, fmt.Errorf("%s.args.%s: %w", m.key, toolName(name), err)
+				return nil, fmt.Errorf("%s.args.%s: %w", m.key, text.Name(name), err)
 			}
 			m.patterns[name] = pattern
 		}
@@ -163,7 +164,7 @@ func (g rules) OnCall(_ *View, c *Call) Verdict {
 	if strictest.Action == RuleAllow {
 		return Verdict{}
 	}
-	cause := fmt.Sprintf("%s matches this call of %s", strictest.key, toolName(c.Name))
+	cause := fmt.Sprintf("%s matches this call of %s", strictest.key, text.Name(c.Name))
 	if strictest.Text != "" {
 		cause += ": " + strictest.Text
 	}

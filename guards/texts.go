@@ -23,9 +23,6 @@ func (p *Policy) text(key string, pairs ...string) string {
 	return strings.NewReplacer(pairs...).Replace(cmp.Or(p.texts[key], texts[p.Language][key]))
 }
 
-// noticeMark starts every notice, in every language.
-const noticeMark = "[SYSTEM NOTICE] "
-
 // Notices state facts first, because models distrust orders inside a result.
 var texts = map[string]map[string]string{
 	"en": {

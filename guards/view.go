@@ -3,6 +3,7 @@ package guards
 import (
 	"time"
 
+	"github.com/agentfsm/agentfsm/internal/core/ledger"
 	"github.com/agentfsm/agentfsm/llm"
 )
 
@@ -27,20 +28,19 @@ type View struct {
 	Step    Step    `json:"step,omitzero"`
 	Totals  Totals  `json:"totals"`
 	Streaks Streaks `json:"streaks"`
-	Work    Work    `json:"work,omitzero"`
 	// Recent holds the last 32 calls before this step, oldest first, or those of
 	// the last 16 replies (up to 1,024) if they are more. A prompt clears it, and
 	// compaction drops what it stubs.
 	Recent []Summary `json:"recent,omitempty"`
-	// Stubbed holds a digest of each of the last 256 calls that compaction has
-	// dropped from Recent, with its result. A prompt clears it.
-	Stubbed []uint64 `json:"stubbed,omitempty"`
 	// Bulk says where the long results are that compaction has yet to stub,
 	// oldest first.
 	Bulk []Bulk `json:"bulk,omitempty"`
 	// ArgBulk says the same of long arguments.
-	ArgBulk     []Bulk      `json:"arg_bulk,omitempty"`
-	Summarising Summarising `json:"summarising,omitzero"`
+	ArgBulk []Bulk `json:"arg_bulk,omitempty"`
+
+	// Ledger is for the built-in guards alone, and may change with any release. In the
+	// view of any other guard it is empty.
+	Ledger ledger.Ledger `json:"ledger,omitzero"`
 }
 
 // Step is the current request's outcome: a reply with its calls, or an error.
@@ -141,13 +141,8 @@ type Progress struct {
 	Alike int `json:"alike,omitempty"`
 	// Failing replies get the same error from one tool, whatever the arguments.
 	Failing int `json:"failing,omitempty"`
-	// LookUps says that each call of the failing replies was valid and a new one.
-	LookUps bool `json:"look_ups,omitempty"`
 	// Solo replies hold nothing but one and the same call.
 	Solo int `json:"solo,omitempty"`
-	// Warned says that the latest reply with calls before this one got a notice of
-	// the repeat or loop guard, which the model has therefore read.
-	Warned bool `json:"warned,omitempty"`
 }
 
 // Summary is what is remembered of a finished call.
@@ -160,10 +155,8 @@ type Summary struct {
 	Result  uint64 `json:"result"`
 	Shape   uint64 `json:"shape"`
 	IsError bool   `json:"is_error,omitempty"`
-	// Repeats says that the call was a recent one, or nearly, and got nothing new.
-	Repeats bool `json:"repeats,omitempty"`
-	// Traces are for the loop guard alone.
-	Traces traces `json:"traces,omitzero"`
+	// Traces are for the loop guard alone, like [View.Ledger].
+	Traces ledger.Traces `json:"traces,omitzero"`
 	// Verdicts are those given on the call, without their Text and Cause.
 	Verdicts []Verdict `json:"verdicts,omitempty"`
 }

@@ -7,6 +7,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/agentfsm/agentfsm/internal/base/text"
 )
 
 // Workflow is a second, small machine above the five states. It leads a run through
@@ -147,7 +149,7 @@ func (w Workflow) checkPhase(p Phase) error {
 	exits := p.exits()
 	for _, key := range slices.Sorted(maps.Keys(exits)) {
 		if err := w.checkName(exits[key]); err != nil {
-			return fmt.Errorf("%s: %w", toolName(key), err)
+			return fmt.Errorf("%s: %w", text.Name(key), err)
 		}
 	}
 	return nil
@@ -173,4 +175,4 @@ func (w Workflow) reachable(from string) []string {
 	return reached
 }
 
-func phaseKey(name string) string { return "workflow.phases." + toolName(name) }
+func phaseKey(name string) string { return "workflow.phases." + text.Name(name) }

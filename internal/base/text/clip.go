@@ -83,6 +83,9 @@ func Brief(s string, n int) string {
 	return s
 }
 
+// Name makes a name that a model or a user wrote fit to quote.
+func Name(name string) string { return Brief(name, 80) }
+
 // Count returns "1 step" or "2 steps".
 func Count(n int, noun string) string {
 	if n == 1 {

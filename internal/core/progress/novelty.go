@@ -1,9 +1,10 @@
-package guards
+package progress
 
 import (
 	"slices"
 	"strings"
 
+	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/base/digest"
 )
 
@@ -19,20 +20,8 @@ const (
 	grades                // how many there are
 )
 
-// traces is what grading keeps of a call, beside its digests.
-type traces struct {
-	// Loose and Subject are those of [looseDigests].
-	Loose   uint64 `json:"loose,omitempty"`
-	Subject uint64 `json:"subject,omitempty"`
-	// Lines are the lines of the result that no recent call on its subject showed,
-	// as sorted digests.
-	Lines []uint32 `json:"lines,omitempty"`
-	// Left is [amountsLeft] of the result, if it resembles an earlier one.
-	Left []float64 `json:"left,omitempty"`
-}
-
 // key stands for a call together with its result.
-func (s *Summary) key() uint64 { return s.Digest ^ s.Result }
+func key(s *guards.Summary) uint64 { return s.Digest ^ s.Result }
 
 // matches says what the recent calls have in common with a new one.
 type matches struct {
@@ -44,7 +33,7 @@ type matches struct {
 	failure      bool // the error, whatever the arguments
 }
 
-func match(recent []Summary, s *Summary) (m matches) {
+func match(recent []guards.Summary, s *guards.Summary) (m matches) {
 	for i := range recent {
 		r := &recent[i]
 		call, loose, result := r.Digest == s.Digest, r.Traces.Loose == s.Traces.Loose, r.Result == s.Result
@@ -60,14 +49,14 @@ func match(recent []Summary, s *Summary) (m matches) {
 }
 
 // grade compares c with the recent calls, and completes s, which is its summary.
-func (t Tracker) grade(v *View, c *Call, s *Summary) novelty {
+func (t Tracker) grade(v *guards.View, c *guards.Call, s *guards.Summary) novelty {
 	if t.Edition == firstEdition {
 		return gradeFirstEdition(v, s)
 	}
 	s.Traces.Loose, s.Traces.Subject = looseDigests(c, t.IgnoreArgs(c.Name))
 	m := match(v.Recent, s)
 	if m.both {
-		s.Repeats = true
+		s.Traces.Repeats = true
 		return stale
 	}
 	if m.shape || m.failure {
@@ -81,7 +70,7 @@ func (t Tracker) grade(v *View, c *Call, s *Summary) novelty {
 	reread := noteLines(v.Recent, s, c.Result.Text, m.loose) && !m.call && !m.result && c.Result.Attached == nil
 	switch {
 	case m.shape, m.looseResult, reread, stubbedTwice(v, s):
-		s.Repeats = true
+		s.Traces.Repeats = true
 		return alike
 	case s.IsError:
 		return failed
@@ -91,7 +80,7 @@ func (t Tracker) grade(v *View, c *Call, s *Summary) novelty {
 
 // earlierAmounts returns what was left in the recent results of s's shape, oldest
 // first. They are those of the same call, or else those of the same tool.
-func earlierAmounts(recent []Summary, s *Summary, sameCall bool) (series [][]float64) {
+func earlierAmounts(recent []guards.Summary, s *guards.Summary, sameCall bool) (series [][]float64) {
 	for i := range recent {
 		r := &recent[i]
 		related := r.Digest == s.Digest || !sameCall && r.Name == s.Name
@@ -102,15 +91,15 @@ func earlierAmounts(recent []Summary, s *Summary, sameCall bool) (series [][]flo
 	return series
 }
 
-func stubbedTwice(v *View, s *Summary) bool {
-	first := slices.Index(v.Stubbed, s.key())
-	return first >= 0 && slices.Contains(v.Stubbed[first+1:], s.key())
+func stubbedTwice(v *guards.View, s *guards.Summary) bool {
+	first := slices.Index(v.Ledger.Loop.Stubbed, key(s))
+	return first >= 0 && slices.Contains(v.Ledger.Loop.Stubbed[first+1:], key(s))
 }
 
 // noteLines keeps the new lines of a result in s, and reports whether it has none.
 // A page may begin or end with a line that gives its place, such as "Lines 5-20 of
 // 90". If paged is set, it is enough for those two lines to have an old shape.
-func noteLines(recent []Summary, s *Summary, result string, paged bool) (allOld bool) {
+func noteLines(recent []guards.Summary, s *guards.Summary, result string, paged bool) (allOld bool) {
 	const fewestLines, mostLines = 3, 2000
 	result = strings.TrimSpace(result)
 	count := strings.Count(result, "\n") + 1

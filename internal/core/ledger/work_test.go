@@ -1,4 +1,4 @@
-package guards
+package ledger
 
 import (
 	"fmt"
@@ -10,10 +10,10 @@ import (
 )
 
 // callOf reads "TOOL ARGS", or "TOOL ARGS ! ERROR".
-func callOf(line string) *Call {
+func callOf(step int, line string) Call {
 	line, failure, failed := strings.Cut(line, " ! ")
 	name, args, _ := strings.Cut(line, " ")
-	return &Call{Name: name, Args: args, Digest: digest.Call(name, args, nil), Result: llm.Result{Text: failure, IsError: failed}}
+	return Call{Step: step, Name: name, Args: args, Digest: digest.Call(name, args, nil), Result: llm.Result{Text: failure, IsError: failed}}
 }
 
 func TestWhichFailuresStand(t *testing.T) {
@@ -42,30 +42,37 @@ func TestWhichFailuresStand(t *testing.T) {
 		"stopped by a person":     {[]string{`Edit {} ! The user doesn't want to proceed with this tool use.`, `a {} ! aborted by user`}, 0},
 		"an unknown outcome":      {[]string{`pay {} ! The call timed out after 2m0s, and may have done part of its work.`}, 0},
 	} {
-		var v View
+		var w Work
+		step := 0
 		for _, line := range c.calls {
 			line, sameStep := strings.CutPrefix(line, "+")
 			if !sameStep {
-				v.Totals.Steps++
+				step++
 			}
-			Tracker{}.NoteFailures(&v, callOf(line))
+			w.NoteFailures(callOf(step, line), false)
 		}
-		if len(v.Work.Failed) != c.stands {
-			t.Errorf("%s: want %d failures to stand, got %+v", name, c.stands, v.Work.Failed)
+		if len(w.Failed) != c.stands {
+			t.Errorf("%s: want %d failures to stand, got %+v", name, c.stands, w.Failed)
 		}
 	}
 }
 
-func TestARestartAsksAboutEverySideEffectOnceItHasLostCount(t *testing.T) {
-	var v View
+func TestWorkIsBounded(t *testing.T) {
+	var w Work
 	for i := range maxEffects + 1 {
-		Tracker{}.NoteTried(&v, callOf(fmt.Sprintf(`pay {"n":%d}`, i)), false)
+		w.NoteTried(callOf(i, fmt.Sprintf(`pay {"n":%d}`, i)), false)
+		w.NoteFailures(callOf(2*i, fmt.Sprintf(`edit {"path":"a","n":%d} ! no`, i)), false)
+		w.NoteFailures(callOf(2*i+1, `edit {"path":"a"}`), false)
 	}
-	v.Work.Hidden = len(v.Work.Effects)
-	if len(v.Work.Effects) != maxEffects || len(v.Work.Tried) != maxTried {
-		t.Errorf("%d effects and %d calls are kept", len(v.Work.Effects), len(v.Work.Tried))
+	if len(w.Effects) != maxEffects || len(w.Tried) != maxTried || len(w.Dropped) != maxFailed {
+		t.Errorf("%d effects, %d calls and %d false starts are kept", len(w.Effects), len(w.Tried), len(w.Dropped))
 	}
-	if got := (restart{}).OnCall(&v, callOf(fmt.Sprintf(`pay {"n":%d}`, maxEffects))); got.Action != Ask {
-		t.Errorf("the call that did not fit gets %+v", got)
+	first := callOf(0, `pay {"n":0}`)
+	if w.RanBeforeRestart(first) || w.LostCount() {
+		t.Error("effects are hidden before any restart")
+	}
+	w.Restart()
+	if !w.RanBeforeRestart(first) || !w.LostCount() {
+		t.Error("the restart has not hidden the effects")
 	}
 }

@@ -1,42 +1,51 @@
-package guards
+package progress
 
 import (
+	"encoding/json"
 	"fmt"
 	"strconv"
 	"strings"
 	"testing"
 
+	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/base/digest"
+	"github.com/agentfsm/agentfsm/internal/core/ledger"
 	"github.com/agentfsm/agentfsm/llm"
 )
 
 // loopRun does the machine's part for the repeat and loop guards.
 type loopRun struct {
-	View
-	policy  Policy
+	guards.View
+	repeat  guards.CallGuard
+	loop    guards.ResultGuard
 	tracker Tracker
-	latest  Call
+	latest  guards.Call
 	// others are verdicts of other guards, which every step gets.
-	others []Verdict
+	others []guards.Verdict
 }
 
-func newLoopRun(t *testing.T, layers ...Policy) *loopRun {
-	p := resolved(t, layers...)
-	return &loopRun{policy: p, tracker: Tracker{p.Edition(), func(tool string) []string { return p.Tools[tool].IgnoreArgs }}}
+func newLoopRun(t *testing.T, layers ...guards.Policy) *loopRun {
+	p, _, err := guards.Resolve(layers...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	chain := guards.Chain(p)
+	tracker := Tracker{p.Edition(), func(tool string) []string { return p.Tools[tool].IgnoreArgs }}
+	return &loopRun{repeat: chain[1].(guards.CallGuard), loop: chain[2].(guards.ResultGuard), tracker: tracker}
 }
 
 // got is a call with its result, which is an error if it starts with "!".
-func got(name, args, result string) Call {
+func got(name, args, result string) guards.Call {
 	text, isError := strings.CutPrefix(result, "!")
-	return Call{Name: name, Args: args, Result: llm.Result{Text: text, IsError: isError}, ReadOnly: name == "read", Polling: name == "poll"}
+	return guards.Call{Name: name, Args: args, Result: llm.Result{Text: text, IsError: isError}, ReadOnly: name == "read", Polling: name == "poll"}
 }
 
 // reply returns the loop guard's verdict on a reply with these calls.
-func (r *loopRun) reply(calls ...Call) (verdict Verdict) {
+func (r *loopRun) reply(calls ...guards.Call) (verdict guards.Verdict) {
 	r.Totals.Steps++
-	r.Step = Step{Calls: calls, Verdicts: r.others}
-	give := func(v Verdict, c *Call) {
-		if v.Index = c.Index; v.Action != Allow {
+	r.Step = guards.Step{Calls: calls, Verdicts: r.others}
+	give := func(v guards.Verdict, c *guards.Call) {
+		if v.Index = c.Index; v.Action != guards.Allow {
 			r.Step.Verdicts = append(r.Step.Verdicts, v)
 		}
 	}
@@ -47,16 +56,15 @@ func (r *loopRun) reply(calls ...Call) (verdict Verdict) {
 		if c.Digest == r.latest.Digest {
 			c.SameCall += r.latest.SameCall
 		}
-		if r.latest = *c; on(r.policy.Repeat.Enable) {
-			give(repeat{&r.policy}.OnCall(&r.View, c), c)
-		}
+		r.latest = *c
+		give(r.repeat.OnCall(&r.View, c), c)
 		if c.Name == "invalid" {
 			invalid = append(invalid, c.Index)
 		}
 	}
 	step := r.tracker.Measure(&r.View, invalid)
 	for i := range calls {
-		verdict = loop{&r.policy}.OnResult(&r.View, &calls[i])
+		verdict = r.loop.OnResult(&r.View, &calls[i])
 		give(verdict, &calls[i])
 	}
 	r.tracker.Remember(&r.View, step)
@@ -64,16 +72,16 @@ func (r *loopRun) reply(calls ...Call) (verdict Verdict) {
 }
 
 // model gives the calls of its nth reply, from 1.
-type model func(n int) []Call
+type model func(n int) []guards.Call
 
 // play returns the replies that get the loop guard's first notice and its halt,
 // or 0 for none.
 func (r *loopRun) play(replies int, m model) (notice, halt int) {
 	for n := 1; n <= replies; n++ {
 		switch action := r.reply(m(n)...).Action; {
-		case action == Halt:
+		case action == guards.Halt:
 			return notice, n
-		case action == Notice && notice == 0:
+		case action == guards.Notice && notice == 0:
 			notice = n
 		}
 	}
@@ -83,20 +91,20 @@ func (r *loopRun) play(replies int, m model) (notice, halt int) {
 // calling makes one call a reply. In its arguments and result, $n is the reply's
 // number, $down falls, $noise jumps about, $word is new, and $pad grows.
 func calling(name, args, result string) model {
-	return func(n int) []Call {
+	return func(n int) []guards.Call {
 		word := strings.Map(func(digit rune) rune { return digit - '0' + 'a' }, strconv.Itoa(n))
 		fill := strings.NewReplacer("$noise", strconv.Itoa(100+n*n*37%89), "$n", strconv.Itoa(n), "$down", strconv.Itoa(100-n),
 			"$word", word, "$pad", strings.Repeat(" ", n))
-		return []Call{got(name, fill.Replace(args), fill.Replace(result))}
+		return []guards.Call{got(name, fill.Replace(args), fill.Replace(result))}
 	}
 }
 
 func inTurn(models ...model) model {
-	return func(n int) []Call { return models[(n-1)%len(models)](n) }
+	return func(n int) []guards.Call { return models[(n-1)%len(models)](n) }
 }
 
 func together(models ...model) model {
-	return func(n int) (calls []Call) {
+	return func(n int) (calls []guards.Call) {
 		for _, m := range models {
 			calls = append(calls, m(n)...)
 		}
@@ -107,23 +115,23 @@ func together(models ...model) model {
 // pages reads the lines of a file that span gives. With a footer it does so as
 // read_file does, and without one as sed does.
 func pages(footer bool, span func(n int) (from, to int)) model {
-	return func(n int) []Call {
+	return func(n int) []guards.Call {
 		from, to := span(n)
 		var page strings.Builder
 		for line := from; line <= to; line++ {
 			fmt.Fprintf(&page, "row %d\n", line)
 		}
 		if !footer {
-			return []Call{got("shell", fmt.Sprintf(`{"command":"sed -n %d,%dp a"}`, from, to), page.String())}
+			return []guards.Call{got("shell", fmt.Sprintf(`{"command":"sed -n %d,%dp a"}`, from, to), page.String())}
 		}
 		fmt.Fprintf(&page, "[Lines %d-%d of 900.]", from, to)
-		return []Call{got("read", fmt.Sprintf(`{"path":"a","offset":%d,"limit":%d}`, from-1, to-from+1), page.String())}
+		return []guards.Call{got("read", fmt.Sprintf(`{"path":"a","offset":%d,"limit":%d}`, from-1, to-from+1), page.String())}
 	}
 }
 
 // wide makes width calls a reply, and begins again after period replies.
 func wide(width, period int) model {
-	return func(n int) (calls []Call) {
+	return func(n int) (calls []guards.Call) {
 		for i := range width {
 			calls = append(calls, got("read", fmt.Sprintf(`{"path":"f%d.%d"}`, n%period, i), "text"))
 		}
@@ -180,8 +188,10 @@ func TestLoopsAreHalted(t *testing.T) {
 
 func TestWorkIsLeftAlone(t *testing.T) {
 	polled := func(status string) model { return inTurn(calling("shell", `{"command":"status"}`, status), sleep) }
-	bumpy := func(n int) []Call { return []Call{got("fix", `{}`, fmt.Sprintf("!%d errors", 200-2*n+5*(n%6/5)))} }
-	shrinking := func(n int) []Call {
+	bumpy := func(n int) []guards.Call {
+		return []guards.Call{got("fix", `{}`, fmt.Sprintf("!%d errors", 200-2*n+5*(n%6/5)))}
+	}
+	shrinking := func(n int) []guards.Call {
 		return pages(false, func(int) (int, int) { return n, 100 })(n)
 	}
 	for name, m := range map[string]model{
@@ -194,7 +204,7 @@ func TestWorkIsLeftAlone(t *testing.T) {
 		"paging by sed":                 pages(false, onwards),
 		"one new line a page":           pages(true, creeping),
 		"one new line a page, by sed":   pages(false, creeping),
-		"a list that shrinks":           func(n int) []Call { return []Call{got("ls", `{}`, shrinking(n)[0].Result.Text)} },
+		"a list that shrinks":           func(n int) []guards.Call { return []guards.Call{got("ls", `{}`, shrinking(n)[0].Result.Text)} },
 		"edits and one failing test":    inTurn(calling("edit", `{"new":"$word"}`, "ok"), calling("test", `{}`, "!1 failed"), reread),
 		"errors that differ":            guess,
 		"a polling tool":                inTurn(reread, sleep, calling("poll", `{}`, "running")),
@@ -229,7 +239,7 @@ func TestADozenLookUpsMaySayNo(t *testing.T) {
 }
 
 func TestIgnoredArgumentsDoNotHideALoop(t *testing.T) {
-	r := newLoopRun(t, Policy{Tools: map[string]ToolPolicy{"read": {IgnoreArgs: []string{"why"}}}})
+	r := newLoopRun(t, guards.Policy{Tools: map[string]guards.ToolPolicy{"read": {IgnoreArgs: []string{"why"}}}})
 	if _, halt := r.play(20, calling("read", `{"path":"a","limit":$n,"why":"$word"}`, "text")); halt != 10 {
 		t.Errorf("halt at %d", halt)
 	}
@@ -237,16 +247,16 @@ func TestIgnoredArgumentsDoNotHideALoop(t *testing.T) {
 
 // The first repeat ends the grace for look-ups, so the strikes jump past the limit.
 func TestAHaltOnlyFollowsANotice(t *testing.T) {
-	for name, others := range map[string][]Verdict{
+	for name, others := range map[string][]guards.Verdict{
 		"alone":                         nil,
-		"with another guard's notices":  {{Index: 1, Action: Notice, Text: noticeMark + "Hello."}},
-		"with its stern notices":        {{Index: 1, Action: Notice, Level: 2, Text: "Hello."}},
-		"with a guard of the same name": {{Guard: "loop", Index: 1, Action: Notice, Text: "Hello."}},
+		"with another guard's notices":  {{Index: 1, Action: guards.Notice, Text: ledger.NoticeMark + "Hello."}},
+		"with its stern notices":        {{Index: 1, Action: guards.Notice, Level: 2, Text: "Hello."}},
+		"with a guard of the same name": {{Guard: "loop", Index: 1, Action: guards.Notice, Text: "Hello."}},
 	} {
 		r := newLoopRun(t)
 		r.others = others
 		r.play(10, lookUp)
-		if first, second := r.reply(lookUp(1)...), r.reply(lookUp(2)...); first.Action != Notice || second.Action != Halt {
+		if first, second := r.reply(lookUp(1)...), r.reply(lookUp(2)...); first.Action != guards.Notice || second.Action != guards.Halt {
 			t.Errorf("%s: got %q and then %q", name, first.Action, second.Action)
 		}
 	}
@@ -257,10 +267,10 @@ func TestAMissingResultIsNoEvidence(t *testing.T) {
 	r.play(6, inTurn(reread, sleep))
 	lost := reread(0)
 	lost[0].Missing = true
-	if v := r.reply(append(lost, sleep(0)...)...); v.Action != Allow {
+	if v := r.reply(append(lost, sleep(0)...)...); v.Action != guards.Allow {
 		t.Errorf("with a result missing: %+v", v)
 	}
-	if v := r.reply(reread(0)...); v.Action != Halt {
+	if v := r.reply(reread(0)...); v.Action != guards.Halt {
 		t.Errorf("after it: %+v", v)
 	}
 }
@@ -275,9 +285,9 @@ func TestCompactionForgetsOnce(t *testing.T) {
 		"a file that never fits":    {reread, 0, 11},
 	} {
 		r := newLoopRun(t)
-		_, halt := r.play(60, func(n int) []Call {
+		_, halt := r.play(60, func(n int) []guards.Call {
 			r.tracker.Forget(&r.View, n-c.visible)
-			r.latest = Call{}
+			r.latest = guards.Call{}
 			return c.model(n)
 		})
 		if halt != c.halt {
@@ -287,7 +297,7 @@ func TestCompactionForgetsOnce(t *testing.T) {
 	r := newLoopRun(t)
 	r.play(2, wide(1, 1))
 	r.tracker.Forget(&r.View, 3)
-	if r.play(1, wide(1, 1)); r.Recent[0].Repeats {
+	if r.play(1, wide(1, 1)); r.Recent[0].Traces.Repeats {
 		t.Error("the first fetch of what was stubbed is a repeat")
 	}
 }
@@ -300,12 +310,16 @@ func TestTheLoopGuardsMemoryIsBounded(t *testing.T) {
 	if r.play(20, wide(100, 20)); len(r.Recent) != mostRecentCalls {
 		t.Errorf("%d calls of wide replies are remembered", len(r.Recent))
 	}
-	if r.tracker.Forget(&r.View, 1000); len(r.Stubbed) != mostStubbed {
-		t.Errorf("%d stubbed calls are remembered", len(r.Stubbed))
+	if r.tracker.Forget(&r.View, 1000); len(r.Ledger.Loop.Stubbed) != mostStubbed {
+		t.Errorf("%d stubbed calls are remembered", len(r.Ledger.Loop.Stubbed))
 	}
 }
 
 func TestTheFirstEditionKeepsItsLoopRules(t *testing.T) {
+	var first guards.Policy
+	if err := json.Unmarshal([]byte(`{"texts":{"language":"en"}}`), &first); err != nil {
+		t.Fatal(err)
+	}
 	for name, c := range map[string]struct {
 		model
 		halt int
@@ -320,7 +334,7 @@ func TestTheFirstEditionKeepsItsLoopRules(t *testing.T) {
 		"rereads":             {pages(true, inwards), 0},
 		"wide replies":        {wide(60, 3), 0},
 	} {
-		if _, halt := newLoopRun(t, readRecorded(t, firstPolicy)).play(30, c.model); halt != c.halt {
+		if _, halt := newLoopRun(t, first).play(30, c.model); halt != c.halt {
 			t.Errorf("%s: halt at %d, want %d", name, halt, c.halt)
 		}
 	}
@@ -331,7 +345,7 @@ func FuzzTracker(f *testing.F) {
 	f.Add(`{"a":`, "!id=1")
 	f.Fuzz(func(t *testing.T, args, result string) {
 		r := newLoopRun(t)
-		_, halt := r.play(12, func(n int) []Call { return []Call{got("read", args, fmt.Sprintf("%s\nm-%d", result, n))} })
+		_, halt := r.play(12, func(n int) []guards.Call { return []guards.Call{got("read", args, fmt.Sprintf("%s\nm-%d", result, n))} })
 		if halt == 0 {
 			t.Error("a call that gets nothing new but an id is not halted")
 		}

@@ -1,9 +1,11 @@
-package guards
+package progress
 
 import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/agentfsm/agentfsm/internal/core/ledger"
 )
 
 // isNearer reports whether something that is left has reached a new low, and has
@@ -38,7 +40,7 @@ func isNearer(now []float64, earlier [][]float64) bool {
 // 12", "25%"). A place that does not apply holds 0.
 func amountsLeft(result string) []float64 {
 	const mostNumbers = 32
-	numbers := last(numbersIn(result), mostNumbers)
+	numbers := ledger.Last(numbersIn(result), mostNumbers)
 	total := 0.0
 	for _, n := range numbers {
 		if strings.Contains(strings.ToLower(n.label), "total") {

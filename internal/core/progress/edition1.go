@@ -1,20 +1,24 @@
-package guards
+package progress
 
 import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/agentfsm/agentfsm/guards"
 )
 
 // This file holds the loop guard's rules of the first edition. Only journals of
 // that edition use them, and they must not change, or those would fail to verify.
 
+const firstEdition = 1
+
 // firstEditionWidest is how many calls of one wide reply are remembered.
 const firstEditionWidest = 256
 
-func gradeFirstEdition(v *View, s *Summary) novelty {
+func gradeFirstEdition(v *guards.View, s *guards.Summary) novelty {
 	m := match(v.Recent, s)
-	s.Repeats = m.both || m.shape
+	s.Traces.Repeats = m.both || m.shape
 	switch {
 	case m.both:
 		return stale

@@ -1,13 +1,18 @@
-package guards
+// Package progress measures whether a run still learns anything, for the loop guard to
+// judge. It grades each call and its result against the recent ones (novelty.go), and
+// counts the graded replies into the streaks of [guards.Progress] (tracker.go).
+package progress
 
 import (
 	"slices"
 
+	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/base/digest"
+	"github.com/agentfsm/agentfsm/internal/core/ledger"
 	"github.com/agentfsm/agentfsm/llm"
 )
 
-// The bounds of [View.Recent] and [View.Stubbed].
+// The bounds of [guards.View.Recent] and [ledger.Loop.Stubbed].
 const (
 	recentCalls     = 32
 	recentReplies   = 16
@@ -19,11 +24,10 @@ const (
 // so would look new.
 const invalidShape = 1
 
-// Tracker keeps what a [View] holds for the loop guard: Recent, Stubbed and
-// Streaks.Progress. It is the machine's to use, also when it applies records and
-// asks no guard. A guard has no need of it.
+// Tracker keeps what a [guards.View] holds for the loop guard: Recent, Streaks.Progress
+// and Ledger.Loop. The machine uses it also when it applies records and asks no guard.
 type Tracker struct {
-	// Edition is that of the run's [Policy].
+	// Edition is that of the run's [guards.Policy].
 	Edition int
 	// IgnoreArgs returns the arguments of a tool that comparisons leave out.
 	IgnoreArgs func(tool string) []string
@@ -33,14 +37,14 @@ type Tracker struct {
 // before any guard has changed them. Invalid holds the Index of each call that was
 // refused as invalid. It returns the step's summaries, for [Tracker.Remember]. A
 // step with a result missing has none, and is no evidence either way.
-func (t Tracker) Measure(v *View, invalid []int) []Summary {
-	var step []Summary
-	if !slices.ContainsFunc(v.Step.Calls, isMissing) {
-		step = make([]Summary, len(v.Step.Calls))
+func (t Tracker) Measure(v *guards.View, invalid []int) []guards.Summary {
+	var step []guards.Summary
+	if !slices.ContainsFunc(v.Step.Calls, func(c guards.Call) bool { return c.Missing }) {
+		step = make([]guards.Summary, len(v.Step.Calls))
 		for i := range step {
 			c := &v.Step.Calls[i]
 			attached := attachedDigest(c.Result)
-			step[i] = Summary{
+			step[i] = guards.Summary{
 				Step: v.Totals.Steps, Name: c.Name, Digest: c.Digest,
 				Result: digest.Result(c.Result.Text) + attached, Shape: digest.Shape(c.Result.Text) + attached, IsError: c.Result.IsError,
 			}
@@ -48,12 +52,18 @@ func (t Tracker) Measure(v *View, invalid []int) []Summary {
 		for _, index := range invalid {
 			step[index-1].Shape = invalidShape
 		}
-		v.Streaks.Progress = t.count(v, step)
+		t.count(v, step)
 	}
-	if slices.ContainsFunc(v.Step.Calls, func(c Call) bool { return c.Polling }) {
-		v.Streaks.Progress = Progress{}
+	if slices.ContainsFunc(v.Step.Calls, func(c guards.Call) bool { return c.Polling }) {
+		endStreaks(v)
 	}
 	return step
+}
+
+func endStreaks(v *guards.View) {
+	v.Streaks.Progress = guards.Progress{}
+	v.Ledger.Loop.LookUps = false
+	v.Ledger.Loop.Warned = false
 }
 
 // attachedDigest fingerprints a result's attachments, and is 0 if it has none.
@@ -67,8 +77,8 @@ func attachedDigest(r llm.Result) (sum uint64) {
 // tally is how many of a reply's calls got each grade of novelty.
 type tally [grades]int
 
-// count grades the step's calls, and returns the streaks with the step in them.
-func (t Tracker) count(v *View, step []Summary) Progress {
+// count grades the step's calls, and counts the step into the streaks.
+func (t Tracker) count(v *guards.View, step []guards.Summary) {
 	var got tally
 	first := &step[0]
 	solo, failing := true, true
@@ -81,12 +91,12 @@ func (t Tracker) count(v *View, step []Summary) Progress {
 	if t.Edition == firstEdition && failing {
 		failing = !saysOnlyNo(v.Step.Calls[0].Result.Text)
 	}
-	var previous Summary
+	var previous guards.Summary
 	if len(v.Recent) > 0 {
 		previous = v.Recent[len(v.Recent)-1]
 	}
 	old := v.Streaks.Progress
-	p := Progress{Before: old.Stale, Warned: old.Warned}
+	p := guards.Progress{Before: old.Stale}
 	if got[stale] == len(step) {
 		p.Stale = old.Stale + 1
 		p.Before = old.Before
@@ -106,28 +116,32 @@ func (t Tracker) count(v *View, step []Summary) Progress {
 			p.Solo += old.Solo
 		}
 	}
+	lookUps := false
 	if failing {
 		p.Failing = 1
-		p.LookUps = t.Edition > firstEdition && !repeated && first.Shape != invalidShape
+		lookUps = t.Edition > firstEdition && !repeated && first.Shape != invalidShape
 		if old.Failing > 0 && sameError(&previous, first) && got[nearer] == 0 {
 			p.Failing += old.Failing
-			p.LookUps = p.LookUps && old.LookUps
+			lookUps = lookUps && v.Ledger.Loop.LookUps
 		}
 	}
-	return p
+	v.Streaks.Progress = p
+	v.Ledger.Loop.LookUps = lookUps
 }
 
-func sameError(a, b *Summary) bool {
+func sameError(a, b *guards.Summary) bool {
 	return a.IsError && b.IsError && a.Shape == b.Shape && (a.Name == b.Name || a.Shape == invalidShape)
 }
 
 // Remember adds the summaries of the step that is ending to v.Recent, with the
 // verdicts that its calls got.
-func (t Tracker) Remember(v *View, step []Summary) {
+func (t Tracker) Remember(v *guards.View, step []guards.Summary) {
 	if len(step) == 0 {
 		return
 	}
-	v.Streaks.Progress.Warned = slices.ContainsFunc(v.Step.Verdicts, isWarning)
+	v.Ledger.Loop.Warned = slices.ContainsFunc(v.Step.Verdicts, func(w guards.Verdict) bool {
+		return w.Action == guards.Notice && ledger.IsWarning(w.Level, w.Text)
+	})
 	for _, verdict := range v.Step.Verdicts {
 		if verdict.Index > 0 {
 			verdict.Text = ""
@@ -143,41 +157,42 @@ func (t Tracker) Remember(v *View, step []Summary) {
 	if t.Edition == firstEdition {
 		wide = min(len(step), firstEditionWidest)
 	}
-	v.Recent = last(v.Recent, max(recentCalls, wide))
+	v.Recent = ledger.Last(v.Recent, max(recentCalls, wide))
 }
 
 // Forget drops the steps before keep, whose results the model can no longer see.
 // To fetch one of them again is no repeat, unless it has been stubbed twice.
-func (t Tracker) Forget(v *View, keep int) {
+func (t Tracker) Forget(v *guards.View, keep int) {
 	gone := 0
 	for gone < len(v.Recent) && v.Recent[gone].Step < keep {
 		gone++
 	}
 	stubbed := v.Recent[:gone]
 	v.Recent = v.Recent[gone:]
-	p := &v.Streaks.Progress
+	loop := &v.Ledger.Loop
 	if t.Edition == firstEdition {
-		p.Warned = p.Warned && len(v.Recent) > 0
+		loop.Warned = loop.Warned && len(v.Recent) > 0
 		if keep > v.Totals.Steps {
-			*p = Progress{}
+			endStreaks(v)
 		}
 		return
 	}
 	var keys []uint64
 	for i := range stubbed {
-		if key := stubbed[i].key(); !slices.Contains(keys, key) {
-			keys = append(keys, key)
+		if k := key(&stubbed[i]); !slices.Contains(keys, k) {
+			keys = append(keys, k)
 		}
 	}
-	v.Stubbed = last(slices.Concat(v.Stubbed, keys), mostStubbed)
+	loop.Stubbed = ledger.Last(slices.Concat(loop.Stubbed, keys), mostStubbed)
 	if keep > v.Totals.Steps {
 		// Only the streak that can hold a fetch of what was stubbed goes on.
-		*p = Progress{Alike: p.Alike, Warned: p.Warned}
+		v.Streaks.Progress = guards.Progress{Alike: v.Streaks.Progress.Alike}
+		loop.LookUps = false
 	}
 }
 
 // lastReplies returns the summaries of the last n replies.
-func lastReplies(recent []Summary, n int) []Summary {
+func lastReplies(recent []guards.Summary, n int) []guards.Summary {
 	start := len(recent)
 	for ; n > 0 && start > 0; n-- {
 		step := recent[start-1].Step
@@ -187,6 +202,3 @@ func lastReplies(recent []Summary, n int) []Summary {
 	}
 	return recent[start:]
 }
-
-// last returns the last n items, or all if there are fewer.
-func last[T any](items []T, n int) []T { return items[max(len(items)-n, 0):] }

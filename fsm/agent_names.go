@@ -1,35 +1,38 @@
-package guards
+package fsm
 
 import (
 	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 
+	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/base/settings"
+	"github.com/agentfsm/agentfsm/internal/base/text"
 	"github.com/agentfsm/agentfsm/tools"
 )
 
-// CheckTools names the first place where the workflow or the rules of p speak of a
+// checkToolNames names the first place where the workflow or the rules of p speak of a
 // tool or an argument that does not exist, and so would fail open. The workflow is
 // held to an agent's own tools, and the rules to all, which has its sub-agents' too.
-func (p Policy) CheckTools(own, all []tools.Spec) error {
+func checkToolNames(p guards.Policy, own, all []tools.Spec) error {
 	for _, name := range slices.Sorted(maps.Keys(p.Workflow.Phases)) {
 		phase := p.Workflow.Phases[name]
 		for _, glob := range phase.Tools {
 			if _, err := matching(glob, own); err != nil {
-				return fmt.Errorf("%s.tools: %w", phaseKey(name), err)
+				return fmt.Errorf("workflow.phases.%s.tools: %w", text.Name(name), err)
 			}
 		}
 		for _, glob := range slices.Sorted(maps.Keys(phase.After)) {
 			if _, err := matching(glob, own); err != nil {
-				return fmt.Errorf("%s.after: %w", phaseKey(name), err)
+				return fmt.Errorf("workflow.phases.%s.after: %w", text.Name(name), err)
 			}
 		}
 	}
 	for i, r := range p.Rules {
-		if r.Action == RuleAllow {
+		if r.Action == guards.RuleAllow {
 			continue // If it matches nothing, nothing is allowed.
 		}
 		specs, err := matching(r.Tool, all)
@@ -50,7 +53,7 @@ func matching(glob string, specs []tools.Spec) ([]tools.Spec, error) {
 	var names []string
 	for _, spec := range specs {
 		names = append(names, spec.Name)
-		if globMatches(glob, spec.Name) {
+		if matches, _ := path.Match(glob, spec.Name); matches { // Resolve has refused a bad glob.
 			matched = append(matched, spec)
 		}
 	}

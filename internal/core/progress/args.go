@@ -1,4 +1,4 @@
-package guards
+package progress
 
 import (
 	"slices"
@@ -6,11 +6,12 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/base/digest"
 	"github.com/agentfsm/agentfsm/internal/base/jsonscan"
 )
 
-// looseDigests fingerprints a call more loosely than [Call.Digest] does.
+// looseDigests fingerprints a call more loosely than [guards.Call.Digest] does.
 //
 // Loose is equal for calls that differ only in spacing, quotes, and numbers that
 // adjust the call, such as a limit or a timeout. A number may instead say what the
@@ -18,7 +19,7 @@ import (
 // text to say that, or if the result is too bare to show whether it mattered.
 //
 // Subject leaves out every digit too, so it is equal for any two parts of one file.
-func looseDigests(c *Call, ignore []string) (loose, subject uint64) {
+func looseDigests(c *guards.Call, ignore []string) (loose, subject uint64) {
 	args, isObject := digestArgs(c.Args, ignore)
 	if !isObject {
 		args = argDigests{}
@@ -34,7 +35,7 @@ func looseDigests(c *Call, ignore []string) (loose, subject uint64) {
 
 // isBare reports whether a result is an error, or only a word such as "ok" from a
 // tool that may have changed something.
-func isBare(c *Call) bool {
+func isBare(c *guards.Call) bool {
 	const longestWord = 24
 	result := strings.TrimSpace(c.Result.Text)
 	return c.Result.IsError || !c.ReadOnly && c.Result.Attached == nil && len(result) <= longestWord && !strings.ContainsAny(result, " \t\n")
