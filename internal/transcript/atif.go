@@ -54,7 +54,8 @@ func (a *atif) add(v scan.Value) error {
 	if err := decode(v, &step); err != nil {
 		return err
 	}
-	a.line, step.Source = v.Line, wire.String(folded(string(step.Source)))
+	a.line = v.Line
+	step.Source = wire.String(folded(string(step.Source)))
 	switch {
 	case step.Source == "agent":
 		a.agent(&step)

@@ -51,7 +51,8 @@ func (b *builder) wrapped(w wrapper) error {
 
 // system adds to the system prompt, until the model has first replied.
 func (b *builder) system(s string) {
-	if b.open = false; b.steps == 0 {
+	b.open = false
+	if b.steps == 0 {
 		b.run.System = b.join(b.run.System, s)
 	}
 }
@@ -88,7 +89,9 @@ func (b *builder) reply(r llm.Reply) {
 	if b.needsPrompt() {
 		b.run.Turns = append(b.run.Turns, Turn{Kind: Prompt, Line: b.line})
 	}
-	b.steps, b.last, b.open = b.steps+1, len(b.run.Turns), true
+	b.steps++
+	b.last = len(b.run.Turns)
+	b.open = true
 	b.run.Turns = append(b.run.Turns, Turn{Kind: Reply, Line: b.line, Reply: r})
 	for _, call := range r.Calls {
 		b.await(b.last, call.ID)

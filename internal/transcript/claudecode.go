@@ -65,7 +65,8 @@ func (c *claudeCode) add(v scan.Value) error {
 		}
 	}
 	t := c.threadOf(v)
-	if t.line = v.Line; uuid != "" {
+	t.line = v.Line
+	if uuid != "" {
 		c.byLine[uuid] = t
 	}
 	t.firstMeta(v, "sessionId", "session_id", "agentId", "isSidechain", "cwd", "gitBranch", "version", "entrypoint", "slug")
@@ -145,7 +146,9 @@ func (t *thread) assistant(v scan.Value, m *messages.Message) {
 			t.prompt(t.command)
 		}
 		t.reply(llm.Reply{})
-		turn, t.replies[id], t.command = t.last, t.last, ""
+		turn = t.last
+		t.replies[id] = turn
+		t.command = ""
 	}
 	for _, call := range part.Calls {
 		if key := [2]string{id, call.ID}; !t.calls[key] || id == "" || call.ID == "" {
@@ -157,8 +160,9 @@ func (t *thread) assistant(v scan.Value, m *messages.Message) {
 	if !strings.HasSuffix(reply.Text, part.Text) {
 		reply.Text = t.join(reply.Text, part.Text)
 	}
+	reply.Stop = cmp.Or(part.Stop, reply.Stop)
 	// Each line repeats the usage as far as the reply had come.
-	if reply.Stop = cmp.Or(part.Stop, reply.Stop); part.Usage.Tokens() > reply.Usage.Tokens() {
+	if part.Usage.Tokens() > reply.Usage.Tokens() {
 		reply.Usage = part.Usage
 	}
 }

@@ -108,7 +108,8 @@ func (c *codex) event(v scan.Value) error {
 		if info.Total == (codexUsage{}) || info.Total == c.counted {
 			return nil
 		}
-		if c.counted = info.Total; c.last >= 0 {
+		c.counted = info.Total
+		if c.last >= 0 {
 			c.latest().Usage = c.latest().Usage.Add(info.Last.usage())
 		}
 	}

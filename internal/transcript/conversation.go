@@ -51,16 +51,26 @@ func (c *conversation) add(piece scan.Value) error {
 		return err
 	}
 	if m.Role == "" && m.kind != "" {
-		if isItem(m.kind) {
-			c.proof = cmp.Or(c.proof, Responses)
-		}
-		return c.addItem(piece)
+		return c.addTyped(piece, m.kind)
 	}
 	if !m.isDemo {
 		c.hint = cmp.Or(c.hint, m.content.hint, m.hint)
 		c.message(&m)
 	}
 	return nil
+}
+
+// addTyped reads a piece that has a type in place of a role.
+func (c *conversation) addTyped(piece scan.Value, kind string) error {
+	switch {
+	case isLangChainMessage(piece, kind): // LangChain takes plain messages among its own
+		return langChain{c.builder}.add(piece)
+	case kind == "reasoning" && c.proof == Cline: // it belongs to the reply that follows
+		return nil
+	case isItem(kind):
+		c.proof = cmp.Or(c.proof, Responses)
+	}
+	return c.addItem(piece)
 }
 
 func (c *conversation) addAll(list scan.Value) error {
@@ -91,14 +101,17 @@ func (c *conversation) message(m *message) {
 func (c *conversation) assistant(m *message) {
 	c.userCalls = nil
 	reply := m.Reply()
-	if reply.Calls != nil {
+	switch inContent := m.content.calls(); {
+	case reply.Calls != nil:
 		c.proof = cmp.Or(c.proof, OpenAIChat)
-	} else if reply.Calls = m.content.calls(); reply.Calls != nil {
+	case inContent != nil:
+		reply.Calls = inContent
 		c.proof = cmp.Or(c.proof, Anthropic)
-	} else if c.proof == Cline {
+	case c.proof == Cline:
 		reply.Text, reply.Calls = cutXMLCalls(reply.Text, clineTools)
 	}
-	reply.Stop, reply.Usage = cmp.Or(reply.Stop, m.stop), m.usage
+	reply.Stop = cmp.Or(reply.Stop, m.stop)
+	reply.Usage = m.usage
 	if c.open && reply.Calls == nil && cmp.Or(c.proof, c.hint, c.run.Format) == Responses {
 		c.latest().Text = c.join(c.latest().Text, reply.Text)
 	} else {
@@ -107,9 +120,7 @@ func (c *conversation) assistant(m *message) {
 	if reply.Calls == nil && m.acts {
 		c.inProse(c.line, c.steps)
 	}
-	if form := cmp.Or(m.content.foreignCall, m.foreignCalls); form != "" && reply.Calls == nil {
-		c.unknownCall(form)
-	}
+	c.reportUnread(m.source)
 }
 
 func (c *conversation) user(m *message) {
@@ -145,7 +156,11 @@ func (c *conversation) tool(m *message) {
 	if m.isError == "true" || m.isError == "false" {
 		result = envelope.Result(llm.Result{Text: m.Text(), IsError: m.isError == "true"})
 	}
-	c.result(id, result)
+	if id == "" {
+		c.resultOf(m.tool.Text(), "", result)
+	} else {
+		c.result(id, result)
+	}
 	for i := 1; i < len(m.callIDs); i++ {
 		c.result(m.callIDs[i].Text(), result)
 	}
@@ -216,7 +231,8 @@ func (c *conversation) response(v scan.Value) error {
 	if err := cmp.Or(decode(v, &whole), c.add(choices[0].Get("message"))); err != nil || c.steps == before {
 		return err
 	}
-	c.latest().Usage, c.latest().Stop = whole.Usage.Usage(), cmp.Or(c.latest().Stop, whole.stop())
+	c.latest().Usage = whole.Usage.Usage()
+	c.latest().Stop = cmp.Or(c.latest().Stop, whole.stop())
 	return nil
 }
 

@@ -50,7 +50,8 @@ func (d *doubt) weigh(damage *scan.Damage) {
 	}
 	head := damage.Text[:min(len(damage.Text), 256<<10)]
 	if head[0] == '{' || head[0] == '[' {
-		if d.familiar = d.familiar || familiarText.Match(head); d.familiar {
+		d.familiar = d.familiar || familiarText.Match(head)
+		if d.familiar {
 			return
 		}
 	}

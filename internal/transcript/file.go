@@ -83,6 +83,9 @@ func (f *file) run(w wrapper) {
 	if damage, damaged := errors.AsType[*scan.Damage](err); damaged {
 		f.unreadable(damage.Line, damage.Cause, true)
 	}
+	if len(runs) == 1 {
+		w.reportUnreadResponse(&runs[0])
+	}
 	if len(runs) == 1 && w.isRequest(&runs[0]) {
 		f.held.addRequest(runs[0], len(w.outer.Raw))
 		for f.held.full() {
@@ -236,7 +239,8 @@ func (f *file) give(run Run) {
 }
 
 func (f *file) fail(line int, cause error) {
-	if f.release(); !f.stopped {
+	f.release()
+	if !f.stopped {
 		f.stopped = !f.yield(Run{Source: f.source, Index: f.index}, &Error{Source: f.source, Line: line, Err: cause})
 	}
 }

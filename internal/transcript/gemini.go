@@ -47,6 +47,8 @@ func (g *gemini) add(v scan.Value) error {
 		for _, message := range v.Get("$set").Get("messages").Elements() {
 			g.keep(message, false)
 		}
+	case v.Has("content", "tool_calls"):
+		g.unknownRole("")
 	default:
 		g.firstMeta(v, "sessionId", "projectHash", "startTime", "kind")
 	}

@@ -5,7 +5,6 @@ import (
 
 	"github.com/agentfsm/agentfsm/internal/transcript/envelope"
 	"github.com/agentfsm/agentfsm/internal/transcript/scan"
-	"github.com/agentfsm/agentfsm/internal/wire/chat"
 	"github.com/agentfsm/agentfsm/llm"
 )
 
@@ -94,8 +93,7 @@ func (b *builder) inspectMessage(m scan.Value) {
 			b.prompt(textOf(m.Get("content")))
 		}
 	case "assistant":
-		calls := chat.Message{ToolCalls: readCalls(m.Get("tool_calls"))}
-		b.reply(llm.Reply{Text: b.textParts(m.Get("content")), Calls: calls.Calls()})
+		b.reply(llm.Reply{Text: b.textParts(m.Get("content")), Calls: asCalls(readCalls(m.Get("tool_calls")))})
 	case "tool":
 		failure := either(m, "error", "tool_error")
 		said := cmp.Or(textOf(m.Get("content")), failure.Get("message").Text(), failure.Text())

@@ -36,7 +36,7 @@ func langChainParts(v scan.Value) (role string, fields scan.Value) {
 	role, fields = v.Get("type").Text(), v
 	if class := v.Get("id").Elements(); role == "constructor" && len(class) > 0 {
 		role, fields = class[len(class)-1].Text(), v.Get("kwargs")
-	} else if data := v.Get("data"); data.Kind() == '{' {
+	} else if data := v.Get("data"); data.Kind() == '{' && !v.Has("content") {
 		fields = data
 	}
 	return strings.ToLower(strings.TrimSuffix(strings.TrimSuffix(role, "Chunk"), "Message")), fields
@@ -84,6 +84,7 @@ func (l langChain) ai(m scan.Value) {
 		reply.Usage, _ = readUsage(either(about, "token_usage", "usage")) // what cannot be read counts as none
 	}
 	l.reply(reply)
+	l.reportUnread(m)
 }
 
 // langChainCalls takes the first of the places where calls may stand, since each
@@ -101,5 +102,5 @@ func langChainCalls(m scan.Value) []llm.Call {
 			}
 		}
 	}
-	return (&chat.Message{ToolCalls: found}).Calls()
+	return asCalls(found)
 }

@@ -1,11 +1,7 @@
 package transcript
 
 import (
-	"bytes"
 	"cmp"
-	"regexp"
-	"slices"
-	"strings"
 
 	"github.com/agentfsm/agentfsm/internal/transcript/scan"
 	"github.com/agentfsm/agentfsm/internal/wire"
@@ -17,6 +13,7 @@ import (
 // message is a message of any chat API, with what recorders add to it.
 type message struct {
 	chat.Message
+	source  scan.Value
 	content content
 	kind    string
 	hint    string // the format that its fields suggest
@@ -30,14 +27,14 @@ type message struct {
 	isDemo    bool
 	acts      bool       // the recorder found an action in the text
 	kept      scan.Value // LangChain's additional_kwargs
-	// foreignCalls names a field that seems to hold calls, in a form that is not read.
-	foreignCalls string
+	tool      scan.Value // the name of the tool that gave a result
 }
 
 // read fills m from the members of v. Messages are nearly all of a transcript,
 // and going by the members that the scan has located, in place of a decoder's
 // second pass over all their bytes, is markedly faster.
 func (m *message) read(v scan.Value) (err error) {
+	m.source = v
 	members := v.Members()
 	for i := 0; i < len(members) && err == nil; i++ {
 		if member := &members[i]; member.Kind() != 'n' {
@@ -81,7 +78,7 @@ func (m *message) set(v *scan.Value) (err error) {
 	return err
 }
 
-// setRecorded reads the members that tau2, SWE-agent and mini-swe-agent add.
+// setRecorded reads the members that harnesses and libraries add.
 func (m *message) setRecorded(v *scan.Value) (err error) {
 	switch string(v.Key) {
 	case "id":
@@ -109,10 +106,8 @@ func (m *message) setRecorded(v *scan.Value) (err error) {
 			cached := count(tokens.Get("cached"))
 			m.usage = llm.Usage{Input: count(tokens.Get("prompt")) + cached, Output: count(tokens.Get("completion")), CacheRead: cached}
 		}
-	default:
-		if holdsCalls(*v) {
-			m.foreignCalls = string(v.Key)
-		}
+	case "name", "tool_name":
+		m.tool = *v
 	}
 	return err
 }
@@ -128,26 +123,12 @@ func keptCalls(kwargs scan.Value) []chat.ToolCall {
 	return nil
 }
 
-var (
-	callsName = regexp.MustCompile(`(?i)(tool|function)[_-]?(call|use|invocation)s?$`)
-	callsKey  = regexp.MustCompile(`(?i)"\w*(tool|function)[_-]?(call|use|invocation)s?"\s*:\s*(\[\s*)?\{\s*"`)
-)
-
-// holdsCalls reports whether a member that no reader knows seems to hold calls, by
-// its own name or by one inside it.
-func holdsCalls(v scan.Value) bool {
-	if kind := v.Kind(); kind != '[' && kind != '{' || bytes.IndexByte(v.Raw, ':') < 0 {
-		return false
-	}
-	return callsName.Match(v.Key) || callsKey.Match(v.Raw[:min(len(v.Raw), 4<<10)])
-}
-
 // readCalls reads a list of calls, or a lone one.
 func readCalls(v scan.Value) (calls []chat.ToolCall) {
-	if v.Raw == nil || v.Kind() == 'n' {
-		return nil
-	}
 	if v.Kind() != '[' {
+		if scalar(v) == "" {
+			return nil
+		}
 		return []chat.ToolCall{readCall(v)}
 	}
 	for element := range v.Each {
@@ -156,11 +137,15 @@ func readCalls(v scan.Value) (calls []chat.ToolCall) {
 	return calls
 }
 
+func asCalls(read []chat.ToolCall) []llm.Call { return (&chat.Message{ToolCalls: read}).Calls() }
+
 func readCall(v scan.Value) (c chat.ToolCall) {
 	for member := range v.Each {
 		switch string(member.Key) {
 		case "id":
-			c.ID = wire.String(scalar(member))
+			c.ID = cmp.Or(c.ID, wire.String(scalar(member)))
+		case "call_id": // an item of Responses has an id of its own beside it
+			c.ID = cmp.Or(wire.String(scalar(member)), c.ID)
 		case "function":
 			c.Function = readFunction(member)
 			c.Name = cmp.Or(c.Name, wire.String(member.Text())) // Inspect AI puts the name here
@@ -248,8 +233,6 @@ type content struct {
 	text   wire.Content
 	blocks messages.Blocks
 	hint   string // the format that only it could be from
-	// foreignCall is the form of a part that seems to be a call of some other library.
-	foreignCall string
 }
 
 func readContent(v scan.Value) (c content, err error) {
@@ -271,9 +254,6 @@ func readContent(v scan.Value) (c content, err error) {
 		}
 		onlyText = false
 	}
-	if !onlyText {
-		c.foreignCall = foreignCall(v, c.blocks)
-	}
 	if !onlyText && c.hint != Anthropic {
 		c.text, err = decoded[wire.Content](v)
 	} else {
@@ -283,16 +263,3 @@ func readContent(v scan.Value) (c content, err error) {
 }
 
 func (c *content) calls() []llm.Call { return (&messages.Message{Content: c.blocks}).Calls() }
-
-func foreignCall(v scan.Value, blocks messages.Blocks) string {
-	for i := range blocks {
-		if kind := string(blocks[i].Type); strings.HasSuffix(strings.ToLower(kind), "call") {
-			return kind
-		}
-	}
-	// Some APIs give a part no type, and name its one member instead.
-	if slices.ContainsFunc(blocks, func(b messages.Block) bool { return b.Type == "" }) && holdsCalls(v) {
-		return "content"
-	}
-	return ""
-}

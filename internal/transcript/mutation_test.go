@@ -20,7 +20,7 @@ func TestSamplesWithValuesSwapped(t *testing.T) {
 	for _, format := range transcript.Formats() {
 		inputs = append(inputs, sample(t, format))
 	}
-	for _, c := range slices.Concat(libraryCases, traceCases, requestCases) {
+	for _, c := range slices.Concat(libraryCases, traceCases, requestCases, unreadCases) {
 		inputs = append(inputs, []byte(shorthand.Replace(c.in)))
 	}
 	token := regexp.MustCompile(`"(?:[^"\\]|\\.)*"|\d+`)

@@ -71,7 +71,9 @@ func (o *openHands) event(v scan.Value) error {
 	if err := decode(v, &e); err != nil {
 		return err
 	}
-	if o.line, e.Source = v.Line, wire.String(folded(string(e.Source))); e.Action != "" {
+	o.line = v.Line
+	e.Source = wire.String(folded(string(e.Source)))
+	if e.Action != "" {
 		o.action(&e, v.Get("args").Open())
 	} else if e.Observation != "" {
 		o.observation(&e)
@@ -97,7 +99,8 @@ func (o *openHands) action(e *openHandsEvent, args scan.Value) {
 			o.prompt(said)
 		}
 	default:
-		if isCall = byAgent; isCall {
+		isCall = byAgent
+		if isCall {
 			o.callOf(e, args)
 		}
 	}
@@ -120,10 +123,12 @@ func (o *openHands) callOf(e *openHandsEvent, args scan.Value) {
 	}
 	sameReply := response.ID != "" && string(response.ID) == o.response &&
 		(e.Call.Siblings == 0 || len(o.latest().Calls) < int(e.Call.Siblings))
-	if o.response = string(response.ID); !sameReply {
+	o.response = string(response.ID)
+	if !sameReply {
 		o.reply(reply)
 	}
-	if o.call(o.last, call, string(e.ID)); e.Action == "finish" {
+	o.call(o.last, call, string(e.ID))
+	if e.Action == "finish" {
 		o.excuseFinish()
 	}
 }

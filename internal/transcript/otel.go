@@ -63,7 +63,10 @@ func (o *otel) finish() []Run {
 			continue
 		}
 		key := spanKey{s.trace, s.parent}
-		run := cmp.Or(byParent[key], o.continued(traced, s))
+		run := byParent[key]
+		if run == nil {
+			run = o.continued(traced, s)
+		}
 		if run == nil {
 			run = o.begin(s)
 			traced = append(traced, run)
@@ -123,8 +126,11 @@ func (o *otel) continued(traced []*tracedRun, s *span) *tracedRun {
 		if run.parent != o.parentName(s) || run.last < 0 || len(run.latest().Calls) == 0 {
 			continue
 		}
-		id := []byte(run.latest().Calls[0].ID)
-		if len(id) > 0 && slices.ContainsFunc(s.request.news, func(m scan.Value) bool { return bytes.Contains(m.Raw, id) }) {
+		calls := run.latest().Calls
+		answers := func(m scan.Value) bool { return calls[0].ID != "" && bytes.Contains(m.Raw, []byte(calls[0].ID)) }
+		// Some libraries drop a result's id, or have none. The request still repeats the calls.
+		repeats := run.traces[len(run.traces)-1] == s.trace && slices.EqualFunc(calls, s.request.calls, sameCall)
+		if repeats || slices.ContainsFunc(s.request.news, answers) {
 			return run
 		}
 	}

@@ -154,7 +154,8 @@ func (b *builder) reportMissing() {
 			if !t.Results[j].Missing {
 				continue
 			}
-			if t.Results[j].AtEnd = atEnd; (answered || !atEnd) && !b.excused[place{i, j}] {
+			t.Results[j].AtEnd = atEnd
+			if (answered || !atEnd) && !b.excused[place{i, j}] {
 				b.addWarning(Warning{t.Line, step, "the call to " + quote(call.Name) + forID(call.ID) + " has no result"})
 			}
 		}

@@ -74,7 +74,10 @@ func (p pi) assistant(m scan.Value) {
 		reply.Text = cmp.Or(reply.Text, "["+cmp.Or(m.Get("errorMessage").Text(), stop)+"]")
 	}
 	p.reply(reply)
-	for i := 0; brokenOff && i < len(reply.Calls); i++ {
-		p.excuse(i)
+	p.reportUnread(m)
+	if brokenOff {
+		for i := range reply.Calls {
+			p.excuse(i)
+		}
 	}
 }

@@ -40,16 +40,16 @@ func (p pydanticAI) add(v scan.Value) error {
 }
 
 func (p pydanticAI) requestPart(part scan.Value) {
-	tool, said := part.Get("tool_name").Text(), textOf(part.Get("content"))
+	tool, content := part.Get("tool_name").Text(), part.Get("content")
 	switch kind := part.Get("part_kind").Text(); {
 	case kind == "system-prompt":
-		p.system(said)
+		p.system(textOf(content))
 	case kind == "user-prompt":
-		p.prompt(said)
+		p.prompt(textOf(content))
 	case kind == "tool-return", kind == "retry-prompt" && tool != "":
 		outcome := part.Get("outcome").Text()
 		failed := kind == "retry-prompt" || outcome != "" && outcome != "success"
-		p.resultOf(tool, scalar(part.Get("tool_call_id")), envelope.Result(llm.Result{Text: said, IsError: failed}))
+		p.resultOf(tool, scalar(part.Get("tool_call_id")), envelope.Result(llm.Result{Text: scalar(content), IsError: failed}))
 	case tool != "":
 		p.warn("a result of the unknown kind %s was left out", quote(kind))
 	}

@@ -40,21 +40,25 @@ func isLoneItem(v scan.Value, kind string) bool { return isItem(kind) && v.Has("
 
 func (b *builder) addItem(v scan.Value) error {
 	var it item
-	err := decode(v, &it)
-	if err == nil {
-		b.item(&it)
+	if err := decode(v, &it); err != nil {
+		return err
 	}
-	return err
+	if !b.item(&it) && (it.Role != "" && it.Content != "" || it.CallID != "" && it.Name != "" || callIn(v, 0) != "") {
+		b.warn("a message or call of the unknown type %s was left out", quote(it.Type))
+	}
+	return nil
 }
 
-// item reads one item. No item says where a reply ends, so a reply is all that
-// the model wrote between two things that it did not write.
-func (b *builder) item(it *item) {
+// item reads one item, and reports whether its type is known. No item says where a
+// reply ends, so a reply is all that the model wrote between two things that it did
+// not write.
+func (b *builder) item(it *item) bool {
 	kind := string(it.Type)
 	answered, isOutput := strings.CutSuffix(kind, "_output")
 	switch {
 	case it.IsMessage() && it.Role == "assistant", kind == "reasoning":
-		if b.openReply(); kind != "reasoning" {
+		b.openReply()
+		if kind != "reasoning" {
 			b.latest().Text = b.join(b.latest().Text, it.Text())
 		}
 	case it.IsMessage() && (it.Role == "system" || it.Role == "developer"):
@@ -72,9 +76,10 @@ func (b *builder) item(it *item) {
 		b.result(string(cmp.Or(it.CallID, it.ID)), envelope.Unflagged(string(it.Output)))
 	case kind == "compaction", kind == "compaction_summary":
 		b.compaction()
-	case it.Role != "" && it.Content != "", it.CallID != "" && it.Name != "":
-		b.warn("a message or call of the unknown type %s was left out", quote(kind))
+	default:
+		return false
 	}
+	return true
 }
 
 func (b *builder) openReply() {
@@ -94,7 +99,8 @@ func (c *conversation) responseItems(v scan.Value) error {
 	if err := decode(v.Get("usage"), &used); err != nil {
 		return err
 	}
-	if c.total = used.Usage(); c.steps == before+1 {
+	c.total = used.Usage()
+	if c.steps == before+1 {
 		c.latest().Usage = c.total
 	}
 	if c.open {

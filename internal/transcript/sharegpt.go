@@ -37,7 +37,7 @@ func (s shareGPT) add(v scan.Value) error {
 	case role == "user":
 		s.prompt(value)
 	case role == "model", role == "call":
-		s.model(value, role == "call")
+		s.model(v, value, role == "call")
 	default:
 		s.unknownRole(from)
 	}
@@ -50,7 +50,7 @@ func (s shareGPT) wrapped(w wrapper) error {
 	return nil
 }
 
-func (s shareGPT) model(value string, onlyCalls bool) {
+func (s shareGPT) model(turn scan.Value, value string, onlyCalls bool) {
 	if thought, rest, closed := strings.Cut(value, "</think>"); closed && !strings.Contains(thought, "</tool_call>") {
 		value = rest
 	}
@@ -62,7 +62,11 @@ func (s shareGPT) model(value string, onlyCalls bool) {
 	for _, call := range written {
 		reply.Calls = append(reply.Calls, writtenCalls(call)...)
 	}
+	if reply.Calls == nil {
+		reply.Calls = asCalls(readCalls(embedded(turn.Get("tool_calls"))))
+	}
 	s.reply(reply)
+	s.reportUnread(turn)
 }
 
 var writtenName = regexp.MustCompile(`["']name["']\s*:\s*["']([^"']+)|<function=([^>\s]+)`)

@@ -23,11 +23,12 @@ func isGenAIMessage(v scan.Value) bool {
 func (b *builder) genAIMessage(m scan.Value) {
 	var said string
 	var calls []llm.Call
-	answers := false
+	var answers, provided bool
 	for _, part := range m.Get("parts").Elements() {
 		part = part.Open()
 		switch kind := part.Get("type").Text(); {
 		case isTrue(part.Get("builtin")), strings.HasPrefix(kind, "server_"): // the provider runs those
+			provided = true
 		case kind == "text":
 			said = b.join(said, scalar(either(part, "content", "text")))
 		case kind == "tool_call":
@@ -36,13 +37,14 @@ func (b *builder) genAIMessage(m scan.Value) {
 		case kind == "tool_call_response":
 			answers = true
 			b.resultOf(part.Get("name").Text(), scalar(part.Get("id")), envelope.Unflagged(textOf(either(part, "response", "result"))))
-		case callsName.MatchString(kind):
-			b.unknownCall(kind)
 		}
 	}
 	switch role := folded(m.Get("role").Text()); {
 	case role == "assistant" || role == "model" || role == "ai":
 		b.reply(llm.Reply{Text: said, Calls: calls, Stop: chat.Stop(m.Get("finish_reason").Text())})
+		if !provided {
+			b.reportUnread(m)
+		}
 	case role == "system" || role == "developer":
 		b.system(said)
 	case answers && said == "":
@@ -55,21 +57,17 @@ func (b *builder) genAIMessage(m scan.Value) {
 	}
 }
 
-// anyMessage reads one message of any API or library, and reports whether it is one.
-func (b *builder) anyMessage(m scan.Value) bool {
+// anyMessage reads one message that [messagesIn] has found.
+func (b *builder) anyMessage(m scan.Value) {
 	m = m.Open()
 	if isGenAIMessage(m) {
 		b.genAIMessage(m)
-		return true
+		return
 	}
 	format := formatNamed(pieceFormat(m))
-	if !format.requests {
-		return false
-	}
-	if err := format.reader(b).add(m); err != nil {
+	if !format.requests || format.reader(b).add(m) != nil {
 		b.warn("a damaged message was left out")
 	}
-	return true
 }
 
 // messagesIn finds the messages in a span's input or output: a list of them, one
@@ -105,14 +103,12 @@ type spanRequest struct {
 	opening []scan.Value // the messages before the first reply
 	news    []scan.Value // the messages after the last reply; none if there is no reply
 	repeats bool         // it holds a reply
+	calls   []llm.Call   // those of its last reply
 }
 
 func readSpanRequest(input scan.Value) (r spanRequest) {
 	messages := messagesIn(input, 5)
-	isReply := func(m scan.Value) bool {
-		b := newBuilder(OTel, 1)
-		return b.anyMessage(m) && b.steps > 0
-	}
+	isReply := func(m scan.Value) bool { return readAlone(m).steps > 0 }
 	first := slices.IndexFunc(messages, isReply)
 	r.repeats = first >= 0
 	if !r.repeats {
@@ -125,7 +121,18 @@ func readSpanRequest(input scan.Value) (r spanRequest) {
 	}
 	r.opening = copies(messages[:first])
 	r.news = copies(messages[last+1:])
+	r.calls = readAlone(messages[last]).latest().Calls
 	return r
+}
+
+// readAlone reads messages apart from any run.
+func readAlone(messages ...scan.Value) *builder {
+	b := newBuilder(OTel, 1)
+	for _, m := range messages {
+		b.anyMessage(m)
+	}
+	b.placeLoose()
+	return b
 }
 
 func copies(values []scan.Value) []scan.Value {
@@ -138,12 +145,7 @@ func copies(values []scan.Value) []scan.Value {
 
 // spanReply makes one step of a span's output, however many messages it has.
 func (b *builder) spanReply(s *span) {
-	read := newBuilder(OTel, s.line)
-	messages := messagesIn(s.output, 5)
-	for _, m := range messages {
-		read.anyMessage(m)
-	}
-	read.placeLoose()
+	read := readAlone(messagesIn(s.output, 5)...)
 	reply := llm.Reply{Usage: s.usage}
 	var results []Result
 	for _, t := range read.run.Turns {
@@ -162,10 +164,12 @@ func (b *builder) spanReply(s *span) {
 	for _, w := range read.run.Warnings {
 		b.warn("%s", w.Text)
 	}
+	// JSON is still text here if an exporter has cut it to a limit.
+	unknown := read.steps == 0 && hasAnyPrefix(reply.Text, "[", "{") && logText.MatchString(reply.Text)
 	switch {
 	case plain.Raw == nil:
 		b.warn("the span %s holds no output messages, so its calls are unknown", quote(s.name))
-	case read.steps == 0 && plain.Kind() != '"' && logText.Match(plain.Raw):
+	case unknown, s.numberedCalls && len(reply.Calls) == 0:
 		b.warn("the output of the span %s is in an unknown form, so its calls were left out", quote(s.name))
 	}
 }

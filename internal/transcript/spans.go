@@ -3,6 +3,7 @@ package transcript
 import (
 	"cmp"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -26,6 +27,8 @@ type span struct {
 	request       spanRequest
 	output        scan.Value
 	usage         llm.Usage
+	// numberedCalls says that calls stand in attributes such as gen_ai.completion.0.tool_calls.0.name.
+	numberedCalls bool
 
 	// Of a tool's run.
 	tool, callID string
@@ -83,7 +86,7 @@ func readSpan(v scan.Value) *span {
 		s.isTool = true
 		s.tool = cmp.Or(a.first("gen_ai.tool.name", "tool.name").Text(), s.name)
 		s.callID = a["gen_ai.tool.call.id"].Text()
-		s.result = copyOf(orElse(either(v, "output"), a.first("gen_ai.tool.call.result", "tool_response", "output.value")))
+		s.result = copyOf(orElse(either(v, "output"), a.first("gen_ai.tool.call.result", "tool_response", "gcp.vertex.agent.tool_response", "output.value")))
 	case "span", "event", "agent", "chain", "invoke_agent", "invoke_workflow": // these may repeat the messages
 	default:
 		ofAgent := operation == "" && a["gen_ai.agent.name"].Raw != nil
@@ -102,6 +105,9 @@ func (s *span) readChat(v scan.Value, a attributes) {
 	}
 	s.request = readSpanRequest(orElse(either(v, "input"), a.first("gen_ai.input.messages", "gcp.vertex.agent.llm_request", "input.value")))
 	s.output = copyOf(orElse(either(v, "output"), a.first("gen_ai.output.messages", "gcp.vertex.agent.llm_response", "output.value")))
+	for name := range a {
+		s.numberedCalls = s.numberedCalls || hasAnyPrefix(name, "llm.output_messages.", "gen_ai.completion.") && strings.Contains(name, ".tool_calls.")
+	}
 	used := either(v, "usageDetails", "usage_details", "usage")
 	s.usage = llm.Usage{
 		Input:  count(orElse(a.first("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt"), used.Get("input"))),
