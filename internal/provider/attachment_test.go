@@ -1,7 +1,10 @@
 package provider_test
 
 import (
+	"bytes"
 	"context"
+	"io"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -74,6 +77,28 @@ func TestAModelThatTakesNoAttachments(t *testing.T) {
 				t.Errorf("%s: got %+v, %v", api, reply, err)
 			}
 		}
+	}
+}
+
+func TestOneRefusedPictureDoesNotSpoilTheRest(t *testing.T) {
+	var body []byte
+	picky := through(func(r *http.Request) (*http.Response, error) {
+		body, _ = io.ReadAll(r.Body)
+		status, answer := 200, `{"content":[{"type":"text","text":"Hi"}]}`
+		if bytes.Contains(body, []byte("image/gif\"")) {
+			status, answer = 400, "Could not process image"
+		}
+		return &http.Response{StatusCode: status, Body: io.NopCloser(strings.NewReader(answer))}, nil
+	})
+	signed := reasoned("anthropic", thinking, false)
+	req := ask(signed, shows(image), signed, shows(pdf))
+	if _, err := client("anthropic", nowhere, picky).Complete(t.Context(), req); err != nil {
+		t.Fatal(err)
+	}
+	contains(t, string(body), "(image/gif, 6 bytes) is not shown", `"media_type":"application/pdf"`)
+	// The second signature was given for a history that held the picture.
+	if n := bytes.Count(body, []byte(`"signature"`)); n != 1 || signed.Payload.Stale {
+		t.Errorf("%d signatures were sent, or the caller's history was changed: %s", n, body)
 	}
 }
 

@@ -15,6 +15,21 @@ import (
 	"github.com/agentfsm/agentfsm/llm"
 )
 
+// These tell what an error is about, where its words are not among the known ones.
+var (
+	// A 404 that names neither is for the path. Azure calls a model a deployment.
+	aboutModel = wire.AnyOf(`model`, `deployment`)
+	// An option is rejected if a 400 names it, or has these words for any field.
+	knownOption = wire.AnyOf(`\b(temperature|top_[pk]|(random_)?seed|tool[_ ]choice|reasoning[_. ]effort|output_config|stream_options)\b`,
+		`\bmax_(completion_|output_)?tokens\b`, `\bthinking\.\w+`, `\b(adaptive|support) thinking`)
+	rejectedField = wire.AnyOf(`(unsupported|unknown|unrecognized|unexpected)[ _](request )?(param|value|argument|field|keyword)`,
+		`extra inputs are not permitted`, `extra_forbidden`, `unknown name .{1,80}cannot find field`, `property \S+ is unsupported`)
+	// This is enough to blame the attachments of a request that has some.
+	aboutAttachment = wire.AnyOf(`image|\bpdf|\bfile|vision|modal|\bmedia\b|media_type|\bmime|base64|content[ _](type|part)`)
+	// A complaint about the conversation is about no option, whatever it names.
+	aboutHistory = wire.AnyOf(`\b(messages|input|contents)[.\[]\d`)
+)
+
 // A diagnosis is what an error that a server reported comes to.
 type diagnosis struct {
 	class llm.Class
@@ -35,10 +50,8 @@ func (c *Client) classify(status int, f *wire.Fault) diagnosis {
 	for _, code := range f.Codes {
 		said += " code:" + code
 	}
-	for _, w := range wordings {
-		if (w.evenIn429 || status != http.StatusTooManyRequests) && w.words.in(said) {
-			return diagnosis{class: w.class, hint: w.hint}
-		}
+	if class, hint := wire.Meaning(said, status == http.StatusTooManyRequests); class != "" {
+		return diagnosis{class, hint}
 	}
 	switch status {
 	case http.StatusBadRequest, http.StatusUnprocessableEntity:
@@ -48,7 +61,7 @@ func (c *Client) classify(status int, f *wire.Fault) diagnosis {
 	case http.StatusUnauthorized, http.StatusForbidden:
 		return diagnosis{class: llm.BadKey}
 	case http.StatusNotFound, http.StatusMethodNotAllowed:
-		if status == http.StatusNotFound && aboutModel.in(said) {
+		if status == http.StatusNotFound && aboutModel.In(said) {
 			return diagnosis{class: llm.UnknownModel}
 		}
 		return diagnosis{class: llm.BadSetup}
@@ -64,7 +77,7 @@ func (c *Client) classify(status int, f *wire.Fault) diagnosis {
 // rejectedOption finds the option that a rejection is about, if it is about one.
 // No nudge can mend that.
 func (c *Client) rejectedOption(said string) diagnosis {
-	if aboutHistory.in(said) {
+	if aboutHistory.In(said) {
 		return diagnosis{}
 	}
 	for _, field := range c.extra {
@@ -79,7 +92,7 @@ func (c *Client) rejectedOption(said string) diagnosis {
 		return diagnosis{llm.BadSetup, "change or remove the option reasoning_effort: this model does not take it as it is"}
 	case name != "":
 		return diagnosis{llm.BadSetup, "change or remove the option " + name + ": this model does not take it as it is"}
-	case rejectedField.in(said):
+	case rejectedField.In(said):
 		return diagnosis{llm.BadSetup, "remove the option that the server names; an extra body field of that name, set to null, leaves it out"}
 	}
 	return diagnosis{}
@@ -89,7 +102,7 @@ func (c *Client) rejectedOption(said string) diagnosis {
 // breaks off a reply which it had begun has most likely failed itself.
 func impliedStatus(codes []string) int {
 	for _, code := range slices.Backward(codes) {
-		switch code = strings.ToLower(code); {
+		switch code := strings.ToLower(code); {
 		case code == "authentication_error":
 			return http.StatusUnauthorized
 		case code == "permission_error":

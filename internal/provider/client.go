@@ -130,7 +130,7 @@ func (c *Client) Complete(ctx context.Context, req llm.Request) (llm.Reply, erro
 		switch {
 		case failure == nil:
 			return reply, nil
-		case failure.Class == blocked:
+		case failure.Class == wire.Blocked:
 			return llm.Reply{Stop: llm.Refusal}, nil
 		case ctx.Err() != nil:
 			return llm.Reply{}, cancelled(ctx)

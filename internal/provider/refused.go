@@ -5,21 +5,23 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agentfsm/agentfsm/internal/wire"
 	"github.com/agentfsm/agentfsm/llm"
 )
 
 // leaveOutRefused takes out of req what a failure blames, and reports whether it
-// did. If that is an attachment which the user has just sent, it stays, and the
-// failure is made to say so.
+// did. An attachment that the user has just sent stays, and the failure is made to
+// say that it is to blame. All others go, or else one picture that a tool returned
+// would end a conversation for good.
 func leaveOutRefused(req *llm.Request, failure *llm.Error) bool {
-	if blamesAttachment(failure) && slices.ContainsFunc(req.Messages, hasAttachments) {
-		failure.Class = llm.BadSetup
-		failure.Hint = attachmentHint
-		if last := req.Messages[len(req.Messages)-1]; len(last.Attachments) > 0 {
+	first := slices.IndexFunc(req.Messages, hasAttachments)
+	if first >= 0 && blamesAttachment(failure) {
+		if first == len(req.Messages)-1 && req.Messages[first].Role == llm.User {
+			failure.Class = llm.BadSetup
+			failure.Hint = wire.AttachmentHint
 			return false
 		}
-		// Otherwise one picture that a tool returned would end a conversation for good.
-		req.Messages = withoutAttachments(req.Messages)
+		req.Messages = slices.Concat(req.Messages[:first], withoutAttachments(req.Messages[first:]))
 		return true
 	}
 	before := req.Settings
@@ -28,33 +30,40 @@ func leaveOutRefused(req *llm.Request, failure *llm.Error) bool {
 }
 
 func blamesAttachment(failure *llm.Error) bool {
-	return failure.Hint == attachmentHint || failure.Class == "" && aboutAttachment.in(failure.Message)
+	return failure.Hint == wire.AttachmentHint || failure.Class == "" && aboutAttachment.In(failure.Message)
 }
 
 func hasAttachments(m llm.Message) bool {
 	return len(m.Attachments) > 0 || slices.ContainsFunc(m.Results, func(r llm.Result) bool { return r.Attached != nil })
 }
 
-// withoutAttachments returns a history that names its attachments in their place.
-func withoutAttachments(messages []llm.Message) []llm.Message {
-	named := func(text string, attachments []llm.Attachment) string {
-		for _, a := range attachments {
-			text += fmt.Sprintf("\n[%v is not shown: this model did not accept the attachments.]", a)
+// withoutAttachments returns copies of messages that name their attachments in
+// their place. A last message of the user's keeps its own.
+func withoutAttachments(messages []llm.Message) (copies []llm.Message) {
+	for i, original := range messages {
+		m := copyMessage(original)
+		if i < len(messages)-1 || m.Role != llm.User {
+			m.Text += notShown(m.Attachments)
+			m.Attachments = nil
 		}
-		return text
-	}
-	messages = slices.Clone(messages)
-	for i := range messages {
-		m := &messages[i]
-		m.Text = named(m.Text, m.Attachments)
-		m.Attachments = nil
-		m.Results = slices.Clone(m.Results)
 		for j, r := range m.Results {
-			m.Results[j].Text = named(r.Text, r.Attachments())
+			m.Results[j].Text += notShown(r.Attachments())
 			m.Results[j].Attached = nil
 		}
+		if m.Payload != nil {
+			// It was signed for a history that held the attachments.
+			m.Payload.Stale = true
+		}
+		copies = append(copies, m)
 	}
-	return messages
+	return copies
+}
+
+func notShown(attachments []llm.Attachment) (lines string) {
+	for _, a := range attachments {
+		lines += fmt.Sprintf("\n[%v is not shown: this model did not accept the attachments.]", a)
+	}
+	return lines
 }
 
 // withoutRefused returns s without the setting that a server's rejection names.

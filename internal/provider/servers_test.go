@@ -18,6 +18,11 @@ func TestSafetyBlocksAreRefusals(t *testing.T) {
 		`{"error":{"innererror":{"code":"ResponsibleAIPolicyViolation"}}}`:        400,
 		`{"error":{"message":"Output blocked by content filtering policy"}}`:      400,
 		`{"error":{"code":"invalid_prompt","message":"Your prompt was flagged"}}`: 400,
+		"The request was rejected because it was considered high risk":            429,
+		"System detected potentially unsafe or sensitive content":                 400,
+		"The request was rejected as a result of the safety system":               400,
+		"output new_sensitive (1027)":                                             500,
+		`{"error":{"message":"The response was blocked."}}`:                       400,
 		"data: " + `{"error":{"code":"misalignment_policy_violation"}}`:           200,
 	} {
 		for api := range apis {
@@ -25,6 +30,33 @@ func TestSafetyBlocksAreRefusals(t *testing.T) {
 			if err != nil || reply.Stop != llm.Refusal {
 				t.Errorf("%s, %s: got %+v, %v", api, body, reply, err)
 			}
+		}
+	}
+}
+
+func TestOddStopReasonsMeanTheSameOnEveryAPI(t *testing.T) {
+	stopping := func(reason string) map[string]string {
+		return map[string]string{
+			"openai":    `{"choices":[{"message":{"content":"Hi"},"finish_reason":"` + reason + `"}]}`,
+			"anthropic": `{"content":[{"type":"text","text":"Hi"}],"stop_reason":"` + reason + `"}`,
+		}
+	}
+	for reason, stop := range map[string]llm.Stop{
+		"eos": "", "": "", "CONTINUATION": llm.CutOff, "pause_turn": llm.Paused, "MODEL_ARMOR": llm.Refusal, "content_filter: OTHER": llm.Refusal,
+	} {
+		for api, body := range stopping(reason) {
+			reply, err := client(api, nowhere, answering(200, strings.NewReader(body))).Complete(t.Context(), ask())
+			if err != nil || reply.Stop != stop {
+				t.Errorf("%s, %q: got %+v, %v", api, reason, reply, err)
+			}
+		}
+	}
+	for reason, class := range map[string]llm.Class{
+		"context_length_exceeded": llm.ContextFull, "malformed_tool_use": llm.RejectedCall, "TIMEOUT": llm.Transient, "aborted": llm.Transient,
+	} {
+		for api, body := range stopping(reason) {
+			_, err := client(api, nowhere, answering(200, strings.NewReader(body))).Complete(t.Context(), ask())
+			contains(t, failure(t, err, class).Message, reason)
 		}
 	}
 }

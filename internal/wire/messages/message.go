@@ -114,12 +114,7 @@ func (m *Message) Reply() llm.Reply {
 }
 
 // Stop converts a stop reason.
-func Stop(reason string) llm.Stop {
-	if reason == "pause_turn" {
-		return llm.Paused
-	}
-	return wire.Stop(reason)
-}
+func Stop(reason string) llm.Stop { return wire.Stop(reason) }
 
 // Usage is the token count of one reply. Its input leaves the cache out.
 type Usage struct {

@@ -1,0 +1,82 @@
+package wire
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/agentfsm/agentfsm/llm"
+)
+
+// Blocked is the class of a safety block, which the adapters turn into a refusal.
+const Blocked llm.Class = "blocked"
+
+// Meaning returns the class of an error whose words are known, and any hint that
+// goes with them. said is its message and codes. For other words the class is empty.
+func Meaning(said string, in429 bool) (class llm.Class, hint string) {
+	for _, f := range facts {
+		if f.says == nil || in429 && !f.evenIn429 || !f.says.In(said) {
+			continue
+		}
+		if f.stop == llm.Refusal {
+			return Blocked, ""
+		}
+		return f.class, f.hint
+	}
+	return "", ""
+}
+
+// Stop converts a stop reason. Servers mix up the ordinary ones, so only the
+// content says whether there are calls.
+func Stop(reason string) llm.Stop {
+	if strings.HasPrefix(reason, "content_filter") {
+		return llm.Refusal
+	}
+	return factOf(reason).stop
+}
+
+// Spoilt returns a [*Fault] if a reply that ended for this reason must not be
+// used, and otherwise nil.
+func Spoilt(reason string, usage llm.Usage) error {
+	class := factOf(reason).class
+	if class == "" {
+		return nil
+	}
+	return &Fault{Message: "the reply ended with " + reason, Class: class, Usage: usage}
+}
+
+// factOf goes by the last word of a stop reason, since Gemini's compatible endpoint
+// writes "function_call_filter: MALFORMED_FUNCTION_CALL".
+func factOf(reason string) fact {
+	word := strings.ToLower(reason[strings.LastIndexByte(reason, ' ')+1:])
+	for i := range facts {
+		if slices.Contains(facts[i].reasons, word) {
+			return facts[i]
+		}
+	}
+	return fact{}
+}
+
+// QuirksOf returns the quirks of a model on a server. It compiles their patterns,
+// which a program that asks no model need not pay for when it starts.
+func QuirksOf(host, model string) Quirks {
+	var quirks Quirks
+	for _, f := range facts {
+		if f.quirks != 0 && regexp.MustCompile(f.host).MatchString(host) && regexp.MustCompile(f.model).MatchString(model) {
+			quirks |= f.quirks
+		}
+	}
+	return quirks
+}
+
+// A Matcher compiles its pattern when it is first used, which most runs never do.
+type Matcher func() *regexp.Regexp
+
+// AnyOf matches each of the patterns, without regard to case.
+func AnyOf(patterns ...string) Matcher {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)` + strings.Join(patterns, "|")) })
+}
+
+// In reports whether text holds a match.
+func (m Matcher) In(text string) bool { return m().MatchString(text) }
