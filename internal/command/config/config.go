@@ -3,6 +3,7 @@
 package config
 
 import (
+	"cmp"
 	"encoding/json"
 	"strings"
 	"time"
@@ -81,9 +82,15 @@ func (c Config) Resolved() (Config, error) {
 		HTTP:  HTTP{AllowPrivate: new(false)},
 	}
 	settings.Overlay(&resolved, c)
-	resolved.Policy = policy
-	resolved.Policy.Loop.Enable = new(policy.LoopEnabled())
+	resolved.Policy = Explicit(policy)
 	return resolved, err
+}
+
+// Explicit fills in the switches that a resolved policy may leave unset.
+func Explicit(p guards.Policy) guards.Policy {
+	p.Loop.Enable = new(p.LoopEnabled())
+	p.Compaction.Summaries = cmp.Or(p.Compaction.Summaries, new(true))
+	return p
 }
 
 // Defaults returns the config of someone who has none.

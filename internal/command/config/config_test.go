@@ -80,7 +80,7 @@ mcpServers:
 		t.Fatal(err)
 	}
 	whole, safe := string(settings.JSON(c, false)), c.WithoutSecrets()
-	if got := string(settings.JSON(safe, false)); strings.Contains(got, "SECRET") || strings.Count(got, withheld) != 12 {
+	if got := string(settings.JSON(safe, false)); strings.Contains(got, "SECRET") || strings.Count(got, withheld) != 13 {
 		t.Errorf("got %s", got)
 	}
 	if back, err := safe.WithSecrets(path); err != nil || string(settings.JSON(back, false)) != whole {

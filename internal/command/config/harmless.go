@@ -1,6 +1,7 @@
 package config
 
 import (
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -33,8 +34,13 @@ var (
 	textField = regexp.MustCompile(`"([^"]*)"\s*:\s*["\[{]`)
 )
 
-// launcherFlags are those of npx, python and docker that no secret follows.
-var launcherFlags = []string{"-y", "--yes", "-m", "-i", "--rm", "--"}
+var (
+	// launchers take the name of the server to start as their first operand.
+	launchers = strings.Fields("npx bunx npm pnpm yarn node bun deno uv uvx pipx python docker podman go")
+	// launcherFlags are those of theirs that no secret follows.
+	launcherFlags = strings.Fields("-y --yes -m -i --rm --")
+	subcommands   = strings.Fields("run exec dlx tool serve server start stdio mcp")
+)
 
 // onlyRefers reports whether value has a reference, and nothing beside it that
 // could be a secret. A reference with a default could hold one.
@@ -42,10 +48,14 @@ func onlyRefers(value string) bool {
 	return len(environ.Names(value)) > 0 && !strings.Contains(value, ":-") && labelledReference.MatchString(environ.Marked(value, "$"))
 }
 
-// harmlessArgument reports whether an argument of a server is a flag, a path or
-// the name of a package or subcommand, given the argument before it.
-func harmlessArgument(before, arg string) bool {
-	isValue := bareFlag.MatchString(before) && !slices.Contains(launcherFlags, before)
+// harmlessArgument reports whether an argument of a server is a flag, a path, a common
+// subcommand or the package that a launcher starts, given the arguments before it.
+// Any other word could be a password.
+func harmlessArgument(command string, earlier []string, arg string) bool {
+	var before string
+	if len(earlier) > 0 {
+		before = earlier[len(earlier)-1]
+	}
 	switch {
 	case bareFlag.MatchString(arg):
 		return true
@@ -53,8 +63,17 @@ func harmlessArgument(before, arg string) bool {
 		return false
 	case filePath.MatchString(arg), strings.Contains(arg, "://") && harmlessURL.MatchString(arg):
 		return true
+	case bareFlag.MatchString(before) && !slices.Contains(launcherFlags, before):
+		return false // it may be that flag's value
+	case slices.Contains(subcommands, arg):
+		return true
 	}
-	return !isValue && packageName.MatchString(arg)
+	program := strings.TrimRight(filepath.Base(command), "0123456789.")
+	return slices.Contains(launchers, program) && !slices.ContainsFunc(earlier, isOperand) && packageName.MatchString(arg)
+}
+
+func isOperand(arg string) bool {
+	return !bareFlag.MatchString(arg) && !slices.Contains(subcommands, arg)
 }
 
 // holdsSecretField reports whether a field of a request's body, or one inside

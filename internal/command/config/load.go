@@ -18,7 +18,8 @@ import (
 )
 
 // Load reads the file at path, if path is not empty, and then each KEY=VALUE of
-// sets, onto c. A preset then fills in what is still unset. The warnings and the error name their source.
+// sets, onto c. A preset then fills in what is still unset. The warnings and the
+// error name their source.
 func (c *Config) Load(path string, sets ...string) (warnings []string, err error) {
 	apply := func(source string, doc *yaml.Node, err error) error {
 		var problems []settings.Problem
@@ -82,7 +83,8 @@ func (c *Config) refusal(hasFile bool) error {
 // them by [Model.Under].
 func (c *Config) newLayer() (finish func()) {
 	model, agents := c.Model, c.Agents
-	c.Model, c.Agents = Model{}, maps.Clone(agents)
+	c.Model = Model{}
+	c.Agents = maps.Clone(agents)
 	for name, a := range c.Agents {
 		a.Model = Model{}
 		c.Agents[name] = a

@@ -70,7 +70,8 @@ func (a annotator) block(s *jsonschema.Schema, path string, defaults json.RawMes
 		a.block(property, below, values[key])
 	}
 	if path == "model" {
-		s.Type, s.AnyOf = "", []*jsonschema.Schema{{Type: "object"}, {Type: "string"}}
+		s.Type = ""
+		s.AnyOf = []*jsonschema.Schema{{Type: "object"}, {Type: "string"}}
 	}
 	if s.Properties.Value("enable") != nil {
 		conditional(s)

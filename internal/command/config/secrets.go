@@ -65,7 +65,9 @@ type secretMapper func(key, value string, suspect bool) string
 // mapSecrets returns a copy of c with each value that could hold a secret mapped.
 func (c Config) mapSecrets(f secretMapper) Config {
 	c.Model = f.model("model", c.Model)
-	c.Fallbacks, c.Agents, c.MCPServers = slices.Clone(c.Fallbacks), maps.Clone(c.Agents), maps.Clone(c.MCPServers)
+	c.Fallbacks = slices.Clone(c.Fallbacks)
+	c.Agents = maps.Clone(c.Agents)
+	c.MCPServers = maps.Clone(c.MCPServers)
 	for i, m := range c.Fallbacks {
 		c.Fallbacks[i] = f.model("fallbacks."+strconv.Itoa(i), m)
 	}
@@ -88,7 +90,8 @@ func (f secretMapper) model(key string, m Model) Model {
 		if value == strconv.Quote(withheld) {
 			value = withheld
 		}
-		if value = f(key+".extra_body."+field, value, holdsSecretField(field, value)); value == withheld {
+		value = f(key+".extra_body."+field, value, holdsSecretField(field, value))
+		if value == withheld {
 			value = strconv.Quote(withheld)
 		}
 		m.ExtraBody[field] = json.RawMessage(value)
@@ -98,14 +101,11 @@ func (f secretMapper) model(key string, m Model) Model {
 
 func (f secretMapper) server(key string, s Server) Server {
 	s.URL = f(key+".url", s.URL, !harmlessURL.MatchString(s.URL))
-	s.Headers, s.Env = f.all(key+".headers", s.Headers), f.all(key+".env", s.Env)
+	s.Headers = f.all(key+".headers", s.Headers)
+	s.Env = f.all(key+".env", s.Env)
 	args := slices.Clone(s.Args)
 	for i, arg := range s.Args {
-		var before string
-		if i > 0 {
-			before = s.Args[i-1]
-		}
-		args[i] = f(key+".args."+strconv.Itoa(i), arg, !harmlessArgument(before, arg))
+		args[i] = f(key+".args."+strconv.Itoa(i), arg, !harmlessArgument(s.Command, s.Args[:i], arg))
 	}
 	s.Args = args
 	return s

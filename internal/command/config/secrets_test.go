@@ -7,14 +7,19 @@ import (
 )
 
 func TestArgumentsThatCouldHoldASecretAreWithheld(t *testing.T) {
-	shown := func(args []string) []string {
-		return Config{MCPServers: map[string]Server{"s": {Args: args}}}.WithoutSecrets().MCPServers["s"].Args
+	shownFor := func(command string, args []string) []string {
+		return Config{MCPServers: map[string]Server{"s": {Command: command, Args: args}}}.WithoutSecrets().MCPServers["s"].Args
+	}
+	shown := func(args []string) []string { return shownFor("/usr/bin/npx", args) }
+	if got := shownFor("db-server", []string{"serve", "hunter2"}); !slices.Equal(got, []string{"serve", withheld}) {
+		t.Errorf("a server's own arguments are shown as %q", got)
 	}
 	for _, args := range [][]string{
 		{"--header", "Authorization: Basic abc"}, {"-p", "letmein"}, {"-pletmein"}, {"--token", "/abc/def"}, {"password", "letmein"},
 		{"ghp_A1b2C3"}, {"sk-ant-a1b2c3"}, {"deadbeefdeadbeefdeadbeefdeadbeef"}, {"PAT=abc"}, {"--pat=abc"}, {`{"pw":"abc"}`},
 		{"u:abc@tcp(db)/x"}, {"Server=db;Pwd=abc"}, {"https://example.com/s/A1b2C3/mcp"}, {"https://abc@example.com"},
 		{"redis://:abc@db"}, {"https://example.com#abc"}, {"-c", "run --with abc"},
+		{"-y", "server-db", "hunter2"}, {"./server.js", "correct-horse"}, {"--quiet", "server-db", "hunter2"}, {"${SERVER}", "hunter2"},
 	} {
 		if got := shown(args); got[len(got)-1] != withheld {
 			t.Errorf("%q is shown as %q", args, got)

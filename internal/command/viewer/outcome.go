@@ -14,6 +14,7 @@ import (
 	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/base/settings"
 	"github.com/agentfsm/agentfsm/internal/base/text"
+	"github.com/agentfsm/agentfsm/internal/command/config"
 	"github.com/agentfsm/agentfsm/internal/command/summary"
 	"github.com/agentfsm/agentfsm/internal/transcript/finding"
 	"github.com/agentfsm/agentfsm/replay"
@@ -57,11 +58,11 @@ func play(run replay.Run, p guards.Policy) (*outcome, error) {
 	if err != nil {
 		return nil, err
 	}
-	config := lastConfig(records)
+	last := lastConfig(records)
 	o := &outcome{
 		Report: report, Meta: make(map[string]string, len(report.Meta)), Severity: summary.Severity(&report),
-		ID: text.Line(config.RunID), Parent: text.Line(config.Parent), Idle: idleLimits(records, p),
-		policy: formValues(config.Policy), drawn: RunDiagram(records),
+		ID: text.Line(last.RunID), Parent: text.Line(last.Parent), Idle: idleLimits(records, p),
+		policy: settings.JSON(config.Explicit(last.Policy), false), drawn: RunDiagram(records),
 	}
 	o.Source = text.Line(o.Source)
 	o.Setup = strconv.FormatUint(xxhash.Sum64String(fmt.Sprintf("%s %q", o.policy, o.drawn.Guards)), 36)
@@ -69,7 +70,7 @@ func play(run replay.Run, p guards.Policy) (*outcome, error) {
 		o.Meta[text.Line(key)] = text.Brief(plain(raw), longestMeta)
 	}
 	for i := range records {
-		o.add(&records[i], config)
+		o.add(&records[i], last)
 	}
 	if run.Format == replay.JournalFormat && !o.State.Ended() {
 		// A what-if waits for nobody, so only the journal's own records can tell.
@@ -99,7 +100,7 @@ func entersPhase(v guards.Verdict) bool {
 	return v.Phase != "" && (v.Action == guards.Enter || v.Ignored)
 }
 
-func (o *outcome) add(rec *fsm.Record, config *fsm.Config) {
+func (o *outcome) add(rec *fsm.Record, setup *fsm.Config) {
 	if o.Started.IsZero() {
 		o.Started = rec.Time
 	}
@@ -111,7 +112,7 @@ func (o *outcome) add(rec *fsm.Record, config *fsm.Config) {
 	}
 	if rec.Kind == fsm.EventReply {
 		for i, c := range rec.Reply.Calls {
-			if id := subAgentID(config, c.Name, rec.Step, i+1); id != "" {
+			if id := subAgentID(setup, c.Name, rec.Step, i+1); id != "" {
 				o.subAgents = append(o.subAgents, id)
 			}
 		}
@@ -132,11 +133,11 @@ func isDenial(v guards.Verdict) bool {
 }
 
 // subAgentID returns the id of the run behind a call, or "" for a plain tool's.
-func subAgentID(config *fsm.Config, tool string, step, index int) string {
-	if !slices.Contains(config.SubAgents, tool) {
+func subAgentID(setup *fsm.Config, tool string, step, index int) string {
+	if !slices.Contains(setup.SubAgents, tool) {
 		return ""
 	}
-	return fmt.Sprintf("%s-%d.%d", config.RunID, step, index)
+	return fmt.Sprintf("%s-%d.%d", setup.RunID, step, index)
 }
 
 // idleLimits names each limit for which the run gives nothing to measure, and each
@@ -150,11 +151,11 @@ func idleLimits(records []fsm.Record, p guards.Policy) (keys []string) {
 			timed = timed || !records[i].Time.IsZero()
 		}
 	}
-	config := lastConfig(records)
-	budget := config.Policy.Budget
+	last := lastConfig(records)
+	budget := last.Policy.Budget
 	priced := false
-	if len(config.Models) > 0 {
-		_, priced = budget.Prices[config.Models[0].Name]
+	if len(last.Models) > 0 {
+		_, priced = budget.Prices[last.Models[0].Name]
 	}
 	idle := map[string]bool{
 		"budget.tokens":     budget.Tokens > 0 && !metered,
@@ -181,9 +182,4 @@ func plain(raw []byte) string {
 		return string(raw)
 	}
 	return s
-}
-
-func formValues(p guards.Policy) json.RawMessage {
-	p.Loop.Enable = new(p.LoopEnabled())
-	return settings.JSON(p, false)
 }
