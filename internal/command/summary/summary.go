@@ -39,7 +39,7 @@ var lastStates = []struct {
 // Add counts one run.
 func (s *Summary) Add(r *replay.Report) {
 	if s.Runs == 0 {
-		s.states, s.byAction, s.byTool = map[states.State]int{}, tallies{}, tallies{}
+		*s = Summary{states: map[states.State]int{}, byAction: tallies{}, byTool: tallies{}}
 	}
 	s.Totals.Add(r)
 	s.states[r.State]++
@@ -55,6 +55,9 @@ func (s *Summary) Add(r *replay.Report) {
 		if f.Call > 0 {
 			s.byTool.add(heading{f.Tool, f.Guard}, s.Runs, f)
 		}
+	}
+	if wentWell(r) {
+		return
 	}
 	s.worst = append(s.worst, newOffender(r))
 	slices.SortStableFunc(s.worst, worseFirst)
@@ -104,7 +107,11 @@ func (s *Summary) Details() string {
 	for _, t := range s.byAction.sorted() {
 		byAction.add(t.heading[0], t.heading[1], Number(t.runs), Number(t.findings))
 	}
-	out := "\n" + byAction.String() + s.tools() + "\nWorst runs"
+	out := "\n" + byAction.String() + s.tools()
+	if len(s.worst) == 0 {
+		return out
+	}
+	out += "\nWorst runs"
 	if s.flagged > len(s.worst) {
 		out += fmt.Sprintf(" (%d of %s with findings; --json lists all)", len(s.worst), Number(s.flagged))
 	}
@@ -147,8 +154,10 @@ func (ts tallies) add(h heading, run int, f replay.Finding) {
 		t = &tally{heading: h}
 		ts[h] = t
 	}
-	if t.findings++; t.lastRun != run {
-		t.runs, t.lastRun = t.runs+1, run
+	t.findings++
+	if t.lastRun != run {
+		t.runs++
+		t.lastRun = run
 	}
 	if f.Action == guards.Halt {
 		t.halts++
@@ -172,11 +181,20 @@ func worseFirst(a, b offender) int { return slices.Compare(b.severity[:], a.seve
 // Severity ranks a run, the most telling part first: whether it has a halt, the
 // calls which that saves, and its findings.
 func Severity(r *replay.Report) [3]int {
+	if wentWell(r) {
+		return [3]int{}
+	}
 	halts := 0
 	if First(r, guards.Halt) != nil {
 		halts = 1
 	}
 	return [3]int{halts, r.CallsAfterHalt, len(r.Findings)}
+}
+
+// wentWell reports whether a journal's run was completed with nothing worse than
+// nudges, as most are by default.
+func wentWell(r *replay.Report) bool {
+	return r.Reason == states.Completed && !slices.ContainsFunc(r.Findings, func(f replay.Finding) bool { return f.Action != guards.Nudge })
 }
 
 // newOffender shows a run's halt or else its sternest finding.

@@ -54,6 +54,19 @@ func TestWorstRunsAndTokens(t *testing.T) {
 	}
 }
 
+func TestARunThatWasOnlyNudgedToItsEndIsNotAmongTheWorst(t *testing.T) {
+	var s summary.Summary
+	nudges := []replay.Finding{{Guard: "nudge", Action: guards.Nudge}, {Guard: "nudge", Action: guards.Nudge}}
+	s.Add(&replay.Report{Source: "fine", State: states.Done, Reason: states.Completed, Findings: nudges})
+	if got := s.Details(); !strings.Contains(got, "nudge") || strings.Contains(got, "Worst") {
+		t.Error(got)
+	}
+	s.Add(&replay.Report{Source: "unfinished", State: states.Wait, Findings: nudges})
+	if got := s.Details(); !strings.Contains(got, "unfinished") || strings.Contains(got, "fine") {
+		t.Error(got)
+	}
+}
+
 func TestTableAlignsWideText(t *testing.T) {
 	got := summary.Table([]string{"tool"}, []summary.Row{{Labels: []string{"搜索文件"}}, {Labels: []string{"grep"}}})
 	if !strings.Contains(got, "\n搜索文件     0") || !strings.Contains(got, "\ngrep         0") {

@@ -109,10 +109,10 @@ function fitsFinding(row, wanted) {
   return marksOf(row.run).some((f) => kindOf(f) === wanted);
 }
 
-/** Ranks runs as replay does. Among those without findings, failures and then new runs are worse. @param {Row} row */
+/** Ranks runs as replay does. Among those that it does not rank, failures and then new runs are worse. @param {Row} row */
 function rankOf(row) {
-  const { severity, findings, state } = row.run;
-  return findings.length > 0 ? severity : [...severity, Number(state === "ERRS"), cellOf(row, "started") ?? 0];
+  const { severity, state } = row.run;
+  return severity.some(Boolean) ? severity : [...severity, Number(state === "ERRS"), cellOf(row, "started") ?? 0];
 }
 
 /** A leading "-" sorts downwards. @param {Route} route */
