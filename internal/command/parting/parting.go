@@ -5,10 +5,12 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/base/contrast"
+	"github.com/agentfsm/agentfsm/internal/base/digest"
 	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/replay"
 	"github.com/agentfsm/agentfsm/states"
@@ -174,12 +176,11 @@ func (o *outline) configure(c *fsm.Config, whole bool) {
 
 func (o *outline) event(step int, rec *fsm.Record, whole bool) {
 	switch {
-	case (rec.Kind == fsm.EventPrompt || rec.Kind == fsm.EventSteer) && rec.Text != "":
-		key := part{kind: prompt, what: "prompt"}
-		if earlier, has := o.steps[step+1][key]; has {
-			o.set(step+1, key, earlier+"\n\n"+rec.Text)
-		} else {
-			o.set(step+1, key, rec.Text)
+	case rec.Kind == fsm.EventPrompt || rec.Kind == fsm.EventSteer:
+		o.add(step+1, part{kind: prompt, what: "prompt"}, rec.Text)
+		if whole {
+			o.add(step+1, part{prompt, -1, "history"}, history(rec.History))
+			o.add(step+1, part{prompt, 2, "attachments of the prompt"}, attachments(rec.Attachments))
 		}
 	case rec.Kind == fsm.EventError && whole && rec.Reason != "":
 		o.set(step+1, part{kind: failure, what: "failed request"}, rec.Err.Message)
@@ -189,8 +190,36 @@ func (o *outline) event(step int, rec *fsm.Record, whole bool) {
 		o.reply(step, rec.Reply)
 	case rec.Kind == fsm.EventResult && !rec.Missing:
 		o.result(step, rec.Index, rec.Result.Text, rec.Result.IsError)
+		if whole {
+			o.add(step, part{result, rec.Index, fmt.Sprintf("attachments of result %d", rec.Index)}, attachments(rec.Result.Attachments()))
+		}
 	}
 }
+
+// history spells the messages that a run began with, one after the other.
+func history(messages []llm.Message) string {
+	var s strings.Builder
+	for _, m := range messages {
+		fmt.Fprintf(&s, "%s: %s%s\n", m.Role, m.Text, attachments(m.Attachments))
+		for _, c := range m.Calls {
+			fmt.Fprintln(&s, callText(c))
+		}
+		for _, r := range m.Results {
+			fmt.Fprintln(&s, r.Text+attachments(r.Attachments()))
+		}
+	}
+	return s.String()
+}
+
+// attachments tells files apart by their content, and not by their names.
+func attachments(all []llm.Attachment) (s string) {
+	for _, a := range all {
+		s += fmt.Sprintf("[%s, %d bytes, hash %x]", a.MediaType, len(a.Data), digest.Bytes(a.Data))
+	}
+	return s
+}
+
+func callText(c llm.Call) string { return c.Name + "(" + contrast.JSON(cmp.Or(c.Args, "{}")) + ")" }
 
 func (o *outline) reply(step int, r *llm.Reply) {
 	if r.Text != "" || len(r.Calls) == 0 {
@@ -200,7 +229,7 @@ func (o *outline) reply(step int, r *llm.Reply) {
 		o.set(step, part{reply, 1, "stop"}, string(r.Stop))
 	}
 	for i, c := range r.Calls {
-		o.set(step, part{call, i, fmt.Sprintf("call %d", i+1)}, c.Name+"("+contrast.JSON(cmp.Or(c.Args, "{}"))+")")
+		o.set(step, part{call, i, fmt.Sprintf("call %d", i+1)}, callText(c))
 	}
 }
 
@@ -228,6 +257,17 @@ func (o *outline) verdict(step int, v guards.Verdict, whole bool) {
 	case v.Action == guards.Nudge:
 		o.set(max(step, 1), part{kind: nudge, what: "nudge"}, v.Text)
 	}
+}
+
+// add puts a value after any that the step has for that key. An empty one adds nothing.
+func (o *outline) add(step int, key part, value string) {
+	if value == "" {
+		return
+	}
+	if earlier, has := o.steps[step][key]; has {
+		value = earlier + "\n\n" + value
+	}
+	o.set(step, key, value)
 }
 
 func (o *outline) set(step int, key part, value string) {
