@@ -28,16 +28,12 @@ func newApprover(cmd *cobra.Command, setup *host.Setup) fsm.Approver {
 			return fsm.Decision{}
 		}
 		fmt.Fprint(out, question(paletteFor(out), call), "\n", approvalPrompt)
-		answer := make(chan fsm.Decision, 1)
-		// A read cannot be cancelled, but the process ends soon after a Ctrl-C.
-		go func() { answer <- decision(in.ReadString('\n')) }()
-		select {
-		case d := <-answer:
-			return d
-		case <-ctx.Done():
+		line, err := unlessCancelled(ctx, func() (string, error) { return in.ReadString('\n') })
+		if err != nil {
 			fmt.Fprintln(out)
-			return fsm.Decision{}
+			return fsm.Decision{} // the call still waits
 		}
+		return decision(line)
 	}
 }
 
@@ -48,12 +44,10 @@ func question(p palette, call fsm.Waiting) string {
 	return p.paint(bold, waitingName(call)+" needs approval:") + "\n" + showCall(call)
 }
 
-// decision leaves the call waiting if the input has ended.
-func decision(line string, err error) fsm.Decision {
-	if err != nil {
-		return fsm.Decision{}
-	}
-	switch line = strings.TrimSpace(line); strings.ToLower(line) {
+// decision reads an answer to the [approvalPrompt].
+func decision(line string) fsm.Decision {
+	line = strings.TrimSpace(line)
+	switch strings.ToLower(line) {
 	case "y", "yes":
 		return fsm.Approve()
 	case "n", "no":

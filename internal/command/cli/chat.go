@@ -8,13 +8,13 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/fsm/journal"
-	"github.com/agentfsm/agentfsm/internal/base/runid"
 	"github.com/agentfsm/agentfsm/internal/base/text"
 	"github.com/agentfsm/agentfsm/internal/command/host"
 	"github.com/agentfsm/agentfsm/llm"
@@ -49,11 +49,10 @@ standard input is a turn.`,
 
 // chat is a conversation on one journal.
 type chat struct {
-	cmd   *cobra.Command
-	live  *liveRun
-	agent *fsm.Agent
-	// options are given to every turn.
-	options []fsm.Option
+	cmd  *cobra.Command
+	live *liveRun
+	// changes are what the flags change of a recorded run.
+	changes []fsm.Option
 
 	path    string
 	id      string        // set if the journal is in the state folder
@@ -76,19 +75,16 @@ func (c *chat) hold(flags *liveFlags, args []string) error {
 	if nudge := &setup.Config.Policy.Nudge; nudge.OnFinish == nil {
 		nudge.OnFinish = new(false) // whatever the preset
 	}
-	c.options = []fsm.Option{fsm.WithPolicy(setup.Config.Policy)}
-	if setup.Config.System != "" {
-		c.options = append(c.options, fsm.WithSystem(setup.Config.System))
+	if c.journal == nil {
+		c.live, err = openLive(c.cmd, flags, setup, policyAndSystem(setup)...)
+	} else {
+		c.changes = policyAndSystem(setup)
+		c.live, err = openLive(c.cmd, flags, setup)
 	}
-	c.live, err = openLive(c.cmd, flags, setup)
 	if err != nil {
 		return err
 	}
 	defer c.live.close()
-	c.agent, err = c.live.agent()
-	if err != nil {
-		return err
-	}
 	in, inIsFile := c.cmd.InOrStdin().(*os.File)
 	out, outIsFile := c.cmd.OutOrStdout().(*os.File)
 	if inIsFile && outIsFile && isTerminal(in) && isTerminal(out) {
@@ -132,24 +128,16 @@ func (c *chat) setup(flags *liveFlags, args []string) (*host.Setup, error) {
 func (c *chat) again() string { return "agentfsm chat " + ShellQuote(cmp.Or(c.id, c.path)) }
 
 // turn drives the run from a prompt, or from where it stands, until it comes to rest.
-func (c *chat) turn(ctx context.Context, prompt string, more ...fsm.Option) (fsm.Result, error) {
-	options := append(more, c.options...)
+func (c *chat) turn(ctx context.Context, prompt string, opts ...fsm.Option) (fsm.Result, error) {
 	if c.journal != nil {
-		return c.agent.Resume(ctx, c.journal, append(options, fsm.WithPrompt(prompt))...)
+		return c.live.agent.Resume(ctx, c.journal, slices.Concat(opts, c.changes, []fsm.Option{fsm.WithPrompt(prompt)})...)
 	}
-	id := runid.New()
-	j, err := newJournal(c.path, id)
-	if err != nil {
-		return fsm.Result{}, err
-	}
-	fmt.Fprintln(c.live.progress.w, c.live.progress.colour.paint(dim, "journal: "+text.Line(j.Path())))
-	result, err := c.agent.Run(ctx, prompt, append(options, fsm.WithJournal(j), fsm.WithRunID(id))...)
-	if result.State == "" {
-		// The setup was refused, so the journal is empty.
-		return result, errors.Join(err, j.Close(), os.Remove(j.Path()))
+	j, result, err := c.live.start(ctx, c.path, prompt, opts...)
+	if j == nil {
+		return result, err
 	}
 	if c.path == "" {
-		c.id = id
+		c.id = result.RunID
 	}
 	c.journal = j
 	c.path = j.Path()
@@ -160,7 +148,8 @@ func (c *chat) turn(ctx context.Context, prompt string, more ...fsm.Option) (fsm
 type lineKind int
 
 const (
-	nothingMore lineKind = iota // it is blank, or has been carried out
+	blank lineKind = iota
+	carriedOut
 	message
 	leave
 )
@@ -171,18 +160,18 @@ func (c *chat) interpret(line string, notes io.Writer) lineKind {
 	word, rest, _ := strings.Cut(strings.TrimSpace(line), " ")
 	switch word {
 	case "":
-		return nothingMore
+		return blank
 	case "/exit", "/quit":
 		return leave
 	case "/attach":
 		attachment, err := readAttachment(strings.TrimSpace(rest))
 		if err != nil {
 			fmt.Fprintln(notes, "/attach FILE:", text.Line(err.Error()))
-			return nothingMore
+			return carriedOut
 		}
 		c.attached = append(c.attached, attachment)
 		fmt.Fprintln(notes, text.Line(attachment.String()), "goes with your next turn.")
-		return nothingMore
+		return carriedOut
 	}
 	return message
 }
@@ -229,23 +218,5 @@ func (c *chat) onLines() error {
 		if ended || kind == leave {
 			return nil
 		}
-	}
-}
-
-// unlessCancelled gives up on a read when ctx ends. The read itself cannot be
-// cancelled, but the process ends soon after.
-func unlessCancelled(ctx context.Context, read func() (string, error)) (string, error) {
-	var line string
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		line, err = read()
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		return line, err
-	case <-ctx.Done():
-		return "", ctx.Err()
 	}
 }

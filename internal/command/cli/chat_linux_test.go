@@ -110,6 +110,17 @@ func TestChatOnATerminal(t *testing.T) {
 	p.after("To go on: agentfsm chat ", "")
 	p.wantExit(3)
 
+	// A command is no answer, and a prompt that cannot be sent leaves the run paused.
+	p = f.chat("last")
+	p.after("Run it?", "\x03")
+	p.after("Stopped.", "")
+	p.after("> ", "unsent\r")
+	p.after("Run it?", "/attach none.png\r")
+	p.after("/attach FILE:", "")
+	p.after("Run it?", "/quit\r")
+	p.after("the prompt was not sent", "")
+	p.wantExit(3)
+
 	p = f.chat("last")
 	p.after("Run it?", "not now\r")
 	p.after("Again.", "")

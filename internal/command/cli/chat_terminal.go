@@ -76,7 +76,7 @@ func (t *terminalChat) nextPrompt() (string, error) {
 			switch {
 			case !input.Interrupt:
 				warned = false
-				t.take(input.Line, open)
+				t.take(input.Line, t.kindOf(input, open))
 			case warned:
 				return "", &Failure{Code: ExitInterrupted}
 			default:
@@ -91,10 +91,18 @@ func (t *terminalChat) nextPrompt() (string, error) {
 	return prompt, nil
 }
 
-// take passes on a line that is a message, and carries out any other.
-func (t *terminalChat) take(line string, open bool) {
-	switch kind := t.interpret(line, t.console); {
-	case !open || kind == leave:
+// kindOf carries out a line that is a command. The end of the input is a wish to leave.
+func (t *terminalChat) kindOf(input console.Input, open bool) lineKind {
+	if !open {
+		return leave
+	}
+	return t.interpret(input.Line, t.console)
+}
+
+// take passes on a line that is a message.
+func (t *terminalChat) take(line string, kind lineKind) {
+	switch {
+	case kind == leave:
 		t.inputs = nil
 	case kind == message && !t.steer(line):
 		t.queued = append(t.queued, line)
@@ -138,18 +146,22 @@ func (t *terminalChat) takeTurn(prompt string) error {
 		case answer = <-t.questions:
 			t.console.Ask(approvalPrompt)
 		case input, open := <-t.inputs:
+			kind := t.kindOf(input, open)
+			// A line that was entered before the question appeared is no answer to it.
+			asked := answer != nil && input.Prompt == approvalPrompt
 			switch {
 			case input.Interrupt && ctx.Err() != nil:
 				return &Failure{Code: ExitInterrupted} // the turn does not stop
 			case input.Interrupt:
 				stop()
 				t.console.Ask("")
-			case answer != nil && input.Prompt == approvalPrompt && strings.TrimSpace(input.Line) != "/exit":
-				// A line that was entered before the question appeared is no answer to it.
-				answer <- decision(input.Line, nil)
+			case asked && kind == carriedOut:
+				t.console.Ask(approvalPrompt)
+			case asked && kind != leave:
+				answer <- decision(input.Line)
 				answer = nil
 			default:
-				t.take(input.Line, open)
+				t.take(input.Line, kind)
 			}
 		}
 		if answer != nil && t.inputs == nil {
@@ -181,10 +193,15 @@ func (t *terminalChat) approve(ctx context.Context, call fsm.Waiting) fsm.Decisi
 // afterTurn says how a turn came to rest. The chat outlives a turn that ends in ERRS.
 func (t *terminalChat) afterTurn(result fsm.Result, err error, stopped bool) error {
 	t.live.progress.endLine()
+	for _, w := range t.live.warnings(result) {
+		t.note("warning: " + w)
+	}
 	ended, isEnd := errors.AsType[*fsm.Error](err)
 	switch {
 	case errors.Is(err, fsm.ErrJournal):
-		return &Failure{Code: ExitFailed, Err: err, Hint: journalHint(err, t.again())}
+		return &Failure{Code: ExitFailed, Err: err, Hint: journalHint(err, t.path)}
+	case errors.Is(err, fsm.ErrCallsWait):
+		return &Failure{Code: ExitWaiting, Err: err}
 	case err != nil && !isEnd:
 		return err
 	case t.cmd.Context().Err() != nil:

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/command/config"
 	"github.com/agentfsm/agentfsm/internal/command/host"
 )
@@ -30,6 +32,9 @@ func (f *ConfigFlags) Bind(cmd *cobra.Command) {
 		return nil
 	})
 	cmd.Flags().Func("preset", "start from the settings with this `name`: "+strings.Join(config.PresetNames(), ", "), func(name string) error {
+		if slices.ContainsFunc(f.Sets, func(set string) bool { return strings.HasPrefix(set, "preset=") }) {
+			Warn(cmd, "--preset: only the last one counts, which is %s; add another's keys with --set", name)
+		}
 		f.Sets = append(f.Sets, "preset="+name)
 		return nil
 	})
@@ -78,7 +83,7 @@ func (f *SetupFlags) Bind(cmd *cobra.Command) {
 	flags.StringArrayVar(&f.instructions, "instructions", nil, "add this `file` in --dir, such as AGENTS.md, to the system prompt; repeatable")
 	flags.StringSliceVar(&f.tools, "tools", nil, "give the agent only these `tools`, by name or glob, such as read_file,grep (default: all)")
 	flags.StringArrayVar(&f.checks, "check", nil, "a shell `command` that must succeed before the run is done; repeatable")
-	flags.BoolVar(&f.yes, "yes", false, "approve every call")
+	flags.BoolVar(&f.yes, "yes", false, "approve every call and every change of phase")
 	flags.StringSliceVar(&f.allow, "allow", nil, "approve every call to this `tool`; repeatable")
 }
 
@@ -89,24 +94,38 @@ func (f *SetupFlags) Setup(cmd *cobra.Command) (*host.Setup, error) {
 		return nil, err
 	}
 	s := &host.Setup{Cwd: cwd, Dir: cwd}
-	return s, f.apply(cmd, s, f.Path())
+	if err := f.apply(cmd, s, f.Path()); err != nil {
+		return nil, err
+	}
+	s.FindScripts(guards.Policy{})
+	return s, nil
 }
 
 // apply lays the config file, then --set, then the other flags over s.
-func (f *SetupFlags) apply(cmd *cobra.Command, s *host.Setup, configFile string) (err error) {
+func (f *SetupFlags) apply(cmd *cobra.Command, s *host.Setup, configFile string) error {
 	c := &s.Config
-	if err := LoadConfig(cmd, c, configFile, slices.Concat(f.Sets, f.modelSets())); err != nil {
+	modelSets, err := f.modelSets(cmd.Context())
+	if err != nil {
+		return err
+	}
+	if err := LoadConfig(cmd, c, configFile, slices.Concat(f.Sets, modelSets)); err != nil {
 		return err
 	}
 	if configFile != "" {
-		if s.ConfigFile, err = filepath.Abs(configFile); err != nil {
+		s.ConfigFile, err = filepath.Abs(configFile)
+		if err != nil {
 			return err
 		}
 	}
 	if f.dir != "" {
-		if s.Dir, err = filepath.Abs(f.dir); err != nil {
+		dir, err := filepath.Abs(f.dir)
+		if err != nil {
 			return err
 		}
+		if dir != s.Dir {
+			s.Scripts = nil // the checks find other files there
+		}
+		s.Dir = dir
 	}
 	if info, err := os.Stat(s.Dir); err != nil || !info.IsDir() {
 		return fmt.Errorf("--dir: %s is not a folder", s.Dir)
@@ -122,8 +141,8 @@ func (f *SetupFlags) apply(cmd *cobra.Command, s *host.Setup, configFile string)
 			s.Tools = append(s.Tools, strings.TrimSpace(name))
 		}
 	}
-	s.Checks, s.Allow = union(s.Checks, f.checks), union(s.Allow, f.allow)
-	s.FindScripts()
+	s.Checks = union(s.Checks, f.checks)
+	s.Allow = union(s.Allow, f.allow)
 	if cmd.Flags().Changed("yes") {
 		s.Yes = f.yes
 	}
@@ -134,20 +153,33 @@ func (f *SetupFlags) apply(cmd *cobra.Command, s *host.Setup, configFile string)
 }
 
 // modelSets spells the model's flags as --set would, so that the two are one layer.
-func (f *SetupFlags) modelSets() (sets []string) {
-	for key, value := range map[string]string{"name": f.model.Name, "base_url": f.model.BaseURL} {
-		if quoted, _ := json.Marshal(value); value != "" {
-			sets = append(sets, "model."+key+"="+string(quoted))
+func (f *SetupFlags) modelSets(ctx context.Context) (sets []string, err error) {
+	name := f.model.Name
+	if recording, ok := strings.CutPrefix(name, "playback:"); ok {
+		path, err := locate(ctx, recording)
+		if err != nil {
+			return nil, err
 		}
+		name = "playback:" + path
+	}
+	if name != "" {
+		sets = append(sets, assignment("model.name", name))
+	}
+	if f.model.BaseURL != "" {
+		sets = append(sets, assignment("model.base_url", f.model.BaseURL))
 	}
 	if len(f.model.Masks) > 0 {
-		quoted, _ := json.Marshal(f.model.Masks) // text always has a JSON form
-		sets = append(sets, "model.masks="+string(quoted))
+		sets = append(sets, assignment("model.masks", f.model.Masks))
 	}
 	if f.noStream {
 		sets = append(sets, "model.stream=false")
 	}
-	return sets
+	return sets, nil
+}
+
+func assignment[T string | []string](key string, value T) string {
+	quoted, _ := json.Marshal(value) // text always has a JSON form
+	return key + "=" + string(quoted)
 }
 
 func union(have, more []string) []string {

@@ -28,7 +28,7 @@ func withInstructions(system, dir string, names []string) (string, error) {
 		if strings.Contains(content, "\x00") {
 			return "", fmt.Errorf("--instructions: %s is not a text file", path)
 		}
-		content = strings.TrimSpace(strings.ReplaceAll(content, "\r\n", "\n"))
+		content = strings.TrimSpace(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(content))
 		if !strings.Contains("\n\n"+system+"\n\n", "\n\n"+content+"\n\n") {
 			system = strings.TrimSpace(system + "\n\n" + content)
 		}

@@ -1,9 +1,11 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 
@@ -11,8 +13,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/agentfsm/agentfsm/fsm"
+	"github.com/agentfsm/agentfsm/fsm/journal"
 	"github.com/agentfsm/agentfsm/guards"
+	"github.com/agentfsm/agentfsm/internal/base/runid"
 	"github.com/agentfsm/agentfsm/internal/base/settings"
+	"github.com/agentfsm/agentfsm/internal/base/text"
 	"github.com/agentfsm/agentfsm/internal/command/host"
 	"github.com/agentfsm/agentfsm/internal/driver/journalfile"
 	"github.com/agentfsm/agentfsm/observe/logs"
@@ -30,24 +35,66 @@ func (f *liveFlags) bind(cmd *cobra.Command) {
 	cmd.Flags().BoolVarP(&f.verbose, "verbose", "v", false, "log every transition and verdict to standard error, as JSON")
 }
 
-// liveRun is what run and resume share once they know the setup.
+// liveRun is what run, resume and chat share once they know the setup.
 type liveRun struct {
 	cmd      *cobra.Command
 	flags    *liveFlags
 	setup    *host.Setup
 	parts    *host.Parts
+	agent    *fsm.Agent
 	progress *progress
 }
 
-func openLive(cmd *cobra.Command, flags *liveFlags, setup *host.Setup) (*liveRun, error) {
+// openLive makes the setup's agent, with opts on top. The caller closes it.
+func openLive(cmd *cobra.Command, flags *liveFlags, setup *host.Setup, opts ...fsm.Option) (*liveRun, error) {
 	parts, err := host.Open(cmd.Context(), setup)
 	if err != nil {
 		return nil, err
 	}
-	if err := CheckToolNames(cmd, setup, parts.ToolNames()); err != nil {
+	l := &liveRun{cmd: cmd, flags: flags, setup: setup, parts: parts, progress: newProgress(cmd.ErrOrStderr())}
+	opts = append(opts, fsm.WithApprover(newApprover(cmd, setup)))
+	if flags.verbose {
+		opts = append(opts, Verbose(cmd))
+		l.progress.streams = false // log lines would land in the middle of the text
+	}
+	if !flags.json {
+		opts = append(opts, fsm.WithObserver(l.progress.observe))
+	}
+	err = CheckToolNames(cmd, setup, parts.ToolNames())
+	if err == nil {
+		l.agent, err = parts.Agent(opts...)
+	}
+	if err != nil {
 		return nil, errors.Join(err, parts.Close())
 	}
-	return &liveRun{cmd: cmd, flags: flags, setup: setup, parts: parts, progress: newProgress(cmd.ErrOrStderr())}, nil
+	return l, nil
+}
+
+// policyAndSystem returns what the setup sets of those two. A new run's agent is given
+// them. A recorded run takes them as options of Resume, since only those change it.
+func policyAndSystem(setup *host.Setup) []fsm.Option {
+	opts := []fsm.Option{fsm.WithPolicy(setup.Config.Policy)}
+	if setup.Config.System != "" {
+		opts = append(opts, fsm.WithSystem(setup.Config.System))
+	}
+	return opts
+}
+
+// start begins a run on a new journal, at path or else in the state folder. The
+// caller closes the journal, which is nil if the run did not begin.
+func (l *liveRun) start(ctx context.Context, path, prompt string, opts ...fsm.Option) (*journal.File, fsm.Result, error) {
+	id := runid.New()
+	j, err := newJournal(path, id)
+	if err != nil {
+		return nil, fsm.Result{}, err
+	}
+	fmt.Fprintln(l.progress.w, l.progress.colour.paint(dim, "journal: "+text.Line(j.Path())))
+	result, err := l.agent.Run(ctx, prompt, append(opts, fsm.WithJournal(j), fsm.WithRunID(id))...)
+	if result.State == "" {
+		// The setup was refused, so the journal is empty.
+		return nil, result, errors.Join(err, j.Close(), os.Remove(j.Path()))
+	}
+	return j, result, err
 }
 
 // CheckToolNames warns of each tool that the setup names and the agent lacks. If
@@ -57,11 +104,7 @@ func CheckToolNames(cmd *cobra.Command, setup *host.Setup, known []string) error
 	for _, name := range setup.Allow {
 		named[name] = false
 	}
-	policies := []guards.Policy{setup.Config.Policy}
-	for _, a := range setup.Config.Agents {
-		policies = append(policies, a.Policy)
-	}
-	for _, p := range policies {
+	for _, p := range setup.Policies() {
 		for name, tool := range p.Tools {
 			named[name] = named[name] || tool.Approval != nil && *tool.Approval
 		}
@@ -85,18 +128,6 @@ func (l *liveRun) close() {
 	}
 }
 
-func (l *liveRun) agent(opts ...fsm.Option) (*fsm.Agent, error) {
-	opts = append(opts, fsm.WithApprover(newApprover(l.cmd, l.setup)))
-	if l.flags.verbose {
-		opts = append(opts, Verbose(l.cmd))
-		l.progress.streams = false // log lines would land in the middle of the text
-	}
-	if !l.flags.json {
-		opts = append(opts, fsm.WithObserver(l.progress.observe))
-	}
-	return l.parts.Agent(opts...)
-}
-
 // Verbose logs any number of runs to standard error.
 func Verbose(cmd *cobra.Command) fsm.Option {
 	logger := zerolog.New(zerolog.SyncWriter(safeWriter{cmd.ErrOrStderr()})).With().Timestamp().Logger()
@@ -104,25 +135,25 @@ func Verbose(cmd *cobra.Command) fsm.Option {
 }
 
 // report prints how a run came to rest, and returns the command's error.
-func (l *liveRun) report(result fsm.Result, err error, journal string) error {
-	resume := "agentfsm resume " + ShellQuote(journal)
+func (l *liveRun) report(result fsm.Result, err error, path string) error {
+	resume := "agentfsm resume " + ShellQuote(path)
 	ended, isEnd := errors.AsType[*fsm.Error](err)
 	if err != nil && !isEnd && !errors.Is(err, fsm.ErrJournal) {
 		return err
 	}
-	if b := result.Config.Policy.Budget; (b.Tokens > 0 || b.Cost > 0) && result.Steps > 0 && result.Usage.Tokens() == 0 {
-		Warn(l.cmd, "the model reported no usage, so budget.tokens and budget.cost could not act")
+	for _, w := range l.warnings(result) {
+		Warn(l.cmd, "%s", w)
 	}
 	// On a terminal, an answer that has just been streamed is not printed again.
 	shown := l.progress.answerShown && isTerminal(l.cmd.OutOrStdout())
-	if err := Report(l.cmd, result, journal, l.flags.json, shown); err != nil {
+	if err := Report(l.cmd, result, path, l.flags.json, shown); err != nil {
 		return err
 	}
 	switch {
 	case isEnd:
 		return Ended(ended, resume)
 	case err != nil:
-		return &Failure{Code: ExitFailed, Err: err, Hint: journalHint(err, journal)}
+		return &Failure{Code: ExitFailed, Err: err, Hint: journalHint(err, path)}
 	case len(result.Waiting) > 0:
 		fmt.Fprintf(l.cmd.ErrOrStderr(), "To go on:\n  %s --approve\n  %[1]s --deny --reason TEXT\n", resume)
 		return &Failure{Code: ExitWaiting}
@@ -130,10 +161,24 @@ func (l *liveRun) report(result fsm.Result, err error, journal string) error {
 	return nil
 }
 
+// warnings returns those of a result that reading the config has not given already.
+func (l *liveRun) warnings(result fsm.Result) (warnings []string) {
+	_, repairs, _ := guards.Resolve(l.setup.Config.Policy)
+	for _, w := range result.Warnings {
+		if !slices.Contains(repairs, w) {
+			warnings = append(warnings, w.String())
+		}
+	}
+	if b := result.Config.Policy.Budget; (b.Tokens > 0 || b.Cost > 0) && result.Steps > 0 && result.Usage.Tokens() == 0 {
+		warnings = append(warnings, "the model reported no usage, so budget.tokens and budget.cost could not act")
+	}
+	return warnings
+}
+
 // journalHint says how to go on after a record could not be written.
-func journalHint(err error, journal string) string {
-	resume := "agentfsm resume " + ShellQuote(journal)
-	own, _ := filepath.Abs(journal)
+func journalHint(err error, path string) string {
+	resume := "agentfsm resume " + ShellQuote(path)
+	own, _ := filepath.Abs(path)
 	lost, ok := errors.AsType[*journalfile.LostError](err)
 	switch {
 	case !ok:

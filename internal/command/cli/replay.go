@@ -119,7 +119,7 @@ func (f *replayFlags) mode(s *replaySession) (replayMode, error) {
 func (f *replayFlags) run(cmd *cobra.Command, paths []string) error {
 	// A replay keeps little and throws much away, so the collector would run every few
 	// megabytes and take a fifth of the time. It counts this block as live, and waits.
-	headroom := make([]byte, 32<<20)
+	headroom := make([]byte, 44<<20)
 	defer runtime.KeepAlive(headroom)
 
 	if err := f.check(cmd); err != nil {
@@ -140,9 +140,5 @@ func (f *replayFlags) run(cmd *cobra.Command, paths []string) error {
 	if err != nil {
 		return err
 	}
-	// Replay makes much garbage and keeps little, so the collector, which paces
-	// itself by what is kept, would run all the time. These pages are never touched.
-	ballast := make([]byte, 12<<20)
-	defer runtime.KeepAlive(ballast)
 	return s.replay(mode)
 }

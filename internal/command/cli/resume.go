@@ -15,11 +15,16 @@ import (
 
 func init() { commands = append(commands, resumeCommand) }
 
+type resumeFlags struct {
+	liveFlags
+	decisions DecisionFlags
+	by        string
+	attach    attachFlag
+	retired   []string
+}
+
 func resumeCommand() *cobra.Command {
-	var flags liveFlags
-	var decisions DecisionFlags
-	var attach attachFlag
-	var retired []string
+	var f resumeFlags
 	cmd := &cobra.Command{
 		Use:   "resume [flags] JOURNAL [PROMPT]",
 		Short: "Go on after a crash, a pause or an end",
@@ -34,25 +39,20 @@ and has none is not either: the model is told that its outcome is unknown.`,
   agentfsm resume run.jsonl --deny --call 3.1 --reason "use the staging server"
   agentfsm resume run.jsonl "Now add a test"`,
 		Args: Args(1, 2),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			return resume(cmd, &flags, &decisions, attach, retired, args)
-		},
+		RunE: f.run,
 	}
-	flags.bind(cmd)
-	attach.bind(cmd)
-	cmd.Flags().BoolVar(&decisions.Approve, "approve", false, "run the waiting calls")
-	decisions.Bind(cmd)
-	cmd.Flags().StringVar(&decisions.by, "by", "", "`who` approves or denies, for the journal")
-	cmd.Flags().StringSliceVar(&retired, "retired", nil, "go on without this `tool`, which the run had")
+	f.bind(cmd)
+	f.attach.bind(cmd)
+	f.decisions.Bind(cmd)
+	cmd.Flags().BoolVar(&f.decisions.Approve, "approve", false, "run the waiting calls")
+	cmd.Flags().StringVar(&f.by, "by", "", "`who` approves or denies, for the journal")
+	cmd.Flags().StringSliceVar(&f.retired, "retired", nil, "go on without this `tool`, which the run had")
 	cmd.MarkFlagsMutuallyExclusive("approve", "deny")
 	return cmd
 }
 
-func resume(cmd *cobra.Command, flags *liveFlags, decisions *DecisionFlags, attach attachFlag, retired, args []string) error {
-	if len(attach) > 0 && len(args) == 1 {
-		return errors.New("--attach needs a PROMPT to come with")
-	}
-	attachments, err := attach.option()
+func (f *resumeFlags) run(cmd *cobra.Command, args []string) error {
+	opts, err := f.promptOptions(cmd, args[1:])
 	if err != nil {
 		return err
 	}
@@ -70,56 +70,55 @@ func resume(cmd *cobra.Command, flags *liveFlags, decisions *DecisionFlags, atta
 		return fmt.Errorf("%s: %w", path, err)
 	}
 	if standing.Reason.NeedsPrompt() && len(args) == 1 {
-		if len(flags.checks) > 0 {
+		if len(f.checks) > 0 {
 			return fmt.Errorf("the run has ended (%s), so --check would not run; add a PROMPT", standing.Reason)
 		}
 		Warn(cmd, "the run has ended (%s), and goes on only with a PROMPT", standing.Reason)
 	}
-	opts, err := resumeOptions(cmd, decisions, standing.Waiting, args[1:])
+	decisions, err := f.decisionOptions(standing.Waiting)
 	if err != nil {
 		return err
 	}
-	setup, err := recordedSetup(cmd, flags, path, &standing.Config)
+	setup, err := recordedSetup(cmd, &f.liveFlags, path, &standing.Config)
 	if err != nil {
 		return err
 	}
-	if opts = append(opts, fsm.WithPolicy(setup.Config.Policy)); setup.Config.System != "" {
-		opts = append(opts, fsm.WithSystem(setup.Config.System))
-	}
-	live, err := openLive(cmd, flags, setup)
+	live, err := openLive(cmd, &f.liveFlags, setup)
 	if err != nil {
 		return err
 	}
 	defer live.close()
-	agent, err := live.agent()
-	if err != nil {
-		return err
-	}
-	result, err := agent.Resume(cmd.Context(), j, append(opts, attachments, fsm.WithRetiredTools(retired...))...)
+	opts = append(opts, fsm.WithRetiredTools(f.retired...))
+	result, err := live.agent.Resume(cmd.Context(), j, slices.Concat(opts, decisions, policyAndSystem(setup))...)
 	return live.report(result, err, path)
 }
 
-func resumeOptions(cmd *cobra.Command, flags *DecisionFlags, waiting []fsm.Waiting, prompt []string) ([]fsm.Option, error) {
-	ids, err := flags.Select(waiting)
+// promptOptions reads the prompt among args, if there is one, and its attachments.
+func (f *resumeFlags) promptOptions(cmd *cobra.Command, args []string) ([]fsm.Option, error) {
+	if len(args) == 0 && len(f.attach) > 0 {
+		return nil, errors.New("--attach needs a PROMPT to come with")
+	}
+	if len(args) == 0 {
+		return nil, nil
+	}
+	prompt, err := ReadPrompt(cmd, args[0])
 	if err != nil {
 		return nil, err
 	}
-	var opts []fsm.Option
+	attachments, err := f.attach.option()
+	return []fsm.Option{fsm.WithPrompt(prompt), attachments}, err
+}
+
+func (f *resumeFlags) decisionOptions(waiting []fsm.Waiting) (opts []fsm.Option, err error) {
+	decision := fsm.Approve()
+	if f.decisions.Deny {
+		decision = fsm.Deny(f.decisions.Reason)
+	}
+	ids, err := f.decisions.Select(waiting)
 	for _, id := range ids {
-		decision := fsm.Approve()
-		if flags.Deny {
-			decision = fsm.Deny(flags.Reason)
-		}
-		opts = append(opts, fsm.WithDecision(id, decision.By(flags.by)))
+		opts = append(opts, fsm.WithDecision(id, decision.By(f.by)))
 	}
-	for _, arg := range prompt {
-		text, err := ReadPrompt(cmd, arg)
-		if err != nil {
-			return nil, err
-		}
-		opts = append(opts, fsm.WithPrompt(text))
-	}
-	return opts, nil
+	return opts, err
 }
 
 // recordedSetup returns the run's own setup with the flags on top. Its policy and
@@ -145,6 +144,7 @@ func recordedSetup(cmd *cobra.Command, flags *liveFlags, path string, c *fsm.Con
 	if err := flags.apply(cmd, &setup, flags.File); err != nil {
 		return nil, err
 	}
+	setup.FindScripts(c.Policy)
 	setup.Config, err = setup.Config.WithSecrets(setup.ConfigFile)
 	return &setup, err
 }
@@ -153,7 +153,6 @@ func recordedSetup(cmd *cobra.Command, flags *liveFlags, path string, c *fsm.Con
 type DecisionFlags struct {
 	Approve, Deny bool
 	Reason        string
-	by            string
 	calls         []string
 }
 

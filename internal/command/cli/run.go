@@ -12,9 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/fsm/journal"
-	"github.com/agentfsm/agentfsm/internal/base/runid"
 	"github.com/agentfsm/agentfsm/internal/base/text"
 	"github.com/agentfsm/agentfsm/internal/driver/journalfile"
 )
@@ -62,35 +60,23 @@ func run(cmd *cobra.Command, flags *liveFlags, attach attachFlag, path, arg stri
 	if len(setup.Checks) > 0 && setup.Config.Files.Writable != "read" {
 		Warn(cmd, "files.writable is created, so the file tools cannot change existing files to make a check pass; to let them, add --preset coding or --set files.writable=read")
 	}
-	live, err := openLive(cmd, flags, setup)
+	live, err := openLive(cmd, flags, setup, policyAndSystem(setup)...)
 	if err != nil {
 		return err
 	}
 	defer live.close()
-	agent, err := live.agent(fsm.WithPolicy(setup.Config.Policy), fsm.WithSystem(setup.Config.System))
-	if err != nil {
+	j, result, err := live.start(cmd.Context(), path, prompt, attachments)
+	if j == nil {
 		return err
 	}
-	id := runid.New()
-	j, err := newJournal(path, id)
-	if err != nil {
-		return err
-	}
-	path = j.Path()
 	defer closeJournal(cmd, j)
-	fmt.Fprintln(cmd.ErrOrStderr(), "journal:", text.Line(path))
-	result, err := agent.Run(cmd.Context(), prompt, attachments, fsm.WithJournal(j), fsm.WithRunID(id))
-	if result.State == "" {
-		// The setup was refused, so the journal is empty.
-		return errors.Join(err, j.Close(), os.Remove(path))
-	}
-	return live.report(result, err, path)
+	return live.report(result, err, j.Path())
 }
 
 // ReadPrompt returns arg, or standard input for "-".
 func ReadPrompt(cmd *cobra.Command, arg string) (string, error) {
 	if arg == "-" {
-		data, err := io.ReadAll(text.NewReader(cmd.InOrStdin()))
+		data, err := unlessCancelled(cmd.Context(), func() ([]byte, error) { return io.ReadAll(text.NewReader(cmd.InOrStdin())) })
 		if err != nil {
 			return "", fmt.Errorf("reading the prompt: %w", err)
 		}

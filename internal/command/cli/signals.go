@@ -40,3 +40,21 @@ func untilSignal() (context.Context, context.CancelFunc) {
 	}()
 	return ctx, func() { cancel(nil) }
 }
+
+// unlessCancelled gives up on a read when ctx ends. The read itself cannot be
+// cancelled, but the process ends soon after.
+func unlessCancelled[T string | []byte](ctx context.Context, read func() (T, error)) (T, error) {
+	var data, none T
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		data, err = read()
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return data, err
+	case <-ctx.Done():
+		return none, ctx.Err()
+	}
+}

@@ -54,7 +54,8 @@ func (p *Parts) subAgent(name string, callers []string) (tools.Tool, error) {
 		chosen = make([]tools.Tool, len(c.Tools))
 		for i, tool := range c.Tools {
 			var err error
-			if chosen[i], err = p.toolFor(tool, callers); err != nil {
+			chosen[i], err = p.toolFor(tool, callers)
+			if err != nil {
 				return nil, err
 			}
 		}

@@ -44,18 +44,22 @@ func Open(ctx context.Context, s *Setup) (*Parts, error) {
 
 func (p *Parts) openModels() (err error) {
 	c := &p.setup.Config
-	if p.model, err = newModel(c.Model); err != nil {
+	p.model, err = newModel(c.Model)
+	if err != nil {
 		return err
 	}
-	p.fallbacks, p.subModels = make([]llm.Model, len(c.Fallbacks)), map[string]llm.Model{}
+	p.fallbacks = make([]llm.Model, len(c.Fallbacks))
 	for i, m := range c.Fallbacks {
 		m.Stream = cmp.Or(m.Stream, c.Model.Stream)
-		if p.fallbacks[i], err = newModel(m); err != nil {
+		p.fallbacks[i], err = newModel(m)
+		if err != nil {
 			return err
 		}
 	}
+	p.subModels = map[string]llm.Model{}
 	for name, a := range c.Agents {
-		if p.subModels[name], err = newModel(c.Model.Under(a.Model)); err != nil {
+		p.subModels[name], err = newModel(c.Model.Under(a.Model))
+		if err != nil {
 			return err
 		}
 	}
@@ -87,7 +91,8 @@ func (p *Parts) openTools(ctx context.Context) (err error) {
 		if err != nil {
 			return err
 		}
-		p.sessions, p.tools = append(p.sessions, session), append(p.tools, session.Tools()...)
+		p.sessions = append(p.sessions, session)
+		p.tools = append(p.tools, session.Tools()...)
 	}
 	return nil
 }

@@ -27,7 +27,8 @@ func newPlayback(path string, patterns []string) (llm.Model, error) {
 		if err != nil {
 			return nil, fmt.Errorf("playback: %w", err)
 		}
-		if recording, err = run.Journal(); err != nil {
+		recording, err = run.Journal()
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -5,7 +5,6 @@ package host
 import (
 	"encoding/json"
 	"errors"
-	"maps"
 	"slices"
 
 	"github.com/agentfsm/agentfsm/guards"
@@ -33,15 +32,23 @@ type Setup struct {
 
 // FindScripts fills in Scripts for the checks that are new. Those of the others
 // stay as they are, so that a script which the run itself made is still its own
-// after a resume.
-func (s *Setup) FindScripts() {
+// after a resume. The policy is the one that a resumed run has recorded.
+func (s *Setup) FindScripts(recorded guards.Policy) {
+	known := s.Scripts
+	s.Scripts = nil
 	if protect := s.Config.Files.ProtectChecks; protect == nil || !*protect {
-		s.Scripts = nil
 		return
 	}
-	known := s.Scripts
+	checks := slices.Clone(s.Checks)
+	for _, p := range append(s.Policies(), recorded) {
+		for _, phase := range p.Workflow.Phases {
+			if phase.Check != "" {
+				checks = append(checks, phase.Check)
+			}
+		}
+	}
 	s.Scripts = map[string][]string{}
-	for _, check := range s.allChecks(known) {
+	for _, check := range checks {
 		found, searched := known[check]
 		if !searched {
 			found = append([]string{}, scripts.Executed(s.Dir, check)...)
@@ -50,16 +57,13 @@ func (s *Setup) FindScripts() {
 	}
 }
 
-// allChecks returns the commands of the checks: those of the flags and the phases, and
-// those that were looked at before a resume.
-func (s *Setup) allChecks(earlier map[string][]string) []string {
-	commands := slices.AppendSeq(slices.Clone(s.Checks), maps.Keys(earlier))
-	for _, phase := range s.Config.Policy.Workflow.Phases {
-		if phase.Check != "" {
-			commands = append(commands, phase.Check)
-		}
+// Policies returns the agent's policy, and those of its sub-agents in no order.
+func (s *Setup) Policies() []guards.Policy {
+	policies := []guards.Policy{s.Config.Policy}
+	for _, a := range s.Config.Agents {
+		policies = append(policies, a.Policy)
 	}
-	return commands
+	return policies
 }
 
 // Allows reports whether calls to the tool are approved in advance.
@@ -70,7 +74,8 @@ func (s *Setup) Allows(tool string) bool { return s.Yes || slices.Contains(s.All
 func (s *Setup) Record() json.RawMessage {
 	r := *s
 	r.Config = s.Config.WithoutSecrets()
-	r.Config.Policy, r.Config.System = guards.Policy{}, ""
+	r.Config.Policy = guards.Policy{}
+	r.Config.System = ""
 	// A preset has done its work. On resume it would undo what was set over it.
 	r.Config.Preset = ""
 	return settings.JSON(r, false)

@@ -69,7 +69,11 @@ func (s *search) interpreter(dirs []string, name string, args []string, input st
 	case name == "awk" && !slices.Contains(args, "-f"):
 		return
 	}
-	for _, arg := range args {
+	for i, arg := range args {
+		if name == "python" && arg == "-m" {
+			s.pythonModule(dirs, args[i+1:])
+			return
+		}
 		// With these, the code is in the command itself, or is only checked.
 		if slices.Contains([]string{"-c", "-e", "-ne", "-pe", "--eval", "--check", "check", "lint", "fmt"}, arg) || name == "php" && arg == "-l" {
 			return

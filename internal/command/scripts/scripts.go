@@ -96,8 +96,6 @@ func (s *search) command(dirs, words []string, input string) {
 		s.shellCommand(dirs, args, input)
 	case name == "make":
 		s.makefile(dirs, args)
-	case name == "python" && slices.Contains(args, "-m"):
-		s.pythonModule(dirs, args[slices.Index(args, "-m")+1:])
 	case slices.Contains(interpreters, name):
 		s.interpreter(dirs, name, args, input)
 	case slices.Contains(testRunners, name):

@@ -34,6 +34,7 @@ func TestExecuted(t *testing.T) {
 		"uv run python -m pytest -q t.py::a u.py":  "t.py,u.py",
 		"pytest *.py":                              "t.py,u.py",
 		"python -m t":                              "t.py",
+		"python -u t.py -m fast":                   "t.py",
 		"make test":                                "Makefile",
 		"./ci":                                     "ci,sub/all.sh,sub/lib.sh",
 		"./t.sh ) (":                               "t.sh",
