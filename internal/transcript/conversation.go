@@ -6,7 +6,6 @@ import (
 
 	"github.com/agentfsm/agentfsm/internal/transcript/envelope"
 	"github.com/agentfsm/agentfsm/internal/transcript/scan"
-	"github.com/agentfsm/agentfsm/internal/wire/chat"
 	"github.com/agentfsm/agentfsm/internal/wire/messages"
 	"github.com/agentfsm/agentfsm/llm"
 )
@@ -27,7 +26,7 @@ func newConversation(b *builder) reader { return &conversation{builder: b} }
 
 // isMessage takes any message with a role and a content for one of [OpenAIChat].
 func isMessage(v scan.Value, _ string) bool {
-	return isRole(folded(v.Get("role").Text())) && v.Has("content", "tool_calls", "function_call", "toolCalls", "additional_kwargs")
+	return isRole(roleOf(v.Get("role"))) && v.Has("content", "tool_calls", "function_call", "toolCalls", "additional_kwargs")
 }
 
 func isRole(role string) bool {
@@ -50,7 +49,7 @@ func (c *conversation) add(piece scan.Value) error {
 	if err := m.read(piece); err != nil {
 		return err
 	}
-	if m.Role == "" && m.kind != "" {
+	if m.role == "" && m.kind != "" {
 		return c.addTyped(piece, m.kind)
 	}
 	if !m.isDemo {
@@ -83,9 +82,9 @@ func (c *conversation) addAll(list scan.Value) error {
 }
 
 func (c *conversation) message(m *message) {
-	switch m.Role {
+	switch m.role {
 	case "system", "developer":
-		c.system(m.Text())
+		c.system(m.text())
 	case "assistant":
 		c.assistant(m)
 	case "user", "human":
@@ -94,13 +93,16 @@ func (c *conversation) message(m *message) {
 		c.tool(m)
 	case "exit": // mini-swe-agent's note of how the run ended
 	default:
-		c.unknownRole(string(m.Role))
+		c.unknownRole(m.role)
 	}
 }
 
 func (c *conversation) assistant(m *message) {
 	c.userCalls = nil
-	reply := m.Reply()
+	reply := llm.Reply{Text: m.text(), Calls: m.calls, Stop: m.stop, Usage: m.usage}
+	if m.refusal != "" {
+		reply.Stop = llm.Refusal
+	}
 	switch inContent := m.content.calls(); {
 	case reply.Calls != nil:
 		c.proof = cmp.Or(c.proof, OpenAIChat)
@@ -110,8 +112,6 @@ func (c *conversation) assistant(m *message) {
 	case c.proof == Cline:
 		reply.Text, reply.Calls = cutXMLCalls(reply.Text, clineTools)
 	}
-	reply.Stop = cmp.Or(reply.Stop, m.stop)
-	reply.Usage = m.usage
 	if c.open && reply.Calls == nil && cmp.Or(c.proof, c.hint, c.run.Format) == Responses {
 		c.latest().Text = c.join(c.latest().Text, reply.Text)
 	} else {
@@ -132,8 +132,8 @@ func (c *conversation) user(m *message) {
 		c.proof = cmp.Or(c.proof, Anthropic)
 		return
 	}
-	s := m.Text()
-	for _, call := range m.Calls() {
+	s := m.text()
+	for _, call := range m.calls {
 		if c.userCalls == nil {
 			c.userCalls = map[string]bool{}
 		}
@@ -144,7 +144,7 @@ func (c *conversation) user(m *message) {
 }
 
 func (c *conversation) tool(m *message) {
-	id := cmp.Or(string(m.ToolCallID), m.id)
+	id := cmp.Or(m.callID, m.id)
 	if len(m.callIDs) > 0 {
 		id = m.callIDs[0].Text()
 	}
@@ -152,9 +152,9 @@ func (c *conversation) tool(m *message) {
 		return
 	}
 	c.proof = cmp.Or(c.proof, OpenAIChat)
-	result := envelope.Unflagged(m.Text())
+	result := envelope.Unflagged(m.text())
 	if m.isError == "true" || m.isError == "false" {
-		result = envelope.Result(llm.Result{Text: m.Text(), IsError: m.isError == "true"})
+		result = envelope.Result(llm.Result{Text: m.text(), IsError: m.isError == "true"})
 	}
 	if id == "" {
 		c.resultOf(m.tool.Text(), "", result)
@@ -239,8 +239,7 @@ func (c *conversation) response(v scan.Value) error {
 // outcome reads what a wrapper says of the last reply and of the whole run.
 func (c *conversation) outcome(w wrapper) error {
 	if c.open {
-		stop := cmp.Or(messages.Stop(w.outer.Get("stop_reason").Text()), chat.Stop(w.outer.Get("finish_reason").Text()))
-		c.latest().Stop = cmp.Or(c.latest().Stop, stop)
+		c.latest().Stop = cmp.Or(c.latest().Stop, stopOf(w.outer))
 	}
 	total, err := readUsage(w.outer.Get("usage"))
 	if err != nil {

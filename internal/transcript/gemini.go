@@ -140,7 +140,7 @@ func (g *gemini) readParts(list scan.Value) (parts geminiParts) {
 		media := either(part, "inlineData", "inline_data", "fileData", "file_data")
 		switch {
 		case call.Raw != nil:
-			parts.calls = append(parts.calls, callOf(call, "id", "name", "args"))
+			parts.calls = append(parts.calls, readCall(call))
 		case response.Raw != nil:
 			parts.responses = append(parts.responses, response)
 		case media.Raw != nil:

@@ -40,7 +40,7 @@ func (g *gemini) sessionReply(m scan.Value, parts geminiParts) {
 		Input: count(used.Get("input")), Output: count(used.Get("output")) + thoughts, CacheRead: count(used.Get("cached")), Reasoning: thoughts,
 	}}
 	for _, record := range records {
-		reply.Calls = append(reply.Calls, callOf(record, "id", "name", "args"))
+		reply.Calls = append(reply.Calls, readCall(record))
 	}
 	if len(records) == 0 && len(parts.calls) > 0 {
 		// After a compaction, the turns that were kept are written again under new ids.

@@ -93,7 +93,7 @@ func (b *builder) inspectMessage(m scan.Value) {
 			b.prompt(textOf(m.Get("content")))
 		}
 	case "assistant":
-		b.reply(llm.Reply{Text: b.textParts(m.Get("content")), Calls: asCalls(readCalls(m.Get("tool_calls")))})
+		b.reply(llm.Reply{Text: b.textParts(m.Get("content")), Calls: appendCalls(nil, m.Get("tool_calls"))})
 	case "tool":
 		failure := either(m, "error", "tool_error")
 		said := cmp.Or(textOf(m.Get("content")), failure.Get("message").Text(), failure.Text())

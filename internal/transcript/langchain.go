@@ -1,13 +1,10 @@
 package transcript
 
 import (
-	"cmp"
 	"strings"
 
 	"github.com/agentfsm/agentfsm/internal/transcript/envelope"
 	"github.com/agentfsm/agentfsm/internal/transcript/scan"
-	"github.com/agentfsm/agentfsm/internal/wire/chat"
-	"github.com/agentfsm/agentfsm/internal/wire/messages"
 	"github.com/agentfsm/agentfsm/llm"
 )
 
@@ -73,7 +70,7 @@ func (l langChain) ai(m scan.Value) {
 	l.firstMeta(about, "model_name", "model")
 	reply := llm.Reply{
 		Text: l.textParts(m.Get("content")), Calls: langChainCalls(m),
-		Stop: cmp.Or(chat.Stop(about.Get("finish_reason").Text()), messages.Stop(about.Get("stop_reason").Text())),
+		Stop: stopOf(about),
 		Usage: llm.Usage{
 			Input: count(used.Get("input_tokens")), Output: count(used.Get("output_tokens")),
 			CacheRead:  count(used.Get("input_token_details").Get("cache_read")),
@@ -90,7 +87,8 @@ func (l langChain) ai(m scan.Value) {
 // langChainCalls takes the first of the places where calls may stand, since each
 // repeats the others.
 func langChainCalls(m scan.Value) []llm.Call {
-	found := append(readCalls(m.Get("tool_calls")), readCalls(m.Get("invalid_tool_calls"))...)
+	found := appendCalls(nil, m.Get("tool_calls"))
+	found = appendCalls(found, m.Get("invalid_tool_calls"))
 	if len(found) == 0 {
 		found = keptCalls(m.Get("additional_kwargs"))
 	}
@@ -102,5 +100,5 @@ func langChainCalls(m scan.Value) []llm.Call {
 			}
 		}
 	}
-	return asCalls(found)
+	return found
 }

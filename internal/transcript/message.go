@@ -12,20 +12,23 @@ import (
 
 // message is a message of any chat API, with what recorders add to it.
 type message struct {
-	chat.Message
-	source  scan.Value
-	content content
-	kind    string
-	hint    string // the format that its fields suggest
-	isError string // "true" or "false" if the format has a flag
-	stop    llm.Stop
-	usage   llm.Usage
+	role, refusal string
+	calls         []llm.Call
+	callID        string // of the call that a result answers
+	source        scan.Value
+	content       content
+	kind          string
+	hint          string // the format that its fields suggest
+	isError       string // "true" or "false" if the format has a flag
+	stop          llm.Stop
+	usage         llm.Usage
 
 	id        string // of the call that a result answers, in tau2
 	requestor string
 	callIDs   []scan.Value // of the calls that a result answers, in SWE-agent
 	isDemo    bool
 	acts      bool       // the recorder found an action in the text
+	function  scan.Value // the single call of the API's first version
 	kept      scan.Value // LangChain's additional_kwargs
 	tool      scan.Value // the name of the tool that gave a result
 }
@@ -41,35 +44,54 @@ func (m *message) read(v scan.Value) (err error) {
 			err = m.set(member)
 		}
 	}
-	if m.ToolCalls == nil && m.FunctionCall == nil && m.kept.Raw != nil {
-		m.ToolCalls = keptCalls(m.kept)
+	if m.calls == nil {
+		m.calls = functionCall(m.function)
 	}
-	m.Content = m.content.text
+	if m.calls == nil && m.kept.Raw != nil {
+		m.calls = keptCalls(m.kept)
+	}
 	return err
+}
+
+// text returns the content or, failing that, the refusal.
+func (m *message) text() string { return cmp.Or(string(m.content.text), m.refusal) }
+
+// roleOf spares the usual roles a copy.
+func roleOf(v scan.Value) string {
+	switch string(v.Raw) {
+	case `"assistant"`:
+		return "assistant"
+	case `"tool"`:
+		return "tool"
+	case `"user"`:
+		return "user"
+	}
+	return folded(v.Text())
 }
 
 func (m *message) set(v *scan.Value) (err error) {
 	switch string(v.Key) {
 	case "role":
-		m.Role = wire.String(folded(v.Text()))
+		m.role = roleOf(*v)
 	case "content":
 		m.content, err = readContent(*v)
 	case "refusal":
-		m.Refusal = wire.String(v.Text())
+		m.refusal = v.Text()
 	case "tool_calls", "toolCalls":
-		m.ToolCalls = append(m.ToolCalls, readCalls(embedded(*v))...)
+		m.calls = appendCalls(m.calls, *v)
 	case "function_call":
-		m.FunctionCall = new(readFunction(*v))
+		m.function = *v
 	case "tool_call_id", "toolCallId":
-		m.ToolCallID = wire.String(scalar(*v))
+		m.callID = scalar(*v)
 	case "type":
 		m.kind = v.Text()
 	case "is_error", "error":
 		m.isError = scalar(*v)
 	case "stop_reason":
-		m.stop, m.hint = messages.Stop(v.Text()), Anthropic
+		m.stop = wire.Stop(v.Text())
+		m.hint = Anthropic
 	case "finish_reason":
-		m.stop = chat.Stop(v.Text())
+		m.stop = wire.Stop(v.Text())
 	case "usage":
 		m.usage, err = readUsage(*v)
 	default:
@@ -86,7 +108,7 @@ func (m *message) setRecorded(v *scan.Value) (err error) {
 	case "requestor":
 		m.requestor = v.Text()
 	case "raw_data":
-		m.stop = cmp.Or(m.stop, chat.Stop(v.Get("finish_reason").Text()))
+		m.stop = cmp.Or(m.stop, wire.Stop(v.Get("finish_reason").Text()))
 	case "tool_call_ids":
 		m.callIDs = v.Elements()
 	case "is_demo":
@@ -98,7 +120,8 @@ func (m *message) setRecorded(v *scan.Value) (err error) {
 		var response completion
 		response, err = decoded[completion](extra.Get("response"))
 		m.acts = m.acts || len(extra.Get("actions").Elements()) > 0
-		m.stop, m.usage = cmp.Or(m.stop, response.stop()), cmp.Or(m.usage, response.Usage.Usage())
+		m.stop = cmp.Or(m.stop, response.stop())
+		m.usage = cmp.Or(m.usage, response.Usage.Usage())
 	case "additional_kwargs":
 		m.kept = *v
 	case "metrics": // Cline's
@@ -112,74 +135,6 @@ func (m *message) setRecorded(v *scan.Value) (err error) {
 	return err
 }
 
-// keptCalls reads the calls that LangChain keeps as the provider wrote them.
-func keptCalls(kwargs scan.Value) []chat.ToolCall {
-	if calls := kwargs.Get("tool_calls"); calls.Kind() == '[' {
-		return readCalls(calls)
-	}
-	if function := kwargs.Get("function_call"); function.Kind() == '{' {
-		return []chat.ToolCall{{Function: readFunction(function)}}
-	}
-	return nil
-}
-
-// readCalls reads a list of calls, or a lone one.
-func readCalls(v scan.Value) (calls []chat.ToolCall) {
-	if v.Kind() != '[' {
-		if scalar(v) == "" {
-			return nil
-		}
-		return []chat.ToolCall{readCall(v)}
-	}
-	for element := range v.Each {
-		calls = append(calls, readCall(element))
-	}
-	return calls
-}
-
-func asCalls(read []chat.ToolCall) []llm.Call { return (&chat.Message{ToolCalls: read}).Calls() }
-
-func readCall(v scan.Value) (c chat.ToolCall) {
-	for member := range v.Each {
-		switch string(member.Key) {
-		case "id":
-			c.ID = cmp.Or(c.ID, wire.String(scalar(member)))
-		case "call_id": // an item of Responses has an id of its own beside it
-			c.ID = cmp.Or(wire.String(scalar(member)), c.ID)
-		case "function":
-			c.Function = readFunction(member)
-			c.Name = cmp.Or(c.Name, wire.String(member.Text())) // Inspect AI puts the name here
-		case "custom":
-			c.Custom = readFunction(member)
-		case "name":
-			c.Name = wire.String(scalar(member))
-		case "arguments", "args", "input", "parameters":
-			c.Arguments = wire.String(scalar(member))
-		}
-	}
-	return c
-}
-
-func readFunction(v scan.Value) (f chat.Function) {
-	for member := range v.Each {
-		switch string(member.Key) {
-		case "name":
-			f.Name = wire.String(scalar(member))
-		case "arguments", "args", "parameters":
-			f.Arguments = wire.String(scalar(member))
-		case "input":
-			f.Input = wire.String(scalar(member))
-		}
-	}
-	return f
-}
-
-// callOf reads a call whose id, name and arguments are the members of these names.
-func callOf(v scan.Value, id, name, args string) llm.Call {
-	v = v.Open()
-	return llm.Call{ID: scalar(v.Get(id)), Name: scalar(v.Get(name)), Args: scalar(v.Get(args))}
-}
-
 // textParts returns what a reply says: its content if that is a string, and else its parts of text.
 func (b *builder) textParts(content scan.Value) (said string) {
 	for _, part := range listOf(content) {
@@ -189,6 +144,11 @@ func (b *builder) textParts(content scan.Value) (said string) {
 		said = b.join(said, part.Text())
 	}
 	return said
+}
+
+// stopOf reads why a reply ended, in the words of either chat API.
+func stopOf(v scan.Value) llm.Stop {
+	return cmp.Or(wire.Stop(v.Get("stop_reason").Text()), wire.Stop(v.Get("finish_reason").Text()))
 }
 
 // completion is what a Chat Completions response says beside its message.
@@ -205,7 +165,7 @@ func (c *completion) stop() llm.Stop {
 	if len(c.Choices) == 0 {
 		return ""
 	}
-	return chat.Stop(string(c.Choices[0].FinishReason))
+	return wire.Stop(string(c.Choices[0].FinishReason))
 }
 
 type (

@@ -114,7 +114,7 @@ func (o *openHands) callOf(e *openHandsEvent, args scan.Value) {
 	call := llm.Call{ID: string(e.Call.ID), Name: string(cmp.Or(e.Call.Name, e.Action)), Args: withoutThought(args, e.Action)}
 	if len(response.Choices) > 0 {
 		first := &response.Choices[0]
-		reply = llm.Reply{Text: first.Message.Text(), Stop: chat.Stop(string(first.FinishReason)), Usage: response.Usage.Usage()}
+		reply = llm.Reply{Text: first.Message.Text(), Stop: wire.Stop(string(first.FinishReason)), Usage: response.Usage.Usage()}
 		for _, written := range first.Message.Calls() {
 			if written.ID == call.ID {
 				call.Args = written.Args

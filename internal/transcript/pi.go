@@ -5,7 +5,7 @@ import (
 
 	"github.com/agentfsm/agentfsm/internal/transcript/envelope"
 	"github.com/agentfsm/agentfsm/internal/transcript/scan"
-	"github.com/agentfsm/agentfsm/internal/wire/chat"
+	"github.com/agentfsm/agentfsm/internal/wire"
 	"github.com/agentfsm/agentfsm/llm"
 )
 
@@ -60,12 +60,12 @@ func (p pi) assistant(m scan.Value) {
 	stop, used := m.Get("stopReason").Text(), m.Get("usage")
 	read, written := count(used.Get("cacheRead")), count(used.Get("cacheWrite"))
 	reply := llm.Reply{
-		Text: p.textParts(m.Get("content")), Stop: chat.Stop(stop),
+		Text: p.textParts(m.Get("content")), Stop: wire.Stop(stop),
 		Usage: llm.Usage{Input: count(used.Get("input")) + read + written, Output: count(used.Get("output")), CacheRead: read, CacheWrite: written},
 	}
 	for _, block := range m.Get("content").Elements() {
 		if block.Get("type").Text() == "toolCall" {
-			reply.Calls = append(reply.Calls, callOf(block, "id", "name", "arguments"))
+			reply.Calls = append(reply.Calls, readCall(block))
 		}
 	}
 	// A reply that the user or a fault broke off is not the model's empty answer, and its calls never run.

@@ -5,7 +5,6 @@ import (
 
 	"github.com/agentfsm/agentfsm/internal/transcript/envelope"
 	"github.com/agentfsm/agentfsm/internal/transcript/scan"
-	"github.com/agentfsm/agentfsm/internal/wire/chat"
 	"github.com/agentfsm/agentfsm/llm"
 )
 
@@ -58,7 +57,7 @@ func (p pydanticAI) requestPart(part scan.Value) {
 func (p pydanticAI) response(v scan.Value) {
 	used := v.Get("usage").Open()
 	reply := llm.Reply{
-		Stop: chat.Stop(v.Get("finish_reason").Text()),
+		Stop: stopOf(v),
 		Usage: llm.Usage{
 			Input: count(either(used, "input_tokens", "request_tokens")), Output: count(either(used, "output_tokens", "response_tokens")),
 			CacheRead: count(used.Get("cache_read_tokens")), CacheWrite: count(used.Get("cache_write_tokens")),
@@ -70,7 +69,7 @@ func (p pydanticAI) response(v scan.Value) {
 		case kind == "text":
 			reply.Text = p.join(reply.Text, part.Get("content").Text())
 		case kind == "tool-call":
-			call := callOf(part, "tool_call_id", "tool_name", "args")
+			call := llm.Call{ID: scalar(part.Get("tool_call_id")), Name: scalar(part.Get("tool_name")), Args: scalar(part.Get("args"))}
 			if inner := either(part.Get("args"), "args_json", "args_dict"); inner.Raw != nil { // in early versions
 				call.Args = scalar(inner)
 			}

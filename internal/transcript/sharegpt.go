@@ -63,7 +63,7 @@ func (s shareGPT) model(turn scan.Value, value string, onlyCalls bool) {
 		reply.Calls = append(reply.Calls, writtenCalls(call)...)
 	}
 	if reply.Calls == nil {
-		reply.Calls = asCalls(readCalls(embedded(turn.Get("tool_calls"))))
+		reply.Calls = appendCalls(nil, turn.Get("tool_calls"))
 	}
 	s.reply(reply)
 	s.reportUnread(turn)
@@ -73,12 +73,8 @@ var writtenName = regexp.MustCompile(`["']name["']\s*:\s*["']([^"']+)|<function=
 
 // writtenCalls reads a call or a list of calls from text. Of one that is no JSON,
 // such as a Python literal, it finds the name, and takes all of it as the arguments.
-func writtenCalls(written string) (calls []llm.Call) {
-	for _, call := range listOf(jsonIn(written, 1)) {
-		read := readCall(call)
-		calls = append(calls, read.Call())
-	}
-	if len(calls) > 0 {
+func writtenCalls(written string) []llm.Call {
+	if calls := appendCalls(nil, jsonIn(written, 1)); calls != nil {
 		return calls
 	}
 	call := llm.Call{Args: strings.TrimSpace(written)}

@@ -7,7 +7,6 @@ import (
 
 	"github.com/agentfsm/agentfsm/internal/transcript/envelope"
 	"github.com/agentfsm/agentfsm/internal/transcript/scan"
-	"github.com/agentfsm/agentfsm/internal/wire/chat"
 	"github.com/agentfsm/agentfsm/llm"
 )
 
@@ -32,8 +31,7 @@ func (b *builder) genAIMessage(m scan.Value) {
 		case kind == "text":
 			said = b.join(said, scalar(either(part, "content", "text")))
 		case kind == "tool_call":
-			call := readCall(part)
-			calls = append(calls, call.Call())
+			calls = append(calls, readCall(part))
 		case kind == "tool_call_response":
 			answers = true
 			b.resultOf(part.Get("name").Text(), scalar(part.Get("id")), envelope.Unflagged(textOf(either(part, "response", "result"))))
@@ -41,7 +39,7 @@ func (b *builder) genAIMessage(m scan.Value) {
 	}
 	switch role := folded(m.Get("role").Text()); {
 	case role == "assistant" || role == "model" || role == "ai":
-		b.reply(llm.Reply{Text: said, Calls: calls, Stop: chat.Stop(m.Get("finish_reason").Text())})
+		b.reply(llm.Reply{Text: said, Calls: calls, Stop: stopOf(m)})
 		if !provided {
 			b.reportUnread(m)
 		}

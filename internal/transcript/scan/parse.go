@@ -2,8 +2,10 @@ package scan
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"math/bits"
 	"unicode/utf8"
 )
 
@@ -180,7 +182,19 @@ func (p *parser) quoted() error {
 // stringEnd returns the index after the string that starts at data[i], or -1.
 func stringEnd(data []byte, i int) int {
 	for i++; ; {
-		n := bytes.IndexByte(data[i:], '"')
+		// Names and the JSON inside strings have a quote every few bytes. To look at
+		// eight at once finds it for less than a call of IndexByte costs.
+		n := -1
+		if len(data)-i >= 16 {
+			if found := quotesIn(data[i:]); found != 0 {
+				n = bits.TrailingZeros64(found) / 8
+			} else if found := quotesIn(data[i+8:]); found != 0 {
+				n = 8 + bits.TrailingZeros64(found)/8
+			}
+		}
+		if n < 0 {
+			n = bytes.IndexByte(data[i:], '"')
+		}
 		if n < 0 {
 			return -1
 		}
@@ -193,6 +207,14 @@ func stringEnd(data []byte, i int) int {
 			return i
 		}
 	}
+}
+
+// quotesIn returns 0 if the first eight bytes hold no quote. Otherwise its lowest
+// set bit lies in the byte of the first one.
+func quotesIn(data []byte) uint64 {
+	const ones = 0x0101010101010101
+	x := binary.LittleEndian.Uint64(data) ^ '"'*ones // a quote becomes a zero byte
+	return (x - ones) &^ x & (0x80 * ones)
 }
 
 // word reads a number or a literal.

@@ -2,6 +2,7 @@ package scan
 
 import (
 	"bytes"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf16"
@@ -44,7 +45,7 @@ func unquote(quoted []byte) string {
 
 // unquoteName is unquote for names, which seldom need a copy.
 func unquoteName(quoted []byte) []byte {
-	if bytes.IndexByte(quoted, '\\') < 0 {
+	if !slices.Contains(quoted, '\\') { // a name is too short for IndexByte to pay
 		return quoted[1 : len(quoted)-1]
 	}
 	return []byte(unquote(quoted))
