@@ -5,10 +5,33 @@ package filelock
 import (
 	"errors"
 	"os"
+	"time"
 )
 
 // ErrHeld is the error for a file that someone else has locked.
 var ErrHeld = errors.New("another process holds its lock")
 
-// Try locks the file, or returns [ErrHeld] at once.
-func Try(file *os.File) error { return try(file) }
+// longestLook bounds the wait for a [Held] whose process has been suspended.
+const longestLook = 2 * time.Second
+
+// Try locks the file, or returns [ErrHeld] at once if someone else has. It waits only
+// for those who are finding out whether it is [Held].
+func Try(file *os.File) error {
+	for start := time.Now(); ; time.Sleep(time.Millisecond) {
+		err := lock(file, exclusive)
+		if !errors.Is(err, ErrHeld) || time.Since(start) > longestLook || Held(file.Name()) {
+			return err
+		}
+	}
+}
+
+// Held reports whether someone has locked the file at path. To find that out, it takes
+// a shared lock for an instant.
+func Held(path string) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = file.Close() }() // nothing was written
+	return errors.Is(lock(file, shared), ErrHeld)
+}

@@ -8,10 +8,15 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-// try takes a byte far past the file's end: Windows keeps readers out of a
+const (
+	shared    = 0
+	exclusive = windows.LOCKFILE_EXCLUSIVE_LOCK
+)
+
+// lock takes a byte far past the file's end: Windows keeps readers out of a
 // locked range.
-func try(file *os.File) error {
-	const flags = windows.LOCKFILE_EXCLUSIVE_LOCK | windows.LOCKFILE_FAIL_IMMEDIATELY
+func lock(file *os.File, kind uint32) error {
+	flags := kind | windows.LOCKFILE_FAIL_IMMEDIATELY
 	err := windows.LockFileEx(windows.Handle(file.Fd()), flags, 0, 1, 0, &windows.Overlapped{OffsetHigh: math.MaxInt32})
 	if errors.Is(err, windows.ERROR_LOCK_VIOLATION) {
 		return ErrHeld

@@ -4,7 +4,7 @@ import (
 	"os"
 	"slices"
 
-	"github.com/agentfsm/agentfsm/internal/driver/journalfile"
+	"github.com/agentfsm/agentfsm/internal/base/filelock"
 )
 
 // InUse reports whether the run is paused, is open in some process, or has been
@@ -12,7 +12,7 @@ import (
 func (r *Run) InUse() bool {
 	return r.Status == Paused || slices.ContainsFunc(r.family(), func(member *Run) bool {
 		info, err := os.Stat(member.Journal)
-		return err == nil && info.ModTime().After(r.Updated) || journalfile.HasWriter(member.Journal)
+		return err == nil && info.ModTime().After(r.Updated) || filelock.Held(member.Journal)
 	})
 }
 

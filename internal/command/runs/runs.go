@@ -15,7 +15,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/agentfsm/agentfsm/internal/driver/journalfile"
+	"github.com/agentfsm/agentfsm/internal/base/filelock"
 	"github.com/agentfsm/agentfsm/states"
 )
 
@@ -131,7 +131,7 @@ func (r *Run) settle() {
 		r.Status = Ended
 	case paused:
 		r.Status = Paused
-	case journalfile.HasWriter(r.Journal):
+	case filelock.Held(r.Journal):
 		r.Status = Running
 	default:
 		r.Status = Stopped

@@ -11,9 +11,9 @@ import (
 	"path/filepath"
 
 	"github.com/agentfsm/agentfsm/guards"
+	"github.com/agentfsm/agentfsm/internal/base/filelock"
 	"github.com/agentfsm/agentfsm/internal/base/text"
 	"github.com/agentfsm/agentfsm/internal/command/batch"
-	"github.com/agentfsm/agentfsm/internal/driver/journalfile"
 	"github.com/agentfsm/agentfsm/internal/transcript"
 	"github.com/agentfsm/agentfsm/replay"
 )
@@ -56,7 +56,7 @@ func (f *file) read(ctx context.Context, stdin io.Reader, p guards.Policy) error
 	for r, err := range runs {
 		switch {
 		case err == nil:
-			r.running = r.mayBeRunning() && f.info != nil && f.info.Mode().IsRegular() && journalfile.HasWriter(f.Path)
+			r.running = r.mayBeRunning() && f.info != nil && f.info.Mode().IsRegular() && filelock.Held(f.Path)
 			f.runs = append(f.runs, r)
 		case f.Named || !errors.Is(err, replay.ErrNotTranscript):
 			f.problems = append(f.problems, text.Line(err.Error()))
@@ -79,7 +79,7 @@ func (r *run) mayBeRunning() bool {
 // noticeStop reports whether the run's writer has gone since the last look, which
 // leaves no trace in the file.
 func (r *run) noticeStop() bool {
-	if !r.running || journalfile.HasWriter(r.path) {
+	if !r.running || filelock.Held(r.path) {
 		return false
 	}
 	r.running = false
