@@ -22,24 +22,19 @@ type Attachment struct {
 	Data []byte `json:"data,omitempty"`
 }
 
-// NewAttachment tells the media type from the data, since providers check that
-// the two agree. It fails for any other kind of file, or one that is too large.
-func NewAttachment(name string, data []byte) (Attachment, error) {
-	a := Attachment{Name: name, MediaType: mediaType(data), Data: data}
-	if err := a.Check(); err != nil {
-		return Attachment{}, err
-	}
-	return a, nil
-}
-
-// ReadAttachment is [NewAttachment] for a file or an upload. It reads no more than
-// it must to tell that one is too large.
+// ReadAttachment reads a file or an upload, and tells its media type from the data,
+// since providers check that the two agree. It fails for any other kind of file, and
+// reads no more than it must to tell that one is too large.
 func ReadAttachment(name string, r io.Reader) (Attachment, error) {
 	data, err := io.ReadAll(io.LimitReader(r, MaxAttachment+1))
 	if err != nil {
 		return Attachment{}, err
 	}
-	return NewAttachment(name, data)
+	a := Attachment{Name: name, MediaType: mediaType(data), Data: data}
+	if err := a.Check(); err != nil {
+		return Attachment{}, err
+	}
+	return a, nil
 }
 
 // Check says why a cannot be sent to a model, if it cannot.

@@ -8,6 +8,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
+
+	"github.com/agentfsm/agentfsm/internal/base/text"
 )
 
 // ParseHistory reads a conversation in the JSON of OpenAI's Chat Completions or
@@ -18,41 +21,10 @@ import (
 // and so is a call without a result.
 func ParseHistory(data []byte) (system string, messages []Message, err error) {
 	var h historyReader
-	if err := h.read(bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\ufeff")))); err != nil {
+	if err := h.read(text.Decode(data)); err != nil {
 		return "", nil, fmt.Errorf("history: %w", err)
 	}
 	return strings.Join(h.system, "\n\n"), h.messages, nil
-}
-
-// anyMessage has the fields of a message in all the shapes.
-type anyMessage struct {
-	Message
-	Content      json.RawMessage `json:"content"`
-	Refusal      string          `json:"refusal"`
-	ToolCallID   string          `json:"tool_call_id"`
-	FunctionCall *function       `json:"function_call"`
-	ToolCalls    []struct {
-		ID       string   `json:"id"`
-		Function function `json:"function"`
-	} `json:"tool_calls"`
-
-	// These belong to the items of Responses.
-	Type   string          `json:"type"`
-	CallID string          `json:"call_id"`
-	Output json.RawMessage `json:"output"`
-	function
-}
-
-type function struct {
-	Name      string          `json:"name"`
-	Arguments json.RawMessage `json:"arguments"`
-}
-
-// call takes arguments that are a string, as OpenAI's are, or an object.
-func (f function) call(id string) Call {
-	args := string(f.Arguments)
-	_ = json.Unmarshal(f.Arguments, &args)
-	return Call{ID: id, Name: f.Name, Args: args}
 }
 
 type historyReader struct {
@@ -62,12 +34,15 @@ type historyReader struct {
 }
 
 func (h *historyReader) read(data []byte) error {
+	if err := checkJSON(data); err != nil {
+		return err
+	}
 	var request struct {
 		Messages, Input      []json.RawMessage
 		System, Instructions json.RawMessage
 	}
 	var err error
-	if bytes.HasPrefix(data, []byte("{")) {
+	if bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")) {
 		err = json.Unmarshal(data, &request)
 	} else {
 		err = json.Unmarshal(data, &request.Messages)
@@ -78,8 +53,12 @@ func (h *historyReader) read(data []byte) error {
 	if request.Messages == nil && request.Input == nil {
 		return errors.New(`it is neither a list of messages nor an object with "messages" or "input"`)
 	}
-	if err := cmp.Or(h.addSystem(request.System), h.addSystem(request.Instructions)); err != nil {
-		return fmt.Errorf("the system prompt: %w", err)
+	for _, raw := range []json.RawMessage{request.System, request.Instructions} {
+		c, err := readContent(raw, roleSystem)
+		if err != nil {
+			return fmt.Errorf("the system prompt: %w", err)
+		}
+		h.system = append(h.system, c.texts...)
 	}
 	for i, raw := range slices.Concat(request.Messages, request.Input) {
 		if err := h.add(raw); err != nil {
@@ -89,88 +68,82 @@ func (h *historyReader) read(data []byte) error {
 	return h.settled()
 }
 
+// checkJSON names the line on which data stops being JSON. The decoder would
+// replace bytes that are not UTF-8 without a word.
+func checkJSON(data []byte) error {
+	for i, line := range bytes.Split(data, []byte("\n")) {
+		if !utf8.Valid(line) {
+			return fmt.Errorf("line %d: the text is not UTF-8; save it as UTF-8", i+1)
+		}
+	}
+	if e, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(data, new(json.RawMessage))); ok {
+		return fmt.Errorf("line %d: it is not a JSON list of messages: %w", 1+bytes.Count(data[:e.Offset], []byte("\n")), e)
+	}
+	return nil
+}
+
 func (h *historyReader) add(raw json.RawMessage) error {
 	var m anyMessage
 	if err := json.Unmarshal(raw, &m); err != nil {
 		return err
 	}
-	switch {
-	case m.Type == "reasoning":
+	switch m.Type {
+	case "", "message":
+		return h.addMessage(m)
+	case "reasoning":
 		return nil
-	case m.Type == "function_call":
+	case "function_call":
 		return h.addReply(Message{Calls: []Call{m.call(m.CallID)}}, true)
-	case m.Type == "function_call_output":
+	case "function_call_output":
 		return h.addResult(m.CallID, m.Output, false)
-	case m.Type != "" && m.Type != "message":
-		return fmt.Errorf("the type %q is not one that is read", m.Type)
-	case m.Content == nil && m.Text+m.Refusal == "" && m.FunctionCall == nil && len(m.ToolCalls)+len(m.Calls)+len(m.Results)+len(m.Attachments) == 0 && m.Payload == nil:
-		return errors.New(`it has no "content", nor anything else that is read`)
 	}
-	switch m.Role {
-	case "system", "developer":
-		return h.addSystem(m.Content)
-	case User:
-		return h.addUser(m)
-	case Assistant:
-		return h.addAssistant(m)
-	case Tool, "function":
-		if m.Results == nil {
-			return h.addResult(m.ToolCallID, m.Content, false)
-		}
-		for _, r := range m.Results {
-			if err := h.answer("", r); err != nil {
-				return err
-			}
-		}
-		return nil
-	}
-	return fmt.Errorf("the role %q is not one that is read", m.Role)
+	return fmt.Errorf("the type %q is not one that is read", m.Type)
 }
 
-func (h *historyReader) addSystem(raw json.RawMessage) error {
-	c, err := readContent(raw, "system")
-	if len(c.texts) > 0 {
-		h.system = append(h.system, strings.Join(c.texts, "\n\n"))
+func (h *historyReader) addMessage(m anyMessage) error {
+	role, known := roles[m.Role]
+	if !known {
+		return fmt.Errorf("the role %q is not one that is read", m.Role)
 	}
-	return err
-}
-
-func (h *historyReader) addUser(m anyMessage) error {
-	c, err := readContent(m.Content, User)
+	c, err := m.read(role)
 	if err != nil {
 		return err
 	}
+	switch {
+	case role == roleSystem:
+		h.system = append(h.system, c.texts...)
+		return nil
+	case role == User:
+		return h.addUser(c, m.Automatic)
+	case role == Assistant:
+		// Its texts run on, since citations split them in mid-sentence.
+		return h.addReply(Message{Text: cmp.Or(strings.Join(c.texts, ""), m.Refusal), Calls: c.calls, Payload: m.Payload}, false)
+	case len(m.Results) == 0:
+		return h.answer(m.ToolCallID, c.result(false))
+	}
+	for _, r := range m.Results {
+		if err := h.answer("", r); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (h *historyReader) addUser(c content, automatic bool) error {
 	for _, p := range c.results {
 		if err := h.addResult(p.ToolUseID, p.Content, p.IsError); err != nil {
 			return err
 		}
 	}
-	msg := Message{Role: User, Text: m.Text + strings.Join(c.texts, "\n"), Attachments: append(m.Attachments, c.attachments...), Automatic: m.Automatic}
-	if len(c.results) > 0 && msg.Text == "" && len(msg.Attachments) == 0 {
+	if len(c.results) > 0 && len(c.texts)+len(c.attachments) == 0 {
 		return nil
 	}
 	if err := h.settled(); err != nil {
 		return err
 	}
-	h.messages = append(h.messages, msg)
+	h.messages = append(h.messages, Message{Role: User, Text: strings.Join(c.texts, "\n"), Attachments: c.attachments, Automatic: automatic})
 	h.open = nil
 	return nil
-}
-
-func (h *historyReader) addAssistant(m anyMessage) error {
-	c, err := readContent(m.Content, Assistant)
-	if err != nil {
-		return err
-	}
-	// Its texts run on, since citations split them in mid-sentence.
-	reply := Message{Text: cmp.Or(m.Text+strings.Join(c.texts, ""), m.Refusal), Calls: append(m.Calls, c.calls...), Payload: m.Payload}
-	for _, call := range m.ToolCalls {
-		reply.Calls = append(reply.Calls, call.Function.call(call.ID))
-	}
-	if m.FunctionCall != nil {
-		reply.Calls = append(reply.Calls, m.FunctionCall.call(""))
-	}
-	return h.addReply(reply, false)
 }
 
 // addReply adds an assistant's message. If joins is set, the message holds one more
@@ -198,7 +171,7 @@ func (h *historyReader) addResult(id string, raw json.RawMessage, isError bool) 
 	if err != nil {
 		return err
 	}
-	return h.answer(id, Result{Text: strings.Join(c.texts, "\n"), IsError: isError}.WithAttachments(c.attachments...))
+	return h.answer(id, c.result(isError))
 }
 
 // answer gives r to the first open call that has the id, or to the first of all if

@@ -18,6 +18,10 @@ type content struct {
 	results     []part
 }
 
+func (c content) result(isError bool) Result {
+	return Result{Text: strings.Join(c.texts, "\n"), IsError: isError}.WithAttachments(c.attachments...)
+}
+
 // part has the fields of a part of content in all the shapes.
 type part struct {
 	Type    string `json:"type"`
@@ -116,11 +120,7 @@ func (c *content) attach(p part) error {
 	if encoded == "" || strings.Contains(encoded, "://") {
 		return errors.New("it points to a file, which is not fetched; put the file's data in its place")
 	}
-	data, err := base64.StdEncoding.DecodeString(encoded)
-	if err != nil {
-		return err
-	}
-	a, err := NewAttachment(cmp.Or(p.Title, p.Filename, p.File.Filename), data)
+	a, err := ReadAttachment(cmp.Or(p.Title, p.Filename, p.File.Filename), base64.NewDecoder(base64.StdEncoding, strings.NewReader(encoded)))
 	c.attachments = append(c.attachments, a)
 	return err
 }

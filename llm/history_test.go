@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"golang.org/x/text/encoding/unicode"
 
 	"github.com/agentfsm/agentfsm/llm"
 )
@@ -56,13 +57,29 @@ func TestParseHistory(t *testing.T) {
 	}
 }
 
+func TestAHistorySavedAsUTF16(t *testing.T) {
+	data, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(`[{"role":"user","content":"Grüß"}]`)
+	if _, got, err := llm.ParseHistory([]byte(data)); err != nil || got[0].Text != "Grüß" {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}
+
+func TestTextIsReadInEveryRole(t *testing.T) {
+	system, got, err := llm.ParseHistory([]byte(`[{"role":"system","text":"Be brief."},
+		{"role":"assistant","calls":[{"name":"t"}],"audio":null,"images":[]},{"role":"tool","text":"one"}]`))
+	if err != nil || system != "Be brief." || got[1].Results[0].Text != "one" {
+		t.Errorf("got %q, %+v, %v", system, got, err)
+	}
+}
+
 func TestHistoriesThatAreNotRead(t *testing.T) {
 	const call = `{"role":"assistant","tool_calls":[{"id":"a","function":{"name":"t"}}]}`
 	for data, says := range map[string]string{
 		``:                "not a JSON list",
 		`{"contents":[]}`: "neither a list",
 		`["Hi"]`:          "message 1",
-		`[{"role":"user","parts":[{"text":"Hi"}]}]`:                                                          `message 1: it has no "content"`,
+		`[{"role":"user","parts":[{"text":"Hi"}]}]`:                                                          `message 1: it has "parts"`,
+		`[{"role":"user","message":"Hi"}]`:                                                                   `message 1: it has no "content"`,
 		`[{"type":"human","content":"Hi"}]`:                                                                  `type "human"`,
 		`[{"role":"model","content":"Hi"}]`:                                                                  `role "model"`,
 		`[{"role":"user","content":[{"text":"Hi"}]}]`:                                                        `part 1: the type ""`,
@@ -70,6 +87,14 @@ func TestHistoriesThatAreNotRead(t *testing.T) {
 		`[{"role":"user","content":[{"type":"image_url","image_url":{"url":"https://example.com/a.png"}}]}]`: "not fetched",
 		`[{"role":"user","content":[{"type":"image","source":{"data":"SGk="}}]}]`:                            "not a PNG",
 		`[{"role":"assistant","tool_calls":[{"name":"t"}]}]`:                                                 "no function name",
+		"[\n{\"role\":\"user\",}]":                                                                           "line 2",
+		"[\n{\"role\":\"user\",\"content\":\"caf\xe9\"}]":                                                    "line 2: the text is not UTF-8",
+		`[{"role":"user","content":"Look","images":["R0lGODlh"]}]`:                                           "which are not read",
+		`[{"role":"assistant","content":"","toolCalls":[{}]}]`:                                               "which are not read",
+		`[{"role":"user","content":"Look","attachments":[{"file_id":"f"}]}]`:                                 "attachment is empty",
+		`[{"role":"user","content":"Hi","tool_calls":[{"function":{"name":"t"}}]}]`:                          "role user cannot hold calls",
+		`[{"role":"user","results":[{"text":"one"}]}]`:                                                       "role user cannot hold results",
+		`[{"role":"assistant","attachments":[{"media_type":"image/gif","data":"R0lGODlh"}]}]`:                "role assistant cannot hold attachments",
 		`[` + call + `]`: `"a" of t has no result`,
 		`[` + call + `,{"role":"user","content":"Hi"}]`:                  "message 2",
 		`[` + call + `,{"role":"tool","tool_call_id":"b","content":""}]`: "answers no call",

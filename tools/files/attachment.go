@@ -1,6 +1,7 @@
 package files
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"os"
@@ -27,7 +28,7 @@ func (c *call) attach(name string, f *os.File, size int64) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if a, err := llm.NewAttachment(path.Base(name), data); err == nil {
+	if a, err := llm.ReadAttachment(path.Base(name), bytes.NewReader(data)); err == nil {
 		c.attachments = append(c.attachments, a)
 		return fmt.Sprintf("[Attached: %v]", a), nil
 	}

@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -110,7 +111,7 @@ func attachment(content sdk.Content) (llm.Attachment, bool) {
 			data = c.Resource.Blob
 		}
 	}
-	a, err := llm.NewAttachment(name, data)
+	a, err := llm.ReadAttachment(name, bytes.NewReader(data))
 	return a, err == nil
 }
 
