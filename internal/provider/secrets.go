@@ -2,7 +2,6 @@ package provider
 
 import (
 	"cmp"
-	"encoding/base64"
 	"net/http"
 	"net/url"
 	"regexp"
@@ -10,14 +9,6 @@ import (
 	"strings"
 
 	"github.com/agentfsm/agentfsm/internal/base/environ"
-)
-
-const (
-	redacted = "[redacted]"
-	// A shorter secret, such as the dummy key "x", is also part of many words.
-	longSecret = 8
-	// Azure's, and needed again to resume a run.
-	publicQuery = "api-version"
 )
 
 // secrets are the texts that must reach no error, longest first.
@@ -32,16 +23,7 @@ func secretsOf(key string, base *url.URL, headers http.Header) secrets {
 		}
 	}
 	if base != nil {
-		for name, values := range base.Query() {
-			if name != publicQuery {
-				s = append(s, values...)
-			}
-		}
-		if base.User != nil {
-			password, _ := base.User.Password()
-			basic := base64.StdEncoding.EncodeToString([]byte(base.User.Username() + ":" + password))
-			s = append(s, cmp.Or(password, base.User.Username()), basic)
-		}
+		s = append(s, environ.SecretsIn(base)...)
 	}
 	for _, secret := range s {
 		s = append(s, url.QueryEscape(secret), strings.ReplaceAll(secret, "/", `\/`))
@@ -54,10 +36,10 @@ func secretsOf(key string, base *url.URL, headers http.Header) secrets {
 // redact replaces each secret in text: a short one only where it stands alone.
 func (s secrets) redact(text string) string {
 	for _, secret := range s {
-		if len(secret) >= longSecret {
-			text = strings.ReplaceAll(text, secret, redacted)
+		if len(secret) >= environ.LongSecret {
+			text = strings.ReplaceAll(text, secret, environ.Redacted)
 		} else if alone, err := regexp.Compile(`(^|[\s"'=:])` + regexp.QuoteMeta(secret) + `($|[\s"',;&)]|\.\s|\.$)`); err == nil {
-			text = alone.ReplaceAllString(text, "${1}"+redacted+"${2}")
+			text = alone.ReplaceAllString(text, "${1}"+environ.Redacted+"${2}")
 		}
 	}
 	return text
@@ -76,8 +58,8 @@ func (s secrets) inPath(shown string) string {
 // public returns u without the parts that can hold a secret.
 func public(u *url.URL) string {
 	shown := url.URL{Scheme: u.Scheme, Host: u.Host, Path: strings.TrimSuffix(u.Path, "/")}
-	if version := u.Query()[publicQuery]; version != nil {
-		shown.RawQuery = url.Values{publicQuery: version}.Encode()
+	if version := u.Query()[environ.PublicQuery]; version != nil {
+		shown.RawQuery = url.Values{environ.PublicQuery: version}.Encode()
 	}
 	return shown.String()
 }

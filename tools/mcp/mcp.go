@@ -58,6 +58,9 @@ func (s *Session) connect(ctx context.Context, server Server) error {
 	if err != nil {
 		return err
 	}
+	for _, secret := range s.server.secrets() {
+		s.variables.Hide(secret)
+	}
 	s.current, err = dial(ctx, s.server, s.listTools)
 	return err
 }

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"os/exec"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -150,5 +151,29 @@ func TestArgumentNamesAreMappedBothWays(t *testing.T) {
 	out, err := tool.Call(t.Context(), tools.Invocation{Args: []byte(args + "}")})
 	if want := `{"$top":1,"a b":12345678901234567890,"ids[]":1,"ids__":1,"` + long + `":1}`; err != nil || out.Text != want {
 		t.Errorf("the server got %s, %v", out.Text, err)
+	}
+}
+
+func TestLiteralSecretsReachNoError(t *testing.T) {
+	server := httptest.NewServer(http.NotFoundHandler())
+	server.Close()
+	host := strings.TrimPrefix(server.URL, "http://")
+	for want, s := range map[string]Server{
+		host + "/s/[redacted]/mcp": {URL: "http://SECRETuser@" + host + "/s/SECRET0123456789/mcp?t=SECRET%2Fquery"},
+		"--verbose /srv/Documents": {
+			Command: "sh",
+			Args: []string{"-c", `echo "$@" $PIN ${AUTH#* } $DB >&2`, "sh", "--verbose", "/srv/Documents",
+				"--api-key", "SECRETflag", "--token=SECRETjoined", "sk-SECRET0123456789", "postgres://me:SECRETword@db/x"},
+			Env: map[string]string{"PIN": "SECRETvalue", "AUTH": "Bearer SECRETpart", "DB": "SECRETmixed${HOME}"},
+		},
+	} {
+		if _, err := exec.LookPath("sh"); err != nil && s.Command != "" {
+			continue
+		}
+		_, err := Connect(t.Context(), "s", s)
+		wantError(t, err, want)
+		if strings.Contains(err.Error(), "SECRET") {
+			t.Error(err)
+		}
 	}
 }

@@ -59,8 +59,12 @@ func (s Server) validate() error {
 
 // expanded returns s with its references filled in, if it is then valid.
 func (s Server) expanded(env *environ.Expansion) (Server, error) {
-	s.Command, s.Cwd, s.URL = env.Expand(s.Command), env.Expand(s.Cwd), env.Expand(s.URL)
-	s.Args, s.Env, s.Headers = slices.Clone(s.Args), maps.Clone(s.Env), maps.Clone(s.Headers)
+	s.Command = env.Expand(s.Command)
+	s.Cwd = env.Expand(s.Cwd)
+	s.URL = env.Expand(s.URL)
+	s.Args = slices.Clone(s.Args)
+	s.Env = maps.Clone(s.Env)
+	s.Headers = maps.Clone(s.Headers)
 	for i, arg := range s.Args {
 		s.Args[i] = env.Expand(arg)
 	}
@@ -71,16 +75,3 @@ func (s Server) expanded(env *environ.Expansion) (Server, error) {
 	}
 	return s, cmp.Or(env.Err(), s.validate())
 }
-
-// conceal returns err with each variable's value turned back into its reference.
-func (s *Session) conceal(err error) error { return concealed{s.variables.Conceal(err.Error()), err} }
-
-// concealed answers [errors.Is] for its cause, but does not give it away.
-type concealed struct {
-	message string
-	cause   error
-}
-
-func (c concealed) Error() string { return c.message }
-
-func (c concealed) Is(target error) bool { return errors.Is(c.cause, target) }

@@ -21,7 +21,7 @@ const minSecret = 6
 // Expansion remembers the variables that it has read. The zero value is ready.
 // Once the reading is over, Conceal is safe for concurrent use.
 type Expansion struct {
-	names   map[string]string // by each spelling of the value
+	shown   map[string]string // what a message shows for each spelling of a value
 	missing []string
 }
 
@@ -43,16 +43,30 @@ func (e *Expansion) Read(name string) string {
 	if value == "" {
 		e.missing = append(e.missing, name)
 	}
-	if len(value) < minSecret {
-		return value
-	}
-	if e.names == nil {
-		e.names = map[string]string{}
-	}
-	for _, spelling := range spellings(value) {
-		e.names[spelling] = name
+	if len(value) >= minSecret {
+		e.show(value, "${"+name+"}")
 	}
 	return value
+}
+
+// Hide makes Conceal redact a secret that was written out. Any part of it that came
+// from a variable is still shown as its reference.
+func (e *Expansion) Hide(secret string) {
+	for literal := range strings.SplitSeq(Marked(e.Conceal(secret), "\x00"), "\x00") {
+		literal = strings.TrimSpace(literal)
+		if len(literal) >= LongSecret {
+			e.show(literal, Redacted)
+		}
+	}
+}
+
+func (e *Expansion) show(value, as string) {
+	if e.shown == nil {
+		e.shown = map[string]string{}
+	}
+	for _, spelling := range spellings(value) {
+		e.shown[spelling] = as
+	}
 }
 
 // spellings returns the forms in which a message can show value.
@@ -78,8 +92,8 @@ func (e *Expansion) Err() error {
 func (e *Expansion) Conceal(message string) string {
 	longestFirst := func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) }
 	var pairs []string
-	for _, value := range slices.SortedFunc(maps.Keys(e.names), longestFirst) {
-		pairs = append(pairs, value, "${"+e.names[value]+"}")
+	for _, value := range slices.SortedFunc(maps.Keys(e.shown), longestFirst) {
+		pairs = append(pairs, value, e.shown[value])
 	}
 	return strings.NewReplacer(pairs...).Replace(message)
 }
