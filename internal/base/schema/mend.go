@@ -4,7 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"maps"
-	"path"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -69,12 +69,19 @@ func (cs complaints) gather(e *jsonschema.ValidationError) {
 		at = at.AppendToken(token)
 	}
 	c := cs[at]
-	c.named = c.named || path.Base(path.Dir(e.SchemaURL)) == "properties"
+	c.named = c.named || isListed(e.SchemaURL, at.LastToken())
 	c.takesString = c.takesString || len(e.Causes) == 0 && !rulesOutStrings(e.ErrorKind)
 	cs[at] = c
 	for _, cause := range e.Causes {
 		cs.gather(cause)
 	}
+}
+
+// isListed reports whether the schema at a URL is that of a property with this name.
+// The step before the last is not enough, since a property may be named "properties".
+func isListed(schemaURL, name string) bool {
+	unescaped, _ := url.PathUnescape(schemaURL)
+	return strings.HasSuffix(unescaped, string(jsontext.Pointer("/properties").AppendToken(name)))
 }
 
 func rulesOutStrings(fault jsonschema.ErrorKind) bool {

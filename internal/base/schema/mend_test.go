@@ -12,11 +12,12 @@ func TestMend(t *testing.T) {
 		"type": "object", "additionalProperties": false,
 		"$defs": {"point": {"type": "object", "properties": {"x": {"type": "number"}, "y": {"type": "number"}}, "required": ["x"]}},
 		"properties": {
-			"n": {"type": "integer", "maximum": 9}, "b": {"type": "boolean"}, "s": {"type": "string"}, "a/b": {"type": "integer"},
+			"n": {"type": "integer", "maximum": 9}, "b": {"type": "boolean"}, "s": {"type": "string"}, "a/b": {"type": "integer"}, "é ~%": {"type": "integer"},
 			"nullable": {"type": ["integer", "null"]}, "level": {"enum": [1, 2]},
 			"either": {"anyOf": [{"type": "string", "minLength": 3}, {"type": "integer"}]},
 			"list": {"type": "array", "items": {"type": "integer"}},
 			"map": {"type": "object", "additionalProperties": {"type": "string"}},
+			"properties": {"items": {"type": "string"}, "additionalProperties": {"type": "string"}},
 			"point": {"$ref": "#/$defs/point"}, "maybe": {"anyOf": [{"$ref": "#/$defs/point"}, {"type": "null"}]},
 			"change": {"anyOf": [
 				{"properties": {"to": {"type": "string"}}, "required": ["name"]},
@@ -32,6 +33,7 @@ func TestMend(t *testing.T) {
 		`{"s":"3","n":null,"nullable":null}`:           `{"s":"3","nullable":null}`,
 		`{"s":null,"a/b":"-1","level":"2"}`:            `{"a/b":-1,"level":2}`,
 		`{"nullable":"12345678901234567890"}`:          `{"nullable":12345678901234567890}`,
+		`{"a/b":null,"é ~%":null}`:                     `{}`,
 		`{"list":["1",2],"point":null}`:                `{"list":[1,2]}`,
 		`{"maybe":{"x":"1.50","y":null}}`:              `{"maybe":{"x":1.50}}`,
 		`{"change":{"to":null,"id":"7"},"level":null}`: `{"change":{"to":null,"id":7}}`,
@@ -43,7 +45,7 @@ func TestMend(t *testing.T) {
 	for _, args := range []string{
 		`{"n":3}`, `{"n":"10"}`, `{"n":"1.5"}`, `{"n":"03"}`, `{"n":" 3"}`, `{"n":""}`, `{"n":"null"}`, `{"n":"1e999999999"}`,
 		`{"b":"True"}`, `{"b":"1"}`, `{"b":1}`, `{"s":3}`, `{"either":"3"}`, `{"list":"[1]"}`, `{"list":[null]}`,
-		`{"map":{"k":null}}`, `{"point":{"x":null}}`, `{"other":null}`, `{"n":"3","n":"3"}`, `{"n":"3"`, `"{}"`, `"3"`, ``,
+		`{"map":{"k":null}}`, `{"properties":{"k":null}}`, `{"properties":["a",null]}`, `{"point":{"x":null}}`, `{"other":null}`, `{"n":"3","n":"3"}`, `{"n":"3"`, `"{}"`, `"3"`, ``,
 	} {
 		if got, ok := v.Mend(args); ok {
 			t.Errorf("%s became %s", args, got)
