@@ -65,7 +65,7 @@ func TestNoPathLeavesTheRoot(t *testing.T) {
 	} {
 		r.refusedByAll(path, "outside the working folder")
 	}
-	r.gives("grep", args{"pattern": "secret"}, "[No matches.]")
+	r.gives("grep", args{"pattern": "secret"}, "[No matches.]\n[Skipped 4 symbolic links: absolute, dangling, relative, up]")
 	r.gives("list_files", nil, "absolute\ndangling\nrelative\nsub/\nsub/a\nup")
 	outer.holds("secret", "secret")
 	outer.fails("list_files", at("new"), "does not exist")

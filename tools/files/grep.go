@@ -37,7 +37,8 @@ type search struct {
 	scanner  *scanner
 	page     page
 	cutLines int
-	binary   []string // the files that were skipped
+	// These name the files that were skipped.
+	binary, links []string
 }
 
 func (c *call) grep(ctx context.Context, in grepArguments) (string, error) {
@@ -62,6 +63,9 @@ func (c *call) grep(ctx context.Context, in grepArguments) (string, error) {
 
 // consider searches a file. Only one that was named must be searchable.
 func (s *search) consider(ctx context.Context, name string, mode fs.FileMode, named bool) error {
+	if mode&fs.ModeSymlink != 0 {
+		s.links = append(s.links, name)
+	}
 	if !named && !mode.IsRegular() {
 		return nil
 	}
@@ -125,9 +129,14 @@ func (s *search) report() string {
 	if s.cutLines > 0 {
 		s.page.remark(fmt.Sprintf("Only the first %d MiB of %s were searched.", maxSearchedLine>>20, text.Count(s.cutLines, "very long line")))
 	}
-	if len(s.binary) > 0 {
-		s.page.remark(fmt.Sprintf("Skipped %s: %s", text.Count(len(s.binary), "binary file"), text.Brief(strings.Join(s.binary, ", "), maxSkippedNames)))
-	}
+	s.remarkSkipped(s.binary, "binary file")
+	s.remarkSkipped(s.links, "symbolic link")
 	s.admit(&s.page)
 	return s.page.String()
+}
+
+func (s *search) remarkSkipped(names []string, kind string) {
+	if len(names) > 0 {
+		s.page.remark(fmt.Sprintf("Skipped %s: %s", text.Count(len(names), kind), text.Brief(strings.Join(names, ", "), maxSkippedNames)))
+	}
 }

@@ -19,7 +19,7 @@ func TestTheRunsOwnJournalsAreNeverShown(t *testing.T) {
 		for _, name := range []string{"log", "sub/child.jsonl", "link", "hard"} {
 			r.refusedByAll(name, "journal of this run")
 		}
-		r.gives("grep", args{"pattern": "secret"}, `other.jsonl:3:{"text":"secret"}`)
+		r.gives("grep", args{"pattern": "secret"}, `other.jsonl:3:{"text":"secret"}`+"\n[Skipped 1 symbolic link: link]")
 		r.gives("list_files", nil, "link\nother.jsonl\nsub/")
 		r.fails("read_file", at("child.json"), "use list_files")
 		r.ok("read_file", at("other.jsonl"))

@@ -14,6 +14,7 @@ import (
 
 	"github.com/agentfsm/agentfsm/internal/base/registry"
 	"github.com/agentfsm/agentfsm/internal/base/text"
+	"github.com/agentfsm/agentfsm/llm"
 )
 
 const (
@@ -56,36 +57,57 @@ func (c *call) readPage(ctx context.Context, in readArguments) (string, error) {
 		return "", err
 	}
 	defer func() { _ = f.Close() }()
-	if caption, err := c.attach(name, f, info.Size()); caption != "" || err != nil {
-		return caption, err
+	if namedAsAttachment(name) {
+		if info.Size() > llm.MaxAttachment {
+			return "", fmt.Errorf("it has %d bytes, and an image or PDF can be shown only up to %d MiB", info.Size(), llm.MaxAttachment>>20)
+		}
+		if caption, ok := c.attach(name, f, info.Size()); ok {
+			return caption, nil
+		}
 	}
+	shown, hash, err := textPage(ctx, f, in)
+	if errors.Is(err, errBinary) {
+		if caption, ok := c.attach(name, f, info.Size()); ok {
+			return caption, nil
+		}
+	}
+	if err == nil {
+		c.register(name, hash, info)
+	}
+	return shown, err
+}
 
-	// One pass gives the page and the hash, so they are of the same bytes.
-	p, sum, total := page{maxLines: cmp.Or(in.Limit, defaultLimit)}, sha256.New(), 0
+// textPage returns a page of a file and the hash of all of it. One pass gives both,
+// so they are of the same bytes.
+func textPage(ctx context.Context, f *os.File, in readArguments) (shown, hash string, err error) {
+	p := page{maxLines: cmp.Or(in.Limit, defaultLimit)}
+	sum := sha256.New()
+	total := 0
 	err = newScanner(maxShownLine*utf8.UTFMax).scan(ctx, io.TeeReader(f, sum), func(line []byte, omitted int) bool {
-		if total++; total > in.Offset && !p.full {
+		total++
+		if total > in.Offset && !p.full {
 			p.add(numbered(total, string(line), omitted))
 		}
 		return true
 	})
 	switch {
 	case err != nil:
-		return "", err
+		return "", "", err
 	case total == 0:
 		p.remark("The file is empty.")
 	case in.Offset >= total:
-		return "", fmt.Errorf("offset %d is past its end: it has %s; use a smaller offset", in.Offset, text.Count(total, "line"))
+		return "", "", fmt.Errorf("offset %d is past its end: it has %s; use a smaller offset", in.Offset, text.Count(total, "line"))
 	case p.full:
 		next := in.Offset + p.lines
 		p.remark(fmt.Sprintf("Lines %d-%d of %d. For the next page, call read_file with offset=%d.", in.Offset+1, next, total, next))
 	}
-	c.register(name, hex.EncodeToString(sum.Sum(nil)), info)
-	return p.String(), nil
+	return p.String(), hex.EncodeToString(sum.Sum(nil)), nil
 }
 
 func numbered(number int, line string, omitted int) string {
 	shown := line[:text.WordStart(line, len(text.Head(line, maxShownLine)))]
-	if omitted += utf8.RuneCountInString(line[len(shown):]); omitted > 0 {
+	omitted += utf8.RuneCountInString(line[len(shown):])
+	if omitted > 0 {
 		shown += fmt.Sprintf("[... %d more characters on this line; grep can search them]", omitted)
 	}
 	return fmt.Sprintf("%d\t%s", number, shown)

@@ -29,7 +29,7 @@ func TestRead(t *testing.T) {
 
 func TestBinaryFilesAreRefused(t *testing.T) {
 	for _, content := range []string{
-		"\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR", "\x00\x01\x02\xff", "a\x00b\x00", "text\nthen\x00", "\x01\x02\x03\xfe\x04\x9c",
+		"PK\x03\x04\x14\x00\x00\x00", "\x00\x01\x02\xff", "a\x00b\x00", "text\nthen\x00", "\x01\x02\x03\xfe\x04\x9c",
 		"\xff\xfe\x00\x00a\x00\x00\x00", "\x0a\x00\x01\x00\x41\x00\x42\x00",
 	} {
 		r := among(t, map[string]string{"a": content})
@@ -118,8 +118,9 @@ func BenchmarkReadFirstPage(b *testing.B) {
 }
 
 func TestImagesAreAttached(t *testing.T) {
-	r := among(t, map[string]string{"a.JPG": "\xff\xd8\xff\x00", "b.txt": "GIF89a", "c.pdf": "%PDF-" + strings.Repeat("x", 10<<20)})
+	r := among(t, map[string]string{"a.JPG": "\xff\xd8\xff\x00", "shot": "\x89PNG\r\n\x1a\n\x00", "b.txt": "GIF89a", "c.pdf": "%PDF-" + strings.Repeat("x", 10<<20)})
 	r.gives("read_file", at("a.JPG"), "[Attached: a.JPG (image/jpeg, 4 bytes)]")
+	r.gives("read_file", at("shot"), "[Attached: shot (image/png, 9 bytes)]")
 	r.gives("read_file", at("b.txt"), "1\tGIF89a")
 	r.fails("read_file", at("c.pdf"), "up to 10 MiB")
 }
