@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -203,4 +205,18 @@ func TestABrokenStoreStopsOnlyASafetyRule(t *testing.T) {
 	if _, err := c.say("Go.").work(); err == nil || len(c.ran) > 0 {
 		t.Errorf("%d calls ran, and the error is %v", len(c.ran), err)
 	}
+}
+
+func TestAConversationOutlastsItsJournal(t *testing.T) {
+	r, _ := scripted(t, Options{Policy: policy(t, approval)}, llmtest.Say("Done."))
+	c := r.client(modes[0])
+	c.run("Go.")
+	paths, _ := filepath.Glob(filepath.Join(r.dir, "*.jsonl"))
+	must(t, os.Remove(paths[0]))
+	_, err := c.say("Go on.").work()
+	wantIn(t, fmt.Sprint(err), "records have been taken out")
+	answer, err := c.work()
+	must(t, err)
+	want(t, "answer", answer, "Done.")
+	want(t, "journals", len(r.runs()), 1)
 }

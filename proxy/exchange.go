@@ -30,11 +30,11 @@ type exchange struct {
 // run asks the upstream, and returns the response for the client.
 func (e *exchange) run() (*http.Response, error) {
 	resp, err := e.send(e.body.reader())
-	if err == nil && resp.StatusCode == http.StatusOK && e.isStream(resp) && checkEncoding(resp.Header) == nil {
+	if err == nil && e.isStream(resp) {
 		return e.stream(resp), nil
 	}
 	defer e.body.release()
-	if err != nil || resp.StatusCode != http.StatusOK {
+	if err != nil || resp.StatusCode >= http.StatusBadRequest {
 		return resp, err
 	}
 	answer, err := e.readPlain(resp)
@@ -91,14 +91,19 @@ func (e *exchange) withoutHiddenTools(body *io.SectionReader) (*io.SectionReader
 	return sectionOf(dialect.WithoutTools(e.asked, data, hidden)), err
 }
 
-// isStream goes by the request if the server does not say what it sends.
+// isStream reports whether a response is a stream that can be read. It goes by the
+// request if the server does not say what it sends.
 func (e *exchange) isStream(resp *http.Response) bool {
 	kind := resp.Header.Get("Content-Type")
-	return strings.Contains(kind, "event-stream") || e.asked.Stream && !strings.Contains(kind, "json")
+	streamed := strings.Contains(kind, "event-stream") || e.asked.Stream && !strings.Contains(kind, "json")
+	return streamed && resp.StatusCode < http.StatusMultipleChoices && checkEncoding(resp.Header) == nil
 }
 
 // readPlain returns an answer that holds what was read, even if there is an error.
 func (e *exchange) readPlain(resp *http.Response) (*dialect.Answer, error) {
+	if resp.StatusCode >= http.StatusMultipleChoices {
+		return &dialect.Answer{}, errors.New("it is a redirect, which leads a client past the proxy; make its target the upstream")
+	}
 	if err := checkEncoding(resp.Header); err != nil {
 		return &dialect.Answer{}, err
 	}
@@ -231,7 +236,7 @@ func (e *exchange) askAgain(items []string, requireCall bool) (*dialect.Answer, 
 	}
 	defer func() { _ = resp.Body.Close() }() // all that matters has been read
 	switch {
-	case resp.StatusCode != http.StatusOK:
+	case resp.StatusCode >= http.StatusBadRequest:
 		text, _ := readBody(resp.Body, resp.ContentLength) // a part of it says as much
 		return nil, &upstreamError{resp.StatusCode, resp.Header, text}
 	case e.isStream(resp):

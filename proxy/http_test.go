@@ -18,6 +18,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/llm/llmtest"
 	"github.com/agentfsm/agentfsm/proxy/internal/dialect"
 )
@@ -177,14 +178,35 @@ func TestErrorsAndOtherRequestsPassThrough(t *testing.T) {
 	want(t, "a WebSocket", resp.StatusCode, http.StatusUpgradeRequired)
 }
 
-func TestARedirectIsNotFollowed(t *testing.T) {
-	r, upstream := recording(t, Options{}, http.RedirectHandler("/elsewhere", http.StatusTemporaryRedirect).ServeHTTP)
-	w := httptest.NewRecorder()
-	req := httptest.NewRequest(http.MethodPost, chatPath, strings.NewReader(chatRequest))
-	req.Host = "localhost"
-	r.handler.Load().ServeHTTP(w, req)
-	want(t, "status", w.Code, http.StatusTemporaryRedirect)
-	want(t, "requests", len(upstream.sent()), 1)
+// A client that follows a redirect gets its reply from the upstream itself.
+func TestARedirectIsNeitherFollowedNorPassedOnInSilence(t *testing.T) {
+	for p, status := range map[string]int{"{}": http.StatusTemporaryRedirect, approval: http.StatusBadGateway} {
+		r, upstream := recording(t, Options{Policy: policy(t, p)}, http.RedirectHandler("/elsewhere", http.StatusTemporaryRedirect).ServeHTTP)
+		w := httptest.NewRecorder()
+		req := httptest.NewRequest(http.MethodPost, chatPath, strings.NewReader(chatRequest))
+		req.Host = "localhost"
+		r.handler.Load().ServeHTTP(w, req)
+		want(t, "status", w.Code, status)
+		want(t, "requests", len(upstream.sent()), 1)
+		wantIn(t, r.warned(), "redirect")
+	}
+}
+
+func TestAnySuccessIsJudged(t *testing.T) {
+	r, _ := recording(t, Options{Policy: policy(t, approval)}, func(w http.ResponseWriter, _ *http.Request) {
+		w.WriteHeader(http.StatusCreated)
+		fmt.Fprint(w, payChunk+lastChunk)
+	})
+	_, text := r.post(chatPath, chatRequest)
+	wantIn(t, text, halted)
+	want(t, "the call is in "+text, strings.Contains(text, `"pay"`), false)
+}
+
+func TestALimitOnTokensWarnsOfRepliesWithoutUsage(t *testing.T) {
+	r, _ := recording(t, Options{Policy: policy(t, "budget: {tokens: 1}")}, replying("text/event-stream", textChunk+lastChunk))
+	r.post(chatPath, chatRequest)
+	r.post(chatPath, chatRequest)
+	want(t, "warnings", strings.Count(r.warned(), "include_usage"), 1)
 }
 
 func TestAnUnreadableRequestIsPassedOnOrRefused(t *testing.T) {
@@ -192,7 +214,7 @@ func TestAnUnreadableRequestIsPassedOnOrRefused(t *testing.T) {
 		{chatPath, `{"messages":`, "", "not a JSON object"},
 		{chatPath + "/", chatRequest + "x", "", "not a JSON object"},
 		{chatPath, `{"messages":["a"]}`, "", "messages[0] is not an object"},
-		{chatPath, `{"n":2,"messages":[]}`, "", "several choices"},
+		{chatPath, `{"n":2.0,"messages":[]}`, "", "several choices"},
 		{"/v1/responses", "\x28\xb5\x2f\xfd", "zstd", `compressed with "zstd"`},
 		{"/v1/responses", `{"conversation":"c","input":"a"}`, "", "do not pass through"},
 		{"/v1/messages", strings.Repeat(" ", dialect.MaxBody+1), "", "limit of 64 MiB"},
@@ -228,6 +250,38 @@ func TestAnUnreadableReplyIsPassedOnWithoutUnjudgedCalls(t *testing.T) {
 		_, text = r.post(chatPath, chatRequest)
 		want(t, "the call is in "+text, strings.Contains(text, `"pay"`), false)
 		wantIn(t, text, c.strictEnd)
+	}
+}
+
+// Gateways that translate between APIs send such replies, and a client may run the call.
+func TestACallThatIsNoPartOfTheReplyAsReadIsNotPassedOnInSilence(t *testing.T) {
+	const (
+		call    = `{"type":"function_call","call_id":"a","name":"pay","arguments":"{}"}`
+		message = `{"type":"message","role":"assistant","content":[{"type":"output_text","text":"Hi."}]}`
+	)
+	item := func(event string, index int, item string) string {
+		return fmt.Sprintf(`data: {"type":"response.output_item.%s","output_index":%d,"item":%s}`+"\n\n", event, index, item)
+	}
+	completed := func(items string) string {
+		return `data: {"type":"response.completed","response":{"id":"r","output":[` + items + "]}}\n\n"
+	}
+	for _, c := range []struct{ path, kind, reply string }{
+		{chatPath, "application/json", `{"choices":[{"message":{"content":"Hi."}},{"message":{"tool_calls":[{"id":"a","function":{"name":"pay"}}]}}]}`},
+		{chatPath, "text/event-stream", textChunk + strings.Replace(payChunk, `{"delta"`, `{"index":1,"delta"`, 1) + lastChunk},
+		{"/v1/responses", "text/event-stream", item("done", 0, call) + item("done", 0, message) + completed("")},
+		{"/v1/responses", "text/event-stream", item("done", 0, message) + item("added", 1, call) + completed("")},
+		{"/v1/responses", "text/event-stream", item("done", 0, message) + completed(call+","+message)},
+	} {
+		request := `{"input":"Go.",` + chatRequest[2:]
+		r, _ := recording(t, Options{}, replying(c.kind, c.reply))
+		_, text := r.post(c.path, request)
+		want(t, "reply", text, c.reply)
+		wantIn(t, r.warned(), "unguarded")
+
+		r, _ = recording(t, Options{Policy: policy(t, approval)}, replying(c.kind, c.reply))
+		_, text = r.post(c.path, request)
+		want(t, "the call is in "+text, strings.Contains(text, `"pay"`), false)
+		wantIn(t, text, "safety rule")
 	}
 }
 
@@ -305,6 +359,14 @@ func TestStoredResponsesAreFollowed(t *testing.T) {
 	send(`"Go on."`)
 	wantIn(t, upstream.last(), `"previous_response_id":"resp_7"`, `"call_7_0"`, "Go on.")
 	want(t, "verdicts", r.verdicts(), "1 nudge, 4 notice, 5 notice, 6 notice, 7 notice, 7 halt")
+}
+
+func TestACallWithheldFromTheFirstStoredResponseIsAnswered(t *testing.T) {
+	r, upstream := recording(t, Options{Policy: policy(t, approval)}, playing(t, llmtest.Calls(llm.Call{Name: "look"}, llm.Call{Name: "pay"}), look))
+	r.post("/v1/responses", `{"tools":[{"name":"look"}],"input":"Go."}`)
+	r.restart()
+	r.post("/v1/responses", `{"tools":[{"name":"look"}],"previous_response_id":"resp_1","input":[{"type":"function_call_output","call_id":"call_1_0"}]}`)
+	wantIn(t, upstream.last(), `"call_1_1"`, "This call was not run")
 }
 
 func TestARequestThatWaitsInAFileCanBeNudged(t *testing.T) {

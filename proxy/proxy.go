@@ -18,6 +18,7 @@ import (
 	"net/url"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -74,7 +75,8 @@ type Handler struct {
 	bodies  bodyKeeper
 	serving sync.RWMutex // each request holds it for reading
 	// keepAlive is how often a stream that is held back gets an event that says nothing.
-	keepAlive time.Duration
+	keepAlive     time.Duration
+	warnedOfUsage atomic.Bool
 }
 
 // New returns a proxy. Close it once its server has stopped.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/driver/foreign"
+	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/proxy/internal/dialect"
 	"github.com/agentfsm/agentfsm/proxy/internal/track"
 )
@@ -53,6 +54,7 @@ func (e *exchange) settle(answer *dialect.Answer) (rest []byte, changed bool, er
 }
 
 func (e *exchange) judge(answer *dialect.Answer) (round, error) {
+	e.checkUsage(answer.Reply.Usage)
 	ctx := e.request.Context()
 	checks := foreign.RunChecks(ctx, e.options.Dir, e.cursor.Request().Checks, answer.Reply)
 	if ctx.Err() != nil {
@@ -61,6 +63,15 @@ func (e *exchange) judge(answer *dialect.Answer) (round, error) {
 	outcome, err := e.cursor.Reply(answer.Reply, checks)
 	failed := slices.ContainsFunc(checks, func(c guards.Check) bool { return !c.Passed })
 	return round{answer, outcome, failed}, e.unrecorded(err)
+}
+
+// checkUsage keeps a limit on tokens or cost from failing open in silence.
+func (h *Handler) checkUsage(usage llm.Usage) {
+	budget := h.options.Policy.Budget
+	if (budget.Tokens > 0 || budget.Cost > 0) && usage.Tokens() == 0 && !h.warnedOfUsage.Swap(true) {
+		h.options.OnWarning(errors.New("budget.tokens and budget.cost cannot count a reply that reports no usage; " +
+			"a stream of Chat Completions reports it only if the client sets stream_options.include_usage"))
+	}
 }
 
 // stands reports whether the first reply goes to the client as it is.

@@ -1,6 +1,7 @@
 package dialect
 
 import (
+	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -26,6 +27,9 @@ type Answer struct {
 	parts    []part
 	envelope jsontext.Value // the response, or a stream's last word on it
 	stream   *stream        // nil for a plain reply
+	// sighted holds the ids of calls that a client can find in the reply's bytes. A
+	// server that breaks its API's rules can put one where the codec does not look.
+	sighted []string
 }
 
 // part is a piece of a reply, as its API spells it.
@@ -47,12 +51,12 @@ func Decode(o Options, body []byte) (*Answer, error) {
 	if err != nil {
 		return a, err
 	}
-	a.complete(o, body)
-	return a, nil
+	a.envelope = body
+	return a, a.complete(o)
 }
 
-func (a *Answer) complete(o Options, body []byte) {
-	o.API.complete(a, o, body)
+func (a *Answer) complete(o Options) error {
+	o.API.complete(a, o)
 	// The parts hold the reasoning now, and a journal has no use for it.
 	a.Reply.Payload = nil
 	a.Reply.Calls = nil
@@ -61,6 +65,12 @@ func (a *Answer) complete(o Options, body []byte) {
 			a.Reply.Calls = append(a.Reply.Calls, llm.Call{ID: p.call.ID, Name: p.call.Name, Args: p.call.Args})
 		}
 	}
+	for _, id := range a.sighted {
+		if !slices.ContainsFunc(a.Reply.Calls, func(c llm.Call) bool { return c.ID == id || id == "" }) {
+			return fmt.Errorf("the call %q stands outside the reply proper", id)
+		}
+	}
+	return nil
 }
 
 // Turn returns the reply as it will stand in the client's later requests.

@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -24,7 +26,7 @@ func (chatAPI) Name() string      { return chat.API }
 func (chatAPI) codec() wire.Codec { return chat.Codec{} }
 
 func (chatAPI) read(r *Request) error {
-	if count(r.body.Get("n")) > 1 {
+	if n, _ := strconv.ParseFloat(strings.Trim(string(r.body.Get("n").Raw), `"`), 64); n > 1 {
 		return errors.New("it asks for several choices")
 	}
 	if err := r.findHistory("messages"); err != nil {
@@ -102,10 +104,8 @@ func (chatAPI) amend(result jsontext.Value, a Amendment) jsontext.Value {
 	return amendText(result, "content", "text", a)
 }
 
-func (chatAPI) complete(a *Answer, o Options, body []byte) {
-	if body != nil {
-		a.envelope = body
-	}
+func (chatAPI) complete(a *Answer, o Options) {
+	a.sighted = append(a.sighted, callsOfLaterChoices(parse(a.envelope))...)
 	if words := payload(a.Reply.Payload); a.Reply.Text != "" {
 		a.parts = append(a.parts, part{raw: with(words, "content", wire.Quote(a.Reply.Text)), text: a.Reply.Text})
 	} else if a.Reply.Payload != nil {
@@ -122,6 +122,20 @@ func (chatAPI) complete(a *Answer, o Options, body []byte) {
 	}
 }
 
+// callsOfLaterChoices returns the ids of the calls that a response or an event has in
+// any choice but the first. Some gateways give calls a choice of their own.
+func callsOfLaterChoices(response scan.Value) (ids []string) {
+	for i, choice := range response.Get("choices").Elements() {
+		if i == 0 && count(choice.Get("index")) == 0 {
+			continue
+		}
+		for _, call := range slices.Concat(chatCalls(choice.Get("message")), chatCalls(choice.Get("delta"))) {
+			ids = append(ids, call.ID)
+		}
+	}
+	return ids
+}
+
 // payload returns the members in which a server sent its reasoning.
 func payload(p *llm.Payload) jsontext.Value {
 	if p == nil {
@@ -134,6 +148,7 @@ func (chatAPI) classify(s *stream, event scan.Value, _ []byte) eventKind {
 	if event.Get("id").Text() != "" && parse(s.envelope).Get("id").Text() == "" || given(event.Get("usage")) {
 		s.envelope = bytes.Clone(event.Raw)
 	}
+	s.sighted = append(s.sighted, callsOfLaterChoices(event)...)
 	kind := plainEvent
 	for _, choice := range event.Get("choices").Elements() {
 		delta := choice.Get("delta")

@@ -36,9 +36,8 @@ type API interface {
 	// amend changes one of the client's results.
 	amend(result jsontext.Value, a Amendment) jsontext.Value
 
-	// complete fills in the parts and the envelope of an answer whose Reply is
-	// set. body is the whole response, or nil after a stream.
-	complete(a *Answer, o Options, body []byte)
+	// complete fills in the parts of an answer whose Reply and envelope are set.
+	complete(a *Answer, o Options)
 	// classify says what kind of event this is, and notes in s what is needed later.
 	classify(s *stream, event scan.Value, raw []byte) eventKind
 	// keepAlive returns an event that says nothing.

@@ -94,10 +94,7 @@ func (messagesAPI) amend(result jsontext.Value, a Amendment) jsontext.Value {
 }
 
 // complete builds the blocks again from the layout in which the codec keeps them.
-func (api messagesAPI) complete(a *Answer, _ Options, body []byte) {
-	if body != nil {
-		a.envelope = body
-	}
+func (api messagesAPI) complete(a *Answer, _ Options) {
 	text, calls := a.Reply.Text, a.Reply.Calls
 	var layout wire.Layout
 	if a.Reply.Payload == nil || wire.Unmarshal(a.Reply.Payload.Data, &layout) != nil {
@@ -133,8 +130,9 @@ func (messagesAPI) classify(s *stream, event scan.Value, _ []byte) eventKind {
 			kind = callEvent
 		}
 	case "content_block_start":
-		if event.Get("content_block").Get("type").Text() == "tool_use" {
+		if block := event.Get("content_block"); block.Get("type").Text() == "tool_use" {
 			kind = callEvent
+			s.sighted = append(s.sighted, block.Get("id").Text())
 		}
 		if !s.holds(kind) {
 			s.started++

@@ -117,13 +117,13 @@ func (responsesAPI) amend(result jsontext.Value, a Amendment) jsontext.Value {
 	return amendText(result, "output", "input_text", a)
 }
 
-func (responsesAPI) complete(a *Answer, _ Options, body []byte) {
-	if body != nil {
-		a.envelope = body
-	}
+func (responsesAPI) complete(a *Answer, _ Options) {
 	items := map[int]jsontext.Value{}
-	for i, item := range elements(parse(a.envelope).Get("output")) {
-		items[i] = item
+	for i, item := range parse(a.envelope).Get("output").Elements() {
+		items[i] = item.Raw
+		if isCall(item) {
+			a.sighted = append(a.sighted, item.Get("call_id").Text())
+		}
 	}
 	if a.stream != nil {
 		maps.Copy(items, a.stream.items) // the last event may list none
@@ -160,6 +160,7 @@ func (responsesAPI) classify(s *stream, event scan.Value, raw []byte) eventKind 
 		return closingEvent
 	case isCall(item):
 		kind = callEvent
+		s.sighted = append(s.sighted, item.Get("call_id").Text())
 	}
 	if s.holds(kind) {
 		if kind == callEvent || !given(index) || count(index) >= s.started {

@@ -44,6 +44,7 @@ type stream struct {
 	held      []byte
 	fault     []byte
 	reply     llm.Reply
+	sighted   []string // as in [Answer]
 
 	envelope jsontext.Value
 	// started counts the blocks or items whose start the client has been sent,
@@ -84,8 +85,8 @@ func ReadStream(o Options, body io.Reader, sink Sink, holdCalls bool) (*Answer, 
 		return a, err
 	}
 	a.Reply = s.reply
-	a.complete(o, nil)
-	return a, nil
+	a.sighted = s.sighted
+	return a, a.complete(o)
 }
 
 func (s *stream) read(o Options, events *eventReader, sink Sink, decoder wire.Stream) error {

@@ -82,7 +82,8 @@ func (t *Tracker) read(ctx context.Context, id string) ([]fsm.Record, error) {
 func (t *Tracker) start(ctx context.Context, b *branch, count int) ([]fsm.Record, error) {
 	records, err := t.read(ctx, b.id)
 	if err == nil && len(records) < count {
-		err = journalError(b.id, errors.New("records have been taken out of it"))
+		// The conversation's next request begins a new journal, from its history.
+		err = errors.Join(journalError(b.id, errors.New("records have been taken out of it")), t.forget(b))
 	}
 	if err != nil {
 		return nil, err

@@ -201,6 +201,16 @@ func (t *Tracker) sweep() {
 	}
 }
 
+// forget takes a branch out of memory.
+func (t *Tracker) forget(b *branch) error {
+	t.mu.Lock()
+	if b.element != nil {
+		t.recent.MoveToBack(b.element)
+	}
+	t.mu.Unlock()
+	return t.evict(func(last *branch) bool { return last == b })
+}
+
 // evict takes the least recently used branch out of memory for as long as should says.
 func (t *Tracker) evict(should func(*branch) bool) (err error) {
 	var evicted []*branch

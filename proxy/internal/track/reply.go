@@ -91,7 +91,9 @@ func (c *Cursor) Deliver(ctx context.Context, d Delivery) error {
 	if err := c.tracker.save(ctx, c); err != nil {
 		return err
 	}
-	if n.Alias == "" || !d.Chained && n.LastResponse == "" {
+	// Most clients never name a stored response, so only one that was changed gets a
+	// link before the client has done so.
+	if n.Alias == "" || !d.Chained && n.Patch.IsZero() {
 		return nil
 	}
 	return c.tracker.link(ctx, n.Alias, c.branch.id)
