@@ -178,6 +178,18 @@ func TestErrorsAndOtherRequestsPassThrough(t *testing.T) {
 	want(t, "a WebSocket", resp.StatusCode, http.StatusUpgradeRequired)
 }
 
+// The HTTP client of Java makes this offer with each request that has no TLS.
+func TestAnOfferOfHTTP2IsPassedOver(t *testing.T) {
+	r, upstream := recording(t, Options{}, replying("text/event-stream", textChunk+lastChunk))
+	for i, path := range []string{chatPath, "/v1/embeddings"} {
+		_, text := r.post(path, chatRequest, "Connection", "Upgrade, HTTP2-Settings", "Upgrade", "h2c", "HTTP2-Settings", "AAEAAEAA")
+		if text != textChunk+lastChunk {
+			t.Fatalf("%s: got %s", path, text)
+		}
+		want(t, "the offer", upstream.requests[i].Header.Get("Upgrade"), "")
+	}
+}
+
 // A client that follows a redirect gets its reply from the upstream itself.
 func TestARedirectIsNeitherFollowedNorPassedOnInSilence(t *testing.T) {
 	for p, status := range map[string]int{"{}": http.StatusTemporaryRedirect, approval: http.StatusBadGateway} {

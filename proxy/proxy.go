@@ -17,6 +17,7 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"path/filepath"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -99,7 +100,7 @@ func New(o Options) (*Handler, error) {
 		Base: config, Guards: o.Guards, Strict: h.strict, Store: o.Store, Idle: o.Idle, OnRecord: o.OnRecord, OnWarning: o.OnWarning,
 	})
 	h.relay = &httputil.ReverseProxy{
-		Rewrite:      func(r *httputil.ProxyRequest) { r.SetURL(upstream) },
+		Rewrite:      func(r *httputil.ProxyRequest) { rewrite(r, upstream) },
 		Transport:    roundTripper(h.roundTrip),
 		BufferPool:   new(bufferPool),
 		ErrorHandler: h.serveFailure,
@@ -115,9 +116,26 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		refusal.write(w)
 		return
 	}
-	h.serving.RLock()
-	defer h.serving.RUnlock()
+	// A WebSocket outlives its server and has no journal, so Close does not wait for one.
+	if !wantsWebSocket(r) {
+		h.serving.RLock()
+		defer h.serving.RUnlock()
+	}
 	h.relay.ServeHTTP(w, admitted)
+}
+
+func wantsWebSocket(r *http.Request) bool {
+	return strings.EqualFold(r.Header.Get("Upgrade"), "websocket")
+}
+
+// rewrite addresses a request to the upstream. It drops an offer of HTTP/2, since the
+// requests on a connection that was upgraded would pass unseen.
+func rewrite(r *httputil.ProxyRequest, upstream *url.URL) {
+	r.SetURL(upstream)
+	if !wantsWebSocket(r.Out) {
+		r.Out.Header.Del("Connection")
+		r.Out.Header.Del("Upgrade")
+	}
 }
 
 // Close waits for the open requests to end, and closes the journals.

@@ -21,7 +21,7 @@ import (
 func (h *Handler) roundTrip(r *http.Request) (*http.Response, error) {
 	api := dialect.For(r.URL.Path)
 	switch {
-	case api != nil && r.Header.Get("Upgrade") != "":
+	case api != nil && wantsWebSocket(r):
 		// This status makes Codex give up its WebSocket at once.
 		return ownResponse(http.StatusUpgradeRequired, "application/json", dialect.ErrorBody(refusedCode, "agentfsm: use HTTP")), nil
 	case api == nil || r.Method != http.MethodPost:

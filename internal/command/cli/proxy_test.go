@@ -4,12 +4,17 @@ package cli_test
 
 import (
 	"bufio"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/agentfsm/agentfsm/llm/llmtest"
 )
@@ -70,12 +75,7 @@ func TestProxyPrintsItsURLAndWritesJournals(t *testing.T) {
 	cmd := guarded(t, []llmtest.Turn{llmtest.Call("list_files", "{}")}, "proxy", "--upstream", "UPSTREAM", "--journals", journals)
 	var report strings.Builder
 	cmd.Stderr = &report
-	stdout, _ := cmd.StdoutPipe()
-	if err := cmd.Start(); err != nil {
-		t.Fatal(err)
-	}
-	url, _ := bufio.NewReader(stdout).ReadString('\n')
-	agent := exec.Command("sh", "-c", unguardedAgent("responses", strings.TrimSpace(url)+"/v1"))
+	agent := exec.Command("sh", "-c", unguardedAgent("responses", startProxy(t, cmd)+"/v1"))
 	agent.Dir, agent.Env = cmd.Dir, cmd.Env
 	answer, _ := agent.Output()
 	_, _ = cmd.Process.Signal(syscall.SIGTERM), cmd.Wait()
@@ -91,4 +91,37 @@ func TestProxyPrintsItsURLAndWritesJournals(t *testing.T) {
 			t.Errorf("%s: %v after\n%s", args, err, out)
 		}
 	}
+}
+
+func TestProxyStopsThoughAWebSocketIsOpen(t *testing.T) {
+	upstream := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		conn, _, _ := http.NewResponseController(w).Hijack()
+		fmt.Fprint(conn, "HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n\r\n")
+		_, _ = io.Copy(io.Discard, conn)
+		_ = conn.Close()
+	}))
+	defer upstream.Close()
+	cmd := guarded(t, nil, "proxy", "--upstream", upstream.URL)
+	req, _ := http.NewRequest(http.MethodGet, startProxy(t, cmd)+"/v1/realtime", nil)
+	req.Header = http.Header{"Connection": {"Upgrade"}, "Upgrade": {"websocket"}}
+	resp, err := http.DefaultClient.Do(req)
+	if err != nil || resp.StatusCode != http.StatusSwitchingProtocols {
+		t.Fatalf("got %v, %v", resp, err)
+	}
+	defer func() { _ = resp.Body.Close() }()
+	killer := time.AfterFunc(20*time.Second, func() { _ = cmd.Process.Kill() })
+	_, _ = cmd.Process.Signal(syscall.SIGTERM), cmd.Wait()
+	if !killer.Stop() {
+		t.Error("the proxy had to be killed")
+	}
+}
+
+// startProxy returns the URL that the command prints.
+func startProxy(t *testing.T, cmd *exec.Cmd) string {
+	stdout, _ := cmd.StdoutPipe()
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	url, _ := bufio.NewReader(stdout).ReadString('\n')
+	return strings.TrimSpace(url)
 }
