@@ -11,32 +11,16 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/agentfsm/agentfsm/internal/base/text"
-	"github.com/agentfsm/agentfsm/internal/command/config"
 	"github.com/agentfsm/agentfsm/internal/command/hook"
 	"github.com/agentfsm/agentfsm/internal/driver/foreign"
 )
 
 func init() { commands = append(commands, hookCommand) }
 
-// hookFlags are those of a hook, which install passes on to it.
-type hookFlags struct {
-	ConfigFlags
-	checks        []string
-	dir, journals string
-	watch         bool
-}
-
-func (f *hookFlags) bind(cmd *cobra.Command) {
-	f.Bind(cmd)
-	flags := cmd.Flags()
-	flags.StringArrayVar(&f.checks, "check", nil, "a shell `command` that must succeed before the agent stops; repeatable")
-	flags.StringVar(&f.dir, "dir", "", "the `folder` that checks run in (default: the top of the project)")
-	flags.StringVar(&f.journals, "journals", "", "the `folder` for journals (default: the state folder)")
-	flags.BoolVar(&f.watch, "watch", false, "record what the guards would do, and change nothing")
-}
+const defaultHookDir = "the top of the project"
 
 func hookCommand() *cobra.Command {
-	var flags hookFlags
+	var flags guardFlags
 	var failClosed bool
 	// A client takes the exit code 2 as an order to block, so bad usage exits with 1 here.
 	misused := func(cmd *cobra.Command, err error) error {
@@ -76,7 +60,7 @@ put it into the agent's settings.`,
 			return nil
 		},
 	}
-	flags.bind(cmd)
+	flags.bind(cmd, defaultHookDir)
 	cmd.Flags().BoolVar(&failClosed, "fail-closed", false, "deny a call that cannot be judged; install sets it for a config with a safety rule")
 	cmd.SetFlagErrorFunc(func(failed *cobra.Command, err error) error {
 		if failed != cmd {
@@ -92,7 +76,7 @@ put it into the agent's settings.`,
 }
 
 func hookInstallCommand(clients []string) *cobra.Command {
-	var flags hookFlags
+	var flags guardFlags
 	var project, onlyPrint bool
 	cmd := &cobra.Command{
 		Use:   "install claude-code|codex|gemini-cli",
@@ -101,18 +85,18 @@ func hookInstallCommand(clients []string) *cobra.Command {
   agentfsm hook install gemini-cli --project --check "npm test" --config agentfsm.yaml`,
 		Args: Args(1, 1), ValidArgs: clients,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if len(flags.checks) > 0 && !project && !onlyPrint {
-				return &Failure{
-					Code: ExitUsage, Err: errors.New("--check needs --project: in your own settings it would run in every folder"),
-					Hint: "run this in the project's top folder, with --project",
-				}
-			}
 			in, path, err := findInstallation(args[0], project)
 			if err != nil {
 				return err
 			}
+			if len(flags.checks) > 0 && !onlyPrint && in.Client.IsUsers(path) {
+				return &Failure{
+					Code: ExitUsage, Err: errors.New("--check needs --project: in your own settings it would run in every folder"),
+					Hint: "run this in the project's top folder, which is not your home, with --project",
+				}
+			}
 			in.Checks = len(flags.checks)
-			in.Flags, err = flags.words(cmd)
+			in.Flags, err = flags.hookWords(cmd)
 			if err != nil {
 				return err
 			}
@@ -131,7 +115,7 @@ func hookInstallCommand(clients []string) *cobra.Command {
 			return nil
 		},
 	}
-	flags.bind(cmd)
+	flags.bind(cmd, defaultHookDir)
 	cmd.Flags().BoolVar(&project, "project", false, "use the settings of the project in this folder, and not your own")
 	cmd.Flags().BoolVar(&onlyPrint, "print", false, "print the JSON, and write nothing")
 	return cmd
@@ -145,12 +129,15 @@ func printInstallation(cmd *cobra.Command, in hook.Installation) error {
 	return err
 }
 
-// words returns the flags for the hook's command line, with paths that hold from
+// hookWords returns the flags for the hook's command line, with paths that hold from
 // any folder. A config that the hook could not load is an error now.
-func (f *hookFlags) words(cmd *cobra.Command) (words []string, err error) {
-	var c config.Config
-	if err := LoadConfig(cmd, &c, f.Path(), f.Sets); err != nil {
+func (f *guardFlags) hookWords(cmd *cobra.Command) (words []string, err error) {
+	c, err := f.Load(cmd)
+	if err != nil {
 		return nil, err
+	}
+	if err := foreign.CheckDir(f.dir); err != nil {
+		return nil, fmt.Errorf("--dir: %w", err)
 	}
 	for _, warning := range hook.BlindLimits(c.Policy.Budget) {
 		Warn(cmd, "%s", warning)

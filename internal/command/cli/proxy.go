@@ -19,6 +19,7 @@ import (
 	"github.com/agentfsm/agentfsm/internal/base/loopback"
 	"github.com/agentfsm/agentfsm/internal/base/proc"
 	"github.com/agentfsm/agentfsm/internal/base/text"
+	"github.com/agentfsm/agentfsm/internal/driver/foreign"
 	"github.com/agentfsm/agentfsm/internal/driver/journalfile"
 	"github.com/agentfsm/agentfsm/proxy"
 )
@@ -30,31 +31,42 @@ const (
 	minTokenLength = 16
 )
 
-// guardFlags are the flags that proxy and wrap share.
+// guardFlags are the flags that proxy, wrap and hook share.
 type guardFlags struct {
 	ConfigFlags
-	journals, dir, halt string
-	checks              []string
-	watch               bool
+	checks        []string
+	dir, journals string
+	watch         bool
 }
 
-func (f *guardFlags) bind(cmd *cobra.Command) {
+// bind takes the words for the folder in which checks run by default.
+func (f *guardFlags) bind(cmd *cobra.Command, defaultDir string) {
 	f.Bind(cmd)
 	flags := cmd.Flags()
-	flags.StringVar(&f.journals, "journals", "", "the `folder` for the journals (default: your state folder)")
 	flags.StringArrayVar(&f.checks, "check", nil, "a shell `command` that must succeed before an answer stands; repeatable")
-	flags.StringVar(&f.dir, "dir", "", "the `folder` that checks work in (default: this one)")
-	flags.StringVar(&f.halt, "halt", "message", "answer a halt with a final message or with an error: `message|error`")
+	flags.StringVar(&f.dir, "dir", "", "the `folder` that checks run in (default: "+defaultDir+")")
+	flags.StringVar(&f.journals, "journals", "", "the `folder` for the journals (default: your state folder)")
 	flags.BoolVar(&f.watch, "watch", false, "report what the guards would do, and change nothing")
 }
 
+// proxyFlags are the flags that proxy and wrap share.
+type proxyFlags struct {
+	guardFlags
+	halt string
+}
+
+func (f *proxyFlags) bind(cmd *cobra.Command) {
+	f.guardFlags.bind(cmd, "this one")
+	cmd.Flags().StringVar(&f.halt, "halt", "message", "answer a halt with a final message or with an error: `message|error`")
+}
+
 // options returns all of a proxy's options but its upstream and its reports.
-func (f *guardFlags) options(cmd *cobra.Command) (proxy.Options, error) {
+func (f *proxyFlags) options(cmd *cobra.Command) (proxy.Options, error) {
 	if f.halt != "message" && f.halt != "error" {
 		return proxy.Options{}, fmt.Errorf("--halt: want message or error, found %q", f.halt)
 	}
-	if info, err := os.Stat(f.dir); f.dir != "" && (err != nil || !info.IsDir()) {
-		return proxy.Options{}, fmt.Errorf("--dir: %s is not a folder", f.dir)
+	if err := foreign.CheckDir(f.dir); err != nil {
+		return proxy.Options{}, fmt.Errorf("--dir: %w", err)
 	}
 	c, err := f.Load(cmd)
 	if err != nil {
@@ -74,7 +86,7 @@ func (f *guardFlags) options(cmd *cobra.Command) (proxy.Options, error) {
 }
 
 func proxyCommand() *cobra.Command {
-	var f guardFlags
+	var f proxyFlags
 	var upstream, addr string
 	var remote bool
 	cmd := &cobra.Command{
@@ -195,10 +207,8 @@ func listenProxy(o proxy.Options, addr string) (*proxyServer, error) {
 	if err != nil {
 		return nil, &Failure{Code: ExitUsage, Err: err, Hint: "leave out --addr to take a free port"}
 	}
-	return &proxyServer{
-		url: "http://" + listener.Addr().String(), handler: handler, listener: listener,
-		server: &http.Server{Handler: handler, ReadHeaderTimeout: 30 * time.Second},
-	}, nil
+	server := &http.Server{Handler: handler, ReadHeaderTimeout: 30 * time.Second}
+	return &proxyServer{url: "http://" + listener.Addr().String(), handler: handler, listener: listener, server: server}, nil
 }
 
 // serve returns once the server has stopped and its requests are over.

@@ -30,7 +30,7 @@ var baseURLs = []struct{ variable, vendor string }{
 }
 
 func wrapCommand() *cobra.Command {
-	var f guardFlags
+	var f proxyFlags
 	cmd := &cobra.Command{
 		Use:   "wrap [flags] -- COMMAND...",
 		Short: "Run any agent behind the proxy",
@@ -50,7 +50,7 @@ The exit code is the command's, or 1 after a halt.`,
 	return cmd
 }
 
-func wrap(cmd *cobra.Command, f *guardFlags, args []string) error {
+func wrap(cmd *cobra.Command, f *proxyFlags, args []string) error {
 	o, err := f.options(cmd)
 	if err != nil {
 		return err

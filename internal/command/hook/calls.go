@@ -49,6 +49,8 @@ func (r *run) beforeCall(ctx context.Context) error {
 	if err := r.makeWayFor(ctx, c.Call); err != nil {
 		return err
 	}
+	// Some models give every call the same id.
+	r.store.Recorded = slices.DeleteFunc(r.store.Recorded, func(id string) bool { return id == c.Call.ID })
 	if r.haltCause() != "" {
 		r.denyForHalt()
 		return nil
@@ -120,7 +122,6 @@ func (r *run) makeWayFor(ctx context.Context, call llm.Call) error {
 	if call.ID != "" {
 		// An event that comes again takes the place of the first.
 		s.Open = slices.DeleteFunc(s.Open, func(c openCall) bool { return c.Call.ID == call.ID && !c.ended() })
-		s.Recorded = slices.DeleteFunc(s.Recorded, func(id string) bool { return id == call.ID })
 	}
 	for i, c := range s.Open {
 		if c.Call.Name == r.hook.Client.failsSilently && !c.ended() {
@@ -172,15 +173,17 @@ func (r *run) afterCall(ctx context.Context) error {
 	if err := r.resume(ctx); err != nil {
 		return err
 	}
-	if c := r.find(r.event.call()); c != nil {
+	c, began := r.find(r.event.call())
+	if c != nil {
 		c.Result = new(r.event.result())
 		c.Ran = true
 		if err := r.register(c); err != nil {
 			return err
 		}
 	}
-	// Whether this version of the client sends batches shows only after its first reply.
-	awaitsBatch := r.store.Batched || r.hook.Client.batches && r.session.Machine().Totals().Steps == 0
+	// Whether this version of the client sends batches shows only after its first
+	// reply. If we are not told of a call's start, we may not be told of batches either.
+	awaitsBatch := r.store.Batched || r.hook.Client.batches && began && r.session.Machine().Totals().Steps == 0
 	running := slices.ContainsFunc(r.store.Open, func(c openCall) bool { return !c.ended() && !c.Late })
 	if !awaitsBatch && !running {
 		if err := r.recordEnded(ctx); err != nil {
@@ -199,8 +202,7 @@ func (r *run) afterBatch(ctx context.Context) error {
 	}
 	r.store.Batched = true
 	for _, use := range r.event.Batch {
-		began := slices.ContainsFunc(r.store.Open, func(c openCall) bool { return c.Call.ID == use.ID })
-		c := r.find(use.call())
+		c, began := r.find(use.call())
 		if c == nil {
 			continue
 		}
@@ -219,12 +221,12 @@ func (r *run) afterBatch(ctx context.Context) error {
 	return nil
 }
 
-// find returns the open call that an event is about, which is new if we were not
-// told of its start. It returns nil for a call that is in the journal already.
-func (r *run) find(call llm.Call) *openCall {
+// find returns the open call that an event is about, and whether it was open before.
+// It returns nil for a call that is in the journal already.
+func (r *run) find(call llm.Call) (c *openCall, began bool) {
 	s := r.store
 	if call.ID != "" && slices.Contains(s.Recorded, call.ID) {
-		return nil
+		return nil, false
 	}
 	sum := digest.Call(call.Name, call.Args, nil)
 	matches := func(c openCall) bool {
@@ -236,11 +238,11 @@ func (r *run) find(call llm.Call) *openCall {
 	// Of calls that look alike, an older one is likelier to have been refused.
 	for i, c := range slices.Backward(s.Open) {
 		if matches(c) {
-			return &s.Open[i]
+			return &s.Open[i], true
 		}
 	}
 	s.Open = append(s.Open, openCall{Call: call, Began: time.Now()})
-	return &s.Open[len(s.Open)-1]
+	return &s.Open[len(s.Open)-1], false
 }
 
 // recordEnded makes a step of the calls that have ended.

@@ -72,6 +72,21 @@ func TestClaudeCodeWithoutBatches(t *testing.T) {
 	}), "..nnnhd")
 }
 
+func TestResultsAloneAreEnoughToSeeALoop(t *testing.T) {
+	eachClient(t, func(t *testing.T, client string) {
+		a := newAgent(t, client)
+		want(t, "the loop", marks(6, func() outcome { return a.after(a.named(shell("make", "no rule"))) }), "..nnnh")
+	})
+}
+
+func TestCallsMayShareAnID(t *testing.T) {
+	for _, client := range []string{claude, codex} {
+		a := newAgent(t, client)
+		u := a.named(shell("make", "no rule"))
+		want(t, client, marks(6, func() outcome { return a.before(u).and(a.after(u)) }), "..nnnh")
+	}
+}
+
 func TestCallsThatOnlyTheBatchShowsCanLoop(t *testing.T) {
 	a := newAgent(t, claude)
 	want(t, "the loop", marks(6, func() outcome {
@@ -211,6 +226,14 @@ func TestACheckRunsAtTheTopOfTheProject(t *testing.T) {
 	a.common["cwd"] = filepath.Join(a.cwd, "sub")
 	a.hook.Checks = []string{"cat sub/file"}
 	want(t, "the stop", a.stop("Done."), outcome{})
+}
+
+func TestACheckWithoutItsFolderIsAFaultAndNoNudge(t *testing.T) {
+	a := newAgent(t, codex)
+	a.hook.Checks, a.hook.Dir = []string{"true"}, filepath.Join(a.cwd, "gone")
+	if o := a.stop("Done."); o.nudged || !strings.Contains(o.shown, "gone is not a folder") {
+		t.Errorf("got %+v", o)
+	}
 }
 
 func TestAnOrdinaryAnswerIsNudgedOnlyOnRequest(t *testing.T) {

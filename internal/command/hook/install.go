@@ -37,14 +37,23 @@ func (c *Client) SettingsFile(project bool) (string, error) {
 	return filepath.Join(home, c.folder, c.file), err
 }
 
+// IsUsers reports whether path leads to the user's own settings, as those of a
+// project in the home folder do.
+func (c *Client) IsUsers(path string) bool {
+	users, _ := c.SettingsFile(false)
+	// A path whose links lead in a circle comes out empty, and is refused when it is opened.
+	users, _ = followLinks(users)
+	path, _ = followLinks(path)
+	return path == users
+}
+
 // projectFolder returns the nearest folder, from dir upwards, that has project
 // settings of the client, or else dir. A client that is started in a subfolder
 // still finds them, and a check in them is meant for the top of the project.
 func (c *Client) projectFolder(dir string) string {
-	users, _ := c.SettingsFile(false)
 	for at := dir; at != filepath.Dir(at); at = filepath.Dir(at) {
 		path := filepath.Join(at, c.folder, c.file)
-		if _, err := os.Stat(path); err == nil && path != users {
+		if _, err := os.Stat(path); err == nil && !c.IsUsers(path) {
 			return at
 		}
 	}

@@ -244,6 +244,11 @@ func (r *run) stop(ctx context.Context) error {
 	if err != nil || pending.Kind != fsm.EffectRequest {
 		return err
 	}
+	if len(pending.Checks) > 0 {
+		if err := foreign.CheckDir(r.hook.Dir); err != nil {
+			return err
+		}
+	}
 	// Checks can take minutes, for which no other event should wait.
 	checks := foreign.RunChecks(ctx, cmp.Or(r.hook.Dir, r.store.Dir), pending.Checks, reply)
 	if ctx.Err() != nil {

@@ -5,6 +5,8 @@ package foreign
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"os"
 
 	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/base/proc"
@@ -34,6 +36,15 @@ func HasSafetyRule(p guards.Policy) bool {
 		}
 	}
 	return len(p.Rules) > 0 || p.Workflow.Start != ""
+}
+
+// CheckDir refuses a folder in which no check could start, since the model would be
+// blamed for that. An empty dir stands for a default.
+func CheckDir(dir string) error {
+	if info, err := os.Stat(dir); dir != "" && (err != nil || !info.IsDir()) {
+		return fmt.Errorf("checks cannot run: %s is not a folder", dir)
+	}
+	return nil
 }
 
 // RunChecks runs shell commands in dir, and returns their outcomes for the reply's
