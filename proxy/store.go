@@ -12,6 +12,8 @@ import (
 
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/fsm/journal"
+	"github.com/agentfsm/agentfsm/internal/base/filelock"
+	"github.com/agentfsm/agentfsm/internal/driver/journalfile"
 	"github.com/agentfsm/agentfsm/proxy/internal/track"
 )
 
@@ -23,7 +25,8 @@ import (
 type Store func(id string) (fsm.Journal, error)
 
 // Folder returns a store that keeps each journal in a file of dir, and makes dir if
-// need be. Several proxies can share it.
+// need be. Several proxies can share it. Its records outlive the process, but a power
+// cut can take the latest.
 func Folder(dir string) (Store, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, fmt.Errorf("there is no folder for journals: %w", err)
@@ -33,9 +36,9 @@ func Folder(dir string) (Store, error) {
 			return nil, fmt.Errorf("%q is no journal's id", id)
 		}
 		if strings.HasPrefix(id, track.LinkPrefix) {
-			return linkFile{path: filepath.Join(dir, ".links", id)}, nil
+			return linkFile{path: filepath.Join(dir, journalfile.LinkFolder, id)}, nil
 		}
-		return &lazyFile{path: filepath.Join(dir, id+".jsonl")}, nil
+		return &lazyFile{path: journalfile.Path(dir, id)}, nil
 	}, nil
 }
 
@@ -50,7 +53,8 @@ func (childless) Child(context.Context, int, int) (fsm.Journal, error) {
 type lazyFile struct {
 	childless
 	path string
-	file *journal.File
+	file *os.File
+	end  journalfile.Cursor
 }
 
 func (f *lazyFile) Records(context.Context) ([]fsm.Record, error) {
@@ -67,31 +71,37 @@ func (f *lazyFile) Records(context.Context) ([]fsm.Record, error) {
 	return records, errors.Join(err, file.Close())
 }
 
+// Append does not wait for the disk, which would cost more than all else that a
+// request does. No call is ever run from this journal, so a power cut repeats none.
 func (f *lazyFile) Append(ctx context.Context, rec fsm.Record) error {
 	if f.file == nil {
-		file, err := f.open(rec.Seq == 1)
-		if err != nil {
+		if err := f.open(ctx, rec.Seq == 1); err != nil {
 			return err
 		}
-		f.file = file
 	}
-	return f.file.Append(ctx, rec)
+	return f.end.Append(f.file, f.path, rec, false)
 }
 
 // open waits a little for the lock. A check that is just being started holds every
 // lock of this process, and a listing of runs takes each one for a moment.
-func (f *lazyFile) open(isNew bool) (*journal.File, error) {
-	open := journal.Open
+func (f *lazyFile) open(ctx context.Context, isNew bool) error {
+	flag := os.O_RDWR
 	if isNew {
-		open = journal.Create
+		flag |= os.O_CREATE | os.O_EXCL
 	}
-	for wait := time.Millisecond; ; wait *= 2 {
-		file, err := open(f.path)
-		if isNew || !errors.Is(err, journal.ErrLocked) || wait > time.Second/2 {
-			return file, err
-		}
-		time.Sleep(wait)
+	file, err := os.OpenFile(f.path, flag, 0o600)
+	if err != nil {
+		return err
 	}
+	err = filelock.Wait(ctx, file, time.Second)
+	if err == nil {
+		_, err = f.end.Read(file, nil)
+	}
+	if err != nil {
+		return errors.Join(fmt.Errorf("%s: %w", f.path, err), file.Close())
+	}
+	f.file = file
+	return nil
 }
 
 func (f *lazyFile) Close() error {

@@ -157,6 +157,9 @@ func prune(cmd *cobra.Command, before time.Time, dryRun bool) error {
 		removed++
 		fmt.Fprintln(cmd.OutOrStdout(), text.Line(run.ID))
 	}
+	if folder, err := journalfile.StateFolder(); err == nil && !dryRun {
+		journalfile.RemoveOrphans(folder)
+	}
 	verb := "Deleted"
 	if dryRun {
 		verb = "Would delete"

@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -13,6 +12,7 @@ import (
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/base/text"
+	"github.com/agentfsm/agentfsm/internal/driver/journalfile"
 	"github.com/agentfsm/agentfsm/proxy"
 )
 
@@ -96,7 +96,7 @@ func (s *wrapSummary) print(cmd *cobra.Command) {
 	path := s.journals
 	if len(s.runs) == 1 {
 		for id := range s.runs {
-			path = filepath.Join(s.journals, id+".jsonl")
+			path = journalfile.Path(s.journals, id)
 		}
 	}
 	fmt.Fprintln(w, "to see it: agentfsm view", text.Line(ShellQuote(path)))

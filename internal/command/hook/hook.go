@@ -93,7 +93,7 @@ func (h *Hook) drive(ctx context.Context, ev *event, k kind, c *config.Config, w
 	id := h.runID(ev.Session, ev.Agent)
 	// Claude Code also reports the end of helpers of its own, which made no call.
 	needsRun := k == compaction || k == sessionEnd || k == beforeStop && ev.Agent != ""
-	if needsRun && !hasJournal(folder, id) {
+	if needsRun && !journalfile.Exists(folder, id) {
 		return answer{}, nil
 	}
 
@@ -113,7 +113,7 @@ func (h *Hook) drive(ctx context.Context, ev *event, k kind, c *config.Config, w
 		err = r.locked(ctx, r.forget)
 	case sessionEnd:
 		err = r.locked(ctx, r.end)
-		removeOrphans(folder)
+		journalfile.RemoveOrphans(folder)
 	}
 	return r.answer, err
 }

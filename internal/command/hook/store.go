@@ -30,7 +30,6 @@ import (
 // An event reads only the state and the entry that it needs, so its cost does not
 // grow with the run. Both can be lost: the machine is then built from the journal
 // again, and the model has to read a file once more before it writes it.
-const sideFolder = journalfile.HookFolder
 
 // lockWait is well below the time after which a client gives up on a hook, and
 // lets the call run unjudged.
@@ -84,16 +83,9 @@ type store struct {
 	unsaved     bytes.Buffer
 }
 
-func journalPath(folder, id string) string { return filepath.Join(folder, id+".jsonl") }
-
-func hasJournal(folder, id string) bool {
-	_, err := os.Stat(journalPath(folder, id))
-	return !errors.Is(err, fs.ErrNotExist)
-}
-
 // openStore waits for the run's lock. The caller closes the store.
 func openStore(ctx context.Context, folder, id string) (*store, error) {
-	s := &store{journalPath: journalPath(folder, id), side: filepath.Join(folder, sideFolder, id)}
+	s := &store{journalPath: journalfile.Path(folder, id), side: filepath.Join(folder, journalfile.HookFolder, id)}
 	err := os.MkdirAll(s.side, 0o700)
 	if err != nil {
 		return nil, err
@@ -102,13 +94,7 @@ func openStore(ctx context.Context, folder, id string) (*store, error) {
 	if err != nil {
 		return nil, err
 	}
-	deadline := time.Now().Add(lockWait)
-	err = filelock.Try(s.state)
-	for pause := time.Millisecond; errors.Is(err, filelock.ErrHeld) && ctx.Err() == nil && time.Now().Before(deadline); pause = min(2*pause, 16*time.Millisecond) {
-		time.Sleep(pause)
-		err = filelock.Try(s.state)
-	}
-	if err != nil {
+	if err := filelock.Wait(ctx, s.state, lockWait); err != nil {
 		s.close()
 		return nil, fmt.Errorf("%s: %w", s.state.Name(), err)
 	}
@@ -203,19 +189,4 @@ func (s *store) Records(ctx context.Context) ([]fsm.Record, error) {
 // Child implements [fsm.Journal].
 func (s *store) Child(context.Context, int, int) (fsm.Journal, error) {
 	return nil, errors.New("a client does not say which call a sub-agent belongs to")
-}
-
-// removeOrphans removes the side folders of journals that have been deleted. It
-// spares new ones, whose journals may be about to be written.
-func removeOrphans(folder string) {
-	entries, _ := os.ReadDir(filepath.Join(folder, sideFolder)) // what stays is removed next time
-	for _, entry := range entries {
-		if hasJournal(folder, entry.Name()) {
-			continue
-		}
-		info, err := entry.Info()
-		if err == nil && time.Since(info.ModTime()) > time.Hour {
-			_ = os.RemoveAll(filepath.Join(folder, sideFolder, entry.Name()))
-		}
-	}
 }

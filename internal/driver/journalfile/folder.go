@@ -7,9 +7,6 @@ import (
 	"runtime"
 )
 
-// HookFolder lies among journals, and holds what hooks keep between two events.
-const HookFolder = ".hooks"
-
 // StateFolder returns where journals go by default, and makes it if need be.
 func StateFolder() (string, error) {
 	base := os.Getenv("XDG_STATE_HOME")

@@ -1,0 +1,46 @@
+package journalfile
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+)
+
+// These folders lie among journals, and hold none.
+const (
+	// HookFolder has a folder for each run, with what hooks keep between two events.
+	HookFolder = ".hooks"
+	// LinkFolder has the files by which the proxy finds runs. Each holds a run's id.
+	LinkFolder = ".links"
+)
+
+// Path returns where the proxy and the hooks keep a run's journal.
+func Path(folder, id string) string { return filepath.Join(folder, id+".jsonl") }
+
+// Exists reports whether a run may have a journal at its [Path].
+func Exists(folder, id string) bool {
+	_, err := os.Stat(Path(folder, id))
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
+// RemoveOrphans removes what the hooks and the proxy keep for runs whose journals have
+// been deleted. It spares what is new, since a journal may be about to be written.
+// What it cannot remove stays for the next time.
+func RemoveOrphans(folder string) {
+	for _, side := range []string{HookFolder, LinkFolder} {
+		entries, _ := os.ReadDir(filepath.Join(folder, side))
+		for _, entry := range entries {
+			path := filepath.Join(folder, side, entry.Name())
+			info, err := entry.Info()
+			id := []byte(entry.Name())
+			if err == nil && side == LinkFolder {
+				id, err = os.ReadFile(path)
+			}
+			if err == nil && time.Since(info.ModTime()) > time.Hour && !Exists(folder, string(id)) {
+				_ = os.RemoveAll(path)
+			}
+		}
+	}
+}
