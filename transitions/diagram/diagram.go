@@ -1,5 +1,5 @@
 // Package diagram draws the table of transitions as Mermaid, as Graphviz DOT, or
-// as a finished SVG picture. It draws the [Phases] of a workflow in the same ways.
+// as a finished SVG picture.
 //
 // Guards are named in brackets on the edges before which they are asked. With
 // counts, an edge is the thicker the more often it was taken, one that was never
@@ -11,11 +11,9 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
-	"strings"
 
-	"github.com/agentfsm/agentfsm/internal/base/text"
+	"github.com/agentfsm/agentfsm/internal/drawing"
 	"github.com/agentfsm/agentfsm/states"
 	"github.com/agentfsm/agentfsm/transitions"
 )
@@ -42,65 +40,8 @@ type Verdict struct {
 // arrow is one transition with all that the formats say about it.
 type arrow struct {
 	transitions.Transition
-	when   string
-	label  []line
-	width  float64
-	unused bool
-	marked bool // by a verdict
-}
-
-// line is a line of a label. Names are kept apart from our own punctuation, so
-// that a format can escape them alone.
-type line struct {
-	kind   lineKind
-	format string
-	names  []string
-}
-
-type lineKind string
-
-const (
-	edgeLine    lineKind = "name"
-	guardLine   lineKind = "guards"
-	verdictLine lineKind = "verdict"
-)
-
-func (l line) text(escape func(string) string) string {
-	s := l.format
-	var b strings.Builder
-	for _, name := range l.names {
-		before, after, _ := strings.Cut(s, "{}")
-		b.WriteString(before + escape(name))
-		s = after
-	}
-	return b.String() + s
-}
-
-func (l line) String() string { return l.text(func(name string) string { return name }) }
-
-// The colours of the light theme. Those of edges also read on a dark page.
-const (
-	edgeColour    = "#6e7781"
-	unusedColour  = "#b6bec7"
-	verdictColour = "#b35900"
-	inkColour     = "#1f2328"
-	mutedColour   = "#59636e"
-)
-
-// weigh makes an arrow the thicker the nearer its count is to the highest one.
-func (a *arrow) weigh(count, most int) {
-	a.unused = count == 0
-	a.width = math.Round(10+30*math.Sqrt(float64(count)/float64(most))) / 10
-}
-
-func (a arrow) colour() string {
-	switch {
-	case a.marked:
-		return verdictColour
-	case a.unused:
-		return unusedColour
-	}
-	return edgeColour
+	drawing.Arrow
+	when string
 }
 
 // arrows returns an arrow for each state that each row leaves, in the table's order.
@@ -112,20 +53,22 @@ func (d Diagram) arrows() []arrow {
 	var all []arrow
 	for _, row := range transitions.Table() {
 		for i, from := range row.From {
-			a := arrow{Transition: transitions.Transition{Edge: row.Edge, From: from, To: row.To}, when: row.When, width: 1.3}
+			a := arrow{Transition: transitions.Transition{Edge: row.Edge, From: from, To: row.To}, when: row.When}
+			a.Width = 1.3
 			name := string(row.Edge)
 			if d.Counts != nil {
 				n := max(d.Counts[a.Transition], 0)
 				name += fmt.Sprintf(" ×%d", n)
-				a.weigh(n, most)
+				a.Weigh(n, most)
 			}
-			a.label = []line{{kind: edgeLine, format: name}}
+			a.Label = []drawing.Line{{Kind: drawing.EdgeLine, Format: name}}
 			// A row's guards are asked in the first of its states.
 			if i == 0 && row.Hook != "" {
-				a.label = append(a.label, guardLines(d.Guards[row.Hook])...)
+				a.Label = append(a.Label, guardLines(d.Guards[row.Hook])...)
 			}
 			verdicts := d.verdictLines(a.Transition)
-			a.label, a.marked = append(a.label, verdicts...), len(verdicts) > 0
+			a.Label = append(a.Label, verdicts...)
+			a.Marked = len(verdicts) > 0
 			all = append(all, a)
 		}
 	}
@@ -140,63 +83,52 @@ func joinLoops(arrows []arrow) (joined []arrow) {
 			joined = append(joined, a)
 			continue
 		}
-		loop := &joined[i]
-		loop.label, loop.width = append(loop.label, a.label...), max(loop.width, a.width)
-		loop.unused, loop.marked = loop.unused && a.unused, loop.marked || a.marked
+		joined[i].Join(a.Arrow)
 	}
 	return joined
 }
 
-const (
-	longestName = 32 // characters
-	wrapAt      = 28 // bytes of a list of guards
-)
+const wrapAt = 28 // bytes of a list of guards
 
-func shortName(name string) string { return shorten(name, longestName) }
-
-// shorten also drops what XML cannot hold.
-func shorten(s string, limit int) string {
-	return strings.NewReplacer("\ufffe", "\ufffd", "\uffff", "\ufffd").Replace(text.Brief(s, limit))
-}
-
-func guardLines(names []string) []line {
-	var lines []line
+func guardLines(names []string) []drawing.Line {
+	var lines []drawing.Line
 	for i, name := range names {
-		name = shortName(name)
+		name = drawing.ShortName(name)
 		switch last := len(lines) - 1; {
 		case i == 0:
-			lines = append(lines, line{guardLine, "[", nil})
+			lines = append(lines, drawing.Line{Kind: drawing.GuardLine, Format: "["})
 		case len(lines[last].String())+len(name) > wrapAt:
-			lines[last].format += ","
-			lines = append(lines, line{kind: guardLine})
+			lines[last].Format += ","
+			lines = append(lines, drawing.Line{Kind: drawing.GuardLine})
 		default:
-			lines[last].format += ", "
+			lines[last].Format += ", "
 		}
 		l := &lines[len(lines)-1]
-		l.format, l.names = l.format+"{}", append(l.names, name)
+		l.Format += "{}"
+		l.Names = append(l.Names, name)
 		if i == len(names)-1 {
-			l.format += "]"
+			l.Format += "]"
 		}
 	}
 	return lines
 }
 
-func (d Diagram) verdictLines(t transitions.Transition) []line {
+func (d Diagram) verdictLines(t transitions.Transition) []drawing.Line {
 	counts := map[Verdict]int{}
 	for v, n := range d.Verdicts {
 		if edge, from := v.place(); edge == t.Edge && from == t.From && n > 0 {
 			counts[Verdict{Guard: v.Guard, Action: v.Action}] += n
 		}
 	}
-	var lines []line
+	var lines []drawing.Line
 	for _, v := range slices.SortedFunc(maps.Keys(counts), func(a, b Verdict) int {
 		return cmp.Or(cmp.Compare(a.Guard, b.Guard), cmp.Compare(a.Action, b.Action))
 	}) {
-		format, names := "▲ {} {}", []string{shortName(v.Guard), shortName(v.Action)}
+		format, names := "▲ {} {}", []string{drawing.ShortName(v.Guard), drawing.ShortName(v.Action)}
 		if v.Guard == v.Action {
 			format, names = "▲ {}", names[:1]
 		}
-		lines = append(lines, line{verdictLine, format + fmt.Sprintf(" ×%d", counts[v]), names})
+		lines = append(lines, drawing.Line{Kind: drawing.VerdictLine, Format: format + fmt.Sprintf(" ×%d", counts[v]), Names: names})
 	}
 	return lines
 }

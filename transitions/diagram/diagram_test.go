@@ -15,6 +15,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/agentfsm/agentfsm/internal/command/viewer/browsertest"
+	"github.com/agentfsm/agentfsm/internal/drawing"
 	"github.com/agentfsm/agentfsm/transitions"
 )
 
@@ -81,7 +82,7 @@ func TestVerdictsStandOnTheirEdges(t *testing.T) {
 	} {
 		got := ""
 		for _, a := range (Diagram{Verdicts: map[Verdict]int{v: 1}}).arrows() {
-			if a.marked {
+			if a.Marked {
 				got += fmt.Sprint(a.Edge, " ", a.From)
 			}
 		}
@@ -99,10 +100,10 @@ func TestEveryArrowJoinsItsStatesAndNothingOverlaps(t *testing.T) {
 		}
 		parts := map[string]image.Rectangle{}
 		for s, b := range l.boxes {
-			parts[string(s)] = image.Rect(b.x, b.top, b.x+boxWidth, b.bottom)
+			parts[string(s)] = image.Rect(b.X, b.Top, b.X+drawing.BoxWidth, b.Bottom)
 		}
 		for _, p := range l.arrows {
-			from, to := image.Pt(p.from.x, p.from.y), image.Pt(p.to.x, p.to.y)
+			from, to := image.Pt(p.from.X, p.from.Y), image.Pt(p.to.X, p.to.Y)
 			if !from.In(parts[string(p.From)].Inset(-1)) || !to.In(parts[string(p.To)].Inset(-1)) {
 				t.Errorf("%s: %v does not join its states", name, p.Transition)
 			}
@@ -112,7 +113,7 @@ func TestEveryArrowJoinsItsStatesAndNothingOverlaps(t *testing.T) {
 			}
 			stroke.Max = stroke.Max.Add(image.Pt(max(1-stroke.Dx(), 0), max(1-stroke.Dy(), 0)))
 			parts[fmt.Sprint("line ", p.Transition)] = stroke
-			parts[fmt.Sprint("label ", p.Transition)] = image.Rect(0, 0, p.size().x, p.size().y).Add(image.Pt(p.corner.x, p.corner.y))
+			parts[fmt.Sprint("label ", p.Transition)] = image.Rect(0, 0, p.Label.Size().X, p.Label.Size().Y).Add(image.Pt(p.corner.X, p.corner.Y))
 		}
 		for a, first := range parts {
 			if !first.In(image.Rect(0, 0, l.width, l.height)) {
@@ -149,29 +150,58 @@ func svgText(t *testing.T, svg string) string {
 	return said
 }
 
-// checkText wants every edge and guard of d in what was rendered.
-func checkText(t *testing.T, name string, d Diagram, rendered string) {
+// A picture is a drawing, with the texts that it must show.
+type picture struct {
+	drawn interface {
+		Mermaid() string
+		DOT() string
+		SVG() string
+	}
+	texts []string
+}
+
+// pictures has a workflow beside the samples, so that one start of each renderer serves both.
+func pictures() map[string]picture {
+	workflow := drawing.Phases{Counted: true}
+	texts := []string{"▲ denied ×3", "on failure ×0"}
+	for i, name := range hostileNames {
+		workflow.Phases = append(workflow.Phases, drawing.Phase{Name: name, Notes: []string{"tools: " + name}, Denied: 3})
+		workflow.Moves = append(workflow.Moves,
+			drawing.Move{From: i, To: i + 1, Label: "after " + name, Count: 7}, drawing.Move{From: i, To: i / 2, Label: "on failure"})
+		texts = append(texts, name+"tools: "+name, "after "+name+" ×7")
+	}
+	workflow.Phases = append(workflow.Phases, drawing.Phase{Name: "DONE", End: true})
+	all := map[string]picture{"workflow": {workflow, append(texts, "DONE")}}
+	for name, d := range samples() {
+		p := picture{drawn: d}
+		for _, a := range d.arrows() {
+			for _, l := range a.Label {
+				p.texts = append(p.texts, l.String())
+			}
+		}
+		if strings.HasPrefix(name, "hostile") {
+			p.texts = append(p.texts, hostileNames...)
+		}
+		all[name] = p
+	}
+	return all
+}
+
+func (p picture) check(t *testing.T, name, rendered string) {
 	t.Helper()
 	// Renderers wrap lines at spaces.
 	squeeze := func(s string) string { return strings.Join(strings.Fields(s), "") }
 	rendered = squeeze(rendered)
-	for _, a := range d.arrows() {
-		for _, l := range a.label {
-			if !strings.Contains(rendered, squeeze(l.String())) {
-				t.Errorf("%s: %q is not shown", name, l)
-			}
-		}
-	}
-	for _, guard := range hostileNames {
-		if strings.HasPrefix(name, "hostile") && !strings.Contains(rendered, squeeze(guard)) {
-			t.Errorf("%s: the guard %q is not shown", name, guard)
+	for _, text := range p.texts {
+		if !strings.Contains(rendered, squeeze(text)) {
+			t.Errorf("%s: %q is not shown", name, text)
 		}
 	}
 }
 
 func TestSVGShowsNamesAsText(t *testing.T) {
-	for name, d := range samples() {
-		checkText(t, name, d, svgText(t, d.SVG()))
+	for name, p := range pictures() {
+		p.check(t, name, svgText(t, p.drawn.SVG()))
 	}
 }
 
@@ -179,31 +209,31 @@ func TestGraphvizShowsNamesAsText(t *testing.T) {
 	if _, err := exec.LookPath("dot"); err != nil {
 		t.Skip("Graphviz's dot is not installed")
 	}
-	for name, d := range samples() {
+	for name, p := range pictures() {
 		var complaints strings.Builder
 		dot := exec.CommandContext(t.Context(), "dot", "-Tsvg")
-		dot.Stdin, dot.Stderr = strings.NewReader(d.DOT()), &complaints
+		dot.Stdin, dot.Stderr = strings.NewReader(p.drawn.DOT()), &complaints
 		svg, err := dot.Output()
 		if err != nil {
 			t.Fatalf("%s: %v: %s", name, err, &complaints)
 		}
-		checkText(t, name, d, svgText(t, string(svg)))
+		p.check(t, name, svgText(t, string(svg)))
 	}
 }
 
 func TestMermaidShowsNamesAsText(t *testing.T) {
 	dir := t.TempDir()
-	for name, d := range samples() {
-		if err := os.WriteFile(filepath.Join(dir, name+".mmd"), []byte(d.Mermaid()), 0o644); err != nil {
+	for name, p := range pictures() {
+		if err := os.WriteFile(filepath.Join(dir, name+".mmd"), []byte(p.drawn.Mermaid()), 0o644); err != nil {
 			t.Fatal(err)
 		}
 	}
 	browsertest.Run(t, "testdata/mermaid.mjs", dir)
-	for name, d := range samples() {
+	for name, p := range pictures() {
 		rendered, err := os.ReadFile(filepath.Join(dir, name+".mmd.txt"))
 		if err != nil {
 			t.Fatal(err)
 		}
-		checkText(t, name, d, string(rendered))
+		p.check(t, name, string(rendered))
 	}
 }

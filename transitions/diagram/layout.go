@@ -3,6 +3,7 @@ package diagram
 import (
 	"slices"
 
+	"github.com/agentfsm/agentfsm/internal/drawing"
 	"github.com/agentfsm/agentfsm/states"
 	"github.com/agentfsm/agentfsm/transitions"
 )
@@ -11,30 +12,20 @@ import (
 // call stand in the middle, and the ends on the right. Each arrow has a lane of
 // its own, as high and wide as its label needs, so that nothing can overlap.
 const (
-	margin     = 12
-	boxWidth   = 60
-	boxReach   = 18 // of a box, above its first lane and below its last
-	inset      = 14 // of a label, from the box beside it
-	lineHeight = 15
-	charWidth  = 7.3 // of a monospaced font of 12 pixels
 	loopReach  = 26
 	loopHeight = 16
 )
 
-type point struct{ x, y int }
-
-type box struct{ x, top, bottom int }
-
 // placed is an arrow in the picture.
 type placed struct {
 	arrow
-	from, to point
-	corner   point // the label's top left
+	from, to drawing.Point
+	corner   drawing.Point // the label's top left
 }
 
 type layout struct {
 	width, height int
-	boxes         map[states.State]box
+	boxes         map[states.State]drawing.Box
 	arrows        []placed
 }
 
@@ -73,25 +64,11 @@ func (a arrow) columns() (first, last int) {
 	return min(column(a.From), column(a.To)), max(column(a.From), column(a.To))
 }
 
-func (a arrow) size() point {
-	widest := 0
-	for _, l := range a.label {
-		cells := 0
-		for _, r := range l.String() {
-			if cells++; r >= 0x1100 { // from here on, a character may be twice as wide
-				cells++
-			}
-		}
-		widest = max(widest, cells)
-	}
-	return point{int(float64(widest)*charWidth) + 1, len(a.label) * lineHeight}
-}
-
 func arrange(arrows []arrow) layout {
 	slices.SortStableFunc(arrows, func(a, b arrow) int { return a.lane() - b.lane() })
 	xs := columnPositions(arrows)
-	l := layout{width: xs[right] + boxWidth + margin, boxes: map[states.State]box{}}
-	y := 2 * margin
+	l := layout{width: xs[right] + drawing.BoxWidth + drawing.Margin, boxes: map[states.State]drawing.Box{}}
+	y := 2 * drawing.Margin
 	for len(arrows) > 0 {
 		n := 1
 		for n < len(arrows) && arrows[n].lane() == arrows[0].lane() && (column(arrows[0].From) == middle || column(arrows[0].To) == middle) {
@@ -101,10 +78,10 @@ func arrange(arrows []arrow) layout {
 	}
 	for i := range l.arrows {
 		if p := &l.arrows[i]; p.downwards() {
-			p.from.y, p.to.y = l.boxes[p.From].bottom, l.boxes[p.To].top
+			p.from.Y, p.to.Y = l.boxes[p.From].Bottom, l.boxes[p.To].Top
 		}
 	}
-	l.height = l.boxes[states.Wait].bottom + margin
+	l.height = l.boxes[states.Wait].Bottom + drawing.Margin
 	return l
 }
 
@@ -114,41 +91,41 @@ func (a arrow) downwards() bool { return column(a.From) == middle && column(a.To
 func columnPositions(arrows []arrow) [3]int {
 	gaps, across := [2]int{90, 90}, 0
 	for _, a := range arrows {
-		need := a.size().x + 2*inset
+		need := a.Label.Size().X + 2*drawing.Inset
 		switch first, last := a.columns(); {
 		case a.downwards():
-			gaps[middle] = max(gaps[middle], need-boxWidth/2)
+			gaps[middle] = max(gaps[middle], need-drawing.BoxWidth/2)
 		case last-first == 1:
 			gaps[first] = max(gaps[first], need)
 		default:
 			across = max(across, need+loopReach)
 		}
 	}
-	x := margin + boxWidth + gaps[left]
-	return [3]int{margin, x, max(x+boxWidth+gaps[middle], margin+boxWidth+across)}
+	x := drawing.Margin + drawing.BoxWidth + gaps[left]
+	return [3]int{drawing.Margin, x, max(x+drawing.BoxWidth+gaps[middle], drawing.Margin+drawing.BoxWidth+across)}
 }
 
 // addLane places arrows that share a lane below top, and returns where the next begins.
 func (l *layout) addLane(arrows []arrow, xs [3]int, top int) int {
 	height := 0
 	for _, a := range arrows {
-		height = max(height, a.size().y)
+		height = max(height, a.Label.Size().Y)
 	}
 	y := top + height + 6
 	for _, a := range arrows {
 		first, last := a.columns()
-		start := xs[first] + boxWidth
-		p := placed{a, point{start, y}, point{xs[last], y}, point{start + inset, y - 6 - a.size().y}}
+		start := xs[first] + drawing.BoxWidth
+		p := placed{a, drawing.Point{X: start, Y: y}, drawing.Point{X: xs[last], Y: y}, drawing.Point{X: start + drawing.Inset, Y: y - 6 - a.Label.Size().Y}}
 		switch {
 		case a.downwards():
-			x := xs[middle] + boxWidth/2
-			p.from.x, p.to.x, p.corner = x, x, point{x + inset, top + boxReach - 2}
+			x := xs[middle] + drawing.BoxWidth/2
+			p.from.X, p.to.X, p.corner = x, x, drawing.Point{X: x + drawing.Inset, Y: top + drawing.BoxReach - 2}
 			l.arrows = append(l.arrows, p)
-			return y + boxReach
+			return y + drawing.BoxReach
 		case a.From == a.To:
 			mid := top + height/2 + 8
-			p.from, p.to = point{start, mid - loopHeight/2}, point{start, mid + loopHeight/2}
-			p.corner = point{start + loopReach + 6, top + 8}
+			p.from, p.to = drawing.Point{X: start, Y: mid - loopHeight/2}, drawing.Point{X: start, Y: mid + loopHeight/2}
+			p.corner = drawing.Point{X: start + loopReach + 6, Y: top + 8}
 		case column(a.From) > column(a.To):
 			p.from, p.to = p.to, p.from
 		}
@@ -159,7 +136,7 @@ func (l *layout) addLane(arrows []arrow, xs [3]int, top int) int {
 	if a := arrows[0]; a.From == a.To {
 		return y + 8
 	} else if a.From == states.Done || a.From == states.Tool || a.Edge == transitions.Prompt {
-		return y + boxReach + 6 // to clear the box that ends here
+		return y + drawing.BoxReach + 6 // to clear the box that ends here
 	}
 	return y + 12
 }
@@ -168,8 +145,8 @@ func (l *layout) addLane(arrows []arrow, xs [3]int, top int) int {
 func (l *layout) stretch(s states.State, xs [3]int, y int) {
 	b, ok := l.boxes[s]
 	if !ok {
-		b = box{x: xs[column(s)], top: y - boxReach}
+		b = drawing.Box{X: xs[column(s)], Top: y - drawing.BoxReach}
 	}
-	b.bottom = y + boxReach
+	b.Bottom = y + drawing.BoxReach
 	l.boxes[s] = b
 }

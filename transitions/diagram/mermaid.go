@@ -3,7 +3,6 @@ package diagram
 import (
 	"fmt"
 	"strings"
-	"unicode"
 
 	"github.com/agentfsm/agentfsm/states"
 )
@@ -17,7 +16,7 @@ func (d Diagram) Mermaid() string {
 	if d.Counts == nil && len(d.Verdicts) == 0 {
 		fmt.Fprintf(&b, "stateDiagram-v2\n    [*] --> %s\n", states.Wait)
 		for _, a := range arrows {
-			fmt.Fprintf(&b, "    %s --> %s: %s\n", a.From, a.To, mermaidLabel(a))
+			fmt.Fprintf(&b, "    %s --> %s: %s\n", a.From, a.To, a.Label.Mermaid())
 		}
 		return b.String()
 	}
@@ -26,47 +25,11 @@ func (d Diagram) Mermaid() string {
 		fmt.Fprintf(&b, "    %s(%[1]s)\n", s)
 	}
 	for _, a := range arrows {
-		fmt.Fprintf(&b, "    %s -->|\"%s\"| %s\n", a.From, mermaidLabel(a), a.To)
+		fmt.Fprintf(&b, "    %s -->|\"%s\"| %s\n", a.From, a.Label.Mermaid(), a.To)
 	}
 	fmt.Fprintf(&b, "    start((\" \")) --> %s\n", states.Wait)
 	for i, a := range arrows {
-		b.WriteString(a.linkStyle(i))
-	}
-	return b.String()
-}
-
-// linkStyle returns the line that styles a flowchart's arrow with that number.
-func (a arrow) linkStyle(number int) string {
-	style := fmt.Sprintf("    linkStyle %d stroke:%s,stroke-width:%gpx", number, a.colour(), a.width)
-	if a.unused {
-		style += ",stroke-dasharray:4"
-	}
-	return style + "\n"
-}
-
-func mermaidLabel(a arrow) string {
-	lines := make([]string, len(a.label))
-	for i, l := range a.label {
-		lines[i] = l.text(mermaidEscape)
-	}
-	return strings.Join(lines, "<br>")
-}
-
-// mermaidEscape spells all but letters and digits as entities. Even a space is
-// unsafe: Mermaid obeys "direction LR" anywhere in a line. An underscore or a
-// hyphen between two words is no Markdown, and stays.
-func mermaidEscape(name string) string {
-	runes := []rune(name)
-	word := func(i int) bool {
-		return i >= 0 && i < len(runes) && (unicode.IsLetter(runes[i]) || unicode.IsDigit(runes[i]))
-	}
-	var b strings.Builder
-	for i, r := range runes {
-		if word(i) || (r == '_' || r == '-') && word(i-1) && word(i+1) {
-			b.WriteRune(r)
-		} else {
-			fmt.Fprintf(&b, "#%d;", r)
-		}
+		b.WriteString(a.LinkStyle(i))
 	}
 	return b.String()
 }

@@ -18,14 +18,14 @@ import (
 
 func init() { commands = append(commands, diagramCommand) }
 
-// A drawing is that of the states, or of a workflow's phases.
-type drawing interface {
+// A picture is that of the states, or of a workflow's phases.
+type picture interface {
 	Mermaid() string
 	DOT() string
 	SVG() string
 }
 
-var diagramFormats = map[string]func(drawing) string{"mermaid": drawing.Mermaid, "dot": drawing.DOT, "svg": drawing.SVG}
+var diagramFormats = map[string]func(picture) string{"mermaid": picture.Mermaid, "dot": picture.DOT, "svg": picture.SVG}
 
 // undrawnFormats are the endings of files that no viewer would open with text in them.
 var undrawnFormats = strings.Fields("png jpg jpeg gif webp avif heic bmp tif tiff ico svgz pdf eps ps emf wmf")
@@ -94,7 +94,7 @@ func (f *diagramFlags) run(cmd *cobra.Command, paths []string) error {
 	if err != nil {
 		return err
 	}
-	var d drawing = sum
+	var d picture = sum
 	if resolved.Workflow.Start != "" && !f.states {
 		d = phaseDiagram(resolved.Workflow, counts)
 	}

@@ -9,9 +9,9 @@ import (
 
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/guards"
+	"github.com/agentfsm/agentfsm/internal/drawing"
 	"github.com/agentfsm/agentfsm/states"
 	"github.com/agentfsm/agentfsm/transitions"
-	"github.com/agentfsm/agentfsm/transitions/diagram"
 )
 
 // A phaseMove is one way from a phase to another, or to DONE if to is empty.
@@ -74,18 +74,18 @@ func kindOfMove(hook transitions.Hook, checks []guards.Check) moveKind {
 }
 
 // phaseDiagram returns the drawing of a workflow that has been checked.
-func phaseDiagram(w guards.Workflow, counts phaseCounts) diagram.Phases {
+func phaseDiagram(w guards.Workflow, counts phaseCounts) drawing.Phases {
 	order := phaseOrder(w)
-	d := diagram.Phases{Counted: counts.moves != nil}
+	d := drawing.Phases{Counted: counts.moves != nil}
 	for i, name := range order {
 		p := w.Phases[name]
-		d.Phases = append(d.Phases, diagram.Phase{Name: name, Notes: phaseNotes(p), Denied: counts.denied[name]})
+		d.Phases = append(d.Phases, drawing.Phase{Name: name, Notes: phaseNotes(p), Denied: counts.denied[name]})
 		move := func(to string, by moveKind, label string) {
 			place := len(order)
 			if to != "" {
 				place = slices.Index(order, to)
 			}
-			d.Moves = append(d.Moves, diagram.Move{From: i, To: place, Label: label, Count: counts.moves[phaseMove{name, to, by}]})
+			d.Moves = append(d.Moves, drawing.Move{From: i, To: place, Label: label, Count: counts.moves[phaseMove{name, to, by}]})
 		}
 		move(p.Next, byAnswer, "answer")
 		toolsTo := map[string][]string{}
@@ -99,7 +99,7 @@ func phaseDiagram(w guards.Workflow, counts phaseCounts) diagram.Phases {
 			move(p.OnFail, byFailure, "on failure")
 		}
 	}
-	d.Phases = append(d.Phases, diagram.Phase{Name: string(states.Done), End: true})
+	d.Phases = append(d.Phases, drawing.Phase{Name: string(states.Done), End: true})
 	return d
 }
 

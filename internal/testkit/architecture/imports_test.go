@@ -30,7 +30,7 @@ func list(t *testing.T, args ...string) []string {
 // beneath it that are not listed, and what is not listed at all is rightmost.
 var layers = [][]string{
 	{"internal/base"},
-	{"llm", "states"},
+	{"llm", "states", "internal/drawing"},
 	{"transitions", "internal/wire"},
 	{"internal/provider"},
 	{"tools", "internal/core/ledger"},

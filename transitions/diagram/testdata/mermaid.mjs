@@ -12,7 +12,7 @@ await withPage(async (page) => {
       async (source) => {
         const { mermaid } = /** @type {any} */ (window);
         document.body.innerHTML = (await mermaid.render(`d${Date.now()}`, source)).svg;
-        return [...document.querySelectorAll(".edgeLabel")].map((label) => label.textContent).join("\n");
+        return [...document.querySelectorAll(".edgeLabel, .node")].map((label) => label.textContent).join("\n");
       },
       readFileSync(path, "utf8"),
     );

@@ -1,4 +1,4 @@
-package diagram
+package drawing
 
 import (
 	"encoding/xml"
@@ -69,9 +69,9 @@ func TestNoLabelOfAWorkflowMeetsAnotherOrALine(t *testing.T) {
 			if err := decoder.DecodeElement(&label, &start); err != nil {
 				t.Fatal(err)
 			}
-			area := image.Rect(label.X, label.Y-11, label.X+arrow{label: []line{{format: label.Text}}}.size().x, label.Y+3)
+			area := image.Rect(label.X, label.Y-11, label.X+Label{{Format: label.Text}}.Size().X, label.Y+3)
 			for _, other := range taken {
-				if area.Overlaps(other) || !area.In(image.Rect(0, 0, size.x, size.y)) {
+				if area.Overlaps(other) || !area.In(image.Rect(0, 0, size.X, size.Y)) {
 					t.Fatalf("%q at %v meets %v, or leaves the picture", label.Text, area, other)
 				}
 			}

@@ -1,4 +1,4 @@
-package diagram
+package drawing
 
 import (
 	"fmt"
@@ -23,44 +23,44 @@ type route struct {
 }
 
 type phaseLayout struct {
-	boxes    []box
+	boxes    []Box
 	boxWidth int
 	down     map[int]link // by the phase that it leaves
 	routes   []route
 	tracksAt int // where the tracks begin
-	size     point
+	size     Point
 }
 
 func (p Phases) arrange() phaseLayout {
-	l := phaseLayout{down: map[int]link{}, boxWidth: boxWidth}
+	l := phaseLayout{down: map[int]link{}, boxWidth: BoxWidth}
 	for _, phase := range p.Phases {
-		l.boxWidth = max(l.boxWidth, arrow{label: phase.lines()}.size().x+2*inset)
+		l.boxWidth = max(l.boxWidth, phase.lines().Size().X+2*Inset)
 	}
-	l.tracksAt = margin + l.boxWidth
+	l.tracksAt = Margin + l.boxWidth
 	for _, link := range p.links() {
-		labelAt := margin + l.boxWidth
+		labelAt := Margin + l.boxWidth
 		if _, taken := l.down[link.from]; link.to == link.from+1 && !taken {
 			l.down[link.from] = link
-			labelAt = margin + l.boxWidth/2
+			labelAt = Margin + l.boxWidth/2
 		} else {
 			l.routes = append(l.routes, route{link: link})
 		}
-		l.tracksAt = max(l.tracksAt, labelAt+link.size().x+2*inset)
+		l.tracksAt = max(l.tracksAt, labelAt+link.Label.Size().X+2*Inset)
 	}
-	y := 3 * margin
+	y := 3 * Margin
 	for i, phase := range p.Phases {
-		bottom := max(l.addRows(i, y), y+len(phase.lines())*lineHeight+boxReach)
-		l.boxes = append(l.boxes, box{x: margin, top: y, bottom: bottom})
+		bottom := max(l.addRows(i, y), y+len(phase.lines())*lineHeight+BoxReach)
+		l.boxes = append(l.boxes, Box{X: Margin, Top: y, Bottom: bottom})
 		y = bottom + boxGap
 	}
-	l.size = point{l.tracksAt + l.addTracks()*trackGap + margin, y - boxGap + margin}
+	l.size = Point{l.tracksAt + l.addTracks()*trackGap + Margin, y - boxGap + Margin}
 	return l
 }
 
 // addRows gives a row below top to each route that enters or leaves a phase, and
 // returns where the last ends.
 func (l *phaseLayout) addRows(phase, top int) int {
-	y := top - margin/2
+	y := top - Margin/2
 	for i := range l.routes {
 		if l.routes[i].to == phase {
 			y += rowHeight
@@ -73,7 +73,7 @@ func (l *phaseLayout) addRows(phase, top int) int {
 			l.routes[i].out = y
 		}
 	}
-	return y + margin
+	return y + Margin
 }
 
 // addTracks gives each route the innermost track that is free, the short ones first,
@@ -98,33 +98,33 @@ func (l *phaseLayout) addTracks() (tracks int) {
 // SVG returns a finished picture that follows the reader's light or dark theme.
 func (p Phases) SVG() string {
 	l := p.arrange()
-	middle := margin + l.boxWidth/2
-	edge := margin + l.boxWidth
+	middle := Margin + l.boxWidth/2
+	edge := Margin + l.boxWidth
 	var b strings.Builder
-	openSVG(&b, l.size, "The phases of an agent's run", point{middle, 3 * margin})
+	OpenSVG(&b, l.size, "The phases of an agent's run", Point{middle, 3 * Margin})
 	for i, phase := range p.Phases {
 		at := l.boxes[i]
 		b.WriteString(`<g class="state">`)
-		drawFrame(&b, at, l.boxWidth, phase.End)
+		DrawFrame(&b, at, l.boxWidth, phase.End)
 		lines := phase.lines()
-		drawLabel(&b, arrow{label: lines}, point{margin + inset, (at.top + at.bottom - len(lines)*lineHeight) / 2})
+		DrawLabel(&b, Arrow{Label: lines}, Point{Margin + Inset, (at.Top + at.Bottom - len(lines)*lineHeight) / 2})
 		b.WriteString("</g>\n")
 		if link, ok := l.down[i]; ok {
-			tip := point{middle, l.boxes[i+1].top}
-			path := fmt.Sprintf("M%d %dV%d", middle, at.bottom, tip.y-headLength)
-			drawLink(&b, link, path, head(tip, point{0, 1}, link.width), point{middle + inset, at.bottom + margin})
+			tip := Point{middle, l.boxes[i+1].Top}
+			path := fmt.Sprintf("M%d %dV%d", middle, at.Bottom, tip.Y-HeadLength)
+			drawLink(&b, link, path, Head(tip, Point{0, 1}, link.Width), Point{middle + Inset, at.Bottom + Margin})
 		}
 	}
 	for _, r := range l.routes {
-		path := fmt.Sprintf("M%d %dH%dV%dH%d", edge, r.out, l.tracksAt+r.track*trackGap, r.in, edge+headLength)
-		drawLink(&b, r.link, path, head(point{edge, r.in}, point{-1, 0}, r.width), point{edge + inset, r.out - lineHeight - 4})
+		path := fmt.Sprintf("M%d %dH%dV%dH%d", edge, r.out, l.tracksAt+r.track*trackGap, r.in, edge+HeadLength)
+		drawLink(&b, r.link, path, Head(Point{edge, r.in}, Point{-1, 0}, r.Width), Point{edge + Inset, r.out - lineHeight - 4})
 	}
 	return b.String() + "</svg>\n"
 }
 
-func drawLink(b *strings.Builder, l link, path, head string, label point) {
-	fmt.Fprintf(b, `<g class="%s" color="%s">`, l.class(), l.colour())
-	drawPath(b, l.arrow, path, head)
-	drawLabel(b, l.arrow, label)
+func drawLink(b *strings.Builder, l link, path, head string, label Point) {
+	fmt.Fprintf(b, `<g class="%s" color="%s">`, l.Class(), l.Colour())
+	DrawPath(b, l.Arrow, path, head)
+	DrawLabel(b, l.Arrow, label)
 	b.WriteString("</g>\n")
 }

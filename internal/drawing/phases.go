@@ -1,4 +1,4 @@
-package diagram
+package drawing
 
 import (
 	"fmt"
@@ -35,20 +35,20 @@ const longestNote = 48 // characters
 
 func shortNote(note string) string { return shorten(note, longestNote) }
 
-func (p Phase) lines() []line {
-	lines := []line{{edgeLine, "{}", []string{shortName(p.Name)}}}
+func (p Phase) lines() Label {
+	lines := Label{{EdgeLine, "{}", []string{ShortName(p.Name)}}}
 	for _, note := range p.Notes {
-		lines = append(lines, line{guardLine, "{}", []string{shortNote(note)}})
+		lines = append(lines, Line{GuardLine, "{}", []string{shortNote(note)}})
 	}
 	if p.Denied > 0 {
-		lines = append(lines, line{kind: verdictLine, format: fmt.Sprintf("▲ denied ×%d", p.Denied)})
+		lines = append(lines, Line{Kind: VerdictLine, Format: fmt.Sprintf("▲ denied ×%d", p.Denied)})
 	}
 	return lines
 }
 
 // link is a move with all that the formats say about it.
 type link struct {
-	arrow
+	Arrow
 	from, to int
 }
 
@@ -63,21 +63,20 @@ func (p Phases) links() []link {
 		if min(m.From, m.To) < 0 || max(m.From, m.To) >= len(p.Phases) {
 			continue
 		}
-		l := link{from: m.From, to: m.To, arrow: arrow{width: 1.3}}
-		label := line{edgeLine, "{}", []string{shortNote(m.Label)}}
+		l := link{from: m.From, to: m.To, Arrow: Arrow{Width: 1.3}}
+		label := Line{EdgeLine, "{}", []string{shortNote(m.Label)}}
 		if p.Counted {
 			count := max(m.Count, 0)
-			label.format += fmt.Sprintf(" ×%d", count)
-			l.weigh(count, most)
+			label.Format += fmt.Sprintf(" ×%d", count)
+			l.Weigh(count, most)
 		}
-		l.label = []line{label}
+		l.Label = []Line{label}
 		links = append(links, l)
 	}
 	return links
 }
 
-// joined makes one arrow of those between the same two phases. Mermaid and Graphviz
-// would draw such arrows through one another's labels.
+// joined makes one arrow of those between the same two phases.
 func (p Phases) joined() []link {
 	var links []link
 	place := map[[2]int]int{}
@@ -88,9 +87,7 @@ func (p Phases) joined() []link {
 			links = append(links, l)
 			continue
 		}
-		links[i].label = append(links[i].label, l.label...)
-		links[i].width = max(links[i].width, l.width)
-		links[i].unused = links[i].unused && l.unused
+		links[i].Join(l.Arrow)
 	}
 	return links
 }
@@ -104,15 +101,15 @@ func (p Phases) Mermaid() string {
 		if phase.End {
 			shape = `    p%d((("%s")))`
 		}
-		fmt.Fprintf(&b, shape+"\n", i, mermaidLabel(arrow{label: phase.lines()}))
+		fmt.Fprintf(&b, shape+"\n", i, phase.lines().Mermaid())
 	}
 	links := p.joined()
 	for _, l := range links {
-		fmt.Fprintf(&b, "    p%d -->|\"%s\"| p%d\n", l.from, mermaidLabel(l.arrow), l.to)
+		fmt.Fprintf(&b, "    p%d -->|\"%s\"| p%d\n", l.from, l.Label.Mermaid(), l.to)
 	}
 	b.WriteString("    start((\" \")) --> p0\n")
 	for i, l := range links {
-		b.WriteString(l.linkStyle(i))
+		b.WriteString(l.LinkStyle(i))
 	}
 	return b.String()
 }
@@ -120,16 +117,16 @@ func (p Phases) Mermaid() string {
 // DOT returns a graph for Graphviz.
 func (p Phases) DOT() string {
 	var b strings.Builder
-	b.WriteString(dotHead + "  start -> p0;\n")
+	b.WriteString(DOTHead + "  start -> p0;\n")
 	for i, phase := range p.Phases {
-		fmt.Fprintf(&b, `  p%d [label="%s", fontsize=11`, i, dotLabel(phase.lines()))
+		fmt.Fprintf(&b, `  p%d [label="%s", fontsize=11`, i, phase.lines().dot())
 		if phase.End {
 			b.WriteString(", peripheries=2")
 		}
 		b.WriteString("];\n")
 	}
 	for _, l := range p.joined() {
-		fmt.Fprintf(&b, "  p%d -> p%d [%s];\n", l.from, l.to, l.dotAttributes())
+		fmt.Fprintf(&b, "  p%d -> p%d [%s];\n", l.from, l.to, l.DOTAttributes())
 	}
 	return b.String() + "}\n"
 }
