@@ -24,17 +24,19 @@ func (label Label) Mermaid() string {
 	return strings.Join(lines, "<br>")
 }
 
-// mermaidEscape spells all but letters and digits as entities. Even a space is
-// unsafe: Mermaid obeys "direction LR" anywhere in a line. An underscore or a
-// hyphen between two words is no Markdown, and stays.
+// mermaidEscape spells as entities all that could mean something to Mermaid. An
+// underscore or a hyphen between two words is no Markdown, and stays. So do commas
+// and spaces, except that Mermaid obeys "direction LR" anywhere in a line.
 func mermaidEscape(name string) string {
 	runes := []rune(name)
 	word := func(i int) bool {
 		return i >= 0 && i < len(runes) && (unicode.IsLetter(runes[i]) || unicode.IsDigit(runes[i]))
 	}
+	spaces := !strings.Contains(strings.ToLower(name), "direction")
 	var b strings.Builder
 	for i, r := range runes {
-		if word(i) || (r == '_' || r == '-') && word(i-1) && word(i+1) {
+		inWord := (r == '_' || r == '-') && word(i-1) && word(i+1)
+		if word(i) || inWord || r == ',' || r == ' ' && spaces && i > 0 && word(i+1) {
 			b.WriteRune(r)
 		} else {
 			fmt.Fprintf(&b, "#%d;", r)

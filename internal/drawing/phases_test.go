@@ -85,3 +85,11 @@ func TestNoLabelOfAWorkflowMeetsAnotherOrALine(t *testing.T) {
 		}
 	}
 }
+
+func TestMermaidKeepsPlainWordsReadable(t *testing.T) {
+	for name, want := range map[string]string{"after read_file, grep": "after read_file, grep", "Direction LR": "Direction#32;LR", "a: b": "a#58; b"} {
+		if got := mermaidEscape(name); got != want {
+			t.Errorf("%q became %q, want %q", name, got, want)
+		}
+	}
+}
