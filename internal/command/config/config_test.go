@@ -104,3 +104,14 @@ func TestAnotherVendorGetsNothingOfTheFirst(t *testing.T) {
 		}
 	}
 }
+
+func TestASlipForASafetyKeyIsAnError(t *testing.T) {
+	for content, refused := range map[string]bool{
+		"rule: [{tool: shell, action: deny}]": true, "Rules: []": true, "phases: {a: {}}": true, "agents: {a: {policy: {workflows: {}}}}": true,
+		"rules: []": false, "nudge: {rule: x}": false, "roles: []": false,
+	} {
+		if _, err := new(Config).Load(write(t, content)); (err != nil) != refused {
+			t.Errorf("%s: got %v", content, err)
+		}
+	}
+}
