@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/agentfsm/agentfsm/internal/base/filelock"
+	"github.com/agentfsm/agentfsm/internal/driver/journalfile"
 	"github.com/agentfsm/agentfsm/states"
 )
 
@@ -54,12 +55,9 @@ type Run struct {
 
 // List returns the runs in the folder, newest first. A sub-agent's run is part of
 // its parent's, and is listed only if that is gone. Each problem names a journal
-// that is left out because it cannot be read.
+// or folder that is left out because it cannot be read.
 func List(ctx context.Context, folder string) (runs []*Run, problems []error, err error) {
-	paths, err := journalsIn(folder)
-	if err != nil {
-		return nil, nil, err
-	}
+	paths, problems := journalsIn(folder)
 	all := make([]*Run, len(paths))
 	failures := make([]error, len(paths))
 	var readers sync.WaitGroup
@@ -87,15 +85,21 @@ func List(ctx context.Context, folder string) (runs []*Run, problems []error, er
 	return runs, problems, ctx.Err()
 }
 
-func journalsIn(folder string) (paths []string, err error) {
-	// The separator makes the walk enter a folder that is a link.
-	err = filepath.WalkDir(folder+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.Type().IsRegular() && strings.HasSuffix(path, ".jsonl") {
+func journalsIn(folder string) (paths []string, problems []error) {
+	// The separator makes the walk enter a folder that is a link. No error stops it.
+	_ = filepath.WalkDir(folder+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case errors.Is(err, fs.ErrNotExist): // it has just been removed
+		case err != nil:
+			problems = append(problems, err)
+		case entry.IsDir() && entry.Name() == journalfile.HookFolder:
+			return fs.SkipDir
+		case entry.Type().IsRegular() && strings.HasSuffix(path, ".jsonl"):
 			paths = append(paths, path)
 		}
-		return err
+		return nil
 	})
-	return paths, err
+	return paths, problems
 }
 
 // families hands each sub-agent's run to its parent, and returns the others.

@@ -168,6 +168,20 @@ func TestStatusAndOrder(t *testing.T) {
 	}
 }
 
+func TestAFolderThatCannotBeReadHidesNoOtherRun(t *testing.T) {
+	folder := t.TempDir()
+	write(t, folder, fsm.Config{RunID: "seen"})
+	// Its path is too long to open, also for a user who may read everything.
+	root := must(os.OpenRoot(folder))
+	defer func() { _ = root.Close() }()
+	if err := root.MkdirAll(strings.Repeat(strings.Repeat("a", 250)+"/", 17), 0o700); err != nil {
+		t.Skip(err)
+	}
+	if all, problems, err := List(t.Context(), folder); len(all) != 1 || len(problems) != 1 || err != nil {
+		t.Errorf("got %d runs, %d problems and %v", len(all), len(problems), err)
+	}
+}
+
 func TestFind(t *testing.T) {
 	child := &Run{ID: "abc-1.1"}
 	all := []*Run{{ID: "abd"}, {ID: "abc", children: []*Run{child}}, {ID: "e"}, {ID: "ef"}, {ID: "twin", Journal: "a"}, {ID: "twin", Journal: "b"}}

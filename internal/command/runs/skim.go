@@ -55,8 +55,8 @@ func skim(path string) (*Run, error) {
 
 // tally folds a journal's records into its [Run].
 type tally struct {
-	own []string // the names of the user's guards
 	Run
+	own    []string // the names of the user's guards
 	halted bool
 	prices []guards.Price // of the first model, and then of each fallback
 	model  int
@@ -117,7 +117,7 @@ func (t *tally) configure(config scan.Value) {
 	t.ID = cmp.Or(config.Get("run_id").Text(), strings.TrimSuffix(filepath.Base(t.Journal), ".jsonl"))
 	t.own = nil
 	for _, name := range config.Get("guards").Elements() {
-		t.own = append(t.own, strings.Clone(name.Text()))
+		t.own = append(t.own, name.Text())
 	}
 	t.parent = config.Get("parent").Text()
 	t.Folder = cmp.Or(config.Get("host").Get("dir").Text(), config.Get("meta").Get("cwd").Text())
@@ -152,7 +152,7 @@ func (t *tally) note(verdict scan.Value) {
 	if phase := verdict.Get("phase").Text(); phase != "" {
 		t.entering = action == guards.Ask && !verdict.Has("ignored")
 		if !t.entering {
-			t.Phase = strings.Clone(phase)
+			t.Phase = phase
 		}
 	}
 	if action == guards.Retry && verdict.Has("fallback") {
