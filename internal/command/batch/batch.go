@@ -82,7 +82,8 @@ func pass[T any](ctx context.Context, b *Batch, f *file[T], yield func(T, error)
 		}
 		f.room.Release(j.weight)
 		if !f.Named && errors.Is(j.err, replay.ErrNotTranscript) {
-			b.Files, b.Skipped = b.Files-1, b.Skipped+1
+			b.Files--
+			b.Skipped++
 			if b.OnSkip != nil {
 				b.OnSkip(j.err)
 			}

@@ -52,7 +52,8 @@ func configSubcommand(name, short, example string, show func(w io.Writer, c conf
 }
 
 func showConfig(w io.Writer, c config.Config, asJSON bool) error {
-	if c = c.WithoutSecrets(); asJSON {
+	c = c.WithoutSecrets()
+	if asJSON {
 		return writeIndented(w, settings.JSON(c, true))
 	}
 	out, err := settings.YAML(c, true)

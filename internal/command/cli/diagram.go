@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"path/filepath"
@@ -11,7 +12,9 @@ import (
 
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/guards"
+	"github.com/agentfsm/agentfsm/internal/command/batch"
 	"github.com/agentfsm/agentfsm/internal/command/viewer"
+	"github.com/agentfsm/agentfsm/internal/transcript"
 	"github.com/agentfsm/agentfsm/replay"
 	"github.com/agentfsm/agentfsm/transitions/diagram"
 )
@@ -105,11 +108,36 @@ func (f *diagramFlags) run(cmd *cobra.Command, paths []string) error {
 }
 
 // eachRunsRecords replays the runs that args name under a policy, and hands use the
-// records of each in turn.
+// records of each in turn. Input that gives no run is reported.
 func eachRunsRecords(cmd *cobra.Command, args []string, p guards.Policy, use func([]fsm.Record)) (gathered, error) {
 	paths, err := locateAll(cmd.Context(), args)
 	if err != nil {
 		return gathered{}, err
 	}
-	return gatherRuns(cmd, paths, func(run replay.Run) ([]fsm.Record, error) { return run.Records(p) }, use)
+	type played struct {
+		source  string
+		records []fsm.Record
+	}
+	play := func(run replay.Run) (played, error) {
+		records, err := run.Records(p)
+		return played{run.Source, records}, err
+	}
+	in := gathered{sources: slices.Clone(paths)}
+	for run, err := range batch.Map(cmd.Context(), &batch.Batch{Paths: paths, Stdin: cmd.InOrStdin()}, play) {
+		if err == nil {
+			in.runs++
+			in.sources = append(in.sources, run.source)
+			use(run.records)
+			continue
+		}
+		if unreadable, ok := errors.AsType[*transcript.Error](err); ok {
+			in.sources = append(in.sources, unreadable.Source)
+		}
+		in.problems = append(in.problems, err.Error())
+	}
+	in.sources = slices.Compact(in.sources)
+	if err := cmd.Context().Err(); err != nil {
+		return in, err
+	}
+	return in, in.report(cmd)
 }

@@ -22,6 +22,11 @@ func Warn(cmd *cobra.Command, format string, args ...any) {
 	fmt.Fprintf(cmd.ErrOrStderr(), "warning: %s\n", text.Line(fmt.Sprintf(format, args...)))
 }
 
+// complain prints an error that does not end the command.
+func complain(cmd *cobra.Command, problem string) {
+	fmt.Fprintf(cmd.ErrOrStderr(), "%s: %s\n", cmd.Root().Name(), text.Line(problem))
+}
+
 // WriteJSON writes v as one line that is safe on a terminal.
 func WriteJSON[T any](w io.Writer, v T) error {
 	var line bytes.Buffer
@@ -47,7 +52,8 @@ func terminalSafe(data []byte) []byte {
 			return append(safe, data...)
 		}
 		r, size := utf8.DecodeRune(data[i:])
-		safe, data = fmt.Appendf(append(safe, data[:i]...), `\u%04x`, r), data[i+size:]
+		safe = fmt.Appendf(append(safe, data[:i]...), `\u%04x`, r)
+		data = data[i+size:]
 	}
 }
 

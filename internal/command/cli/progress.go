@@ -55,7 +55,8 @@ func (p *progress) stream(indent string, o fsm.Observation) {
 		fmt.Fprint(p.w, indent, p.colour.paint(dim, fmt.Sprintf("%-6d", o.Step)))
 	}
 	fmt.Fprint(p.w, text.Block(o.Text))
-	p.streamed, p.midLine = true, !strings.HasSuffix(o.Text, "\n")
+	p.streamed = true
+	p.midLine = !strings.HasSuffix(o.Text, "\n")
 }
 
 // isSpeech reports whether text at that indent is said to the person in a chat.
@@ -67,7 +68,8 @@ func (p *progress) record(indent string, o fsm.Observation) {
 	switch rec.Kind {
 	case fsm.EventReply:
 		p.reply(indent, rec.Step, rec.Reply)
-		p.answerShown, p.streamed = p.streamed && o.Run.Depth == 0, false
+		p.answerShown = p.streamed && o.Run.Depth == 0
+		p.streamed = false
 		for i, c := range rec.Reply.Calls {
 			p.line(indent, id(i+1), p.colour.paint(bold, text.Brief(c.Name, 64))+" "+text.Brief(c.Args, progressWidth))
 		}

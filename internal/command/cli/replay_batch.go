@@ -12,7 +12,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/agentfsm/agentfsm/guards"
-	"github.com/agentfsm/agentfsm/internal/base/text"
 	"github.com/agentfsm/agentfsm/internal/command/batch"
 	"github.com/agentfsm/agentfsm/internal/command/config"
 	"github.com/agentfsm/agentfsm/internal/command/summary"
@@ -33,10 +32,10 @@ type replaySession struct {
 
 	runs, faults, warnings int
 	gated                  int    // runs that --fail-on objects to
-	firstGated             string // where
+	firstGated             string // the first of them, and its step
 
-	onTerminal bool // standard error is
-	drawn      bool // the progress line is on it
+	onTerminal bool // standard error is a terminal
+	drawn      bool // it shows the line of progress
 	flushed    time.Time
 }
 
@@ -75,7 +74,7 @@ func (s *replaySession) skipped(why error) {
 		s.fault(why)
 	} else if skip, ok := errors.AsType[*transcript.Error](why); ok {
 		s.erase()
-		Warn(s.cmd, "--fail-on did not judge %s: it holds no transcript", text.Line(skip.Source))
+		Warn(s.cmd, "--fail-on did not judge %s: it holds no transcript", skip.Source)
 	}
 }
 
@@ -110,7 +109,8 @@ func (s *replaySession) show(r *replayed) error {
 		return err
 	}
 	err := s.flush()
-	if s.drawn = s.onTerminal; s.drawn {
+	if s.onTerminal {
+		s.drawn = true
 		fmt.Fprintf(s.cmd.ErrOrStderr(), "%s in %s so far", summary.Count(s.runs, "run"), summary.Count(s.batch.Files, "file"))
 	}
 	return err
@@ -120,7 +120,8 @@ func (s *replaySession) count(r *replay.Report) {
 	s.runs++
 	gate := replayGates[s.flags.failOn]
 	if i := slices.IndexFunc(r.Findings, func(f replay.Finding) bool { return slices.Contains(gate, f.Action) }); i >= 0 {
-		if s.gated++; s.gated == 1 {
+		s.gated++
+		if s.gated == 1 {
 			s.firstGated = fmt.Sprintf("%s, step %d", summary.Name(r), r.Findings[i].Step)
 		}
 	}
@@ -128,7 +129,8 @@ func (s *replaySession) count(r *replay.Report) {
 		return
 	}
 	for _, w := range r.Warnings {
-		if s.warnings++; s.warnings <= maxReplayWarnings {
+		s.warnings++
+		if s.warnings <= maxReplayWarnings {
 			s.erase()
 			Warn(s.cmd, "%s: %s", summary.Name(r), w)
 		}
@@ -151,7 +153,7 @@ func (s *replaySession) flush() error {
 func (s *replaySession) fault(err error) {
 	s.faults++
 	_ = s.flush() // the next write fails with the same error
-	fmt.Fprintf(s.cmd.ErrOrStderr(), "%s: %s\n", s.cmd.Root().Name(), text.Line(err.Error()))
+	complain(s.cmd, err.Error())
 }
 
 // end prints what is left to say. Bad input outranks a failed gate, whose verdict
@@ -187,7 +189,7 @@ func (s *replaySession) end(mode replayMode) error {
 		return &Failure{Code: ExitUsage}
 	}
 	if err != nil {
-		fmt.Fprintf(s.cmd.ErrOrStderr(), "%s: %s\n", s.cmd.Root().Name(), text.Line(err.Error()))
+		complain(s.cmd, err.Error())
 	}
 	return fmt.Errorf("the input had %s; the rest was replayed", summary.Count(s.faults, "error"))
 }

@@ -60,7 +60,9 @@ func (m *verifyMode) work(run replay.Run) (replayed, error) {
 	line := verifiedLine{Report: r.reports[0], Verified: err == nil}
 	verdict := "verified, " + summary.Count(len(records), "record")
 	if d, ok := errors.AsType[*fsm.Difference](err); ok {
-		r.differs, verdict, err = true, d.Error(), nil
+		r.differs = true
+		verdict = d.Error()
+		err = nil
 		line.Difference = &differingLine{Record: d.Recorded.Seq, Step: d.Recorded.Step, Message: verdict}
 	}
 	switch {
@@ -81,7 +83,8 @@ func (m *verifyMode) take(r *replayed) error {
 	if r.passedOver == "" || r.passedOver == m.latest {
 		return nil
 	}
-	if m.latest = r.passedOver; slices.Contains(m.batch.Paths, m.latest) {
+	m.latest = r.passedOver
+	if slices.Contains(m.batch.Paths, m.latest) {
 		return fmt.Errorf("%s: cannot be verified: it is another agent's transcript, and only journals record decisions", m.latest)
 	}
 	m.foreign++

@@ -24,7 +24,8 @@ type comparison struct {
 }
 
 func (c *comparison) add(name string, p guards.Policy) {
-	c.names, c.policies = append(c.names, name), append(c.policies, p)
+	c.names = append(c.names, name)
+	c.policies = append(c.policies, p)
 	c.groups = append(c.groups, summary.Groups{Key: c.flags.by})
 }
 
@@ -68,7 +69,8 @@ func newSweepMode(s *replaySession) (replayMode, error) {
 	key, values, _ := strings.Cut(s.flags.sweep, "=")
 	m := &sweepMode{comparison{replaySession: s}, strings.TrimSpace(key)}
 	for value := range strings.SplitSeq(values, ",") {
-		if value = strings.TrimSpace(value); value == "" || m.key == "" {
+		value = strings.TrimSpace(value)
+		if value == "" || m.key == "" {
 			return nil, fmt.Errorf("--sweep: want KEY=A,B,C, such as loop.halt_after=4,5,8; found %q", s.flags.sweep)
 		}
 		set := m.key + "=" + value
@@ -168,7 +170,8 @@ func (m *againstMode) work(run replay.Run) (replayed, error) {
 		return r, err
 	}
 	d := summary.Compare(&r.reports[0], &r.reports[1])
-	if r.differs = d != nil; r.differs && m.flags.json {
+	r.differs = d != nil
+	if r.differs && m.flags.json {
 		r.output, err = replayLine(d)
 	} else if r.differs {
 		r.output = []byte(d.String())

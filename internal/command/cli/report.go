@@ -48,7 +48,8 @@ func Ended(ended *fsm.Error, resume string) *Failure {
 		f.Hint = failure.Hint
 	}
 	if f.Hint == "" && resume != "" {
-		if f.Hint = "to go on: " + resume; ended.Reason.NeedsPrompt() {
+		f.Hint = "to go on: " + resume
+		if ended.Reason.NeedsPrompt() {
 			f.Hint += " PROMPT"
 		}
 	}

@@ -68,7 +68,9 @@ func Execute(root *cobra.Command) int {
 	ctx, stop := untilSignal()
 	defer stop()
 
-	root.Version, root.SilenceErrors, root.SilenceUsage = version(), true, true
+	root.Version = version()
+	root.SilenceErrors = true
+	root.SilenceUsage = true
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return &Failure{Code: ExitUsage, Err: err, Hint: "see " + cmd.CommandPath() + " --help"}
 	})

@@ -68,22 +68,19 @@ func (f *viewFlags) run(cmd *cobra.Command, paths []string) error {
 	}
 	exports := cmd.Flags().Changed("output")
 	empty := emptyFolders(paths, v.Sources())
-	in := gathered{sources: slices.Concat(v.Sources(), paths), problems: slices.Clone(v.Problems())}
-	for _, folder := range empty {
-		// A served page waits for the runs that such a folder is yet to get.
-		if exports {
-			in.problems = append(in.problems, text.Line(folder)+": the folder holds no transcript")
+	in := gathered{runs: v.Len(), sources: slices.Concat(v.Sources(), paths), problems: slices.Clone(v.Problems())}
+	if exports {
+		for _, folder := range empty {
+			in.problems = append(in.problems, folder+": the folder holds no transcript")
 		}
 	}
-	for _, problem := range in.problems {
-		fmt.Fprintf(cmd.ErrOrStderr(), "%s: %s\n", cmd.Root().Name(), problem)
+	// A served page waits for the runs that an empty folder is yet to get.
+	if len(empty) == 0 || len(in.problems) > 0 {
+		if err := in.report(cmd); err != nil {
+			return err
+		}
 	}
-	switch {
-	case v.Len() == 0 && len(in.problems) > 0:
-		return &Failure{Code: ExitUsage}
-	case v.Len() == 0 && len(empty) == 0:
-		return errors.New("the input holds no run")
-	case exports:
+	if exports {
 		return writeView(cmd, f.output, in, func(w io.Writer) error { return v.WriteFile(cmd.Context(), w) }, f.Path(), c.Policy.Nudge.RulesFile)
 	}
 	return serveView(cmd, v, addr)

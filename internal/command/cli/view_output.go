@@ -16,7 +16,28 @@ import (
 )
 
 // dataExtensions are those of configs and recordings, which no page or diagram has.
-var dataExtensions = []string{".yaml", ".yml", ".json", ".jsonl", ".ndjson", ".traj", ".gz"}
+var dataExtensions = []string{".yaml", ".yml", ".json", ".jsonl", ".ndjson", ".traj", ".gz", ".zst"}
+
+// gathered is what became of the input of a page or a diagram.
+type gathered struct {
+	runs     int
+	sources  []string // each path that was named, gave a run or could not be read
+	problems []string
+}
+
+// report prints the problems, and fails if there is no run.
+func (in gathered) report(cmd *cobra.Command) error {
+	for _, problem := range in.problems {
+		complain(cmd, problem)
+	}
+	switch {
+	case in.runs > 0:
+		return nil
+	case len(in.problems) > 0:
+		return &Failure{Code: ExitUsage}
+	}
+	return errors.New("the input holds no run")
+}
 
 // writeView writes a diagram or page to path, or to standard output. If some input
 // could not be read, it then fails: what was written leaves that out. The settings

@@ -44,18 +44,22 @@ func Compare(first, second *replay.Report) *Difference {
 func without(findings, others []replay.Finding) []replay.Finding {
 	known := map[replay.Finding]int{}
 	for _, f := range others {
-		f.Cause, f.Text = "", ""
-		known[f]++
+		known[unworded(f)]++
 	}
 	left := []replay.Finding{}
 	for _, f := range findings {
-		bare := f
-		bare.Cause, bare.Text = "", ""
-		if known[bare]--; known[bare] < 0 {
+		known[unworded(f)]--
+		if known[unworded(f)] < 0 {
 			left = append(left, f)
 		}
 	}
 	return left
+}
+
+func unworded(f replay.Finding) replay.Finding {
+	f.Cause = ""
+	f.Text = ""
+	return f
 }
 
 // String gives the first step that differs and, if that is not all, the two halts.

@@ -36,7 +36,8 @@ const (
 // Add counts one run. Without a Key, all runs are one group.
 func (g *Groups) Add(r *replay.Report) {
 	if g.totals == nil {
-		g.totals, g.fields = map[string]*Totals{}, map[string]bool{}
+		g.totals = map[string]*Totals{}
+		g.fields = map[string]bool{}
 	}
 	value := g.valueOf(r)
 	if g.totals[value] == nil {
@@ -78,9 +79,16 @@ func (g *Groups) Missing() error {
 		return nil
 	}
 	const most = 20
-	fields := slices.Sorted(maps.Keys(g.fields))
-	unlike := func(field string) bool { return !strings.Contains(strings.ToLower(field), strings.ToLower(g.Key)) }
-	fields = append(slices.DeleteFunc(slices.Clone(fields), unlike), slices.DeleteFunc(fields, func(f string) bool { return !unlike(f) })...)
+	// The fields that resemble the key come first.
+	var like, others []string
+	for _, field := range slices.Sorted(maps.Keys(g.fields)) {
+		if strings.Contains(strings.ToLower(field), strings.ToLower(g.Key)) {
+			like = append(like, field)
+		} else {
+			others = append(others, field)
+		}
+	}
+	fields := slices.Concat(like, others)
 	fields = append(fields[:min(len(fields), most)], "source", "format", "state")
 	return fmt.Errorf("no run has a value for %q; try one of: %s", g.Key, text.Line(strings.Join(fields, ", ")))
 }

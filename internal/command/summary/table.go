@@ -18,7 +18,8 @@ const maxCell = 60
 
 func (t *table) add(cells ...string) {
 	for i := range cells {
-		if cells[i] = text.Line(cells[i]); len([]rune(cells[i])) > maxCell {
+		cells[i] = text.Line(cells[i])
+		if len([]rune(cells[i])) > maxCell {
 			// Paths and tool names that are this long differ at their ends.
 			cells[i] = text.Head(cells[i], maxCell/4) + "…" + text.Tail(cells[i], maxCell*3/4-1)
 		}
@@ -44,7 +45,8 @@ func (t *table) String() string {
 		cells := make([]string, len(row))
 		for i, cell := range row {
 			padding := strings.Repeat(" ", widths[i]-text.Columns(cell))
-			if cells[i] = padding + cell; i < t.labels {
+			cells[i] = padding + cell
+			if i < t.labels {
 				cells[i] = cell + padding
 			}
 		}

@@ -45,7 +45,8 @@ type argument struct {
 // arguments keeps the order of the members and the spelling of numbers, which
 // parsing them in the page would lose.
 func arguments(args string) (list []argument) {
-	if args = strings.TrimSpace(args); args == "" {
+	args = strings.TrimSpace(args)
+	if args == "" {
 		return nil
 	}
 	if args[0] != '{' || !json.Valid([]byte(args)) {
@@ -76,7 +77,8 @@ func (r *repeats) reset() { r.last = call{} }
 
 func (r *repeats) call(step int, c llm.Call) call {
 	if r.steps == nil {
-		r.steps, r.results = map[uint64]int{}, map[uint64]*llm.Result{}
+		r.steps = map[uint64]int{}
+		r.results = map[uint64]*llm.Result{}
 	}
 	ignored := r.config.Policy.Tools[c.Name].IgnoreArgs
 	if i := slices.IndexFunc(r.config.Tools, func(s tools.Spec) bool { return s.Name == c.Name }); i >= 0 && ignored == nil {
@@ -86,7 +88,9 @@ func (r *repeats) call(step int, c llm.Call) call {
 	if next.digest == r.last.digest || r.config.Policy.Repeat.Match == guards.MatchTool && next.Name == r.last.Name {
 		next.Streak += r.last.Streak
 	}
-	next.SameAs, r.steps[next.digest], r.last = r.steps[next.digest], step, next
+	next.SameAs = r.steps[next.digest]
+	r.steps[next.digest] = step
+	r.last = next
 	return next
 }
 

@@ -37,7 +37,8 @@ func is[T guards.Guard](g guards.Guard) bool {
 func RunDiagram(records []fsm.Record) diagram.Diagram {
 	config := lastConfig(records)
 	d := PolicyDiagram(config.Policy)
-	d.Counts, d.Verdicts = map[transitions.Transition]int{}, map[diagram.Verdict]int{}
+	d.Counts = map[transitions.Transition]int{}
+	d.Verdicts = map[diagram.Verdict]int{}
 	halted := false
 	for i := range records {
 		for _, t := range records[i].Edges {
@@ -62,7 +63,8 @@ func RunDiagram(records []fsm.Record) diagram.Diagram {
 func AddDiagram(sum *diagram.Diagram, run diagram.Diagram) {
 	if sum.Counts == nil {
 		sum.Guards = map[transitions.Hook][]string{}
-		sum.Counts, sum.Verdicts = map[transitions.Transition]int{}, map[diagram.Verdict]int{}
+		sum.Counts = map[transitions.Transition]int{}
+		sum.Verdicts = map[diagram.Verdict]int{}
 	}
 	for hook, names := range run.Guards {
 		for _, name := range names {

@@ -103,7 +103,8 @@ type narrator struct {
 
 func (n *narrator) add(rec *fsm.Record) {
 	if rec.Config != nil {
-		n.repeats.config, n.Shadow = rec.Config, rec.Config.Shadow
+		n.repeats.config = rec.Config
+		n.Shadow = rec.Config.Shadow
 		n.System = text.Block(strings.TrimSpace(rec.Config.System + "\n\n" + rec.Config.Rules))
 	}
 	if e := n.begin(rec); e != nil {
@@ -128,7 +129,8 @@ func (n *narrator) add(rec *fsm.Record) {
 		}
 	}
 	if rec.Reason != "" {
-		e.Reason, e.Cause = rec.Reason, text.Block(rec.Cause)
+		e.Reason = rec.Reason
+		e.Cause = text.Block(rec.Cause)
 	}
 }
 
@@ -145,7 +147,8 @@ func (n *narrator) begin(rec *fsm.Record) *entry {
 	e := &entry{Kind: rec.Kind, Step: rec.Step, Phase: n.phase, Edges: []transitions.Transition{}}
 	switch rec.Kind {
 	case fsm.EventPrompt:
-		if e.Text = text.Block(rec.Text); rec.Text != "" {
+		e.Text = text.Block(rec.Text)
+		if rec.Text != "" {
 			n.repeats.reset()
 		}
 		for _, message := range rec.History {
@@ -161,7 +164,9 @@ func (n *narrator) begin(rec *fsm.Record) *entry {
 		e.Kind = fsm.EventError
 		e.Text = "No reply had come after " + rec.Elapsed.Round(time.Millisecond).String() + "."
 	case fsm.EventReply:
-		e.Text, e.Stop, e.Tokens = text.Block(rec.Reply.Text), rec.Reply.Stop, rec.Reply.Usage.Tokens()
+		e.Text = text.Block(rec.Reply.Text)
+		e.Stop = rec.Reply.Stop
+		e.Tokens = rec.Reply.Usage.Tokens()
 		for i, c := range rec.Reply.Calls {
 			if rec.Reply.Stop == llm.Refusal {
 				break // the machine drops a refusal's calls

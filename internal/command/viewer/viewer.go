@@ -112,7 +112,9 @@ func (v *Viewer) look(ctx context.Context) error {
 	if changed {
 		v.revision = next
 	}
-	v.files, v.runs, v.problems = files, runs, problems
+	v.files = files
+	v.runs = runs
+	v.problems = problems
 	return nil
 }
 

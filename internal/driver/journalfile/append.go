@@ -41,7 +41,7 @@ func (c *Cursor) Writable() error {
 // size than it had, or if path no longer leads to it.
 func (c *Cursor) Append(file *os.File, path string, rec fsm.Record, sync bool) error {
 	info, err := file.Stat()
-	if err = errors.Join(err, c.Writable()); err != nil {
+	if err := errors.Join(err, c.Writable()); err != nil {
 		return err
 	}
 	if info.Size() != c.size {
