@@ -155,7 +155,7 @@ func (s *Session) checkDecisions(ctx context.Context) error {
 	if len(s.decisions) == 0 {
 		return nil
 	}
-	waiting, err := s.machine.waiting(context.WithoutCancel(ctx), s.journal, "")
+	waiting, err := s.waitingCalls(ctx)
 	if err != nil {
 		return err
 	}

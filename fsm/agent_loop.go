@@ -60,7 +60,7 @@ func (s *Session) loop(ctx context.Context) error {
 func (s *Session) cancelUnlessWaiting(ctx context.Context, loadedStep int) error {
 	if s.machine.Totals().Steps == loadedStep {
 		var err error
-		s.waiting, err = s.machine.waiting(context.WithoutCancel(ctx), s.journal, s.path)
+		s.waiting, err = s.waitingCalls(ctx)
 		if err != nil || len(s.waiting) > 0 {
 			return err
 		}

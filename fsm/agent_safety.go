@@ -49,7 +49,7 @@ func (k *kit) checkApprovals() error {
 	k.walk(func(k *kit) {
 		have = slices.Concat(have, toolNames(&k.config), k.retired)
 		for name, p := range k.config.Policy.Tools {
-			if needsApproval(p) {
+			if isOn(p.Approval) {
 				asked[name] = true
 			}
 		}

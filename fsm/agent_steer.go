@@ -79,7 +79,8 @@ func (in *Inbox) Send(ctx context.Context, text string, attachments ...llm.Attac
 	if s == nil || !s.underWay() {
 		return ErrNotRunning
 	}
-	rec, err := s.machine.Decide(steerEvent(text, attachments))
+	// The run may be reading its machine, so the message is decided on a copy.
+	rec, err := s.machine.Clone().Decide(steerEvent(text, attachments))
 	if err != nil {
 		return err
 	}
@@ -146,7 +147,7 @@ func (s *Session) afterMessages(ctx context.Context, write func() error) error {
 	// The observers come once the lock is free, since they may send a message themselves.
 	defer func() {
 		for i := range posted {
-			s.observeRecord(ctx, posted[i])
+			s.observeRecord(ctx, &posted[i])
 		}
 	}()
 	in.mu.Lock()

@@ -17,7 +17,7 @@ func Inspect(ctx context.Context, j Journal) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	s.waiting, err = s.machine.waiting(ctx, j, "")
+	s.waiting, err = s.waitingCalls(ctx)
 	return s.Result(), err
 }
 
@@ -33,29 +33,19 @@ func readRun(ctx context.Context, j Journal) (*Session, []Record, error) {
 	return s, records, s.Load(records)
 }
 
-// waiting lists the calls that wait here, or in the sub-agent that is running.
-func (m *Machine) waiting(ctx context.Context, j Journal, path string) (calls []Waiting, err error) {
-	for _, e := range m.Pending() {
+// waitingCalls lists the calls that wait here, or in the sub-agent that is running.
+func (s *Session) waitingCalls(ctx context.Context) (calls []Waiting, err error) {
+	for _, e := range s.machine.Pending() {
 		if e.Kind == EffectApproval {
-			calls = append(calls, waitingFor(path, e))
-		} else if e.Rerun && m.handsOff(&e) {
-			return waitingBelow(ctx, j, e, path)
+			calls = append(calls, waitingFor(s.path, e))
+		} else if e.Rerun && s.machine.handsOff(&e) {
+			err = s.withChild(ctx, &e, func(child *Session) error {
+				calls, err = child.waitingCalls(ctx)
+				return err
+			})
 		}
 	}
-	return calls, nil
-}
-
-func waitingBelow(ctx context.Context, parent Journal, e Effect, path string) (calls []Waiting, err error) {
-	j, err := parent.Child(ctx, e.Step, e.Index)
-	if err != nil {
-		return nil, err
-	}
-	defer closeJournal(j, &err)
-	child := NewSession(j)
-	if err := child.loadJournal(ctx); err != nil {
-		return nil, err
-	}
-	return child.machine.waiting(ctx, j, path+callID(e.Step, e.Index)+"/")
+	return calls, err
 }
 
 // Fork copies the run in from to the empty journal to, up to just before the

@@ -65,9 +65,9 @@ func (s *Session) observeEffect(ctx context.Context, e *Effect) {
 	s.observe(ctx, Observation{Kind: ObserveEffect, Step: e.Step, Effect: *e})
 }
 
-func (s *Session) observeRecord(ctx context.Context, rec Record) {
+func (s *Session) observeRecord(ctx context.Context, rec *Record) {
 	if len(s.observers) > 0 {
-		s.observe(ctx, Observation{Kind: ObserveRecord, Step: rec.Step, Record: new(rec)})
+		s.observe(ctx, Observation{Kind: ObserveRecord, Step: rec.Step, Record: new(*rec)})
 	}
 }
 

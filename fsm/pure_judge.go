@@ -123,7 +123,7 @@ func (mv *move) askAboutCall(i int, counts func(guards.Verdict) bool) {
 			return
 		}
 		v := mv.ask(g, transitions.CallHook, call)
-		if !counts(v) {
+		if v.Action == guards.Allow || !counts(v) {
 			continue
 		}
 		mv.give(v)
@@ -191,7 +191,7 @@ func (mv *move) askAboutResults() {
 		for _, g := range mv.setup.result {
 			v := mv.ask(g, transitions.ResultHook, call)
 			if v.Reason == states.Loop && mv.orRestart(v).Action == guards.Restart {
-				mv.loopHalt = v
+				mv.loopHalt = new(v)
 			} else {
 				mv.give(v)
 			}
@@ -202,8 +202,8 @@ func (mv *move) askAboutResults() {
 // askAboutLoopHalt lets a restart take the place of a loop halt. That has to wait
 // for the other guards, since the restart quotes results that they may redact.
 func (mv *move) askAboutLoopHalt() {
-	if mv.loopHalt.Action == guards.Halt && !mv.halting() {
-		mv.give(mv.orRestart(mv.loopHalt))
+	if mv.loopHalt != nil && !mv.halting() {
+		mv.give(mv.orRestart(*mv.loopHalt))
 	}
 }
 

@@ -152,11 +152,17 @@ func (m *Machine) Totals() guards.Totals { return m.mem.View.Totals }
 // Decide asks the guards about an event, and returns the record of what should
 // happen. It changes nothing.
 func (m *Machine) Decide(ev Event) (Record, error) {
-	clean(&ev)
-	if err := m.plan(&ev, nil); err != nil {
+	rec, err := m.decide(&ev)
+	if err != nil {
 		return Record{}, err
 	}
-	return m.planned.rec, nil
+	return *rec, nil
+}
+
+// decide returns the planned move's own record, which the next move overwrites.
+func (m *Machine) decide(ev *Event) (*Record, error) {
+	clean(ev)
+	return &m.planned.rec, m.plan(ev, nil)
 }
 
 // Apply takes a record's edges and obeys its verdicts. It asks no guard, so a
@@ -173,11 +179,11 @@ func (m *Machine) Apply(rec Record) error {
 
 // Step decides and applies, for a host that has nothing to write down.
 func (m *Machine) Step(ev Event) (Record, error) {
-	rec, err := m.Decide(ev)
+	rec, err := m.decide(&ev)
 	if err != nil {
 		return Record{}, err
 	}
-	return rec, m.commit()
+	return *rec, m.commit()
 }
 
 // plan works out the move for an event, on a copy of the machine's memory. The
@@ -196,9 +202,12 @@ func (m *Machine) plan(ev *Event, recorded *decision) error {
 	if recorded == nil && setup.missing != "" && needsGuards {
 		return fmt.Errorf("the run needs the guard %q, which is missing", setup.missing)
 	}
-	m.planned = move{memory: m.mem, setup: setup, at: at, rec: Record{Event: *ev}, recorded: recorded}
-	m.planned.unshare()
-	if err := m.planned.workOut(); err != nil {
+	mv := &m.planned
+	mv.memory = m.mem
+	mv.unshare()
+	mv.rec = Record{Event: *ev}
+	mv.course = course{setup: setup, at: at, recorded: recorded}
+	if err := mv.workOut(); err != nil {
 		return &MisfitError{ev.Kind, at, err.Error()}
 	}
 	return nil

@@ -16,10 +16,15 @@ import (
 // possible. Deciding and applying make the same move, and so cannot drift apart.
 // They differ only in judge, which either asks the guards or reads the record.
 type move struct {
-	memory // a copy, which becomes the machine's own when the move is committed
-	setup  *setup
-	at     states.State
+	memory        // a copy, which becomes the machine's own when the move is committed
 	rec    Record // what the move has come to so far
+	course
+}
+
+// course is what a move needs on its way, and nobody needs afterwards.
+type course struct {
+	setup *setup
+	at    states.State
 
 	// recorded is the decision to follow. It is nil if the guards are to be asked.
 	recorded *decision
@@ -27,7 +32,7 @@ type move struct {
 
 	veto      transitions.Edge // what a stop guard wants in place of finish or fail
 	outcome   guards.Action    // a Restart or Finish, to follow once the step is over
-	loopHalt  guards.Verdict   // held back while a restart may take its place
+	loopHalt  *guards.Verdict  // held back while a restart may take its place
 	summaries []guards.Summary // of the step's calls, once their results are in
 }
 

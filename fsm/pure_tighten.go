@@ -39,7 +39,7 @@ func unmet(asked, have guards.Policy) []demand {
 	limit(lower("calls_per_step", a.CallsPerStep, h.CallsPerStep), guards.Budget{CallsPerStep: a.CallsPerStep})
 	limit(lower("depth", a.Depth, h.Depth), guards.Budget{Depth: a.Depth})
 	for _, name := range slices.Sorted(maps.Keys(asked.Tools)) {
-		if needsApproval(asked.Tools[name]) && !needsApproval(have.Tools[name]) {
+		if isOn(asked.Tools[name].Approval) && !isOn(have.Tools[name].Approval) {
 			rule := map[string]guards.ToolPolicy{name: {Approval: new(true)}}
 			demands = append(demands, demand{"tools." + name + ".approval=true", guards.Policy{Tools: rule}})
 		}
@@ -67,8 +67,6 @@ func lower[N int | float64 | time.Duration](key string, asked, have N) string {
 	}
 	return fmt.Sprintf("budget.%s=%v", key, asked)
 }
-
-func needsApproval(p guards.ToolPolicy) bool { return isOn(p.Approval) }
 
 func isOn(flag *bool) bool { return flag != nil && *flag }
 

@@ -61,6 +61,7 @@ func usersVerdict(view *guards.View, v guards.Verdict) guards.Verdict {
 		v.Action = guards.Remember
 	}
 	v.Grounds = ""
+	v.Temperature = 0
 	return v
 }
 

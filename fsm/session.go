@@ -113,46 +113,48 @@ func (s *Session) SetResumed(resumed bool) { s.resumed = resumed }
 
 // Record has the machine decide on an event, writes the record down, and applies
 // it. An event without a time happened now. After an error the session is as it was.
-func (s *Session) Record(ctx context.Context, ev Event) (rec Record, err error) {
-	err = s.afterMessages(ctx, func() error {
-		rec, err = s.write(ctx, ev)
-		return err
-	})
-	if err == nil {
-		s.observeRecord(ctx, rec)
+func (s *Session) Record(ctx context.Context, ev Event) (Record, error) {
+	if err := s.write(ctx, &ev); err != nil {
+		return Record{}, err
 	}
-	return rec, err
+	rec := s.machine.planned.rec
+	s.observeRecord(ctx, &rec)
+	return rec, nil
 }
 
-func (s *Session) write(ctx context.Context, ev Event) (Record, error) {
+// record is Record for the session's own events, which come after any messages that
+// have been sent to the run.
+func (s *Session) record(ctx context.Context, ev Event) error {
+	err := s.afterMessages(ctx, func() error { return s.write(ctx, &ev) })
+	if err == nil {
+		s.observeRecord(ctx, &s.machine.planned.rec)
+	}
+	return err
+}
+
+func (s *Session) write(ctx context.Context, ev *Event) error {
 	if ev.Time.IsZero() {
 		ev.Time = time.Now()
 	}
 	ev.Resumed = ev.Resumed || s.resumed
-	if s.kit != nil && s.machine.mayCompact(&ev) {
+	if s.kit != nil && s.machine.mayCompact(ev) {
 		ev.Summarisable = s.conv.offersSummary(s.machine.mem.View.Ledger.Summarising)
 	}
-	rec, err := s.machine.Decide(ev)
+	rec, err := s.machine.decide(ev)
 	if err != nil {
-		return Record{}, err
+		return err
 	}
 	// What has happened is written down even while the run is being cancelled.
-	if err := s.journal.Append(context.WithoutCancel(ctx), rec); err != nil {
-		return Record{}, fmt.Errorf("%w: %w", ErrJournal, err)
+	if err := s.journal.Append(context.WithoutCancel(ctx), *rec); err != nil {
+		return fmt.Errorf("%w: %w", ErrJournal, err)
 	}
 	if err := s.machine.commit(); err != nil {
-		return Record{}, err
+		return err
 	}
-	s.conv.apply(&rec)
+	s.conv.apply(rec)
 	s.resumed = false
 	s.failure = nil
-	return rec, nil
-}
-
-// record is Record for a caller that has no use for the record.
-func (s *Session) record(ctx context.Context, ev Event) error {
-	_, err := s.Record(ctx, ev)
-	return err
+	return nil
 }
 
 // Prompt adds a user turn. Without text or attachments it lets a stopped run go

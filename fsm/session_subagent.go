@@ -49,18 +49,14 @@ func (s *Session) withChild(ctx context.Context, e *Effect, use func(child *Sess
 	if err != nil {
 		return err
 	}
-	defer closeJournal(j, &err)
+	if closer, ok := j.(io.Closer); ok {
+		defer func() { err = cmp.Or(err, closer.Close()) }()
+	}
 	child := s.Child(*e, j)
 	if err := child.loadJournal(ctx); err != nil {
 		return err
 	}
 	return use(child)
-}
-
-func closeJournal(j Journal, err *error) {
-	if c, ok := j.(io.Closer); ok {
-		*err = cmp.Or(*err, c.Close())
-	}
 }
 
 // isChild reports whether a loaded session holds a run that s handed work to.
@@ -143,13 +139,21 @@ func (s *Session) callChild(ctx context.Context, e *Effect, h *handOff) error {
 func (s *Session) cancelChild(ctx context.Context, e *Effect) (found bool, err error) {
 	err = s.withChild(ctx, e, func(child *Session) error {
 		found = s.isChild(child)
-		if !found || !child.machine.mem.Prompted || child.machine.State().Ended() {
+		if !found {
 			return nil
 		}
-		child.config = *child.machine.mem.Config
-		return child.Observe(ctx, func() error { return child.Cancel(ctx) })
+		return child.cancelAsChild(ctx)
 	})
 	return found, err
+}
+
+// cancelAsChild cancels a sub-agent that is loaded but not open, unless it has ended.
+func (s *Session) cancelAsChild(ctx context.Context) error {
+	if !s.underWay() {
+		return nil
+	}
+	s.config = *s.machine.mem.Config
+	return s.Observe(ctx, func() error { return s.Cancel(ctx) })
 }
 
 // Abandon cancels the sub-agent behind the pending call, unless it has ended, and
@@ -163,14 +167,13 @@ func (s *Session) Abandon(ctx context.Context) error {
 		return nil
 	}
 	e := &effects[0]
-	found, err := s.cancelChild(ctx, e)
-	if err != nil {
-		return err
-	}
-	if !found {
-		return s.recordLost(ctx, e)
-	}
 	return s.withChild(ctx, e, func(child *Session) error {
+		if !s.isChild(child) {
+			return s.recordLost(ctx, e)
+		}
+		if err := child.cancelAsChild(ctx); err != nil {
+			return err
+		}
 		return s.callChild(ctx, e, &handOff{origin: s.kit.subAgents[e.Tool], child: child, abandon: true})
 	})
 }
