@@ -19,20 +19,20 @@ import (
 // dot before a letter, so the two cannot clash.
 var uploadID = regexp.MustCompile(`^[\w-]+\.attachments$`)
 
-// upload writes r's attachments to the store, and has r point to them.
-func (c Client) upload(ctx context.Context, r *Request) error {
+// upload writes r's attachments to the store, and returns a turn that points to them.
+func (c Client) upload(ctx context.Context, r Request) (turn, error) {
 	if len(r.Attachments) == 0 {
-		return nil
+		return turn{Request: r}, nil
 	}
 	if c.Store == nil {
-		return errors.New("attachments need Client.Store, since they are kept out of Temporal's history")
+		return turn{}, errors.New("attachments need Client.Store, since they are kept out of Temporal's history")
 	}
 	if strings.TrimSpace(r.Prompt) == "" {
-		return errors.New("attachments need a prompt to come with")
+		return turn{}, errors.New("attachments need a prompt to come with")
 	}
 	for _, a := range r.Attachments {
 		if err := a.Check(); err != nil {
-			return err
+			return turn{}, err
 		}
 	}
 	id := runid.New() + ".attachments"
@@ -42,15 +42,14 @@ func (c Client) upload(ctx context.Context, r *Request) error {
 		{Kind: fsm.EventPrompt, Text: "The attachments of a prompt for " + r.ID, Attachments: r.Attachments},
 	} {
 		if _, err := s.Record(ctx, ev); err != nil {
-			return fmt.Errorf("storing the attachments: %w", err)
+			return turn{}, fmt.Errorf("storing the attachments: %w", err)
 		}
 	}
-	r.Upload = id
-	return nil
+	return turn{r, id}, nil
 }
 
 // download returns the attachments that r points to.
-func (a *activities) download(ctx context.Context, r *Request) ([]llm.Attachment, error) {
+func (a *activities) download(ctx context.Context, r *turn) ([]llm.Attachment, error) {
 	if r.Upload == "" {
 		return nil, nil
 	}
@@ -69,12 +68,22 @@ func (a *activities) download(ctx context.Context, r *Request) ([]llm.Attachment
 	return records[1].Attachments, nil
 }
 
-// signalled is the payload of the prompt signal. Without attachments it is a
+// signalled is the payload of the prompt and steer signals. Without attachments it is a
 // string, which is all that the first release sent and read.
 type signalled struct {
 	Prompt string `json:"prompt"`
 	Upload string `json:"upload"`
 }
+
+func (c Client) signalFor(ctx context.Context, runID, text string, attachments []llm.Attachment) (signalled, error) {
+	if err := checkSize(jsonSize(text)); err != nil {
+		return signalled{}, err
+	}
+	uploaded, err := c.upload(ctx, Request{ID: runID, Prompt: text, Attachments: attachments})
+	return signalled{Prompt: text, Upload: uploaded.Upload}, err
+}
+
+func (s signalled) turn() turn { return turn{Request{Prompt: s.Prompt}, s.Upload} }
 
 func (s signalled) MarshalJSON() ([]byte, error) {
 	if s.Upload == "" {

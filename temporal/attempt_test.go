@@ -33,7 +33,7 @@ func (a *activities) try(name string, seq int) (string, error) {
 	suite.SetLogger(silent)
 	env := suite.NewTestActivityEnvironment()
 	env.RegisterActivityWithOptions(a.all()[name], activity.RegisterOptions{Name: name})
-	value, err := env.ExecuteActivity(name, task{place: place{Root: "run", Seq: seq}, Request: &Request{Prompt: "Go."}})
+	value, err := env.ExecuteActivity(name, task{place: place{Root: "run", Seq: seq}, Request: &turn{Request: Request{Prompt: "Go."}}})
 	var out outcome
 	if err == nil {
 		err = value.Get(&out)

@@ -36,10 +36,8 @@ type Request struct {
 	// default is a random one.
 	ID     string `json:"-"`
 	Prompt string `json:"prompt,omitempty"`
-	// Attachments come with the prompt. The client writes them to its store, and
-	// sets Upload to their id there.
+	// Attachments come with the prompt. The client writes them to its store.
 	Attachments []llm.Attachment `json:"-"`
-	Upload      string           `json:"upload,omitempty"`
 	// Policy is laid over the worker's. It can lift limits and approvals, but not
 	// name a rules file.
 	Policy guards.Policy `json:"policy,omitzero"`
@@ -51,7 +49,8 @@ var legalID = regexp.MustCompile(`^[\w-]{1,100}$`)
 
 // complete checks r and gives it an id.
 func (r *Request) complete() error {
-	if r.ID = cmp.Or(r.ID, runid.New()); !legalID.MatchString(r.ID) {
+	r.ID = cmp.Or(r.ID, runid.New())
+	if !legalID.MatchString(r.ID) {
 		return fmt.Errorf("the id %q is not 1 to 100 letters, digits, _ and -", r.ID)
 	}
 	if strings.TrimSpace(r.Prompt) == "" {
@@ -87,13 +86,14 @@ func (c Client) Start(ctx context.Context, req Request) (runID string, err error
 	if err := req.complete(); err != nil {
 		return "", err
 	}
-	if err := c.upload(ctx, &req); err != nil {
+	first, err := c.upload(ctx, req)
+	if err != nil {
 		return "", err
 	}
 	start := func(reuse enums.WorkflowIdReusePolicy) error {
 		_, err := c.Temporal.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
 			ID: req.ID, TaskQueue: c.taskQueue(), WorkflowIDReusePolicy: reuse, WorkflowExecutionErrorWhenAlreadyStarted: true,
-		}, workflowName, input{Request: req})
+		}, workflowName, input{turn: first})
 		return err
 	}
 	err = start(enums.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE)
@@ -127,12 +127,13 @@ func (c Client) Schedule(ctx context.Context, cron string, req Request) (schedul
 	if strings.TrimSpace(cron) == "" {
 		return "", errors.New("the cron expression is empty")
 	}
-	if err := c.upload(ctx, &req); err != nil {
+	first, err := c.upload(ctx, req)
+	if err != nil {
 		return "", err
 	}
 	if _, err := c.Temporal.ScheduleClient().Create(ctx, client.ScheduleOptions{
 		ID: req.ID, Spec: client.ScheduleSpec{CronExpressions: []string{cron}},
-		Action: &client.ScheduleWorkflowAction{ID: req.ID, Workflow: workflowName, Args: []any{input{Request: req}}, TaskQueue: c.taskQueue()},
+		Action: &client.ScheduleWorkflowAction{ID: req.ID, Workflow: workflowName, Args: []any{input{turn: first}}, TaskQueue: c.taskQueue()},
 	}); err != nil {
 		return "", err
 	}
@@ -151,14 +152,11 @@ func (c Client) PromptWith(ctx context.Context, runID, text string, attachments 
 	if runID == "" {
 		return errors.New("the run's id is empty") // Temporal would make one up
 	}
-	if err := checkSize(jsonSize(text)); err != nil {
+	signal, err := c.signalFor(ctx, runID, text, attachments)
+	if err != nil {
 		return err
 	}
-	req := Request{ID: runID, Prompt: text, Attachments: attachments}
-	if err := c.upload(ctx, &req); err != nil {
-		return err
-	}
-	_, err := c.Temporal.SignalWithStartWorkflow(ctx, runID, promptSignal, signalled{Prompt: text, Upload: req.Upload},
+	_, err = c.Temporal.SignalWithStartWorkflow(ctx, runID, promptSignal, signal,
 		client.StartWorkflowOptions{ID: runID, TaskQueue: c.taskQueue()}, workflowName, input{Resume: true})
 	return err
 }
@@ -251,7 +249,8 @@ func ending(err error) (status Status, _ error) {
 	if cancelled, ok := errors.AsType[*sdk.CanceledError](err); ok && cancelled.HasDetails() {
 		err = cancelled.Details(&status)
 	} else if failed, ok := errors.AsType[*sdk.ApplicationError](err); ok {
-		if err = errors.New(failed.Message()); failed.HasDetails() {
+		err = errors.New(failed.Message())
+		if failed.HasDetails() {
 			err = failed.Details(&status)
 		}
 	}

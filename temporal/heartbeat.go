@@ -38,7 +38,8 @@ func keepAlive(sdkCtx context.Context, sideEffect bool) (ctx context.Context, st
 				}
 				ended = nil
 			case <-stopping:
-				if stopping = nil; !sideEffect {
+				stopping = nil
+				if !sideEffect {
 					graceOver = time.After(grace)
 				}
 			case <-graceOver:

@@ -16,9 +16,9 @@ import (
 // handlers never block, so none is ever under way when the workflow closes.
 type inbox struct {
 	signals  workflow.ReceiveChannel // nil in a sub-agent, which hears only its parent
-	prompts  []Request
+	prompts  []turn
 	steering workflow.ReceiveChannel // nil in a sub-agent too
-	messages []Request               // those that steer the run
+	messages []turn                  // those that steer the run
 	// waiting holds the calls that have been shown and have no decision yet.
 	waiting   []fsm.Waiting
 	decisions map[string]decision
@@ -41,7 +41,7 @@ func (in *inbox) receive(keepEmpty bool) {
 	var sent signalled
 	for in.signals != nil && in.signals.ReceiveAsync(&sent) {
 		if keepEmpty || strings.TrimSpace(sent.Prompt) != "" {
-			in.prompts = append(in.prompts, Request{Prompt: sent.Prompt, Upload: sent.Upload})
+			in.prompts = append(in.prompts, sent.turn())
 		}
 		sent = signalled{}
 	}

@@ -50,7 +50,9 @@ func outline(rec fsm.Record) fsm.Record {
 	if rec.Result != nil {
 		rec.Result = &llm.Result{IsError: rec.Result.IsError}
 	}
-	rec.Edges, rec.Checks, rec.Verdicts = slices.Clone(rec.Edges), slices.Clone(rec.Checks), slices.Clone(rec.Verdicts)
+	rec.Edges = slices.Clone(rec.Edges)
+	rec.Checks = slices.Clone(rec.Checks)
+	rec.Verdicts = slices.Clone(rec.Verdicts)
 	for i := range rec.Checks {
 		rec.Checks[i].Output = ""
 	}
@@ -70,17 +72,22 @@ func outline(rec fsm.Record) fsm.Record {
 }
 
 func outlineConfig(c fsm.Config) *fsm.Config {
-	c.System, c.Rules, c.Host, c.Meta = "", "", nil, nil
+	c.System = ""
+	c.Rules = ""
+	c.Host = nil
+	c.Meta = nil
 	c.Policy = guards.Policy{Budget: c.Policy.Budget, Tools: c.Policy.Tools, Workflow: c.Policy.Workflow}
 	c.Policy.Workflow.Phases = maps.Clone(c.Policy.Workflow.Phases)
 	for name, phase := range c.Policy.Workflow.Phases {
 		phase.Prompt = ""
 		c.Policy.Workflow.Phases[name] = phase
 	}
-	c.Tools, c.Models = slices.Clone(c.Tools), slices.Clone(c.Models)
+	c.Tools = slices.Clone(c.Tools)
 	for i := range c.Tools {
-		c.Tools[i].Description, c.Tools[i].Schema = "", nil
+		c.Tools[i].Description = ""
+		c.Tools[i].Schema = nil
 	}
+	c.Models = slices.Clone(c.Models)
 	for i := range c.Models {
 		c.Models[i].BaseURL = ""
 	}

@@ -42,7 +42,7 @@ const (
 
 // input starts a workflow.
 type input struct {
-	Request
+	turn
 	// Resume takes up the run that the journal holds, where a Request wants none.
 	Resume bool  `json:"resume,omitempty"`
 	Place  place `json:"place,omitzero"`
@@ -50,6 +50,13 @@ type input struct {
 	Machine   json.RawMessage     `json:"machine,omitempty"`
 	Decisions map[string]decision `json:"decisions,omitempty"`
 	Warnings  []string            `json:"warnings,omitempty"`
+}
+
+// turn is a request as Temporal is given it, without its attachments.
+type turn struct {
+	Request
+	// Upload is the id of the attachments in the store.
+	Upload string `json:"upload,omitempty"`
 }
 
 // place says where a run stands in the store.
@@ -66,7 +73,7 @@ type place struct {
 // task is the input of every activity.
 type task struct {
 	place
-	Request   *Request            `json:"request,omitempty"`   // for prompt and steer
+	Request   *turn               `json:"request,omitempty"`   // for prompt and steer
 	Decisions map[string]decision `json:"decisions,omitempty"` // for approve
 	Stop      bool                `json:"stop,omitempty"`      // for hand_off, and for prompt in a cancelled run
 }

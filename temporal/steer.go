@@ -22,14 +22,11 @@ func (c Client) Steer(ctx context.Context, runID, text string, attachments ...ll
 	if strings.TrimSpace(text) == "" {
 		return errors.New("the message is empty")
 	}
-	if err := checkSize(jsonSize(text)); err != nil {
+	signal, err := c.signalFor(ctx, runID, text, attachments)
+	if err != nil {
 		return err
 	}
-	req := Request{ID: runID, Prompt: text, Attachments: attachments}
-	if err := c.upload(ctx, &req); err != nil {
-		return err
-	}
-	err := c.Temporal.SignalWorkflow(ctx, runID, "", steerSignal, signalled{Prompt: text, Upload: req.Upload})
+	err = c.Temporal.SignalWorkflow(ctx, runID, "", steerSignal, signal)
 	if errors.As(err, new(*serviceerror.NotFound)) {
 		return fmt.Errorf("%w: %w", fsm.ErrNotRunning, err)
 	}
@@ -41,7 +38,7 @@ func (in *inbox) receiveMessages() {
 	var sent signalled
 	for in.steering != nil && in.steering.ReceiveAsync(&sent) {
 		if strings.TrimSpace(sent.Prompt) != "" {
-			in.messages = append(in.messages, Request{Prompt: sent.Prompt, Upload: sent.Upload})
+			in.messages = append(in.messages, sent.turn())
 		}
 		sent = signalled{}
 	}

@@ -76,8 +76,8 @@ func (x *execution) open(ctx workflow.Context, in input) error {
 	}
 	var t task
 	if !in.Resume {
-		t.Request = &Request{}
-		x.prompts = append(x.prompts, in.Request)
+		t.Request = &turn{}
+		x.prompts = append(x.prompts, in.turn)
 	}
 	out, err := x.do(steady(ctx), openActivity, t, "")
 	if err != nil {
