@@ -164,7 +164,8 @@ func TestABudgetOutlastsCompaction(t *testing.T) {
 }
 
 func TestIdleConversationsLeaveMemory(t *testing.T) {
-	r, model := scripted(t, Options{Idle: 5 * time.Millisecond, Checks: []string{failsOnce}, Dir: t.TempDir()}, llmtest.Say("Done."), look)
+	r, model := scripted(t, Options{Checks: []string{failsOnce}, Dir: t.TempDir()}, llmtest.Say("Done."), look)
+	r.handler.Load().tracker.Idle = 5 * time.Millisecond
 	c := r.client(modes[5])
 	c.between = func() {
 		for deadline := time.Now().Add(10 * time.Second); r.handler.Load().tracker.Len() > 0; time.Sleep(time.Millisecond) {

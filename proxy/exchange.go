@@ -74,7 +74,7 @@ func (e *exchange) send(body *io.SectionReader) (*http.Response, error) {
 		r.Header.Del("Idempotency-Key") // it would bring the first reply back
 	}
 	e.rounds++
-	return e.options.Transport.RoundTrip(r)
+	return e.transport.RoundTrip(r)
 }
 
 // withoutHiddenTools is applied to each request anew, since the phase can change

@@ -54,7 +54,9 @@ func FuzzExchange(f *testing.F) {
 			}
 			return journals[id], nil
 		}
-		o.Transport = roundTripper(func(r *http.Request) (*http.Response, error) {
+		h, err := New(o)
+		must(t, err)
+		h.transport = roundTripper(func(r *http.Request) (*http.Response, error) {
 			var sent []byte
 			if r.Body != nil {
 				sent, _ = io.ReadAll(r.Body)
@@ -68,8 +70,6 @@ func FuzzExchange(f *testing.F) {
 			}
 			return ownResponse(http.StatusOK, kind, []byte(reply)), nil
 		})
-		h, err := New(o)
-		must(t, err)
 		for range 2 {
 			w, r := httptest.NewRecorder(), httptest.NewRequest(http.MethodPost, fuzzPaths[choice%3], strings.NewReader(request))
 			r.Host = "localhost"

@@ -53,10 +53,6 @@ type Options struct {
 	// path, or in the header X-Agentfsm-Token. Without one, only requests to a
 	// loopback host are served.
 	Token string
-	// Idle is how long an unused conversation stays in memory; default 15 minutes.
-	Idle time.Duration
-	// Transport reaches the upstream. It must not decompress replies.
-	Transport http.RoundTripper
 
 	// OnRecord is given each new record once it is written, OnHalt each halt that a
 	// request runs into, and OnWarning whatever went unguarded or unrecorded. They
@@ -72,9 +68,11 @@ type Handler struct {
 	// strict is set if no call may reach the client before it has been judged.
 	strict  bool
 	tracker *track.Tracker
-	relay   *httputil.ReverseProxy
-	bodies  bodyKeeper
-	serving sync.RWMutex // each request holds it for reading
+	// transport reaches the upstream. It leaves compressed replies as they are.
+	transport http.RoundTripper
+	relay     *httputil.ReverseProxy
+	bodies    bodyKeeper
+	serving   sync.RWMutex // each request holds it for reading
 	// keepAlive is how often a stream that is held back gets an event that says nothing.
 	keepAlive     time.Duration
 	warnedOfUsage atomic.Bool
@@ -97,8 +95,12 @@ func New(o Options) (*Handler, error) {
 	h := &Handler{options: o, strict: !o.Watch && o.judgesCalls(), keepAlive: 10 * time.Second}
 	h.bodies.reading = semaphore.NewWeighted(bodiesBeingRead)
 	h.tracker = track.New(track.Options{
-		Base: config, Guards: o.Guards, Strict: h.strict, Store: o.Store, Idle: o.Idle, OnRecord: o.OnRecord, OnWarning: o.OnWarning,
+		Base: config, Guards: o.Guards, Strict: h.strict, Store: o.Store, Idle: 15 * time.Minute, OnRecord: o.OnRecord, OnWarning: o.OnWarning,
 	})
+	h.transport = &http.Transport{
+		Proxy: http.ProxyFromEnvironment, DisableCompression: true, ForceAttemptHTTP2: true,
+		MaxIdleConnsPerHost: 64, IdleConnTimeout: 90 * time.Second, TLSHandshakeTimeout: 30 * time.Second,
+	}
 	h.relay = &httputil.ReverseProxy{
 		Rewrite:      func(r *httputil.ProxyRequest) { rewrite(r, upstream) },
 		Transport:    roundTripper(h.roundTrip),
@@ -142,8 +144,8 @@ func rewrite(r *httputil.ProxyRequest, upstream *url.URL) {
 func (h *Handler) Close() error {
 	h.serving.Lock()
 	defer h.serving.Unlock()
-	if idler, ok := h.options.Transport.(interface{ CloseIdleConnections() }); ok {
-		idler.CloseIdleConnections()
+	if transport, ok := h.transport.(*http.Transport); ok {
+		transport.CloseIdleConnections()
 	}
 	return h.tracker.Close()
 }
@@ -175,15 +177,6 @@ func parseUpstream(text string) (*url.URL, error) {
 }
 
 func (o *Options) fillIn() {
-	if o.Idle <= 0 {
-		o.Idle = 15 * time.Minute
-	}
-	if o.Transport == nil {
-		o.Transport = &http.Transport{
-			Proxy: http.ProxyFromEnvironment, DisableCompression: true, ForceAttemptHTTP2: true,
-			MaxIdleConnsPerHost: 64, IdleConnTimeout: 90 * time.Second, TLSHandshakeTimeout: 30 * time.Second,
-		}
-	}
 	if o.OnRecord == nil {
 		o.OnRecord = func(string, fsm.Record) {}
 	}

@@ -25,14 +25,14 @@ func (h *Handler) roundTrip(r *http.Request) (*http.Response, error) {
 		// This status makes Codex give up its WebSocket at once.
 		return ownResponse(http.StatusUpgradeRequired, "application/json", dialect.ErrorBody(refusedCode, "agentfsm: use HTTP")), nil
 	case api == nil || r.Method != http.MethodPost:
-		return h.options.Transport.RoundTrip(r)
+		return h.transport.RoundTrip(r)
 	}
 	e, err := h.prepare(r, api)
 	switch {
 	case err != nil:
 		return nil, err
 	case e == nil:
-		return h.options.Transport.RoundTrip(r)
+		return h.transport.RoundTrip(r)
 	case e.cursor != nil && e.cursor.Halt() != nil:
 		return e.halted()
 	}
