@@ -4,7 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"maps"
-	"net/url"
+	"path"
 	"slices"
 	"strings"
 
@@ -79,9 +79,10 @@ func (cs complaints) gather(e *jsonschema.ValidationError) {
 
 // isListed reports whether the schema at a URL is that of a property with this name.
 // The step before the last is not enough, since a property may be named "properties".
+// The last must then be the name too, or be escaped, as no keyword is.
 func isListed(schemaURL, name string) bool {
-	unescaped, _ := url.PathUnescape(schemaURL)
-	return strings.HasSuffix(unescaped, string(jsontext.Pointer("/properties").AppendToken(name)))
+	last := path.Base(schemaURL)
+	return path.Base(path.Dir(schemaURL)) == "properties" && (last == name || strings.ContainsAny(last, "%~"))
 }
 
 func rulesOutStrings(fault jsonschema.ErrorKind) bool {
