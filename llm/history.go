@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/agentfsm/agentfsm/internal/base/text"
 )
@@ -34,7 +33,7 @@ type historyReader struct {
 }
 
 func (h *historyReader) read(data []byte) error {
-	if err := checkJSON(data); err != nil {
+	if err := cmp.Or(text.CheckUTF8(data), checkJSON(data)); err != nil {
 		return err
 	}
 	var request struct {
@@ -68,14 +67,8 @@ func (h *historyReader) read(data []byte) error {
 	return h.settled()
 }
 
-// checkJSON names the line on which data stops being JSON. The decoder would
-// replace bytes that are not UTF-8 without a word.
+// checkJSON names the line on which data stops being JSON.
 func checkJSON(data []byte) error {
-	for i, line := range bytes.Split(data, []byte("\n")) {
-		if !utf8.Valid(line) {
-			return fmt.Errorf("line %d: the text is not UTF-8; save it as UTF-8", i+1)
-		}
-	}
 	if e, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(data, new(json.RawMessage))); ok {
 		return fmt.Errorf("line %d: it is not a JSON list of messages: %w", 1+bytes.Count(data[:e.Offset], []byte("\n")), e)
 	}

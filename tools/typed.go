@@ -53,26 +53,11 @@ func Timeout(d time.Duration) Option { return func(s *Spec) { s.Timeout = d } }
 // InvocationFrom returns the invocation behind the context that a function
 // given to [New] receives, and the zero value for any other context.
 func InvocationFrom(ctx context.Context) Invocation {
-	if inv, ok := ctx.Value(invocationKey{}).(*Invocation); ok {
-		return *inv
-	}
-	return Invocation{}
+	inv, _ := ctx.Value(invocationKey{}).(Invocation)
+	return inv
 }
 
 type invocationKey struct{}
-
-// invocationContext is [context.WithValue] in one allocation.
-type invocationContext struct {
-	context.Context
-	inv Invocation
-}
-
-func (c *invocationContext) Value(key any) any {
-	if key == (invocationKey{}) {
-		return &c.inv
-	}
-	return c.Context.Value(key)
-}
 
 type typed[In, Out any] struct {
 	spec Spec
@@ -92,7 +77,7 @@ func (t *typed[In, Out]) Call(ctx context.Context, inv Invocation) (Output, erro
 			return Output{}, fmt.Errorf("the arguments do not fit: %w", err)
 		}
 	}
-	out, err := t.fn(&invocationContext{ctx, inv}, in)
+	out, err := t.fn(context.WithValue(ctx, invocationKey{}, inv), in)
 	switch out := any(out).(type) {
 	case string:
 		return Output{Text: out}, err

@@ -90,7 +90,8 @@ func setExtra(body *wire.Object, field wire.Member) error {
 	if ours := body.Get("tools"); field.Name == "tools" && ours != nil && value.Kind() == '[' {
 		var tools, more []jsontext.Value
 		// Both are valid arrays.
-		_, _ = wire.Unmarshal(ours, &tools), wire.Unmarshal(value, &more)
+		_ = wire.Unmarshal(ours, &tools)
+		_ = wire.Unmarshal(value, &more)
 		value, err = wire.Marshal(append(tools, more...))
 	}
 	body.Set(field.Name, value)

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/agentfsm/agentfsm/internal/base/text"
 	"github.com/agentfsm/agentfsm/internal/wire"
 	"github.com/agentfsm/agentfsm/llm"
 )
@@ -30,6 +31,9 @@ var (
 	aboutHistory = wire.AnyOf(`\b(messages|input|contents)[.\[]\d`)
 )
 
+// maxMatched is how many characters of an error, from its start and its end, are classified.
+const maxMatched = 4000
+
 // A diagnosis is what an error that a server reported comes to.
 type diagnosis struct {
 	class llm.Class
@@ -46,10 +50,8 @@ func (c *Client) classify(status int, f *wire.Fault) diagnosis {
 	if status == http.StatusPaymentRequired {
 		return diagnosis{class: llm.NoQuota}
 	}
-	said := f.Message
-	for _, code := range f.Codes {
-		said += " code:" + code
-	}
+	// A long error quotes the request, and matching all of it would take seconds.
+	said := text.Clip(strings.Join(append([]string{f.Message}, f.Codes...), " code:"), maxMatched)
 	if class, hint := wire.Meaning(said, status == http.StatusTooManyRequests); class != "" {
 		return diagnosis{class, hint}
 	}

@@ -35,7 +35,8 @@ type Client struct {
 // New returns a client for the named model. It reads the key's variable now.
 func New(api API, model string, opts []Option) *Client {
 	c := &Client{api: api, config: config{key: os.Getenv(api.keyEnv), headers: http.Header{}}}
-	c.Model, c.conceal = model, func(s string) string { return s }
+	c.Model = model
+	c.conceal = func(s string) string { return s }
 	for _, opt := range opts {
 		if opt != nil {
 			opt(&c.config)
@@ -63,7 +64,8 @@ func parseBase(s string) *url.URL {
 	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" {
 		return nil
 	}
-	u.Path, u.Fragment = cmp.Or(u.Path, "/"), ""
+	u.Path = cmp.Or(u.Path, "/")
+	u.Fragment = ""
 	return u
 }
 
@@ -227,7 +229,8 @@ func (c *Client) setHeaders(req *http.Request) {
 		h.Set(c.api.keyHeader, c.api.keyPrefix+c.key)
 	}
 	for name, values := range c.headers {
-		if h.Set(name, values[0]); values[0] == "" {
+		h.Set(name, values[0])
+		if values[0] == "" {
 			h.Del(name)
 		}
 	}

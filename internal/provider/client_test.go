@@ -253,6 +253,17 @@ func TestSizes(t *testing.T) {
 	}
 }
 
+func TestALongErrorIsJudgedByItsEnds(t *testing.T) {
+	quoted := strings.Repeat("word ", 1000)
+	for class, body := range map[llm.Class]string{
+		"":              "Cannot read: " + quoted + "the content was flagged " + quoted,
+		llm.ContextFull: `{"error":{"message":"` + quoted + quoted + `","code":"context_length_exceeded"}}`,
+	} {
+		_, err := client("openai", nowhere, answering(400, strings.NewReader(body))).Complete(t.Context(), ask())
+		_ = failure(t, err, class)
+	}
+}
+
 func TestConnectionIsReused(t *testing.T) {
 	var connections atomic.Int32
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, word+done+strings.Repeat("\n", 30_000)) }))

@@ -57,7 +57,8 @@ func (c *Client) explain(err, cause error) *llm.Error {
 	if u, ok := errors.AsType[unreachable](err); ok {
 		return c.unreachable(u.error)
 	}
-	switch err = cmp.Or(a.error, err); {
+	err = cmp.Or(a.error, err)
+	switch {
 	case errors.Is(err, wire.ErrForeign):
 		return c.fail(llm.BadSetup, fmt.Sprintf("%s: %v (it is %s)", c.shownURL, err, cmp.Or(a.header.Get("Content-Type"), "of no type")), c.api.urlHint)
 	case errors.Is(err, errCut) && c.Stream:

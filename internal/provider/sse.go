@@ -45,7 +45,8 @@ func (r *eventReader) all(yield func(string, []byte) bool) {
 			return
 		}
 	}
-	if r.err = r.lines.Err(); errors.Is(r.err, bufio.ErrTooLong) {
+	r.err = r.lines.Err()
+	if errors.Is(r.err, bufio.ErrTooLong) {
 		r.err = errTooLarge
 	}
 	r.ended = true
@@ -75,7 +76,8 @@ func (r *eventReader) take(line []byte, yield func(string, []byte) bool) bool {
 			r.name = string(bytes.TrimSpace(value))
 			break
 		}
-		if r.count++; r.count > 1 {
+		r.count++
+		if r.count > 1 {
 			r.data = append(r.data, '\n')
 		}
 		r.data = append(r.data, value...)
@@ -90,7 +92,9 @@ func (r *eventReader) flush(yield func(string, []byte) bool) bool {
 		return true
 	}
 	name, data := r.name, r.data
-	r.name, r.data, r.count = "", r.data[:0], 0
+	r.name = ""
+	r.data = r.data[:0]
+	r.count = 0
 	return yield(name, data)
 }
 

@@ -23,10 +23,12 @@ func (h *halfCharacter) mend(data []byte) []byte {
 		return data
 	}
 	if at := startsInLow.FindSubmatchIndex(data); at != nil {
-		data, *h = slices.Concat(data[:at[2]], *h, data[at[2]:]), nil
+		data = slices.Concat(data[:at[2]], *h, data[at[2]:])
+		*h = nil
 	}
 	if at := endsInHigh.FindSubmatchIndex(data); at != nil {
-		data, *h = slices.Concat(data[:at[2]], data[at[3]:]), slices.Clone(data[at[2]:at[3]])
+		*h = slices.Clone(data[at[2]:at[3]])
+		data = slices.Concat(data[:at[2]], data[at[3]:])
 	}
 	return data
 }

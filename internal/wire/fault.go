@@ -93,7 +93,8 @@ func (f *Fault) readCodes(o Object) {
 
 func (f *Fault) say(message string) {
 	const enough = 4096
-	if message = strings.TrimSpace(message); f.Message == "" {
+	message = strings.TrimSpace(message)
+	if f.Message == "" {
 		f.Message = message
 	} else if message != "" && len(f.Message) < enough && !strings.Contains(f.Message, message) {
 		f.Message += ": " + message

@@ -141,20 +141,24 @@ type callIDs struct {
 // next keeps the provider's id if it can. Otherwise it derives nine
 // alphanumerics, which suit every vendor, from the calls that came before.
 func (ids callIDs) next(id string) string {
-	const alphabet = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
-	if id == "" || ids.used[id] || !utf8.ValidString(id) || strings.ContainsRune(id, utf8.RuneError) || !ids.valid(id) {
-		for id = strconv.Itoa(len(ids.used)); ; {
-			sum := sha256.Sum256([]byte(id))
-			for i := range 9 {
-				sum[i] = alphabet[int(sum[i])%len(alphabet)]
-			}
-			if id = string(sum[:9]); !ids.used[id] {
-				break
-			}
-		}
+	if id == "" || ids.used[id] || strings.ContainsRune(id, utf8.RuneError) || !ids.valid(id) {
+		id = derivedID(strconv.Itoa(len(ids.used)))
+	}
+	for ids.used[id] {
+		id = derivedID(id)
 	}
 	ids.used[id] = true
 	return id
+}
+
+func derivedID(seed string) string {
+	const alphabet = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
+	sum := sha256.Sum256([]byte(seed))
+	id := sum[:9]
+	for i, b := range id {
+		id[i] = alphabet[int(b)%len(alphabet)]
+	}
+	return string(id)
 }
 
 // IsName reports whether s is 1 to 64 of A-Z, a-z, 0-9, _ and -.

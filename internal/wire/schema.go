@@ -19,7 +19,7 @@ func Tools[T any](specs []llm.ToolSpec, describe func(spec llm.ToolSpec, schema 
 	}
 	var tools []T
 	for _, spec := range specs {
-		schema, err := Schema(spec)
+		schema, err := acceptedSchema(spec)
 		if err != nil {
 			return nil, err
 		}
@@ -28,11 +28,11 @@ func Tools[T any](specs []llm.ToolSpec, describe func(spec llm.ToolSpec, schema 
 	return Marshal(tools)
 }
 
-// Schema returns a tool's schema as the APIs take it: an object with properties,
+// acceptedSchema returns a tool's schema as the APIs take it: an object with properties,
 // and no combination, negation or enumeration at the top. Those are described in
 // words instead, and a combination's properties listed with the others. Arguments
 // are still validated against the tool's own schema.
-func Schema(tool llm.ToolSpec) (Object, error) {
+func acceptedSchema(tool llm.ToolSpec) (Object, error) {
 	var schema, properties Object
 	if !Blank(string(tool.Schema)) {
 		if err := Unmarshal(tool.Schema, &schema); err != nil {

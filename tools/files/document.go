@@ -161,7 +161,9 @@ func shared(a, b string) (prefix, suffix int) {
 		if !strings.HasSuffix(b, a[len(a)-size:]) {
 			break
 		}
-		a, b, suffix = a[:len(a)-size], b[:len(b)-size], suffix+size
+		a = a[:len(a)-size]
+		b = b[:len(b)-size]
+		suffix += size
 	}
 	return prefix, suffix
 }

@@ -112,7 +112,8 @@ func (f format) character(raw []byte) (rune, int) {
 		return r, 2
 	}
 	if len(raw) >= 4 {
-		if r = utf16.DecodeRune(r, rune(f.utf16.Uint16(raw[2:]))); r != utf8.RuneError {
+		r = utf16.DecodeRune(r, rune(f.utf16.Uint16(raw[2:])))
+		if r != utf8.RuneError {
 			return r, 4
 		}
 	}

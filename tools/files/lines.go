@@ -34,7 +34,8 @@ func (s *scanner) scan(ctx context.Context, r io.Reader, visit func(line []byte,
 			return err
 		}
 		raw, err := s.in.Peek(sniffSize)
-		if last = errors.Is(err, io.EOF); err != nil && !last {
+		last = errors.Is(err, io.EOF)
+		if err != nil && !last {
 			return err
 		}
 		var skip, used int

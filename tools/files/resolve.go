@@ -85,7 +85,8 @@ func (c *call) follow(parts []string) (string, error) {
 		case info.Mode()&fs.ModeSymlink == 0:
 			at = path.Join(at, c.spelling(at, part, info))
 		default:
-			if links++; links > maxLinks {
+			links++
+			if links > maxLinks {
 				return "", errors.New("its symbolic links go round in a circle")
 			}
 			link, err := c.root.Readlink(next)

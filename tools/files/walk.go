@@ -47,7 +47,8 @@ func (w *walker) rulesAbove(start string) (rules ignoreRules) {
 	dir := "."
 	for part := range strings.SplitSeq(start, "/") {
 		rules = w.rulesIn(dir, rules)
-		if dir = path.Join(dir, part); rules.ignores(dir, true) {
+		dir = path.Join(dir, part)
+		if rules.ignores(dir, true) {
 			rules = nil
 		}
 	}

@@ -57,7 +57,8 @@ func newTransport(opts Options, dial dialFunc) *http.Transport {
 		DisableKeepAlives: true,
 	}
 	if opts.AllowPrivate {
-		dialer.Control, transport.Proxy = nil, http.ProxyFromEnvironment
+		dialer.Control = nil
+		transport.Proxy = http.ProxyFromEnvironment
 	}
 	return transport
 }
@@ -70,7 +71,8 @@ func newTool(transport http.RoundTripper, limit time.Duration) tools.Tool {
 			return result, nil
 		}
 		if e, ok := errors.AsType[*url.Error](err); ok {
-			if err = e.Err; e.Timeout() {
+			err = e.Err
+			if e.Timeout() {
 				err = fmt.Errorf("it timed out; try again later, or use another URL (%w)", err)
 			}
 		}

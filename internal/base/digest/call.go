@@ -19,7 +19,8 @@ import (
 // key order, spacing, escapes and the spelling of numbers do not matter. The
 // top-level keys in ignore are left out. Other text is compared as text.
 func Call(name, args string, ignore []string) uint64 {
-	if args = strings.TrimSpace(args); args == "" {
+	args = strings.TrimSpace(args)
+	if args == "" {
 		args = "{}"
 	}
 	h := hasher{jsonscan.Borrow(args)}

@@ -84,7 +84,9 @@ func Shell(ctx context.Context, dir, command string) (output string, exitCode in
 	}()
 
 	cmd := shellCommand(ctx, command)
-	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, w, w
+	cmd.Dir = dir
+	cmd.Stdout = w
+	cmd.Stderr = w
 	err = cmd.Start()
 	_ = w.Close()
 	if err != nil {

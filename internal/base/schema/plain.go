@@ -40,7 +40,8 @@ func newPlain(raw json.RawMessage) *plain {
 			err = json.Unmarshal(value, &p.kind)
 		case "enum":
 			// A null would read as "".
-			if err = json.Unmarshal(value, &p.enum); len(p.enum) == 0 || slices.Contains(p.enum, "") {
+			err = json.Unmarshal(value, &p.enum)
+			if len(p.enum) == 0 || slices.Contains(p.enum, "") {
 				return nil
 			}
 		case "items":

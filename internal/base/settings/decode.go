@@ -115,7 +115,8 @@ func (d *decoder) list(n *yaml.Node, v reflect.Value, at place) {
 func (d *decoder) nested(e entry, fields []field, v reflect.Value, at place) {
 	fields = slices.DeleteFunc(slices.Clone(fields), func(f field) bool { return f.under != e.key })
 	at = at.below(field{key: e.key}, e.line, at.fallback)
-	if e.value = unalias(e.value); e.value.Kind != yaml.MappingNode {
+	e.value = unalias(e.value)
+	if e.value.Kind != yaml.MappingNode {
 		d.report(at, false, "want a map, found "+describe(e.value), "ignored")
 		return
 	}
@@ -200,7 +201,8 @@ func (d *decoder) entries(n *yaml.Node, at place, depth int) []entry {
 		if key.Tag == "!!merge" && depth < maxMergeDepth && len(merged) < maxMerged {
 			// Of several maps, the first wins.
 			for _, source := range slices.Backward(itemsOf(value)) {
-				if source = unalias(source); source.Kind == yaml.MappingNode && len(merged) < maxMerged {
+				source = unalias(source)
+				if source.Kind == yaml.MappingNode && len(merged) < maxMerged {
 					merged = append(merged, d.entries(source, at, depth+1)...)
 				}
 			}

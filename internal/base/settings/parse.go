@@ -22,7 +22,6 @@ import (
 	"io"
 	"regexp"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"go.yaml.in/yaml/v3"
@@ -33,10 +32,8 @@ import (
 // Parse reads a document whose top is a map, however it was saved.
 func Parse(data []byte) (*yaml.Node, error) {
 	data = text.Decode(data)
-	for i, line := range bytes.Split(data, []byte("\n")) {
-		if !utf8.Valid(line) {
-			return nil, fmt.Errorf("line %d: the text is not UTF-8; save the file as UTF-8", i+1)
-		}
+	if err := text.CheckUTF8(data); err != nil {
+		return nil, err
 	}
 	node, err := parseValue(data)
 	switch {
@@ -141,7 +138,8 @@ func (r *jsonReader) node() (*yaml.Node, error) {
 // [list] or {map} is taken as text.
 func Assignment(s string) (*yaml.Node, error) {
 	key, value, ok := strings.Cut(s, "=")
-	if key = strings.TrimSpace(key); !ok || key == "" {
+	key = strings.TrimSpace(key)
+	if !ok || key == "" {
 		return nil, fmt.Errorf("want KEY=VALUE, such as budget.steps=50, found %q", s)
 	}
 	node, err := parseValue([]byte(value))

@@ -3,7 +3,9 @@ package text
 import (
 	"bufio"
 	"bytes"
+	"fmt"
 	"io"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -36,4 +38,15 @@ func Decode(data []byte) []byte {
 	// Neither side can fail: bad UTF-16 decodes to U+FFFD.
 	out, _ := io.ReadAll(NewReader(bytes.NewReader(data)))
 	return out
+}
+
+// CheckUTF8 names the first line of a file that is not UTF-8, if there is one.
+// Decoders would replace its bytes without a word.
+func CheckUTF8(data []byte) error {
+	for i, line := range bytes.Split(data, []byte("\n")) {
+		if !utf8.Valid(line) {
+			return fmt.Errorf("line %d: the text is not UTF-8; save the file as UTF-8", i+1)
+		}
+	}
+	return nil
 }

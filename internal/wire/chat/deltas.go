@@ -40,7 +40,8 @@ func (cs *callDeltas) add(delta *ToolCall) {
 	if delta.Index != nil {
 		cs.byIndex[*delta.Index] = c
 	}
-	if c.id = cmp.Or(c.id, d.ID); c.id != "" {
+	c.id = cmp.Or(c.id, d.ID)
+	if c.id != "" {
 		cs.byID[c.id] = c
 	}
 	if d.Name != c.name && len(c.name) < 1024 { // some repeat the name with every piece
@@ -59,12 +60,14 @@ func (cs *callDeltas) find(d llm.Call, index *wire.Count) *partialCall {
 	}
 	c := cs.list[len(cs.list)-1]
 	if index != nil {
-		if c = cs.byIndex[*index]; c == nil {
+		c = cs.byIndex[*index]
+		if c == nil {
 			return nil
 		}
 	}
 	if d.ID != "" && c.id != "" && d.ID != c.id {
-		if c = cs.byID[d.ID]; c == nil {
+		c = cs.byID[d.ID]
+		if c == nil {
 			return nil
 		}
 	}

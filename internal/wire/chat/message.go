@@ -70,7 +70,7 @@ func (m *Message) Calls() []llm.Call {
 }
 
 // Reply converts an assistant's message. The usage and the finish reason stand
-// beside the message: see [Usage] and [Stop].
+// beside the message: see [Usage] and [wire.Stop].
 func (m *Message) Reply() llm.Reply {
 	reply := llm.Reply{Text: m.Text(), Calls: m.Calls()}
 	if m.Refusal != "" {
@@ -78,9 +78,6 @@ func (m *Message) Reply() llm.Reply {
 	}
 	return reply
 }
-
-// Stop converts a finish reason.
-func Stop(finishReason string) llm.Stop { return wire.Stop(finishReason) }
 
 // Usage is the token count of one reply.
 type Usage struct {

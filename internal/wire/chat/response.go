@@ -104,7 +104,8 @@ func (m *received) reply(finishReason string, usage *Usage, limit int) (reply ll
 	}
 	m.Message.Content = m.Content.text
 	reply = m.Reply()
-	reply.Stop, reply.Usage = cmp.Or(reply.Stop, Stop(finishReason)), usage.Usage()
+	reply.Stop = cmp.Or(reply.Stop, wire.Stop(finishReason))
+	reply.Usage = usage.Usage()
 	for i, c := range m.ToolCalls {
 		if reply.Calls[i].Payload, err = (kept{reasoning: reasoning{Extra: c.Extra}}).payload(); err != nil {
 			return llm.Reply{}, err

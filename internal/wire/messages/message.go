@@ -110,11 +110,8 @@ func (m *Message) Calls() []llm.Call {
 
 // Reply converts an assistant's message, without its payload.
 func (m *Message) Reply() llm.Reply {
-	return llm.Reply{Text: m.Text(), Calls: m.Calls(), Stop: Stop(string(m.StopReason)), Usage: m.Usage.Usage()}
+	return llm.Reply{Text: m.Text(), Calls: m.Calls(), Stop: wire.Stop(string(m.StopReason)), Usage: m.Usage.Usage()}
 }
-
-// Stop converts a stop reason.
-func Stop(reason string) llm.Stop { return wire.Stop(reason) }
 
 // Usage is the token count of one reply. Its input leaves the cache out.
 type Usage struct {

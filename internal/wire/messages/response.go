@@ -36,7 +36,7 @@ func (r *response) reply(limit int) (llm.Reply, error) {
 	if err := wire.Spoilt(string(r.StopReason), r.Usage.Usage()); err != nil {
 		return llm.Reply{}, err
 	}
-	reply := llm.Reply{Stop: Stop(string(r.StopReason)), Usage: r.Usage.Usage()}
+	reply := llm.Reply{Stop: wire.Stop(string(r.StopReason)), Usage: r.Usage.Usage()}
 	layout := wire.Layout{Paused: reply.Stop == llm.Paused}
 	var text strings.Builder
 	for _, b := range r.Content {

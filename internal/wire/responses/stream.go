@@ -82,7 +82,9 @@ func (s *stream) say(text string, item, part wire.Count) {
 	case s.spoke && part != s.part:
 		s.onText("\n")
 	}
-	s.spoke, s.item, s.part = true, item, part
+	s.spoke = true
+	s.item = item
+	s.part = part
 	s.onText(text)
 }
 
