@@ -25,6 +25,10 @@ var (
 		`\bmax_(completion_|output_)?tokens\b`, `\bthinking\.\w+`, `\b(adaptive|support) thinking`)
 	rejectedField = wire.AnyOf(`(unsupported|unknown|unrecognized|unexpected)[ _](request )?(param|value|argument|field|keyword)`,
 		`extra inputs are not permitted`, `extra_forbidden`, `unknown name .{1,80}cannot find field`, `property \S+ is unsupported`)
+	// llama.cpp and some gateways say this with a 500.
+	unsupportedParam = wire.AnyOf(`unsupported ?param`, `not support param`)
+	// An error's param names an option, unless it is one of these. LiteLLM writes None.
+	noOption = wire.AnyOf(`^(|none|null|model|messages|input|prompt|contents|instructions|system|tools)$`, `\W`)
 	// This is enough to blame the attachments of a request that has some.
 	aboutAttachment = wire.AnyOf(`image|\bpdf|\bfile|vision|modal|\bmedia\b|media_type|\bmime|base64|content[ _](type|part)`)
 	// A complaint about the conversation is about no option, whatever it names.
@@ -57,7 +61,7 @@ func (c *Client) classify(status int, f *wire.Fault) diagnosis {
 	}
 	switch status {
 	case http.StatusBadRequest, http.StatusUnprocessableEntity:
-		return c.rejectedOption(f.Param + " " + said)
+		return c.rejectedOption(f.Param, said)
 	case http.StatusRequestEntityTooLarge:
 		return diagnosis{class: llm.ContextFull}
 	case http.StatusUnauthorized, http.StatusForbidden:
@@ -70,6 +74,9 @@ func (c *Client) classify(status int, f *wire.Fault) diagnosis {
 	case http.StatusRequestTimeout, http.StatusConflict, http.StatusTooManyRequests:
 		return diagnosis{class: llm.Transient}
 	}
+	if status >= 500 && unsupportedParam.In(said) {
+		return c.rejectedOption(f.Param, said)
+	}
 	if status >= 500 {
 		return diagnosis{class: llm.Transient}
 	}
@@ -78,7 +85,8 @@ func (c *Client) classify(status int, f *wire.Fault) diagnosis {
 
 // rejectedOption finds the option that a rejection is about, if it is about one.
 // No nudge can mend that.
-func (c *Client) rejectedOption(said string) diagnosis {
+func (c *Client) rejectedOption(param, message string) diagnosis {
+	said := param + " " + message
 	if aboutHistory.In(said) {
 		return diagnosis{}
 	}
@@ -87,14 +95,17 @@ func (c *Client) rejectedOption(said string) diagnosis {
 			return diagnosis{llm.BadSetup, fmt.Sprintf("change or remove the extra body field %q", field.Name)}
 		}
 	}
-	switch name := strings.ToLower(knownOption().FindString(said)); {
+	name := strings.ToLower(knownOption().FindString(said))
+	switch {
 	case name == "stream_options":
 		return diagnosis{llm.BadSetup, "set the extra body field stream_options to null, or turn streaming off"}
 	case strings.Contains(name, "thinking") || strings.Contains(name, "effort") || name == "output_config":
 		return diagnosis{llm.BadSetup, "change or remove the option reasoning_effort: this model does not take it as it is"}
 	case name != "":
 		return diagnosis{llm.BadSetup, "change or remove the option " + name + ": this model does not take it as it is"}
-	case rejectedField.In(said):
+	case !noOption.In(param):
+		return diagnosis{llm.BadSetup, "remove the option " + param + "; an extra body field of that name, set to null, leaves it out"}
+	case rejectedField.In(said) || unsupportedParam.In(said):
 		return diagnosis{llm.BadSetup, "remove the option that the server names; an extra body field of that name, set to null, leaves it out"}
 	}
 	return diagnosis{}

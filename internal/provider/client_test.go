@@ -74,6 +74,8 @@ func TestClasses(t *testing.T) {
 		{llm.BadSetup, 404, []string{"404 page not found", ""}},
 		{llm.BadSetup, 405, []string{"Method Not Allowed"}},
 		{"", 400, []string{"messages.1.content.0: max_tokens is no block", `{"error":{"message":"Bad","failed_generation":"prompt is too long"}}`}},
+		{llm.BadSetup, 500, []string{"Unsupported param: tools"}},
+		{"", 400, []string{`{"error":{"message":"Bad","param":"messages"}}`, `{"error":{"message":"Bad","param":"None"}}`}},
 		{"", 422, []string{`{"detail":[{"msg":"Extra inputs"}]}`}},
 	} {
 		for _, body := range c.bodies {

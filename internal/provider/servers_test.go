@@ -61,18 +61,33 @@ func TestOddStopReasonsMeanTheSameOnEveryAPI(t *testing.T) {
 	}
 }
 
+func TestACallThatIsSentAgainInAnotherSpellingRunsOnce(t *testing.T) {
+	for _, index := range []string{"", `"index":0,`} {
+		var stream string
+		for _, args := range []string{`{"a":"é","b":1}`, `{"b": 1, "a": "\u00e9"}`} {
+			stream += fmt.Sprintf(`data: {"choices":[{"delta":{"tool_calls":[{%s"id":"k","function":{"name":"t","arguments":%q}}]}}]}`+"\n\n", index, args)
+		}
+		reply, err := client("openai", nowhere, answering(200, strings.NewReader(stream+done))).Complete(t.Context(), ask())
+		if err != nil || len(reply.Calls) != 1 {
+			t.Errorf("with %q: got %+v, %v", index, reply, err)
+		}
+	}
+}
+
 func TestRejectedOptionsNameTheFix(t *testing.T) {
 	for body, hint := range map[string]string{
-		`{"error":{"message":"No.","param":"temperature"}}`: "option temperature",
-		"thinking.type: disabled is not supported":          "reasoning_effort",
-		"max_tokens: 99 > 8, the most for this model":       "option max_tokens",
-		"Unknown field stream_options":                      "stream_options to null",
-		"flavour: no such thing":                            `extra body field "flavour"`,
-		"Unknown parameter: 'store'":                        "set to null",
-		"To use function tools, use /v1/responses":          "responses:NAME",
-		"m does not support tools":                          "can call tools",
-		"image input is not supported":                      "attachment",
-		"Invalid schema for function 't'":                   "schema",
+		`{"error":{"message":"No.","param":"temperature"}}`:                             "option temperature",
+		"thinking.type: disabled is not supported":                                      "reasoning_effort",
+		"max_tokens: 99 > 8, the most for this model":                                   "option max_tokens",
+		"Unknown field stream_options":                                                  "stream_options to null",
+		"flavour: no such thing":                                                        `extra body field "flavour"`,
+		"Unknown parameter: 'store'":                                                    "set to null",
+		`{"error":{"message":"Encrypted content is not supported.","param":"include"}}`: "option include",
+		"bedrock does not support parameters: ['store']":                                "set to null",
+		"To use function tools, use /v1/responses":                                      "responses:NAME",
+		"m does not support tools":                                                      "can call tools",
+		"image input is not supported":                                                  "attachment",
+		"Invalid schema for function 't'":                                               "schema",
 	} {
 		_, err := client("openai", nowhere, provider.WithExtraBody("flavour", []byte("1")), answering(400, strings.NewReader(body))).Complete(t.Context(), ask())
 		contains(t, failure(t, err, llm.BadSetup).Hint, hint)

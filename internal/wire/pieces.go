@@ -2,9 +2,13 @@ package wire
 
 import (
 	"bytes"
+	"errors"
+	"io"
 	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/agentfsm/agentfsm/internal/base/contrast"
 )
 
 // Pieces are a call's arguments as they were streamed.
@@ -40,8 +44,8 @@ func (p *Pieces) String() string {
 	if p.Empty() || p.Whole() {
 		return string(p.joined)
 	}
-	if head, ok := bytes.CutSuffix(p.joined, []byte("{}")); ok && isObject(head) {
-		return string(head)
+	if args, ok := repeated(p.joined); ok {
+		return args
 	}
 	tries := 64 // each can read all of the text
 	for i, start := range slices.Backward(p.starts) {
@@ -59,6 +63,27 @@ func (p *Pieces) String() string {
 	}
 	return string(p.joined)
 }
+
+// repeated returns the last of a row of whole JSON objects, if they are all the same
+// value. An empty object or a null among them counts for nothing.
+func repeated(joined []byte) (args string, ok bool) {
+	dec := jsontext.NewDecoder(bytes.NewReader(joined), Lenient)
+	for {
+		value, err := dec.ReadValue()
+		switch next := string(value); {
+		case err != nil:
+			return args, args != "" && errors.Is(err, io.EOF)
+		case next == "{}" || next == "null":
+		case value.Kind() != '{' || args != "" && !SameJSON(args, next):
+			return "", false
+		default:
+			args = next
+		}
+	}
+}
+
+// SameJSON reports whether two texts are one value, however it is spelt.
+func SameJSON(a, b string) bool { return contrast.JSON(a) == contrast.JSON(b) }
 
 // foretell reports whether the first n pieces say nothing that whole does not:
 // each goes on with it, starts it again, or is {}.

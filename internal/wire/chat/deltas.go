@@ -107,7 +107,7 @@ func resends(c, before ToolCall) bool {
 		return false
 	}
 	if c.Index == nil || before.Index == nil {
-		return c.ID != "" && c.Arguments == before.Arguments
+		return c.ID != "" && wire.SameJSON(string(c.Arguments), string(before.Arguments))
 	}
 	var both wire.Pieces
 	both.Add(string(before.Arguments))
