@@ -49,7 +49,7 @@ func (f callForm) markedIn(reply string) bool {
 // take it for one. The first group of each is the tool's name.
 var callForms = []callForm{
 	// Chat templates' own markup, which has no place in an answer.
-	{[]string{"function", "invoke", "<tool", ":tool"}, regexp.MustCompile(`<(?:[\w-]+:)?(?:function|invoke|tool|tool_call|tool_use)(?:=|\s+name=)["']?` + toolPattern)},
+	{[]string{"<function", ":function", "<invoke", ":invoke", "<tool", ":tool"}, regexp.MustCompile(`<(?:[\w-]+:)?(?:function|invoke|tool|tool_call|tool_use)(?:=|\s+name=)["']?` + toolPattern)},
 	{[]string{"<tool_", "<function_", "<|", "[TOOL_CALLS]"}, regexp.MustCompile(`(?s)(?:<tool_call>|<tool_use>|<function_call>|\[TOOL_CALLS\]|<\|python_tag\|>|<\|tool_call\w*\|>).{0,80}?(?:["']name["']\s*:\s*["']|<(?:tool_)?name>)` + toolPattern)},
 	{[]string{"<tool_", "<｜", "<|", "[TOOL_CALLS]", "to=functions."}, regexp.MustCompile(`(?:<tool_call>|\[TOOL_CALLS\]|<｜tool▁sep｜>|<\|tool_call\w*\|>|\bto=functions\.)\s*\[?` + toolPattern)},
 	// A JSON object that starts the reply, whatever the model goes on to claim.
@@ -74,8 +74,8 @@ const (
 	replyEnd     = "[\\s\\]};`]*(?:</[\\w:]+>\\s*)*$"
 )
 
-// argumentsMarks are the ends of the keys that argumentsKey matches.
-var argumentsMarks = []string{`ts"`, `rs"`, `gs"`, `ut"`, "ts'", "rs'", "gs'", "ut'"}
+// argumentsMarks are the starts of the keys that argumentsKey matches.
+var argumentsMarks = []string{`"arg`, `"parameters`, `"input`, `"action_input`, `'arg`, `'parameters`, `'input`, `'action_input`}
 
 // inlineCode is how an answer quotes markup when it explains it.
 var inlineCode = regexp.MustCompile("(^|[^`])`[^`\n]+`")
@@ -90,14 +90,15 @@ func writtenCall(reply string, v *View) string {
 	if len(v.Tools) > 0 {
 		forms = slices.Concat(callForms, bareForms)
 	}
-	if !slices.ContainsFunc(forms, func(form callForm) bool { return form.markedIn(reply) }) {
+	first := slices.IndexFunc(forms, func(form callForm) bool { return form.markedIn(reply) })
+	if first < 0 {
 		return ""
 	}
 	// A reply that is nothing but quoted code explains nothing.
 	if strings.Contains(reply, "`") {
 		reply = cmp.Or(inlineCode.ReplaceAllString(reply, "$1"), reply)
 	}
-	for _, form := range forms {
+	for _, form := range forms[first:] {
 		if !form.markedIn(reply) {
 			continue
 		}

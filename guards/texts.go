@@ -20,7 +20,11 @@ func languageOf(tag string) (language string, known bool) {
 // text returns the text of that key with its {placeholders} filled from pairs.
 // The values are never searched for placeholders themselves.
 func (p *Policy) text(key string, pairs ...string) string {
-	return strings.NewReplacer(pairs...).Replace(cmp.Or(p.texts[key], texts[p.Language][key]))
+	template := cmp.Or(p.texts[key], texts[p.Language][key])
+	if len(pairs) == 0 {
+		return template
+	}
+	return strings.NewReplacer(pairs...).Replace(template)
 }
 
 // Notices state facts first, because models distrust orders inside a result.

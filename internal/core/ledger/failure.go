@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/agentfsm/agentfsm/internal/base/text"
@@ -11,14 +12,23 @@ import (
 
 // Recordings, and many tools, do not say which calls only read. Their names mostly do.
 var (
-	lookingVerb  = regexp.MustCompile(`(?:^|[_.-])(?:get|list|ls|read|view|show|find|search|grep|glob|look|lookup|fetch|query|check|calculate|think)(?:$|[_.-])`)
-	changingVerb = regexp.MustCompile(`(?:^|[_.-])(?:add|append|create|delete|edit|remove|replace|send|set|update|write)(?:$|[_.-])`)
-	camelHump    = regexp.MustCompile(`([a-z])([A-Z])`)
+	lookingVerbs  = strings.Fields("get list ls read view show find search grep glob look lookup fetch query check calculate think")
+	changingVerbs = strings.Fields("add append create delete edit remove replace send set update write")
+	camelHump     = regexp.MustCompile(`([a-z])([A-Z])`)
 )
 
 func onlyLooks(tool string) bool {
-	words := strings.ToLower(camelHump.ReplaceAllString(tool, "${1}_$2"))
-	return lookingVerb.MatchString(words) && !changingVerb.MatchString(words)
+	if tool != strings.ToLower(tool) {
+		tool = strings.ToLower(camelHump.ReplaceAllString(tool, "${1}_$2"))
+	}
+	looks := false
+	for word := range strings.FieldsFuncSeq(tool, func(r rune) bool { return r == '_' || r == '.' || r == '-' }) {
+		if slices.Contains(changingVerbs, word) {
+			return false
+		}
+		looks = looks || slices.Contains(lookingVerbs, word)
+	}
+	return looks
 }
 
 var (
