@@ -117,6 +117,59 @@ func TestACancelledSubAgentGoesOnUnlessTheUserMovesOn(t *testing.T) {
 	}
 }
 
+// The run is cancelled at each of its records, and taken up again with and without new
+// text. One crash comes at each record of all that.
+func TestACancelledSubAgentSurvivesACrashAnywhere(t *testing.T) {
+	crashes, suspensions := 0, 0
+	play := func(cancelAt, room int, prompt string) (crashed bool) {
+		var paid, later []string
+		model := byHistory(llmtest.Calls(llm.Call{Name: "helper", Args: `{"task":"help"}`}, llm.Call{Name: "later"}), llmtest.Say("done"), llmtest.Say("done"))
+		boss := newAgent(t, model, trusting, fsm.WithTools(payer(t, &paid), counted("later", &later)))
+		ctx, cancel := context.WithCancel(t.Context())
+		defer cancel()
+		seen := 0
+		cancelling := fsm.WithObserver(func(_ context.Context, o fsm.Observation) {
+			if o.Kind == fsm.ObserveRecord {
+				seen++
+			}
+			if seen == cancelAt {
+				cancel()
+			}
+		})
+		j := new(fsm.MemoryJournal)
+		mortal := dying{j, &room}
+		_, err := boss.Run(ctx, "go", fsm.WithJournal(mortal), cancelling)
+		if !errors.Is(err, fsm.ErrJournal) {
+			_, err = boss.Resume(t.Context(), mortal, fsm.WithPrompt(prompt))
+		}
+		if !errors.Is(err, fsm.ErrJournal) {
+			must(t, err)
+			return false
+		}
+		result, err := boss.Resume(t.Context(), stored(t, j), fsm.WithPrompt(prompt))
+		if err != nil || result.State != states.Done || len(paid) > 1 || len(later) > 1 {
+			t.Fatalf("cancelled at record %d, with the prompt %q: paid %d times, %+v, %v", cancelAt, prompt, len(paid), result, err)
+		}
+		records := recordsOf(t, result.Journal)
+		must(t, fsm.Verify(records, guards.Policy{}))
+		if has(records, fsm.EventCancel, 1, 1) {
+			suspensions++
+		}
+		return true
+	}
+	for cancelAt := 3; cancelAt <= 14; cancelAt++ {
+		for _, prompt := range []string{"", "never mind"} {
+			for room := 2; play(cancelAt, room, prompt); room++ {
+				crashes++
+			}
+		}
+	}
+	if suspensions == 0 {
+		t.Error("no cancellation left a sub-agent's call open")
+	}
+	t.Logf("%d crashes, %d of them in runs with a suspended sub-agent", crashes, suspensions)
+}
+
 func TestRulesAndMarkedGuardsReachSubAgents(t *testing.T) {
 	deny := guards.OnCall("no pay", func(_ *guards.View, c *guards.Call) guards.Verdict {
 		if c.Name == "pay" {

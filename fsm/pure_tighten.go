@@ -4,8 +4,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"path"
 	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/agentfsm/agentfsm/guards"
@@ -52,12 +54,37 @@ func unmet(asked, have guards.Policy) []demand {
 		demands = append(demands, demand{"workflow", guards.Policy{Workflow: asked.Workflow}})
 	}
 	for _, name := range slices.Sorted(maps.Keys(have.Workflow.Phases)) {
-		if isOn(asked.Workflow.Phases[name].Approval) && !isOn(have.Workflow.Phases[name].Approval) {
-			workflow := guards.Workflow{Phases: map[string]guards.Phase{name: {Approval: new(true)}}}
-			demands = append(demands, demand{"workflow.phases." + name + ".approval=true", guards.Policy{Workflow: workflow}})
+		inPhase := func(setting string, p guards.Phase) {
+			workflow := guards.Workflow{Phases: map[string]guards.Phase{name: p}}
+			demands = append(demands, demand{"workflow.phases." + name + "." + setting, guards.Policy{Workflow: workflow}})
+		}
+		a, h := asked.Workflow.Phases[name], have.Workflow.Phases[name]
+		if isOn(a.Approval) && !isOn(h.Approval) {
+			inPhase("approval=true", guards.Phase{Approval: new(true)})
+		}
+		if allowsAll(h.Tools, a.Tools) && !allowsAll(a.Tools, h.Tools) {
+			inPhase("tools="+strings.Join(a.Tools, ","), guards.Phase{Tools: a.Tools})
 		}
 	}
 	return demands
+}
+
+// allowsAll reports whether a phase with the tools wide surely allows all that one with
+// the tools narrow does. Of two different globs, only * is known to cover the other.
+func allowsAll(wide, narrow []string) bool {
+	if len(wide) == 0 || slices.Contains(wide, "*") {
+		return true
+	}
+	for _, tool := range narrow {
+		covers := func(glob string) bool {
+			matches, _ := path.Match(glob, tool) // Resolve has refused a bad glob.
+			return glob == tool || matches && !strings.ContainsAny(tool, "*?[")
+		}
+		if !slices.ContainsFunc(wide, covers) {
+			return false
+		}
+	}
+	return len(narrow) > 0
 }
 
 // lower returns the id of a limit that is asked for, if it is below the one in force.

@@ -88,6 +88,28 @@ func TestANewerAgentsApprovalOfAPhaseHoldsForAnOlderRun(t *testing.T) {
 	}
 }
 
+func TestANewerAgentsNarrowerPhaseHoldsForAnOlderRun(t *testing.T) {
+	for _, c := range []struct {
+		old, newer string
+		runs       int
+	}{
+		{"[]", "[look]", 0}, {"[look, send]", "[look]", 0}, {"['*']", "[look]", 0},
+		{"[look, send]", "[]", 1}, {"[send]", "[look, send]", 1},
+	} {
+		var sent []string
+		agent := func(allowed string) *fsm.Agent {
+			policy := "{tools: {send: {approval: true}}, workflow: {start: a, phases: {a: {tools: " + allowed + "}}}}"
+			return newAgent(t, byHistory(llmtest.Call("send", ""), llmtest.Say("done")), fsm.WithTools(counted("send", &sent), fixed("look", "")), policyOf(t, policy))
+		}
+		paused, err := agent(c.old).Run(t.Context(), "go")
+		must(t, err)
+		_, err = agent(c.newer).Resume(t.Context(), paused.Journal, fsm.WithDecision("1.1", fsm.Approve()))
+		if err != nil || len(sent) != c.runs {
+			t.Errorf("%s, then %s: the call ran %d times, %v", c.old, c.newer, len(sent), err)
+		}
+	}
+}
+
 func TestAResumeWarnsOfTheRulesThatItDrops(t *testing.T) {
 	agent := newAgent(t, byHistory(llmtest.Say("done")), trusting, fsm.WithTools(fixed("pay", ""), fixed("send", "")))
 	first, err := agent.Run(t.Context(), "go", policyOf(t, "rules: [{tool: pay, action: deny}]"))
