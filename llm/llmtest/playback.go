@@ -1,7 +1,6 @@
 package llmtest
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,11 +25,13 @@ import (
 //
 // The reply is found by the request alone. One model therefore serves any number of
 // runs, resumed ones too, and the run's sub-agents, whose journals are read with it.
+// Only where several sub-agents made the same request does order count: their replies
+// are given in turn.
 //
 // Another agent's run does not say all that its model was shown. Its journal, which
 // the package replay can make of a transcript, is played as [Load] plays a script.
 func Playback(j fsm.Journal, masks ...*regexp.Regexp) (*Model, error) {
-	p := &playback{masks: contrast.Masks(masks)}
+	p := &playback{masks: contrast.Masks(masks), served: map[*exchange]int{}}
 	if err := p.read(context.Background(), j, ""); err != nil {
 		return nil, fmt.Errorf("playback: %w", err)
 	}
@@ -53,6 +54,7 @@ type playback struct {
 	masks     contrast.Masks
 	runID     string
 	foreign   bool
+	served    map[*exchange]int // how often a request has come, by its first match
 }
 
 // exchange is a recorded request, and what came of it.
@@ -120,26 +122,37 @@ func (p *playback) readChild(ctx context.Context, parent fsm.Journal, agent stri
 
 const mismatchMark = "playback: "
 
-// answer takes the last of equal requests, since the others failed and were made again.
-// Settings may differ, but they tell apart the attempts of a run that was restarted.
 func (p *playback) answer(req llm.Request) Turn {
-	var found *Turn
-	for _, e := range slices.Backward(p.exchanges) {
-		if len(e.request.Messages) != len(req.Messages) || p.compare(e.request, req) != nil {
-			continue
-		}
-		if reflect.DeepEqual(e.request.Settings, req.Settings) {
-			return e.turn
-		}
-		found = cmp.Or(found, &e.turn)
-	}
-	if found != nil {
-		return *found
+	if found := p.matches(req); len(found) > 0 {
+		// Sub-agents that were given the same task take turns, in the recorded order.
+		turn := found[p.served[found[0]]%len(found)].turn
+		p.served[found[0]]++
+		return turn
 	}
 	return Turn{Err: &llm.Error{
 		Class: llm.BadSetup, Message: mismatchMark + p.explain(req),
 		Hint: "if the change is meant, record the run again; if the text is volatile, mask it",
 	}}
+}
+
+// matches returns one exchange with this request for each agent that made it. That is
+// the agent's last, since its others failed and were made again. Settings may differ,
+// but they tell apart the attempts of a run that was restarted.
+func (p *playback) matches(req llm.Request) (found []*exchange) {
+	sameSettings := func(e *exchange) bool { return reflect.DeepEqual(e.request.Settings, req.Settings) }
+	for i := range p.exchanges {
+		e := &p.exchanges[i]
+		if len(e.request.Messages) != len(req.Messages) || p.compare(e.request, req) != nil {
+			continue
+		}
+		earlier := slices.IndexFunc(found, func(other *exchange) bool { return other.agent == e.agent })
+		if earlier < 0 {
+			found = append(found, e)
+		} else if sameSettings(e) || !sameSettings(found[earlier]) {
+			found[earlier] = e
+		}
+	}
+	return found
 }
 
 // explain sets a request beside the recorded one that it follows furthest.

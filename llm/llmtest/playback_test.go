@@ -109,6 +109,22 @@ func TestPlaybackServesSubAgents(t *testing.T) {
 	}
 }
 
+func TestPlaybackGivesEqualTasksTheirOwnAnswers(t *testing.T) {
+	manager := func(model llm.Model) *fsm.Agent {
+		top := recordedBakery
+		top.more = []tools.Tool{recordedBakery.agent(t, model).AsTool("helper", "Counts.")}
+		return top.agent(t, model)
+	}
+	count := llmtest.Call("helper", `{"task":"Count rye."}`)
+	live := llmtest.Script(count, llmtest.Say("4"), count, llmtest.Say("5"), llmtest.Say("4 or 5 kg."))
+	model := playback(t, record(t, manager(live), "Any rye?"))
+	for range 2 {
+		if result, err := manager(model).Run(t.Context(), "Any rye?"); err != nil || result.Answer != "4 or 5 kg." {
+			t.Errorf("got %q, %v", result.Answer, err)
+		}
+	}
+}
+
 func TestPlaybackServesSummaries(t *testing.T) {
 	for _, words := range []int{3, 2000} { // a long summary is cut
 		summaries := 0
