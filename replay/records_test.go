@@ -58,13 +58,18 @@ func runOfEveryKind(t *rapid.T, policies []guards.Policy) (records []fsm.Record)
 	decider, applier := fsm.NewMachine(), fsm.NewMachine()
 	var conversation fsm.Conversation
 	paused := false
+	compare := func() {
+		if string(must(json.Marshal(decider))(t)) != string(must(json.Marshal(applier))(t)) {
+			t.Fatal("to apply a record differs from deciding it\n", scenario.Trace(records))
+		}
+	}
 	feed := func(ev fsm.Event) {
 		ev.Summarisable = n(0, 2) > 0
 		rec := must(decider.Step(ev))(t)
 		records = append(records, must(rec, applier.Apply(rec))(t))
 		conversation.Apply(rec)
-		if string(must(json.Marshal(decider))(t)) != string(must(json.Marshal(applier))(t)) {
-			t.Fatal("to apply a record differs from deciding it\n", scenario.Trace(records))
+		if len(records)%5 == 0 { // after each record, this would be most of the test's time
+			compare()
 		}
 		paused = paused || rec.Reply != nil && rec.Reply.Stop == llm.Paused
 		if next := decider.Pending(); len(next) > 0 && next[0].Kind == fsm.EffectRequest && !paused {
@@ -95,6 +100,7 @@ func runOfEveryKind(t *rapid.T, policies []guards.Policy) (records []fsm.Record)
 			feed(outcomeOf(e, decider.State(), n))
 		}
 	}
+	compare()
 	return records
 }
 
