@@ -131,15 +131,16 @@ func cutXMLCalls(text string, tools []string) (said string, calls []llm.Call) {
 			return strings.TrimSpace(kept.String() + text), calls
 		}
 		name, after := text[at[2]:at[3]], text[at[1]:]
-		if slices.Contains(tools, name) && !unclosed[name] {
+		// In a call, a parameter or the closing tag comes next. Other text only mentions the tool.
+		if slices.Contains(tools, name) && !unclosed[name] && hasAnyPrefix(after, "<") {
 			body, rest, closed := strings.Cut(after, "</"+name+">")
-			if closed && (hasAnyPrefix(body, "<") || strings.TrimSpace(body) == "") {
+			if closed {
 				kept.WriteString(text[:at[0]])
 				calls = append(calls, llm.Call{Name: name, Args: xmlArgs(body)})
 				text = rest
 				continue
 			}
-			unclosed[name] = !closed
+			unclosed[name] = true
 		}
 		kept.WriteString(text[:at[1]])
 		text = after

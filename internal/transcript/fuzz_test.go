@@ -9,7 +9,9 @@ import (
 	"github.com/agentfsm/agentfsm/internal/transcript"
 )
 
-// fuzz checks that any input gives well-formed runs in order, or says why not.
+// fuzz checks that any input gives well-formed runs in order, or says why not, and
+// that it does so each time. Give -fuzztime a count, such as 50000x: with a duration,
+// Go 1.26 can fail a target with "context deadline exceeded" though no input is at fault.
 func fuzz(f *testing.F, format string, seeds ...[]byte) {
 	for _, seed := range seeds {
 		f.Add(seed)
@@ -30,6 +32,9 @@ func fuzz(f *testing.F, format string, seeds ...[]byte) {
 			case !placed && !journal:
 				t.Errorf("an error names no file: %v", err)
 			}
+		}
+		if first := outline(t, bytes.NewReader(data), format); first != outline(t, bytes.NewReader(data), format) {
+			t.Errorf("a second reading differs from\n%s", first)
 		}
 		if yielded == 0 || foreign && yielded > 1 {
 			t.Errorf("%d things were yielded; no transcript: %v", yielded, foreign)

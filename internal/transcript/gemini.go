@@ -95,12 +95,7 @@ func (g *gemini) candidate(v, used scan.Value) {
 		Output:    count(either(used, "candidatesTokenCount", "candidates_token_count")) + thoughts,
 		CacheRead: count(either(used, "cachedContentTokenCount", "cached_content_token_count")), Reasoning: thoughts,
 	}
-	switch either(v, "finishReason", "finish_reason").Text() {
-	case "MAX_TOKENS":
-		g.latest().Stop = llm.CutOff
-	case "SAFETY", "PROHIBITED_CONTENT", "BLOCKLIST", "RECITATION":
-		g.latest().Stop = llm.Refusal
-	}
+	g.latest().Stop = wire.Stop(either(v, "finishReason", "finish_reason").Text())
 }
 
 // content reads a turn of the API. A streamed reply may be saved as a turn for each chunk.

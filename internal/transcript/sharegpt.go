@@ -51,9 +51,7 @@ func (s shareGPT) wrapped(w wrapper) error {
 }
 
 func (s shareGPT) model(turn scan.Value, value string, onlyCalls bool) {
-	if thought, rest, closed := strings.Cut(value, "</think>"); closed && !strings.Contains(thought, "</tool_call>") {
-		value = rest
-	}
+	value = withoutThinking(value)
 	said, written := cutTagged(value, "tool_call")
 	if onlyCalls && len(written) == 0 {
 		said, written = "", []string{value}
@@ -67,6 +65,17 @@ func (s shareGPT) model(turn scan.Value, value string, onlyCalls bool) {
 	}
 	s.reply(reply)
 	s.reportUnread(turn)
+}
+
+// withoutThinking drops the reasoning with which a turn starts, where a model may
+// draft its calls. It stays if it holds the turn's only calls.
+func withoutThinking(value string) string {
+	thought, rest, closed := strings.Cut(value, "</think>")
+	drafted := hasAnyPrefix(thought, "<think>") && strings.Contains(rest, "<tool_call>")
+	if !closed || strings.Contains(thought, "</tool_call>") && !drafted {
+		return value
+	}
+	return rest
 }
 
 var writtenName = regexp.MustCompile(`["']name["']\s*:\s*["']([^"']+)|<function=([^>\s]+)`)
