@@ -67,7 +67,7 @@ func eventful(t *testing.T) string {
 	var events []fsm.Event
 	for step := 1; step <= 4; step++ {
 		if step == 3 {
-			events = append(events, fsm.Event{Kind: fsm.EventError, Err: &llm.Error{Class: llm.Transient, Message: "busy"}})
+			events = append(events, fsm.Event{Kind: fsm.EventError, Err: &llm.Error{Class: llm.Transient, Message: "busy", Usage: llm.Usage{Input: 9}}})
 		}
 		result := fsm.Event{Kind: fsm.EventResult, Step: step, Index: 1, Result: &llm.Result{Text: `"kind":"reply"`}, Usage: llm.Usage{Input: 5, Cost: 0.25}}
 		events = append(events, calls("look"), result)
@@ -77,7 +77,7 @@ func eventful(t *testing.T) string {
 
 func TestSkimmingAgreesWithAFullReading(t *testing.T) {
 	played := must(scenario.WriteJournals(t.Context(), "../../../fixtures/scenarios", t.TempDir()))
-	for _, path := range slices.Concat(played, must(filepath.Glob("../../../fixtures/v1/*.jsonl")), []string{eventful(t)}) {
+	for _, path := range slices.Concat(played, must(filepath.Glob("../../../fixtures/v1/*.jsonl")), must(filepath.Glob("../../../fixtures/edition2/*.jsonl")), []string{eventful(t)}) {
 		file := must(journal.OpenReadOnly(path))
 		result := must(fsm.Inspect(t.Context(), file))
 		_ = file.Close()

@@ -81,8 +81,7 @@ func (t *tally) read(scanner *scan.Scanner) error {
 }
 
 func (t *tally) add(record scan.Value) {
-	kind := fsm.EventKind(record.Get("kind").Text())
-	switch kind {
+	switch fsm.EventKind(record.Get("kind").Text()) {
 	case fsm.EventConfigure:
 		t.configure(record.Get("config"))
 	case fsm.EventPrompt:
@@ -90,19 +89,22 @@ func (t *tally) add(record scan.Value) {
 		if t.Prompt == "" {
 			t.Prompt = strings.Clone(text.Head(record.Get("text").Text(), longestPrompt))
 		}
-	case fsm.EventApproval, fsm.EventCancel:
+	case fsm.EventApproval:
 		t.entering = false
+	case fsm.EventCancel:
+		t.entering = false
+		t.spend(t.priced(usageIn(record)))
+	case fsm.EventSummary:
+		t.spend(t.priced(usageIn(record)))
+	case fsm.EventError:
+		t.spend(t.priced(usageIn(record.Get("error"))))
 	case fsm.EventReply:
 		t.entering = false
 		t.Steps++
-		t.spend(usageIn(record.Get("reply")))
-	}
-	if usage := usageIn(record); kind == fsm.EventResult {
-		// A tool or a sub-agent has priced its own usage.
-		t.Tokens += usage.Tokens()
-		t.Cost += usage.Cost
-	} else {
-		t.spend(usage)
+		t.spend(t.priced(usageIn(record.Get("reply"))))
+		t.spend(usageIn(record)) // that of the checks, which have priced it
+	case fsm.EventResult:
+		t.spend(usageIn(record)) // that of a tool or a sub-agent, likewise
 	}
 	for _, verdict := range record.Get("verdicts").Elements() {
 		t.note(verdict)
@@ -134,12 +136,16 @@ func (t *tally) configure(config scan.Value) {
 	}
 }
 
-// spend counts the usage of the model whose turn it is.
-func (t *tally) spend(usage llm.Usage) {
-	t.Tokens += usage.Tokens()
+// priced gives usage the cost that it has on the model whose turn it is.
+func (t *tally) priced(usage llm.Usage) llm.Usage {
 	if t.model < len(t.prices) && t.prices[t.model] != (guards.Price{}) {
 		usage.Cost = t.prices[t.model].Cost(usage)
 	}
+	return usage
+}
+
+func (t *tally) spend(usage llm.Usage) {
+	t.Tokens += usage.Tokens()
 	t.Cost += usage.Cost
 }
 
