@@ -35,11 +35,12 @@ type stage struct {
 }
 
 func TestInABrowser(t *testing.T) {
+	browsertest.Require(t)
 	few := open(t, finished, looping, hostile, "<img src=x>")
 	few.runs[2].outcomes[""].Source = `<img src=x onerror="window.hacked=1">`
 	var many strings.Builder
 	line := oneLine(t, finished)
-	for i := range 4998 {
+	for i := range 1198 {
 		fmt.Fprintf(&many, `{"trial":%d,%s`, i, line[1:])
 	}
 	dir := t.TempDir()

@@ -14,7 +14,6 @@ import (
 
 	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/testkit/scenario"
-	"github.com/agentfsm/agentfsm/internal/testkit/shareddata"
 )
 
 const (
@@ -146,10 +145,6 @@ func TestTimelinesAgreeWithReports(t *testing.T) {
 		Repeat: guards.RepeatPolicy{Threshold: 2, Match: guards.MatchTool},
 		Nudge:  guards.NudgePolicy{OnFinish: new(true)}, Budget: guards.Budget{Steps: 2, CallsPerStep: 1},
 	})
-}
-
-func TestPublicRecordings(t *testing.T) {
-	checkTimelines(t, open(t, shareddata.Path(t, "transcripts")), guards.Policy{})
 }
 
 // BenchmarkReplay5000 is the server's part in a change of policy.

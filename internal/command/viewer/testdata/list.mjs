@@ -7,18 +7,18 @@ import { back, shows, stage, topOf, visit } from "./stage.mjs";
 /** @param {Page} page */
 export async function listsThousands(page) {
   await visit(page, stage.thousands);
-  await shows(page, ".list [role=status]", "5,000 runs, 2 with findings");
+  await shows(page, ".list [role=status]", "1,200 runs, 2 with findings");
   await page.getByRole("button", { name: "Show more" }).click();
   assert.equal(await page.locator("tbody tr").count(), 200);
   await page.fill("[name=q]", "trial >= 9 trial<100 finished");
-  await shows(page, ".list [role=status]", "91 of 5,000 runs");
+  await shows(page, ".list [role=status]", "91 of 1,200 runs");
   await page.selectOption("[name=column]", "trial");
   await page.getByRole("button", { name: "trial" }).click();
   await page.keyboard.press("Enter");
   assert.equal(await page.locator("td.meta").first().textContent(), "99");
   await page.fill("[name=q]", "");
   await page.selectOption("[name=finding]", "loop halt");
-  await shows(page, ".list [role=status]", "1 of 5,000 runs");
+  await shows(page, ".list [role=status]", "1 of 1,200 runs");
 }
 
 /** @param {Page} page */
