@@ -14,7 +14,7 @@ func Example() {
 	server := llmtest.NewServer(llmtest.Script(llmtest.Call("forecast", `{"city":"Oslo"}`)))
 	defer server.Close()
 
-	model := anthropic.New("claude-sonnet-4-6", anthropic.WithBaseURL(server.URL), anthropic.WithReasoningEffort("low"))
+	model := anthropic.New("claude-sonnet-5-5", anthropic.WithBaseURL(server.URL), anthropic.WithReasoningEffort("low"))
 	reply, err := model.Complete(context.Background(), llm.Request{
 		Messages: []llm.Message{{Role: llm.User, Text: "Do I need an umbrella in Oslo?"}},
 		Tools:    []llm.ToolSpec{{Name: "forecast"}},
