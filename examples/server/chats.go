@@ -70,8 +70,7 @@ func (c *chats) say(ctx context.Context, id string, m message, stream fsm.Option
 
 func (c *chats) takeTurn(ctx context.Context, id string, m message, opts ...fsm.Option) (_ *fsm.Result, err error) {
 	j, err := journal.Open(c.path(id))
-	isNew := errors.Is(err, fs.ErrNotExist)
-	if isNew {
+	if errors.Is(err, fs.ErrNotExist) {
 		j, err = journal.Create(c.path(id))
 	}
 	if err != nil {
@@ -79,8 +78,13 @@ func (c *chats) takeTurn(ctx context.Context, id string, m message, opts ...fsm.
 	}
 	defer func() { err = errors.Join(err, j.Close()) }()
 
+	// A crash can leave a journal that was made, and holds nothing yet.
+	records, err := j.Records(ctx)
+	if err != nil {
+		return nil, err
+	}
 	opts = append(opts, fsm.WithAttachments(m.attachments...))
-	if isNew {
+	if len(records) == 0 {
 		result, err := c.agent.Run(ctx, m.text, append(opts, fsm.WithJournal(j))...)
 		return &result, err
 	}

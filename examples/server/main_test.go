@@ -94,4 +94,10 @@ func TestASupportChat(t *testing.T) {
 	post(t, other+"/approve", paused.Result.Waiting[0].ID, "", http.StatusOK, "Order 7 is refunded. Noted: It came broken. Noted: To my card.")
 	post(t, other+"/approve", paused.Result.Waiting[0].ID, "", http.StatusNotFound, "")
 	post(t, chat, "Thanks.", "", http.StatusOK, "Noted: Thanks.")
+
+	// A crash has left this chat's journal empty.
+	if err := os.WriteFile(dir+"/r2.jsonl", nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	post(t, strings.Replace(other, "r1", "r2", 1), "Hello.", "", http.StatusOK, "Noted: Hello.")
 }
