@@ -18,7 +18,7 @@ import (
 // system prompt are not among them: a resumed run takes those as its own options.
 func (p *Parts) Agent(more ...fsm.Option) (*fsm.Agent, error) {
 	s := p.setup
-	opts := []fsm.Option{fsm.WithFallbacks(p.fallbacks...), fsm.WithTools(p.chosenTools()...), fsm.WithHostSettings(s.Record()), p.phaseChecks()}
+	opts := []fsm.Option{fsm.WithFallbacks(p.fallbacks...), fsm.WithTools(p.chosenTools()...), p.leftOut(), fsm.WithHostSettings(s.Record()), p.phaseChecks()}
 	for _, name := range slices.Sorted(maps.Keys(s.Config.Agents)) {
 		if !p.isChosen(name) {
 			continue
@@ -61,6 +61,9 @@ func (p *Parts) subAgent(name string, callers []string) (tools.Tool, error) {
 		}
 	}
 	opts := []fsm.Option{fsm.WithSystem(c.System), fsm.WithPolicy(c.Policy), fsm.WithTools(chosen...), p.phaseChecks()}
+	if c.Tools == nil {
+		opts = append(opts, p.leftOut())
+	}
 	if c.Model.Name == "" {
 		opts = append(opts, fsm.WithFallbacks(p.fallbacks...))
 	}

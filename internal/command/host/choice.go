@@ -5,6 +5,7 @@ import (
 	"path"
 	"slices"
 
+	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/internal/base/settings"
 	"github.com/agentfsm/agentfsm/tools"
 )
@@ -27,6 +28,11 @@ func (p *Parts) isChosen(name string) bool {
 // chosenTools are the agent's, and those of each sub-agent that names none.
 func (p *Parts) chosenTools() []tools.Tool {
 	return slices.DeleteFunc(slices.Clone(p.tools), func(t tools.Tool) bool { return !p.isChosen(t.Spec().Name) })
+}
+
+// leftOut lets the policy and a resumed run name the tools that are not chosen.
+func (p *Parts) leftOut() fsm.Option {
+	return fsm.WithRetiredTools(slices.DeleteFunc(p.ToolNames(), p.isChosen)...)
 }
 
 func matches(glob, name string) bool {
