@@ -127,6 +127,15 @@ func TestAClientMayEditItsHistory(t *testing.T) {
 	}
 }
 
+func TestARequestOfTheClientsOwnKeepsNoticesAndIsNoStep(t *testing.T) {
+	r, model := scripted(t, Options{}, look)
+	c := r.client(modes[4]).say("Go.").steps(4)
+	_, err := c.say("[SUGGESTION MODE: What comes next?]").ask()
+	must(t, err)
+	wantIn(t, lastSeen(model), "called 3 times")
+	want(t, "verdicts", r.verdicts(), "3 notice, 4 notice")
+}
+
 func TestSubAgentsStayApart(t *testing.T) {
 	r := serving(t, Options{}, numbered)
 	session := openai.WithHeader("x-claude-code-session-id", "s")

@@ -207,8 +207,8 @@ func (o *Options) config() (fsm.Config, error) {
 	return config, nil
 }
 
-// maxResult cuts no result, since those are the client's. That it is set at all
-// makes the machine cut the outputs of checks.
+// maxResult is so large that no result is cut, since results are the client's. It
+// cannot be 0, because the machine would then leave the outputs of checks uncut too.
 const maxResult = 1 << 30
 
 func (o *Options) judgesCalls() bool {

@@ -78,8 +78,8 @@ func (t *Tracker) read(ctx context.Context, id string) ([]fsm.Record, error) {
 	return records, journalError(id, errors.Join(err, closeJournal(j)))
 }
 
-// start returns the first count records of a branch.
-func (t *Tracker) start(ctx context.Context, b *branch, count int) ([]fsm.Record, error) {
+// firstRecords returns the first count records of a branch.
+func (t *Tracker) firstRecords(ctx context.Context, b *branch, count int) ([]fsm.Record, error) {
 	records, err := t.read(ctx, b.id)
 	if err == nil && len(records) < count {
 		// The conversation's next request begins a new journal, from its history.
@@ -97,7 +97,7 @@ func (t *Tracker) stateAt(ctx context.Context, at spot) (*state, error) {
 			return s, nil
 		}
 	}
-	records, err := t.start(ctx, at.branch, at.count)
+	records, err := t.firstRecords(ctx, at.branch, at.count)
 	if err != nil {
 		return nil, err
 	}
@@ -208,6 +208,7 @@ func (t *Tracker) save(ctx context.Context, c *Cursor) error {
 	return nil
 }
 
+// extend reports whether the pending records could be added to the cursor's branch.
 func (t *Tracker) extend(ctx context.Context, c *Cursor) bool {
 	b := c.branch
 	b.mu.Lock()
@@ -219,39 +220,50 @@ func (t *Tracker) extend(ctx context.Context, c *Cursor) bool {
 	return true
 }
 
+// fork gives the cursor a new branch, with its saved records and the pending ones.
 func (t *Tracker) fork(ctx context.Context, c *Cursor) error {
 	var records []fsm.Record
 	if c.branch != nil {
 		var err error
-		records, err = t.start(ctx, c.branch, c.saved.count)
+		records, err = t.firstRecords(ctx, c.branch, c.saved.count)
 		if err != nil {
 			return err
 		}
 	}
 	records = slices.Concat(records, c.pending)
+	b, err := t.claim(ctx, c.name, records[0])
+	if err != nil {
+		return err
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if err := t.write(ctx, b, records[1:]); err != nil {
+		return err
+	}
+	c.branch = b
+	t.moveOn(b, c)
+	return nil
+}
+
+// claim begins a journal under the first free id for a mark. To write its first record
+// claims the id, even against another process. A store need not say why it refuses a
+// record, so only several refusals for journals that look empty count as its fault.
+func (t *Tracker) claim(ctx context.Context, mark string, first fsm.Record) (*branch, error) {
 	const maxFailures = 8
-	for n, failures := 1, 0; ; n++ {
-		b := &branch{id: nthID(c.name, n)}
-		// The first record claims the id, even against another process.
-		refusal := t.write(ctx, b, records[:1])
-		if refusal != nil {
-			// A file that another request has just made may have no record yet.
-			if !errors.Is(refusal, fs.ErrExist) && !t.taken(ctx, b.id) {
-				failures++
-			}
-			if failures == maxFailures {
-				return refusal
-			}
-			continue
+	failures := 0
+	for n := 1; ; n++ {
+		b := &branch{id: nthID(mark, n)}
+		err := t.write(ctx, b, []fsm.Record{first})
+		if err == nil {
+			return b, nil
 		}
-		b.mu.Lock()
-		defer b.mu.Unlock()
-		if err := t.write(ctx, b, records[1:]); err != nil {
-			return err
+		// A file that another request has just made may have no record yet.
+		if !errors.Is(err, fs.ErrExist) && !t.taken(ctx, b.id) {
+			failures++
 		}
-		c.branch = b
-		t.moveOn(b, c)
-		return nil
+		if failures == maxFailures {
+			return nil, err
+		}
 	}
 }
 

@@ -64,18 +64,19 @@ func (t *Tracker) recall(h *history, chained bool) (at spot, next int, sure bool
 	if h.lastReply < 0 {
 		return at, next, !h.named && !chained
 	}
-	// The client may have trimmed or edited what came before the reply.
+	// The client may have trimmed or edited what came before the reply. Strangers can
+	// get equal replies, so a session, an earlier turn or a call's id has to agree too.
 	anchor := h.anchors[h.lastReply]
 	s := t.index[anchor]
-	telling := h.named || s.branch == at.branch || identified(h.turns[h.lastReply])
-	if telling && s.atTip() && h.unique(h.lastReply) && s.branch.tip().unique(anchor) {
+	related := h.named || s.branch == at.branch || identified(h.turns[h.lastReply])
+	if related && s.atTip() && h.unique(h.lastReply) && s.branch.tip().unique(anchor) {
 		return s, h.lastReply + 1, true
 	}
 	return at, next, false
 }
 
-// latestMark finds the longest start of h that is known. To share a first prompt
-// with a run says nothing.
+// latestMark finds the longest start of h that is known. That start has to hold a reply
+// or follow a summary, since many conversations begin with the same prompt.
 func (t *Tracker) latestMark(h *history, chained bool) (at spot, next int) {
 	for i, mark := range slices.Backward(h.marks) {
 		s, found := t.index[mark]
