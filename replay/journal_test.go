@@ -176,3 +176,21 @@ func randomAnswer(n func(least, most int) int) fsm.Event {
 	}
 	return fsm.Event{Kind: fsm.EventReply, Reply: reply}
 }
+
+func TestTokensCountChecksAndFailedRequests(t *testing.T) {
+	machine := fsm.NewMachine()
+	var records []fsm.Record
+	for _, ev := range []fsm.Event{
+		{Kind: fsm.EventConfigure, Config: &fsm.Config{}},
+		{Kind: fsm.EventPrompt, Text: "Go."},
+		{Kind: fsm.EventError, Err: &llm.Error{Class: llm.Transient, Usage: llm.Usage{Input: 1}}},
+		{Kind: fsm.EventReply, Reply: &llm.Reply{Text: "Done.", Usage: llm.Usage{Output: 20}}, Usage: llm.Usage{Input: 300}},
+	} {
+		records = append(records, must(machine.Step(ev))(t))
+	}
+	for run, err := range replay.Read(strings.NewReader(journalOf(t, records)), "in") {
+		if got := must(must(run, err)(t).Replay(guards.Policy{}))(t).Tokens; got != 321 {
+			t.Errorf("%d tokens, want 321", got)
+		}
+	}
+}

@@ -73,17 +73,24 @@ func (t *tally) add(rec *fsm.Record) {
 	if rec.Config != nil {
 		t.own = rec.Config.Guards
 	}
-	calls, tokens := 0, rec.Usage.Tokens()
-	if rec.Kind == fsm.EventReply {
-		if t.calls = rec.Reply.Calls; rec.Reply.Stop == llm.Refusal {
+	calls, tokens := 0, rec.Usage.Tokens() // of checks, a summary or a sub-agent
+	switch rec.Kind {
+	case fsm.EventError:
+		tokens += rec.Err.Usage.Tokens()
+	case fsm.EventReply:
+		t.calls = rec.Reply.Calls
+		if rec.Reply.Stop == llm.Refusal {
 			t.calls = nil
 		}
 		t.Steps++
-		calls, tokens = len(t.calls), rec.Reply.Usage.Tokens()
+		calls = len(t.calls)
+		tokens += rec.Reply.Usage.Tokens()
 	}
-	t.Calls, t.Tokens = t.Calls+calls, t.Tokens+tokens
+	t.Calls += calls
+	t.Tokens += tokens
 	if t.halted {
-		t.CallsAfterHalt, t.TokensAfterHalt = t.CallsAfterHalt+calls, t.TokensAfterHalt+tokens
+		t.CallsAfterHalt += calls
+		t.TokensAfterHalt += tokens
 	}
 	for i := range rec.Verdicts {
 		t.note(rec.Step, &rec.Verdicts[i])
@@ -105,7 +112,8 @@ func (t *tally) note(step int, v *guards.Verdict) {
 	if f.Action != guards.Halt {
 		return
 	}
-	if t.halted = true; v.Hook == transitions.CallHook && v.Ignored {
+	t.halted = true
+	if v.Hook == transitions.CallHook && v.Ignored {
 		t.CallsAfterHalt = len(t.calls) // none of the reply's calls would have run
 	}
 }
