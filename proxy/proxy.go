@@ -10,7 +10,6 @@ package proxy
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"io"
 	"log"
 	"net/http"
@@ -201,10 +200,7 @@ func (o *Options) config() (fsm.Config, error) {
 	for _, g := range o.Guards {
 		config.Guards = append(config.Guards, g.Name())
 	}
-	if _, err := fsm.NewMachine(o.Guards...).Step(fsm.Event{Kind: fsm.EventConfigure, Config: new(config)}); err != nil {
-		return fsm.Config{}, fmt.Errorf("the policy is refused: %w", err)
-	}
-	return config, nil
+	return config, foreign.CheckConfig(config, o.Guards...)
 }
 
 // maxResult is so large that no result is cut, since results are the client's. It

@@ -130,16 +130,13 @@ func printInstallation(cmd *cobra.Command, in hook.Installation) error {
 }
 
 // hookWords returns the flags for the hook's command line, with paths that hold from
-// any folder. A config that the hook could not load is an error now.
+// any folder.
 func (f *guardFlags) hookWords(cmd *cobra.Command) (words []string, err error) {
-	c, err := f.Load(cmd)
+	policy, err := f.policy(cmd)
 	if err != nil {
 		return nil, err
 	}
-	if err := foreign.CheckDir(f.dir); err != nil {
-		return nil, fmt.Errorf("--dir: %w", err)
-	}
-	for _, warning := range hook.BlindLimits(c.Policy.Budget) {
+	for _, warning := range hook.BlindLimits(policy.Budget) {
 		Warn(cmd, "%s", warning)
 	}
 	for _, flag := range []struct{ name, path string }{{"--config", f.Path()}, {"--dir", f.dir}, {"--journals", f.journals}} {
@@ -160,7 +157,7 @@ func (f *guardFlags) hookWords(cmd *cobra.Command) (words []string, err error) {
 	}
 	if f.watch {
 		words = append(words, "--watch")
-	} else if foreign.HasSafetyRule(c.Policy) {
+	} else if foreign.HasSafetyRule(policy) {
 		words = append(words, "--fail-closed")
 	}
 	return words, nil

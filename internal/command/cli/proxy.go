@@ -19,7 +19,6 @@ import (
 	"github.com/agentfsm/agentfsm/internal/base/loopback"
 	"github.com/agentfsm/agentfsm/internal/base/proc"
 	"github.com/agentfsm/agentfsm/internal/base/text"
-	"github.com/agentfsm/agentfsm/internal/driver/foreign"
 	"github.com/agentfsm/agentfsm/internal/driver/journalfile"
 	"github.com/agentfsm/agentfsm/proxy"
 )
@@ -30,24 +29,6 @@ const (
 	tokenVariable  = "AGENTFSM_PROXY_TOKEN"
 	minTokenLength = 16
 )
-
-// guardFlags are the flags that proxy, wrap and hook share.
-type guardFlags struct {
-	ConfigFlags
-	checks        []string
-	dir, journals string
-	watch         bool
-}
-
-// bind takes the words for the folder in which checks run by default.
-func (f *guardFlags) bind(cmd *cobra.Command, defaultDir string) {
-	f.Bind(cmd)
-	flags := cmd.Flags()
-	flags.StringArrayVar(&f.checks, "check", nil, "a shell `command` that must succeed before an answer stands; repeatable")
-	flags.StringVar(&f.dir, "dir", "", "the `folder` that checks run in (default: "+defaultDir+")")
-	flags.StringVar(&f.journals, "journals", "", "the `folder` for the journals (default: your state folder)")
-	flags.BoolVar(&f.watch, "watch", false, "report what the guards would do, and change nothing")
-}
 
 // proxyFlags are the flags that proxy and wrap share.
 type proxyFlags struct {
@@ -65,15 +46,9 @@ func (f *proxyFlags) options(cmd *cobra.Command) (proxy.Options, error) {
 	if f.halt != "message" && f.halt != "error" {
 		return proxy.Options{}, fmt.Errorf("--halt: want message or error, found %q", f.halt)
 	}
-	if err := foreign.CheckDir(f.dir); err != nil {
-		return proxy.Options{}, fmt.Errorf("--dir: %w", err)
-	}
-	c, err := f.Load(cmd)
+	policy, err := f.policy(cmd)
 	if err != nil {
 		return proxy.Options{}, err
-	}
-	if c.Policy.Nudge.RulesFile != "" {
-		Warn(cmd, "nudge.rules_file is ignored, since the system prompt is the client's")
 	}
 	if f.journals == "" {
 		f.journals, err = journalfile.StateFolder()
@@ -82,7 +57,7 @@ func (f *proxyFlags) options(cmd *cobra.Command) (proxy.Options, error) {
 		}
 	}
 	store, err := proxy.Folder(f.journals)
-	return proxy.Options{Store: store, Policy: c.Policy, Checks: f.checks, Dir: f.dir, Watch: f.watch, HaltWithError: f.halt == "error"}, err
+	return proxy.Options{Store: store, Policy: policy, Checks: f.checks, Dir: f.dir, Watch: f.watch, HaltWithError: f.halt == "error"}, err
 }
 
 func proxyCommand() *cobra.Command {

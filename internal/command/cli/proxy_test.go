@@ -57,6 +57,7 @@ func TestWrap(t *testing.T) {
 		{"a check", answer, []string{"--check", "test -f a || ! touch a"}, anthropic, 0, "2 steps, 0 calls, 0 notices, 1 nudge"},
 		{"no request", answer, nil, "kill $$", 143, "no conversation was seen"},
 		{"a signal", answer, nil, "trap 'exit 9' TERM; kill $PPID; while :; do sleep 0.01; done", 9, "0 steps"},
+		{"a bad policy", answer, []string{"--set", "workflow={start: a}"}, "true", 2, "agentfsm: the policy is refused"},
 		{"a bad flag", answer, []string{"--halt", "never"}, "true", 2, "want message or error"},
 	} {
 		t.Run(c.name, func(t *testing.T) {

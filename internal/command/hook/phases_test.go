@@ -100,7 +100,7 @@ func TestAPhaseMovesOnOnlyAfterACallThatSucceeded(t *testing.T) {
 }
 
 func TestABadRuleFailsClosed(t *testing.T) {
-	for _, set := range []string{"rules=[{tool: a, args: {x: '('}, action: deny}]", "workflow={start: absent, phases: {a: {}}}"} {
+	for _, set := range []string{"rules=[{tool: a, args: {x: '('}, action: deny}]", "workflow={start: absent, phases: {a: {}}}", "workflow={phases: {a: {}}}"} {
 		want(t, set, newAgent(t, codex, set).reply(call("look")).denied, true)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/base/proc"
 	"github.com/agentfsm/agentfsm/internal/driver/perform"
@@ -35,7 +36,15 @@ func HasSafetyRule(p guards.Policy) bool {
 			return true
 		}
 	}
-	return len(p.Rules) > 0 || p.Workflow.Start != ""
+	return len(p.Rules) > 0 || p.Workflow.Start != "" || len(p.Workflow.Phases) > 0
+}
+
+// CheckConfig refuses what a machine with these guards would, before any run begins.
+func CheckConfig(c fsm.Config, own ...guards.Guard) error {
+	if _, err := fsm.NewMachine(own...).Step(fsm.Event{Kind: fsm.EventConfigure, Config: &c}); err != nil {
+		return fmt.Errorf("the policy is refused: %w", err)
+	}
+	return nil
 }
 
 // CheckDir refuses a folder in which no check could start, since the model would be
