@@ -33,5 +33,8 @@ func Held(path string) bool {
 		return false
 	}
 	defer func() { _ = file.Close() }() // nothing was written
-	return errors.Is(lock(file, shared), ErrHeld)
+	return HeldOpen(file)
 }
+
+// HeldOpen is [Held] for a file that the caller has open, and is about to close.
+func HeldOpen(file *os.File) bool { return errors.Is(lock(file, shared), ErrHeld) }

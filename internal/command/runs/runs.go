@@ -15,7 +15,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/agentfsm/agentfsm/internal/base/filelock"
 	"github.com/agentfsm/agentfsm/internal/driver/journalfile"
 	"github.com/agentfsm/agentfsm/states"
 )
@@ -49,6 +48,7 @@ type Run struct {
 	Journal  string        `json:"journal"`
 
 	entering bool // it waits for approval to enter a phase
+	written  bool // a process had its journal open for writing
 	parent   string
 	children []*Run
 }
@@ -135,7 +135,7 @@ func (r *Run) settle() {
 		r.Status = Ended
 	case paused:
 		r.Status = Paused
-	case filelock.Held(r.Journal):
+	case r.written:
 		r.Status = Running
 	default:
 		r.Status = Stopped

@@ -15,6 +15,7 @@ import (
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/fsm/journal"
 	"github.com/agentfsm/agentfsm/guards"
+	"github.com/agentfsm/agentfsm/internal/base/filelock"
 	"github.com/agentfsm/agentfsm/internal/base/text"
 	"github.com/agentfsm/agentfsm/internal/driver/journalfile"
 	"github.com/agentfsm/agentfsm/internal/transcript/finding"
@@ -50,6 +51,7 @@ func skim(path string) (*Run, error) {
 	if err != nil || t.ID == "" {
 		return nil, err
 	}
+	t.written = !t.State.Ended() && filelock.HeldOpen(file)
 	return &t.Run, nil
 }
 
