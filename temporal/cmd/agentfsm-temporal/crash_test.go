@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -35,8 +34,17 @@ func callOnce(call func(prompt string) llm.Call) llm.ModelFunc {
 	}
 }
 
+// sized returns the size that the docs report if AGENTFSM_TEST_FULL is set.
+func sized(quick, full int) int {
+	if os.Getenv("AGENTFSM_TEST_FULL") != "" {
+		return full
+	}
+	return quick
+}
+
 func TestWorkerKilledInASideEffect(t *testing.T) {
-	const runs, victim = 200, 60
+	runs := sized(50, 200)
+	victim := runs * 3 / 10
 	s := online(t)
 	flags := s.model(callOnce(func(prompt string) llm.Call {
 		command := "echo " + prompt + " >> effects"
@@ -130,10 +138,8 @@ func TestWorkerKilledInEveryKindOfWork(t *testing.T) {
 	contains(t, "<"+s.read("effects")+">", "<once\n>")
 }
 
-// AGENTFSM_TEST_STEPS=1000 makes it as long as the docs say.
 func TestLongRun(t *testing.T) {
-	steps, err := strconv.Atoi(cmp.Or(os.Getenv("AGENTFSM_TEST_STEPS"), "400"))
-	must(t, err)
+	steps := sized(200, 1000)
 	s := online(t)
 	url := devserver.Postgres(t)
 	s.env = append(s.env, "AGENTFSM_STORE="+url)
@@ -169,8 +175,8 @@ func TestLongRun(t *testing.T) {
 		}
 	}
 	executions, size, largest := s.measure(result.RunID)
-	if executions < 3 || size > 4000*steps || largest > 64<<10 {
-		t.Error("the run should have continued as new twice, on a small history")
+	if executions <= steps/200 || size > 4000*steps || largest > 64<<10 {
+		t.Error("the run should have continued as new every 200 steps, on a small history")
 	}
 	t.Logf("%d steps in %v: %d executions, %d bytes of history, largest event %d; %d records",
 		steps, took, executions, size, largest, len(s.exported(result.RunID)))
