@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/agentfsm/agentfsm/internal/transcript/envelope"
 	"github.com/agentfsm/agentfsm/internal/wire"
@@ -39,26 +40,29 @@ func fromCline(c *content) bool {
 // clineSaid finds what the user said in answer to a call.
 var clineSaid = regexp.MustCompile(`(?s)(?:^|\n)<(?:feedback|answer|user_message)>\n(.*?)\n</(?:feedback|answer|user_message)>`)
 
+// clineSkipped finds the tool in a note that a call was not run.
+var clineSkipped = regexp.MustCompile(`^(?:Skipping tool|Tool was interrupted|Tool)(?: [^\[\n]*previous tool\.)? \[(\w+)`)
+
 // clineUser reads a user's message. A result runs from its label to the next block
 // that is a label or is Cline's own.
 func (c *conversation) clineUser(message *content) {
 	c.proof = Cline
 	var said, labelled []string
 	inResult := false
-	for _, block := range clineBlocks(message) {
+	for i, block := range clineBlocks(message) {
 		text := string(block.Text)
 		_, isLabel := envelope.Labelled(text)
 		switch {
 		case block.Type == "tool_result":
-			c.result(string(block.ToolUseID), envelope.Result(block.Result()))
+			c.result(string(block.ToolUseID), clineResult(block.Result()))
 			said = append(said, feedbackIn(string(block.Content))...)
 			inResult = false
 		case block.Type != "text":
-		case isLabel, hasAnyPrefix(text, "Tool [", "Skipping tool ["):
+		case !saidByUser(text), hasAnyPrefix(text, "Tool [") && strings.Contains(text, "] has been called "):
+			inResult = false
+		case isLabel, clineSkipped.MatchString(text), i == 0 && c.isBareResult(text):
 			labelled = append(labelled, text)
 			inResult = true
-		case !saidByUser(text):
-			inResult = false
 		case inResult && !hasAnyPrefix(text, "[TASK RESUMPTION]"):
 			labelled[len(labelled)-1] += "\n" + text
 		default:
@@ -68,8 +72,12 @@ func (c *conversation) clineUser(message *content) {
 	}
 	c.findXMLCalls(labelled)
 	for _, text := range labelled {
-		tool, ran := envelope.Labelled(text)
-		c.resultOf(tool, "", envelope.Result(llm.Result{Text: text, IsError: !ran}))
+		tool, _ := envelope.Labelled(text)
+		skipped := clineSkipped.FindStringSubmatch(text)
+		if skipped != nil {
+			tool = skipped[1]
+		}
+		c.resultOf(tool, "", clineResult(llm.Result{Text: text, IsError: skipped != nil}))
 		said = append(said, feedbackIn(text)...)
 	}
 	c.open = false
@@ -77,6 +85,19 @@ func (c *conversation) clineUser(message *content) {
 		c.excuseQuestions()
 		c.prompt(strings.Join(said, "\n"))
 	}
+}
+
+// isBareResult reports whether the first text after a reply answers its call though
+// it has no label, as a result with an image has none. The user's own words come in tags.
+func (c *conversation) isBareResult(text string) bool {
+	return c.open && len(c.latest().Calls) > 0 && !endsClineTurn(c.latest().Calls[0]) &&
+		feedbackIn(text) == nil && !hasAnyPrefix(text, "[TASK RESUMPTION]", "<task>")
+}
+
+// clineResult also knows a failure without a label, as Roo Code writes those of native calls.
+func clineResult(r llm.Result) llm.Result {
+	r.IsError = r.IsError || envelope.ClineFailed(r.Text)
+	return envelope.Result(r)
 }
 
 func feedbackIn(result string) []string {
@@ -112,8 +133,24 @@ func (c *conversation) excuseQuestions() {
 		return
 	}
 	for i, call := range c.latest().Calls {
-		if call.Name == "attempt_completion" || call.Name == "ask_followup_question" || call.Name == "plan_mode_respond" {
+		if endsClineTurn(call) {
 			c.excuse(i)
+		}
+	}
+}
+
+func endsClineTurn(call llm.Call) bool {
+	return call.Name == "attempt_completion" || call.Name == "ask_followup_question" || call.Name == "plan_mode_respond"
+}
+
+// dropProgress takes the list of progress out of native calls, as [xmlArgs] does for the others.
+func dropProgress(calls []llm.Call) {
+	for i := range calls {
+		var args map[string]jsontext.Value
+		if json.Unmarshal([]byte(calls[i].Args), &args) == nil && args["task_progress"] != nil {
+			delete(args, "task_progress")
+			written, _ := json.Marshal(args, json.Deterministic(true)) // it was read as JSON
+			calls[i].Args = string(written)
 		}
 	}
 }

@@ -52,7 +52,9 @@ func (c *conversation) add(piece scan.Value) error {
 	if m.role == "" && m.kind != "" {
 		return c.addTyped(piece, m.kind)
 	}
-	if !m.isDemo {
+	if m.isSummary && c.proof == Cline { // Roo Code writes it in either role
+		c.compaction()
+	} else if !m.isDemo {
 		c.hint = cmp.Or(c.hint, m.content.hint, m.hint)
 		c.message(&m)
 	}
@@ -109,6 +111,9 @@ func (c *conversation) assistant(m *message) {
 	case inContent != nil:
 		reply.Calls = inContent
 		c.proof = cmp.Or(c.proof, Anthropic)
+		if c.proof == Cline {
+			dropProgress(reply.Calls)
+		}
 	case c.proof == Cline:
 		reply.Text, reply.Calls = cutXMLCalls(reply.Text, clineTools)
 	}

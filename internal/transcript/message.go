@@ -27,6 +27,7 @@ type message struct {
 	requestor string
 	callIDs   []scan.Value // of the calls that a result answers, in SWE-agent
 	isDemo    bool
+	isSummary bool
 	acts      bool       // the recorder found an action in the text
 	function  scan.Value // the single call of the API's first version
 	kept      scan.Value // LangChain's additional_kwargs
@@ -113,6 +114,8 @@ func (m *message) setRecorded(v *scan.Value) (err error) {
 		m.callIDs = v.Elements()
 	case "is_demo":
 		m.isDemo = isTrue(*v)
+	case "isSummary":
+		m.isSummary = isTrue(*v)
 	case "action":
 		m.acts = v.Text() != ""
 	case "extra":

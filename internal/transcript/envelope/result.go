@@ -131,9 +131,9 @@ func claudeCodeExit(text string) (llm.Result, bool) {
 }
 
 var (
-	clineLabel   = regexp.MustCompile(`^\[(\w+)(?:\]| (?s:.*?)\]) Result:(?:\n|$)`)
+	clineLabel   = regexp.MustCompile(`^\[(\w+)(?:\]|:? (?s:.*?)\]) Result:(?:[\n ]|$)`)
 	clineFailure = regexp.MustCompile(`^(?:The tool execution failed|The user denied|Command failed with exit code|` +
-		`Command executed[^\n]*(?:exit code|Exit code:) -?[1-9])`)
+		`Command terminated by signal|Command executed[^\n]*(?:exit code|\n?Exit code:) -?[1-9]|\{"status":"(?:error|denied)")`)
 )
 
 // Labelled reports whether text starts with the label that Cline and its forks put
@@ -142,6 +142,10 @@ func Labelled(text string) (tool string, ok bool) {
 	tool, _ = cutClineLabel(text)
 	return tool, tool != ""
 }
+
+// ClineFailed reports whether a result, less its label, is one of the ways in which
+// Cline and its forks say that a call failed or was denied.
+func ClineFailed(text string) bool { return clineFailure.MatchString(text) }
 
 func cutClineLabel(text string) (tool, rest string) {
 	if !strings.HasPrefix(text, "[") || !strings.Contains(text, "] Result:") {
@@ -160,7 +164,7 @@ func clineResult(text string) (llm.Result, bool) {
 	if tool == "" {
 		return llm.Result{}, false
 	}
-	return llm.Result{Text: rest, IsError: clineFailure.MatchString(rest)}, true
+	return llm.Result{Text: rest, IsError: ClineFailed(rest)}, true
 }
 
 // withoutTrailingBlocks drops the reminders and environment blocks that a client

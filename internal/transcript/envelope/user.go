@@ -23,7 +23,7 @@ var clientTexts = []string{
 	// Gemini CLI
 	"This is the Gemini CLI. We are setting up the context", "System: Please continue.", "System: Potential loop detected",
 	// Cline and its forks
-	"# task_progress ", "# TODO LIST UPDATE", "# TODO LIST CREATION", "# TODO LIST RECOMMENDED", "# Todo List (Optional",
+	"# task_progress ", "# task_progress\n", "# TODO LIST UPDATE", "# TODO LIST CREATION", "# TODO LIST RECOMMENDED", "# Todo List (Optional",
 	"[ERROR] You did not use a tool",
 	// Hermes
 	"You've reached the maximum number of tool-calling iterations",
