@@ -87,13 +87,15 @@ func (c *conversation) message(m *message) {
 	switch m.role {
 	case "system", "developer":
 		c.system(m.text())
-	case "assistant":
+	case "assistant", "ai":
 		c.assistant(m)
 	case "user", "human":
 		c.user(m)
 	case "tool", "function", "ipython":
 		c.tool(m)
 	case "exit": // mini-swe-agent's note of how the run ended
+	case "function_call", "tool_call", "observation", "tool_response": // training data keeps ShareGPT's turns under these names
+		_ = shareGPT{c.builder}.add(m.source) // it never fails
 	default:
 		c.unknownRole(m.role)
 	}

@@ -50,7 +50,14 @@ func (l langChain) add(v scan.Value) error {
 	case "system", "developer":
 		l.system(textOf(m.Get("content")))
 	case "human", "user":
-		l.prompt(textOf(m.Get("content")))
+		// Results may stand here as Anthropic's blocks.
+		content, err := readContent(m.Get("content"))
+		if err != nil {
+			return err
+		}
+		if !l.userBlocks(content.blocks) {
+			l.prompt(string(content.text))
+		}
 	case "ai", "assistant":
 		l.ai(m)
 	case "tool", "function":

@@ -114,6 +114,10 @@ func (m *message) setRecorded(v *scan.Value) (err error) {
 		m.callIDs = v.Elements()
 	case "is_demo":
 		m.isDemo = isTrue(*v)
+	case "status": // LangChain's
+		if v.Text() == "error" {
+			m.isError = "true"
+		}
 	case "isSummary":
 		m.isSummary = isTrue(*v)
 	case "action":

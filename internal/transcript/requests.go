@@ -26,7 +26,8 @@ func (w wrapper) isRequest(run *Run) bool {
 	if !formatNamed(run.Format).requests || len(run.Turns) == 0 || w.outer.Has(outcomeKeys...) {
 		return false
 	}
-	return awaitsReply(run) || w.response.Raw != nil || w.holder.Has("model", "contents")
+	// LangGraph streams its whole state after each step.
+	return run.Format == LangChain || awaitsReply(run) || w.response.Raw != nil || w.holder.Has("model", "contents")
 }
 
 func awaitsReply(run *Run) bool {

@@ -74,7 +74,7 @@ func (b *builder) item(it *item) bool {
 		b.call(b.last, llm.Call{ID: id, Name: clientTool(kind), Args: string(cmp.Or(it.Action, it.Operation))}, id)
 	case it.IsResult(), isOutput && clientTool(answered) != "":
 		b.result(string(cmp.Or(it.CallID, it.ID)), envelope.Unflagged(string(it.Output)))
-	case kind == "compaction", kind == "compaction_summary":
+	case kind == "compaction", kind == "compaction_summary", kind == "context_compaction":
 		b.compaction()
 	default:
 		return false

@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/agentfsm/agentfsm/internal/transcript/envelope"
 	"github.com/agentfsm/agentfsm/internal/transcript/scan"
 	"github.com/agentfsm/agentfsm/llm"
@@ -28,12 +30,12 @@ var shareGPTRoles = map[string]string{
 
 func (s shareGPT) add(v scan.Value) error {
 	s.line = v.Line
-	from, value := v.Get("from").Text(), textOf(v.Get("value"))
+	from, value := either(v, "from", "role").Text(), textOf(either(v, "value", "content"))
 	switch role := shareGPTRoles[folded(from)]; {
 	case role == "system":
 		s.system(value)
 	case role == "result", role == "user" && hasAnyPrefix(value, "<tool_response>"):
-		s.results(value)
+		s.results(v, value)
 	case role == "user":
 		s.prompt(value)
 	case role == "model", role == "call":
@@ -53,18 +55,49 @@ func (s shareGPT) wrapped(w wrapper) error {
 func (s shareGPT) model(turn scan.Value, value string, onlyCalls bool) {
 	value = withoutThinking(value)
 	said, written := cutTagged(value, "tool_call")
+	if len(written) == 0 {
+		said, written = cutTagged(strings.TrimSuffix(value, "<|endoftext|>"), "functioncall")
+	}
 	if onlyCalls && len(written) == 0 {
 		said, written = "", []string{value}
 	}
-	reply := llm.Reply{Text: strings.TrimSpace(said)}
+	var calls []llm.Call
 	for _, call := range written {
-		reply.Calls = append(reply.Calls, writtenCalls(call)...)
+		calls = append(calls, writtenCalls(call)...)
 	}
-	if reply.Calls == nil {
-		reply.Calls = appendCalls(nil, turn.Get("tool_calls"))
+	if calls == nil {
+		calls = appendCalls(nil, turn.Get("tool_calls"))
 	}
-	s.reply(reply)
+	if listed := listedCalls(said); calls == nil && listed != nil {
+		said, calls = "", listed
+	}
+	// Turns of calls with no result between them are one reply.
+	if !onlyCalls || !s.open || len(s.latest().Calls) == 0 {
+		s.reply(llm.Reply{Text: strings.TrimSpace(said)})
+	}
+	for _, call := range calls {
+		s.call(s.last, call, call.ID)
+	}
 	s.reportUnread(turn)
+}
+
+// listedCall matches a name and its keyword arguments, which may hold texts and one more level of parentheses.
+const listedCall = `(\w[^(),=\n]*)\(((?:[^\s=()"']+ ?=(?:"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|\([^()]*\)|[^()"'])*)?)\)`
+
+var (
+	oneListedCall = regexp.MustCompile(listedCall)
+	listOfCalls   = regexp.MustCompile(`^\s*\[(?:` + listedCall + `(?:,\s*)?)+\]\s*$`)
+)
+
+// listedCalls reads a turn that is nothing but calls in Python's syntax, such as [f(a=1), g()].
+func listedCalls(said string) (calls []llm.Call) {
+	if !listOfCalls.MatchString(said) {
+		return nil
+	}
+	for _, match := range oneListedCall.FindAllStringSubmatch(said, -1) {
+		calls = append(calls, llm.Call{Name: match[1], Args: match[2]})
+	}
+	return calls
 }
 
 // withoutThinking drops the reasoning with which a turn starts, where a model may
@@ -78,7 +111,7 @@ func withoutThinking(value string) string {
 	return rest
 }
 
-var writtenName = regexp.MustCompile(`["']name["']\s*:\s*["']([^"']+)|<function=([^>\s]+)`)
+var writtenName = regexp.MustCompile(`["']name["']\s*:\s*["']([^"']+)|<function=([^>\s]+)|^\s*([\w.-]+)\s*(?:<arg_key>|$)`)
 
 // writtenCalls reads a call or a list of calls from text. Of one that is no JSON,
 // such as a Python literal, it finds the name, and takes all of it as the arguments.
@@ -93,12 +126,12 @@ func writtenCalls(written string) []llm.Call {
 		if hasAnyPrefix(strings.TrimLeft(written, "\\n \n"), "{'arguments'", `{"arguments"`) {
 			name = names[len(names)-1]
 		}
-		call.Name = name[1] + name[2]
+		call.Name = name[1] + name[2] + name[3]
 	}
 	return []llm.Call{call}
 }
 
-func (s shareGPT) results(value string) {
+func (s shareGPT) results(turn scan.Value, value string) {
 	_, tagged := cutTagged(value, "tool_response")
 	for _, written := range tagged {
 		// The object around the content holds an id, which is new each time.
@@ -109,17 +142,23 @@ func (s shareGPT) results(value string) {
 			continue
 		}
 		result := envelope.Unflagged(textOf(content))
-		result.IsError = result.IsError || content.Get("error").Text() != ""
+		result.IsError = result.IsError || content.Get("error").Text() != "" || failedCommand(content)
 		s.resultOf(object.Get("name").Text(), "", result)
 	}
 	if len(tagged) == 0 {
-		s.observation(value)
+		s.observation(turn, value)
 	}
 }
 
+func failedCommand(content scan.Value) bool {
+	code := content.Get("exit_code")
+	return code.Kind() == '0' && scalar(code) != "0"
+}
+
 // observation reads a result without tags. After several calls, it may be a list with one for each.
-func (s shareGPT) observation(value string) {
-	if s.open && len(s.latest().Calls) > 1 {
+func (s shareGPT) observation(turn scan.Value, value string) {
+	tool, id := turn.Get("name").Text(), scalar(turn.Get("tool_call_id"))
+	if tool == "" && id == "" && s.open && len(s.latest().Calls) > 1 {
 		if each := jsonIn(value, s.line).Elements(); len(each) == len(s.latest().Calls) {
 			for _, result := range each {
 				s.result("", envelope.Unflagged(textOf(result)))
@@ -127,7 +166,7 @@ func (s shareGPT) observation(value string) {
 			return
 		}
 	}
-	s.result("", envelope.Unflagged(value))
+	s.resultOf(tool, id, envelope.Unflagged(value))
 }
 
 // cutTagged parts a text into what stands between a tag's pairs and what does not.
@@ -136,12 +175,22 @@ func cutTagged(text, tag string) (outside string, inside []string) {
 	var rest strings.Builder
 	for {
 		before, after, opened := strings.Cut(text, "<"+tag+">")
-		body, after, closed := strings.Cut(after, "</"+tag+">")
+		body, after, closed := cutOutsideJSON(after, "</"+tag+">")
 		if !opened || !closed && !hasAnyPrefix(body, "{") {
 			return rest.String() + text, inside
 		}
 		rest.WriteString(before)
-		inside = append(inside, body)
+		if strings.TrimSpace(body) != "" || tag == "tool_response" { // an empty pair only mentions calls
+			inside = append(inside, body)
+		}
 		text = after
 	}
+}
+
+// cutOutsideJSON is [strings.Cut], but passes over the JSON with which a text starts, whose strings may hold anything.
+func cutOutsideJSON(text, mark string) (before, after string, found bool) {
+	value, _ := jsontext.NewDecoder(strings.NewReader(text)).ReadValue() // empty if there is none
+	end := strings.Index(text, string(value)) + len(value)
+	before, after, found = strings.Cut(text[end:], mark)
+	return text[:end+len(before)], after, found
 }

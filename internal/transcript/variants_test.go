@@ -40,3 +40,46 @@ var clineVariants = []readCase{
 }
 
 func TestVariantsOfCline(t *testing.T) { check(t, clineVariants) }
+
+// turnsOf writes ShareGPT's turns from pairs of a speaker and a text.
+func turnsOf(pairs ...string) string {
+	var written []string
+	for i := 0; i < len(pairs); i += 2 {
+		written = append(written, fmt.Sprintf(`{"from":%q,"value":%q}`, pairs[i], pairs[i+1]))
+	}
+	return "[" + strings.Join(written, ",") + "]"
+}
+
+var shareGPTVariants = []readCase{
+	{"calls in Python's syntax", turnsOf("assistant", `[Find Shop(near="a), b(", at=(1, 2)), t()]`, "tool", `["A","B"]`, "assistant", "[sighs (at length)]"),
+		`0 sharegpt: > | Find Shop(near="a),b(",at=(1,2))=A t()=B | [sighs (at length)]`},
+	{"a tag that is never closed", turnsOf("gpt", `<functioncall> {"name":"t","arguments":'1'} <|endoftext|>`, "tool", "A"), `0 sharegpt: > | t({"name":"t","arguments":'1'})=A`},
+	{"a bare name", turnsOf("gpt", "<tool_call>s\n<arg_key>n</arg_key></tool_call><tool_call>t</tool_call>"), "0 sharegpt: > | s(s<arg_key>n</arg_key>)=$ t(t)=$"},
+	{"a turn for each of two calls", turnsOf("function_call", `{"name":"s"}`, "function_call", `{"name":"t"}`, "observation", "A", "observation", "B"), "0 sharegpt: > | s()=A t()=B"},
+	{"tags in JSON, and empty ones", turnsOf("gpt", `<tool_call> {"name":"t","arguments":"</tool_call>"}</tool_call>`,
+		"tool", `<tool_response>{"name":"t","content":"</tool_response>"}</tool_response>`, "gpt", "a<tool_call></tool_call>"), "0 sharegpt: > | t(</tool_call>)=</tool_response> | a<tool_call></tool_call>"},
+	{"an exit code", turnsOf("gpt", `<tool_call>{"name":"t"}</tool_call>`, "tool", `<tool_response>{"name":"t","content":{"exit_code":-1}}</tool_response>`),
+		`0 sharegpt: > | t()=!{"exit_code":-1}`},
+	{"results with the fields of a chat", `[{"from":"gpt","value":"","tool_calls":[{"id":"x","name":"t"},{"id":"y","name":"t"}]},` +
+		`{"from":"tool","tool_call_id":"y","content":"B"},{"from":"tool","tool_call_id":"x","content":"A"}]`, "0 sharegpt: > | t()=A t()=B"},
+	{"turns with a role and a content", `[ASK,{"role":"function_call","content":"{\"name\":\"t\"}"},{"role":"observation","content":"A"},SAY]`, "0 openai-chat: > q | t()=A | a"},
+}
+
+func TestVariantsOfShareGPT(t *testing.T) { check(t, shareGPTVariants) }
+
+const (
+	humanAsks = `{"type":"human","content":"q"}`
+	aiCalls   = `{"type":"ai","content":"","tool_calls":[{"id":"x","name":"t"}]}`
+)
+
+var libraryVariants = []readCase{
+	{"LangGraph: a stream of states", `{"messages":[` + humanAsks + `]}¶{"messages":[` + humanAsks + `,` + aiCalls + `]}¶` +
+		`{"messages":[` + humanAsks + `,` + aiCalls + `,{"type":"tool","tool_call_id":"x","content":"A"}]}`, "0 langchain: > q | t()=A"},
+	{"LangGraph: a checkpoint", `{"checkpoint":{"channel_values":{"messages":[` + aiCalls + `]}}}`, "0 langchain: > | t()=$"},
+	{"LangChain: a result in the user's turn", `[` + aiCalls + `,{"type":"human","content":[{"type":"tool_result","tool_use_id":"x","content":"A"}]}]`, "0 langchain: > | t()=A"},
+	{"LangChain: types as roles", `[{"role":"human","content":"q"},{"role":"ai","tool_calls":[{"name":"t"}]},{"role":"tool","content":"A","status":"error"}]`,
+		"0 openai-chat: > q | t()=!A"},
+	{"Codex: a compaction by the server", `{"type":"response_item","payload":{"type":"context_compaction"}}¶{"type":"response_item","payload":SAY}`, "0 codex: ~ | > | a"},
+}
+
+func TestVariantsOfLibraries(t *testing.T) { check(t, libraryVariants) }

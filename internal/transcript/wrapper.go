@@ -20,7 +20,7 @@ type wrapper struct {
 var (
 	// pieceKeys are the usual names of a run's pieces, the most telling first.
 	pieceKeys   = []string{"messages", "traj", "history", "steps", "contents", "conversations", "input", "conversation", "trajectory", "events", "items", "prompt"}
-	requestKeys = []string{"responses_create_params", "request", "request_body", "body"}
+	requestKeys = []string{"responses_create_params", "request", "request_body", "body", "checkpoint", "channel_values"}
 )
 
 // unwrap finds the run in a record. With anyName, its pieces may stand under a
