@@ -25,7 +25,7 @@ func readCall(v scan.Value) llm.Call {
 	var flat, nested llm.Call
 	for member := range v.Each {
 		switch string(member.Key) {
-		case "id":
+		case "id", "toolCallId":
 			flat.ID = cmp.Or(flat.ID, scalar(member))
 		case "call_id": // an item of Responses has an id of its own beside it
 			flat.ID = cmp.Or(scalar(member), flat.ID)
@@ -43,7 +43,7 @@ func readCall(v scan.Value) llm.Call {
 
 func setCallField(call *llm.Call, member scan.Value) {
 	switch string(member.Key) {
-	case "name":
+	case "name", "toolName":
 		call.Name = cmp.Or(scalar(member), call.Name)
 	case "arguments", "args", "input", "parameters":
 		call.Args = cmp.Or(call.Args, scalar(member))

@@ -66,7 +66,7 @@ func FuzzArchive(f *testing.F) {
 
 func FuzzDetect(f *testing.F) {
 	var seeds [][]byte
-	for _, cases := range [][]readCase{containerCases, damageCases, conversationCases, agentCases, libraryCases, traceCases, requestCases, unreadCases, clineVariants, shareGPTVariants, libraryVariants} {
+	for _, cases := range [][]readCase{containerCases, damageCases, conversationCases, agentCases, libraryCases, traceCases, requestCases, unreadCases, clineVariants, shareGPTVariants, libraryVariants, traceVariants} {
 		for _, c := range cases {
 			seeds = append(seeds, []byte(shorthand.Replace(c.in)))
 		}

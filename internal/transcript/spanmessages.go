@@ -23,18 +23,18 @@ func (b *builder) genAIMessage(m scan.Value) {
 	var said string
 	var calls []llm.Call
 	var answers, provided bool
-	for _, part := range m.Get("parts").Elements() {
+	for _, part := range either(m, "parts", "content").Elements() {
 		part = part.Open()
 		switch kind := part.Get("type").Text(); {
-		case isTrue(part.Get("builtin")), strings.HasPrefix(kind, "server_"): // the provider runs those
+		case isTrue(either(part, "builtin", "providerExecuted")), strings.HasPrefix(kind, "server_"): // the provider runs those
 			provided = true
 		case kind == "text":
 			said = b.join(said, scalar(either(part, "content", "text")))
-		case kind == "tool_call":
+		case kind == "tool_call", kind == "tool-call":
 			calls = append(calls, readCall(part))
-		case kind == "tool_call_response":
+		case kind == "tool_call_response", kind == "tool-result":
 			answers = true
-			b.resultOf(part.Get("name").Text(), scalar(part.Get("id")), envelope.Unflagged(textOf(either(part, "response", "result"))))
+			b.resultOf(part.Get("name").Text(), scalar(either(part, "id", "toolCallId")), partResult(part))
 		}
 	}
 	switch role := folded(m.Get("role").Text()); {
@@ -55,10 +55,26 @@ func (b *builder) genAIMessage(m scan.Value) {
 	}
 }
 
+// partResult reads the part that answers a call, less the object that some libraries
+// put around it, whose id would make each result look new.
+func partResult(part scan.Value) llm.Result {
+	output := part.Get("output")
+	response := orElse(either(part, "response", "result"), output.Get("value"))
+	if inner := unquoted(response); inner.Has("call_id") && inner.Has("result") {
+		response = inner.Get("result")
+	}
+	result := envelope.Unflagged(textOf(response))
+	result.IsError = result.IsError || strings.HasPrefix(output.Get("type").Text(), "error")
+	return result
+}
+
+func isSDKPart(part scan.Value) bool { return part.Has("toolCallId") && part.Has("toolName") }
+
 // anyMessage reads one message that [messagesIn] has found.
 func (b *builder) anyMessage(m scan.Value) {
 	m = m.Open()
-	if isGenAIMessage(m) {
+	// Vercel's AI SDK has the same parts under other names.
+	if isGenAIMessage(m) || slices.ContainsFunc(m.Get("content").Elements(), isSDKPart) {
 		b.genAIMessage(m)
 		return
 	}
@@ -80,7 +96,7 @@ func messagesIn(v scan.Value, depth int) (messages []scan.Value) {
 			messages = append(messages, messagesIn(element, depth-1)...)
 		}
 		return messages
-	case isToolDefinition(v):
+	case isToolDefinition(v), v.Get("role").Text() == "tool" && callsAsText(v.Get("content").Text()) != nil:
 		return nil
 	case isGenAIMessage(v), formatNamed(pieceFormat(v)).requests:
 		return []scan.Value{v}
@@ -94,6 +110,16 @@ func messagesIn(v scan.Value, depth int) (messages []scan.Value) {
 // isToolDefinition knows the tools that Langfuse lists among a request's messages.
 func isToolDefinition(m scan.Value) bool {
 	return m.Get("role").Text() == "tool" && !m.Has("tool_call_id") && m.Get("content").Has("function", "input_schema", "parameters")
+}
+
+// callsAsText reads a content that is a list of calls in JSON. Koog writes them so,
+// and repeats them in later requests in the tool's name.
+func callsAsText(content string) []llm.Call {
+	list := jsonIn(content, 1)
+	if calls := list.Elements(); len(calls) == 0 || !calls[0].Get("function").Has("arguments") {
+		return nil
+	}
+	return appendCalls(nil, list)
 }
 
 // spanRequest is what counts of a request, which may repeat the whole history or hold only what is new.
@@ -147,13 +173,21 @@ func (b *builder) spanReply(s *span) {
 	reply := llm.Reply{Usage: s.usage}
 	var results []Result
 	for _, t := range read.run.Turns {
-		reply.Text = read.join(reply.Text, t.Reply.Text)
+		if calls := callsAsText(t.Reply.Text); calls != nil {
+			reply.Calls = append(reply.Calls, calls...)
+		} else {
+			reply.Text = read.join(reply.Text, t.Reply.Text)
+		}
 		reply.Calls = append(reply.Calls, t.Reply.Calls...)
 		reply.Stop = cmp.Or(t.Reply.Stop, reply.Stop)
 		results = append(results, t.Results...)
 	}
 	plain := unquoted(s.output)
-	if read.steps == 0 {
+	switch {
+	case read.steps > 0:
+	case slices.ContainsFunc(plain.Elements(), isSDKPart):
+		reply.Calls = appendCalls(nil, plain)
+	default:
 		// An empty text would pass for the model's empty reply.
 		reply.Text = cmp.Or(scalar(plain), "[not recorded]")
 	}
@@ -167,7 +201,7 @@ func (b *builder) spanReply(s *span) {
 	switch {
 	case plain.Raw == nil:
 		b.warn("the span %s holds no output messages, so its calls are unknown", quote(s.name))
-	case unknown, s.numberedCalls && len(reply.Calls) == 0:
+	case unknown:
 		b.warn("the output of the span %s is in an unknown form, so its calls were left out", quote(s.name))
 	}
 }

@@ -2,11 +2,9 @@ package transcript
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
-	"strings"
 	"time"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/agentfsm/agentfsm/internal/transcript/scan"
 	"github.com/agentfsm/agentfsm/llm"
@@ -27,8 +25,6 @@ type span struct {
 	request       spanRequest
 	output        scan.Value
 	usage         llm.Usage
-	// numberedCalls says that calls stand in attributes such as gen_ai.completion.0.tool_calls.0.name.
-	numberedCalls bool
 
 	// Of a tool's run.
 	tool, callID string
@@ -79,7 +75,11 @@ func readSpan(v scan.Value) *span {
 		name:   v.Get("name").Text(), start: nanoseconds(either(v, "startTimeUnixNano", "start_time_unix_nano", "startTime", "start_time")), line: v.Line,
 		failed: status == "2" || status == "ERROR" || status == "STATUS_CODE_ERROR" || v.Get("level").Text() == "ERROR" || a["error.type"].Raw != nil,
 	}
-	switch operation := folded(cmp.Or(v.Get("type").Text(), a.first("openinference.span.kind", "gen_ai.operation.name", "llm.request.type").Text())); operation {
+	operation := folded(cmp.Or(v.Get("type").Text(), a.first("openinference.span.kind", "gen_ai.operation.name", "llm.request.type").Text()))
+	if operation == "" && a["gen_ai.tool.name"].Raw != nil {
+		operation = "tool"
+	}
+	switch operation {
 	case "generation", "llm", "chat", "generate_content", "text_completion":
 		s.readChat(v, a)
 	case "tool", "execute_tool":
@@ -103,16 +103,31 @@ func (s *span) readChat(v scan.Value, a attributes) {
 	for _, part := range listOf(unquoted(a["gen_ai.system_instructions"])) {
 		s.system += cmp.Or(part.Get("content").Text(), part.Text())
 	}
-	s.request = readSpanRequest(orElse(either(v, "input"), a.first("gen_ai.input.messages", "gcp.vertex.agent.llm_request", "input.value")))
-	s.output = copyOf(orElse(either(v, "output"), a.first("gen_ai.output.messages", "gcp.vertex.agent.llm_response", "output.value")))
-	for name := range a {
-		s.numberedCalls = s.numberedCalls || hasAnyPrefix(name, "llm.output_messages.", "gen_ai.completion.") && strings.Contains(name, ".tool_calls.")
-	}
+	asked, answered := a.events()
+	s.request = readSpanRequest(withMessages(
+		either(v, "input"), a.first("gen_ai.input.messages", "gcp.vertex.agent.llm_request", "input.value"),
+		a.numbered("gen_ai.prompt.", "user"), a.numbered("llm.input_messages.", "user"), asked))
+	s.output = copyOf(withMessages(
+		either(v, "output"), a.first("gen_ai.output.messages", "gcp.vertex.agent.llm_response", "output.value"),
+		a.numbered("gen_ai.completion.", "assistant"), a.numbered("llm.output_messages.", "assistant"), answered))
 	used := either(v, "usageDetails", "usage_details", "usage")
 	s.usage = llm.Usage{
 		Input:  count(orElse(a.first("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt"), used.Get("input"))),
 		Output: count(orElse(a.first("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens", "llm.token_count.completion"), used.Get("output"))),
 	}
+}
+
+// withMessages returns the first value that holds messages, or else the first that is there.
+func withMessages(values ...scan.Value) scan.Value {
+	values = slices.DeleteFunc(values, func(v scan.Value) bool { return v.Raw == nil })
+	switch len(values) {
+	case 0:
+		return scan.Value{}
+	case 1:
+		return values[0]
+	}
+	first := slices.IndexFunc(values, func(v scan.Value) bool { return len(messagesIn(v, 5)) > 0 })
+	return values[max(first, 0)]
 }
 
 func orElse(v, other scan.Value) scan.Value {
@@ -143,70 +158,4 @@ func unquoted(v scan.Value) scan.Value {
 		v = inner
 	}
 	return v
-}
-
-// attributes are those of a span and of its events, as plain JSON.
-type attributes map[string]scan.Value
-
-func attributesOf(v scan.Value) attributes {
-	a := attributes{}
-	for _, event := range either(v, "events", "span_events").Elements() {
-		a.add(event.Get("attributes"))
-	}
-	a.add(unquoted(v.Get("metadata")).Get("attributes"))
-	a.add(v.Get("attributes"))
-	return a
-}
-
-func (a attributes) add(v scan.Value) {
-	for _, member := range v.Members() {
-		a[string(member.Key)] = member
-	}
-	for _, pair := range v.Elements() {
-		pair = pair.Open()
-		a[pair.Get("key").Text()] = scan.Value{Raw: appendPlain(nil, pair.Get("value"), 0), Line: pair.Line}
-	}
-}
-
-func (a attributes) first(keys ...string) scan.Value {
-	for _, key := range keys {
-		if v := a[key]; v.Raw != nil && v.Kind() != 'n' {
-			return v
-		}
-	}
-	return scan.Value{}
-}
-
-// maxAttributeDepth bounds the work on a nested value, each level of which is scanned again.
-const maxAttributeDepth = 32
-
-// appendPlain appends OTLP's tagged form of a value as plain JSON.
-func appendPlain(out []byte, tagged scan.Value, depth int) []byte {
-	members := tagged.Members()
-	if len(members) == 0 {
-		return append(out, "null"...)
-	}
-	value := members[len(members)-1]
-	tag := string(value.Key)
-	isObject := tag == "kvlistValue" || tag == "kvlist_value"
-	if depth == maxAttributeDepth || !isObject && tag != "arrayValue" && tag != "array_value" {
-		return append(out, value.Raw...)
-	}
-	brackets := "[]"
-	if isObject {
-		brackets = "{}"
-	}
-	out = append(out, brackets[0])
-	for i, element := range value.Get("values").Elements() {
-		if i > 0 {
-			out = append(out, ',')
-		}
-		if isObject {
-			out, _ = jsontext.AppendQuote(out, element.Get("key").Text()) // cannot fail on valid UTF-8
-			out = append(out, ':')
-			element = element.Get("value")
-		}
-		out = appendPlain(out, element, depth+1)
-	}
-	return append(out, brackets[1])
 }

@@ -41,8 +41,6 @@ var unreadCases = []readCase{
 		`0 otel: > |¶warning line 1, step 1: a call in the unknown form "toolCallId" was left out`},
 	{"a span's output that was cut", plainSpan("1", "chat", `,"gen_ai.output.messages":"[{\"type\":\"tool_call\",\"na"}`),
 		`0 otel: > | [{"type":"tool_call","na¶warning line 1, step 1: the output of the span "n" is in an unknown form, so its calls were left out`},
-	{"a span's calls in numbered attributes", plainSpan("1", "chat", `,"output.value":"a","llm.output_messages.0.message.tool_calls.0.tool_call.id":"x"}`),
-		`0 otel: > | a¶warning line 1, step 1: the output of the span "n" is in an unknown form, so its calls were left out`},
 	{"spans whose results name no call", generation("1", "p", `[ASK]`, callX) + generation("2", "r", `[ASK,`+callX+`,{"role":"t","content":"A"}]`, `SAY`),
 		`0 otel: > q | t({"a":1,"b":2})=? | a¶warning line 1, step 1: the call to "t" (id "x1") has no result`},
 }

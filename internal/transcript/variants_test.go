@@ -26,6 +26,7 @@ var clineVariants = []readCase{
 		"0 cline: > q | read_file({})=A | a"},
 	{"a result on its label's line", clineRun(`"<attempt_completion></attempt_completion>"`, "[attempt_completion] Result: Done", "<feedback>\nr\n</feedback>"),
 		`0 cline: > q | attempt_completion({})=Done\n<feedback>\nr\n</feedback> | > r | a`},
+	{"a user's text that looks like a label", `[{"role":"user","content":"[build] Result: ok"},SAY]`, "0 openai-chat: > [build] Result: ok | a"},
 	{"a label with a colon", clineRun(clineNative, "[subagent: x] Result:\nA"), `0 cline: > q | t({"n":1})=A | a`},
 	{"a result with an image has no label", clineRun(clineRead, "A", `{"type":"image"}`), "0 cline: > q | read_file({})=A | a"},
 	{"an answer in tags is no result", clineRun(clineRead, "<user_message>\nr\n</user_message>"),
@@ -83,3 +84,29 @@ var libraryVariants = []readCase{
 }
 
 func TestVariantsOfLibraries(t *testing.T) { check(t, libraryVariants) }
+
+const (
+	sdkCall    = `{"type":"tool-call","toolCallId":"x","toolName":"t","input":{}}`
+	callAsText = `"[{\"function\":{\"name\":\"t\",\"arguments\":1}}]"`
+)
+
+var traceVariants = []readCase{
+	{"numbered attributes", plainSpan("1", "chat", `,"gen_ai.prompt.10.content":"r","gen_ai.prompt.2.content":"q","gen_ai.prompt.name":"n",`+
+		`"gen_ai.completion.0.tool_calls.0.id":"x","gen_ai.completion.0.tool_calls.0.name":"t"}`) +
+		plainSpan("2", "chat", `,"gen_ai.prompt.0.role":"assistant","gen_ai.prompt.0.content":"","gen_ai.completion.0.content":"a",`+
+			`"gen_ai.prompt.1.content":"[{\"type\":\"tool_result\",\"tool_use_id\":\"x\",\"content\":\"A\"}]"}`), "0 otel: > q | > r | t()=A | a"},
+	{"numbered attributes beside an output in no known form", plainSpan("1", "chat", `,"output.value":"Reply(...)",`+
+		`"llm.output_messages.0.message.contents.0.message_content.type":"text","llm.output_messages.0.message.contents.0.message_content.text":"a",`+
+		`"llm.output_messages.0.message.tool_calls.0.tool_call.function.name":"t"}`), "0 otel: > | a t()=$"},
+	{"a list of events, and a tool's span without an operation", plainSpan("1", "chat", `,"events":[ASK,{"index":0,"message":`+callX+`}]}`) +
+		plainSpan("2", "", `,"gen_ai.tool.name":"t","tool_response":"A"}`), "0 otel: > q | " + calledX},
+	{"calls as a content", generation("1", "p", `[ASK]`, `{"role":"assistant","content":`+callAsText+`}`) +
+		generation("2", "p", `[ASK,{"role":"tool","content":`+callAsText+`},{"role":"tool","content":"A"}]`, `SAY`), "0 otel: > q | t(1)=A | a"},
+	{"an id around a result", plainSpan("1", "chat", genAICall) + generation("2", "0", `{"role":"tool","parts":[{"type":"tool_call_response","id":"x",`+
+		`"response":"{\"call_id\":\"x\",\"result\":\"A\"}"}]}`, `SAY`), "0 otel: > | t()=A | a"},
+	{"Vercel's AI SDK", generation("1", "p", `[ASK]`, `[`+sdkCall+`]`) + generation("2", "p", `[ASK,{"role":"assistant","content":[`+sdkCall+`]},`+
+		`{"role":"tool","content":[{"type":"tool-result","toolCallId":"x","toolName":"t","output":{"type":"error-text","value":"A"}}]}]`,
+		`{"role":"assistant","tool_calls":[`+sdkCall+`]}`), "0 otel: > q | t({})=!A | t({})=$"},
+}
+
+func TestVariantsOfTraces(t *testing.T) { check(t, traceVariants) }

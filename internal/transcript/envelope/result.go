@@ -131,7 +131,7 @@ func claudeCodeExit(text string) (llm.Result, bool) {
 }
 
 var (
-	clineLabel   = regexp.MustCompile(`^\[(\w+)(?:\]|:? (?s:.*?)\]) Result:(?:[\n ]|$)`)
+	clineLabel   = regexp.MustCompile(`^\[(?:(attempt_completion|new_task)(?: completed)?\] Result: |(\w+)(?:\]|:? (?s:.*?)\]) Result:(?:\n|$))`)
 	clineFailure = regexp.MustCompile(`^(?:The tool execution failed|The user denied|Command failed with exit code|` +
 		`Command terminated by signal|Command executed[^\n]*(?:exit code|\n?Exit code:) -?[1-9]|\{"status":"(?:error|denied)")`)
 )
@@ -155,7 +155,7 @@ func cutClineLabel(text string) (tool, rest string) {
 	if match == nil {
 		return "", text
 	}
-	return match[1], text[len(match[0]):]
+	return match[1] + match[2], text[len(match[0]):]
 }
 
 // clineResult drops Cline's label, which repeats the call's arguments.
