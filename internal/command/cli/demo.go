@@ -153,7 +153,7 @@ func demo(cmd *cobra.Command, policy guards.Policy, opts ...fsm.Option) (err err
 	fmt.Fprintf(w, "A scripted model, real file tools, and two phases: write, then mark.\nThe prompt: %s\n\n", demoPrompt)
 	result, err := agent.Run(cmd.Context(), demoPrompt, opts...)
 	list, _ := os.ReadFile(filepath.Join(dir, demoFile)) // a policy may have kept it from being written
-	fmt.Fprintf(w, "\n%s\n\nThe path taken:\n%s\n%s is now:\n%s", totals(steps.colour, result), pathByTrips(path), demoFile, text.Block(string(list)))
+	fmt.Fprintf(w, "\n%s\n\nThe path taken, on which a nudge edge also begins a new phase:\n%s\n%s is now:\n%s", totals(steps.colour, result), pathByTrips(path), demoFile, text.Block(string(list)))
 	fmt.Fprint(w, demoNext)
 	if ended, ok := errors.AsType[*fsm.Error](err); ok {
 		return Ended(ended, "")

@@ -42,6 +42,8 @@ export async function ranksAsReplayDoes(page) {
   await visit(page, stage.odd);
   await shows(page, "tbody tr:first-child", "odd.jsonl #3");
   assert.equal(await page.locator("td.saved").first().textContent(), "5");
+  await page.locator("td.saved").first().click();
+  await shows(page, "h1:visible", "odd.jsonl #3");
 }
 
 /** @param {Page} page */

@@ -101,6 +101,14 @@ export class ListView {
     h("section", { class: "side" }, h("h2", {}, "Edges that all the runs took"), this.#picture, legend()),
   );
 
+  constructor() {
+    // A click anywhere on a row opens its run, unless it follows a link or selects text.
+    this.#body.addEventListener("click", ({ target }) => {
+      if (!(target instanceof Element) || target.closest("a") || getSelection()?.toString()) return;
+      target.closest("tr")?.querySelector("a")?.click();
+    });
+  }
+
   /** @param {Shown} shown */
   show(shown) {
     const { rows, problems, diagram } = shown;
