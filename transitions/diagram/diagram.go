@@ -13,7 +13,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/agentfsm/agentfsm/internal/drawing"
+	"github.com/agentfsm/agentfsm/internal/base/drawing"
 	"github.com/agentfsm/agentfsm/states"
 	"github.com/agentfsm/agentfsm/transitions"
 )

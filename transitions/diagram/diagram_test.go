@@ -14,8 +14,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/agentfsm/agentfsm/internal/base/drawing"
 	"github.com/agentfsm/agentfsm/internal/command/viewer/browsertest"
-	"github.com/agentfsm/agentfsm/internal/drawing"
 	"github.com/agentfsm/agentfsm/transitions"
 )
 

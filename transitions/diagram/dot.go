@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/agentfsm/agentfsm/internal/drawing"
+	"github.com/agentfsm/agentfsm/internal/base/drawing"
 	"github.com/agentfsm/agentfsm/states"
 )
 

@@ -3,7 +3,7 @@ package diagram
 import (
 	"slices"
 
-	"github.com/agentfsm/agentfsm/internal/drawing"
+	"github.com/agentfsm/agentfsm/internal/base/drawing"
 	"github.com/agentfsm/agentfsm/states"
 	"github.com/agentfsm/agentfsm/transitions"
 )

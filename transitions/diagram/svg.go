@@ -5,7 +5,7 @@ import (
 	"html"
 	"strings"
 
-	"github.com/agentfsm/agentfsm/internal/drawing"
+	"github.com/agentfsm/agentfsm/internal/base/drawing"
 	"github.com/agentfsm/agentfsm/states"
 )
 
