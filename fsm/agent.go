@@ -24,7 +24,7 @@ func NewAgent(model llm.Model, opts ...Option) (*Agent, error) {
 	for _, opt := range opts {
 		opt(&a.options)
 	}
-	if o := &a.options; o.hasJournal() || o.runID != "" || o.prompt != "" || o.attachments != nil || o.decisions != nil || o.inbox != nil {
+	if o := &a.options; o.hasJournal() || o.runID != "" || o.drivesARun() {
 		return nil, errors.New("WithJournal, WithRunID, WithPrompt, WithAttachments, WithInbox and WithDecision are for one run, not for an agent")
 	}
 	kit, err := newKit(&a.options, a.options.policies, a.options.policyOf)
@@ -61,9 +61,6 @@ func (a *Agent) Run(ctx context.Context, prompt string, opts ...Option) (Result,
 	prompt = captioned(prompt, s.attachments)
 	if strings.TrimSpace(prompt) == "" && len(s.history) == 0 {
 		return Result{}, errors.New("the prompt is empty")
-	}
-	if len(s.history) > 0 && !slices.ContainsFunc(s.history, holdsAnything) {
-		return Result{}, errors.New("every message of the history is empty; if it came as another API's JSON, read it with llm.ParseHistory")
 	}
 	s.prompt = prompt
 	if err := s.open(); err != nil {
@@ -139,15 +136,16 @@ func (a *Agent) Verify(ctx context.Context, j Journal, opts ...Option) error {
 	})
 }
 
-func holdsAnything(m llm.Message) bool {
-	return m.Text != "" || len(m.Attachments)+len(m.Calls)+len(m.Results) > 0
-}
-
 var errEmptyJournal = errors.New("the journal holds no run")
 
 func (o *options) hasJournal() bool {
 	_, none := o.journal.(noJournal)
 	return o.journal != nil && !none
+}
+
+// drivesARun reports whether an option is set that only the loop of Run or Resume obeys.
+func (o *options) drivesARun() bool {
+	return o.prompt != "" || o.attachments != nil || o.decisions != nil || o.inbox != nil
 }
 
 // checkDecisions refuses a decision on a call that nobody has been shown.

@@ -1,6 +1,7 @@
 package fsm
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -44,8 +45,8 @@ func WithCheck(name string, run func(ctx context.Context, reply string) error) O
 
 // WithJudge adds a check that sees the whole conversation, such as a second model.
 // Its error means that it could not judge, and not that the answer is wrong. The
-// model is then not nudged: the run ends with the reason "model_error", and can be
-// resumed.
+// model is then not nudged: the run ends with the reason "model_error", in an [*Error]
+// that wraps the judge's, and can be resumed.
 func WithJudge(name string, judge func(ctx context.Context, r Review) (Judgement, error)) Option {
 	return func(o *options) { o.checks = append(slices.Clip(o.checks), check{name: name, judge: judge}) }
 }
@@ -84,10 +85,11 @@ func (k *kit) addChecks(o *options) error {
 	return nil
 }
 
-// check runs the checks that are due on a final reply, and returns what they spent.
-func (s *Session) check(ctx context.Context, due []string, reply *llm.Reply) (outcomes []guards.Check, spent llm.Usage) {
+// check runs the checks that are due on a final reply. It also returns what they spent,
+// and the error of the first judge that could not judge.
+func (s *Session) check(ctx context.Context, due []string, reply *llm.Reply) (outcomes []guards.Check, spent llm.Usage, outage error) {
 	if !reply.Final() {
-		return nil, spent
+		return nil, spent, nil
 	}
 	for _, name := range due {
 		c := s.kit.checks[name]
@@ -100,6 +102,7 @@ func (s *Session) check(ctx context.Context, due []string, reply *llm.Reply) (ou
 		// An error or a panic fails this outcome, and for a judge both are outages.
 		outcome := perform.Check(ctx, name, func(ctx context.Context, _ string) (err error) {
 			judgement, err = c.judge(ctx, review)
+			outage = cmp.Or(outage, err)
 			return err
 		}, reply.Text)
 		outcome.Outage = !outcome.Passed
@@ -109,5 +112,5 @@ func (s *Session) check(ctx context.Context, due []string, reply *llm.Reply) (ou
 		outcomes = append(outcomes, outcome)
 		spent = spent.Add(judgement.Usage)
 	}
-	return outcomes, spent
+	return outcomes, spent, outage
 }

@@ -2,7 +2,6 @@ package fsm
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/agentfsm/agentfsm/states"
@@ -21,7 +20,7 @@ func (s *Session) drive(ctx context.Context) error {
 		case ctx.Err() != nil:
 			return &Error{Reason: states.Cancelled, Cause: "the calls still wait for approval", Err: cancellation(ctx)}
 		case s.prompt != "":
-			return fmt.Errorf("the prompt was not sent: %w", ErrCallsWait)
+			return errPromptNotSent
 		}
 		return nil
 	})

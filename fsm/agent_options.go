@@ -64,15 +64,16 @@ func WithFallbacks(models ...llm.Model) Option { return func(o *options) { o.fal
 // WithSettings lays what is set in s over the model's settings so far. They are
 // recorded, so they hold when the run is resumed. A tool choice that demands a call
 // holds until each prompt's first call, since the model could otherwise never answer.
+// One that names a tool is left out while a phase hides that tool.
 // For one step, a request guard can [guards.Adjust] them.
 func WithSettings(s llm.Settings) Option {
 	layer := *copySettings(&s)
 	return func(o *options) { o.settings = append(slices.Clip(o.settings), layer) }
 }
 
-// WithRetiredTools names tools that the agent no longer has, so that a run which had
-// them can be resumed, and rules may still name them. An open call to one gets an error
-// result. Any other missing tool is taken for a mistake, and stops the resume.
+// WithRetiredTools names tools that the agent or a sub-agent no longer has, so that a
+// run which had them can be resumed, and rules may still name them. An open call to one
+// gets an error result. Any other missing tool is taken for a mistake, and stops the resume.
 func WithRetiredTools(names ...string) Option {
 	return func(o *options) { o.retired = slices.Concat(o.retired, names) }
 }

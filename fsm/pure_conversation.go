@@ -30,6 +30,8 @@ type Conversation struct {
 	phaseTurn llm.Message // with which the phase began
 	// task is the place of the latest prompt among the messages.
 	task int
+	// longOpening is set once the first message has proved too long to stay whole.
+	longOpening bool
 	// unread holds the messages that steer the run, until they can join the history.
 	unread []llm.Message
 	// maxResult is [Config.MaxResult].
@@ -79,6 +81,9 @@ func (c *Conversation) apply(rec *Record) {
 	}
 	if len(rec.Edges) > 0 {
 		c.addUnread(rec.Step)
+	}
+	if rec.Reason != "" && rec.Err != nil && rec.Err.Class == llm.ContextFull {
+		c.longOpening = c.longOpening || openingIsLongest(c.messages)
 	}
 	switch {
 	case c.entering != "":
@@ -252,7 +257,8 @@ func (c *Conversation) add(msg llm.Message, step int) {
 // Request returns what the model is to be shown next. Later records do not
 // change it.
 func (c *Conversation) Request() llm.Request {
-	return llm.Request{System: c.system, Messages: slices.Clip(c.messages), Tools: c.shownTools(), Settings: c.settings.next()}
+	shown := c.shownTools()
+	return llm.Request{System: c.system, Messages: slices.Clip(c.messages), Tools: shown, Settings: c.settings.next(shown)}
 }
 
 // Notes returns the tools' notes. The map is the conversation's own.

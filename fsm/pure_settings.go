@@ -39,15 +39,21 @@ func (r *requestSettings) takeIn(rec *Record) {
 	}
 }
 
-// next returns the settings of the next request.
-func (r *requestSettings) next() llm.Settings {
+// next returns the settings of the next request, which shows these tools.
+func (r *requestSettings) next(shown []llm.ToolSpec) llm.Settings {
 	run := r.run
 	if r.called && run.ToolChoice != llm.CallNone {
 		// A model that must always call a tool could never answer.
 		run.ToolChoice = ""
 		run.Tool = ""
 	}
-	return r.step.Or(r.own).Or(run)
+	s := r.step.Or(r.own).Or(run)
+	if s.Tool != "" && !slices.ContainsFunc(shown, func(t llm.ToolSpec) bool { return t.Name == s.Tool }) {
+		// The phase hides that tool, or it has been retired.
+		s.ToolChoice = ""
+		s.Tool = ""
+	}
+	return s
 }
 
 // checkSettings says why no model could be asked with s, given the run's tools.

@@ -2,6 +2,7 @@ package fsm
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/agentfsm/agentfsm/guards"
@@ -171,7 +172,17 @@ func (c *Conversation) staysWhole(i int) bool {
 	if msg.Automatic {
 		return i == c.phaseStart()
 	}
-	return msg.Role == llm.User && (i == 0 || i >= c.task)
+	return msg.Role == llm.User && (i == 0 && !c.longOpening || i >= c.task)
+}
+
+// openingIsLongest reports whether the first message is the one to blame for a context
+// that nothing could free. If it stayed whole then, no later prompt would fit either.
+func openingIsLongest(messages []llm.Message) bool {
+	if len(messages) == 0 || len(messages[0].Text) < leastToSummarise {
+		return false
+	}
+	opening := messageSize(&messages[0])
+	return !slices.ContainsFunc(messages, func(msg llm.Message) bool { return messageSize(&msg) > opening })
 }
 
 // summarise puts a summary in the place of the turns that it stands for.

@@ -91,6 +91,7 @@ func (s *Session) Load(records []Record) error {
 			s.close()
 		}
 	}
+	s.dropSettled()
 	return nil
 }
 
@@ -152,13 +153,15 @@ func (s *Session) write(ctx context.Context, ev *Event) error {
 		return err
 	}
 	s.conv.apply(rec)
+	s.dropSettled()
 	s.resumed = false
 	s.failure = nil
 	return nil
 }
 
 // Prompt adds a user turn. Without text or attachments it lets a stopped run go
-// on, unless that ended in a way that only text can undo.
+// on, unless that ended in a way that only text can undo. While calls wait for
+// approval, the error for a new turn wraps [ErrCallsWait].
 func (s *Session) Prompt(ctx context.Context, text string, attachments ...llm.Attachment) error {
 	text = captioned(text, attachments)
 	if strings.TrimSpace(text) == "" {
@@ -171,6 +174,13 @@ func (s *Session) Prompt(ctx context.Context, text string, attachments ...llm.At
 	}
 	if err := s.configure(ctx); err != nil {
 		return err
+	}
+	waiting, err := s.waitingCalls(ctx)
+	if err != nil {
+		return err
+	}
+	if len(waiting) > 0 {
+		return errPromptNotSent
 	}
 	return s.recordPrompt(ctx, text, attachments...)
 }
@@ -205,7 +215,7 @@ func (s *Session) recordPrompt(ctx context.Context, text string, attachments ...
 
 // Perform carries out the pending effects once, and records what came of them. It
 // does not wait for a request's Delay. Decisions settle waiting calls by their ids,
-// and [Session.Result] has those that still wait.
+// and [Session.Result] then has those that still wait. Any other id is passed over.
 //
 // It drives no sub-agent. It starts one, and leaves the call open for the host to
 // drive [Session.Child]; performed again after that has ended, it records the result.

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 )
 
 // Waiting is a call that waits for approval, or a phase that does.
@@ -22,6 +24,8 @@ type Waiting struct {
 // ErrCallsWait is wrapped by the error for a prompt that was not sent, because calls
 // still wait for approval. Settle them first, or send the text with [Steer].
 var ErrCallsWait = errors.New("calls wait for approval")
+
+var errPromptNotSent = fmt.Errorf("the prompt was not sent: %w", ErrCallsWait)
 
 // NotWaitingError is the error for a decision on a call that does not wait: there is
 // no such call, or it has been settled.
@@ -50,7 +54,9 @@ func (d Decision) By(who string) Decision {
 }
 
 // WithArgs returns an approval that runs the call with other arguments, a JSON
-// object. They are validated, and the guards may still deny them.
+// object. They are validated, and the guards may still deny them. But a guard that has
+// rewritten this call does not rewrite it again, so a limit that binds approvers too
+// needs a guard or a rule that denies.
 func (d Decision) WithArgs(args string) Decision {
 	d.args = args
 	return d
@@ -85,8 +91,7 @@ func (s *Session) approve(ctx context.Context, effects []Effect) error {
 			return err
 		}
 		if s.machine.State().Ended() {
-			s.waiting = nil // The halt has answered the other calls.
-			return nil
+			return nil // The halt has answered the other calls.
 		}
 		if s.decisions[call.ID].made {
 			// If a guard asks about the call again, that is a new question.
@@ -94,4 +99,14 @@ func (s *Session) approve(ctx context.Context, effects []Effect) error {
 		}
 	}
 	return nil
+}
+
+// dropSettled forgets the waiting calls that a record has settled or cancelled.
+func (s *Session) dropSettled() {
+	s.waiting = slices.DeleteFunc(s.waiting, func(w Waiting) bool {
+		id, _, _ := strings.Cut(strings.TrimPrefix(w.ID, s.path), "/")
+		return !slices.ContainsFunc(s.machine.Pending(), func(e Effect) bool {
+			return callID(e.Step, e.Index) == id && (e.Kind == EffectApproval || s.path+id != w.ID)
+		})
+	})
 }

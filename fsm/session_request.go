@@ -23,7 +23,7 @@ func (s *Session) request(ctx context.Context, e *Effect) error {
 	}
 
 	reply, failure := perform.Request(limited, s.kit.models[e.Model], s.nextRequest(ctx, e))
-	checks, spent := s.check(ctx, e.Checks, &reply)
+	checks, spent, outage := s.check(ctx, e.Checks, &reply)
 
 	// A failure that may be the cancellation's doing says nothing about the run.
 	cancelled := ctx.Err() != nil && (failure != nil || slices.ContainsFunc(checks, failed))
@@ -36,7 +36,9 @@ func (s *Session) request(ctx context.Context, e *Effect) error {
 	case failure == nil && e.Kind == EffectSummary:
 		return s.record(ctx, s.conv.SummaryEvent(*e, reply))
 	case failure == nil:
-		return s.record(ctx, Event{Kind: EventReply, Reply: &reply, Checks: checks, Usage: spent})
+		err := s.record(ctx, Event{Kind: EventReply, Reply: &reply, Checks: checks, Usage: spent})
+		s.failure = outage
+		return err
 	case limited.Err() != nil:
 		return s.record(ctx, timeout)
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/base/runid"
 	"github.com/agentfsm/agentfsm/internal/base/text"
+	"github.com/agentfsm/agentfsm/llm"
 )
 
 // Open sets the session up with its agent and opts, as [Agent.Run] would a new run
@@ -25,11 +26,15 @@ func (s *Session) Open(opts ...Option) (Config, []guards.Warning, error) {
 	if s.kit != nil {
 		return s.config, s.warnings, nil
 	}
-	s.addOptions(opts)
-	if s.inbox != nil {
-		s.inbox = nil
-		return Config{}, nil, errors.New("WithInbox is for Run and Resume; the host of a session records EventSteer itself")
+	var given options
+	for _, opt := range opts {
+		opt(&given)
 	}
+	if given.drivesARun() {
+		return Config{}, nil, errors.New("WithPrompt, WithAttachments, WithDecision and WithInbox are for Run and Resume; " +
+			"the host of a session calls Prompt and Perform, and records EventSteer")
+	}
+	s.addOptions(opts)
 	err := s.open()
 	if err == nil && !s.empty() {
 		// Hosts that take turns at one run differ in such things as their folder.
@@ -56,12 +61,28 @@ func (s *Session) open() error {
 		err = s.openRecorded(s.machine.mem.Config)
 	}
 	if err == nil {
-		err = cmp.Or(s.checkSafety(), checkSettings(s.config.Settings, toolNames(&s.config)))
+		err = cmp.Or(s.checkSafety(), checkSettings(s.config.Settings, slices.Concat(toolNames(&s.config), s.retired)), s.checkInput())
 	}
 	if err != nil {
 		s.kit = nil
 	}
 	return err
+}
+
+// checkInput refuses a bad history or attachment before anything is recorded or run.
+func (s *Session) checkInput() error {
+	ev := Event{Text: s.prompt, Attachments: s.attachments}
+	if s.empty() {
+		ev.History = s.history
+	}
+	if len(ev.History) > 0 && !slices.ContainsFunc(ev.History, holdsAnything) {
+		return errors.New("every message of the history is empty; if it came as another API's JSON, read it with llm.ParseHistory")
+	}
+	return cmp.Or(checkHistory(ev.History), checkAttachments(&ev))
+}
+
+func holdsAnything(m llm.Message) bool {
+	return m.Text != "" || len(m.Attachments)+len(m.Calls)+len(m.Results) > 0
 }
 
 // openNew makes the kit and the config of a run that has no record yet.
@@ -87,7 +108,7 @@ func (s *Session) openNew() error {
 	if s.format != "" {
 		s.config.System = strings.TrimSpace(s.config.System + "\n\n" + s.format)
 	}
-	return checkHistory(s.history)
+	return nil
 }
 
 // openRecorded does the same for a recorded run. That keeps its policy, which may

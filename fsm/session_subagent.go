@@ -24,6 +24,7 @@ func (s *Session) Child(call Effect, j Journal) *Session {
 	child.path = s.path + callID(call.Step, call.Index) + "/"
 	child.name = cmp.Or(child.name, call.Tool)
 	child.decisions = s.decisions
+	child.retired = slices.Concat(child.retired, s.retired)
 	child.observers = slices.Concat(s.observers, child.observers)
 	if child.approver == nil {
 		child.approver = s.approver

@@ -218,3 +218,26 @@ func TestAHostMeetsASummaryOnlyIfItOptsIn(t *testing.T) {
 		}
 	}
 }
+
+func TestAFirstPromptThatIsTooLongDoesNotEndTheChat(t *testing.T) {
+	for name, prompts := range map[string][]string{
+		"alone":              {prose(3000)},
+		"with the next":      {prose(600), prose(500)},
+		"it is not at fault": {prose(200), prose(3000)},
+	} {
+		agent := newAgent(t, &window{bytes: 4000})
+		result, err := agent.Run(t.Context(), prompts[0])
+		for _, prompt := range prompts[1:] {
+			result, err = agent.Resume(t.Context(), result.Journal, fsm.WithPrompt(prompt))
+		}
+		if err == nil {
+			t.Fatalf("%s: the context was not full", name)
+		}
+		result, err = agent.Resume(t.Context(), result.Journal, fsm.WithPrompt("Sorry."))
+		must(t, err)
+		if whole := result.Messages[0].Text == prompts[0]; whole != (name == "it is not at fault") {
+			t.Errorf("%s: the history is %.200s", name, said(result.Messages))
+		}
+		must(t, fsm.Verify(recordsOf(t, result.Journal), guards.Policy{}))
+	}
+}
