@@ -17,11 +17,11 @@ import (
 
 // thought matches reasoning that a server has left in the text. A reply may end
 // before the tag is closed.
-var thought = regexp.MustCompile(`(?is)^\s*(?:<(?:think|thinking|thought|reasoning)>.*?(?:</(?:think|thinking|thought|reasoning)>|$)|\[THINK\].*?(?:\[/THINK\]|$))`)
+var thought = regexp.MustCompile(`(?is)^\s*(?:<(?:think|thinking|thought|reasoning)>.*?(?:</(?:think|thinking|thought|reasoning)>|$)|\[THINK\].*?(?:\[/THINK\]|$)|◁think▷.*?(?:◁/think▷|$))`)
 
 // spoken returns a reply without the reasoning at its start.
 func spoken(reply string) string {
-	for strings.ContainsAny(text.Head(strings.TrimSpace(reply), 1), "<[") && thought.MatchString(reply) {
+	for strings.ContainsAny(text.Head(strings.TrimSpace(reply), 1), "<[◁") && thought.MatchString(reply) {
 		reply = thought.ReplaceAllString(reply, "")
 	}
 	reply = strings.TrimSpace(reply)
@@ -49,9 +49,12 @@ func (f callForm) markedIn(reply string) bool {
 // take it for one. The first group of each is the tool's name.
 var callForms = []callForm{
 	// Chat templates' own markup, which has no place in an answer.
-	{[]string{"<function", ":function", "<invoke", ":invoke", "<tool", ":tool"}, regexp.MustCompile(`<(?:[\w-]+:)?(?:function|invoke|tool|tool_call|tool_use)(?:=|\s+name=)["']?` + toolPattern)},
+	{[]string{"<function", ":function", "<invoke", ":invoke", "｜invoke", "<tool", ":tool"}, regexp.MustCompile(`<(?:[\w-]+:|｜\w+｜)?(?:function|invoke|tool|tool_call|tool_use)(?:=|\s+name=)["']?` + toolPattern)},
 	{[]string{"<tool_", "<function_", "<|", "[TOOL_CALLS]"}, regexp.MustCompile(`(?s)(?:<tool_call>|<tool_use>|<function_call>|\[TOOL_CALLS\]|<\|python_tag\|>|<\|tool_call\w*\|>).{0,80}?(?:["']name["']\s*:\s*["']|<(?:tool_)?name>)` + toolPattern)},
 	{[]string{"<tool_", "<｜", "<|", "[TOOL_CALLS]", "to=functions."}, regexp.MustCompile(`(?:<tool_call>|\[TOOL_CALLS\]|<｜tool▁sep｜>|<\|tool_call\w*\|>|\bto=functions\.)\s*\[?` + toolPattern)},
+	{[]string{"<｜", "<|", "✿"}, regexp.MustCompile(`(?:<｜tool▁call▁begin｜>|<\|tool_call>call:|✿FUNCTION✿:)\s*` + toolPattern)},
+	// What some clients put in the history for a call, and models then copy.
+	{[]string{"[Tool", "[tool", "[Call"}, regexp.MustCompile(`(?im)^\[(?:tool[ _]call|calling tool):?\s+` + toolPattern)},
 	// A JSON object that starts the reply, whatever the model goes on to claim.
 	{argumentsMarks, regexp.MustCompile("^(?:```\\w*)?[\\s\\[]*\\{\\s*" + nameKey + `\s*,\s*` + argumentsKey)},
 	// A JSON object that ends the reply, with the name before or after the arguments.
@@ -64,18 +67,20 @@ var callForms = []callForm{
 // bareForms are replies that hold nothing but a tool's name and its arguments. They
 // fit ordinary code and markup too, so the name must be known for a tool's.
 var bareForms = []callForm{
-	{[]string{")", "}"}, regexp.MustCompile("(?s)^(?:```\\w*\\s*)?\\[?" + toolPattern + `\s?(?:\(.*\)|\{.*\})` + replyEnd)},
-	{[]string{"<"}, regexp.MustCompile(`(?s)^<` + toolPattern + `[\s>].*>$`)},
+	{[]string{")", "}"}, regexp.MustCompile(replyStart + `(?:\[|print\()?` + toolPattern + `\s?(?:\(.*\)|\{.*\})` + replyEnd)},
+	{[]string{"}"}, regexp.MustCompile(replyStart + `\{\s*"` + toolPattern + `"\s*:\s*\{.*\}` + replyEnd)},
+	{[]string{"<"}, regexp.MustCompile(replyStart + `<` + toolPattern + `[\s>].*>` + replyEnd)},
 }
 
 const (
 	nameKey      = `["'](?:name|tool|tool_name|function|action)["']\s*:\s*["']` + toolPattern + `["']`
-	argumentsKey = `["'](?:arguments|parameters|args|input|action_input)["']\s*:`
+	argumentsKey = `["'](?:tool_|action_)?(?:arguments|parameters|params|args|input)["']\s*:`
+	replyStart   = "(?s)^(?:```\\w*\\s*)?"
 	replyEnd     = "[\\s\\]};`]*(?:</[\\w:]+>\\s*)*$"
 )
 
-// argumentsMarks are the starts of the keys that argumentsKey matches.
-var argumentsMarks = []string{`"arg`, `"parameters`, `"input`, `"action_input`, `'arg`, `'parameters`, `'input`, `'action_input`}
+// argumentsMarks are the ends of the keys that argumentsKey matches.
+var argumentsMarks = []string{`arguments"`, `parameters"`, `params"`, `args"`, `input"`, `arguments'`, `parameters'`, `params'`, `args'`, `input'`}
 
 // inlineCode is how an answer quotes markup when it explains it.
 var inlineCode = regexp.MustCompile("(^|[^`])`[^`\n]+`")
@@ -98,12 +103,16 @@ func writtenCall(reply string, v *View) string {
 	if strings.Contains(reply, "`") {
 		reply = cmp.Or(inlineCode.ReplaceAllString(reply, "$1"), reply)
 	}
+	// Nor does a line that only announces the call.
+	if line, rest, _ := strings.Cut(reply, "\n"); !strings.ContainsAny(line, "<[{(=") && announcement(line) != "" {
+		reply = strings.TrimSpace(rest)
+	}
 	for _, form := range forms[first:] {
 		if !form.markedIn(reply) {
 			continue
 		}
 		for _, match := range form.pattern.FindAllStringSubmatch(reply, 16) {
-			name := strings.TrimPrefix(match[1], "functions.")
+			name := strings.TrimPrefix(strings.TrimPrefix(match[1], "functions."), "default_api.")
 			if len(v.Tools) == 0 || slices.Contains(v.Tools, name) {
 				return name
 			}
@@ -141,10 +150,45 @@ func sentences(reply string) []string {
 	return all
 }
 
-// repeatedSentence returns the sentence that makes up most of a reply, or "". Rows
-// of data and a sentence that the request itself holds do not count.
+// leastTimes is how often a reply must say something to say it over and over.
+const leastTimes = 8
+
+// repeatedSentence returns a sentence that a reply says over and over, or "". Rows of
+// data and a sentence that the request itself holds do not count.
 func repeatedSentence(reply, request string) string {
-	const leastTimes = 8
+	words := cmp.Or(refrain(reply), commonestSentence(reply))
+	if !isProse(words) {
+		return ""
+	}
+	// A refrain may begin in the middle of a sentence, so its longest one stands for it.
+	longest := slices.MaxFunc(sentences(words), func(a, b string) int { return len(a) - len(b) })
+	if strings.Contains(strings.ToLower(request), strings.ToLower(longest)) {
+		return ""
+	}
+	return longest
+}
+
+// refrain returns the text that the last three quarters of a long reply repeat back
+// to back, or "". It needs no punctuation, and may be several sentences.
+func refrain(reply string) string {
+	const shortestReply = 200 // bytes
+	if len(reply) < shortestReply {
+		return ""
+	}
+	start := len(reply) / 4
+	tail := reply[start:]
+	period := 1 + strings.Index(tail[1:], tail[:len(tail)-len(tail)/leastTimes])
+	if period == 0 {
+		return ""
+	}
+	for start > 0 && reply[start-1] == reply[start-1+period] {
+		start--
+	}
+	return strings.Trim(strings.ToValidUTF8(reply[start:start+period], ""), "\r\n")
+}
+
+// commonestSentence returns the sentence that is three in four of a reply's, or "".
+func commonestSentence(reply string) string {
 	ends := 1
 	for _, mark := range []string{".", "!", "?", "…", "。", "！", "？", "\n"} {
 		ends += strings.Count(reply, mark)
@@ -161,24 +205,24 @@ func repeatedSentence(reply, request string) string {
 			commonest = sentence
 		}
 	}
-	mostOfIt := times[commonest] >= leastTimes && times[commonest]*4 >= len(all)*3
-	if !mostOfIt || !isProse(commonest) || strings.Contains(strings.ToLower(request), strings.ToLower(commonest)) {
+	if times[commonest] < leastTimes || times[commonest]*4 < len(all)*3 {
 		return ""
 	}
 	return commonest
 }
 
-// isProse reports whether s is mostly letters, and more than a single word.
+// isProse reports whether s is mostly letters, no code or table, and more than a word on a line of its own.
 func isProse(s string) bool {
 	var letters, all int
 	for _, r := range s {
 		all++
-		if unicode.IsLetter(r) {
+		// Scripts such as Devanagari write their vowels as marks.
+		if unicode.In(r, unicode.Letter, unicode.Mark) {
 			letters++
 		}
 	}
-	severalWords := strings.Contains(s, " ") || strings.ContainsFunc(s, func(r rune) bool { return unicode.Is(unicode.Han, r) })
-	return severalWords && letters*2 > all
+	severalWords := strings.ContainsAny(s, " 。") || strings.ContainsFunc(s, func(r rune) bool { return unicode.Is(unicode.Han, r) })
+	return severalWords && letters*2 >= all && !strings.ContainsAny(s, "{}<>=|")
 }
 
 var (
@@ -186,9 +230,12 @@ var (
 	plea = regexp.MustCompile(`(?i)\bplease (?:confirm|provide|tell|specify|choose|clarify|let me know (?:which|how|what|whether))|请(?:确认|提供|告诉)|подтвердите|уточните`)
 	// intent matches a sentence that starts by saying what the model does next.
 	intent = regexp.MustCompile(`(?i)^(?:(?:ok(?:ay)?|alright|sure|now|next|first|then|so|good|great)[,!]?\s+)*` +
-		`(?:let me|let['’]s|I['’]ll|I will|I['’]m going to|I am going to|I need to)\s|^(?:好的，)?(?:现在|接下来)?(?:让我|我将|我来)|^(?:сейчас|теперь|далее) я\s`)
+		`(?:let me|let['’]s|I['’]ll|I will|I['’]m going to|I am going to|I need to)\s|` +
+		`^(?:好的?，)?(?:现在|接下来|首先|下面)?，?(?:让我|我(?:现在)?[将来会去])|^(?:(?:сейчас|теперь|далее|сначала) (?:я|\pL+ю)|давайте)\s`)
+	// filler matches a sentence that only asks for patience.
+	filler = regexp.MustCompile(`(?i)^(?:(?:just )?(?:one|a) (?:moment|second)|please (?:wait|hold on)|hold on)[\pL ,]{0,12}$|^请?稍[等候]|^(?:одну )?(?:минуту|секунду)$`)
 	// noAction matches what turns such a sentence into an offer, a refusal or a goodbye.
-	noAction = regexp.MustCompile(`(?i)\b(?:your|if|once|when|not|never|know|wait|stop|leave|keep|be|remember)\b|如果|если`)
+	noAction = regexp.MustCompile(`(?i)\b(?:your|if|once|when|not|never|know|wait|stop|leave|keep|be|remember|explain|summari[sz]e|hope)\b|如果|если`)
 )
 
 // asksUser reports whether the end of a reply puts a question to the user.
@@ -203,10 +250,13 @@ var question = regexp.MustCompile(`\?[\s*_"')]`)
 // announcement returns the last sentence of a reply if it announces an action, or "".
 func announcement(reply string) string {
 	all := sentences(text.Tail(reply, 400))
+	if len(all) > 1 && filler.MatchString(all[len(all)-1]) {
+		all = all[:len(all)-1]
+	}
 	if len(all) == 0 {
 		return ""
 	}
-	last := all[len(all)-1]
+	last := strings.Trim(all[len(all)-1], "*_")
 	if !intent.MatchString(last) || noAction.MatchString(last) {
 		return ""
 	}

@@ -16,14 +16,20 @@ func TestWhatAReplyShows(t *testing.T) {
 			`[TOOL_CALLS]create_file[ARGS]{}`, "<tool_call>create_file\n<arg_key>path</arg_key>", "to=functions.create_file {}",
 			`[create_file(path="a.txt")]`, "Action: create_file\nAction Input: {}", "<create_file>\n<path>a.txt</path>\n</create_file>",
 			call + "\n\nThe file has been created.", `create_file {"path": "a.txt"}`,
+			"```tool_code\nprint(default_api.create_file(path='a'))\n```", "<｜tool▁call▁begin｜>create_file<｜tool▁sep｜>{}",
+			`<｜DSML｜invoke name="create_file">`, "<|tool_call>call:create_file{}", "✿FUNCTION✿: create_file", "[Tool call: create_file({})]",
+			`{"tool_name": "create_file", "tool_input": {}}`, `{"create_file": {"path": "a"}}`,
+			"I'll create it.\n\n```python\ncreate_file(path='a')\n```", "Let me do that:\n<create_file>\n<path>a</path>\n</create_file>",
 		},
 		Degenerate: {
 			"<think>The user wants a file.</think>", "<think>It never ends", "Hm, so.\n</think>\n",
 			strings.Repeat("I will now look at the files. ", 30), "Here goes.\n" + strings.Repeat("我现在查看文件。", 20),
+			"◁think▷Hm.◁/think▷", strings.Repeat("I will look at the files ", 30), strings.Repeat("I will check. Wait, let me see. ", 30) + "I wi",
+			strings.Repeat("मैं फ़ाइलें देखूँगा। ", 20), strings.Repeat("Done. ", 50),
 		},
 		Announced: {
 			"The bug is in a.go. Let me fix it.", "Now I'll run the tests:", "Okay, I will create the file now.", "现在我来修改文件。",
-			"Let me create that file for you.",
+			"Let me create that file for you.", "**Let me check the logs.**", "I'll read it. One moment, please.", "接下来，我会创建文件。", "Теперь проверю файл.",
 		},
 		Plain: {
 			"I used create_file to write a.txt.", `{"name": "Ada", "arguments": {"a": 1}}`, `{"name": "create_file", "size": 3}`,
@@ -31,6 +37,9 @@ func TestWhatAReplyShows(t *testing.T) {
 			"A call looks like this:\n" + call + "\nThe server then parses it.", "print(1)", "<think>Easy.</think>It is 42.",
 			strings.Repeat("0, 0, 0\n", 30), strings.Repeat("I must not talk in class.\n", 30), strings.Repeat("ok\n", 40),
 			"Let me know if there is more.", "I will wait for your reply.", "I'll delete it. Is that all right?", "Let me see. It is 42.",
+			"Call it so:\n```python\ncreate_file(path='a')\n```", "Let me explain: it was a typo.", "Теперь всё работает.", "Теперь работу можно сдать.",
+			"Here it is, 30 times.\n" + strings.Repeat("I must not talk in class.\n", 30), strings.Repeat("{\n \"status\": \"pending\"\n},\n", 30),
+			strings.Repeat("PASS\n", 90), strings.Repeat("=", 300), strings.Repeat("ACGT", 90), strings.Repeat("| a | ok |\n", 40),
 		},
 	} {
 		for _, reply := range replies {
