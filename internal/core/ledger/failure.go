@@ -31,13 +31,17 @@ func onlyLooks(tool string) bool {
 	return looks
 }
 
+// lookingCommand matches the arguments of a shell tool that runs one command which only reads.
+var lookingCommand = regexp.MustCompile(`"(?:command|cmd)":\s*"(?:cat|head|tail|ls|stat|wc|grep|rg|diff|cmp|which|sed -n|git (?:diff|log|show|status))` +
+	`(?: (?:[^"\\>|;&]|\\")*)?"`)
+
 var (
 	exitCode     = regexp.MustCompile(`(?i)(?:exit|return)\D{0,30}\d`)
 	exitCodeWord = regexp.MustCompile(`(?i)error|command|process|failed|exit(?:ed)?|return(?:ed)?|with|code|status|non-zero|no output|output|stdout|stderr|\PL`)
 	// noVerdictOnCall matches an error that does not say that the call failed: a
-	// person stopped it, or nobody knows how it ended. Other agents give those as
+	// person or a guard stopped it, or nobody knows how it ended. Other agents give those as
 	// ordinary errors.
-	noVerdictOnCall = regexp.MustCompile(`(?i)cancel+ed|interrupted|aborted|timed out|outcome\b.*\bunknown|was not run|` +
+	noVerdictOnCall = regexp.MustCompile(`(?i)cancel+ed|interrupted|aborted|timed out|outcome\b.*\bunknown|was not run|\(guard: |` +
 		`(?:denied|rejected|declined|blocked) by|user (?:has )?(?:denied|rejected|declined|doesn't want)|permission to use|requested permissions`)
 )
 

@@ -32,8 +32,10 @@ type Traces struct {
 	// parts of one file.
 	Loose   uint64 `json:"loose,omitempty"`
 	Subject uint64 `json:"subject,omitempty"`
-	// Lines are the lines of the result that no recent call on its subject showed,
-	// as sorted digests.
+	// Complaint is equal for errors that differ only in what they quote of their calls.
+	Complaint uint64 `json:"complaint,omitempty"`
+	// Lines are the lines of the result as sorted digests. If its subject is a recent
+	// one, they leave out those that any recent call showed.
 	Lines []uint32 `json:"lines,omitempty"`
 	// Left holds the amounts of work that the result says are left, if it resembles
 	// an earlier one.

@@ -60,7 +60,7 @@ func (w *Work) NoteFailures(c Call, succeededBefore bool) {
 	if w.Answered && !c.ReadOnly && !c.Result.IsError {
 		w.Resumed = true
 	}
-	if c.ReadOnly || !c.Result.IsError && len(w.Failed) == 0 || onlyLooks(c.Name) {
+	if c.ReadOnly || !c.Result.IsError && len(w.Failed) == 0 || onlyLooks(c.Name) || lookingCommand.MatchString(c.Args) {
 		return
 	}
 	deed := newDeed(c)

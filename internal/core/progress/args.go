@@ -1,8 +1,10 @@
 package progress
 
 import (
+	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -14,13 +16,13 @@ import (
 // looseDigests fingerprints a call more loosely than [guards.Call.Digest] does.
 //
 // Loose is equal for calls that differ only in spacing, quotes, and numbers that
-// adjust the call, such as a limit or a timeout. A number may instead say what the
+// adjust the call. One that is named as a bound always does. Another may say what the
 // call is about, and then it counts: if it is named as an id, if the call has no
 // text to say that, or if the result is too bare to show whether it mattered.
 //
 // Subject leaves out every digit too, so it is equal for any two parts of one file.
 func looseDigests(c *guards.Call, ignore []string) (loose, subject uint64) {
-	args, isObject := digestArgs(c.Args, ignore)
+	args, isObject := digestArgs(c.Args, ignore, 0)
 	if !isObject {
 		args = argDigests{}
 		args.fixed, args.subject = digest.Squeezed([]byte(c.Args))
@@ -49,7 +51,13 @@ type argDigests struct {
 	hasText bool
 }
 
-func digestArgs(args string, ignore []string) (d argDigests, isObject bool) {
+// boundName matches the name of a number that only bounds a result, or the wait for it.
+var boundName = regexp.MustCompile(`(?i)limit|^max|timeout|^top_?[kn]$|page_?size|per_?page|^num_?results`)
+
+// deepestBound is how many objects deep a bound is looked for, as in {"options": {"limit": 5}}.
+const deepestBound = 2
+
+func digestArgs(args string, ignore []string, depth int) (d argDigests, isObject bool) {
 	scanner := jsonscan.Borrow(args)
 	defer scanner.Return()
 	if open, err := scanner.ReadToken(); err != nil || open.Kind() != '{' {
@@ -65,17 +73,22 @@ func digestArgs(args string, ignore []string) (d argDigests, isObject bool) {
 		if err != nil {
 			return d, false
 		}
-		if name != "limit" && !slices.Contains(ignore, name) {
-			d.add(name, value)
+		isBound := name == "limit" || value.Kind() == '0' && boundName.MatchString(name)
+		if !isBound && !slices.Contains(ignore, name) {
+			d.add(name, value, depth)
 		}
 	}
 	_, err := scanner.ReadToken()
 	return d, err == nil && scanner.AtEnd()
 }
 
-func (d *argDigests) add(name string, value jsontext.Value) {
+func (d *argDigests) add(name string, value jsontext.Value, depth int) {
 	key := digest.Result(name) | 1 // an odd factor loses nothing of the value
 	whole, digitless := digest.Squeezed(value)
+	if value.Kind() == '{' && depth < deepestBound {
+		inner, _ := digestArgs(string(value), nil, depth+1)
+		whole = inner.fixed + inner.numbers
+	}
 	if value.Kind() == '0' && !namesID(name) {
 		d.numbers += key * whole
 		return
@@ -85,5 +98,22 @@ func (d *argDigests) add(name string, value jsontext.Value) {
 	d.hasText = d.hasText || value.Kind() == '"'
 }
 
-// namesID reports whether a name is such as id, user_id or userID.
-func namesID(name string) bool { return strings.EqualFold(name[max(len(name)-2, 0):], "id") }
+// namesID reports whether a name is such as id, userID or issue_number.
+func namesID(name string) bool {
+	name = strings.ToLower(name)
+	return strings.HasSuffix(name, "id") || strings.HasSuffix(name, "number")
+}
+
+// complaint fingerprints a short error without the words that it has from the call,
+// so that "a: permission denied" and "b: permission denied" are one error. It is 0
+// for any other result.
+func complaint(c *guards.Call) uint64 {
+	const longest = 1000 // bytes
+	if !c.Result.IsError || len(c.Result.Text) > longest || len(c.Args) > longest {
+		return 0
+	}
+	isBreak := func(r rune) bool { return !unicode.In(r, unicode.Letter, unicode.Digit) }
+	given := strings.FieldsFunc(c.Args, isBreak)
+	own := slices.DeleteFunc(strings.FieldsFunc(c.Result.Text, isBreak), func(word string) bool { return slices.Contains(given, word) })
+	return digest.Result(strings.Join(own, " "))
+}

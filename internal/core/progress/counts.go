@@ -43,7 +43,7 @@ func amountsLeft(result string) []float64 {
 	numbers := ledger.Last(numbersIn(result), mostNumbers)
 	total := 0.0
 	for _, n := range numbers {
-		if strings.Contains(strings.ToLower(n.label), "total") {
+		if totalLabel.MatchString(n.label) {
 			total = n.value
 		}
 	}
@@ -69,6 +69,8 @@ var (
 	numberedWord = regexp.MustCompile(`[\w-]*\d[\w-]*(?:[.,:]\d[\w-]*)*`)
 	// quantity is such a word as 1,200 or 3.5MB.
 	quantity = regexp.MustCompile(`^(\d[\d,]{0,18}(?:\.\d+)?)([A-Za-z]*)$`)
+	// totalLabel is the word before the end of a count.
+	totalLabel = regexp.MustCompile(`(?i)total|всего|共|总`)
 	// outOf stands between an amount and its end: a slash, or a short word such as
 	// "of", "из" or "von".
 	outOf = regexp.MustCompile(`^(?: \pL+)? ?/ ?$|^ \pL{1,3} $|^ [\pL ]{1,20} of $`)

@@ -54,6 +54,7 @@ func (t Tracker) grade(v *guards.View, c *guards.Call, s *guards.Summary) novelt
 		return gradeFirstEdition(v, s)
 	}
 	s.Traces.Loose, s.Traces.Subject = looseDigests(c, t.IgnoreArgs(c.Name))
+	s.Traces.Complaint = complaint(c)
 	m := match(v.Recent, s)
 	if m.both {
 		s.Traces.Repeats = true
@@ -125,9 +126,10 @@ func noteLines(recent []guards.Summary, s *guards.Summary, result string, paged 
 	unseen := append(lines, topShape, bottomShape)
 	slices.Sort(unseen)
 	unseen = slices.Compact(unseen)
-	for i := range recent {
-		if r := &recent[i].Traces; r.Subject == s.Traces.Subject {
-			unseen = without(unseen, r.Lines)
+	// The parts of a file may have been read whole before, by another command.
+	if slices.ContainsFunc(recent, func(r guards.Summary) bool { return r.Traces.Subject == s.Traces.Subject }) {
+		for i := range recent {
+			unseen = without(unseen, recent[i].Traces.Lines)
 		}
 	}
 	s.Traces.Lines = unseen

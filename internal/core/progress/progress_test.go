@@ -175,10 +175,19 @@ func TestLoopsAreHalted(t *testing.T) {
 		"spacing of an error":                   {calling("shell", `{"command":"ls$pad-l"}`, "!no"), 6, 8},
 		"spacing of free text":                  {calling("shell", `ls$pad'a'`, "a"), 8, 10},
 		"a limit":                               {calling("list", `{"limit":$n}`, "[]"), 8, 10},
-		"a timeout":                             {calling("shell", `{"command":"ls","timeout":$n}`, "a b"), 8, 10},
-		"a number of a tool that only reads":    {calling("read", `{"depth":$n,"path":"a"}`, "x"), 8, 10},
-		"rereads by offset":                     {pages(true, inwards), 8, 10},
-		"rereads by sed":                        {pages(false, inwards), 8, 10},
+		"another bound":                         {calling("list", `{"max_results":$n}`, "[]"), 8, 10},
+		"a nested limit":                        {calling("find", `{"q":"a","options":{"limit":$n}}`, "a b"), 8, 10},
+		"one error that quotes each call":       {calling("shell", `{"command":"cat x$word"}`, "!cat: x$word: denied"), 13, 15},
+		"rereads by sed, after cat": {func(n int) []guards.Call {
+			if n == 1 {
+				return []guards.Call{got("shell", `{"command":"cat a"}`, pages(false, inwards)(1)[0].Result.Text)}
+			}
+			return pages(false, creeping)(n)
+		}, 9, 11},
+		"a timeout":                          {calling("shell", `{"command":"ls","timeout":$n}`, "a b"), 8, 10},
+		"a number of a tool that only reads": {calling("read", `{"depth":$n,"path":"a"}`, "x"), 8, 10},
+		"rereads by offset":                  {pages(true, inwards), 8, 10},
+		"rereads by sed":                     {pages(false, inwards), 8, 10},
 	} {
 		if notice, halt := newLoopRun(t).play(60, c.model); notice != c.notice || halt != c.halt {
 			t.Errorf("%s: notice at %d and halt at %d, want %d and %d", name, notice, halt, c.notice, c.halt)
@@ -206,7 +215,10 @@ func TestWorkIsLeftAlone(t *testing.T) {
 		"one new line a page, by sed":   pages(false, creeping),
 		"a list that shrinks":           func(n int) []guards.Call { return []guards.Call{got("ls", `{}`, shrinking(n)[0].Result.Text)} },
 		"edits and one failing test":    inTurn(calling("edit", `{"new":"$word"}`, "ok"), calling("test", `{}`, "!1 failed"), reread),
-		"errors that differ":            guess,
+		"errors that differ":            calling("shell", `{"command":"make $word"}`, "!no rule for lib$word"),
+		"things that are numbered":      calling("close", `{"repo":"a","issue_number":$n}`, "It is closed."),
+		"nested numbers":                calling("mouse", `{"do":"click","at":{"x":$n}}`, "You have clicked."),
+		"a total in Chinese":            polled("已完成$n个，共70个"),
 		"a polling tool":                inTurn(reread, sleep, calling("poll", `{}`, "running")),
 		"fixes, and a count that falls": calling("shell", `{"command":"fix $word"}`, "!Found $down errors."),
 		"a count that mostly falls":     bumpy,
@@ -304,7 +316,7 @@ func TestCompactionForgetsOnce(t *testing.T) {
 
 func TestTheLoopGuardsMemoryIsBounded(t *testing.T) {
 	r := newLoopRun(t)
-	if r.play(100, guess); len(r.Recent) != recentCalls {
+	if r.play(100, calling("read", `{"path":"$word"}`, "text")); len(r.Recent) != recentCalls {
 		t.Errorf("%d calls are remembered", len(r.Recent))
 	}
 	if r.play(20, wide(100, 20)); len(r.Recent) != mostRecentCalls {

@@ -130,7 +130,11 @@ func (t Tracker) count(v *guards.View, step []guards.Summary) {
 }
 
 func sameError(a, b *guards.Summary) bool {
-	return a.IsError && b.IsError && a.Shape == b.Shape && (a.Name == b.Name || a.Shape == invalidShape)
+	if a.Shape == invalidShape || b.Shape == invalidShape {
+		return a.IsError && b.IsError && a.Shape == b.Shape
+	}
+	sameWords := a.Shape == b.Shape || a.Traces.Complaint != 0 && a.Traces.Complaint == b.Traces.Complaint
+	return a.IsError && b.IsError && a.Name == b.Name && sameWords
 }
 
 // Remember adds the summaries of the step that is ending to v.Recent, with the
