@@ -197,6 +197,34 @@ func TestAFailingPhase(t *testing.T) {
 	}
 }
 
+func TestTheOtherGuardsKnowWhereAPhaseEnds(t *testing.T) {
+	done, read, broken := llmtest.Say("done"), llmtest.Call("read", ""), llmtest.Call("write", "")
+	write := tools.New("write", "", func(context.Context, struct{}) (string, error) { return "", errors.New("the disk is full") })
+	const line = "a: {next: b}, b: {next: c}, c: {next: d}, d: {next: e}, e: {next: f}, f: {}"
+	for name, c := range map[string]struct {
+		phases string
+		model  llm.Model
+		want   string // the reason, the phase, the nudges and the notices
+	}{
+		"an answer at the last step":     {"a: {steps: 2, next: b}, b: {}", byHistory(broken, done), "completed b 0 0"},
+		"a red check at the last step":   {"a: {steps: 1, check: red}", byHistory(done), "check_failed a 0 0"},
+		"a failure in an earlier phase":  {line, byHistory(broken, done), "completed f 2 0"},
+		"one call in each phase":         {line, llmtest.Script(slices.Repeat([]llmtest.Turn{read, done}, 6)...), "completed f 0 0"},
+		"one call in phases that circle": {"a: {after: {read: b}}, b: {after: {read: a}}", byHistory(read), "loop b 0 4"},
+	} {
+		result, _ := newAgent(t, c.model, policyOf(t, "workflow: {start: a, phases: {"+c.phases+"}}"), fsm.WithTools(fixed("read", "x"), write),
+			fsm.WithCheck("red", func(context.Context, string) error {
+				if strings.Contains(c.phases, "red") {
+					return errors.New("it is red")
+				}
+				return nil
+			})).Run(t.Context(), "go")
+		if got := fmt.Sprint(result.Reason, " ", result.Phase, " ", result.Nudges, result.Notices); got != c.want {
+			t.Errorf("%s: got %s, want %s", name, got, c.want)
+		}
+	}
+}
+
 func TestAWorkflowIsCheckedBeforeItRuns(t *testing.T) {
 	for yaml, want := range map[string]string{
 		"workflow: {phases: {a: {}}}":                                       "workflow.start: want the name",

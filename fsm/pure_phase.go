@@ -25,6 +25,10 @@ func (mv *move) obeyPhase(v guards.Verdict) {
 	if v.Hook == transitions.StopHook && !v.Ignored {
 		mv.veto = transitions.Nudge
 	}
+	if v.Hook == transitions.StopHook {
+		// The phase has had its nudges for these, and the next may lack the tools to mend them.
+		mv.View.Ledger.Work.Failed = nil
+	}
 	if v.Action == guards.Ask && !v.Ignored {
 		mv.View.Entering = v.Phase
 		mv.Entrance = v.Text
@@ -36,6 +40,12 @@ func (mv *move) obeyPhase(v guards.Verdict) {
 	mv.View.Totals.PromptPhases++
 	mv.View.Streaks.Nudges = 0
 	mv.View.Ledger.Work.Answered = false
+	// Each phase may well make the same call, as to run the tests. That is a loop only
+	// once the phases themselves go round.
+	if mv.View.Totals.PromptPhases <= len(mv.setup.Policy.Workflow.Phases) {
+		mv.View.Streaks.Progress = guards.Progress{}
+		mv.Latest = latestCall{}
+	}
 }
 
 func (mv *move) dropEntrance() {

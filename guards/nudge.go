@@ -33,7 +33,9 @@ func (g nudge) OnStop(v *View) Verdict {
 	if o.message == "" {
 		return Verdict{}
 	}
-	if v.Streaks.Nudges >= g.Nudge.Max || v.Totals.PromptNudges >= g.Nudge.MaxTotal {
+	// To nudge the last reply of a phase would turn its answer into spent steps.
+	lastOfPhase := g.Workflow.Phases[v.Phase].spent(v) && v.Step.Finishing() && o.grounds != TextCall && o.grounds != Degenerate
+	if v.Streaks.Nudges >= g.Nudge.Max || v.Totals.PromptNudges >= g.Nudge.MaxTotal || lastOfPhase {
 		return withoutNudge(v, o)
 	}
 	verdict := Verdict{Action: Nudge, Text: g.text("nudge.automatic") + "\n\n" + o.message, Cause: o.cause}

@@ -23,6 +23,9 @@ func (phase) Name() string { return "phase" }
 // held to the first.
 func (g phase) current(v *View) string { return cmp.Or(v.Phase, g.Workflow.Start) }
 
+// spent reports whether p, which is the run's phase, has no step left.
+func (p Phase) spent(v *View) bool { return p.Steps > 0 && v.Totals.PhaseSteps >= p.Steps }
+
 // OnRequest starts the workflow, and ends a phase whose steps are spent.
 func (g phase) OnRequest(v *View) Verdict {
 	p := g.Workflow.Phases[v.Phase]
@@ -33,7 +36,7 @@ func (g phase) OnRequest(v *View) Verdict {
 		return g.enter(g.Workflow.Start, "the workflow starts")
 	case g.Budget.Steps <= 0 && v.Totals.PromptPhases > maxMoves:
 		return Verdict{Action: Halt, Reason: states.Loop, Cause: fmt.Sprintf("the run has changed its phase %d times for one prompt", maxMoves)}
-	case p.Steps <= 0 || v.Totals.PhaseSteps < p.Steps:
+	case !p.spent(v):
 		return Verdict{}
 	}
 	cause := fmt.Sprintf("%s.steps is spent: %d", phaseKey(v.Phase), p.Steps)

@@ -38,7 +38,9 @@ const (
 // verdict that takes its place, if any.
 func (g restart) OnGiveUp(v *View, halt Verdict) Verdict {
 	most := cmp.Or(g.Restart.Max, defaultRestarts)
-	if v.Ledger.Work.Restarts >= most {
+	current := g.Workflow.Phases[v.Phase]
+	noStepLeft := current.spent(v) && current.OnFail == ""
+	if v.Ledger.Work.Restarts >= most || noStepLeft {
 		return Verdict{}
 	}
 	return Verdict{
