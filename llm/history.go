@@ -80,6 +80,9 @@ func (h *historyReader) add(raw json.RawMessage) error {
 	if err := json.Unmarshal(raw, &m); err != nil {
 		return err
 	}
+	if hasOneField(raw) && m.Role != "" {
+		m.Content = json.RawMessage(`""`) // This is how a blank [Message] is written.
+	}
 	switch m.Type {
 	case "", "message":
 		return h.addMessage(m)
@@ -91,6 +94,11 @@ func (h *historyReader) add(raw json.RawMessage) error {
 		return h.addResult(m.CallID, m.Output, false)
 	}
 	return fmt.Errorf("the type %q is not one that is read", m.Type)
+}
+
+func hasOneField(object json.RawMessage) bool {
+	var fields map[string]json.RawMessage
+	return json.Unmarshal(object, &fields) == nil && len(fields) == 1
 }
 
 func (h *historyReader) addMessage(m anyMessage) error {

@@ -72,6 +72,14 @@ func TestTextIsReadInEveryRole(t *testing.T) {
 	}
 }
 
+func TestBlankTurnsSurviveOurOwnJSON(t *testing.T) {
+	_, want, _ := llm.ParseHistory([]byte(`[{"role":"user","content":""},{"role":"assistant","content":null}]`))
+	own, _ := json.Marshal(want)
+	if _, got, err := llm.ParseHistory(own); err != nil || len(got) != 2 || !cmp.Equal(want, got) {
+		t.Errorf("%s: got %+v, %v", own, got, err)
+	}
+}
+
 func TestHistoriesThatAreNotRead(t *testing.T) {
 	const call = `{"role":"assistant","tool_calls":[{"id":"a","function":{"name":"t"}}]}`
 	for data, says := range map[string]string{
