@@ -34,7 +34,9 @@ func (mv *move) noteWork() {
 		}
 		// The machine answers a call whose outcome is unknown, and that may have run.
 		if mv.setup.restart != nil && (ran || answeredBy == byMachine) {
-			work.NoteTried(outcome, mv.setup.repeatable(call) || spec.Rechecks)
+			// A sub-agent is idempotent only in that a crashed call goes on. A new one works anew.
+			isSubAgent := slices.Contains(mv.setup.SubAgents, call.Name)
+			work.NoteTried(outcome, !isSubAgent && (mv.setup.repeatable(call) || spec.Rechecks))
 		}
 	}
 }
