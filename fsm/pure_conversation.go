@@ -23,7 +23,7 @@ type Conversation struct {
 	notes     map[string]string
 	answer    answer
 	settings  requestSettings
-	readOnly  []string // the tools whose calls change nothing
+	checking  []string // the tools with which a model may only be checking its work
 	workflow  guards.Workflow
 	phase     string
 	entering  string      // the phase that waits for approval
@@ -142,7 +142,7 @@ func (c *Conversation) closeStep(step int) {
 
 func (c *Conversation) stepChangedSomething() bool {
 	for i, call := range c.open.Calls {
-		if !c.results[i].IsError && !slices.Contains(c.readOnly, call.Name) {
+		if !c.results[i].IsError && !slices.Contains(c.checking, call.Name) {
 			return true
 		}
 	}
@@ -187,10 +187,11 @@ func (c *Conversation) configure(config *Config) {
 		system = strings.TrimSpace(system + "\n\n# Completion rules\n\n" + config.Rules)
 	}
 	var specs []llm.ToolSpec
-	c.readOnly = nil
+	c.checking = nil
 	for _, t := range config.Tools {
-		if t.ReadOnly {
-			c.readOnly = append(c.readOnly, t.Name)
+		// A tool that takes a command is how a model runs the tests.
+		if t.ReadOnly || strings.Contains(string(t.Schema), `"command"`) {
+			c.checking = append(c.checking, t.Name)
 		}
 		specs = append(specs, llm.ToolSpec{Name: t.Name, Description: t.Description, Schema: t.Schema})
 	}

@@ -3,6 +3,7 @@ package fsm
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/agentfsm/agentfsm/guards"
@@ -26,7 +27,7 @@ func (g validate) OnCall(v *guards.View, c *guards.Call) guards.Verdict {
 	}
 	spec := g.spec(c.Name)
 	if spec.validator == nil {
-		return deny(fmt.Sprintf("there is no tool named %q", text.Head(c.Name, 80)), g.toolList())
+		return deny(fmt.Sprintf("there is no tool named %q", text.Head(c.Name, 80)), g.toolList(v.Phase))
 	}
 	if err := checkArgs(spec, objectOrEmpty(c.Args)); err != nil {
 		if mended, ok := mendArgs(spec, c.Args); ok && g.Policy.Edition() > 1 {
@@ -38,11 +39,12 @@ func (g validate) OnCall(v *guards.View, c *guards.Call) guards.Verdict {
 	return guards.Verdict{}
 }
 
-func (g validate) toolList() string {
-	if len(g.Tools) == 0 {
+func (g validate) toolList(phase string) string {
+	shown := slices.DeleteFunc(toolNames(&g.Config), func(name string) bool { return g.Policy.Workflow.Hides(phase, name) })
+	if len(shown) == 0 {
 		return "There are no tools: answer in text."
 	}
-	return "The tools are: " + strings.Join(toolNames(&g.Config), ", ") + "."
+	return "The tools are: " + strings.Join(shown, ", ") + "."
 }
 
 func toolNames(c *Config) []string {

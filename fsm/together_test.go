@@ -178,6 +178,38 @@ func TestARestartKnowsACallByTheArgumentsThatItRanWith(t *testing.T) {
 	}
 }
 
+func TestARestartDoesNotSendASubAgentOutTwiceUnasked(t *testing.T) {
+	var paid []string
+	payer := newAgent(t, byHistory(llmtest.Call("pay", ""), llmtest.Say("paid")), fsm.WithTools(counted("pay", &paid)))
+	model := byHistory(llmtest.Call("payer", `{"task":"Pay."}`), llmtest.Say("wrong"))
+	result, err := newAgent(t, model, fsm.WithTools(payer.AsTool("payer", "")), wantsWord("right"), fsm.WithPolicy(restartAtOnce)).Run(t.Context(), "go")
+	if err != nil || len(paid) != 1 || len(result.Waiting) != 1 {
+		t.Errorf("paid %q, %v", paid, err)
+	}
+}
+
+func TestAnAnswerOutlastsEvidenceAndACommand(t *testing.T) {
+	shell := tools.New("shell", "", func(context.Context, struct {
+		Command string `json:"command"`
+	}) (string, error) {
+		return "ok", nil
+	})
+	model := byHistory(llmtest.Say("It is line 7. Let me check."), llmtest.Call("shell", `{"command":"make test"}`), llmtest.Say("Nothing to add."))
+	result, err := newAgent(t, model, fsm.WithTools(shell)).Run(t.Context(), "go")
+	if err != nil || !strings.Contains(result.Answer, "line 7") {
+		t.Errorf("got %q, %v", result.Answer, err)
+	}
+}
+
+func TestAnUnknownToolRevealsNoHiddenOnes(t *testing.T) {
+	hiding := policyOf(t, "workflow: {start: a, phases: {a: {tools: [read], hide_tools: true}}}")
+	model := byHistory(llmtest.Call("open", ""), llmtest.Say("done"))
+	result, _ := newAgent(t, model, fsm.WithTools(fixed("read", "x"), fixed("push", "ok")), hiding).Run(t.Context(), "go")
+	if denial := resultsOf(result.Messages)[0].Text; !strings.HasSuffix(denial, "The tools are: read.") {
+		t.Errorf("got %q", denial)
+	}
+}
+
 func TestASubAgentHandsOverNoHalfOfASecret(t *testing.T) {
 	const line = "key=SECRET0123456789ABCDEF\n"
 	redact := guards.OnResult("redact", func(_ *guards.View, c *guards.Call) guards.Verdict {
