@@ -68,7 +68,6 @@ var callForms = []callForm{
 // fit ordinary code and markup too, so the name must be known for a tool's.
 var bareForms = []callForm{
 	{[]string{")", "}"}, regexp.MustCompile(replyStart + `(?:\[|print\()?` + toolPattern + `\s?(?:\(.*\)|\{.*\})` + replyEnd)},
-	{[]string{"}"}, regexp.MustCompile(replyStart + `\{\s*"` + toolPattern + `"\s*:\s*\{.*\}` + replyEnd)},
 	{[]string{"<"}, regexp.MustCompile(replyStart + `<` + toolPattern + `[\s>].*>` + replyEnd)},
 }
 
@@ -150,12 +149,18 @@ func sentences(reply string) []string {
 	return all
 }
 
+// codeBlock is how an answer quotes a log or a file, whose lines may well repeat.
+var codeBlock = regexp.MustCompile("(?s)```.*?```")
+
 // leastTimes is how often a reply must say something to say it over and over.
 const leastTimes = 8
 
 // repeatedSentence returns a sentence that a reply says over and over, or "". Rows of
 // data and a sentence that the request itself holds do not count.
 func repeatedSentence(reply, request string) string {
+	if strings.Contains(reply, "```") {
+		reply = codeBlock.ReplaceAllString(reply, "")
+	}
 	words := cmp.Or(refrain(reply), commonestSentence(reply))
 	if !isProse(words) {
 		return ""

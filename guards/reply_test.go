@@ -18,7 +18,7 @@ func TestWhatAReplyShows(t *testing.T) {
 			call + "\n\nThe file has been created.", `create_file {"path": "a.txt"}`,
 			"```tool_code\nprint(default_api.create_file(path='a'))\n```", "<｜tool▁call▁begin｜>create_file<｜tool▁sep｜>{}",
 			`<｜DSML｜invoke name="create_file">`, "<|tool_call>call:create_file{}", "✿FUNCTION✿: create_file", "[Tool call: create_file({})]",
-			`{"tool_name": "create_file", "tool_input": {}}`, `{"create_file": {"path": "a"}}`,
+			`{"tool_name": "create_file", "tool_input": {}}`,
 			"I'll create it.\n\n```python\ncreate_file(path='a')\n```", "Let me do that:\n<create_file>\n<path>a</path>\n</create_file>",
 		},
 		Degenerate: {
@@ -39,6 +39,7 @@ func TestWhatAReplyShows(t *testing.T) {
 			"Let me know if there is more.", "I will wait for your reply.", "I'll delete it. Is that all right?", "Let me see. It is 42.",
 			"Call it so:\n```python\ncreate_file(path='a')\n```", "Let me explain: it was a typo.", "Теперь всё работает.", "Теперь работу можно сдать.",
 			"Here it is, 30 times.\n" + strings.Repeat("I must not talk in class.\n", 30), strings.Repeat("{\n \"status\": \"pending\"\n},\n", 30),
+			`{"create_file": {"calls": 3}}`, "The log:\n```\n" + strings.Repeat("trying the link again\n", 30) + "```",
 			strings.Repeat("PASS\n", 90), strings.Repeat("=", 300), strings.Repeat("ACGT", 90), strings.Repeat("| a | ok |\n", 40),
 		},
 	} {
