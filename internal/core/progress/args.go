@@ -112,6 +112,10 @@ func complaint(c *guards.Call) uint64 {
 	if !c.Result.IsError || len(c.Result.Text) > longest || len(c.Args) > longest {
 		return 0
 	}
+	// A host that does not know why a call failed quotes all of it, to keep such errors apart.
+	if strings.Contains(c.Result.Text, c.Args) {
+		return 0
+	}
 	isBreak := func(r rune) bool { return !unicode.In(r, unicode.Letter, unicode.Digit) }
 	given := strings.FieldsFunc(c.Args, isBreak)
 	own := slices.DeleteFunc(strings.FieldsFunc(c.Result.Text, isBreak), func(word string) bool { return slices.Contains(given, word) })
