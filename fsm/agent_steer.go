@@ -3,7 +3,6 @@ package fsm
 import (
 	"context"
 	"errors"
-	"fmt"
 	"sync"
 	"time"
 
@@ -85,8 +84,8 @@ func (in *Inbox) Send(ctx context.Context, text string, attachments ...llm.Attac
 		return err
 	}
 	rec.Seq += len(in.posted)
-	if err := s.journal.Append(context.WithoutCancel(ctx), rec); err != nil {
-		return fmt.Errorf("%w: %w", ErrJournal, err)
+	if err := s.append(ctx, &rec); err != nil {
+		return err
 	}
 	in.posted = append(in.posted, rec)
 	return nil

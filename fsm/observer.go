@@ -62,7 +62,9 @@ func (s *Session) Observe(ctx context.Context, work func() error) error {
 }
 
 func (s *Session) observeEffect(ctx context.Context, e *Effect) {
-	s.observe(ctx, Observation{Kind: ObserveEffect, Step: e.Step, Effect: *e})
+	if len(s.observers) > 0 {
+		s.observe(ctx, Observation{Kind: ObserveEffect, Step: e.Step, Effect: *e})
+	}
 }
 
 func (s *Session) observeRecord(ctx context.Context, rec *Record) {

@@ -145,9 +145,8 @@ func (s *Session) write(ctx context.Context, ev *Event) error {
 	if err != nil {
 		return err
 	}
-	// What has happened is written down even while the run is being cancelled.
-	if err := s.journal.Append(context.WithoutCancel(ctx), *rec); err != nil {
-		return fmt.Errorf("%w: %w", ErrJournal, err)
+	if err := s.append(ctx, rec); err != nil {
+		return err
 	}
 	if err := s.machine.commit(); err != nil {
 		return err
@@ -156,6 +155,17 @@ func (s *Session) write(ctx context.Context, ev *Event) error {
 	s.dropSettled()
 	s.resumed = false
 	s.failure = nil
+	return nil
+}
+
+// append writes a record down, even while the run is being cancelled.
+func (s *Session) append(ctx context.Context, rec *Record) error {
+	if !s.hasJournal() {
+		return nil
+	}
+	if err := s.journal.Append(context.WithoutCancel(ctx), *rec); err != nil {
+		return fmt.Errorf("%w: %w", ErrJournal, err)
+	}
 	return nil
 }
 

@@ -1,7 +1,6 @@
 package progress
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -51,8 +50,18 @@ type argDigests struct {
 	hasText bool
 }
 
-// boundName matches the name of a number that only bounds a result, or the wait for it.
-var boundName = regexp.MustCompile(`(?i)limit|^max|timeout|^top_?[kn]$|page_?size|per_?page|^num_?results`)
+// These are parts of the names of numbers that only bound a result, or the wait for it.
+var (
+	boundWords  = []string{"limit", "timeout", "pagesize", "perpage"}
+	boundStarts = []string{"max", "numresults"}
+)
+
+func namesBound(name string) bool {
+	name = strings.ToLower(strings.ReplaceAll(name, "_", ""))
+	return name == "topk" || name == "topn" ||
+		slices.ContainsFunc(boundWords, func(word string) bool { return strings.Contains(name, word) }) ||
+		slices.ContainsFunc(boundStarts, func(start string) bool { return strings.HasPrefix(name, start) })
+}
 
 // deepestBound is how many objects deep a bound is looked for, as in {"options": {"limit": 5}}.
 const deepestBound = 2
@@ -73,7 +82,7 @@ func digestArgs(args string, ignore []string, depth int) (d argDigests, isObject
 		if err != nil {
 			return d, false
 		}
-		isBound := name == "limit" || value.Kind() == '0' && boundName.MatchString(name)
+		isBound := name == "limit" || value.Kind() == '0' && namesBound(name)
 		if !isBound && !slices.Contains(ignore, name) {
 			d.add(name, value, depth)
 		}

@@ -155,6 +155,9 @@ func (t Tracker) Remember(v *guards.View, step []guards.Summary) {
 			step[verdict.Index-1].Verdicts = append(step[verdict.Index-1].Verdicts, verdict)
 		}
 	}
+	if v.Recent == nil {
+		v.Recent = make([]guards.Summary, 0, recentReplies)
+	}
 	v.Recent = append(v.Recent, step...)
 	// Counting replies as well as calls keeps a cycle of wide replies in view.
 	wide := min(len(lastReplies(v.Recent, recentReplies)), mostRecentCalls)
