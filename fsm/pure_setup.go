@@ -89,25 +89,33 @@ func newSetup(c Config, available []guards.Guard) (*setup, error) {
 			s.screens = append(s.screens, userGuard{g})
 		}
 	}
-	chain := guards.Chain(c.Policy, own...)
-	s.stop = hooked[guards.StopGuard](chain)
-	s.call = hooked[guards.CallGuard](chain)
-	s.result = hooked[guards.ResultGuard](chain)
-	s.request = hooked[guards.RequestGuard](chain)
-	s.budget = hooked[budgetGuard](chain)[0]
-	// A foreign agent's history is its own, so no turn can be set aside.
-	if restarts := hooked[restartGuard](chain); len(restarts) > 0 && !c.Foreign {
-		s.restart = restarts[0].(restartGuard)
+	for _, g := range guards.Chain(c.Policy, own...) {
+		s.addGuard(g)
 	}
 	return s, nil
 }
 
-// hooked returns the guards that have the hook H.
-func hooked[H guards.Guard](chain []guards.Guard) []guards.Guard {
-	return slices.DeleteFunc(slices.Clone(chain), func(g guards.Guard) bool {
-		_, has := g.(H)
-		return !has
-	})
+// addGuard puts a guard last at each of its hooks.
+func (s *setup) addGuard(g guards.Guard) {
+	if _, ok := g.(guards.StopGuard); ok {
+		s.stop = append(s.stop, g)
+	}
+	if _, ok := g.(guards.CallGuard); ok {
+		s.call = append(s.call, g)
+	}
+	if _, ok := g.(guards.ResultGuard); ok {
+		s.result = append(s.result, g)
+	}
+	if _, ok := g.(guards.RequestGuard); ok {
+		s.request = append(s.request, g)
+	}
+	if _, ok := g.(budgetGuard); ok {
+		s.budget = g
+	}
+	// A foreign agent's history is its own, so no turn can be set aside.
+	if restart, ok := g.(restartGuard); ok && !s.Foreign {
+		s.restart = restart
+	}
 }
 
 // toolSetup is what a tool says of itself, with the policy's word on top.

@@ -34,41 +34,43 @@ func spoken(reply string) string {
 
 const toolPattern = `([\w.-]+)`
 
-// callForm is a pattern, with marks of which any match holds one. To look for those
-// first spares nearly every reply the pattern, which is a hundred times slower.
+// callForm is a pattern, with a quick test that any match passes. That spares nearly
+// every reply the pattern, which is a hundred times slower.
 type callForm struct {
-	marks   []string
-	pattern *regexp.Regexp
+	markedIn func(reply string) bool
+	pattern  *regexp.Regexp
 }
 
-func (f callForm) markedIn(reply string) bool {
-	return slices.ContainsFunc(f.marks, func(mark string) bool { return strings.Contains(reply, mark) })
+func anyOf(marks ...string) func(reply string) bool {
+	return func(reply string) bool {
+		return slices.ContainsFunc(marks, func(mark string) bool { return strings.Contains(reply, mark) })
+	}
 }
 
 // callForms are the ways in which models write a call when the server does not
 // take it for one. The first group of each is the tool's name.
 var callForms = []callForm{
 	// Chat templates' own markup, which has no place in an answer.
-	{[]string{"<function", ":function", "<invoke", ":invoke", "｜invoke", "<tool", ":tool"}, regexp.MustCompile(`<(?:[\w-]+:|｜\w+｜)?(?:function|invoke|tool|tool_call|tool_use)(?:=|\s+name=)["']?` + toolPattern)},
-	{[]string{"<tool_", "<function_", "<|", "[TOOL_CALLS]"}, regexp.MustCompile(`(?s)(?:<tool_call>|<tool_use>|<function_call>|\[TOOL_CALLS\]|<\|python_tag\|>|<\|tool_call\w*\|>).{0,80}?(?:["']name["']\s*:\s*["']|<(?:tool_)?name>)` + toolPattern)},
-	{[]string{"<tool_", "<｜", "<|", "[TOOL_CALLS]", "to=functions."}, regexp.MustCompile(`(?:<tool_call>|\[TOOL_CALLS\]|<｜tool▁sep｜>|<\|tool_call\w*\|>|\bto=functions\.)\s*\[?` + toolPattern)},
-	{[]string{"<｜", "<|", "✿"}, regexp.MustCompile(`(?:<｜tool▁call▁begin｜>|<\|tool_call>call:|✿FUNCTION✿:)\s*` + toolPattern)},
+	{anyOf("<"), regexp.MustCompile(`<(?:[\w-]+:|｜\w+｜)?(?:function|invoke|tool|tool_call|tool_use)(?:=|\s+name=)["']?` + toolPattern)},
+	{anyOf("<tool_", "<function_", "<|", "[TOOL_CALLS]"), regexp.MustCompile(`(?s)(?:<tool_call>|<tool_use>|<function_call>|\[TOOL_CALLS\]|<\|python_tag\|>|<\|tool_call\w*\|>).{0,80}?(?:["']name["']\s*:\s*["']|<(?:tool_)?name>)` + toolPattern)},
+	{anyOf("<tool_", "<｜", "<|", "[TOOL_CALLS]", "=functions."), regexp.MustCompile(`(?:<tool_call>|\[TOOL_CALLS\]|<｜tool▁sep｜>|<\|tool_call\w*\|>|\bto=functions\.)\s*\[?` + toolPattern)},
+	{anyOf("<｜", "<|", "✿"), regexp.MustCompile(`(?:<｜tool▁call▁begin｜>|<\|tool_call>call:|✿FUNCTION✿:)\s*` + toolPattern)},
 	// What some clients put in the history for a call, and models then copy.
-	{[]string{"[Tool", "[tool", "[Call"}, regexp.MustCompile(`(?im)^\[(?:tool[ _]call|calling tool):?\s+` + toolPattern)},
+	{anyOf("[Tool", "[tool", "[Call"), regexp.MustCompile(`(?im)^\[(?:tool[ _]call|calling tool):?\s+` + toolPattern)},
 	// A JSON object that starts the reply, whatever the model goes on to claim.
-	{argumentsMarks, regexp.MustCompile("^(?:```\\w*)?[\\s\\[]*\\{\\s*" + nameKey + `\s*,\s*` + argumentsKey)},
+	{hasArguments, regexp.MustCompile("^(?:```\\w*)?[\\s\\[]*\\{\\s*" + nameKey + `\s*,\s*` + argumentsKey)},
 	// A JSON object that ends the reply, with the name before or after the arguments.
-	{argumentsMarks, regexp.MustCompile(`(?s)` + nameKey + `\s*,\s*` + argumentsKey + `.*\}` + replyEnd)},
-	{argumentsMarks, regexp.MustCompile(`(?s)\{\s*` + argumentsKey + `.*,\s*` + nameKey + `\s*\}` + replyEnd)},
+	{hasArguments, regexp.MustCompile(`(?s)` + nameKey + `\s*,\s*` + argumentsKey + `.*\}` + replyEnd)},
+	{hasArguments, regexp.MustCompile(`(?s)\{\s*` + argumentsKey + `.*,\s*` + nameKey + `\s*\}` + replyEnd)},
 	// ReAct.
-	{[]string{"Action Input:"}, regexp.MustCompile(`(?m)^Action:\s*` + toolPattern + `\s*\nAction Input:`)},
+	{anyOf("Action Input:"), regexp.MustCompile(`(?m)^Action:\s*` + toolPattern + `\s*\nAction Input:`)},
 }
 
 // bareForms are replies that hold nothing but a tool's name and its arguments. They
 // fit ordinary code and markup too, so the name must be known for a tool's.
 var bareForms = []callForm{
-	{[]string{")", "}"}, regexp.MustCompile(replyStart + `(?:\[|print\()?` + toolPattern + `\s?(?:\(.*\)|\{.*\})` + replyEnd)},
-	{[]string{"<"}, regexp.MustCompile(replyStart + `<` + toolPattern + `[\s>].*>` + replyEnd)},
+	{anyOf(")", "}"), regexp.MustCompile(replyStart + `(?:\[|print\()?` + toolPattern + `\s?(?:\(.*\)|\{.*\})` + replyEnd)},
+	{anyOf("<"), regexp.MustCompile(replyStart + `<` + toolPattern + `[\s>].*>` + replyEnd)},
 }
 
 const (
@@ -78,15 +80,26 @@ const (
 	replyEnd     = "[\\s\\]};`]*(?:</[\\w:]+>\\s*)*$"
 )
 
-// argumentsMarks are the ends of the keys that argumentsKey matches.
-var argumentsMarks = []string{`arguments"`, `parameters"`, `params"`, `args"`, `input"`, `arguments'`, `parameters'`, `params'`, `args'`, `input'`}
+var endsArgumentsKey = anyOf(`arguments"`, `parameters"`, `params"`, `args"`, `input"`, `arguments'`, `parameters'`, `params'`, `args'`, `input'`)
 
-// inlineCode is how an answer quotes markup when it explains it.
-var inlineCode = regexp.MustCompile("(^|[^`])`[^`\n]+`")
+func hasArguments(reply string) bool { return strings.Contains(reply, "{") && endsArgumentsKey(reply) }
+
+// backticks matches a fence, or else inline code.
+var backticks = regexp.MustCompile("`(?:`+|[^`\n]+`)")
+
+// withoutInlineCode takes out what an answer quotes when it explains markup.
+func withoutInlineCode(reply string) string {
+	return backticks.ReplaceAllStringFunc(reply, func(match string) string {
+		if strings.HasPrefix(match, "``") {
+			return match
+		}
+		return ""
+	})
+}
 
 // writtenCall returns the tool that a reply tries to call in its text, or "".
 func writtenCall(reply string, v *View) string {
-	if !v.HasTools || !strings.ContainsAny(reply, "<[{(=:") {
+	if !v.HasTools {
 		return ""
 	}
 	// A recording may not say which tools there were. Then any name will do.
@@ -99,9 +112,7 @@ func writtenCall(reply string, v *View) string {
 		return ""
 	}
 	// A reply that is nothing but quoted code explains nothing.
-	if strings.Contains(reply, "`") {
-		reply = cmp.Or(inlineCode.ReplaceAllString(reply, "$1"), reply)
-	}
+	reply = cmp.Or(withoutInlineCode(reply), reply)
 	// Nor does a line that only announces the call.
 	if line, rest, _ := strings.Cut(reply, "\n"); !strings.ContainsAny(line, "<[{(=") && announcement(line) != "" {
 		reply = strings.TrimSpace(rest)

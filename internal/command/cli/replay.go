@@ -119,7 +119,7 @@ func (f *replayFlags) mode(s *replaySession) (replayMode, error) {
 func (f *replayFlags) run(cmd *cobra.Command, paths []string) error {
 	// A replay keeps little and throws much away, so the collector would run every few
 	// megabytes and take a fifth of the time. It counts this block as live, and waits.
-	headroom := make([]byte, 44<<20)
+	headroom := make([]byte, 24<<20)
 	defer runtime.KeepAlive(headroom)
 
 	if err := f.check(cmd); err != nil {
