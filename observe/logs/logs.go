@@ -9,10 +9,12 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/agentfsm/agentfsm/fsm"
+	"github.com/agentfsm/agentfsm/guards"
 )
 
 // Observer logs requests and calls at debug level, transitions and each run's end
-// at info, and verdicts and failures at warn.
+// at info, and verdicts and failures at warn. A verdict that only enters a phase,
+// adjusts a request or keeps a guard's state is no sign of trouble, and is at info.
 func Observer(logger zerolog.Logger) fsm.Observer {
 	return func(ctx context.Context, o fsm.Observation) {
 		line := func(level zerolog.Level) *zerolog.Event {
@@ -43,7 +45,11 @@ func logRecord(line func(zerolog.Level) *zerolog.Event, rec *fsm.Record) {
 		line(zerolog.DebugLevel).Int("index", rec.Index).Bool("is_error", rec.Result.IsError).Int("bytes", len(rec.Result.Text)).Msg("result")
 	}
 	for _, v := range rec.Verdicts {
-		e := line(zerolog.WarnLevel).Str("guard", v.Guard).Str("action", string(v.Action))
+		level := zerolog.WarnLevel
+		if v.Action == guards.Enter || v.Action == guards.Adjust || v.Action == guards.Remember {
+			level = zerolog.InfoLevel
+		}
+		e := line(level).Str("guard", v.Guard).Str("action", string(v.Action))
 		if v.Index > 0 {
 			e.Int("index", v.Index)
 		}
