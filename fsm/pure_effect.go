@@ -95,8 +95,8 @@ func (m *Machine) Pending() []Effect {
 	case at.Ended():
 		return []Effect{{Kind: EffectFinished, Reason: m.mem.Reason, Cause: m.mem.Cause}}
 	case m.entering():
-		view := &m.mem.View
-		return []Effect{{Kind: EffectApproval, Step: view.Totals.Steps, Phase: view.Entering, Cause: fmt.Sprintf("the phase %q needs approval", view.Entering)}}
+		phase := m.mem.View.Ledger.Phases.Entering
+		return []Effect{{Kind: EffectApproval, Step: m.Totals().Steps, Phase: phase, Cause: fmt.Sprintf("the phase %q needs approval", phase)}}
 	case at == states.Wait:
 		return []Effect{m.requestEffect()}
 	case slices.ContainsFunc(m.mem.Status, status.waits):

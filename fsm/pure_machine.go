@@ -56,8 +56,6 @@ type memory struct {
 	Cause    string        `json:"cause,omitempty"`
 	// States holds what each of the user's guards has asked to remember, by its name.
 	States map[string]string `json:"states,omitempty"`
-	// Entrance is the user turn with which the phase that waits for approval begins.
-	Entrance string `json:"entrance,omitempty"`
 	// PromptBulk is what the latest prompt's attachments take up of the context.
 	PromptBulk int `json:"prompt_bulk,omitempty"`
 	// Unread is set while a message that steers the run has yet to join the history.

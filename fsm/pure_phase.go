@@ -17,11 +17,14 @@ import (
 func (m *Machine) Phase() string { return m.mem.View.Phase }
 
 // entering reports whether the run waits for approval to enter a phase.
-func (m *Machine) entering() bool { return m.mem.View.Entering != "" && m.State() == states.Wait }
+func (m *Machine) entering() bool {
+	return m.mem.View.Ledger.Phases.Entering != "" && m.State() == states.Wait
+}
 
 // obeyPhase obeys a verdict that names a phase. A shadow run cannot send the phase's
 // prompt or wait for anyone, but it follows the phases all the same.
 func (mv *move) obeyPhase(v guards.Verdict) {
+	phases := &mv.View.Ledger.Phases
 	if v.Hook == transitions.StopHook && !v.Ignored {
 		mv.veto = transitions.Nudge
 	}
@@ -30,37 +33,38 @@ func (mv *move) obeyPhase(v guards.Verdict) {
 		mv.View.Ledger.Work.Failed = nil
 	}
 	if v.Action == guards.Ask && !v.Ignored {
-		mv.View.Entering = v.Phase
-		mv.Entrance = v.Text
+		phases.Entering = v.Phase
+		phases.Entrance = v.Text
 		return
 	}
 	mv.dropEntrance()
 	mv.View.Phase = v.Phase
-	mv.View.Totals.PhaseSteps = 0
-	mv.View.Totals.PromptPhases++
+	phases.Steps = 0
+	phases.Entered++
 	mv.View.Streaks.Nudges = 0
 	mv.View.Ledger.Work.Answered = false
 	// Each phase may well make the same call, as to run the tests. That is a loop only
 	// once the phases themselves go round.
-	if mv.View.Totals.PromptPhases <= len(mv.setup.Policy.Workflow.Phases) {
+	if phases.Entered <= len(mv.setup.Policy.Workflow.Phases) {
 		mv.View.Streaks.Progress = guards.Progress{}
 		mv.Latest = latestCall{}
 	}
 }
 
 func (mv *move) dropEntrance() {
-	mv.View.Entering = ""
-	mv.Entrance = ""
+	mv.View.Ledger.Phases.Entering = ""
+	mv.View.Ledger.Phases.Entrance = ""
 }
 
 // onPhaseApproval enters the phase that waits, or ends the run in the one before it.
 func (mv *move) onPhaseApproval(ev *Event) {
+	waiting := mv.View.Ledger.Phases
 	v := guards.Verdict{
 		Guard: byApproval, Hook: transitions.RequestHook, Action: guards.Enter,
-		Phase: mv.View.Entering, Text: mv.Entrance, Cause: "it was approved",
+		Phase: waiting.Entering, Text: waiting.Entrance, Cause: "it was approved",
 	}
 	if !ev.Approved {
-		cause := strings.TrimSuffix(fmt.Sprintf("entering the phase %q was denied: %s", mv.View.Entering, strings.TrimSpace(ev.Text)), ": ")
+		cause := strings.TrimSuffix(fmt.Sprintf("entering the phase %q was denied: %s", waiting.Entering, strings.TrimSpace(ev.Text)), ": ")
 		v = guards.Verdict{Guard: byApproval, Hook: transitions.RequestHook, Action: guards.Halt, Reason: states.Guard, Cause: cause}
 	}
 	mv.dropEntrance()
@@ -74,7 +78,7 @@ func (mv *move) forgetLostPhases() {
 	if _, known := phases[mv.View.Phase]; !known {
 		mv.View.Phase = ""
 	}
-	if _, known := phases[mv.View.Entering]; !known {
+	if _, known := phases[mv.View.Ledger.Phases.Entering]; !known {
 		mv.dropEntrance()
 	}
 }

@@ -70,7 +70,7 @@ func (mv *move) countTime(ev *Event) {
 }
 
 func (mv *move) awaitsApproval() bool {
-	return slices.ContainsFunc(mv.Status, status.waits) || mv.at == states.Wait && mv.View.Entering != ""
+	return slices.ContainsFunc(mv.Status, status.waits) || mv.at == states.Wait && mv.View.Ledger.Phases.Entering != ""
 }
 
 func (mv *move) spend(u llm.Usage) { mv.View.Totals.Usage = mv.View.Totals.Usage.Add(u) }
@@ -127,8 +127,8 @@ func (mv *move) onPrompt(ev *Event) {
 		mv.View.Ledger.Loop = ledger.Loop{}
 		mv.View.Totals.PromptSteps = 0
 		mv.View.Totals.PromptNudges = 0
-		mv.View.Totals.PromptPhases = 0
-		mv.View.Totals.PhaseSteps = 0
+		mv.View.Ledger.Phases.Entered = 0
+		mv.View.Ledger.Phases.Steps = 0
 		mv.View.Ledger.Summarising.Due = false
 		mv.Latest = latestCall{}
 	}
@@ -152,7 +152,7 @@ func (mv *move) onReply(ev *Event) {
 	view.Totals.Steps++
 	view.Totals.PromptSteps++
 	if view.Phase != "" {
-		view.Totals.PhaseSteps++
+		view.Ledger.Phases.Steps++
 	}
 	view.Totals.Context = reply.Usage.Tokens()
 	view.Ledger.Summarising = ledger.Summarising{Offered: ev.Summarisable}

@@ -116,7 +116,7 @@ func (mv *move) startAfresh() {
 	view := &mv.View
 	firstStep := view.Totals.Steps - view.Totals.PromptSteps + 1
 	if view.Phase != "" {
-		firstStep = view.Totals.Steps - view.Totals.PhaseSteps + 1
+		firstStep = view.Totals.Steps - view.Ledger.Phases.Steps + 1
 	}
 	view.Bulk = slices.DeleteFunc(view.Bulk, func(b guards.Bulk) bool { return b.Step >= firstStep })
 	view.ArgBulk = slices.DeleteFunc(view.ArgBulk, func(b guards.Bulk) bool { return b.Step >= firstStep })

@@ -24,17 +24,17 @@ func (phase) Name() string { return "phase" }
 func (g phase) current(v *View) string { return cmp.Or(v.Phase, g.Workflow.Start) }
 
 // spent reports whether p, which is the run's phase, has no step left.
-func (p Phase) spent(v *View) bool { return p.Steps > 0 && v.Totals.PhaseSteps >= p.Steps }
+func (p Phase) spent(v *View) bool { return p.Steps > 0 && v.Ledger.Phases.Steps >= p.Steps }
 
 // OnRequest starts the workflow, and ends a phase whose steps are spent.
 func (g phase) OnRequest(v *View) Verdict {
 	p := g.Workflow.Phases[v.Phase]
 	switch {
-	case v.Entering != "":
+	case v.Ledger.Phases.Entering != "":
 		return Verdict{}
 	case v.Phase == "":
 		return g.enter(g.Workflow.Start, "the workflow starts")
-	case g.Budget.Steps <= 0 && v.Totals.PromptPhases > maxMoves:
+	case g.Budget.Steps <= 0 && v.Ledger.Phases.Entered > maxMoves:
 		return Verdict{Action: Halt, Reason: states.Loop, Cause: fmt.Sprintf("the run has changed its phase %d times for one prompt", maxMoves)}
 	case !p.spent(v):
 		return Verdict{}
@@ -88,7 +88,7 @@ func (g phase) mayEnter(from string, calls []Call) []string {
 func (g phase) OnResult(v *View, c *Call) Verdict {
 	p := g.Workflow.Phases[g.current(v)]
 	target := p.after(c.Name)
-	if target == "" || c.Result.IsError || !p.allows(c.Name) || v.Entering != "" {
+	if target == "" || c.Result.IsError || !p.allows(c.Name) || v.Ledger.Phases.Entering != "" {
 		return Verdict{}
 	}
 	return g.enter(target, text.Name(c.Name)+" succeeded")

@@ -14,9 +14,8 @@ type View struct {
 	Meta   map[string]string `json:"meta,omitempty"`
 	// State is what the guard that is being asked has last put in [Verdict.State].
 	State string `json:"-"`
-	// Phase is the run's phase of its [Workflow], and Entering one that waits for approval.
-	Phase    string `json:"phase,omitempty"`
-	Entering string `json:"entering,omitempty"`
+	// Phase is the run's phase of its [Workflow], if it has one.
+	Phase string `json:"phase,omitempty"`
 	// HasTools is false for an agent that can only talk.
 	HasTools bool `json:"has_tools,omitempty"`
 	// Tools names them. It is empty also where a recording does not say what they were.
@@ -114,8 +113,6 @@ type Totals struct {
 	// These start again at each prompt.
 	PromptSteps  int `json:"prompt_steps"`
 	PromptNudges int `json:"prompt_nudges"`
-	PromptPhases int `json:"prompt_phases,omitempty"` // phases entered
-	PhaseSteps   int `json:"phase_steps,omitempty"`   // since the latest of them
 }
 
 // Streaks counts what has happened in a row. A prompt clears them all.

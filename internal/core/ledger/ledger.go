@@ -9,7 +9,20 @@ import "strings"
 type Ledger struct {
 	Work        Work        `json:"work,omitzero"`
 	Loop        Loop        `json:"loop,omitzero"`
+	Phases      Phases      `json:"phases,omitzero"`
 	Summarising Summarising `json:"summarising,omitzero"`
+}
+
+// Phases is what the phase guard needs beside the name of the run's phase.
+type Phases struct {
+	// Entering is the phase that waits for approval, and Entrance the user turn with
+	// which it will begin.
+	Entering string `json:"entering,omitempty"`
+	Entrance string `json:"entrance,omitempty"`
+	// Entered counts the phases entered since the latest prompt, and Steps the replies
+	// since the latest phase or prompt.
+	Entered int `json:"entered,omitempty"`
+	Steps   int `json:"steps,omitempty"`
 }
 
 // Loop is what the loop guard needs beside the recent calls and the streaks.
