@@ -71,6 +71,15 @@ func TestWrap(t *testing.T) {
 	}
 }
 
+func TestAWrappedCommandKeepsItsNohup(t *testing.T) {
+	cmd := guarded(t, []llmtest.Turn{llmtest.Say("Done.")})
+	cmd.Path = "/bin/sh"
+	cmd.Args = []string{"sh", "-c", `trap '' HUP; exec agentfsm wrap -- sh -c 'kill -HUP $PPID $$; echo alive'`}
+	if out, err := cmd.CombinedOutput(); err != nil || !strings.Contains(string(out), "alive") {
+		t.Errorf("got %v after\n%s", err, out)
+	}
+}
+
 func TestProxyPrintsItsURLAndWritesJournals(t *testing.T) {
 	journals := t.TempDir()
 	cmd := guarded(t, []llmtest.Turn{llmtest.Call("list_files", "{}")}, "proxy", "--upstream", "UPSTREAM", "--journals", journals)

@@ -17,11 +17,8 @@ func untilSignal() (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	interrupts, hangups := make(chan os.Signal, 1), make(chan os.Signal, 1)
 	signal.Notify(interrupts, os.Interrupt, syscall.SIGTERM)
-	// Under nohup the command is meant to outlive its terminal. Otherwise hangups
-	// stay caught to the end, since both the shell and the system send one.
-	if !signal.Ignored(syscall.SIGHUP) {
-		signal.Notify(hangups, syscall.SIGHUP)
-	}
+	// Hangups stay caught to the end, since both the shell and the system send one.
+	notifyOfHangups(hangups)
 	go func() {
 		var cause error
 		select {
@@ -39,6 +36,14 @@ func untilSignal() (context.Context, context.CancelFunc) {
 		cancel(cause)
 	}()
 	return ctx, func() { cancel(nil) }
+}
+
+// notifyOfHangups does nothing under nohup, where the command and its children are
+// meant to outlive their terminal.
+func notifyOfHangups(c chan<- os.Signal) {
+	if !signal.Ignored(syscall.SIGHUP) {
+		signal.Notify(c, syscall.SIGHUP)
+	}
 }
 
 // unlessCancelled gives up on a read when ctx ends. The read itself cannot be

@@ -148,7 +148,8 @@ func directToLoopback() []string {
 // are the command's to act on, so the proxy lasts as long as it does.
 func runChild(child *exec.Cmd) (int, error) {
 	signals := make(chan os.Signal, 4)
-	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	notifyOfHangups(signals)
 	defer close(signals)
 	defer signal.Stop(signals)
 	if err := child.Start(); err != nil {

@@ -3,6 +3,8 @@
 package main
 
 import (
+	"os"
+	"os/signal"
 	"strings"
 	"syscall"
 	"testing"
@@ -10,6 +12,10 @@ import (
 
 func TestAHangupLeavesARunGoingAndLetsAWorkerFinishItsCall(t *testing.T) {
 	s := online(t)
+	// This process catches hangups for a while, or else its children would inherit a nohup.
+	caught := make(chan os.Signal, 1)
+	signal.Notify(caught, syscall.SIGHUP)
+	defer signal.Stop(caught)
 	s.write("script.yaml", "- calls: [{name: shell, args: {command: 'echo in > began; while [ ! -f go ]; do sleep 0.05; done'}}]")
 	worker := s.worker("--model", "script:script.yaml", "--yes")
 	run := s.spawn("agentfsm-temporal", "run", "--id", s.TaskQueue, "Go.")
