@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"path"
 	"slices"
 
 	"github.com/agentfsm/agentfsm/guards"
@@ -53,7 +52,7 @@ func matching(glob string, specs []tools.Spec) ([]tools.Spec, error) {
 	var names []string
 	for _, spec := range specs {
 		names = append(names, spec.Name)
-		if matches, _ := path.Match(glob, spec.Name); matches { // Resolve has refused a bad glob.
+		if text.MatchesGlob(glob, spec.Name) {
 			matched = append(matched, spec)
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"path"
 	"reflect"
 	"slices"
 	"strings"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/base/digest"
+	"github.com/agentfsm/agentfsm/internal/base/text"
 )
 
 // A recorded run keeps its policy when a newer agent takes it up. But a limit, a
@@ -77,8 +77,7 @@ func allowsAll(wide, narrow []string) bool {
 	}
 	for _, tool := range narrow {
 		covers := func(glob string) bool {
-			matches, _ := path.Match(glob, tool) // Resolve has refused a bad glob.
-			return glob == tool || matches && !strings.ContainsAny(tool, "*?[")
+			return glob == tool || text.MatchesGlob(glob, tool) && !strings.ContainsAny(tool, "*?[")
 		}
 		if !slices.ContainsFunc(wide, covers) {
 			return false

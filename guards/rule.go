@@ -105,7 +105,7 @@ func compileRules(list []Rule) ([]matcher, error) {
 // value of an argument to match, and the others need only one reading of one value.
 // Arguments that cannot be read match every rule but those that allow.
 func (m *matcher) matches(c *Call) bool {
-	if !globMatches(m.Tool, c.Name) {
+	if !text.MatchesGlob(m.Tool, c.Name) {
 		return false
 	}
 	for name, pattern := range m.patterns {

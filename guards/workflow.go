@@ -60,7 +60,7 @@ func (w Workflow) Hides(phase, tool string) bool {
 }
 
 func (p Phase) allows(tool string) bool {
-	return len(p.Tools) == 0 || slices.ContainsFunc(p.Tools, func(glob string) bool { return globMatches(glob, tool) })
+	return len(p.Tools) == 0 || slices.ContainsFunc(p.Tools, func(glob string) bool { return text.MatchesGlob(glob, tool) })
 }
 
 // after returns where a successful call of a tool leads, or "". A plain name wins
@@ -70,17 +70,11 @@ func (p Phase) after(tool string) string {
 		return target
 	}
 	for _, glob := range slices.Sorted(maps.Keys(p.After)) {
-		if globMatches(glob, tool) {
+		if text.MatchesGlob(glob, tool) {
 			return p.After[glob]
 		}
 	}
 	return ""
-}
-
-// globMatches lets * match a slash too, which a foreign agent's tool may have in its name.
-func globMatches(glob, tool string) bool {
-	matched, _ := path.Match(strings.ReplaceAll(glob, "/", "\x00"), strings.ReplaceAll(tool, "/", "\x00"))
-	return matched
 }
 
 func checkGlob(glob string) error {

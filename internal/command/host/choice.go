@@ -2,11 +2,11 @@ package host
 
 import (
 	"fmt"
-	"path"
 	"slices"
 
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/internal/base/settings"
+	"github.com/agentfsm/agentfsm/internal/base/text"
 	"github.com/agentfsm/agentfsm/tools"
 )
 
@@ -14,7 +14,7 @@ import (
 func (p *Parts) checkChoice() error {
 	known := p.ToolNames()
 	for _, glob := range p.setup.Tools {
-		if !slices.ContainsFunc(known, func(name string) bool { return matches(glob, name) }) {
+		if !slices.ContainsFunc(known, func(name string) bool { return text.MatchesGlob(glob, name) }) {
 			return fmt.Errorf("--tools: %s", settings.NoTool(glob, known))
 		}
 	}
@@ -22,7 +22,7 @@ func (p *Parts) checkChoice() error {
 }
 
 func (p *Parts) isChosen(name string) bool {
-	return p.setup.Tools == nil || slices.ContainsFunc(p.setup.Tools, func(glob string) bool { return matches(glob, name) })
+	return p.setup.Tools == nil || slices.ContainsFunc(p.setup.Tools, func(glob string) bool { return text.MatchesGlob(glob, name) })
 }
 
 // chosenTools are the agent's, and those of each sub-agent that names none.
@@ -33,9 +33,4 @@ func (p *Parts) chosenTools() []tools.Tool {
 // leftOut lets the policy and a resumed run name the tools that are not chosen.
 func (p *Parts) leftOut() fsm.Option {
 	return fsm.WithRetiredTools(slices.DeleteFunc(p.ToolNames(), p.isChosen)...)
-}
-
-func matches(glob, name string) bool {
-	matched, _ := path.Match(glob, name) // a malformed glob matches nothing
-	return matched
 }
