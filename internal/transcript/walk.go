@@ -85,7 +85,7 @@ func (w *walker) folder(f File) bool {
 		return false
 	}
 	for _, entry := range entries {
-		if entry.Name() == journalfile.HookFolder || entry.Name() == journalfile.LinkFolder {
+		if journalfile.IsSideFolder(entry.Name()) {
 			continue
 		}
 		if !w.visit(File{Path: filepath.Join(f.Path, entry.Name())}) {

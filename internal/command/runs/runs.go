@@ -92,7 +92,7 @@ func journalsIn(folder string) (paths []string, problems []error) {
 		case errors.Is(err, fs.ErrNotExist): // it has just been removed
 		case err != nil:
 			problems = append(problems, err)
-		case entry.IsDir() && entry.Name() == journalfile.HookFolder:
+		case entry.IsDir() && journalfile.IsSideFolder(entry.Name()):
 			return fs.SkipDir
 		case entry.Type().IsRegular() && strings.HasSuffix(path, ".jsonl"):
 			paths = append(paths, path)

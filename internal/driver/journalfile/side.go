@@ -16,6 +16,9 @@ const (
 	LinkFolder = ".links"
 )
 
+// IsSideFolder reports whether a search for journals can skip the folder of that name.
+func IsSideFolder(name string) bool { return name == HookFolder || name == LinkFolder }
+
 // Path returns where the proxy and the hooks keep a run's journal.
 func Path(folder, id string) string { return filepath.Join(folder, id+".jsonl") }
 
