@@ -107,8 +107,7 @@ func writtenCall(reply string, v *View) string {
 	if len(v.Tools) > 0 {
 		forms = slices.Concat(callForms, bareForms)
 	}
-	first := slices.IndexFunc(forms, func(form callForm) bool { return form.markedIn(reply) })
-	if first < 0 {
+	if !slices.ContainsFunc(forms, func(form callForm) bool { return form.markedIn(reply) }) {
 		return ""
 	}
 	// A reply that is nothing but quoted code explains nothing.
@@ -117,7 +116,7 @@ func writtenCall(reply string, v *View) string {
 	if line, rest, _ := strings.Cut(reply, "\n"); !strings.ContainsAny(line, "<[{(=") && announcement(line) != "" {
 		reply = strings.TrimSpace(rest)
 	}
-	for _, form := range forms[first:] {
+	for _, form := range forms {
 		if !form.markedIn(reply) {
 			continue
 		}
