@@ -17,9 +17,9 @@ import (
 const maxSlips = 256
 
 // Mend repairs the slips of small models that have only one reading: null for
-// an optional property, or for the whole object, is left out, and a number or a
-// boolean in quotes loses them where the schema takes no string. It reports
-// false unless it changed args and the result fits the schema.
+// an optional property, or for the whole object, is left out, and a number, a
+// boolean, an array or an object in quotes loses them where the schema takes no
+// string. It reports false unless it changed args and the result fits the schema.
 func (v *Validator) Mend(args string) (string, bool) {
 	if strings.TrimSpace(args) == "null" {
 		return "{}", v.Check("{}") == nil
@@ -36,7 +36,14 @@ func (v *Validator) Mend(args string) (string, bool) {
 	slips.gather(invalid)
 	maps.DeleteFunc(slips, func(_ jsontext.Pointer, c complaint) bool { return !c.named && c.takesString })
 	mended := slips.mend(args)
-	if len(slips) > maxSlips || v.Check(mended) != nil {
+	if len(slips) > maxSlips {
+		return "", false
+	}
+	if v.Check(mended) != nil {
+		// What was sent as text may hold slips of its own.
+		if unpacked, changed := slips.unpack(args); changed {
+			return v.Mend(unpacked)
+		}
 		return "", false
 	}
 	// A complaint may come from an alternative of anyOf that the mended value
@@ -102,18 +109,55 @@ func rulesOutStrings(fault jsonschema.ErrorKind) bool {
 }
 
 // mend returns args, which is valid JSON, with each slip mended that stands at
-// the place of a complaint. The other values keep their order and spelling.
+// the place of a complaint.
 func (cs complaints) mend(args string) string {
-	return cs.mendNext(jsontext.NewDecoder(strings.NewReader(args), lenient))
+	return respell(args, func(raw jsontext.Value, at jsontext.Pointer) string {
+		if raw.Kind() == 'n' && cs[at].named {
+			return ""
+		}
+		return cs.unquote(raw, at, "{[0tf")
+	})
 }
 
-// mendNext returns the decoder's next value, or nothing if it is to be left out.
-// The text has been parsed before, so reading it cannot fail.
-func (cs complaints) mendNext(dec *jsontext.Decoder) string {
+// unpack decodes the arrays and objects that were sent as text, and nothing else.
+func (cs complaints) unpack(args string) (unpacked string, changed bool) {
+	unpacked = respell(args, func(raw jsontext.Value, at jsontext.Pointer) string {
+		value := cs.unquote(raw, at, "{[")
+		changed = changed || value != string(raw)
+		return value
+	})
+	return unpacked, changed
+}
+
+// unquote returns the JSON that a string holds, if it is of one of these kinds
+// and the schema takes no string there. Otherwise it returns raw.
+func (cs complaints) unquote(raw jsontext.Value, at jsontext.Pointer, kinds string) string {
+	c, complained := cs[at]
+	var quoted string
+	if !complained || c.takesString || json.Unmarshal(raw, &quoted) != nil {
+		return string(raw)
+	}
+	value := jsontext.Value(quoted)
+	kind := value.Kind()
+	paddedScalar := kind != '{' && kind != '[' && quoted != strings.TrimSpace(quoted)
+	if !value.IsValid() || !strings.ContainsRune(kinds, rune(kind)) || paddedScalar {
+		return string(raw)
+	}
+	return strings.TrimSpace(quoted)
+}
+
+// respell returns valid JSON with each scalar as spell spells it. An empty
+// spelling leaves the value out. Members keep their order.
+func respell(value string, spell func(raw jsontext.Value, at jsontext.Pointer) string) string {
+	return respellNext(jsontext.NewDecoder(strings.NewReader(value), lenient), spell)
+}
+
+// respellNext reads text that has been parsed before, so reading cannot fail.
+func respellNext(dec *jsontext.Decoder, spell func(jsontext.Value, jsontext.Pointer) string) string {
 	opening := dec.PeekKind()
 	if opening != '{' && opening != '[' {
 		raw, _ := dec.ReadValue()
-		return cs.mendScalar(raw, dec.StackPointer())
+		return spell(raw, dec.StackPointer())
 	}
 	_, _ = dec.ReadToken()
 	var members []string
@@ -123,28 +167,10 @@ func (cs complaints) mendNext(dec *jsontext.Decoder) string {
 			raw, _ := dec.ReadValue()
 			name = string(raw) + ":"
 		}
-		if value := cs.mendNext(dec); value != "" {
+		if value := respellNext(dec, spell); value != "" {
 			members = append(members, name+value)
 		}
 	}
 	closing, _ := dec.ReadToken()
 	return opening.String() + strings.Join(members, ",") + closing.String()
-}
-
-func (cs complaints) mendScalar(raw jsontext.Value, at jsontext.Pointer) string {
-	c, complained := cs[at]
-	var quoted string
-	switch {
-	case !complained:
-	case raw.Kind() == 'n' && c.named:
-		return ""
-	case raw.Kind() == '"' && !c.takesString && json.Unmarshal(raw, &quoted) == nil && isNumberOrBoolean(quoted):
-		return quoted
-	}
-	return string(raw)
-}
-
-func isNumberOrBoolean(s string) bool {
-	value := jsontext.Value(s)
-	return s == "true" || s == "false" || value.Kind() == '0' && value.IsValid() && s == strings.TrimSpace(s)
 }

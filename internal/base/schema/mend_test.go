@@ -28,7 +28,10 @@ func TestMend(t *testing.T) {
 		t.Fatal(err)
 	}
 	for args, want := range map[string]string{
-		` null `: `{}`,
+		` null `:                                       `{}`,
+		`"{\"n\":1}"`:                                  `{"n":1}`,
+		`{"list":" [1, 2]\n","s":"[1]"}`:               `{"list":[1, 2],"s":"[1]"}`,
+		`{"maybe":"{\"x\":\"1\",\"y\":null}"}`:         `{"maybe":{"x":1}}`,
 		`{"s": "3\u00e9<", "n": "3", "b": "true"}`:     `{"s":"3\u00e9<","n":3,"b":true}`,
 		`{"s":"3","n":null,"nullable":null}`:           `{"s":"3","nullable":null}`,
 		`{"s":null,"a/b":"-1","level":"2"}`:            `{"a/b":-1,"level":2}`,
@@ -44,8 +47,8 @@ func TestMend(t *testing.T) {
 	}
 	for _, args := range []string{
 		`{"n":3}`, `{"n":"10"}`, `{"n":"1.5"}`, `{"n":"03"}`, `{"n":" 3"}`, `{"n":""}`, `{"n":"null"}`, `{"n":"1e999999999"}`,
-		`{"b":"True"}`, `{"b":"1"}`, `{"b":1}`, `{"s":3}`, `{"either":"3"}`, `{"list":"[1]"}`, `{"list":[null]}`,
-		`{"map":{"k":null}}`, `{"properties":{"k":null}}`, `{"properties":["a",null]}`, `{"point":{"x":null}}`, `{"other":null}`, `{"n":"3","n":"3"}`, `{"n":"3"`, `"{}"`, `"3"`, ``,
+		`{"b":"True"}`, `{"b":"1"}`, `{"b":1}`, `{"s":3}`, `{"either":"3"}`, `{"list":"[1"}`, `{"list":"[true]"}`, `{"list":"{}"}`, `{"point":"{\"x\":1,\"x\":2}"}`, `{"list":[null]}`,
+		`{"map":{"k":null}}`, `{"properties":{"k":null}}`, `{"properties":["a",null]}`, `{"point":{"x":null}}`, `{"other":null}`, `{"n":"3","n":"3"}`, `{"n":"3"`, `"3"`, ``,
 	} {
 		if got, ok := v.Mend(args); ok {
 			t.Errorf("%s became %s", args, got)

@@ -121,8 +121,12 @@ func (v *Validator) checkFully(value string) error {
 	if err != nil {
 		return err
 	}
-	var invalid *jsonschema.ValidationError
-	if err := v.schema.Validate(doc); !errors.As(err, &invalid) {
+	err = v.schema.Validate(doc)
+	if err == nil {
+		return v.checkCase(doc)
+	}
+	invalid, ok := errors.AsType[*jsonschema.ValidationError](err)
+	if !ok {
 		return err
 	}
 	const most = 8
