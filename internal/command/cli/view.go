@@ -102,9 +102,10 @@ func serveView(cmd *cobra.Command, v *viewer.Viewer, addr string) error {
 	if err != nil {
 		return &Failure{Code: ExitUsage, Err: err, Hint: "leave out --addr to take a free port"}
 	}
-	server := &http.Server{Handler: v.Handler(), ReadHeaderTimeout: 10 * time.Second}
+	handler, path := viewer.Private(v.Handler())
+	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second}
 	defer context.AfterFunc(cmd.Context(), func() { _ = server.Close() })() // it holds nothing to lose
-	fmt.Fprintf(cmd.OutOrStdout(), "http://%s/\n", listener.Addr())
+	fmt.Fprintf(cmd.OutOrStdout(), "http://%s%s\n", listener.Addr(), path)
 	fmt.Fprintf(cmd.ErrOrStderr(), "Showing %s, and following what is written. Ctrl-C stops.\n", text.Count(v.Len(), "run"))
 	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 		return err

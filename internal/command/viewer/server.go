@@ -1,6 +1,8 @@
 package viewer
 
 import (
+	"crypto/rand"
+	"crypto/subtle"
 	"encoding/json"
 	"fmt"
 	"net"
@@ -31,6 +33,23 @@ func (v *Viewer) Handler() http.Handler {
 	mux.HandleFunc("GET /{$}", v.servePage)
 	mux.HandleFunc("GET /api/runs", v.serveUpdate)
 	return localOnly(mux)
+}
+
+// Private serves h below a path that nobody can guess, and returns that path.
+// Every user of this computer can reach a loopback port, so the port alone must
+// open nothing. A cookie would not do: browsers send it to every port of a host.
+func Private(h http.Handler) (private http.Handler, path string) {
+	prefix := "/" + rand.Text()
+	below := http.StripPrefix(prefix, h)
+	path = prefix + "/"
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		given := r.URL.Path[:min(len(r.URL.Path), len(path))]
+		if subtle.ConstantTimeCompare([]byte(given), []byte(path)) != 1 {
+			http.Error(w, "open the whole URL that agentfsm view printed", http.StatusForbidden)
+			return
+		}
+		below.ServeHTTP(w, r)
+	}), path
 }
 
 func localOnly(next http.Handler) http.Handler {

@@ -2,6 +2,7 @@ package viewer
 
 import (
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -50,6 +51,20 @@ func TestWhoIsAnswered(t *testing.T) {
 	for dest, want := range map[string]int{"document": 200, "script": 403, "empty": 403, "iframe": 403} {
 		if w := request(h, "GET", "localhost", "/", "Sec-Fetch-Site", "cross-site", "Sec-Fetch-Dest", dest); w.Code != want {
 			t.Errorf("another site's %s: status %d, want %d", dest, w.Code, want)
+		}
+	}
+}
+
+func TestOnlyThePrintedPathIsServed(t *testing.T) {
+	h, path := Private(open(t, looping).Handler())
+	_, another := Private(h)
+	for target, want := range map[string]int{
+		path: 200, path + "api/runs": 200,
+		"/": 403, "/api/runs": 403, another: 403, path[:len(path)-2]: 403, "/x/../api/runs": 403,
+	} {
+		w := request(h, "GET", "localhost", target)
+		if w.Code != want || want == 403 && strings.Contains(fmt.Sprint(w.Header(), w.Body), path) {
+			t.Errorf("%s: status %d, want %d, and %.80s", target, w.Code, want, w.Body)
 		}
 	}
 }
