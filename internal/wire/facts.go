@@ -107,6 +107,7 @@ var facts = []fact{
 			`context[ _]((length|window|size|limit)[ _])?(is |was |has been )?(exceed|overflow|too small|full)`, // OpenAI, MiniMax, llama.cpp [P, A]
 			`(max|maximum|configured) context (length|limit|size|window)`, `context length is only`,             // vLLM, OpenRouter, Mistral, Ollama [P, A]
 			`(exceed\w*|(long|great|larg)er than|overflows) [^.]{0,40}context[ _](length|window|size|limit)`, // SGLang, LM Studio, Anthropic [L, A]
+			`(not|n't|cannot) fit (in|into|within) [^.]{0,30}context`, `context[ -]shift(ing)? is disabled`,  // LM Studio, llama.cpp [R]
 			`exceed_context_size`, `context the overflows`, `n_keep.{0,20}>=? ?n_ctx`, // llama.cpp [A], LM Studio [R]
 			`(prompt|input|conversation)[ _](is[ _])?too[ _]long`, // Anthropic, Bedrock, Ollama [P, A]
 			`request_too_large`, `entity too large`, `payload size exceeds`, // Anthropic, gateways [A], Gemini [L]
