@@ -23,6 +23,9 @@ type Answer struct {
 	Fault []byte
 	// CallsSent is set if the client has already been given a call.
 	CallsSent bool
+	// Upkeep is set if the reply rightly has neither text nor a call. It holds a
+	// compacted history, a request for approval or a picture.
+	Upkeep bool
 
 	parts    []part
 	envelope jsontext.Value // the response, or a stream's last word on it
@@ -59,22 +62,32 @@ func (a *Answer) complete(o Options) error {
 	o.API.complete(a, o)
 	// The parts hold the reasoning now, and a journal has no use for it.
 	a.Reply.Payload = nil
-	a.Reply.Calls = nil
-	for _, p := range a.parts {
-		if p.isCall() {
-			a.Reply.Calls = append(a.Reply.Calls, llm.Call{ID: p.call.ID, Name: p.call.Name, Args: p.call.Args})
-		}
-	}
+	calls := a.calls()
 	for _, id := range a.sighted {
-		if !slices.ContainsFunc(a.Reply.Calls, func(c llm.Call) bool { return c.ID == id || id == "" }) {
+		if !slices.ContainsFunc(calls, func(p part) bool { return p.call.ID == id || id == "" }) {
 			return fmt.Errorf("the call %q stands outside the reply proper", id)
 		}
 	}
+	if a.rename(o) {
+		a.Held = Continue(o, a, slices.Repeat([]bool{true}, len(calls))).Close()
+		a.Rest = strings.NewReader("")
+	}
+	a.Reply.Calls = nil
+	for _, p := range calls {
+		a.Reply.Calls = append(a.Reply.Calls, llm.Call{ID: p.call.ID, Name: p.call.Name, Args: p.call.Args})
+	}
+	a.Upkeep = len(calls) == 0 && (o.Upkeep || wire.Blank(a.Reply.Text) && slices.ContainsFunc(a.parts, part.standsForText))
 	return nil
 }
 
+func (p part) standsForText() bool {
+	return slices.Contains([]string{"compaction", "mcp_approval_request", "image_generation_call"}, typeOf(p.raw))
+}
+
 // Turn returns the reply as it will stand in the client's later requests.
-func (a *Answer) Turn() Turn { return Turn{Kind: Reply, Text: a.Reply.Text, Calls: a.Reply.Calls} }
+func (a *Answer) Turn() Turn {
+	return Turn{Kind: Reply, Text: a.Reply.Text, Calls: a.Reply.Calls, IDs: idsOf(a.parts)}
+}
 
 // Items returns the reply as the items of a later request.
 func (a *Answer) Items(o Options) []string {

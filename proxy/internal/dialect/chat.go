@@ -33,6 +33,7 @@ func (chatAPI) read(r *Request) error {
 		return err
 	}
 	r.Fixed = isTyped(r.body.Get("response_format"))
+	r.lacksUsage = r.Stream && !isTrue(r.body.Get("stream_options").Get("include_usage"))
 	for i, item := range r.items {
 		item = item.Open()
 		switch item.Get("role").Text() {
@@ -150,6 +151,9 @@ func (chatAPI) classify(s *stream, event scan.Value, _ []byte) eventKind {
 	}
 	s.sighted = append(s.sighted, callsOfLaterChoices(event)...)
 	kind := plainEvent
+	if s.options.addsUsage && given(event.Get("usage")) && len(event.Get("choices").Elements()) == 0 {
+		return unaskedEvent
+	}
 	for _, choice := range event.Get("choices").Elements() {
 		delta := choice.Get("delta")
 		if !given(delta) {
@@ -157,6 +161,9 @@ func (chatAPI) classify(s *stream, event scan.Value, _ []byte) eventKind {
 		}
 		if calls := delta.Get("tool_calls"); calls.Kind() == '{' || len(calls.Elements()) > 0 || given(delta.Get("function_call")) {
 			kind = callEvent
+			for _, c := range chatCalls(delta) {
+				s.holdCalls = s.holdCalls || !s.callsSent && s.options.renames(c)
+			}
 		}
 		if choice.Get("finish_reason").Text() != "" {
 			kind = closingEvent

@@ -23,6 +23,12 @@ type API interface {
 	Name() string
 	// HaltStatus is an error status that this API's clients do not retry.
 	HaltStatus() int
+	// ErrorBody returns an error as this API's clients read it, and ErrorEvent one
+	// for a stream that has begun.
+	ErrorBody(status int, code, message string) []byte
+	ErrorEvent(code, message string) []byte
+	// StreamType is the content type of a streamed reply.
+	StreamType() string
 
 	codec() wire.Codec
 	// read fills a request in from its body.
@@ -68,6 +74,20 @@ func For(urlPath string) API {
 	return nil
 }
 
+// otherAPIs matches the paths at which other APIs let a model make calls.
+var otherAPIs = wire.AnyOf(
+	`:(stream)?(generateContent|rawPredict)$`, `BidiGenerateContent`, `/interactions$`, // Google
+	`/(converse|converse-stream|invoke|invoke-with-response-stream)$`,                                              // Bedrock
+	`/threads/(.*/)?runs(/.*/submit_tool_outputs)?$`, `/realtime(/calls)?$`, `/batches$`, `:batchGenerateContent$`, // OpenAI and others
+	`/(api|v\d)/chat$`, `/(agents/completions|conversations/[^/]+/restart)$`, // Ollama, Cohere, Mistral
+)
+
+// Unreadable reports whether a POST to a path asks a model that can make calls,
+// through an API that has no dialect.
+func Unreadable(urlPath string) bool {
+	return For(urlPath) == nil && otherAPIs.In(path.Clean("/"+urlPath))
+}
+
 // ErrorBody returns an error in a shape that the clients of all three APIs read.
 func ErrorBody(code, message string) []byte {
 	return jsonf(`{"type":"error","error":{"type":"invalid_request_error","code":%s,"message":%s}}`, wire.Quote(code), wire.Quote(message))
@@ -79,7 +99,14 @@ func ErrorEvent(code, message string) []byte {
 }
 
 // openAI holds what the two APIs of OpenAI have in common.
-type openAI struct{}
+type openAI struct{ typedErrors }
+
+// typedErrors is for the APIs whose clients read [ErrorBody].
+type typedErrors struct{}
+
+func (typedErrors) ErrorBody(_ int, code, message string) []byte { return ErrorBody(code, message) }
+func (typedErrors) ErrorEvent(code, message string) []byte       { return ErrorEvent(code, message) }
+func (typedErrors) StreamType() string                           { return "text/event-stream" }
 
 func (openAI) HaltStatus() int { return http.StatusBadRequest }
 

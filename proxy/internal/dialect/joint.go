@@ -50,7 +50,7 @@ func Continue(o Options, a *Answer, keep []bool) *Joint {
 		}
 		j.parts = slices.Clone(a.parts[:sent])
 		unsent = a.parts[sent:]
-		j.events = s.owed
+		j.events = slices.Clone(s.owed)
 		j.started = s.started
 		j.sequence = s.sequence
 		if s.owedText != "" {
@@ -139,7 +139,7 @@ func (j *Joint) ID() string { return parse(j.first).Get("id").Text() }
 // Turn returns the reply as it will stand in the client's later requests.
 func (j *Joint) Turn() Turn {
 	var text strings.Builder
-	turn := Turn{Kind: Reply}
+	turn := Turn{Kind: Reply, IDs: idsOf(j.parts)}
 	for _, p := range j.parts {
 		text.WriteString(p.text)
 		if p.isCall() {

@@ -15,7 +15,7 @@ import (
 )
 
 // messagesAPI is Anthropic's Messages. A part is a content block.
-type messagesAPI struct{}
+type messagesAPI struct{ typedErrors }
 
 func (messagesAPI) Name() string      { return messages.API }
 func (messagesAPI) codec() wire.Codec { return messages.Codec{} }
@@ -30,6 +30,11 @@ func (messagesAPI) read(r *Request) error {
 	r.Fixed = isTyped(r.body.Get("output_format")) || isTyped(r.body.Get("output_config").Get("format"))
 	thinking := r.body.Get("thinking")
 	r.thinks = given(thinking) && thinking.Get("type").Text() != "disabled"
+	thread := r.body.Get("thread")
+	r.Stored = given(thread)
+	r.Previous = thread.Get("previous_message_id").Text()
+	r.MayCall = r.Previous != "" // a thread keeps the tools of its first request
+	r.Upkeep = string(r.body.Get("max_tokens").Raw) == "0" || given(r.body.Get("compaction"))
 	r.addSystem(r.body.Get("system"))
 	for i, item := range r.items {
 		item = item.Open()
@@ -132,7 +137,7 @@ func (messagesAPI) classify(s *stream, event scan.Value, _ []byte) eventKind {
 	case "content_block_start":
 		if block := event.Get("content_block"); block.Get("type").Text() == "tool_use" {
 			kind = callEvent
-			s.sighted = append(s.sighted, block.Get("id").Text())
+			s.sight(llm.Call{ID: block.Get("id").Text(), Name: block.Get("name").Text()})
 		}
 		if !s.holds(kind) {
 			s.started++

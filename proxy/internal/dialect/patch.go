@@ -168,18 +168,25 @@ func userTurn(o Options, text string, afterResults bool) []jsontext.Value {
 	return append(items, o.API.userItem(text))
 }
 
-// WithPrevious returns a body of Responses that goes on from another stored
-// response, with items before its own.
+// WithPrevious returns a body that goes on from another stored response, with items
+// before its own.
 func WithPrevious(body []byte, id string, items []string) []byte {
+	if thread := parse(body).Get("thread"); given(thread) {
+		body = with(body, "messages", array(toValues(slices.Concat(items, Input(body)))))
+		return with(body, "thread", with(thread.Raw, "previous_message_id", wire.Quote(id)))
+	}
 	if len(items) > 0 {
 		body = with(body, "input", array(toValues(slices.Concat(items, Input(body)))))
 	}
 	return with(body, "previous_response_id", wire.Quote(id))
 }
 
-// Input returns the items of a body of Responses.
+// Input returns the items of a body that goes on from a stored response.
 func Input(body []byte) []string {
 	input := parse(body).Get("input")
+	if !given(input) {
+		input = parse(body).Get("messages")
+	}
 	if input.Kind() == '"' {
 		return []string{string(responsesAPI{}.userItem(input.Text()))}
 	}

@@ -28,15 +28,42 @@ type Options struct {
 	Previous string
 	// Stored is set if the server keeps the response, for a later request to name.
 	Stored bool
+	// Upkeep is set if the request asks for no answer: it warms a cache, or has the
+	// server compact the history.
+	Upkeep bool
+	// NewIDs has calls whose ids could recur given new ones. See [ForUpstream].
+	NewIDs bool
 
-	customTools []string
+	// lacksUsage is set if the reply will report no usage unless the proxy asks for
+	// that, and addsUsage if it does.
+	lacksUsage, addsUsage bool
+	customTools           []string
 	// thinks is set if the model signs its reasoning for the tools that it was shown.
 	thinks bool
 }
 
+// AskForUsage makes sure that the server on a host reports usage. See [ForUpstream].
+func (o *Options) AskForUsage(host string) {
+	o.addsUsage = o.lacksUsage && !wire.QuirksOf(host, o.Model).Has(wire.NoStreamOptions)
+}
+
+// ForUpstream makes the last changes to a body: the calls that were given new ids get
+// the server's own again, and usage is asked for.
+func ForUpstream(o Options, body []byte) []byte {
+	if o.addsUsage {
+		body = with(body, "stream_options", with(parse(body).Get("stream_options").Raw, "include_usage", []byte("true")))
+	}
+	return withOwnIDs(body)
+}
+
+// ErrServerHistory is the error for a request whose turns the proxy never sees.
+var ErrServerHistory = errors.New(`with "conversation" or "background", the turns do not pass through the proxy`)
+
 // Request is a client's request. It points into the body that it was read from.
 type Request struct {
 	Options
+	// User is the end user in whose name the client asks, or "".
+	User   string
 	System string
 	Turns  []Turn
 	// LastWords is the last text of a prompt that ends the history.
@@ -64,6 +91,10 @@ type Turn struct {
 	Text    string
 	Calls   []llm.Call
 	Results []Result
+	// IDs are those of its calls, results and items.
+	IDs []string
+	// Referred is set for a reply that only refers to items which the server holds.
+	Referred bool
 
 	// The turn stands in the items from first up to, but not including, end.
 	first, end int
@@ -112,18 +143,29 @@ func Read(api API, body []byte) (*Request, error) {
 	r.API = api
 	r.Model = root.Get("model").Text()
 	r.Stream = isTrue(root.Get("stream"))
+	r.User = endUser(root)
 	r.addTools(root.Get("tools"))
 	if err := api.read(r); err != nil {
 		return nil, err
 	}
 	choice := root.Get("tool_choice")
-	r.MayCall = len(r.Tools) > 0 && choice.Text() != "none" && choice.Get("type").Text() != "none"
+	r.MayCall = (r.MayCall || len(r.Tools) > 0) && choice.Text() != "none" && choice.Get("type").Text() != "none"
 	last := r.last()
 	r.Fixed = r.Fixed || !r.MayCall || last != nil && last.Kind == Reply
 	if last != nil && last.Kind != Prompt {
 		r.LastWords = ""
 	}
 	return r, nil
+}
+
+// endUser joins the names that a request gives its user, since any of them may be
+// the one that tells two users apart.
+func endUser(body scan.Value) string {
+	var names []string
+	for _, name := range []scan.Value{body.Get("user"), body.Get("safety_identifier"), body.Get("metadata").Get("user_id")} {
+		names = appendID(names, arguments(name))
+	}
+	return strings.Join(names, "\n")
 }
 
 // isTyped reports whether a format asks for more than plain text.
@@ -193,17 +235,31 @@ func (r *Request) addReply(first, end int, text string, calls []llm.Call) {
 	if wire.Blank(text) && len(calls) == 0 {
 		return
 	}
-	last := r.last()
-	if last == nil || last.Kind != Reply || last.end != first {
-		r.Turns = append(r.Turns, Turn{Kind: Reply, first: first})
-		last = r.last()
+	last := r.openReply(first, end)
+	last.Referred = false
+	for _, c := range calls {
+		last.IDs = appendID(last.IDs, c.ID)
 	}
 	if last.Text != "" && text != "" {
 		last.Text += paragraph
 	}
 	last.Text += text
 	last.Calls = append(last.Calls, calls...)
+}
+
+func (r *Request) openReply(first, end int) *Turn {
+	last := r.last()
+	if last == nil || last.Kind != Reply || last.end != first {
+		r.Turns = append(r.Turns, Turn{Kind: Reply, Referred: true, first: first})
+		last = r.last()
+	}
 	last.end = end
+	if r.historyKey == "input" {
+		for _, item := range r.items[first:end] {
+			last.IDs = appendID(last.IDs, item.Get("id").Text())
+		}
+	}
+	return last
 }
 
 func (r *Request) addResult(result Result) {
@@ -213,5 +269,6 @@ func (r *Request) addResult(result Result) {
 		last = r.last()
 	}
 	last.Results = append(last.Results, result)
+	last.IDs = appendID(last.IDs, result.ID)
 	last.end = result.item + 1
 }

@@ -3,7 +3,6 @@ package dialect
 import (
 	"bytes"
 	"cmp"
-	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -26,10 +25,11 @@ func (responsesAPI) codec() wire.Codec { return responses.Codec{} }
 
 func (api responsesAPI) read(r *Request) error {
 	if given(r.body.Get("conversation")) || isTrue(r.body.Get("background")) {
-		return errors.New(`with "conversation" or "background", the turns do not pass through the proxy`)
+		return ErrServerHistory
 	}
 	r.Previous = r.body.Get("previous_response_id").Text()
 	r.Stored = string(r.body.Get("store").Raw) != "false"
+	r.Upkeep = isTrue(r.body.Get("prompt_cache_options").Get("prewarm"))
 	r.Fixed = isTyped(r.body.Get("text").Get("format"))
 	r.addSystem(r.body.Get("instructions"))
 	if input := r.body.Get("input"); input.Kind() == '"' {
@@ -44,8 +44,10 @@ func (api responsesAPI) read(r *Request) error {
 		item = item.Open()
 		kind, role := item.Get("type").Text(), item.Get("role").Text()
 		switch {
-		case kind == "item_reference":
-			return errors.New("it refers to items that only the server has")
+		case kind == "item_reference" || kind == "" && role == "" && item.Has("id"):
+			r.openReply(replyStart, i+1)
+		case kind == "compaction_trigger":
+			r.Upkeep = i == len(r.items)-1
 		case kind == "additional_tools":
 			r.addTools(item.Get("tools"))
 		case role == "user":
@@ -160,7 +162,7 @@ func (responsesAPI) classify(s *stream, event scan.Value, raw []byte) eventKind 
 		return closingEvent
 	case isCall(item):
 		kind = callEvent
-		s.sighted = append(s.sighted, item.Get("call_id").Text())
+		s.sight(readCall(item))
 	}
 	if s.holds(kind) {
 		if kind == callEvent || !given(index) || count(index) >= s.started {

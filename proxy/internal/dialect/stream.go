@@ -34,10 +34,12 @@ const (
 	plainEvent   eventKind = iota
 	callEvent              // it belongs to a call
 	closingEvent           // it tells the client that the reply is over
+	unaskedEvent           // only the proxy asked for it
 )
 
 // stream is what is known of a streamed reply while it is read.
 type stream struct {
+	options   Options
 	holdCalls bool
 	holding   bool // events are no longer passed on
 	callsSent bool
@@ -64,6 +66,12 @@ func (s *stream) holds(kind eventKind) bool {
 	return s.holding || kind == closingEvent || kind == callEvent && s.holdCalls
 }
 
+// sight notes a call. One that will get a new id has to be held back.
+func (s *stream) sight(c llm.Call) {
+	s.sighted = append(s.sighted, c.ID)
+	s.holdCalls = s.holdCalls || !s.callsSent && s.options.renames(c)
+}
+
 // Sink takes a stream's events as they come.
 type Sink interface {
 	// Pass sends events on to the client.
@@ -77,7 +85,7 @@ type Sink interface {
 // first one that closes the reply or, with holdCalls, that belongs to a call. The
 // answer's Held, Rest and Fault are set even if there is an error. sink may be nil.
 func ReadStream(o Options, body io.Reader, sink Sink, holdCalls bool) (*Answer, error) {
-	s := &stream{holdCalls: holdCalls}
+	s := &stream{options: o, holdCalls: holdCalls}
 	events := &eventReader{lines: bufio.NewReader(body)}
 	err := s.read(o, events, sink, o.API.codec().Stream(0, func(string) {}))
 	a := &Answer{Held: s.held, Fault: s.fault, Rest: events.lines, CallsSent: s.callsSent, envelope: s.envelope, stream: s}
@@ -122,7 +130,7 @@ func (s *stream) read(o Options, events *eventReader, sink Sink, decoder wire.St
 }
 
 func (s *stream) route(o Options, kind eventKind, raw []byte, sink Sink) error {
-	if sink == nil {
+	if sink == nil || kind == unaskedEvent {
 		return nil
 	}
 	if !s.holds(kind) {

@@ -1,0 +1,122 @@
+package dialect
+
+import (
+	"bytes"
+	"crypto/rand"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/agentfsm/agentfsm/internal/wire"
+	"github.com/agentfsm/agentfsm/llm"
+)
+
+// A new id is this mark, 16 random characters, a hyphen and the server's own id.
+// So the server can be given its own back, and nothing needs to be remembered.
+const newIDMark = "afsm"
+
+// newIDs finds the start of a JSON string that is a new id for one that was not empty.
+var newIDs = regexp.MustCompile(`"` + newIDMark + `[A-Z2-7]{16}-[^"]`)
+
+func newID(own string) string { return newIDMark + rand.Text()[:16] + "-" + own }
+
+// withOwnIDs gives a request's calls and results the server's ids again.
+func withOwnIDs(body []byte) []byte {
+	var out []byte
+	from := 0
+	for _, found := range newIDs.FindAllIndex(body, -1) {
+		// An id that a text only quotes has a backslash before its quotation mark.
+		if start := found[0] + 1; !bytes.HasSuffix(body[:start], []byte(`\"`)) {
+			out = append(out, body[from:start]...)
+			from = found[1] - 1
+		}
+	}
+	if out == nil {
+		return body
+	}
+	return append(out, body[from:]...)
+}
+
+// Unique reports whether an id is random enough never to recur. Hyphens aside, it
+// has to hold 16 letters and digits in a row, which change six times between digits,
+// capitals and small letters. A counter, a time or a short word does not.
+func Unique(id string) bool {
+	if newIDs.MatchString(`"` + id + " ") {
+		return true
+	}
+	length, changes, before := 0, 0, 0
+	for _, r := range strings.ReplaceAll(id, "-", "") {
+		class := slices.Index([]bool{unicode.IsDigit(r), unicode.IsUpper(r), unicode.IsLower(r)}, true)
+		if class < 0 {
+			length, changes = 0, 0
+			continue
+		}
+		if length > 0 && class != before {
+			changes++
+		}
+		length++
+		before = class
+		if length >= 16 && changes >= 6 {
+			return true
+		}
+	}
+	return false
+}
+
+// renames reports whether a call gets a new id. Some servers make an id of the
+// tool's name, which can look random.
+func (o Options) renames(c llm.Call) bool {
+	return o.NewIDs && (!Unique(c.ID) || len(c.Name) > 3 && strings.Contains(c.ID, c.Name))
+}
+
+// rename gives new ids to the calls that need them, and reports whether any did.
+func (a *Answer) rename(o Options) (renamed bool) {
+	for i, p := range a.parts {
+		if !p.isCall() || a.CallsSent || !o.renames(*p.call) {
+			continue
+		}
+		member := "id"
+		if parse(p.raw).Has("call_id") {
+			member = "call_id"
+		}
+		p.call.ID = newID(p.call.ID)
+		a.parts[i].raw = with(p.raw, member, wire.Quote(p.call.ID))
+		renamed = true
+	}
+	return renamed
+}
+
+// IDs returns the ids that a request holds: those of its turns, and that of the
+// stored response which it goes on from.
+func (r *Request) IDs() []string {
+	ids := appendID(nil, r.Previous)
+	for _, turn := range r.Turns {
+		ids = append(ids, turn.IDs...)
+	}
+	return ids
+}
+
+// IDs returns the ids that a client can send back: those of the response, of its
+// items and of its calls.
+func (a *Answer) IDs() []string { return appendID(idsOf(a.parts), a.ID()) }
+
+// IDs is [Answer.IDs] for the reply that the client gets.
+func (j *Joint) IDs() []string { return appendID(idsOf(j.parts), j.ID()) }
+
+func idsOf(parts []part) (ids []string) {
+	for _, p := range parts {
+		ids = appendID(ids, parse(p.raw).Get("id").Text())
+		if p.isCall() {
+			ids = appendID(ids, p.call.ID)
+		}
+	}
+	return ids
+}
+
+func appendID(ids []string, id string) []string {
+	if id == "" || slices.Contains(ids, id) {
+		return ids
+	}
+	return append(ids, id)
+}
