@@ -30,11 +30,12 @@ type Diagram struct {
 
 // Verdict is a kind of verdict, such as a "notice" by "repeat" at the call hook.
 // A nudge, retry or halt is drawn on the edge of that name, even if no run obeyed
-// it, and any other on the edge of its hook.
+// it. Any other is drawn on the transition On or, without one, on the edge of its hook.
 type Verdict struct {
 	Hook   transitions.Hook
 	Guard  string
 	Action string
+	On     transitions.Transition
 }
 
 // arrow is one transition with all that the formats say about it.
@@ -54,14 +55,10 @@ func (d Diagram) arrows() []arrow {
 	for _, row := range transitions.Table() {
 		for i, from := range row.From {
 			a := arrow{Transition: transitions.Transition{Edge: row.Edge, From: from, To: row.To}, when: row.When}
-			a.Width = 1.3
-			name := string(row.Edge)
+			a.Arrow = drawing.NewArrow(drawing.Line{Kind: drawing.EdgeLine, Format: string(row.Edge)})
 			if d.Counts != nil {
-				n := max(d.Counts[a.Transition], 0)
-				name += fmt.Sprintf(" ×%d", n)
-				a.Weigh(n, most)
+				a.Count(max(d.Counts[a.Transition], 0), most)
 			}
-			a.Label = []drawing.Line{{Kind: drawing.EdgeLine, Format: name}}
 			// A row's guards are asked in the first of its states.
 			if i == 0 && row.Hook != "" {
 				a.Label = append(a.Label, guardLines(d.Guards[row.Hook])...)
@@ -75,17 +72,29 @@ func (d Diagram) arrows() []arrow {
 	return all
 }
 
-// joinLoops makes one arrow of a state's edges to itself.
-func joinLoops(arrows []arrow) (joined []arrow) {
-	for _, a := range arrows {
-		i := slices.IndexFunc(joined, func(b arrow) bool { return a.From == a.To && b.From == a.From && b.To == a.To })
-		if i < 0 {
-			joined = append(joined, a)
-			continue
-		}
-		joined[i].Join(a.Arrow)
+// DOT returns a graph for Graphviz. The edges from a state to itself share an arrow.
+func (d Diagram) DOT() string { return d.graph().DOT() }
+
+// Mermaid returns a Mermaid state diagram or, with counts or verdicts, a flowchart:
+// only there can an edge have a width and a colour. The edges from a state to itself
+// share an arrow.
+func (d Diagram) Mermaid() string {
+	if d.Counts == nil && len(d.Verdicts) == 0 {
+		return d.graph().MermaidStates()
 	}
-	return joined
+	return d.graph().Mermaid()
+}
+
+func (d Diagram) graph() drawing.Graph {
+	var g drawing.Graph
+	all := states.All()
+	for _, s := range all {
+		g.Nodes = append(g.Nodes, drawing.Node{ID: string(s), Label: drawing.Label{drawing.Text(drawing.EdgeLine, string(s))}, End: s.Ended()})
+	}
+	for _, a := range d.arrows() {
+		g.Links = append(g.Links, drawing.Link{From: slices.Index(all, a.From), To: slices.Index(all, a.To), Arrow: a.Arrow})
+	}
+	return g
 }
 
 const wrapAt = 28 // bytes of a list of guards
@@ -140,9 +149,11 @@ func (v Verdict) place() (transitions.Edge, states.State) {
 	if i < 0 || v.Hook == "" {
 		return "", ""
 	}
-	switch edge := transitions.Edge(v.Action); edge {
-	case transitions.Nudge, transitions.Retry, transitions.Halt:
+	switch edge := transitions.Edge(v.Action); {
+	case edge == transitions.Nudge, edge == transitions.Retry, edge == transitions.Halt:
 		return edge, table[i].From[0]
+	case v.On.Edge != "":
+		return v.On.Edge, v.On.From
 	default:
 		return table[i].Edge, table[i].From[0]
 	}

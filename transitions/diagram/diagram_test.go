@@ -39,7 +39,7 @@ func samples() map[string]Diagram {
 	counted.Counts, counted.Verdicts = map[transitions.Transition]int{}, map[Verdict]int{}
 	for hook := range usual {
 		for i, name := range hostileNames {
-			counted.Verdicts[Verdict{hook, name, []string{"halt", "nudge", "retry", name}[i%4]}] = 1e9
+			counted.Verdicts[Verdict{Hook: hook, Guard: name, Action: []string{"halt", "nudge", "retry", name}[i%4]}] = 1e9
 		}
 	}
 	return map[string]Diagram{
@@ -51,7 +51,7 @@ func samples() map[string]Diagram {
 				{Edge: "run", From: "TPRE", To: "TOOL"}: 400, {Edge: "return", From: "TOOL", To: "WAIT"}: 398,
 				{Edge: "finish", From: "WAIT", To: "DONE"}: 38, {Edge: "halt", From: "TOOL", To: "ERRS"}: 2,
 			},
-			Verdicts: map[Verdict]int{{"call", "repeat", "notice"}: 17, {"result", "loop", "halt"}: 2, {"stop", "nudge", "nudge"}: 5},
+			Verdicts: map[Verdict]int{{Hook: "call", Guard: "repeat", Action: "notice"}: 17, {Hook: "result", Guard: "loop", Action: "halt"}: 2, {Hook: "stop", Guard: "nudge", Action: "nudge"}: 5},
 		},
 	}
 }
@@ -76,9 +76,10 @@ func TestGolden(t *testing.T) {
 
 func TestVerdictsStandOnTheirEdges(t *testing.T) {
 	for v, want := range map[Verdict]string{
-		{"call", "g", "notice"}: "run TPRE", {"call", "g", "halt"}: "halt TPRE", {"result", "g", "replace"}: "return TOOL",
-		{"result", "g", "halt"}: "halt TOOL", {"stop", "g", "nudge"}: "nudge WAIT", {"stop", "g", "retry"}: "retry WAIT",
-		{"stop", "g", "halt"}: "halt WAIT", {"request", "g", "halt"}: "halt WAIT", {"", "g", "halt"}: "",
+		{Hook: "call", Guard: "g", Action: "notice"}: "run TPRE", {Hook: "call", Guard: "g", Action: "halt"}: "halt TPRE", {Hook: "result", Guard: "g", Action: "replace"}: "return TOOL",
+		{Hook: "result", Guard: "g", Action: "halt"}: "halt TOOL", {Hook: "stop", Guard: "g", Action: "nudge"}: "nudge WAIT", {Hook: "stop", Guard: "g", Action: "retry"}: "retry WAIT",
+		{Hook: "stop", Guard: "g", Action: "halt"}: "halt WAIT", {Hook: "request", Guard: "g", Action: "halt"}: "halt WAIT", {Hook: "", Guard: "g", Action: "halt"}: "",
+		{Hook: "stop", Guard: "g", Action: "enter", On: transitions.Transition{Edge: "nudge", From: "WAIT", To: "WAIT"}}: "nudge WAIT",
 	} {
 		got := ""
 		for _, a := range (Diagram{Verdicts: map[Verdict]int{v: 1}}).arrows() {
@@ -162,16 +163,17 @@ type picture struct {
 
 // pictures has a workflow beside the samples, so that one start of each renderer serves both.
 func pictures() map[string]picture {
-	workflow := drawing.Phases{Counted: true}
-	texts := []string{"▲ denied ×3", "on failure ×0"}
+	workflow := drawing.Graph{Caption: drawing.Label{drawing.Text(drawing.GuardLine, hostileNames[0]+" below")}}
+	texts := []string{hostileNames[0] + " below"}
 	for i, name := range hostileNames {
-		workflow.Phases = append(workflow.Phases, drawing.Phase{Name: name, Notes: []string{"tools: " + name}, Denied: 3})
-		workflow.Moves = append(workflow.Moves,
-			drawing.Move{From: i, To: i + 1, Label: "after " + name, Count: 7}, drawing.Move{From: i, To: i / 2, Label: "on failure"})
+		label := drawing.Label{drawing.Text(drawing.EdgeLine, name), drawing.Text(drawing.GuardLine, "tools: "+name)}
+		workflow.Nodes = append(workflow.Nodes, drawing.Node{ID: fmt.Sprint("p", i), Label: label, End: i == 3})
+		link := drawing.Link{From: i / 2, To: i, Arrow: drawing.NewArrow(drawing.Text(drawing.EdgeLine, "after "+name))}
+		link.Count(7, 7)
+		workflow.Links = append(workflow.Links, link)
 		texts = append(texts, name+"tools: "+name, "after "+name+" ×7")
 	}
-	workflow.Phases = append(workflow.Phases, drawing.Phase{Name: "DONE", End: true})
-	all := map[string]picture{"workflow": {workflow, append(texts, "DONE")}}
+	all := map[string]picture{"workflow": {workflow, texts}}
 	for name, d := range samples() {
 		p := picture{drawn: d}
 		for _, a := range d.arrows() {

@@ -1,8 +1,9 @@
 // Package drawing writes labels, arrows and boxes as Mermaid, as Graphviz DOT and as
-// SVG, for the diagram of the five states and for that of a workflow's [Phases].
+// SVG. It lays out any [Graph], such as a workflow's phases or the flow of tools.
 package drawing
 
 import (
+	"fmt"
 	"math"
 	"strings"
 
@@ -59,10 +60,15 @@ const (
 	mutedColour   = "#59636e"
 )
 
-// Weigh makes an arrow the thicker the nearer its count is to the highest one.
-func (a *Arrow) Weigh(count, most int) {
+// NewArrow returns an arrow that has no count.
+func NewArrow(label Line) Arrow { return Arrow{Label: Label{label}, Width: 1.3} }
+
+// Count adds a count to the first line of an arrow, and makes that the thicker the
+// nearer its count is to the highest one.
+func (a *Arrow) Count(count, most int) {
+	a.Label[0].Format = strings.TrimSpace(fmt.Sprintf("%s ×%d", a.Label[0].Format, count))
 	a.Unused = count == 0
-	a.Width = math.Round(10+30*math.Sqrt(float64(count)/float64(most))) / 10
+	a.Width = math.Round(10+30*math.Sqrt(float64(count)/float64(max(most, 1)))) / 10
 }
 
 // Colour returns the colour of the light theme.
@@ -76,21 +82,34 @@ func (a Arrow) Colour() string {
 	return edgeColour
 }
 
-// Join makes one arrow of a and another between the same two boxes. Mermaid and
-// Graphviz would draw such arrows through one another's labels.
-func (a *Arrow) Join(other Arrow) {
-	a.Label = append(a.Label, other.Label...)
-	a.Width = max(a.Width, other.Width)
-	a.Unused = a.Unused && other.Unused
-	a.Marked = a.Marked || other.Marked
-}
+// Text returns a line of a user's text, which may be long: pictures wrap it.
+func Text(kind lineKind, s string) Line { return Line{kind, "{}", []string{shorten(s, 240)}} }
 
-const longestName = 32 // characters
-
-// ShortName makes a name fit for a label.
-func ShortName(name string) string { return shorten(name, longestName) }
+// ShortName makes a name fit for a label that does not wrap.
+func ShortName(name string) string { return shorten(name, 32) }
 
 // shorten also drops what XML cannot hold.
 func shorten(s string, limit int) string {
 	return strings.NewReplacer("\ufffe", "\ufffd", "\uffff", "\ufffd").Replace(text.Brief(s, limit))
+}
+
+// wrap breaks each line that is wider than so many columns, between words where it can.
+func (label Label) wrap(columns int) Label {
+	var wrapped Label
+	for _, l := range label {
+		for rest := l.String(); text.Columns(rest) > columns; {
+			head := text.Head(rest, columns)
+			for text.Columns(head) > columns {
+				head = text.Head(head, len([]rune(head))-1)
+			}
+			if i := strings.LastIndexAny(head, " ._/"); i > len(head)/3 {
+				head = head[:i+1]
+			}
+			rest = strings.TrimLeft(rest[len(head):], " ")
+			wrapped = append(wrapped, Line{l.Kind, "{}", []string{strings.TrimRight(head, " ")}})
+			l = Line{l.Kind, "{}", []string{rest}}
+		}
+		wrapped = append(wrapped, l)
+	}
+	return wrapped
 }

@@ -6,17 +6,44 @@ import (
 	"unicode"
 )
 
-// LinkStyle returns the line that styles a flowchart's arrow with that number.
-func (a Arrow) LinkStyle(number int) string {
-	style := fmt.Sprintf("    linkStyle %d stroke:%s,stroke-width:%gpx", number, a.Colour(), a.Width)
-	if a.Unused {
-		style += ",stroke-dasharray:4"
+// Mermaid returns a Mermaid flowchart.
+func (g Graph) Mermaid() string {
+	var b, styles strings.Builder
+	b.WriteString("flowchart TD\n")
+	for _, n := range g.Nodes {
+		shape := `    %s("%s")`
+		if n.End {
+			shape = `    %s((("%s")))`
+		}
+		fmt.Fprintf(&b, shape+"\n", n.ID, n.Label.mermaid())
 	}
-	return style + "\n"
+	for i, l := range g.joinLoops() {
+		fmt.Fprintf(&b, "    %s -->|\"%s\"| %s\n", g.Nodes[l.From].ID, l.Label.mermaid(), g.Nodes[l.To].ID)
+		fmt.Fprintf(&styles, "    linkStyle %d stroke:%s,stroke-width:%gpx", i, l.Colour(), l.Width)
+		if l.Unused {
+			styles.WriteString(",stroke-dasharray:4")
+		}
+		styles.WriteString("\n")
+	}
+	fmt.Fprintf(&b, "    start((\" \")) --> %s\n", g.Nodes[0].ID)
+	if len(g.Caption) > 0 {
+		fmt.Fprintf(&b, "    caption[\"%s\"]\n    style caption fill:none,stroke:none\n", g.Caption.mermaid())
+	}
+	return b.String() + styles.String()
 }
 
-// Mermaid returns the label with its names escaped.
-func (label Label) Mermaid() string {
+// MermaidStates returns a Mermaid state diagram, whose states are the nodes' ids. An
+// arrow has no width or colour there.
+func (g Graph) MermaidStates() string {
+	var b strings.Builder
+	fmt.Fprintf(&b, "stateDiagram-v2\n    [*] --> %s\n", g.Nodes[0].ID)
+	for _, l := range g.joinLoops() {
+		fmt.Fprintf(&b, "    %s --> %s: %s\n", g.Nodes[l.From].ID, g.Nodes[l.To].ID, l.Label.mermaid())
+	}
+	return b.String()
+}
+
+func (label Label) mermaid() string {
 	lines := make([]string, len(label))
 	for i, l := range label {
 		lines[i] = l.text(mermaidEscape)

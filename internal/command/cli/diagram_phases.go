@@ -74,18 +74,25 @@ func kindOfMove(hook transitions.Hook, checks []guards.Check) moveKind {
 }
 
 // phaseDiagram returns the drawing of a workflow that has been checked.
-func phaseDiagram(w guards.Workflow, counts phaseCounts) drawing.Phases {
+func phaseDiagram(w guards.Workflow, counts phaseCounts) drawing.Graph {
 	order := phaseOrder(w)
-	d := drawing.Phases{Counted: counts.moves != nil}
+	most := 0
+	for _, n := range counts.moves {
+		most = max(most, n)
+	}
+	d := drawing.Graph{Title: "The phases of an agent's run"}
 	for i, name := range order {
 		p := w.Phases[name]
-		d.Phases = append(d.Phases, drawing.Phase{Name: name, Notes: phaseNotes(p), Denied: counts.denied[name]})
+		d.Nodes = append(d.Nodes, drawing.Node{ID: fmt.Sprint("p", i), Label: phaseLabel(name, p, counts.denied[name])})
 		move := func(to string, by moveKind, label string) {
-			place := len(order)
+			link := drawing.Link{From: i, To: len(order), Arrow: drawing.NewArrow(drawing.Text(drawing.EdgeLine, label))}
 			if to != "" {
-				place = slices.Index(order, to)
+				link.To = slices.Index(order, to)
 			}
-			d.Moves = append(d.Moves, drawing.Move{From: i, To: place, Label: label, Count: counts.moves[phaseMove{name, to, by}]})
+			if counts.moves != nil {
+				link.Count(counts.moves[phaseMove{name, to, by}], most)
+			}
+			d.Links = append(d.Links, link)
 		}
 		move(p.Next, byAnswer, "answer")
 		toolsTo := map[string][]string{}
@@ -99,7 +106,8 @@ func phaseDiagram(w guards.Workflow, counts phaseCounts) drawing.Phases {
 			move(p.OnFail, byFailure, "on failure")
 		}
 	}
-	d.Phases = append(d.Phases, drawing.Phase{Name: string(states.Done), End: true})
+	done := string(states.Done)
+	d.Nodes = append(d.Nodes, drawing.Node{ID: done, Label: drawing.Label{drawing.Text(drawing.EdgeLine, done)}, End: true})
 	return d
 }
 
@@ -123,7 +131,7 @@ func phaseOrder(w guards.Workflow) []string {
 	return order
 }
 
-func phaseNotes(p guards.Phase) []string {
+func phaseLabel(name string, p guards.Phase, denied int) drawing.Label {
 	notes := []string{"tools: " + cmp.Or(strings.Join(p.Tools, ", "), "all")}
 	if p.Check != "" {
 		notes = append(notes, "check: "+p.Check)
@@ -134,5 +142,12 @@ func phaseNotes(p guards.Phase) []string {
 	if p.Approval != nil && *p.Approval {
 		notes = append(notes, "needs approval")
 	}
-	return notes
+	label := drawing.Label{drawing.Text(drawing.EdgeLine, name)}
+	for _, note := range notes {
+		label = append(label, drawing.Text(drawing.GuardLine, note))
+	}
+	if denied > 0 {
+		label = append(label, drawing.Line{Kind: drawing.VerdictLine, Format: fmt.Sprintf("▲ denied ×%d", denied)})
+	}
+	return label
 }

@@ -40,21 +40,28 @@ func RunDiagram(records []fsm.Record) diagram.Diagram {
 	d.Counts = map[transitions.Transition]int{}
 	d.Verdicts = map[diagram.Verdict]int{}
 	halted := false
+	var taken []transitions.Transition
 	for i := range records {
-		for _, t := range records[i].Edges {
-			d.Counts[t]++
-		}
+		before := len(taken)
+		taken = append(taken, records[i].Edges...)
 		for _, v := range records[i].Verdicts {
 			// The machine's own verdicts only answer the calls that a stop leaves open.
 			if finding.StandsIn(&v) || v.Action == guards.Remember || v.Action == guards.Halt && v.Ignored && halted {
 				continue
 			}
 			halted = halted || v.Action == guards.Halt
-			d.Verdicts[diagram.Verdict{Hook: v.Hook, Guard: v.Guard, Action: string(v.Action)}]++
+			drawn := diagram.Verdict{Hook: v.Hook, Guard: v.Guard, Action: string(v.Action)}
+			if at := before + edgeOf(v, records[i].Edges); at >= 0 {
+				drawn.On = taken[at]
+			}
+			d.Verdicts[drawn]++
 			if slices.Contains(config.Guards, v.Guard) {
 				nameGuard(d, v.Hook, v.Guard)
 			}
 		}
+	}
+	for _, t := range taken {
+		d.Counts[t]++
 	}
 	return d
 }
