@@ -11,8 +11,8 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
+	"github.com/agentfsm/agentfsm/internal/base/scan"
 	"github.com/agentfsm/agentfsm/internal/base/text"
-	"github.com/agentfsm/agentfsm/internal/transcript/scan"
 )
 
 var errTooLarge = fmt.Errorf("it is larger than the limit of %d MiB", scan.MaxSize>>20)

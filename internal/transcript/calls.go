@@ -3,7 +3,7 @@ package transcript
 import (
 	"cmp"
 
-	"github.com/agentfsm/agentfsm/internal/transcript/scan"
+	"github.com/agentfsm/agentfsm/internal/base/scan"
 	"github.com/agentfsm/agentfsm/llm"
 )
 

@@ -3,7 +3,7 @@ package transcript
 import (
 	"fmt"
 
-	"github.com/agentfsm/agentfsm/internal/transcript/scan"
+	"github.com/agentfsm/agentfsm/internal/base/scan"
 )
 
 // reader turns the pieces of one recording (messages, lines, steps or events)

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"io"
 
-	"github.com/agentfsm/agentfsm/internal/transcript/scan"
+	"github.com/agentfsm/agentfsm/internal/base/scan"
 )
 
 // file is the state of one [Read]. A record is a whole run, or a piece of the

@@ -1,6 +1,6 @@
 package transcript
 
-import "github.com/agentfsm/agentfsm/internal/transcript/scan"
+import "github.com/agentfsm/agentfsm/internal/base/scan"
 
 // The formats.
 const (

@@ -5,8 +5,8 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/agentfsm/agentfsm/internal/base/scan"
 	"github.com/agentfsm/agentfsm/internal/transcript/envelope"
-	"github.com/agentfsm/agentfsm/internal/transcript/scan"
 )
 
 // otel reads traces. Each request to a model is a step, and those with one parent

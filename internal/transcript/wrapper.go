@@ -3,7 +3,7 @@ package transcript
 import (
 	"strings"
 
-	"github.com/agentfsm/agentfsm/internal/transcript/scan"
+	"github.com/agentfsm/agentfsm/internal/base/scan"
 )
 
 // wrapper is a record that holds a whole run.
