@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	_ "github.com/agentfsm/agentfsm/guards/when" // Configs may have conditions.
 	"github.com/agentfsm/agentfsm/internal/base/text"
 )
 

@@ -74,7 +74,7 @@ func TestPackagesImportLeftwards(t *testing.T) {
 
 func TestEmbeddingLinksLittle(t *testing.T) {
 	for _, dep := range list(t, "-deps", "./fsm", "./tools", "./llm/openai", "./llm/llmtest") {
-		for _, heavy := range []string{"modelcontextprotocol", "opentelemetry", "spf13", "zerolog", "klauspost"} {
+		for _, heavy := range []string{"modelcontextprotocol", "opentelemetry", "spf13", "zerolog", "klauspost", "cel.dev"} {
 			if strings.Contains(dep, heavy) {
 				t.Errorf("embedding links %s", dep)
 			}
