@@ -90,19 +90,17 @@ func (r *Run) play(p guards.Policy, own []guards.Guard, see func(*fsm.Record)) e
 		}
 		return nil
 	}
-	s := newShadow(own, see)
-	defer s.release()
-	names, err := guardNames(own)
+	_, err := guardNames(own)
 	switch {
 	case err != nil:
 		return err
 	case r.journal != nil:
-		s.whatIf(r.journal, p, names)
+		err = whatIf(r.journal, p, own, see)
 	default:
-		s.follow(r, p, names)
+		err = r.shadow(p, own, see)
 	}
-	if s.err != nil {
-		return fmt.Errorf("%s, run %d: %w", text.Line(r.Source), r.Index, s.err)
+	if err != nil {
+		return fmt.Errorf("%s, run %d: %w", text.Line(r.Source), r.Index, err)
 	}
 	return nil
 }

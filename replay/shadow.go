@@ -2,10 +2,10 @@ package replay
 
 import (
 	"encoding/json"
-	"fmt"
 	"slices"
 	"sync"
 
+	"github.com/agentfsm/agentfsm/follow"
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/transcript"
@@ -21,66 +21,37 @@ func fromTranscript(t transcript.Run) Run {
 	return run
 }
 
-// shadow drives a machine along a recording. After an error it does nothing.
-type shadow struct {
-	machine *fsm.Machine
-	see     func(*fsm.Record)
-	rec     fsm.Record // the latest, kept here so that it is not allocated anew
-	err     error
-}
+// spares holds runs to be used again. Most recordings are so short that to build a
+// machine costs as much as several of their steps.
+var spares = sync.Pool{New: func() any { return follow.Host{}.NewRun() }}
 
-// spares holds shadows to be used again. Most recorded runs are so short that to
-// build a machine costs as much as several of their steps.
-var spares = sync.Pool{New: func() any { return &shadow{machine: fsm.NewMachine()} }}
-
-func newShadow(own []guards.Guard, see func(*fsm.Record)) *shadow {
-	s := spares.Get().(*shadow)
-	s.machine.Reset(own...)
-	s.see, s.err = see, nil
-	return s
-}
-
-func (s *shadow) release() { spares.Put(s) }
-
-func (s *shadow) step(ev fsm.Event) {
-	if s.err != nil {
-		return
+// shadow has the guards watch another agent's transcript.
+func (r *Run) shadow(p guards.Policy, own []guards.Guard, see func(*fsm.Record)) error {
+	run := spares.Get().(*follow.Run)
+	defer spares.Put(run)
+	// Most runs call no wait tool, and are spared the cost of a larger policy.
+	run.Reset(follow.Host{Past: true, CodingAgent: slices.ContainsFunc(r.foreign.Turns, waits)}, own...)
+	run.OnRecord = func(rec *fsm.Record) error {
+		see(rec)
+		return nil
 	}
-	if s.rec, s.err = s.machine.Step(ev); s.err == nil {
-		s.see(&s.rec)
-	}
-}
-
-// follow feeds the machine another agent's transcript.
-func (s *shadow) follow(r *Run, p guards.Policy, own []string) {
-	if p.Nudge.OnFinish == nil {
-		p.Nudge.OnFinish = new(false)
-	}
-	if slices.ContainsFunc(r.foreign.Turns, waits) { // most runs are spared the cost of a larger policy
-		p = envelope.WithWaitTools(p)
-	}
-	config := &fsm.Config{Policy: p, Guards: own, System: r.foreign.System, Shadow: true}
+	config := r.config(p)
 	if len(own) > 0 { // no built-in guard reads it
 		config.Meta = r.plainMeta()
 	}
-	if len(p.Budget.Prices) > 0 {
-		config.Models = []llm.ModelInfo{{Name: r.model()}}
-	}
-	s.step(fsm.Event{Kind: fsm.EventConfigure, Config: config})
-
-	step, prompted := 0, false
+	run.Configure(config)
 	for i := range r.foreign.Turns {
-		switch t := &r.foreign.Turns[i]; {
-		case t.Kind == transcript.Prompt:
-			prompted = true
-			s.step(fsm.Event{Kind: fsm.EventPrompt, Text: t.Text})
-		case t.Kind == transcript.Reply:
-			step++
-			s.reply(step, t)
-		case prompted:
-			s.step(fsm.Event{Kind: fsm.EventForget})
-		}
+		followTurn(run, &r.foreign.Turns[i])
 	}
+	return run.Fault()
+}
+
+func (r *Run) config(p guards.Policy) fsm.Config {
+	c := fsm.Config{Policy: p, System: r.foreign.System}
+	if len(p.Budget.Prices) > 0 || p.Budget.Cost > 0 {
+		c.Models = []llm.ModelInfo{{Name: r.model()}}
+	}
+	return c
 }
 
 // waits reports whether a turn calls one of a coding agent's own wait tools.
@@ -88,27 +59,21 @@ func waits(t transcript.Turn) bool {
 	return slices.ContainsFunc(t.Reply.Calls, func(c llm.Call) bool { return envelope.Waits(envelope.Call(c).Name) })
 }
 
-func (s *shadow) reply(step int, t *transcript.Turn) {
-	reply := &t.Reply
-	if len(reply.Calls) > 0 && reply.Stop == llm.Refusal {
-		// The machine drops a refusal's calls, but the recorded agent made them.
-		reply = new(*reply)
-		reply.Stop = ""
+func followTurn(run *follow.Run, t *transcript.Turn) {
+	switch t.Kind {
+	case transcript.Prompt:
+		run.Prompt(t.Text)
+	case transcript.Reply:
+		run.Record(fsm.Event{Kind: fsm.EventReply, Reply: &t.Reply})
+	default:
+		run.Record(fsm.Event{Kind: fsm.EventForget})
 	}
-	if waits(*t) {
-		reply = new(*reply)
-		reply.Calls = nil
-		for _, call := range t.Reply.Calls {
-			reply.Calls = append(reply.Calls, envelope.Call(call))
-		}
-	}
-	s.step(fsm.Event{Kind: fsm.EventReply, Reply: reply})
 	for i := range t.Results {
 		r := &t.Results[i]
 		if r.AtEnd {
 			return
 		}
-		s.step(fsm.Event{Kind: fsm.EventResult, Step: step, Index: i + 1, Result: &r.Result, Missing: r.Missing})
+		run.Record(fsm.Event{Kind: fsm.EventResult, Index: i + 1, Result: &r.Result, Missing: r.Missing})
 	}
 }
 
@@ -122,20 +87,8 @@ func (r *Run) model() (name string) {
 	return name
 }
 
-// blindLimits warns of each limit that a transcript gives nothing to measure for,
-// since no finding would look like a limit that was kept.
-func (r *Run) blindLimits(b guards.Budget) (warnings []string) {
-	if b.Time > 0 {
-		warnings = append(warnings, "budget.time cannot act: only journals are replayed with their times")
-	}
-	if b.Tokens <= 0 && b.Cost <= 0 {
-		return warnings
-	}
-	if !slices.ContainsFunc(r.foreign.Turns, func(t transcript.Turn) bool { return t.Reply.Usage.Tokens() > 0 }) {
-		return append(warnings, "budget.tokens and budget.cost cannot act: no tokens are recorded for the replies")
-	}
-	if _, priced := b.Prices[r.model()]; b.Cost > 0 && !priced {
-		warnings = append(warnings, fmt.Sprintf("budget.cost cannot act: budget.prices has no price for the model %q", r.model()))
-	}
-	return warnings
+// blindLimits warns of each limit that a transcript gives nothing to measure for.
+func (r *Run) blindLimits(b guards.Budget) []string {
+	hasTokens := slices.ContainsFunc(r.foreign.Turns, func(t transcript.Turn) bool { return t.Reply.Usage.Tokens() > 0 })
+	return follow.Host{Past: true, NoTimes: true, NoTokens: !hasTokens}.Warnings(r.config(guards.Policy{Budget: b}))
 }

@@ -14,8 +14,11 @@ import (
 // rerun is a shadow run of a journal. Under the recorded policy and edition it
 // has the recorded findings, so any others are owed to a change of those.
 type rerun struct {
-	*shadow
-	was *fsm.Record // the record being followed
+	machine *fsm.Machine
+	see     func(*fsm.Record)
+	rec     fsm.Record
+	err     error
+	was     *fsm.Record // the record being followed
 	// results are those of the step's calls, by a tool or by a verdict; a call
 	// that has none yet has a zero event. The machine has taken the first fed.
 	results []fsm.Event
@@ -24,15 +27,16 @@ type rerun struct {
 	rested bool
 }
 
-func (s *shadow) whatIf(records []fsm.Record, p guards.Policy, own []string) {
-	r := rerun{shadow: s}
-	for i := 0; i < len(records) && s.err == nil; i++ {
+func whatIf(records []fsm.Record, p guards.Policy, own []guards.Guard, see func(*fsm.Record)) error {
+	names, err := guardNames(own)
+	r := rerun{machine: fsm.NewMachine(own...), see: see, err: err}
+	for i := 0; i < len(records) && r.err == nil; i++ {
 		r.was = &records[i]
 		ev := r.was.Event
 		r.rested = r.rested || ev.Resumed || ev.Kind == fsm.EventApproval
 		switch ev.Kind {
 		case fsm.EventConfigure:
-			r.configure(ev, p, own)
+			r.configure(ev, p, names)
 		case fsm.EventReply, fsm.EventError:
 			r.request(ev)
 		case fsm.EventResult:
@@ -41,7 +45,7 @@ func (s *shadow) whatIf(records []fsm.Record, p guards.Policy, own []string) {
 			if ev.Index > 0 {
 				continue // The sub-agent's call stays open, and its result may yet come.
 			}
-			if r.results, r.fed = nil, 0; !s.machine.State().Ended() {
+			if r.results, r.fed = nil, 0; !r.machine.State().Ended() {
 				r.feed(ev)
 			}
 			continue
@@ -58,6 +62,7 @@ func (s *shadow) whatIf(records []fsm.Record, p guards.Policy, own []string) {
 		}
 		r.answer()
 	}
+	return r.err
 }
 
 func (r *rerun) configure(ev fsm.Event, p guards.Policy, own []string) {
@@ -74,7 +79,9 @@ func (r *rerun) configure(ev fsm.Event, p guards.Policy, own []string) {
 
 func (r *rerun) request(ev fsm.Event) {
 	if r.machine.State().Ended() { // the recorded run was nudged, and this one is not
-		r.step(fsm.Event{Kind: fsm.EventPrompt, Time: ev.Time})
+		if r.rec, r.err = r.machine.Step(fsm.Event{Kind: fsm.EventPrompt, Time: ev.Time}); r.err == nil {
+			r.see(&r.rec)
+		}
 	}
 	r.results, r.fed = nil, 0
 	if ev.Reply != nil && ev.Reply.Stop != llm.Refusal {

@@ -39,7 +39,7 @@ var layers = [][]string{
 	{"fsm"},
 	{"internal/driver/journalfile"},
 	{"fsm/journal", "fsm/guardtest", "llm/llmtest", "observe", "internal/transcript"},
-	{"internal/driver/foreign"},
+	{"follow", "internal/driver/foreign"},
 	{"replay", "proxy"},
 	{"internal/command"},
 }
