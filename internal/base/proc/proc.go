@@ -83,7 +83,7 @@ func Shell(ctx context.Context, dir, command string) (output string, exitCode in
 		close(drained)
 	}()
 
-	cmd := shellCommand(ctx, command)
+	cmd := ShellCommand(ctx, command)
 	cmd.Dir = dir
 	cmd.Stdout = w
 	cmd.Stderr = w

@@ -13,7 +13,8 @@ import (
 // ShellName is the shell that [Shell] uses.
 const ShellName = "sh"
 
-func shellCommand(ctx context.Context, command string) *exec.Cmd {
+// ShellCommand is [Command] for a line of the system shell.
+func ShellCommand(ctx context.Context, command string) *exec.Cmd {
 	return Command(ctx, "/bin/sh", "-c", command)
 }
 

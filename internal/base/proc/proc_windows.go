@@ -12,7 +12,8 @@ import (
 // ShellName is the shell that [Shell] uses.
 const ShellName = "cmd.exe"
 
-func shellCommand(ctx context.Context, command string) *exec.Cmd {
+// ShellCommand is [Command] for a line of the system shell.
+func ShellCommand(ctx context.Context, command string) *exec.Cmd {
 	shell := cmp.Or(os.Getenv("ComSpec"), ShellName)
 	cmd := Command(ctx, shell)
 	// cmd.exe does not understand the quoting that Go applies to arguments.

@@ -37,7 +37,7 @@ var layers = [][]string{
 	{"guards", "llm/openai", "llm/anthropic"},
 	{"internal/core/progress", "internal/driver/perform"},
 	{"fsm"},
-	{"internal/driver/journalfile"},
+	{"internal/driver/journalfile", "internal/driver/notify"},
 	{"fsm/journal", "fsm/guardtest", "llm/llmtest", "observe", "internal/transcript"},
 	{"follow", "internal/driver/foreign"},
 	{"replay", "proxy"},
