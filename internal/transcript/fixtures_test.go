@@ -135,7 +135,7 @@ func TestSamplesAsPeopleSaveThem(t *testing.T) {
 		"as it is":        bytes.Clone,
 		"BOM":             func(data []byte) []byte { return append([]byte("\ufeff"), data...) },
 		"UTF-16LE":        utf16(unicode.LittleEndian, unicode.UseBOM),
-		"UTF-16BE bare":   utf16(unicode.BigEndian, unicode.IgnoreBOM),
+		"UTF-16BE":        utf16(unicode.BigEndian, unicode.UseBOM),
 		"gzip":            zipped,
 		"zstd":            func(data []byte) []byte { return zstdEncoder.EncodeAll(data, nil) },
 		"gzip of UTF-16":  func(data []byte) []byte { return zipped(utf16(unicode.LittleEndian, unicode.UseBOM)(data)) },

@@ -17,7 +17,7 @@ func Example() {
 	_, _ = agent.Run(context.Background(), "Say hello.", fsm.WithRunID("r1"))
 	// Output:
 	// {"level":"info","run":"r1","step":0,"edge":"prompt","from":"WAIT","to":"WAIT","message":"transition"}
-	// {"level":"warn","run":"r1","step":1,"guard":"nudge","action":"nudge","cause":"the reply was empty","message":"verdict"}
+	// {"level":"warn","run":"r1","step":1,"guard":"nudge","action":"nudge","message":"verdict"}
 	// {"level":"info","run":"r1","step":1,"edge":"nudge","from":"WAIT","to":"WAIT","message":"transition"}
 	// {"level":"info","run":"r1","step":2,"edge":"finish","from":"WAIT","to":"DONE","message":"transition"}
 	// {"level":"info","run":"r1","step":2,"state":"DONE","reason":"completed","calls":0,"input_tokens":0,"output_tokens":0,"message":"end"}

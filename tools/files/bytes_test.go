@@ -7,7 +7,6 @@ import (
 	"testing"
 	"unicode/utf16"
 
-	"golang.org/x/text/encoding/charmap"
 	"pgregory.net/rapid"
 )
 
@@ -30,19 +29,11 @@ func inUTF16(s string, first, second int) string {
 	return string(out)
 }
 
-func windows1252(s string) string {
-	out, _ := charmap.Windows1252.NewEncoder().String(s)
-	return out
-}
-
 var encodings = map[string]func(string) string{
 	"UTF-8":         func(s string) string { return s },
 	"UTF-8, BOM":    func(s string) string { return "\ufeff" + s },
-	"Windows-1252":  windows1252,
 	"UTF-16LE, BOM": func(s string) string { return utf16LE("\ufeff" + s) },
 	"UTF-16BE, BOM": func(s string) string { return utf16BE("\ufeff" + s) },
-	"UTF-16LE":      utf16LE,
-	"UTF-16BE":      utf16BE,
 }
 
 func TestFilesAsPeopleSaveThem(t *testing.T) {
@@ -73,10 +64,9 @@ func TestEditByteForByte(t *testing.T) {
 		{"no ending to copy", "a", "a", "a\nb", "a\nb"},
 		{"a stray CR is text", "a\rb\r\r\nc\n", "c", "d", "a\rb\r\r\nd\n"},
 		{"the mark outlives the text", "\ufeffa", "a", "", "\ufeff"},
-		{"a stray byte in UTF-8", "é ü \xe9 x", "é x", "é 日", "é ü \xe9 日"},
+		{"a stray byte in UTF-8", "é ü \xe9 x", "\ufffd x", "\ufffd 日", "é ü \xe9 日"},
 		{"an unassigned byte", "\x81 x", "\ufffd x", "\ufffd y", "\x81 y"},
 		{"Shift JIS beside the edit", "\x93\xfa\x96\x7b x\r\n", "x", "y", "\x93\xfa\x96\x7b y\r\n"},
-		{"half a surrogate pair", "\xff\xfe\x00\xd8x\x00", "x", "😀", "\xff\xfe\x00\xd8" + utf16LE("😀")},
 		{"characters that share bytes", "é日", "é日", "è旦", "è旦"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -90,7 +80,7 @@ func TestEditByteForByte(t *testing.T) {
 
 func TestAppendByteForByte(t *testing.T) {
 	for before, after := range map[string]string{
-		"": "x\ny", "\ufeff": "\ufeffx\ny", "a": "a\nx\ny", "a\n": "a\nx\ny", "a\nb\r\nc": "a\nb\r\nc\r\nx\r\ny",
+		"": "x\ny", "\xff\xfe": utf16LE("\ufeffx\ny"), "\xe9\xe9": "\xe9\xe9\nx\ny", "\ufeff": "\ufeffx\ny", "a": "a\nx\ny", "a\n": "a\nx\ny", "a\nb\r\nc": "a\nb\r\nc\r\nx\r\ny",
 	} {
 		r := among(t, map[string]string{"a": before})
 		r.ok("read_file", at("a"))
@@ -99,12 +89,26 @@ func TestAppendByteForByte(t *testing.T) {
 	}
 }
 
-func TestLatin1CannotTakeEveryCharacter(t *testing.T) {
-	r := among(t, map[string]string{"a": "caf\xe9\n"})
-	r.ok("read_file", at("a"))
-	r.fails("edit_file", change("a", "café", "日"), "has no '日'")
-	r.fails("append_file", with("a", "日"), "has no '日'")
-	r.holds("a", "caf\xe9\n")
+func TestAnEditThatIsNotSafeNamesItsCause(t *testing.T) {
+	for _, c := range []struct{ before, old, text, cause string }{
+		{"caf\xe9 x\n", "x", "thé", "only ASCII"},
+		{"é ü a\xe9b\n", "a\ufffdb", "A\ufffdB", "cannot be written back"},
+		{"\xff\xfe\x00\xd8x\x00", "x", "y", "damaged UTF-16"},
+		{"\xff\xfex\x00y", "x", "y", "damaged UTF-16"},
+		{utf16LE("x\n"), "x", "y", "without a byte order mark"},
+	} {
+		r := among(t, map[string]string{"a": c.before})
+		_, _ = r.call(t.Context(), "read_file", at("a"))
+		r.fails("edit_file", change("a", c.old, c.text), c.cause)
+		r.holds("a", c.before)
+	}
+}
+
+func TestStrayBytesAreReadAndSearched(t *testing.T) {
+	r := among(t, map[string]string{"a": "caf\xe9\xe9 x\r\n"})
+	r.gives("read_file", at("a"), "1\tcaf\ufffd\ufffd x")
+	r.gives("grep", args{"pattern": "x$"}, "a:1:caf\ufffd\ufffd x")
+	r.fails("append_file", with("a", "é"), "only ASCII")
 }
 
 func TestAnEditIsAReplacementThatTouchesNothingElse(t *testing.T) {
@@ -112,7 +116,7 @@ func TestAnEditIsAReplacementThatTouchesNothingElse(t *testing.T) {
 	piece := rapid.Map(pieces, func(p []string) string { return strings.Join(p, "") })
 	rapid.Check(t, func(t *rapid.T) {
 		for range 20 {
-			encode := encodings[rapid.SampledFrom([]string{"UTF-8", "UTF-8, BOM", "Windows-1252", "UTF-16BE, BOM"}).Draw(t, "encoding")]
+			encode := encodings[rapid.SampledFrom([]string{"UTF-8", "UTF-8, BOM", "UTF-16BE, BOM"}).Draw(t, "encoding")]
 			head, middle, tail := "ü"+piece.Draw(t, "head"), piece.Draw(t, "middle")+"a", piece.Draw(t, "tail")
 			doc, err := parseDocument([]byte(encode(head + middle + tail)))
 			must(t, err)

@@ -163,6 +163,9 @@ func (c *call) rewrite(ctx context.Context, name string, change func(loaded) ([]
 		if err != nil {
 			return err
 		}
+		if len(data) > maxRewrite {
+			return errTooLarge
+		}
 		newHash := hashOf(data)
 		return c.commit(ctx, write{
 			name: name, data: data, replaces: info,

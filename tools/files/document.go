@@ -1,49 +1,82 @@
 package files
 
 import (
+	"bytes"
 	"errors"
-	"fmt"
+	"slices"
 	"strings"
-	"unicode/utf16"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/agentfsm/agentfsm/internal/base/text"
 )
 
 // document is a text file in memory. Changes are found in the text that a model
-// sees and made in the raw bytes, so that no other byte is touched.
+// sees and made in the text as it was saved, so that no other byte is touched.
 type document struct {
-	format
-	raw    []byte
-	shown  string
-	legacy bool // new text is written as Windows-1252
+	saved  string // decoded, with its own line endings and any bytes that are not UTF-8
+	shown  string // with LF, and U+FFFD for each such byte
+	loneCR bool   // a CR ends a line by itself
+	// encode undoes the decoding.
+	encode func(saved []byte) []byte
 }
 
 func parseDocument(raw []byte) (document, error) {
-	f, err := sniff(raw)
+	decoded := text.Decode(raw)
+	end, err := lineBreak(decoded)
 	if err != nil {
 		return document{}, err
 	}
-	if f.utf16 != nil && len(raw)%2 != 0 {
-		return document{}, errors.New("it is UTF-16 that ends in half a character; ask the user to repair it")
+	d := document{saved: string(decoded), loneCR: end == '\r', encode: encoderOf(raw, decoded)}
+	if d.encode == nil {
+		return document{}, errors.New("it is damaged UTF-16, which cannot be written back as it is; ask the user to repair it")
 	}
-	shown, _ := f.decode(make([]byte, 0, len(raw)), raw[f.bom:], true)
-	return document{f, raw, string(shown), f.bom == 0 && f.utf16 == nil && mostlyNotUTF8(raw)}, nil
+	d.shown = d.withLF(showStrays(d.saved))
+	return d, nil
 }
 
-// mostlyNotUTF8 tells Latin-1 from UTF-8 with a stray byte in it.
-func mostlyNotUTF8(raw []byte) bool {
+// encoderOf returns the function that turns decoded back into raw, or nil.
+func encoderOf(raw, decoded []byte) func([]byte) []byte {
+	if mark, ok := bytes.CutSuffix(raw, decoded); ok && utf8.Valid(mark) {
+		return func(saved []byte) []byte { return slices.Concat(mark, saved) }
+	}
+	for _, order := range []unicode.Endianness{unicode.LittleEndian, unicode.BigEndian} {
+		encode := func(saved []byte) []byte {
+			// UTF-16 has every character.
+			out, _ := unicode.UTF16(order, unicode.UseBOM).NewEncoder().Bytes(saved)
+			return out
+		}
+		if bytes.Equal(encode(decoded), raw) {
+			return encode
+		}
+	}
+	return nil
+}
+
+// checkNewText refuses text that would spoil a file with bytes that are not UTF-8.
+// If they outnumber its other characters outside ASCII, they may be the letters of
+// another encoding, which UTF-8 must not be mixed into.
+func (d document) checkNewText(s string) error {
+	outsideASCII := func(r rune) bool { return r >= utf8.RuneSelf }
+	if !strings.ContainsFunc(s, outsideASCII) || utf8.ValidString(d.saved) {
+		return nil
+	}
+	if strings.ContainsRune(s, utf8.RuneError) {
+		return errors.New("it holds bytes that are not UTF-8, which are shown as \ufffd and cannot be written back; change only the text between them")
+	}
 	balance := 0
-	for len(raw) > 0 {
-		r, size := utf8.DecodeRune(raw)
-		if size > 1 {
+	for _, r := range d.saved {
+		if r == utf8.RuneError {
 			balance--
-		} else if r == utf8.RuneError {
+		} else if outsideASCII(r) {
 			balance++
 		}
-		raw = raw[size:]
 	}
-	return balance > 0
+	if balance < 0 {
+		return errors.New("it is not UTF-8, so only ASCII can be added safely; write the text another way, or ask the user to save the file as UTF-8")
+	}
+	return nil
 }
 
 // withLF returns a model's text with the line endings of the shown text.
@@ -55,53 +88,39 @@ func (d document) withLF(s string) string {
 	return s
 }
 
-// encode appends s as the file spells it. Its lines take these endings in turn,
-// and the last one from then on.
-func (d document) encode(out []byte, s string, endings [][]byte) ([]byte, error) {
-	for _, r := range s {
-		switch {
-		case r == '\n' && len(endings) > 0:
-			out = append(out, endings[0]...)
+// appendLines appends s to out. Its lines take these endings in turn, and the last
+// one from then on.
+func appendLines(out []byte, s string, endings []string) []byte {
+	for line := range strings.Lines(s) {
+		if body, ended := strings.CutSuffix(line, "\n"); ended && len(endings) > 0 {
+			line = body + endings[0]
 			endings = endings[min(1, len(endings)-1):]
-		case d.utf16 != nil:
-			for _, unit := range utf16.AppendRune(nil, r) {
-				out = append(out, 0, 0)
-				d.utf16.PutUint16(out[len(out)-2:], unit)
-			}
-		case d.legacy:
-			b, ok := charmap.Windows1252.EncodeRune(r)
-			if !ok {
-				return nil, fmt.Errorf("it is not UTF-8, and Latin-1 (Windows-1252) has no %q; write that character another way", r)
-			}
-			out = append(out, b)
-		default:
-			out = utf8.AppendRune(out, r)
 		}
+		out = append(out, line...)
 	}
-	if len(out) > maxRewrite {
-		return nil, errTooLarge
-	}
-	return out, nil
+	return out
 }
 
-// cursor is one place in both the shown text and the raw bytes.
+// cursor is one place in both the shown text and the saved one.
 type cursor struct {
-	doc        *document
-	shown, raw int
-	ending     []byte // the last line ending before it
+	doc          *document
+	shown, saved int
+	ending       string // the last line ending before it
 }
-
-func (d *document) start() cursor { return cursor{doc: d, raw: d.bom} }
 
 // advance moves forward to an offset in the shown text.
 func (c *cursor) advance(to int) {
 	for c.shown < to {
-		r, size := c.doc.next(c.doc.raw[c.raw:])
-		if r == '\n' {
-			c.ending = c.doc.raw[c.raw : c.raw+size]
+		rest := c.doc.saved[c.saved:]
+		r, size := utf8.DecodeRuneInString(rest)
+		if strings.HasPrefix(rest, "\r\n") {
+			size = 2
+		}
+		if c.doc.shown[c.shown] == '\n' {
+			c.ending = rest[:size]
 		}
 		c.shown += utf8.RuneLen(r)
-		c.raw += size
+		c.saved += size
 	}
 }
 
@@ -117,16 +136,20 @@ func (d document) replaced(offsets []int, old, text string) ([]byte, error) {
 	// What both begin and end with is only context, and keeps its bytes.
 	prefix, suffix := shared(old, text)
 	linesBefore, lines := strings.Count(old[:prefix], "\n"), strings.Count(old, "\n")
-	out, copied := make([]byte, 0, len(d.raw)+len(text)), 0
-	at, ahead := d.start(), d.start()
+	changed := text[prefix : len(text)-suffix]
+	if err := d.checkNewText(changed); err != nil {
+		return nil, err
+	}
+	out, copied := make([]byte, 0, len(d.saved)+len(text)), 0
+	at, ahead := cursor{doc: &d}, cursor{doc: &d}
 	for _, offset := range offsets {
 		// New lines end like those that they replace, or else like the line
 		// that they are put into.
-		var endings [][]byte
+		var endings []string
 		for ahead.shown <= offset {
 			ahead.passLine()
 		}
-		for n := 1; ahead.ending != nil; n++ {
+		for n := 1; ahead.ending != ""; n++ {
 			if n > linesBefore || n >= lines {
 				endings = append(endings, ahead.ending)
 			}
@@ -136,14 +159,14 @@ func (d document) replaced(offsets []int, old, text string) ([]byte, error) {
 			ahead.passLine()
 		}
 		at.advance(offset + prefix)
-		var err error
-		if out, err = d.encode(append(out, d.raw[copied:at.raw]...), text[prefix:len(text)-suffix], endings); err != nil {
-			return nil, err
+		out = appendLines(append(out, d.saved[copied:at.saved]...), changed, endings)
+		if len(out) > maxRewrite {
+			return nil, errTooLarge
 		}
 		at.advance(offset + len(old) - suffix)
-		copied = at.raw
+		copied = at.saved
 	}
-	return append(out, d.raw[copied:]...), nil
+	return d.encode(append(out, d.saved[copied:]...)), nil
 }
 
 // shared returns the lengths of the longest prefix and then the longest suffix
@@ -171,14 +194,18 @@ func shared(a, b string) (prefix, suffix int) {
 // appended returns the file with text on a new line at its end. The new lines
 // end like the file's last one.
 func (d document) appended(text string) ([]byte, error) {
-	end := d.start()
+	if err := d.checkNewText(text); err != nil {
+		return nil, err
+	}
+	end := cursor{doc: &d}
 	end.advance(len(d.shown))
-	var endings [][]byte
-	if end.ending != nil {
-		text, endings = d.withLF(text), [][]byte{end.ending}
+	var endings []string
+	if end.ending != "" {
+		text = d.withLF(text)
+		endings = []string{end.ending}
 	}
 	if d.shown != "" && !strings.HasSuffix(d.shown, "\n") {
 		text = "\n" + text
 	}
-	return d.encode(d.raw[:len(d.raw):len(d.raw)], text, endings)
+	return d.encode(appendLines([]byte(d.saved), text, endings)), nil
 }

@@ -16,6 +16,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/tools"
@@ -34,7 +35,10 @@ const (
 type Options struct {
 	// Writable is [Created] if unset.
 	Writable Writable
-	// Allow lifts the protection of .env*, key files and .git where one of
+	// Protect adds globs of files and folders that the tools neither read, write,
+	// search nor list, in any letter case. They are spelt as those of Allow are.
+	Protect []string
+	// Allow lifts the protection of credentials, .git and Protect where one of
 	// these globs matches. A glob without a slash is compared with the
 	// protected name (".env.example"), and one with a slash with the path from
 	// the root ("testdata/**/*.pem").
@@ -68,7 +72,8 @@ func New(dir string, opts Options) ([]tools.Tool, error) {
 type folder struct {
 	dir      string // absolute, without symlinks
 	writable Writable
-	allow    allowList
+	allow    globs
+	protect  globs // in lower case
 	frozen   []string
 }
 
@@ -78,13 +83,18 @@ func newFolder(dir string, opts Options) (folder, error) {
 		return folder{}, fmt.Errorf("files.writable is %q: it must be %q or %q", f.writable, Created, Read)
 	}
 	var err error
-	if f.allow, err = parseAllowList(opts.Allow); err != nil {
-		return folder{}, err
-	}
 	if f.dir, err = realFolder(dir); err != nil {
 		return folder{}, fmt.Errorf("cannot use %q as the working folder: %w", dir, cause(err))
 	}
-	return f, nil
+	given, _ := filepath.Abs(dir) // it has just worked
+	if f.allow, err = parseGlobs("files.allow", opts.Allow, f.dir, given); err != nil {
+		return folder{}, err
+	}
+	f.protect, err = parseGlobs("files.protect", opts.Protect, f.dir, given)
+	for i, glob := range f.protect {
+		f.protect[i] = strings.ToLower(glob)
+	}
+	return f, err
 }
 
 func realFolder(dir string) (string, error) {

@@ -165,3 +165,22 @@ func TestPathsThatAreNoFiles(t *testing.T) {
 	symlink(t, "circle", r.path("circle"))
 	r.refusedByAll("circle", "circle")
 }
+
+func TestCredentialsAndProtectedGlobs(t *testing.T) {
+	hidden := []string{
+		".npmrc", "a/.docker/config.json", ".kube/config", "prod.ENV", "terraform.tfstate.backup", "home/.config/gh/hosts.yml",
+		"Payroll/2026.csv", "a/b.sqlite", "data/private/x", "abs/x",
+	}
+	content := map[string]string{"config.json": "word", "environment.go": "word", "private/x": "word", "ok.sqlite": "word"}
+	for _, name := range hidden {
+		content[name] = "word"
+	}
+	outer := among(t, content)
+	symlink(t, "Payroll", outer.path("link"))
+	r := newRun(t, outer.dir, Options{Protect: []string{"payroll/", "*.SQLite", "./data/private/**", outer.path("abs")}, Allow: []string{"ok.sqlite"}})
+	for _, name := range append(hidden, "link/2026.csv", "a/../Payroll/new", outer.path("a/b.sqlite")) {
+		r.refusedByAll(name, "is protected")
+	}
+	r.gives("grep", args{"pattern": "word"}, "config.json:1:word\nenvironment.go:1:word\nok.sqlite:1:word\nprivate/x:1:word\n[Skipped 1 symbolic link: link]")
+	r.gives("list_files", at("data"), "[The folder is empty, or holds only ignored or protected files.]")
+}

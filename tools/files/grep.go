@@ -98,7 +98,7 @@ func (s *search) searchFile(ctx context.Context, name string) error {
 			s.cutLines++
 		}
 		match := s.pattern.FindIndex(line)
-		return match == nil || s.page.add(fmt.Sprintf("%s:%d:%s", text.Line(name), number, around(string(line), match[0])))
+		return match == nil || s.page.add(fmt.Sprintf("%s:%d:%s", text.Line(name), number, showStrays(around(string(line), match[0]))))
 	})
 }
 

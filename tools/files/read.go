@@ -86,7 +86,7 @@ func textPage(ctx context.Context, f *os.File, in readArguments) (shown, hash st
 	err = newScanner(maxShownLine*utf8.UTFMax).scan(ctx, io.TeeReader(f, sum), func(line []byte, omitted int) bool {
 		total++
 		if total > in.Offset && !p.full {
-			p.add(numbered(total, string(line), omitted))
+			p.add(numbered(total, showStrays(string(line)), omitted))
 		}
 		return true
 	})

@@ -25,7 +25,7 @@ func (c *call) resolve(name string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if err := c.allow.check(path.Join(parts...)); err != nil {
+	if err := c.checkProtected(path.Join(parts...)); err != nil {
 		return "", err
 	}
 	target, err := c.follow(parts)
@@ -35,7 +35,7 @@ func (c *call) resolve(name string) (string, error) {
 	if c.ownJournal(target) {
 		return "", errJournal
 	}
-	return target, c.allow.check(target)
+	return target, c.checkProtected(target)
 }
 
 // split returns the parts of name; if it is absolute, those below the root.

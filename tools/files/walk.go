@@ -69,7 +69,7 @@ func (w *walker) descend(ctx context.Context, dir string, outer ignoreRules, dep
 			return err
 		}
 		name := path.Join(dir, entry.Name())
-		if staged(entry.Name()) || rules.ignores(name, entry.IsDir()) || w.allow.check(name) != nil {
+		if staged(entry.Name()) || rules.ignores(name, entry.IsDir()) || w.checkProtected(name) != nil {
 			continue
 		}
 		err := w.visit(name, entry.Type(), depth)

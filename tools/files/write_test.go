@@ -100,7 +100,7 @@ func TestFilesThatAreNotRewritten(t *testing.T) {
 	r.ok("read_file", at("fixed"))
 	r.fails("edit_file", change("fixed", "a", "b"), "read-only")
 	r.fails("append_file", with("huge", "b"), "64 MiB")
-	r.fails("append_file", with("odd", "b"), "half a character")
+	r.fails("append_file", with("odd", "b"), "damaged UTF-16")
 }
 
 func TestAFailedWriteLeavesEverythingAsItWas(t *testing.T) {

@@ -36,7 +36,9 @@ func (r remote) Call(ctx context.Context, inv tools.Invocation) (tools.Output, e
 	if err != nil {
 		return tools.Output{}, err
 	}
-	return output(result), nil
+	out := output(result)
+	out.Text = r.session.secrets.Hide(out.Text)
+	return out, nil
 }
 
 // call sends a call a second time, on a new connection, only if it is certain

@@ -29,6 +29,7 @@ type Session struct {
 	name      string
 	server    Server // with its variables filled in
 	variables environ.Expansion
+	secrets   environ.Mask // of its entry's own secret variables and headers
 	tools     []tools.Tool
 
 	life    context.Context // ends with Close
@@ -58,9 +59,7 @@ func (s *Session) connect(ctx context.Context, server Server) error {
 	if err != nil {
 		return err
 	}
-	for _, secret := range s.server.secrets() {
-		s.variables.Hide(secret)
-	}
+	s.hideEntry()
 	s.current, err = dial(ctx, s.server, s.listTools)
 	return err
 }

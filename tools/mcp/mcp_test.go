@@ -218,7 +218,7 @@ func TestServersThatDoNotStart(t *testing.T) {
 	defer hangUp.Close()
 	for want, server := range map[string]Server{
 		`\x1b[31mbad token ${SECRET}`:   crash,
-		"?key=${SECRET}":                {URL: hangUp.URL + "?key=${SECRET}"},
+		"<url>${SECRET}":                {URL: hangUp.URL + "?key=${SECRET}"},
 		"Unauthorized":                  {URL: endpoint(t)},
 		"no-such-program":               {Command: filepath.Join(t.TempDir(), "no-such-program")},
 		"cwd:":                          {Command: crash.Command, Cwd: filepath.Join(t.TempDir(), "absent")},

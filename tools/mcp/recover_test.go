@@ -159,8 +159,8 @@ func TestLiteralSecretsReachNoError(t *testing.T) {
 	server.Close()
 	host := strings.TrimPrefix(server.URL, "http://")
 	for want, s := range map[string]Server{
-		host + "/s/[redacted]/mcp": {URL: "http://SECRETuser@" + host + "/s/SECRET0123456789/mcp?t=SECRET%2Fquery"},
-		"--verbose /srv/Documents": {
+		`Post "<url>`: {URL: "http://SECRETuser@" + host + "/s/SECRET0123456789/mcp?t=SECRET%2Fquery"},
+		"<args.3> <args.4>": {
 			Command: "sh",
 			Args: []string{"-c", `echo "$@" $PIN ${AUTH#* } $DB >&2`, "sh", "--verbose", "/srv/Documents",
 				"--api-key", "SECRETflag", "--token=SECRETjoined", "sk-SECRET0123456789", "postgres://me:SECRETword@db/x"},

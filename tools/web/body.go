@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"regexp"
 	"strings"
 	"unicode/utf8"
 
@@ -69,41 +68,12 @@ func binary(data []byte, contentType string) bool {
 	return !utf8.Valid(data) && !strings.HasPrefix(contentType, "text/") && !strings.HasPrefix(http.DetectContentType(data), "text/")
 }
 
-var xmlEncoding = regexp.MustCompile(`^<\?xml[^>]{0,100}encoding=["']([\w-]+)`)
-
-// encodingOf believes a byte order mark, then the header, then bytes that are
-// UTF-8, then the document's own word, and falls back on Windows-1252.
+// encodingOf leaves the choice to the HTML standard's rules. Their last resort is
+// Windows-1252, which suits only a page that is not UTF-8.
 func encodingOf(data []byte, contentType string) encoding.Encoding {
 	declared, _, certain := charset.DetermineEncoding(data, contentType)
-	if certain && declared != encoding.Nop {
+	if certain || strings.Contains(contentType, "html") && !utf8.Valid(data) {
 		return declared
 	}
-	// The library looks at the first kilobyte only, which is often plain ASCII.
-	if certain || mostlyUTF8(data) {
-		return unicode.UTF8
-	}
-	if m := xmlEncoding.FindSubmatch(data); m != nil {
-		if named, _ := charset.Lookup(string(m[1])); named != nil {
-			return named
-		}
-	}
-	if declared == encoding.Nop {
-		return unicode.UTF8
-	}
-	return declared
-}
-
-// mostlyUTF8 forgives a stray byte, or a last character that was cut in half.
-func mostlyUTF8(data []byte) bool {
-	var good, bad int
-	for utf8.FullRune(data) {
-		r, size := utf8.DecodeRune(data)
-		if size > 1 {
-			good++
-		} else if r == utf8.RuneError {
-			bad++
-		}
-		data = data[size:]
-	}
-	return bad+len(data) == 0 || good > 4*bad
+	return unicode.UTF8
 }

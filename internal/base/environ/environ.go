@@ -1,5 +1,5 @@
 // Package environ fills in ${VAR} and ${VAR:-default} from the environment, and
-// keeps the values out of messages.
+// keeps the values of those and of secret variables out of messages.
 package environ
 
 import (
@@ -49,13 +49,13 @@ func (e *Expansion) Read(name string) string {
 	return value
 }
 
-// Hide makes Conceal redact a secret that was written out. Any part of it that came
-// from a variable is still shown as its reference.
-func (e *Expansion) Hide(secret string) {
-	for literal := range strings.SplitSeq(Marked(e.Conceal(secret), "\x00"), "\x00") {
+// Hide makes Conceal show a text that was written out as something else. Any part
+// of it that came from a variable is still shown as its reference.
+func (e *Expansion) Hide(written, as string) {
+	for _, literal := range reference.Split(e.Conceal(written), -1) {
 		literal = strings.TrimSpace(literal)
 		if len(literal) >= LongSecret {
-			e.show(literal, Redacted)
+			e.show(literal, as)
 		}
 	}
 }
@@ -105,6 +105,3 @@ func Names(s string) (names []string) {
 	}
 	return names
 }
-
-// Marked returns s with mark in the place of each reference.
-func Marked(s, mark string) string { return reference.ReplaceAllLiteralString(s, mark) }

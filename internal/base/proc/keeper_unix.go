@@ -5,6 +5,8 @@ package proc
 import (
 	"os"
 	"os/exec"
+
+	"github.com/agentfsm/agentfsm/internal/base/environ"
 )
 
 // keepOpen starts a process that holds the read end of a command's pipe, and
@@ -17,7 +19,7 @@ func keepOpen(pipe *os.File) (release func()) {
 	// The read fails only if our end is closed with no line written.
 	keeper := exec.Command("/bin/sh", "-c", "read -r line || exec cat <&3")
 	keeper.Dir = "/"
-	keeper.Env = Env()
+	keeper.Env = environ.WithoutKeys()
 	keeper.ExtraFiles = []*os.File{pipe}
 	keeper.SysProcAttr = ownGroup()
 	lifeline, err := keeper.StdinPipe()

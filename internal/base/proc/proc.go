@@ -8,11 +8,9 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"slices"
-	"strings"
-	"sync"
 	"time"
 
+	"github.com/agentfsm/agentfsm/internal/base/environ"
 	"github.com/agentfsm/agentfsm/internal/base/excerpt"
 	"github.com/agentfsm/agentfsm/internal/base/text"
 )
@@ -25,27 +23,11 @@ const maxOutput = text.MaxRaw + 1000
 // background child that holds the pipe makes anyone wait that long.
 const linger = time.Second
 
-// withheld has the names given to [Withhold], in upper case.
-var withheld sync.Map
-
-// Withhold makes a variable one of the model keys. This process can still read it.
-func Withhold(name string) { withheld.Store(strings.ToUpper(name), true) }
-
-// Env returns the environment for a child process: ours, without model keys.
-func Env() []string {
-	return slices.DeleteFunc(os.Environ(), func(entry string) bool {
-		// Windows ignores the case of names.
-		name, _, _ := strings.Cut(strings.ToUpper(entry), "=")
-		_, added := withheld.Load(name)
-		return added || name == "OPENAI_API_KEY" || name == "ANTHROPIC_API_KEY"
-	})
-}
-
-// Command is [exec.CommandContext] with [Env], in a process group of its own
+// Command is [exec.CommandContext] without the models' keys, in a process group of its own
 // that is killed as a whole when ctx ends.
 func Command(ctx context.Context, name string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, name, args...)
-	cmd.Env = Env()
+	cmd.Env = environ.WithoutKeys()
 	cmd.SysProcAttr = ownGroup()
 	cmd.Cancel = func() error { return killGroup(cmd.Process) }
 	cmd.WaitDelay = linger

@@ -7,6 +7,8 @@ import (
 	"os/exec"
 	"strconv"
 	"syscall"
+
+	"github.com/agentfsm/agentfsm/internal/base/environ"
 )
 
 // ShellName is the shell that [Shell] uses.
@@ -31,7 +33,7 @@ func killGroup(p *os.Process) error {
 		return os.ErrProcessDone
 	}
 	kill := exec.Command("taskkill", "/T", "/F", "/PID", strconv.Itoa(p.Pid))
-	kill.Env = Env()
+	kill.Env = environ.WithoutKeys()
 	if kill.Run() != nil {
 		return p.Kill()
 	}

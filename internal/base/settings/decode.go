@@ -135,6 +135,9 @@ func (d *decoder) member(e entry, fields []field, v reflect.Value, at place) {
 		keys = append(keys, f.key)
 	}
 	cause, refuse := fmt.Sprintf("unknown key (the nearest known one is %s)", nearest(e.key, keys)), at.strict
+	if meant := meantForSafety(e.key, fields, v.Type(), keys); meant != "" {
+		cause, refuse = fmt.Sprintf("unknown key (the nearest known one is %s)", meant), true
+	}
 	// YAML takes these slips for part of a key, which may be that of a limit.
 	if strings.Contains(e.key, "*/") {
 		cause, refuse = "comments start with #", true
@@ -142,6 +145,30 @@ func (d *decoder) member(e entry, fields []field, v reflect.Value, at place) {
 		cause, refuse = "there is a no-break space here; use a plain one", true
 	}
 	d.report(at.below(field{key: e.key}, e.line, at.fallback), refuse, cause, "ignored")
+}
+
+// meantForSafety returns the strict setting that an unknown key was most likely
+// meant to be, or "". To ignore such a key would let a run go without its limits.
+// A key that is like no setting, such as another program's, is meant for none.
+func meantForSafety(key string, fields []field, block reflect.Type, known []string) string {
+	least := distance(key, nearest(key, known))
+	for _, f := range fields {
+		if !f.strict {
+			continue
+		}
+		if distance(key, f.key) == least && 3*least <= len(key)+len(f.key) {
+			return f.key
+		}
+		// A map of the setting may have lost its indentation, as phases can.
+		t := block.FieldByIndex(f.index).Type
+		isItsMap := func(inner field) bool {
+			return inner.key == key && t.FieldByIndex(inner.index).Type.Kind() == reflect.Map
+		}
+		if t.Kind() == reflect.Struct && slices.ContainsFunc(fieldsOf(t), isItsMap) {
+			return f.key + "." + key
+		}
+	}
+	return ""
 }
 
 func (d *decoder) dictionary(n *yaml.Node, v reflect.Value, at place) {
@@ -233,11 +260,9 @@ func NoTool(name string, known []string) string {
 
 // nearest returns the known word that takes the fewest edits to reach from word.
 func nearest(word string, known []string) string {
-	best, least := "", 0
-	for _, k := range known {
-		if d := text.Distance(strings.ToLower(text.Head(word, 100)), strings.ToLower(k)); best == "" || d < least {
-			best, least = k, d
-		}
-	}
-	return best
+	return slices.MinFunc(known, func(a, b string) int { return distance(word, a) - distance(word, b) })
+}
+
+func distance(word, known string) int {
+	return text.Distance(strings.ToLower(text.Head(word, 100)), strings.ToLower(known))
 }

@@ -5,7 +5,8 @@
 // jsonschema tag gives the minimum and the choices. Where the minimum is 0, a
 // file's 0 is stored as -1, to tell it from "not set". The settings tag adds:
 //
-//	strict      a bad value or unknown key at or below the field is an error
+//	strict      a bad value or unknown key at or below the field is an error, as is
+//	            an unknown key beside the field that is nearest to it
 //	exact       a bad value is an error, an unknown key only a warning
 //	lenient     neither of those is inherited from above
 //	none        a file's 0 is stored as -2: it allows nothing, where -1 lifts a limit

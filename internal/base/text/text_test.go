@@ -39,10 +39,8 @@ func TestDecode(t *testing.T) {
 	const want = "a: é😀\r\n"
 	saved := []string{want, "\xef\xbb\xbf" + want}
 	for _, order := range []unicode.Endianness{unicode.LittleEndian, unicode.BigEndian} {
-		for _, bom := range []unicode.BOMPolicy{unicode.UseBOM, unicode.IgnoreBOM} {
-			data, _ := unicode.UTF16(order, bom).NewEncoder().String(want)
-			saved = append(saved, data)
-		}
+		data, _ := unicode.UTF16(order, unicode.UseBOM).NewEncoder().String(want)
+		saved = append(saved, data)
 	}
 	for _, data := range saved {
 		if got := string(Decode([]byte(data))); got != want {

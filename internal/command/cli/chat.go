@@ -196,15 +196,9 @@ func (c *chat) onLines() error {
 			return err
 		}
 	}
-	// The reader is made on first use: making it waits for the first bytes.
-	var in *bufio.Reader
+	in := bufio.NewReader(text.NewReader(c.cmd.InOrStdin()))
 	for {
-		line, err := unlessCancelled(ctx, func() (string, error) {
-			if in == nil {
-				in = bufio.NewReader(text.NewReader(c.cmd.InOrStdin()))
-			}
-			return in.ReadString('\n')
-		})
+		line, err := unlessCancelled(ctx, func() (string, error) { return in.ReadString('\n') })
 		ended := errors.Is(err, io.EOF)
 		if err != nil && !ended {
 			return err

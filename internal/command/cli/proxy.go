@@ -16,8 +16,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/agentfsm/agentfsm/fsm"
+	"github.com/agentfsm/agentfsm/internal/base/environ"
 	"github.com/agentfsm/agentfsm/internal/base/loopback"
-	"github.com/agentfsm/agentfsm/internal/base/proc"
 	"github.com/agentfsm/agentfsm/internal/base/text"
 	"github.com/agentfsm/agentfsm/internal/driver/journalfile"
 	"github.com/agentfsm/agentfsm/proxy"
@@ -81,7 +81,7 @@ It understands Chat Completions, Responses and Messages, and passes all else thr
 				return &Failure{Code: ExitUsage, Err: errors.New("no upstream is set"), Hint: "give the model's server, as in --upstream https://api.openai.com"}
 			}
 			token := os.Getenv(tokenVariable)
-			proc.Withhold(tokenVariable)
+			environ.MarkKey(tokenVariable)
 			listen, err := proxyAddress(addr, remote, token)
 			if err != nil {
 				return err

@@ -43,6 +43,7 @@ type Model struct {
 // Files sets the file tools.
 type Files struct {
 	Writable      string   `json:"writable" jsonschema:"enum=created,enum=read"`
+	Protect       []string `json:"protect"`
 	Allow         []string `json:"allow"`
 	ProtectChecks *bool    `json:"protect_checks"`
 }
@@ -61,7 +62,7 @@ type Server struct {
 	Env      map[string]string `json:"env"`
 	URL      string            `json:"url"`
 	Headers  map[string]string `json:"headers"`
-	Disabled *bool             `json:"disabled"`
+	Disabled *bool             `json:"disabled" settings:"strict"`
 }
 
 // Agent is a sub-agent.

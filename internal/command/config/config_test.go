@@ -80,13 +80,13 @@ mcpServers:
 		t.Fatal(err)
 	}
 	whole, safe := string(settings.JSON(c, false)), c.WithoutSecrets()
-	if got := string(settings.JSON(safe, false)); strings.Contains(got, "SECRET") || strings.Count(got, withheld) != 13 {
+	if got := string(settings.JSON(safe, false)); strings.Contains(got, "SECRET") || strings.Count(got, withheld) != 14 {
 		t.Errorf("got %s", got)
 	}
 	if back, err := safe.WithSecrets(path); err != nil || string(settings.JSON(back, false)) != whole {
 		t.Errorf("got %s, %v", settings.JSON(back, false), err)
 	}
-	if _, err := safe.WithSecrets(path + ".gone"); err == nil || !strings.HasPrefix(err.Error(), "model.base_url may be a secret") {
+	if _, err := safe.WithSecrets(path + ".gone"); err == nil || !strings.Contains(err.Error(), ", model.base_url, ") {
 		t.Errorf("without the file: %v", err)
 	}
 }
@@ -108,7 +108,7 @@ func TestAnotherVendorGetsNothingOfTheFirst(t *testing.T) {
 func TestASlipForASafetyKeyIsAnError(t *testing.T) {
 	for content, refused := range map[string]bool{
 		"rule: [{tool: shell, action: deny}]": true, "Rules: []": true, "phases: {a: {}}": true, "agents: {a: {policy: {workflows: {}}}}": true,
-		"rules: []": false, "nudge: {rule: x}": false, "roles: []": false,
+		"rules: []": false, "nudge: {rule: x}": false, "roles: []": true,
 	} {
 		if _, err := new(Config).Load(write(t, content)); (err != nil) != refused {
 			t.Errorf("%s: got %v", content, err)

@@ -317,6 +317,11 @@ var labels = map[string][3]string{
 		"可写范围|created：仅限本次运行创建的文件。read：也包括已读取的文件。",
 		"Доступ на запись|created: только файлы, созданные в этом запуске. read: также прочитанные.",
 	},
+	"files.protect": {
+		"Protected files|Globs of further files and folders that the file tools neither read, write, search nor list.",
+		"受保护文件|文件工具不得读取、写入、搜索或列出的其他文件和文件夹的通配模式。",
+		"Защищённые файлы|Шаблоны других файлов и папок, которые файловые инструменты не читают, не меняют, не ищут и не показывают.",
+	},
 	"files.allow": {
 		"Allowed secrets|Globs of protected files, such as .env.example, that may be used after all.",
 		"允许的受保护文件|仍允许访问的受保护文件的通配模式，如 .env.example。",

@@ -8,7 +8,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -17,10 +16,6 @@ import (
 	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/base/settings"
 )
-
-// nearMiss matches the slips for a safety key. To ignore one, as other unknown keys
-// are, would let a run go without its rules or phases.
-var nearMiss = regexp.MustCompile(`^(agents\..+\.policy\.)?((?i:rule|workflows|phases)|Rules|RULES|Workflow|WORKFLOW)$`)
 
 // Load reads the file at path, if path is not empty, and then each KEY=VALUE of
 // sets, onto c. A preset then fills in what is still unset. The warnings and the
@@ -32,10 +27,6 @@ func (c *Config) Load(path string, sets ...string) (warnings []string, err error
 			problems, err = settings.Decode(doc, c, Defaults())
 		}
 		for _, p := range problems {
-			if nearMiss.MatchString(p.Key) {
-				p.Message = "unknown key; rules go under rules, and phases under workflow"
-				return fmt.Errorf("%s: %w", source, p)
-			}
 			warnings = append(warnings, source+": "+p.Error())
 		}
 		if err != nil {

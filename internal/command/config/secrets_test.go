@@ -2,55 +2,66 @@ package config
 
 import (
 	"encoding/json"
+	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
+
+	"github.com/agentfsm/agentfsm/guards"
+	"github.com/agentfsm/agentfsm/internal/base/settings"
 )
 
-func TestArgumentsThatCouldHoldASecretAreWithheld(t *testing.T) {
-	shownFor := func(command string, args []string) []string {
-		return Config{MCPServers: map[string]Server{"s": {Command: command, Args: args}}}.WithoutSecrets().MCPServers["s"].Args
+func TestAJournalHoldsNoLiteralOfAServer(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "c.yaml")
+	const file = `mcpServers:
+  a: {command: LIT, cwd: /LIT, args: [-y, LIT], env: {A: "LIT${A}", B: "${B}", C: "${C:-LIT}"}}
+  b: {url: "https://LIT.test", headers: {A: "Bearer ${A}", B: LIT}}`
+	if err := os.WriteFile(path, []byte(file), 0o600); err != nil {
+		t.Fatal(err)
 	}
-	shown := func(args []string) []string { return shownFor("/usr/bin/npx", args) }
-	if got := shownFor("db-server", []string{"serve", "hunter2"}); !slices.Equal(got, []string{"serve", withheld}) {
-		t.Errorf("a server's own arguments are shown as %q", got)
-	}
-	for _, args := range [][]string{
-		{"--header", "Authorization: Basic abc"}, {"-p", "letmein"}, {"-pletmein"}, {"--token", "/abc/def"}, {"password", "letmein"},
-		{"ghp_A1b2C3"}, {"sk-ant-a1b2c3"}, {"deadbeefdeadbeefdeadbeefdeadbeef"}, {"PAT=abc"}, {"--pat=abc"}, {`{"pw":"abc"}`},
-		{"u:abc@tcp(db)/x"}, {"Server=db;Pwd=abc"}, {"https://example.com/s/A1b2C3/mcp"}, {"https://abc@example.com"},
-		{"redis://:abc@db"}, {"https://example.com#abc"}, {"-c", "run --with abc"},
-		{"-y", "server-db", "hunter2"}, {"./server.js", "correct-horse"}, {"--quiet", "server-db", "hunter2"}, {"${SERVER}", "hunter2"},
-	} {
-		if got := shown(args); got[len(got)-1] != withheld {
-			t.Errorf("%q is shown as %q", args, got)
+	loaded := func(sets ...string) (c Config) {
+		if _, err := c.Load(path, sets...); err != nil {
+			t.Fatal(err)
 		}
+		return c
 	}
-	for _, args := range [][]string{
-		{"-y", "@modelcontextprotocol/server-filesystem@1.2.3", "/srv/Notes_2", "."}, {"run", "-i", "--rm", "ghcr.io/acme/server"},
-		{"server.py", "--root", `C:\Data`, "--api-key", "${KEY}"}, {"--url", "https://example.com:8080/v1/mcp"},
-	} {
-		if got := shown(args); !slices.Equal(got, args) {
-			t.Errorf("%q is shown as %q", args, got)
-		}
+	spelt := func(c Config) string { return string(settings.JSON(c, false)) }
+	stored := loaded().ForJournal(path, Config{})
+	if got := spelt(stored); strings.Contains(got, "LIT") || !strings.Contains(got, `"${B}"`) || !strings.Contains(got, "Bearer ${A}") {
+		t.Errorf("the journal holds %s", got)
+	}
+	if back, err := stored.WithSecrets(path); err != nil || spelt(back) != spelt(loaded()) {
+		t.Errorf("it resumes with %s, %v", spelt(back), err)
+	}
+	if _, err := loaded("mcpServers.a.args=[safe]").ForJournal(path, Config{}).WithSecrets(path); err == nil || !strings.HasPrefix(err.Error(), "mcpServers.a.args may") {
+		t.Errorf("arguments that were set over the file's: %v", err)
+	}
+
+	older := Config{MCPServers: map[string]Server{"a": {Command: "npx", Args: []string{"-y", withheld}}}}
+	resumed, err := older.WithSecrets(path)
+	again := resumed.ForJournal(path, older).MCPServers["a"]
+	if err != nil || resumed.MCPServers["a"].Args[1] != "LIT" || again.Command != "npx" || !slices.Equal(again.Args, []string{withheld}) {
+		t.Errorf("an older journal resumes with %s and then holds %v: %v", spelt(resumed), again, err)
 	}
 }
 
-func TestAReferenceVouchesForNothingBesideIt(t *testing.T) {
-	for value, kept := range map[string]bool{
-		"${A}": true, "Bearer ${A}": true, "Authorization: Basic ${A}": true, "--token=${A}": true, "${HOME}/notes": true,
-		"${USER}:${PASSWORD}": true, "postgres://app:${A}@${HOST}:5432/db?sslmode=${B}": true,
-		"cert=${HOME}/ca.crt password=abc": false, "${USER}:abc": false, "abc${A}": false, "${A} abc": false, "a=${A}; b=abc": false,
-		"${HOST}/hook/A1b2C3": false, "${BASE}?k=abc": false, "https://A1b2C3@${HOST}": false, "${A:-abc}": false, "Bearer $": false,
+func TestAKeyNearASafetySettingIsAnError(t *testing.T) {
+	for key, refused := range map[string]bool{
+		"rulse": true, "Rules": true, "budgets": true, "bugdet": true, "tool": true, "phases": true, "work_flow": true, "file": true,
+		"agents.a.policy.rulse": true, "agents.a.policy.budgets": true, "mcpServers.s.disable": true,
+		"nudges": false, "lop": false, "$schema": false, "x-anchors": false, "name": false, "version": false, "nudge.maxx": false,
 	} {
-		c := Config{MCPServers: map[string]Server{"s": {
-			URL: value, Args: []string{value}, Env: map[string]string{"A": value}, Headers: map[string]string{"A": value},
-		}}}
-		s := c.WithoutSecrets().MCPServers["s"]
-		for _, got := range []string{s.URL, s.Args[0], s.Env["A"], s.Headers["A"]} {
-			if (got == value) != kept {
-				t.Errorf("%q is shown as %q", value, got)
-			}
+		warnings, err := new(Config).Load("", key+"=1")
+		if refused != (err != nil) || !refused && len(warnings) != 1 {
+			t.Errorf("%s: got %v and %q", key, err, warnings)
 		}
+	}
+	if _, _, err := guards.ParsePolicy([]byte("budgets: {steps: 1}")); err == nil || !strings.Contains(err.Error(), "line 1: budgets") {
+		t.Errorf("ParsePolicy: %v", err)
+	}
+	if _, _, err := guards.ParsePolicy([]byte("{model: m, files: {}, http: {}, agents: {}, system: s, preset: p}")); err != nil {
+		t.Errorf("ParsePolicy of a whole config: %v", err)
 	}
 }
 

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/agentfsm/agentfsm/internal/base/environ"
-	"github.com/agentfsm/agentfsm/internal/base/proc"
 	"github.com/agentfsm/agentfsm/internal/command/config"
 	"github.com/agentfsm/agentfsm/internal/provider"
 	"github.com/agentfsm/agentfsm/llm"
@@ -49,7 +48,7 @@ func modelOptions(m config.Model) ([]openai.Option, error) {
 	add(m.ReasoningEffort != "", openai.WithReasoningEffort(m.ReasoningEffort))
 	add(m.IdleTimeout > 0, openai.WithIdleTimeout(m.IdleTimeout))
 	if m.KeyEnv != "" {
-		proc.Withhold(m.KeyEnv)
+		environ.MarkKey(m.KeyEnv)
 		add(true, openai.WithKey(env.Read(m.KeyEnv)))
 	}
 	if m.Temperature != nil {
@@ -58,7 +57,7 @@ func modelOptions(m config.Model) ([]openai.Option, error) {
 	for name, value := range m.Headers {
 		if environ.NamesSecret(name) {
 			for _, variable := range environ.Names(value) {
-				proc.Withhold(variable)
+				environ.MarkKey(variable)
 			}
 		}
 		add(true, openai.WithHeader(name, env.Expand(value)))

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/agentfsm/agentfsm/internal/base/proc"
+	"github.com/agentfsm/agentfsm/internal/base/environ"
 	"github.com/agentfsm/agentfsm/internal/command/config"
 	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/llm/llmtest"
@@ -40,7 +40,7 @@ func TestAKeyIsKeptFromChildrenButNotFromOtherModels(t *testing.T) {
 	t.Setenv("HEADER_KEY", "third")
 	t.Setenv("HEADER_PASSWORD", "fourth")
 	mustModel(t, config.Model{Name: "openai:m", BaseURL: server.URL, Headers: map[string]string{"Api-Key": "${HEADER_KEY}", "X-Password": "${HEADER_PASSWORD}"}})
-	if slices.Contains(proc.Env(), "GATEWAY_KEY=second") || slices.Contains(proc.Env(), "HEADER_KEY=third") || slices.Contains(proc.Env(), "HEADER_PASSWORD=fourth") {
+	if slices.Contains(environ.WithoutKeys(), "GATEWAY_KEY=second") || slices.Contains(environ.WithoutKeys(), "HEADER_KEY=third") || slices.Contains(environ.WithoutKeys(), "HEADER_PASSWORD=fourth") {
 		t.Error("children inherit the key")
 	}
 }

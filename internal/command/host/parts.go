@@ -69,7 +69,7 @@ func (p *Parts) openModels() (err error) {
 func (p *Parts) openTools(ctx context.Context) (err error) {
 	s, c := p.setup, &p.setup.Config
 	p.tools, err = files.New(s.Dir, files.Options{
-		Writable: files.Writable(c.Files.Writable), Allow: c.Files.Allow,
+		Writable: files.Writable(c.Files.Writable), Protect: c.Files.Protect, Allow: c.Files.Allow,
 		Frozen: slices.Concat(slices.Collect(maps.Values(s.Scripts))...),
 	})
 	if err != nil {

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/agentfsm/agentfsm/guards"
+	"github.com/agentfsm/agentfsm/internal/base/environ"
 	"github.com/agentfsm/agentfsm/internal/base/settings"
 	"github.com/agentfsm/agentfsm/internal/command/config"
 	"github.com/agentfsm/agentfsm/internal/command/scripts"
@@ -28,6 +29,8 @@ type Setup struct {
 	// Scripts holds, for each check, the files that it executed when the run first
 	// had it. They are only looked for under files.protect_checks.
 	Scripts map[string][]string `json:"check_scripts"`
+
+	recorded config.Config // as the journal of a resumed run has it
 }
 
 // FindScripts fills in Scripts for the checks that are new. Those of the others
@@ -73,7 +76,7 @@ func (s *Setup) Allows(tool string) bool { return s.Yes || slices.Contains(s.All
 // system prompt, which have their own places there.
 func (s *Setup) Record() json.RawMessage {
 	r := *s
-	r.Config = s.Config.WithoutSecrets()
+	r.Config = s.Config.ForJournal(s.ConfigFile, s.recorded)
 	r.Config.Policy = guards.Policy{}
 	r.Config.System = ""
 	// A preset has done its work. On resume it would undo what was set over it.
@@ -84,12 +87,13 @@ func (s *Setup) Record() json.RawMessage {
 // Recorded reads what [Setup.Record] wrote. Secrets are still withheld.
 func Recorded(raw json.RawMessage) (Setup, error) {
 	var s Setup
-	doc, err := settings.Parse(raw)
+	doc, err := settings.Parse([]byte(environ.Secrets().RestoreJSON(string(raw))))
 	if err == nil {
 		_, err = settings.Decode(doc, &s, Setup{})
 	}
 	if err != nil || s.Dir == "" {
 		return Setup{}, errors.New("the run was started by another program")
 	}
+	s.recorded = s.Config
 	return s, nil
 }

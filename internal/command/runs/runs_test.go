@@ -103,7 +103,7 @@ func TestJournalsAsTheyAreSaved(t *testing.T) {
 	}
 	for name, saved := range map[string]string{
 		"BOM and CRLF": "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"),
-		"UTF-16":       strings.Join(strings.Split(clean, ""), "\x00") + "\x00",
+		"UTF-16":       "\xff\xfe" + strings.Join(strings.Split(clean, ""), "\x00") + "\x00",
 		"indented":     indented.String(),
 		"torn":         clean + `{"seq":99,"kind":"reply","re`,
 	} {

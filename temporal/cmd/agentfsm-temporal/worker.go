@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/agentfsm/agentfsm/fsm"
-	"github.com/agentfsm/agentfsm/internal/base/proc"
+	"github.com/agentfsm/agentfsm/internal/base/environ"
 	"github.com/agentfsm/agentfsm/internal/base/text"
 	"github.com/agentfsm/agentfsm/internal/command/cli"
 	"github.com/agentfsm/agentfsm/internal/command/host"
@@ -81,12 +81,12 @@ func work(cmd *cobra.Command, server *serverFlags, flags *workerFlags) error {
 // and MCP servers. A config can still hand one on by name.
 func withholdSecrets() {
 	for _, name := range []string{"AGENTFSM_STORE", "PGPASSWORD", "PGSSLPASSWORD", "TEMPORAL_API_KEY", "TEMPORAL_TLS_CLIENT_KEY_DATA", "TEMPORAL_CODEC_AUTH"} {
-		proc.Withhold(name)
+		environ.MarkKey(name)
 	}
 	for _, entry := range os.Environ() {
 		// These are request headers, such as Authorization.
 		if name, _, _ := strings.Cut(entry, "="); strings.HasPrefix(name, "TEMPORAL_GRPC_META_") {
-			proc.Withhold(name)
+			environ.MarkKey(name)
 		}
 	}
 }
