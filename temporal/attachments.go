@@ -10,6 +10,7 @@ import (
 
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/internal/base/runid"
+	"github.com/agentfsm/agentfsm/internal/driver/runs"
 	"github.com/agentfsm/agentfsm/llm"
 )
 
@@ -35,11 +36,11 @@ func (c Client) upload(ctx context.Context, r Request) (turn, error) {
 			return turn{}, err
 		}
 	}
-	id := runid.New() + ".attachments"
+	id := runid.New() + runs.UploadSuffix
 	s := fsm.NewSession(c.Store.Journal(id))
 	for _, ev := range []fsm.Event{
 		{Kind: fsm.EventConfigure, Config: &fsm.Config{RunID: id}},
-		{Kind: fsm.EventPrompt, Text: "The attachments of a prompt for " + r.ID, Attachments: r.Attachments},
+		{Kind: fsm.EventPrompt, Text: runs.UploadPrompt + r.ID, Attachments: r.Attachments},
 	} {
 		if _, err := s.Record(ctx, ev); err != nil {
 			return turn{}, fmt.Errorf("storing the attachments: %w", err)

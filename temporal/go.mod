@@ -3,8 +3,6 @@ module github.com/agentfsm/agentfsm/temporal
 go 1.26.0
 
 require (
-	github.com/gofrs/flock v0.13.2
-	github.com/jackc/pgx/v5 v5.13.0
 	github.com/agentfsm/agentfsm v0.0.0
 	github.com/spf13/cobra v1.10.2
 	go.temporal.io/api v1.64.4
@@ -33,6 +31,7 @@ require (
 	github.com/invopop/jsonschema v0.14.0 // indirect
 	github.com/jackc/pgpassfile v1.0.0 // indirect
 	github.com/jackc/pgservicefile v0.0.0-20240606120523-5a60cdf6a761 // indirect
+	github.com/jackc/pgx/v5 v5.13.0 // indirect
 	github.com/jackc/puddle/v2 v2.2.3 // indirect
 	github.com/klauspost/compress v1.21.0 // indirect
 	github.com/looplab/fsm v1.0.3 // indirect

@@ -7,8 +7,8 @@ import (
 
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/guards"
+	"github.com/agentfsm/agentfsm/internal/testkit/devserver"
 	"github.com/agentfsm/agentfsm/internal/testkit/scenario"
-	"github.com/agentfsm/agentfsm/temporal/internal/devserver"
 )
 
 func eachScenario(t *testing.T, test func(*testing.T, *scenario.Scenario)) {

@@ -11,6 +11,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/agentfsm/agentfsm/fsm"
+	"github.com/agentfsm/agentfsm/internal/driver/journalfile"
 )
 
 // storeTimeout turns a store that hangs into a failed attempt.
@@ -50,7 +51,7 @@ func (s *session) catchUp(ctx context.Context, seen int) error {
 	s.news = nil
 	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
-	records, err := recordsAfter(ctx, s.Journal, s.seq)
+	records, err := journalfile.RecordsAfter(ctx, s.Journal, s.seq)
 	if err == nil {
 		err = s.Load(records)
 	}
@@ -67,16 +68,6 @@ func (s *session) catchUp(ctx context.Context, seen int) error {
 		return fmt.Errorf("this worker's store has %d of the run's %d records: all workers must share one store", s.seq, seen)
 	}
 	return nil
-}
-
-func recordsAfter(ctx context.Context, j fsm.Journal, seq int) ([]fsm.Record, error) {
-	if tail, ok := j.(interface {
-		RecordsAfter(ctx context.Context, seq int) ([]fsm.Record, error)
-	}); ok {
-		return tail.RecordsAfter(ctx, seq)
-	}
-	records, err := j.Records(ctx)
-	return records[min(seq, len(records)):], err
 }
 
 // Append leaves out what is only the doing of an interrupted attempt. The session
@@ -109,7 +100,7 @@ func (l *ledger) keepTrying(ctx context.Context, rec fsm.Record) error {
 		if err == nil {
 			return nil
 		}
-		if later, _ := recordsAfter(ctx, l.Journal, l.seq); len(later) > 0 {
+		if later, _ := journalfile.RecordsAfter(ctx, l.Journal, l.seq); len(later) > 0 {
 			return err
 		}
 		select {

@@ -18,8 +18,8 @@ import (
 	"github.com/agentfsm/agentfsm/states"
 )
 
-// ErrLocked is wrapped by the error for a journal that has a writer.
-var ErrLocked = errors.New("another process is writing this journal")
+// ErrLocked is wrapped by the error for a journal that has another writer.
+var ErrLocked = journalfile.ErrLocked
 
 // File is an [fsm.Journal] in a file. While it is open for writing it holds a
 // lock, which dies with its process. It is safe for concurrent use.

@@ -199,7 +199,7 @@ func (t *terminalChat) afterTurn(result fsm.Result, err error, stopped bool) err
 	ended, isEnd := errors.AsType[*fsm.Error](err)
 	switch {
 	case errors.Is(err, fsm.ErrJournal):
-		return &Failure{Code: ExitFailed, Err: err, Hint: journalHint(err, t.path)}
+		return &Failure{Code: ExitFailed, Err: err, Hint: journalHint(err, t.path, "agentfsm resume "+ShellQuote(t.path))}
 	case errors.Is(err, fsm.ErrCallsWait):
 		return &Failure{Code: ExitWaiting, Err: err}
 	case err != nil && !isEnd:

@@ -43,6 +43,8 @@ type liveRun struct {
 	parts    *host.Parts
 	agent    *fsm.Agent
 	progress *progress
+	// inDatabase is set if the journal is no file. Hints do not repeat the URL, for its password.
+	inDatabase bool
 }
 
 // openLive makes the setup's agent, with opts on top. The caller closes it.
@@ -137,6 +139,9 @@ func Verbose(cmd *cobra.Command) fsm.Option {
 // report prints how a run came to rest, and returns the command's error.
 func (l *liveRun) report(result fsm.Result, err error, path string) error {
 	resume := "agentfsm resume " + ShellQuote(path)
+	if l.inDatabase {
+		resume += " --journals URL"
+	}
 	ended, isEnd := errors.AsType[*fsm.Error](err)
 	if err != nil && !isEnd && !errors.Is(err, fsm.ErrJournal) {
 		return err
@@ -153,7 +158,7 @@ func (l *liveRun) report(result fsm.Result, err error, path string) error {
 	case isEnd:
 		return Ended(ended, resume)
 	case err != nil:
-		return &Failure{Code: ExitFailed, Err: err, Hint: journalHint(err, path)}
+		return &Failure{Code: ExitFailed, Err: err, Hint: journalHint(err, path, resume)}
 	case len(result.Waiting) > 0:
 		fmt.Fprintf(l.cmd.ErrOrStderr(), "To go on:\n  %s --approve\n  %[1]s --deny --reason TEXT\n", resume)
 		return &Failure{Code: ExitWaiting}
@@ -176,8 +181,7 @@ func (l *liveRun) warnings(result fsm.Result) (warnings []string) {
 }
 
 // journalHint says how to go on after a record could not be written.
-func journalHint(err error, path string) string {
-	resume := "agentfsm resume " + ShellQuote(path)
+func journalHint(err error, path, resume string) string {
 	own, _ := filepath.Abs(path)
 	lost, ok := errors.AsType[*journalfile.LostError](err)
 	switch {

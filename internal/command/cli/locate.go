@@ -8,8 +8,8 @@ import (
 	"os"
 	"strings"
 
-	"github.com/agentfsm/agentfsm/internal/command/runs"
 	"github.com/agentfsm/agentfsm/internal/driver/journalfile"
+	"github.com/agentfsm/agentfsm/internal/driver/runs"
 )
 
 // locate returns the path that an argument stands for. A file or folder of that
@@ -27,7 +27,7 @@ func locate(ctx context.Context, arg string) (string, error) {
 	if err != nil {
 		return arg, nil //nolint:nilerr // without that folder, only a file can be meant
 	}
-	all, _, err := runs.List(ctx, folder)
+	all, err := runs.InFolder(ctx, folder)
 	if err != nil {
 		return "", err
 	}

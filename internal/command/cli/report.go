@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"io"
 
 	"github.com/spf13/cobra"
 
@@ -31,10 +32,14 @@ func Report(cmd *cobra.Command, result fsm.Result, journal string, asJSON, answe
 		}
 		fmt.Fprintln(side, totals(paletteFor(side), result))
 	}
-	for _, w := range result.Waiting {
+	showWaiting(side, result.Waiting)
+	return nil
+}
+
+func showWaiting(side io.Writer, waiting []fsm.Waiting) {
+	for _, w := range waiting {
 		fmt.Fprintf(side, "%s waits for approval:\n%s\n", waitingName(w), showCall(w))
 	}
-	return nil
 }
 
 // Ended returns the failure for a run that ended in ERRS. resume is the command

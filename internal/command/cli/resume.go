@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -21,6 +22,7 @@ type resumeFlags struct {
 	by        string
 	attach    attachFlag
 	retired   []string
+	journals  string
 }
 
 func resumeCommand() *cobra.Command {
@@ -33,7 +35,9 @@ holds the model, folder, checks and policy, so no flag is needed; those of run
 change them. $AGENTFSM_CONFIG is not read.
 
 A call that has a result is never run again. One with side effects that started
-and has none is not either: the model is told that its outcome is unknown.`,
+and has none is not either: the model is told that its outcome is unknown.
+
+For a run of the proxy, --approve and --deny only settle what waits. The proxy goes on.`,
 		Example: `  agentfsm resume run.jsonl
   agentfsm resume last --approve
   agentfsm resume run.jsonl --deny --call 3.1 --reason "use the staging server"
@@ -47,29 +51,60 @@ and has none is not either: the model is told that its outcome is unknown.`,
 	cmd.Flags().BoolVar(&f.decisions.Approve, "approve", false, "run the waiting calls")
 	cmd.Flags().StringVar(&f.by, "by", "", "`who` approves or denies, for the journal")
 	cmd.Flags().StringSliceVar(&f.retired, "retired", nil, "go on without this `tool`, which the run had")
+	cmd.Flags().StringVar(&f.journals, "journals", "", journalsUsage)
 	cmd.MarkFlagsMutuallyExclusive("approve", "deny")
 	return cmd
 }
 
 func (f *resumeFlags) run(cmd *cobra.Command, args []string) error {
-	opts, err := f.promptOptions(cmd, args[1:])
-	if err != nil {
-		return err
+	if f.journals == "" {
+		path, err := locate(cmd.Context(), args[0])
+		if err != nil {
+			return err
+		}
+		return f.resumeFile(cmd, path, args[1:])
 	}
-	path, err := locate(cmd.Context(), args[0])
-	if err != nil {
-		return err
-	}
+	return withStore(cmd, f.journals, func(store journal.Store) error {
+		all, err := store.List(cmd.Context(), journal.Query{})
+		if err != nil {
+			return err
+		}
+		run, err := findRun(store, all, args[0])
+		if err != nil {
+			return err
+		}
+		if _, isFolder := store.(journal.Folder); isFolder {
+			return f.resumeFile(cmd, run.Journal, args[1:])
+		}
+		return f.resume(cmd, store.Journal(run.ID), run.ID, args[1:])
+	})
+}
+
+func (f *resumeFlags) resumeFile(cmd *cobra.Command, path string, prompt []string) error {
+	f.journals = ""
 	j, err := openJournal(cmd, path, journal.Open)
 	if err != nil {
 		return err
 	}
 	defer closeJournal(cmd, j)
+	return f.resume(cmd, j, path, prompt)
+}
+
+// resume goes on with the run in j, which people know by that path or id. It has one
+// prompt or none.
+func (f *resumeFlags) resume(cmd *cobra.Command, j fsm.Journal, path string, prompt []string) error {
+	opts, err := f.promptOptions(cmd, prompt)
+	if err != nil {
+		return err
+	}
 	standing, err := fsm.Inspect(cmd.Context(), j)
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
-	if standing.Reason.NeedsPrompt() && len(args) == 1 {
+	if standing.Config.Foreign {
+		return f.settle(cmd, j, &standing, prompt)
+	}
+	if standing.Reason.NeedsPrompt() && len(prompt) == 0 {
 		if len(f.checks) > 0 {
 			return fmt.Errorf("the run has ended (%s), so --check would not run; add a PROMPT", standing.Reason)
 		}
@@ -88,10 +123,64 @@ func (f *resumeFlags) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	defer live.close()
+	live.inDatabase = f.journals != ""
 	opts = append(opts, fsm.WithRetiredTools(f.retired...))
 	result, err := live.agent.Resume(cmd.Context(), j, slices.Concat(opts, decisions, policyAndSystem(setup))...)
 	return live.report(result, err, path)
 }
+
+// settle only records the decisions on a run of the proxy, which reads them and goes on.
+func (f *resumeFlags) settle(cmd *cobra.Command, j fsm.Journal, standing *fsm.Result, prompt []string) error {
+	if standing.Config.Name != "proxy" || len(prompt) > 0 {
+		return errors.New("this run belongs to another program's agent, so only that program can go on with it")
+	}
+	ids, err := f.decisions.Select(standing.Waiting)
+	if err != nil {
+		return err
+	}
+	if len(standing.Waiting) == 0 {
+		return errNoneWaits
+	}
+	if len(ids) == 0 {
+		showWaiting(cmd.ErrOrStderr(), standing.Waiting)
+		return &Failure{Code: ExitWaiting, Hint: "add --approve or --deny"}
+	}
+	decision := fsm.Event{Kind: fsm.EventApproval, Approved: f.decisions.Approve, Text: f.decisions.Reason, By: f.by}
+	if err := recordDecisions(cmd.Context(), j, decision, ids); err != nil {
+		return err
+	}
+	verb := "Denied"
+	if decision.Approved {
+		verb = "Approved"
+	}
+	fmt.Fprintf(cmd.ErrOrStderr(), "%s %s.\n", verb, strings.Join(ids, ", "))
+	return nil
+}
+
+// recordDecisions fails if a call has been settled meanwhile, as by a timeout.
+func recordDecisions(ctx context.Context, j fsm.Journal, decision fsm.Event, ids []string) error {
+	records, err := j.Records(ctx)
+	if err != nil {
+		return err
+	}
+	session := fsm.NewSession(j)
+	if err := session.Load(records); err != nil {
+		return err
+	}
+	// The time of the wait does not count against the budget.
+	decision.Resumed = true
+	for _, id := range ids {
+		if _, err := fmt.Sscanf(id, "%d.%d", &decision.Step, &decision.Index); err != nil {
+			return err
+		}
+		if _, err := session.Record(ctx, decision); err != nil {
+			return fmt.Errorf("%s was not settled: %w", id, err)
+		}
+	}
+	return nil
+}
+
+var errNoneWaits = errors.New("no call is waiting for approval")
 
 // promptOptions reads the prompt among args, if there is one, and its attachments.
 func (f *resumeFlags) promptOptions(cmd *cobra.Command, args []string) ([]fsm.Option, error) {
@@ -175,7 +264,7 @@ func (f *DecisionFlags) Select(waiting []fsm.Waiting) ([]string, error) {
 	case !decided:
 		return nil, nil
 	case len(ids) == 0:
-		return nil, errors.New("no call is waiting for approval")
+		return nil, errNoneWaits
 	case len(f.calls) == 0:
 		return ids, nil
 	}

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/agentfsm/agentfsm/internal/base/text"
-	"github.com/agentfsm/agentfsm/internal/command/runs"
+	"github.com/agentfsm/agentfsm/internal/driver/runs"
 	"github.com/agentfsm/agentfsm/states"
 )
 

@@ -35,11 +35,16 @@ func (c *Cursor) Writable() error {
 	return nil
 }
 
-// Append writes a record at the cursor, in the place of a torn last line. The
-// caller holds the file's lock and has read the file to its end. With sync,
-// Append waits for the disk. It returns a [*LostError] if the file has another
-// size than it had, or if path no longer leads to it.
+// Append is [Cursor.AppendAll] for one record.
 func (c *Cursor) Append(file *os.File, path string, rec fsm.Record, sync bool) error {
+	return c.AppendAll(file, path, []fsm.Record{rec}, sync)
+}
+
+// AppendAll writes records at the cursor, in the place of a torn last line. The
+// caller holds the file's lock and has read the file to its end. With sync,
+// it waits for the disk. It returns a [*LostError] if the file has another
+// size than it had, or if path no longer leads to it.
+func (c *Cursor) AppendAll(file *os.File, path string, records []fsm.Record, sync bool) error {
 	info, err := file.Stat()
 	if err := errors.Join(err, c.Writable()); err != nil {
 		return err
@@ -47,25 +52,30 @@ func (c *Cursor) Append(file *os.File, path string, rec fsm.Record, sync bool) e
 	if info.Size() != c.size {
 		return &LostError{Path: path}
 	}
-	if due := c.Records + 1; rec.Seq != due {
-		return fmt.Errorf("%s: record %d is due, not %d: the journal has another writer, or has lost records", path, due, rec.Seq)
+	if first := records[0].Seq; first != c.Records+1 {
+		return fmt.Errorf("%s: %w", path, NotNext(first))
 	}
 	var line bytes.Buffer
 	if c.offset == 0 {
 		line.WriteString(Header)
-		SyncFolder(filepath.Dir(path))
 	} else {
 		// This takes the place of the last line break, which an editor may have dropped.
 		line.WriteByte('\n')
 	}
-	if err := Encode(&line, rec); err != nil {
-		return err
+	for _, rec := range records {
+		if err := Encode(&line, rec); err != nil {
+			return err
+		}
 	}
 	if err := c.write(file, line.Bytes(), sync); err != nil {
 		return err
 	}
 	c.size = c.offset + int64(line.Len())
-	c.pass(line.Bytes()[:line.Len()-1], 1)
+	c.pass(line.Bytes()[:line.Len()-1], len(records))
+	if sync && !c.named {
+		SyncFolder(filepath.Dir(path))
+		c.named = true
+	}
 
 	// Looking after the write leaves no moment in which a record goes astray.
 	if now, err := os.Stat(path); err != nil || !os.SameFile(now, info) {

@@ -14,7 +14,12 @@ import (
 const Format = "agentfsm-journal"
 
 // Header is the first line of a new journal.
-var Header = fmt.Sprintf(`{"format":%q,"version":%d}`+"\n", Format, fsm.FormatVersion)
+var Header = HeaderOf(fsm.FormatVersion)
+
+// HeaderOf returns the first line of a journal in that version of the format.
+func HeaderOf(version int) string {
+	return fmt.Sprintf(`{"format":%q,"version":%d}`+"\n", Format, version)
+}
 
 // Encode writes a record as one line.
 func Encode(w io.Writer, rec fsm.Record) error {

@@ -24,6 +24,7 @@ type Cursor struct {
 	file   fs.FileInfo // says which file it is
 	size   int64       // of the file, with whatever follows offset
 	utf16  bool
+	named  bool // the file's name is known to be on the disk
 }
 
 // Contents are the records that one read found.
@@ -63,6 +64,16 @@ func (c *Cursor) Read(file *os.File, check func(fsm.Record) error) (Contents, er
 		c.offset += int64(len(raw) - len(data)) // a byte order mark
 	}
 	return contents, err
+}
+
+// ReadAll reads a whole journal.
+func ReadAll(r io.Reader) (Contents, error) {
+	data, err := io.ReadAll(text.NewReader(r))
+	if err != nil {
+		return Contents{}, err
+	}
+	// Having a machine apply each record finds damage that is still JSON.
+	return new(Cursor).Parse(data, fsm.NewMachine().Apply)
 }
 
 const space = " \t\r\n"

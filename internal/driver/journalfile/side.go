@@ -3,6 +3,7 @@ package journalfile
 import (
 	"errors"
 	"io/fs"
+	"net/url"
 	"os"
 	"path/filepath"
 	"time"
@@ -32,6 +33,17 @@ func Exists(folder, id string) bool {
 // been deleted. It spares what is new, since a journal may be about to be written.
 // What it cannot remove stays for the next time.
 func RemoveOrphans(folder string) {
+	_ = removeSides(folder, func(id string, written time.Time) bool {
+		return time.Since(written) > time.Hour && !Exists(folder, url.QueryEscape(id))
+	})
+}
+
+// RemoveSides removes what the hooks and the proxy keep for these deleted runs.
+func RemoveSides(folder string, ids map[string]bool) error {
+	return removeSides(folder, func(id string, _ time.Time) bool { return ids[id] && !Exists(folder, url.QueryEscape(id)) })
+}
+
+func removeSides(folder string, should func(id string, written time.Time) bool) (failures error) {
 	for _, side := range []string{HookFolder, LinkFolder} {
 		entries, _ := os.ReadDir(filepath.Join(folder, side))
 		for _, entry := range entries {
@@ -41,9 +53,10 @@ func RemoveOrphans(folder string) {
 			if err == nil && side == LinkFolder {
 				id, err = os.ReadFile(path)
 			}
-			if err == nil && time.Since(info.ModTime()) > time.Hour && !Exists(folder, string(id)) {
-				_ = os.RemoveAll(path)
+			if err == nil && should(string(id), info.ModTime()) {
+				failures = errors.Join(failures, os.RemoveAll(path))
 			}
 		}
 	}
+	return failures
 }

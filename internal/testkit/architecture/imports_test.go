@@ -37,7 +37,8 @@ var layers = [][]string{
 	{"guards", "llm/openai", "llm/anthropic"},
 	{"internal/core/progress", "internal/driver/perform"},
 	{"fsm"},
-	{"internal/driver/journalfile", "internal/driver/notify"},
+	{"internal/driver/journalfile", "internal/driver/notify", "internal/transcript/finding"},
+	{"internal/driver/runs"},
 	{"fsm/journal", "fsm/guardtest", "llm/llmtest", "observe", "internal/transcript"},
 	{"follow", "internal/driver/foreign"},
 	{"replay", "proxy"},
@@ -73,8 +74,8 @@ func TestPackagesImportLeftwards(t *testing.T) {
 }
 
 func TestEmbeddingLinksLittle(t *testing.T) {
-	for _, dep := range list(t, "-deps", "./fsm", "./tools", "./llm/openai", "./llm/llmtest") {
-		for _, heavy := range []string{"modelcontextprotocol", "opentelemetry", "spf13", "zerolog", "klauspost", "cel.dev"} {
+	for _, dep := range list(t, "-deps", "./fsm", "./fsm/journal", "./tools", "./llm/openai", "./llm/llmtest") {
+		for _, heavy := range []string{"modelcontextprotocol", "opentelemetry", "spf13", "zerolog", "klauspost", "cel.dev", "pgx"} {
 			if strings.Contains(dep, heavy) {
 				t.Errorf("embedding links %s", dep)
 			}
@@ -86,7 +87,7 @@ func TestEmbeddingLinksLittle(t *testing.T) {
 		}
 	}
 	mod, err := os.ReadFile("../../../go.mod")
-	for _, word := range []string{"temporal", "grpc", "pgx", "replace"} {
+	for _, word := range []string{"temporal", "grpc", "replace"} {
 		if err != nil || strings.Contains(string(mod), word) {
 			t.Errorf("go.mod has %s (%v)", word, err)
 		}

@@ -14,8 +14,8 @@ import (
 	"go.temporal.io/sdk/client"
 
 	"github.com/agentfsm/agentfsm/fsm"
+	"github.com/agentfsm/agentfsm/internal/testkit/devserver"
 	"github.com/agentfsm/agentfsm/states"
-	"github.com/agentfsm/agentfsm/temporal/internal/devserver"
 )
 
 func TestNoServer(t *testing.T) {

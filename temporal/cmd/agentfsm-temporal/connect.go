@@ -8,7 +8,6 @@ import (
 	"log/slog"
 	"net"
 	"os"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -18,9 +17,7 @@ import (
 	"go.temporal.io/sdk/log"
 
 	"github.com/agentfsm/agentfsm/internal/command/cli"
-	"github.com/agentfsm/agentfsm/internal/driver/journalfile"
 	"github.com/agentfsm/agentfsm/temporal"
-	"github.com/agentfsm/agentfsm/temporal/postgres"
 )
 
 const connectTimeout = 5 * time.Second
@@ -109,24 +106,16 @@ func (f *storeFlag) bind(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.value, "store", "", "where journals are: a postgres:// `URL` or a folder (default $AGENTFSM_STORE, or your state folder)")
 }
 
-// open never quotes a value that may be a URL, for its password.
 func (f *storeFlag) open(ctx context.Context) (store temporal.Store, closeStore func(), err error) {
-	value := cmp.Or(f.value, os.Getenv("AGENTFSM_STORE"))
-	switch {
-	case strings.HasPrefix(value, "postgres://") || strings.HasPrefix(value, "postgresql://"):
-		ctx, cancel := context.WithTimeout(ctx, 2*connectTimeout)
-		defer cancel()
-		db, err := postgres.Open(ctx, value)
-		if err != nil {
-			return nil, nil, fmt.Errorf("--store: %w", err)
-		}
-		return db, db.Close, nil
-	case value == "":
-		value, err = journalfile.StateFolder()
-	default:
-		if info, statErr := os.Stat(value); statErr != nil || !info.IsDir() {
-			err = errors.New("--store: want a postgres:// URL, or a folder that exists")
+	store, closeStore, err = cli.OpenStore(ctx, cmp.Or(f.value, os.Getenv("AGENTFSM_STORE")))
+	if err != nil {
+		return nil, nil, fmt.Errorf("--store: %w", err)
+	}
+	// A mistyped folder would part this worker from the others.
+	if folder, ok := store.(temporal.Folder); ok {
+		if info, err := os.Stat(string(folder)); err != nil || !info.IsDir() {
+			return nil, nil, errors.New("--store: want a postgres:// URL, or a folder that exists")
 		}
 	}
-	return temporal.Folder(value), func() {}, err
+	return store, closeStore, nil
 }

@@ -16,11 +16,11 @@ import (
 	"go.temporal.io/api/enums/v1"
 
 	"github.com/agentfsm/agentfsm/fsm"
+	"github.com/agentfsm/agentfsm/fsm/journal/postgres"
 	"github.com/agentfsm/agentfsm/guards"
+	"github.com/agentfsm/agentfsm/internal/testkit/devserver"
 	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/temporal"
-	"github.com/agentfsm/agentfsm/temporal/internal/devserver"
-	"github.com/agentfsm/agentfsm/temporal/postgres"
 	"github.com/agentfsm/agentfsm/tools"
 )
 

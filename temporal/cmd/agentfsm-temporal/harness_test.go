@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"log/slog"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -13,14 +14,17 @@ import (
 	"testing"
 	"time"
 
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/log"
+
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/fsm/journal"
 	"github.com/agentfsm/agentfsm/internal/base/runid"
 	"github.com/agentfsm/agentfsm/internal/command/cli"
+	"github.com/agentfsm/agentfsm/internal/testkit/devserver"
 	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/llm/llmtest"
 	"github.com/agentfsm/agentfsm/temporal"
-	"github.com/agentfsm/agentfsm/temporal/internal/devserver"
 )
 
 // TestMain lets the test binary stand in for both commands.
@@ -77,7 +81,7 @@ func online(t *testing.T) *site {
 	address := devserver.Temporal(t)
 	t.Parallel()
 	s := offline(t)
-	c, err := devserver.Dial(s.ctx, address)
+	c, err := client.DialContext(s.ctx, client.Options{HostPort: address, Identity: "test", Logger: log.NewStructuredLogger(slog.New(slog.DiscardHandler))})
 	must(t, err)
 	t.Cleanup(c.Close)
 	s.Temporal, s.address = c, address

@@ -1,4 +1,4 @@
-package temporal
+package journal_test
 
 import (
 	"errors"
@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/agentfsm/agentfsm/fsm"
+	"github.com/agentfsm/agentfsm/fsm/journal"
 )
 
 func TestAFolderNoticesAFileThatWasDeletedOrReplaced(t *testing.T) {
@@ -26,7 +27,7 @@ func TestAFolderNoticesAFileThatWasDeletedOrReplaced(t *testing.T) {
 		}, true},
 	} {
 		dir := t.TempDir()
-		j, path := Folder(dir).Journal("run"), filepath.Join(dir, "run.jsonl")
+		j, path := journal.Folder(dir).Journal("run"), filepath.Join(dir, "run.jsonl")
 		add := func(seq int) error { return j.Append(t.Context(), fsm.Record{Seq: seq}) }
 		err := errors.Join(add(1), add(2))
 		whole, readErr := os.ReadFile(path)

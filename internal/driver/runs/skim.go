@@ -6,16 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
-	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 
 	"github.com/agentfsm/agentfsm/fsm"
-	"github.com/agentfsm/agentfsm/fsm/journal"
 	"github.com/agentfsm/agentfsm/guards"
-	"github.com/agentfsm/agentfsm/internal/base/filelock"
 	"github.com/agentfsm/agentfsm/internal/base/scan"
 	"github.com/agentfsm/agentfsm/internal/base/text"
 	"github.com/agentfsm/agentfsm/internal/driver/journalfile"
@@ -27,41 +22,54 @@ import (
 // longestPrompt is the most characters of a prompt that a [Run] keeps.
 const longestPrompt = 1000
 
-// skim reads what a [Run] needs of a journal. It decodes no other field and builds
-// no machine, which is where the time of a full reading goes. A journal without a
-// record gives no run and no error: its writer has only just made it.
-func skim(path string) (*Run, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, errors.Unwrap(err) // the caller names the path
-	}
-	defer func() { _ = file.Close() }() // nothing was written
-	info, err := file.Stat()
-	if err != nil {
-		return nil, errors.Unwrap(err)
-	}
-	scanner := scan.New(text.NewReader(file))
+// Temporal's client stores a prompt's attachments as a journal of their own. Its id has
+// this suffix, and its one prompt is this text with the id of the run that they are for.
+const (
+	UploadSuffix = ".attachments"
+	UploadPrompt = "The attachments of a prompt for "
+)
+
+// Skim reads what a [Run] needs of a journal. It decodes no other field and builds
+// no machine, which is where the time of a full reading goes. The run has the given id
+// unless it names its own. A journal without a record gives nil: its writer has only
+// just made it.
+func Skim(id string, journal *io.SectionReader) *Run {
+	scanner := scan.New(text.NewReader(journal))
 	defer scanner.Release()
-	t := tally{Run: Run{Journal: path, Updated: info.ModTime(), State: states.Wait}}
-	err = t.read(scanner)
+	t := tally{Run: Run{ID: id, State: states.Wait}}
+	err := t.read(scanner)
 	if _, damaged := errors.AsType[*scan.Damage](err); damaged {
 		// The last line may only be unfinished, which a full reading can tell.
-		_, _, err = journal.Read(io.NewSectionReader(file, 0, math.MaxInt64))
+		_, err = journalfile.ReadAll(io.NewSectionReader(journal, 0, journal.Size()))
 	}
-	if err != nil || t.ID == "" {
-		return nil, err
+	switch {
+	case err != nil:
+		t.Status = Unreadable
+		t.Problem = err.Error()
+	case !t.configured:
+		return nil
+	case t.State.Ended():
+		t.Status = Ended
+	case t.State == states.TPre || t.entering:
+		t.Status = Paused
+	default:
+		t.Status = Stopped
 	}
-	t.written = !t.State.Ended() && filelock.HeldOpen(file)
-	return &t.Run, nil
+	if strings.HasSuffix(id, UploadSuffix) {
+		t.Parent = strings.TrimPrefix(t.Prompt, UploadPrompt)
+	}
+	return &t.Run
 }
 
 // tally folds a journal's records into its [Run].
 type tally struct {
 	Run
-	own    []string // the names of the user's guards
-	halted bool
-	prices []guards.Price // of the first model, and then of each fallback
-	model  int
+	configured bool
+	entering   bool     // it waits for approval to enter a phase
+	own        []string // the names of the user's guards
+	halted     bool
+	prices     []guards.Price // of the first model, and then of each fallback
+	model      int
 }
 
 func (t *tally) read(scanner *scan.Scanner) error {
@@ -118,13 +126,18 @@ func (t *tally) add(record scan.Value) {
 }
 
 func (t *tally) configure(config scan.Value) {
-	t.ID = cmp.Or(config.Get("run_id").Text(), strings.TrimSuffix(filepath.Base(t.Journal), ".jsonl"))
+	t.ID = cmp.Or(config.Get("run_id").Text(), t.ID)
+	t.configured = true
 	t.own = nil
 	for _, name := range config.Get("guards").Elements() {
 		t.own = append(t.own, name.Text())
 	}
-	t.parent = config.Get("parent").Text()
-	t.Folder = cmp.Or(config.Get("host").Get("dir").Text(), config.Get("meta").Get("cwd").Text())
+	t.Parent = config.Get("parent").Text()
+	t.Meta = nil
+	if meta := config.Get("meta").Raw; meta != nil {
+		_ = json.Unmarshal(meta, &t.Meta) // Only a full reading looks for such damage.
+	}
+	t.Folder = cmp.Or(config.Get("host").Get("dir").Text(), t.Meta["cwd"])
 	t.model = 0
 	t.prices = nil
 	prices := config.Get("policy").Get("budget").Get("prices")

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"net"
 	"os"
 	"os/exec"
@@ -17,9 +16,6 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"go.temporal.io/api/workflowservice/v1"
-	"go.temporal.io/sdk/client"
-	"go.temporal.io/sdk/log"
 )
 
 // Password is that of the PostgreSQL URL, for tests to look for.
@@ -42,7 +38,7 @@ func Temporal(t *testing.T) string { return temporal.get(t, "temporal", startTem
 // Postgres returns the URL of a database, or skips the test.
 func Postgres(t *testing.T) string { return postgres.get(t, "initdb", startPostgres) }
 
-// Stop ends the servers. TestMain calls it.
+// Stop ends the servers. A later test starts new ones.
 func Stop() {
 	for _, s := range []*server{&temporal, &postgres} {
 		if s.cmd != nil && s.cmd.Process != nil {
@@ -52,6 +48,7 @@ func Stop() {
 			_ = s.cmd.Wait() // which reports the signal
 		}
 		_ = os.RemoveAll(s.dir)
+		*s = server{}
 	}
 }
 
@@ -85,24 +82,13 @@ func FreePort() (string, error) {
 	return strconv.Itoa(l.Addr().(*net.TCPAddr).Port), l.Close()
 }
 
-// Dial returns a silent client.
-func Dial(ctx context.Context, address string) (client.Client, error) {
-	return client.DialContext(ctx, client.Options{HostPort: address, Identity: "test", Logger: log.NewStructuredLogger(slog.New(slog.DiscardHandler))})
-}
-
 func startTemporal(s *server, program, port string) error {
 	s.address = "127.0.0.1:" + port
 	s.cmd = Command(program, "server", "start-dev", "--headless", "--ip", "127.0.0.1", "--port", port, "--log-level", "error",
 		// By default the server looks for new tasks 20 times a second, and a step has four.
 		"--dynamic-config-value", "history.transferProcessorMaxPollRPS=1000")
 	return s.await(func(ctx context.Context) error {
-		c, err := Dial(ctx, s.address)
-		if err != nil {
-			return err
-		}
-		defer c.Close()
-		_, err = c.ListWorkflow(ctx, &workflowservice.ListWorkflowExecutionsRequest{})
-		return err
+		return exec.CommandContext(ctx, program, "workflow", "list", "--address", s.address).Run()
 	})
 }
 

@@ -1,9 +1,8 @@
-package runs
+package runs_test
 
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,6 +13,7 @@ import (
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/fsm/journal"
 	"github.com/agentfsm/agentfsm/guards"
+	"github.com/agentfsm/agentfsm/internal/driver/runs"
 	"github.com/agentfsm/agentfsm/internal/testkit/scenario"
 	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/replay"
@@ -48,10 +48,10 @@ func calls(tool string) fsm.Event {
 	return fsm.Event{Kind: fsm.EventReply, Reply: &llm.Reply{Calls: []llm.Call{{Name: tool, Args: "{}"}}, Usage: usage}}
 }
 
-func list(t *testing.T, folder string) []*Run {
+func list(t *testing.T, folder string) []*runs.Run {
 	t.Helper()
-	all, problems, err := List(t.Context(), folder)
-	if err := errors.Join(append(problems, err)...); err != nil {
+	all, err := runs.InFolder(t.Context(), folder)
+	if err != nil {
 		t.Fatal(err)
 	}
 	return all
@@ -85,7 +85,7 @@ func TestSkimmingAgreesWithAFullReading(t *testing.T) {
 		for run, err := range replay.Read(bytes.NewReader(must(os.ReadFile(path))), path) {
 			report = must(must(run, err).Replay(guards.Policy{}))
 		}
-		got := must(skim(path))
+		got := runs.SkimFile(path)
 		if got.ID != result.RunID || got.State != result.State || got.Reason != result.Reason || got.Steps != result.Steps || got.Phase != result.Phase ||
 			got.Tokens != result.Usage.Tokens() || got.Cost != result.Usage.Cost || got.Findings != len(report.Findings) {
 			t.Errorf("%s: got %+v, want %s, %d steps, %+v, %d findings", path, got, result.State, result.Steps, result.Usage, len(report.Findings))
@@ -96,7 +96,7 @@ func TestSkimmingAgreesWithAFullReading(t *testing.T) {
 func TestJournalsAsTheyAreSaved(t *testing.T) {
 	path := eventful(t)
 	clean := string(must(os.ReadFile(path)))
-	want := must(skim(path))
+	want := runs.SkimFile(path)
 	var indented bytes.Buffer
 	for line := range strings.Lines(clean) {
 		_ = json.Indent(&indented, []byte(line), "", "  ")
@@ -108,8 +108,8 @@ func TestJournalsAsTheyAreSaved(t *testing.T) {
 		"torn":         clean + `{"seq":99,"kind":"reply","re`,
 	} {
 		_ = os.WriteFile(path, []byte(saved), 0o600)
-		if got, err := skim(path); err != nil || got.Steps != 4 || got.Cost != want.Cost || got.Prompt != `Go "on".` {
-			t.Errorf("%s: got %+v, %v", name, got, err)
+		if got := runs.SkimFile(path); got.Status != runs.Ended || got.Steps != 4 || got.Cost != want.Cost || got.Prompt != `Go "on".` {
+			t.Errorf("%s: got %+v", name, got)
 		}
 	}
 	for saved, cause := range map[string]string{
@@ -119,8 +119,8 @@ func TestJournalsAsTheyAreSaved(t *testing.T) {
 		`{"messages":[]}`: "no agentfsm journal",
 	} {
 		_ = os.WriteFile(path, []byte(saved), 0o600)
-		if _, err := skim(path); err == nil || !strings.Contains(err.Error(), cause) {
-			t.Errorf("got %v, want %q", err, cause)
+		if got := runs.SkimFile(path); got.Status != runs.Unreadable || !strings.Contains(got.Problem, cause) {
+			t.Errorf("got %v, want %q", got, cause)
 		}
 	}
 }
@@ -150,21 +150,17 @@ func TestStatusAndOrder(t *testing.T) {
 	all := list(t, folder)
 	for _, run := range all {
 		line := run.ID + " " + string(run.Status)
-		if run.InUse() {
+		if run.Owned {
 			line += ", in use"
 		}
 		got = append(got, line)
 	}
 	want := []string{
-		"busy running, in use", "chat ended, in use", "parent paused, in use", "orphan-1.1 stopped", "crashed stopped", "ended ended",
-		"gated paused, in use", "approved stopped",
+		"busy running, in use", "chat ended, in use", "parent paused", "orphan-1.1 stopped", "crashed stopped", "ended ended",
+		"gated paused", "approved stopped",
 	}
 	if !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
-	}
-	_ = os.Chtimes(all[5].Journal, time.Time{}, time.Now())
-	if !all[5].InUse() {
-		t.Error("a run that was written after the listing would be deleted")
 	}
 }
 
@@ -177,20 +173,19 @@ func TestAFolderThatCannotBeReadHidesNoOtherRun(t *testing.T) {
 	if err := root.MkdirAll(strings.Repeat(strings.Repeat("a", 250)+"/", 17), 0o700); err != nil {
 		t.Skip(err)
 	}
-	if all, problems, err := List(t.Context(), folder); len(all) != 1 || len(problems) != 1 || err != nil {
-		t.Errorf("got %d runs, %d problems and %v", len(all), len(problems), err)
+	if all := list(t, folder); len(all) != 2 || all[0].ID != "seen" || all[1].Status != runs.Unreadable {
+		t.Errorf("got %+v", all)
 	}
 }
 
 func TestFind(t *testing.T) {
-	child := &Run{ID: "abc-1.1"}
-	all := []*Run{{ID: "abd"}, {ID: "abc", children: []*Run{child}}, {ID: "e"}, {ID: "ef"}, {ID: "twin", Journal: "a"}, {ID: "twin", Journal: "b"}}
+	all := runs.Families([]*runs.Run{{ID: "abd", Journal: "z"}, {ID: "abc", Journal: "y"}, {ID: "abc-1.1", Parent: "abc"}, {ID: "own", Parent: "abc"}, {ID: "e"}, {ID: "ef"}, {ID: "twin", Journal: "a"}, {ID: "twin", Journal: "b"}})
 	for name, want := range map[string]string{
-		"last": "abd", "abc": "abc", "abc-1.1": "abc-1.1", "abc-": "abc-1.1", "e": "e",
-		"ab": "2 ids start with that, such as abd and abc", "twin": "both a and b have that id; name the file",
-		"x": ErrNoRun.Error(), "": ErrNoRun.Error(),
+		"last": "abd", "abc": "abc", "abc-1.1": "abc-1.1", "abc-": "abc-1.1", "e": "e", "own": "own", "ow": "own",
+		"ab": "2 ids start with that, such as abd and abc", "twin": "both b and a have that id; name the file",
+		"x": runs.ErrNoRun.Error(), "": runs.ErrNoRun.Error(),
 	} {
-		run, err := Find(all, name)
+		run, err := runs.Find(all, name)
 		if err != nil && err.Error() != want || err == nil && run.ID != want {
 			t.Errorf("%q: got %v, %v; want %s", name, run, err, want)
 		}

@@ -3,6 +3,7 @@ package runs
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -13,15 +14,16 @@ const Last = "last"
 var ErrNoRun = errors.New("no run has that id")
 
 // Find returns the run that name stands for: [Last], an id, or the start of one.
-// The runs are those of [List].
+// The runs are those of [Families].
 func Find(runs []*Run, name string) (*Run, error) {
-	if name == Last && len(runs) > 0 {
-		return runs[0], nil
+	last := slices.IndexFunc(runs, func(run *Run) bool { return run.Status != Unreadable })
+	if name == Last && last >= 0 {
+		return runs[last], nil
 	}
 	var exact, begun []*Run
 	for _, run := range runs {
-		for _, member := range run.family() {
-			if member.ID == name {
+		for _, member := range Family(run) {
+			if member.ID == name && !slices.Contains(exact, member) {
 				exact = append(exact, member)
 			}
 		}
@@ -48,7 +50,9 @@ func (r *Run) beginningWith(prefix string) (matches []*Run) {
 		return []*Run{r}
 	}
 	for _, child := range r.children {
-		matches = append(matches, child.beginningWith(prefix)...)
+		if !child.standsAlone() {
+			matches = append(matches, child.beginningWith(prefix)...)
+		}
 	}
 	return matches
 }

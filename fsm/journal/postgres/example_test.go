@@ -7,8 +7,8 @@ import (
 	"os"
 
 	"github.com/agentfsm/agentfsm/fsm"
+	"github.com/agentfsm/agentfsm/fsm/journal/postgres"
 	"github.com/agentfsm/agentfsm/llm/llmtest"
-	"github.com/agentfsm/agentfsm/temporal/postgres"
 )
 
 // A service keeps each run in the database, so that any of its processes can go on

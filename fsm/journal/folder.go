@@ -1,0 +1,93 @@
+package journal
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/agentfsm/agentfsm/fsm"
+	"github.com/agentfsm/agentfsm/internal/base/filelock"
+	"github.com/agentfsm/agentfsm/internal/base/runid"
+	"github.com/agentfsm/agentfsm/internal/driver/journalfile"
+	"github.com/agentfsm/agentfsm/internal/driver/runs"
+)
+
+// Folder is a [Store] for the processes of one machine: a folder with a file
+// RUN.jsonl for each run. It is made when it is first written to.
+type Folder string
+
+// Journal implements [Store].
+func (f Folder) Journal(id string) fsm.Journal {
+	return &sharedFile{folder: f, id: id, path: journalfile.Path(string(f), url.QueryEscape(id))}
+}
+
+// List implements [Store]. It reads every journal, in subfolders too.
+func (f Folder) List(ctx context.Context, q Query) ([]*Run, error) {
+	all, err := runs.InFolder(ctx, string(f))
+	return q.Filter(all), err
+}
+
+// Delete implements [Store]. It also removes what the hooks keep for the runs. An id
+// stands for every copy of a run's journal, and a [Run]'s Journal for that file alone.
+func (f Folder) Delete(ctx context.Context, ids ...string) ([]string, error) {
+	all, err := runs.InFolder(ctx, string(f))
+	if err != nil {
+		return nil, err
+	}
+	gone := map[string]bool{}
+	deleted, err := runs.Delete(ctx, all, ids, func(family []*Run) error {
+		if slices.ContainsFunc(family, func(member *Run) bool { return inUse(member.Journal, family[0]) }) {
+			return ErrLocked
+		}
+		// The run's own journal goes last, so that a failure leaves no sub-agent without it.
+		for _, member := range slices.Backward(family) {
+			if err := os.Remove(member.Journal); err != nil && !errors.Is(err, fs.ErrNotExist) {
+				return err
+			}
+			gone[member.ID] = true
+		}
+		return nil
+	})
+	return deleted, errors.Join(err, journalfile.RemoveSides(string(f), gone))
+}
+
+// inUse reports whether a file of a run is locked, or was written after the run was listed.
+func inUse(path string, listed *Run) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.ModTime().After(listed.Updated) || filelock.Held(path)
+}
+
+// Link implements [Store].
+func (f Folder) Link(_ context.Context, key, id string) error {
+	path := f.linkPath(key)
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	// A reader sees the old id or the new one, and never a part.
+	draft := path + "." + runid.New()
+	err := os.WriteFile(draft, []byte(id), 0o600)
+	if err == nil {
+		err = os.Rename(draft, path)
+	}
+	if err != nil {
+		_ = os.Remove(draft) // It may not have been made.
+	}
+	return err
+}
+
+// Linked implements [Store].
+func (f Folder) Linked(_ context.Context, key string) (string, error) {
+	id, err := os.ReadFile(f.linkPath(key))
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", nil
+	}
+	return string(id), err
+}
+
+func (f Folder) linkPath(key string) string {
+	return filepath.Join(string(f), journalfile.LinkFolder, url.QueryEscape(key))
+}

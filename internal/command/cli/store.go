@@ -1,0 +1,98 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/agentfsm/agentfsm/fsm/journal"
+	"github.com/agentfsm/agentfsm/fsm/journal/postgres"
+	"github.com/agentfsm/agentfsm/internal/base/text"
+	"github.com/agentfsm/agentfsm/internal/driver/journalfile"
+	"github.com/agentfsm/agentfsm/internal/driver/runs"
+)
+
+const (
+	journalsUsage  = "where journals are: a `folder` or a postgres:// URL (default: your state folder)"
+	connectTimeout = 10 * time.Second
+)
+
+// OpenStore opens a folder or a PostgreSQL URL, or for "" the state folder. No error
+// quotes what may hold a password.
+func OpenStore(ctx context.Context, where string) (store journal.Store, closeStore func(), err error) {
+	switch {
+	case strings.HasPrefix(where, "postgres://") || strings.HasPrefix(where, "postgresql://"):
+		ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+		defer cancel()
+		db, err := postgres.Open(ctx, where)
+		if err != nil {
+			return nil, nil, err
+		}
+		return db, db.Close, nil
+	case strings.Contains(where, "://") || strings.Contains(where, "password="):
+		return nil, nil, errors.New("journals are kept in a folder, or at a URL that starts with postgres://")
+	case where == "":
+		where, err = journalfile.StateFolder()
+	}
+	return journal.Folder(where), func() {}, err
+}
+
+// withStore runs a command on a store.
+func withStore(cmd *cobra.Command, where string, use func(journal.Store) error) error {
+	store, closeStore, err := OpenStore(cmd.Context(), where)
+	if err != nil {
+		return err
+	}
+	defer closeStore()
+	return use(store)
+}
+
+// storeName is safe to print.
+func storeName(store journal.Store) string {
+	if folder, ok := store.(journal.Folder); ok {
+		return text.Line(string(folder))
+	}
+	return "the database"
+}
+
+// findRun returns the run among all that name stands for: an id, its start, or "last".
+func findRun(store journal.Store, all []*journal.Run, name string) (*journal.Run, error) {
+	run, err := runs.Find(all, name)
+	if errors.Is(err, runs.ErrNoRun) {
+		err = fmt.Errorf("%w in %s", err, storeName(store))
+	}
+	if err != nil {
+		return nil, &Failure{Code: ExitUsage, Err: fmt.Errorf("%s: %w", name, err), Hint: "agentfsm runs lists the ids"}
+	}
+	return run, nil
+}
+
+// expired returns those of the old runs that pruning takes.
+func expired(old []*journal.Run) []*journal.Run {
+	return slices.DeleteFunc(old, func(run *journal.Run) bool {
+		return run.Status == runs.Unreadable || run.Status == runs.Paused || run.Owned
+	})
+}
+
+// deleteRuns goes by journals, so that an old copy of one does not take a newer with it.
+func deleteRuns(ctx context.Context, store journal.Store, chosen []*journal.Run) (ids []string, err error) {
+	var journals []string
+	for _, run := range chosen {
+		journals = append(journals, run.Journal)
+	}
+	return store.Delete(ctx, journals...)
+}
+
+// pruneStore deletes the runs that were last written before then, and are not in use.
+func pruneStore(ctx context.Context, store journal.Store, before time.Time) error {
+	old, err := store.List(ctx, journal.Query{Before: before})
+	if err == nil {
+		_, err = deleteRuns(ctx, store, expired(old))
+	}
+	return err
+}
