@@ -1,14 +1,15 @@
 package llmtest
 
 import (
+	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"time"
 
-	"go.yaml.in/yaml/v3"
-
-	"github.com/agentfsm/agentfsm/internal/base/text"
+	"github.com/agentfsm/agentfsm/internal/base/settings"
 	"github.com/agentfsm/agentfsm/llm"
 )
 
@@ -37,79 +38,70 @@ func Load(path string) (*Model, error) {
 	if err != nil {
 		return nil, fmt.Errorf("script: %w", err)
 	}
-	turns, err := parseScript(text.Decode(data))
+	turns, err := parseScript(data)
 	if err != nil {
 		return nil, fmt.Errorf("script %s: %w", path, err)
 	}
 	return &Model{info: llm.ModelInfo{API: "script", Name: abs}, answer: newPlace(turns).answer}, nil
 }
 
+// writtenTurn is a [Turn] as a file spells it.
+type writtenTurn struct {
+	Text  string         `json:"text" settings:"short"`
+	Calls []writtenCall  `json:"calls"`
+	Stop  llm.Stop       `json:"stop" jsonschema:"enum=cut_off,enum=refusal,enum=paused,enum="`
+	Delay time.Duration  `json:"delay"`
+	Usage llm.Usage      `json:"usage"`
+	Error []writtenError `json:"error"` // one at most; a list tells none from an empty one
+}
+
+type writtenCall struct {
+	ID   string          `json:"id"`
+	Name string          `json:"name"`
+	Args json.RawMessage `json:"args"`
+}
+
+type writtenError struct {
+	Message    string        `json:"message" settings:"short"`
+	Class      llm.Class     `json:"class" jsonschema:"enum=transient,enum=context_full,enum=rejected_call,enum=bad_key,enum=no_quota,enum=unknown_model,enum=bad_setup,enum="`
+	Hint       string        `json:"hint"`
+	RetryAfter time.Duration `json:"retry_after"`
+}
+
 func parseScript(data []byte) ([]Turn, error) {
-	root, err := parseYAML(data)
+	written, err := settings.List[writtenTurn](data)
 	if err != nil {
 		return nil, err
 	}
-	var turns []Turn
-	if root != nil {
-		err = list(&turns, parseTurn)(root)
+	if len(written) == 0 {
+		return nil, errors.New("it holds no turns: write a list, such as `- text: Hello.`")
 	}
-	if err == nil && len(turns) == 0 {
-		err = errors.New("it holds no turns: write a list, such as `- text: Hello.`")
+	turns := make([]Turn, len(written))
+	for i, w := range written {
+		if turns[i], err = w.turn(); err != nil {
+			return nil, fmt.Errorf("turn %d: %w", i+1, err)
+		}
 	}
-	return turns, err
+	return turns, nil
 }
 
-func parseTurn(n *yaml.Node) (turn Turn, err error) {
-	reply, usage := &turn.Reply, &turn.Reply.Usage
-	if n.Kind == yaml.ScalarNode {
-		err = scalar(&reply.Text)(n)
-		return turn, err
+func (w writtenTurn) turn() (Turn, error) {
+	turn := Turn{Reply: llm.Reply{Text: w.Text, Stop: w.Stop, Usage: w.Usage}, Delay: w.Delay}
+	for _, c := range w.Calls {
+		if c.Name == "" {
+			return Turn{}, errors.New("a call needs a name")
+		}
+		call := llm.Call{ID: c.ID, Name: c.Name}
+		if json.Unmarshal(c.Args, &call.Args) != nil {
+			call.Args = string(c.Args) // they are no string
+		}
+		turn.Reply.Calls = append(turn.Reply.Calls, call)
 	}
-	err = mapping(fields{
-		"text":  scalar(&reply.Text),
-		"calls": list(&reply.Calls, parseCall),
-		"stop":  oneOf(&reply.Stop, llm.CutOff, llm.Refusal, llm.Paused),
-		"delay": duration(&turn.Delay),
-		"usage": mapping(fields{
-			"input_tokens":       count(&usage.Input),
-			"output_tokens":      count(&usage.Output),
-			"cache_read_tokens":  count(&usage.CacheRead),
-			"cache_write_tokens": count(&usage.CacheWrite),
-			"reasoning_tokens":   count(&usage.Reasoning),
-		}),
-		"error": func(n *yaml.Node) error {
-			e, err := parseError(n)
-			turn.Err = e
-			return err
-		},
-	})(n)
-	if err == nil && turn.Err != nil && len(reply.Calls) > 0 {
-		err = at(n, "a turn cannot have both an error and calls")
+	for _, e := range w.Error {
+		if len(w.Calls) > 0 || len(w.Error) > 1 {
+			return Turn{}, errors.New("a turn cannot have both an error and calls, or two errors")
+		}
+		turn.Err = &llm.Error{Class: e.Class, Message: cmp.Or(e.Message, "scripted error"), Hint: e.Hint, RetryAfter: e.RetryAfter}
 	}
-	return turn, err
-}
-
-func parseCall(n *yaml.Node) (call llm.Call, err error) {
-	err = mapping(fields{
-		"id":   scalar(&call.ID),
-		"name": scalar(&call.Name),
-		"args": arguments(&call.Args),
-	})(n)
-	if err == nil && call.Name == "" {
-		err = at(n, "a call needs a name")
-	}
-	return call, err
-}
-
-func parseError(n *yaml.Node) (*llm.Error, error) {
-	e := &llm.Error{Message: "scripted error"}
-	if n.Kind == yaml.ScalarNode {
-		return e, scalar(&e.Message)(n)
-	}
-	return e, mapping(fields{
-		"class":       oneOf(&e.Class, llm.Transient, llm.ContextFull, llm.RejectedCall, llm.BadKey, llm.NoQuota, llm.UnknownModel, llm.BadSetup),
-		"message":     scalar(&e.Message),
-		"hint":        scalar(&e.Hint),
-		"retry_after": duration(&e.RetryAfter),
-	})(n)
+	return turn, nil
 }

@@ -8,11 +8,9 @@ import (
 	"reflect"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/internal/base/contrast"
-	"github.com/agentfsm/agentfsm/internal/base/text"
 	"github.com/agentfsm/agentfsm/llm"
 )
 
@@ -139,10 +137,11 @@ func (p *playback) answer(req llm.Request) Turn {
 // the agent's last, since its others failed and were made again. Settings may differ,
 // but they tell apart the attempts of a run that was restarted.
 func (p *playback) matches(req llm.Request) (found []*exchange) {
+	present := outlineOf(req)
 	sameSettings := func(e *exchange) bool { return reflect.DeepEqual(e.request.Settings, req.Settings) }
 	for i := range p.exchanges {
 		e := &p.exchanges[i]
-		if len(e.request.Messages) != len(req.Messages) || p.compare(e.request, req) != nil {
+		if len(e.request.Messages) != len(req.Messages) || p.difference(outlineOf(e.request), present) != "" {
 			continue
 		}
 		earlier := slices.IndexFunc(found, func(other *exchange) bool { return other.agent == e.agent })
@@ -157,30 +156,31 @@ func (p *playback) matches(req llm.Request) (found []*exchange) {
 
 // explain sets a request beside the recorded one that it follows furthest.
 func (p *playback) explain(req llm.Request) string {
+	present := outlineOf(req)
 	var nearest *exchange
 	var best []int
 	for i := range p.exchanges {
 		e := &p.exchanges[i]
+		recorded := outlineOf(e.request)
+		history, _ := p.shared(recorded.history, present.history)
+		setup, _ := p.shared(recorded.setup, present.setup)
 		gap := len(e.request.Messages) - len(req.Messages)
-		rank := []int{p.sharedMessages(e.request.Messages, req.Messages), -max(gap, -gap), 0}
-		if p.compareSetup(e.request, req) == nil {
-			rank[2] = 1
-		}
-		if slices.Compare(rank, best) > 0 {
-			nearest, best = e, rank
+		if rank := []int{history, -max(gap, -gap), setup}; slices.Compare(rank, best) > 0 {
+			nearest = e
+			best = rank
 		}
 	}
-	step := fmt.Sprintf("step %d", nearest.step)
-	if nearest.agent != "" {
-		step += " of the sub-agent " + nearest.agent[1:]
+	recorded := outlineOf(nearest.request)
+	if best[0] == len(recorded.history) && best[0] < len(present.history) {
+		last := req.Messages[len(req.Messages)-1]
+		return fmt.Sprintf("the recording ends with %v, but the agent asks again with %s", nearest, describe(piecesOf(last, nil)))
 	}
-	if best[0] == len(nearest.request.Messages) && best[0] < len(req.Messages) {
-		return "the recording ends with " + step + ", but the agent asks again with " + describeEnd(req.Messages)
+	return fmt.Sprintf("the request for %v differs%s", nearest, p.difference(recorded, present))
+}
+
+func (e *exchange) String() string {
+	if e.agent != "" {
+		return fmt.Sprintf("step %d of the sub-agent %s", e.step, e.agent[1:])
 	}
-	d := p.compare(nearest.request, req)
-	if _, inner, found := strings.Cut(d.present, mismatchMark); found && !strings.Contains(d.recorded, mismatchMark) {
-		// A sub-agent's request differed first, and its result says where.
-		return "the request for " + step + " differs, because " + text.Line(text.Brief(inner, 500))
-	}
-	return "the request for " + step + " differs in " + d.String()
+	return fmt.Sprintf("step %d", e.step)
 }

@@ -1,9 +1,7 @@
 package llmtest
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/cespare/xxhash/v2"
@@ -13,151 +11,110 @@ import (
 	"github.com/agentfsm/agentfsm/llm"
 )
 
-// difference is the first place in which a request is not the recorded one.
-type difference struct{ place, recorded, present string }
-
-func (d *difference) String() string {
-	recorded, present := contrast.Excerpts(d.recorded, d.present)
-	return fmt.Sprintf("%s: recorded %s, now %s", text.Line(d.place), recorded, present)
+// A piece is one thing that a request shows the model. Ids and payloads are none:
+// they mean something only to a provider.
+type piece struct {
+	what, text string
+	call       *llm.Call // that a result answers
 }
 
-// compare returns nil for requests that show the model the same.
-func (p *playback) compare(recorded, present llm.Request) *difference {
-	if d := p.compareSetup(recorded, present); d != nil {
-		return d
+// outline is a request as it is compared.
+type outline struct{ setup, history []piece }
+
+func outlineOf(req llm.Request) outline {
+	var names []string
+	var specs []piece
+	for _, spec := range req.Tools {
+		names = append(names, spec.Name)
+		specs = append(specs,
+			piece{what: "the description of " + spec.Name, text: spec.Description},
+			piece{what: "the schema of " + spec.Name, text: contrast.JSON(string(spec.Schema))})
 	}
-	at := p.sharedMessages(recorded.Messages, present.Messages)
-	switch {
-	case at < min(len(recorded.Messages), len(present.Messages)):
-		return p.compareMessage(recorded.Messages, present.Messages, at)
-	case len(recorded.Messages) != len(present.Messages):
-		return &difference{"its number of messages", fmt.Sprint(len(recorded.Messages)), fmt.Sprint(len(present.Messages))}
+	o := outline{setup: []piece{{what: "the system prompt", text: req.System}, {what: "the list of tools", text: strings.Join(names, ", ")}}}
+	o.setup = append(o.setup, specs...)
+	var calls []llm.Call
+	for _, m := range req.Messages {
+		o.history = append(o.history, piecesOf(m, calls)...)
+		calls = m.Calls
 	}
-	return nil
+	return o
 }
 
-func (p *playback) compareText(place, recorded, present string) *difference {
-	if p.masks.Same(recorded, present) {
-		return nil
-	}
-	return &difference{place, p.masks.Apply(recorded), p.masks.Apply(present)}
-}
-
-func (p *playback) compareJSON(place, recorded, present string) *difference {
-	if recorded == present {
-		return nil
-	}
-	return p.compareText(place, contrast.JSON(recorded), contrast.JSON(present))
-}
-
-func (p *playback) compareSetup(recorded, present llm.Request) *difference {
-	if d := p.compareText("the system prompt", recorded.System, present.System); d != nil {
-		return d
-	}
-	if !slices.EqualFunc(recorded.Tools, present.Tools, func(a, b llm.ToolSpec) bool { return a.Name == b.Name }) {
-		return &difference{"the list of tools", toolNames(recorded.Tools), toolNames(present.Tools)}
-	}
-	for i, was := range recorded.Tools {
-		now := present.Tools[i]
-		if d := cmp.Or(
-			p.compareText("the description of "+was.Name, was.Description, now.Description),
-			p.compareJSON("the schema of "+was.Name, string(was.Schema), string(now.Schema)),
-		); d != nil {
-			return d
-		}
-	}
-	return nil
-}
-
-func toolNames(specs []llm.ToolSpec) string {
-	names := make([]string, len(specs))
-	for i := range specs {
-		names[i] = specs[i].Name
-	}
-	return strings.Join(names, ", ")
-}
-
-// sharedMessages counts the messages with which two histories both begin.
-func (p *playback) sharedMessages(recorded, present []llm.Message) int {
-	n := 0
-	for n < min(len(recorded), len(present)) && p.compareMessage(recorded, present, n) == nil {
-		n++
-	}
-	return n
-}
-
-// compareMessage leaves out ids and payloads, which mean something only to a provider.
-func (p *playback) compareMessage(recorded, present []llm.Message, at int) *difference {
-	was, now := &recorded[at], &present[at]
-	if was.Role != now.Role || len(was.Calls) != len(now.Calls) || len(was.Results) != len(now.Results) {
-		return &difference{fmt.Sprintf("message %d", at+1), describeEnd(recorded[:at+1]), describeEnd(present[:at+1])}
-	}
-	if d := cmp.Or(p.compareText(nameOf(was), was.Text, now.Text), compareAttachments(nameOf(was), was.Attachments, now.Attachments)); d != nil {
-		return d
-	}
-	for i, call := range was.Calls {
-		if d := cmp.Or(p.compareText("a call", call.Name, now.Calls[i].Name), p.compareJSON("a call's arguments", call.Args, now.Calls[i].Args)); d != nil {
-			return d
-		}
-	}
-	for i, result := range was.Results {
-		d := p.compareResult(result, now.Results[i])
-		if d == nil {
-			continue
-		}
-		if at > 0 && i < len(recorded[at-1].Calls) {
-			call := recorded[at-1].Calls[i]
-			d.place += fmt.Sprintf(" of %s(%s)", call.Name, text.Brief(call.Args, 60))
-		}
-		return d
-	}
-	return nil
-}
-
-func (p *playback) compareResult(was, now llm.Result) *difference {
-	if d := cmp.Or(
-		p.compareText("the result", was.Text, now.Text),
-		p.compareText("the notice after the result", was.Notice, now.Notice),
-		compareAttachments("the result", was.Attachments(), now.Attachments()),
-	); d != nil {
-		return d
-	}
-	if was.IsError != now.IsError {
-		return &difference{"the error flag", fmt.Sprint(was.IsError), fmt.Sprint(now.IsError)}
-	}
-	return nil
-}
-
-func compareAttachments(place string, recorded, present []llm.Attachment) *difference {
-	if slices.EqualFunc(recorded, present, func(a, b llm.Attachment) bool { return string(a.Data) == string(b.Data) }) {
-		return nil
-	}
-	list := func(attachments []llm.Attachment) (s string) {
-		for _, a := range attachments {
-			s += fmt.Sprintf("%s %016x ", a, xxhash.Sum64(a.Data))
-		}
-		return strings.TrimSpace(s)
-	}
-	return &difference{"what is attached to " + place, list(recorded), list(present)}
-}
-
-func nameOf(m *llm.Message) string {
+// piecesOf is given the calls of the message before m.
+func piecesOf(m llm.Message, calls []llm.Call) []piece {
+	name := "a reply"
 	switch {
 	case m.Automatic:
-		return "a nudge"
+		name = "a nudge"
 	case m.Role == llm.User:
-		return "a prompt"
+		name = "a prompt"
 	case m.Role == llm.Tool:
-		return "results"
+		name = "results"
 	}
-	return "a reply"
+	pieces := []piece{{what: name, text: m.Text}, {what: "what is attached to " + name, text: listed(m.Attachments)}}
+	for _, call := range m.Calls {
+		pieces = append(pieces, piece{what: "a call of " + call.Name, text: contrast.JSON(call.Args)})
+	}
+	for i, result := range m.Results {
+		var call *llm.Call
+		if i < len(calls) {
+			call = &calls[i]
+		}
+		pieces = append(pieces,
+			piece{"the result", result.Text, call},
+			piece{"the notice after the result", result.Notice, call},
+			piece{"what is attached to the result", listed(result.Attachments()), call},
+			piece{"the error flag", fmt.Sprint(result.IsError), call})
+	}
+	return pieces
 }
 
-// describeEnd says what a history's last message is.
-func describeEnd(history []llm.Message) string {
-	last := &history[len(history)-1]
-	if last.Text == "" {
-		return nameOf(last)
+func listed(attachments []llm.Attachment) (s string) {
+	for _, a := range attachments {
+		s += fmt.Sprintf("%s %d bytes %016x ", a.MediaType, len(a.Data), xxhash.Sum64(a.Data))
 	}
-	return nameOf(last) + ": " + text.Line(text.Brief(last.Text, 80))
+	return strings.TrimSpace(s)
+}
+
+// shared counts the pieces with which two lists both begin, and reports whether that is all.
+func (p *playback) shared(a, b []piece) (n int, same bool) {
+	for n < min(len(a), len(b)) && a[n].what == b[n].what && p.masks.Same(a[n].text, b[n].text) {
+		n++
+	}
+	return n, n == len(a) && n == len(b)
+}
+
+// difference says where the present request is not the recorded one, or returns "".
+func (p *playback) difference(recorded, present outline) string {
+	a, b := recorded.setup, present.setup
+	at, same := p.shared(a, b)
+	if same {
+		a = recorded.history
+		b = present.history
+		at, same = p.shared(a, b)
+	}
+	switch {
+	case same:
+		return ""
+	case at == len(a) || at == len(b) || a[at].what != b[at].what:
+		return fmt.Sprintf(" in its messages: recorded %s, now %s", describe(a[at:]), describe(b[at:]))
+	}
+	if _, inner, found := strings.Cut(b[at].text, mismatchMark); found && !strings.Contains(a[at].text, mismatchMark) {
+		// A sub-agent's request differed first, and its result says where.
+		return ", because " + text.Brief(inner, 500)
+	}
+	place := a[at].what
+	if call := a[at].call; call != nil {
+		place += fmt.Sprintf(" of %s(%s)", call.Name, text.Brief(call.Args, 60))
+	}
+	was, now := contrast.Excerpts(p.masks.Apply(a[at].text), p.masks.Apply(b[at].text))
+	return fmt.Sprintf(" in %s: recorded %s, now %s", text.Line(place), was, now)
+}
+
+// describe says what comes first among pieces.
+func describe(pieces []piece) string {
+	if len(pieces) == 0 {
+		return "nothing more"
+	}
+	return strings.TrimSuffix(text.Line(pieces[0].what)+": "+text.Brief(pieces[0].text, 80), ": ")
 }

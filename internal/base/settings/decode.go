@@ -36,9 +36,25 @@ func Decode[T any](doc *yaml.Node, into *T, defaults T) ([]Problem, error) {
 	return d.warnings, d.err
 }
 
+// List reads a file that holds a list of blocks, however it was saved. Every fault
+// in it is an error, and a null leaves its field unset.
+func List[T any](data []byte) (list []T, err error) {
+	doc, err := parseFile(data)
+	if doc == nil {
+		return nil, err
+	}
+	if doc.Kind != yaml.SequenceNode {
+		return nil, fmt.Errorf("line %d: want a list, found %s", doc.Line, describe(doc))
+	}
+	d := decoder{skipsNulls: true}
+	d.list(doc, reflect.ValueOf(&list).Elem(), place{field: field{strict: true}})
+	return list, d.err
+}
+
 type decoder struct {
-	warnings []Problem
-	err      error
+	skipsNulls bool
+	warnings   []Problem
+	err        error
 }
 
 // place is where in the document a value stands, and what holds there.
@@ -69,6 +85,7 @@ func (d *decoder) report(at place, refuse bool, cause, instead string) {
 func (d *decoder) value(n *yaml.Node, v reflect.Value, at place) {
 	n = unalias(n)
 	switch {
+	case d.skipsNulls && isNull(n):
 	case v.Kind() == reflect.Slice && v.Type().Elem().Kind() == reflect.Struct:
 		d.list(n, v, at)
 	case v.Kind() != reflect.Struct && v.Kind() != reflect.Map:

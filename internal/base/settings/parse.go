@@ -32,11 +32,7 @@ import (
 
 // Parse reads a document whose top is a map, however it was saved.
 func Parse(data []byte) (*yaml.Node, error) {
-	data = text.Decode(data)
-	if err := text.CheckUTF8(data); err != nil {
-		return nil, err
-	}
-	node, err := parseValue(data)
+	node, err := parseFile(data)
 	switch {
 	case err != nil:
 		return nil, err
@@ -46,6 +42,14 @@ func Parse(data []byte) (*yaml.Node, error) {
 		return nil, fmt.Errorf("line %d: want a map of settings, found %s", node.Line, describe(node))
 	}
 	return node, nil
+}
+
+func parseFile(data []byte) (*yaml.Node, error) {
+	data = text.Decode(data)
+	if err := text.CheckUTF8(data); err != nil {
+		return nil, err
+	}
+	return parseValue(data)
 }
 
 // parseValue returns nil for a document with nothing in it.

@@ -104,7 +104,7 @@ func readText(n *yaml.Node, v reflect.Value, f field) error {
 	if len(f.choices) > 0 {
 		i := slices.IndexFunc(f.choices, func(c string) bool { return strings.EqualFold(c, strings.TrimSpace(n.Value)) })
 		if i < 0 {
-			return errors.New(strings.Join(f.choices, " or "))
+			return errors.New(strings.TrimSuffix(strings.Join(f.choices, " or "), " or "))
 		}
 		v.SetString(f.choices[i])
 		return nil
@@ -137,12 +137,46 @@ func readList(n *yaml.Node, v reflect.Value) error {
 }
 
 func readJSON(n *yaml.Node, v reflect.Value) error {
-	var value any // whatever the user wants to pass on
-	if err := n.Decode(&value); err == nil {
-		if raw, err := json.Marshal(value); err == nil {
+	// The library refuses aliases without end, and keys that stand twice.
+	if n.Decode(new(any)) == nil {
+		if raw := appendJSON(nil, n); json.Valid(raw) {
 			v.SetBytes(raw)
 			return nil
 		}
 	}
 	return errors.New("a JSON value")
+}
+
+// appendJSON keeps the order of keys and the digits of numbers. For a value that
+// JSON lacks, such as .nan, the result is not valid.
+func appendJSON(b []byte, n *yaml.Node) []byte {
+	n = unalias(n)
+	switch tag := n.ShortTag(); {
+	case n.Kind == yaml.SequenceNode:
+		b = append(b, '[')
+		for _, item := range n.Content {
+			b = append(appendJSON(b, item), ',')
+		}
+		return closeWith(b, ']')
+	case n.Kind == yaml.MappingNode:
+		b = append(b, '{')
+		entries := new(decoder).entries(n, place{}, 0)
+		for i, e := range entries {
+			if !slices.ContainsFunc(entries[i+1:], func(later entry) bool { return later.key == e.key }) {
+				b = append(appendJSON(append(appendText(b, e.key), ':'), e.value), ',')
+			}
+		}
+		return closeWith(b, '}')
+	case !slices.Contains([]string{"!!null", "!!bool", "!!int", "!!float"}, tag):
+		return appendText(b, n.Value)
+	case json.Valid([]byte(n.Value)):
+		return append(b, n.Value...)
+	}
+	var value any // such as 0x10 or ~
+	_ = n.Decode(&value)
+	raw, err := json.Marshal(value)
+	if err != nil {
+		return append(b, n.Value...)
+	}
+	return append(b, raw...)
 }
