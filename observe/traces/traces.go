@@ -19,6 +19,7 @@ import (
 
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/llm"
+	"github.com/agentfsm/agentfsm/observe/internal/genai"
 )
 
 // Options configures [Observer].
@@ -30,7 +31,7 @@ type Options struct {
 
 // Observer returns an observer that serves any number of runs at once.
 func Observer(provider trace.TracerProvider, opts Options) fsm.Observer {
-	t := &tracer{Options: opts, tracer: provider.Tracer("github.com/agentfsm/agentfsm")}
+	t := &tracer{Options: opts, tracer: provider.Tracer(genai.Scope)}
 	return t.observe
 }
 
@@ -44,10 +45,9 @@ type tracer struct {
 
 // run holds the open spans of one run, which only its own goroutine touches.
 type run struct {
-	agent   trace.Span
-	request trace.Span
-	calls   map[int]trace.Span // by index
-	usage   llm.Usage          // since the span began
+	agent trace.Span
+	open  map[int]trace.Span // each call by its index, and the request at 0
+	usage llm.Usage          // since the span began
 }
 
 func (t *tracer) observe(ctx context.Context, o fsm.Observation) {
@@ -71,70 +71,46 @@ func (t *tracer) observe(ctx context.Context, o fsm.Observation) {
 	}
 }
 
-func (t *tracer) start(ctx context.Context, operation, subject string, kind trace.SpanKind, attrs ...attribute.KeyValue) trace.Span {
-	_, span := t.tracer.Start(ctx, strings.TrimSpace(operation+" "+subject), trace.WithSpanKind(kind),
-		trace.WithAttributes(append(attrs, attribute.String("gen_ai.operation.name", operation))...))
+func (t *tracer) start(ctx context.Context, name string, kind trace.SpanKind, attrs ...attribute.KeyValue) trace.Span {
+	_, span := t.tracer.Start(ctx, strings.TrimSpace(name), trace.WithSpanKind(kind), trace.WithAttributes(attrs...))
 	return span
 }
 
 func (t *tracer) begin(ctx context.Context, c *fsm.Config) {
 	if parent, ok := t.runs.Load(c.Parent); ok {
 		// A hand-off is its parent's only open call.
-		for _, span := range parent.(*run).calls {
+		for _, span := range parent.(*run).open {
 			ctx = trace.ContextWithSpan(ctx, span)
 		}
 	}
-	attrs := modelAttributes(c, 0)
+	attrs := append(genai.Model("invoke_agent", c.Models[0]), conversation(c))
 	if c.Name != "" {
 		attrs = append(attrs, attribute.String("gen_ai.agent.name", c.Name))
 	}
-	r := &run{agent: t.start(ctx, "invoke_agent", c.Name, trace.SpanKindInternal, attrs...), calls: map[int]trace.Span{}}
+	r := &run{agent: t.start(ctx, "invoke_agent "+c.Name, trace.SpanKindInternal, attrs...), open: map[int]trace.Span{}}
 	t.runs.Store(c, r)
 	t.runs.Store(c.RunID, r)
 }
 
-func modelAttributes(c *fsm.Config, model int) []attribute.KeyValue {
-	info := c.Models[model]
-	provider := cmp.Or(info.API, "unknown")
-	if provider == "responses" {
-		provider = "openai"
-	}
-	return []attribute.KeyValue{
-		attribute.String("gen_ai.provider.name", provider),
-		attribute.String("gen_ai.request.model", info.Name),
-		attribute.String("gen_ai.conversation.id", c.RunID),
-	}
+func conversation(c *fsm.Config) attribute.KeyValue {
+	return attribute.String("gen_ai.conversation.id", c.RunID)
 }
 
 func (t *tracer) effect(ctx context.Context, r *run, c *fsm.Config, e fsm.Effect) {
-	step := attribute.Int("agentfsm.step", e.Step)
+	attrs := append(genai.Operation(c, e), attribute.Int("agentfsm.step", e.Step))
 	if e.Kind == fsm.EffectRequest || e.Kind == fsm.EffectSummary {
-		r.request = t.start(ctx, "chat", c.Models[e.Model].Name, trace.SpanKindClient, append(modelAttributes(c, e.Model), step)...)
+		r.open[0] = t.start(ctx, "chat "+c.Models[e.Model].Name, trace.SpanKindClient, append(attrs, conversation(c))...)
 		return
 	}
-	span := t.start(ctx, "execute_tool", e.Tool, trace.SpanKindInternal, step, attribute.Int("agentfsm.index", e.Index),
-		attribute.String("gen_ai.tool.name", e.Tool), attribute.String("gen_ai.tool.type", "function"))
+	attrs = append(attrs, attribute.Int("agentfsm.index", e.Index), attribute.String("gen_ai.tool.type", "function"))
 	if t.Content {
-		span.SetAttributes(attribute.String("gen_ai.tool.call.arguments", e.Args))
+		attrs = append(attrs, attribute.String("gen_ai.tool.call.arguments", e.Args))
 	}
-	r.calls[e.Index] = span
+	r.open[e.Index] = t.start(ctx, "execute_tool "+e.Tool, trace.SpanKindInternal, attrs...)
 }
 
 func (t *tracer) record(r *run, rec *fsm.Record) {
-	if r.request != nil && rec.Kind != fsm.EventSteer {
-		t.endRequest(r, rec)
-	}
-	if span := r.calls[rec.Index]; span != nil && rec.Kind == fsm.EventResult {
-		r.usage = r.usage.Add(rec.Usage)
-		if t.Content {
-			span.SetAttributes(attribute.String("gen_ai.tool.call.result", rec.Result.Text))
-		}
-		if rec.Result.IsError {
-			t.fail(span, "tool_error", "")
-		}
-		span.End()
-		delete(r.calls, rec.Index)
-	}
+	t.endOperation(r, rec)
 	for _, v := range rec.Verdicts {
 		attrs := []attribute.KeyValue{
 			attribute.String("agentfsm.guard", v.Guard), attribute.String("agentfsm.action", string(v.Action)), attribute.Int("agentfsm.step", rec.Step),
@@ -146,36 +122,37 @@ func (t *tracer) record(r *run, rec *fsm.Record) {
 	}
 }
 
-func (t *tracer) endRequest(r *run, rec *fsm.Record) {
-	switch rec.Kind {
-	case fsm.EventReply:
-		r.usage = r.usage.Add(rec.Reply.Usage)
-		r.request.SetAttributes(usageAttributes(rec.Reply.Usage)...)
-	case fsm.EventSummary:
-		r.usage = r.usage.Add(rec.Usage)
-		r.request.SetAttributes(usageAttributes(rec.Usage)...)
-	case fsm.EventError:
-		t.fail(r.request, cmp.Or(string(rec.Err.Class), otherError), rec.Err.Message)
-	default:
-		t.fail(r.request, "cancelled", "")
+// endOperation ends the span of the request or call that a record ends, if there is one.
+func (t *tracer) endOperation(r *run, rec *fsm.Record) {
+	span := r.open[rec.Index]
+	usage, failure, ends := genai.Outcome(rec)
+	if span == nil || !ends {
+		return
 	}
-	r.request.End()
-	r.request = nil
+	r.usage = r.usage.Add(usage)
+	switch {
+	case rec.Kind == fsm.EventResult && t.Content:
+		span.SetAttributes(attribute.String("gen_ai.tool.call.result", rec.Result.Text))
+	case rec.Kind == fsm.EventReply || rec.Kind == fsm.EventSummary:
+		span.SetAttributes(usageAttributes(usage)...)
+	}
+	if rec.Err != nil {
+		t.fail(span, failure, rec.Err.Message)
+	} else if failure != "" {
+		t.fail(span, failure, "")
+	}
+	span.End()
+	delete(r.open, rec.Index)
 }
-
-const otherError = "_OTHER" // the conventions' word
 
 func (t *tracer) end(r *run, result *fsm.Result, err error) {
 	// A pause or a failed journal leaves spans open.
-	if r.request != nil {
-		r.request.End()
-	}
-	for _, span := range r.calls {
+	for _, span := range r.open {
 		span.End()
 	}
 	r.agent.SetAttributes(append(usageAttributes(r.usage), attribute.String("agentfsm.state", string(result.State)))...)
 	if err != nil {
-		t.fail(r.agent, cmp.Or(string(result.Reason), otherError), err.Error())
+		t.fail(r.agent, cmp.Or(string(result.Reason), genai.OtherError), err.Error())
 	}
 	r.agent.End()
 }

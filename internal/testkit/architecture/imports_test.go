@@ -74,14 +74,14 @@ func TestPackagesImportLeftwards(t *testing.T) {
 }
 
 func TestEmbeddingLinksLittle(t *testing.T) {
-	for _, dep := range list(t, "-deps", "./fsm", "./fsm/journal", "./tools", "./llm/openai", "./llm/llmtest") {
+	for _, dep := range list(t, "-deps", "./fsm", "./fsm/journal", "./observe/slogs", "./tools", "./llm/openai", "./llm/llmtest") {
 		for _, heavy := range []string{"modelcontextprotocol", "opentelemetry", "spf13", "zerolog", "klauspost", "cel.dev", "pgx"} {
 			if strings.Contains(dep, heavy) {
 				t.Errorf("embedding links %s", dep)
 			}
 		}
 	}
-	for _, dep := range list(t, "-deps", "./observe/traces") {
+	for _, dep := range list(t, "-deps", "./observe/traces", "./observe/metrics") {
 		if strings.Contains(dep, "otel/sdk") {
 			t.Errorf("traces links %s", dep)
 		}
