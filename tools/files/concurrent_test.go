@@ -180,9 +180,6 @@ func Test64GoroutinesAppendToOneFile(t *testing.T) {
 	}
 	wg.Wait()
 	outer.holdsLines("sub/log", want)
-	if len(locks.held) != 0 {
-		t.Errorf("locks are left: %v", locks.held)
-	}
 }
 
 func TestOneOfManyCreatesWins(t *testing.T) {

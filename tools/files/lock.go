@@ -1,59 +1,42 @@
 package files
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"os"
+	"hash/crc32"
 	"path"
 	"path/filepath"
 	"strings"
-	"sync"
 	"time"
+
+	"github.com/agentfsm/agentfsm/internal/base/filelock"
 )
 
-// locks is shared by the process, so that tools on the same or nested folders
-// exclude each other.
-var locks = lockTable{held: map[string]chan struct{}{}}
-
-// lockTable has an entry only while a lock is held.
-type lockTable struct {
-	mu   sync.Mutex
-	held map[string]chan struct{} // closed on release
-}
-
-func (t *lockTable) acquire(ctx context.Context, key string) error {
-	for {
-		t.mu.Lock()
-		released, busy := t.held[key]
-		if !busy {
-			t.held[key] = make(chan struct{})
-			t.mu.Unlock()
-			return nil
-		}
-		t.mu.Unlock()
-		select {
-		case <-released:
-		case <-ctx.Done():
-			return ctx.Err()
-		}
+// locks are shared by the process, so that tools on the same or nested folders
+// exclude each other. Two files seldom share one, and then only take turns.
+var locks = func() (all [256]chan struct{}) {
+	for i := range all {
+		all[i] = make(chan struct{}, 1)
 	}
-}
+	return all
+}()
 
-func (t *lockTable) release(key string) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	close(t.held[key])
-	delete(t.held, key)
-}
+// longestWait is for another process's write, if the call has no timeout.
+const longestWait = time.Hour
 
 // locked runs write while nobody else who uses this package can write name.
 func (c *call) locked(ctx context.Context, name string, write func() error) error {
 	// A file that is yet to be made has no spelling on disk to agree on.
 	key := strings.ToLower(filepath.Join(c.dir, name))
-	if err := locks.acquire(ctx, key); err != nil {
-		return fmt.Errorf("gave up waiting for another write to it: %w", err)
+	lock := locks[byte(crc32.ChecksumIEEE([]byte(key)))]
+	select {
+	case lock <- struct{}{}:
+		defer func() { <-lock }()
+	case <-ctx.Done():
+		return fmt.Errorf("gave up waiting for another write to it: %w", ctx.Err())
 	}
-	defer locks.release(key)
 
 	// Other processes are kept out by a lock on the parent folder, which needs
 	// no lock file and, unlike the file, is not replaced by a write.
@@ -62,26 +45,14 @@ func (c *call) locked(ctx context.Context, name string, write func() error) erro
 		return err
 	}
 	defer func() { _ = parent.Close() }()
-	if err := lockFolder(ctx, parent); err != nil {
-		return fmt.Errorf("gave up waiting for the lock on its folder: %w", err)
+	// A system that cannot lock a folder is used without that.
+	if err := filelock.Wait(ctx, parent, longestWait); errors.Is(err, filelock.ErrHeld) {
+		return fmt.Errorf("gave up waiting for the lock on its folder: %w", cmp.Or(ctx.Err(), err))
 	}
-	defer unlockFolder(parent)
 	if err := write(); err != nil {
 		return err
 	}
 	// The write is done, also on a system that cannot sync a folder.
 	_ = parent.Sync()
-	return nil
-}
-
-// lockFolder polls, because a blocked system call could not be cancelled.
-func lockFolder(ctx context.Context, dir *os.File) error {
-	for pause := time.Millisecond; !tryLockFolder(dir); pause = min(2*pause, 20*time.Millisecond) {
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
 	return nil
 }

@@ -1,4 +1,4 @@
-//go:build !unix || aix || solaris
+//go:build !unix
 
 package files
 
@@ -7,12 +7,6 @@ import (
 	"os"
 )
 
-// These systems have no flock, so writes are locked within the process only.
-
 const nonblocking = 0
-
-func tryLockFolder(*os.File) bool { return true }
-
-func unlockFolder(*os.File) {}
 
 func copyOwner(*os.File, fs.FileInfo) {}

@@ -33,7 +33,7 @@ func TestSecrets(t *testing.T) {
 	folder := t.TempDir()
 	for name, value := range map[string]string{
 		"OPENAI_API_KEY": "sk-short1", "GATEWAY": "gw-short1", "PGPASSWORD": `a"long/pass word`, "my_token": "0123456789ab",
-		"DB_PASSWORD": "postgres", "KEY_PATH": folder, "OTHER": "a plain long value",
+		"DB_PASSWORD": "postgres", "ANTHROPIC_API_KEY": "postgres", "KEY_PATH": folder, "OTHER": "a plain long value",
 		"SIGNING_KEY": "-----BEGIN PRIVATE KEY-----\nAAAAAAAAAAAAAAAA\n-----END PRIVATE KEY-----\n",
 	} {
 		t.Setenv(name, value)
@@ -42,23 +42,23 @@ func TestSecrets(t *testing.T) {
 	MarkKey("gateway")
 	m := Secrets()
 	for text, want := range map[string]string{
-		"sk-short1 gw-short1 x0123456789abc":                  "[secret OPENAI_API_KEY] [secret GATEWAY] x[secret my_token]c",
-		`a\"long/pass word a%22long%2Fpass+word`:              "[secret PGPASSWORD] [secret PGPASSWORD]",
-		"1\t-----BEGIN PRIVATE KEY-----\n2\tAAAAAAAAAAAAAAAA": "1\t-----BEGIN PRIVATE KEY-----\n2\t[secret SIGNING_KEY]",
+		"sk-short1 gw-short1 x0123456789abc":                  "[masked secret OPENAI_API_KEY] [masked secret GATEWAY] x[masked secret my_token]c",
+		`a\"long/pass word a%22long%2Fpass+word`:              "[masked secret PGPASSWORD] [masked secret PGPASSWORD]",
+		"1\t-----BEGIN PRIVATE KEY-----\n2\tAAAAAAAAAAAAAAAA": "1\t-----BEGIN PRIVATE KEY-----\n2\t[masked secret SIGNING_KEY]",
 		"postgres, a plain long value, " + folder:             "postgres, a plain long value, " + folder,
 	} {
 		if got := m.Hide(text); got != want {
 			t.Errorf("%q became %q", text, got)
 		}
 	}
-	const hidden = `{ "a" : ["[secret PGPASSWORD]!", 1.0], "b":"\u00e9"}`
+	const hidden = `{ "a" : ["[masked secret PGPASSWORD]!", 1.0], "b":"\u00e9"}`
 	if got := m.HideJSON(`{ "a" : ["a\u0022long\/pass word!", 1.0], "b":"\u00e9"}`); got != hidden {
 		t.Errorf("got %s", got)
 	}
 	if got := m.RestoreJSON(hidden); got != `{ "a" : ["a\"long/pass word!", 1.0], "b":"\u00e9"}` {
 		t.Errorf("got %s", got)
 	}
-	if m.MarkIn(hidden) != "[secret PGPASSWORD]" || m.MarkIn("[secret OTHER]") != "" {
+	if MarkIn(hidden) != "[masked secret PGPASSWORD]" || MarkIn("[secret manager](link)") != "" {
 		t.Error("marks are not told from other text")
 	}
 }

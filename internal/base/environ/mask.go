@@ -76,7 +76,8 @@ func Secrets() Mask {
 	process.mask = Mask{}
 	for _, entry := range environment {
 		name, value, _ := strings.Cut(entry, "=")
-		if isKey(name) && len(value) >= LongSecret {
+		// Local servers are given words for keys, such as "anything".
+		if isKey(name) && (len(value) >= longValue || len(value) >= LongSecret && strings.ContainsAny(value, "0123456789")) {
 			process.mask.add(name, value)
 		} else {
 			process.mask.AddIfSecret(name, value)
@@ -97,9 +98,9 @@ func (m *Mask) AddIfSecret(name, value string) {
 }
 
 func (m *Mask) add(name, value string) {
-	mark := "[secret " + name + "]"
-	m.secrets = append(slices.Clip(m.secrets), secret{value, mark, true})
-	others := []string{inJSON(value), url.QueryEscape(value), strings.ReplaceAll(value, "/", `\/`)}
+	as := "[masked secret " + name + "]"
+	m.secrets = append(slices.Clip(m.secrets), secret{value, as, true})
+	others := []string{inJSON(value), inJSON(inJSON(value)), url.QueryEscape(value), strings.ReplaceAll(value, "/", `\/`)}
 	// Tools number and search single lines. The armour around a key is common to all keys.
 	for line := range strings.Lines(value) {
 		if line = strings.TrimSpace(line); len(line) >= longValue && !strings.HasPrefix(line, "-----") {
@@ -108,7 +109,7 @@ func (m *Mask) add(name, value string) {
 	}
 	for _, other := range others {
 		if !slices.ContainsFunc(m.secrets, func(s secret) bool { return s.value == other }) {
-			m.secrets = append(m.secrets, secret{other, mark, false})
+			m.secrets = append(m.secrets, secret{other, as, false})
 		}
 	}
 	slices.SortStableFunc(m.secrets, func(a, b secret) int { return cmp.Compare(len(b.value), len(a.value)) })
@@ -125,7 +126,7 @@ func inJSON(value string) string {
 // Empty reports whether m hides nothing.
 func (m Mask) Empty() bool { return len(m.secrets) == 0 }
 
-// Hide returns text with "[secret NAME]" in the place of each value.
+// Hide returns text with "[masked secret NAME]" in the place of each value.
 func (m Mask) Hide(text string) string {
 	for _, s := range m.secrets {
 		text = strings.ReplaceAll(text, s.value, s.mark)
@@ -136,7 +137,7 @@ func (m Mask) Hide(text string) string {
 // HideJSON is [Mask.Hide] for JSON, which stays valid however its strings are
 // escaped. Text that is not JSON is taken as it is.
 func (m Mask) HideJSON(text string) string {
-	if m.Empty() || !strings.Contains(text, `\`) && m.Hide(text) == text {
+	if m.Empty() || !strings.Contains(text, `\u`) && m.Hide(text) == text {
 		return text
 	}
 	if !json.Valid([]byte(text)) {
@@ -155,15 +156,10 @@ func (m Mask) RestoreJSON(text string) string {
 	return text
 }
 
-// MarkIn returns one of m's marks that stands in text, or "".
-func (m Mask) MarkIn(text string) string {
-	for _, s := range m.secrets {
-		if s.whole && strings.Contains(text, s.mark) {
-			return s.mark
-		}
-	}
-	return ""
-}
+var mark = regexp.MustCompile(`\[masked secret [\w.-]+\]`)
+
+// MarkIn returns the first mark that a mask has left in text, or "".
+func MarkIn(text string) string { return mark.FindString(text) }
 
 // mapStrings returns valid JSON with f applied to its strings. All else keeps its bytes.
 func mapStrings(text string, f func(string) string) string {

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/agentfsm/agentfsm/tools/mcp"
+
 	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/base/settings"
 )
@@ -55,14 +57,8 @@ type HTTP struct {
 
 // Server is an entry of the mcpServers block that other programs use too.
 type Server struct {
-	Type     string            `json:"type"`
-	Command  string            `json:"command"`
-	Args     []string          `json:"args"`
-	Cwd      string            `json:"cwd"`
-	Env      map[string]string `json:"env"`
-	URL      string            `json:"url"`
-	Headers  map[string]string `json:"headers"`
-	Disabled *bool             `json:"disabled" settings:"strict"`
+	mcp.Server `json:",inline" settings:"inline"`
+	Disabled   *bool `json:"disabled" settings:"strict"`
 }
 
 // Agent is a sub-agent.

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/agentfsm/agentfsm/tools/mcp"
+
 	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/base/settings"
 )
@@ -38,7 +40,7 @@ func TestAJournalHoldsNoLiteralOfAServer(t *testing.T) {
 		t.Errorf("arguments that were set over the file's: %v", err)
 	}
 
-	older := Config{MCPServers: map[string]Server{"a": {Command: "npx", Args: []string{"-y", withheld}}}}
+	older := Config{MCPServers: map[string]Server{"a": {Server: mcp.Server{Command: "npx", Args: []string{"-y", withheld}}}}}
 	resumed, err := older.WithSecrets(path)
 	again := resumed.ForJournal(path, older).MCPServers["a"]
 	if err != nil || resumed.MCPServers["a"].Args[1] != "LIT" || again.Command != "npx" || !slices.Equal(again.Args, []string{withheld}) {

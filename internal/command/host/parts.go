@@ -85,9 +85,7 @@ func (p *Parts) openTools(ctx context.Context) (err error) {
 		if e.Command != "" {
 			e.Cwd = cmp.Or(e.Cwd, s.Cwd)
 		}
-		session, err := mcp.Connect(ctx, name, mcp.Server{
-			Type: e.Type, Command: e.Command, Args: e.Args, Cwd: e.Cwd, Env: e.Env, URL: e.URL, Headers: e.Headers,
-		})
+		session, err := mcp.Connect(ctx, name, e.Server)
 		if err != nil {
 			return err
 		}
