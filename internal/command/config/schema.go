@@ -1,19 +1,31 @@
 package config
 
 import (
+	_ "embed"
 	"encoding/json"
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/invopop/jsonschema"
+	"go.yaml.in/yaml/v3"
 
 	"github.com/agentfsm/agentfsm/internal/base/settings"
 )
 
 // Languages are those that [Schema] has texts in.
 var Languages = []string{"en", "zh-CN", "ru"}
+
+//go:embed labels.yaml
+var labelsFile []byte
+
+// labels holds "title|description" for each key, in each of [Languages].
+var labels = sync.OnceValue(func() (byKey map[string][3]string) {
+	_ = yaml.Unmarshal(labelsFile, &byKey) // a test finds each key's label
+	return byKey
+})
 
 // Schema returns the JSON Schema of a config file, with titles and descriptions
 // in a language of [Languages].
@@ -82,7 +94,7 @@ func (a annotator) block(s *jsonschema.Schema, path string, defaults json.RawMes
 var sameKeysAs = map[string]string{"fallbacks": "model", "agents.model": "model", "agents.policy": ""}
 
 func (a annotator) label(s *jsonschema.Schema, path string) {
-	s.Title, s.Description, _ = strings.Cut(labels[path][a.language], "|")
+	s.Title, s.Description, _ = strings.Cut(labels()[path][a.language], "|")
 }
 
 // conditional marks a block's keys as applying only while it is enabled.

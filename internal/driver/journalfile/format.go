@@ -6,8 +6,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/agentfsm/agentfsm/fsm"
+	"github.com/agentfsm/agentfsm/internal/base/environ"
 )
 
 // Format is the name that a journal's header gives.
@@ -21,9 +23,15 @@ func HeaderOf(version int) string {
 	return fmt.Sprintf(`{"format":%q,"version":%d}`+"\n", Format, version)
 }
 
-// Encode writes a record as one line.
+// Encode writes a record as one line, without the values of this process's secret
+// variables. A session has masked them already, but a follower decides on the real text.
 func Encode(w io.Writer, rec fsm.Record) error {
-	enc := json.NewEncoder(w)
+	var line strings.Builder
+	enc := json.NewEncoder(&line)
 	enc.SetEscapeHTML(false)
-	return enc.Encode(rec)
+	if err := enc.Encode(rec); err != nil {
+		return err
+	}
+	_, err := io.WriteString(w, environ.Secrets().HideJSON(line.String()))
+	return err
 }
