@@ -17,9 +17,9 @@ import (
 
 // newApprover approves what the flags allow, and asks about the rest if there is
 // a terminal to ask on.
-func newApprover(cmd *cobra.Command, setup *host.Setup) fsm.Approver {
+func newApprover(cmd *cobra.Command, setup *host.Setup, mayAsk bool) fsm.Approver {
 	out, in := cmd.ErrOrStderr(), bufio.NewReader(cmd.InOrStdin())
-	interactive := isTerminal(cmd.InOrStdin()) && isTerminal(out)
+	interactive := mayAsk && isTerminal(cmd.InOrStdin()) && isTerminal(out)
 	return func(ctx context.Context, call fsm.Waiting) fsm.Decision {
 		if setup.Allows(call.Tool) {
 			return fsm.Approve()

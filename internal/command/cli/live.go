@@ -27,6 +27,7 @@ import (
 type liveFlags struct {
 	SetupFlags
 	json, verbose bool
+	unattended    bool // nobody is asked for approval, even on a terminal
 }
 
 func (f *liveFlags) bind(cmd *cobra.Command) {
@@ -54,15 +55,15 @@ func openLive(cmd *cobra.Command, flags *liveFlags, setup *host.Setup, opts ...f
 		return nil, err
 	}
 	l := &liveRun{cmd: cmd, flags: flags, setup: setup, parts: parts, progress: newProgress(cmd.ErrOrStderr())}
-	opts = append(opts, fsm.WithApprover(newApprover(cmd, setup)))
+	opts = append(opts, fsm.WithApprover(newApprover(cmd, setup, !flags.unattended)))
 	if flags.verbose {
-		opts = append(opts, Verbose(cmd))
+		opts = append(opts, verboseLog(cmd))
 		l.progress.streams = false // log lines would land in the middle of the text
 	}
 	if !flags.json {
 		opts = append(opts, fsm.WithObserver(l.progress.observe))
 	}
-	err = CheckToolNames(cmd, setup, parts.ToolNames())
+	err = checkToolNames(cmd, setup, parts.ToolNames())
 	if err == nil {
 		l.agent, err = parts.Agent(opts...)
 	}
@@ -70,6 +71,15 @@ func openLive(cmd *cobra.Command, flags *liveFlags, setup *host.Setup, opts ...f
 		return nil, errors.Join(err, parts.Close())
 	}
 	return l, nil
+}
+
+// UnattendedAgent returns the agent of a worker, which shows no steps and asks nobody.
+func UnattendedAgent(cmd *cobra.Command, setup *host.Setup, verbose bool) (agent *fsm.Agent, closeAgent func(), err error) {
+	live, err := openLive(cmd, &liveFlags{json: true, verbose: verbose, unattended: true}, setup, policyAndSystem(setup)...)
+	if err != nil {
+		return nil, nil, err
+	}
+	return live.agent, live.close, nil
 }
 
 // policyAndSystem returns what the setup sets of those two. A new run's agent is given
@@ -99,9 +109,9 @@ func (l *liveRun) start(ctx context.Context, path, prompt string, opts ...fsm.Op
 	return j, result, err
 }
 
-// CheckToolNames warns of each tool that the setup names and the agent lacks. If
+// checkToolNames warns of each tool that the setup names and the agent lacks. If
 // that leaves a call without the approval that was asked for, it is an error.
-func CheckToolNames(cmd *cobra.Command, setup *host.Setup, known []string) error {
+func checkToolNames(cmd *cobra.Command, setup *host.Setup, known []string) error {
 	named := map[string]bool{} // true if it is to need approval
 	for _, name := range setup.Allow {
 		named[name] = false
@@ -130,8 +140,8 @@ func (l *liveRun) close() {
 	}
 }
 
-// Verbose logs any number of runs to standard error.
-func Verbose(cmd *cobra.Command) fsm.Option {
+// verboseLog logs any number of runs to standard error.
+func verboseLog(cmd *cobra.Command) fsm.Option {
 	logger := zerolog.New(zerolog.SyncWriter(safeWriter{cmd.ErrOrStderr()})).With().Timestamp().Logger()
 	return fsm.WithObserver(logs.Observer(logger))
 }

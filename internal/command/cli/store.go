@@ -87,12 +87,3 @@ func deleteRuns(ctx context.Context, store journal.Store, chosen []*journal.Run)
 	}
 	return store.Delete(ctx, journals...)
 }
-
-// pruneStore deletes the runs that were last written before then, and are not in use.
-func pruneStore(ctx context.Context, store journal.Store, before time.Time) error {
-	old, err := store.List(ctx, journal.Query{Before: before})
-	if err == nil {
-		_, err = deleteRuns(ctx, store, expired(old))
-	}
-	return err
-}

@@ -5,15 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
 	"go.temporal.io/api/serviceerror"
 
 	"github.com/agentfsm/agentfsm/fsm"
-	"github.com/agentfsm/agentfsm/fsm/journal"
 	"github.com/agentfsm/agentfsm/internal/command/cli"
 	"github.com/agentfsm/agentfsm/temporal"
 )
@@ -43,7 +40,7 @@ Its sub-agents' journals go beside that file, as RUN-STEP.INDEX.jsonl.`,
 			if len(records) == 0 {
 				return server.withClient(cmd, func(c temporal.Client) error { return notStored(cmd.Context(), c, args[0]) })
 			}
-			return export(cmd.Context(), from, records, path)
+			return cli.WriteJournal(path, args[0], func(to fsm.Journal) error { return copyRun(cmd.Context(), from, records, to) })
 		},
 	}
 	store.bind(cmd)
@@ -66,26 +63,10 @@ func notStored(ctx context.Context, c temporal.Client, id string) error {
 	}
 }
 
-func export(ctx context.Context, from fsm.Journal, records []fsm.Record, path string) error {
-	to, err := journal.Create(path)
-	if errors.Is(err, fs.ErrExist) {
-		return &cli.Failure{Code: cli.ExitUsage, Err: fmt.Errorf("%s already exists", path), Hint: "name a new file"}
-	} else if err != nil {
-		return err
-	}
-	if err := errors.Join(copyRun(ctx, from, records, to), to.Close()); err != nil {
-		return errors.Join(err, os.Remove(path))
-	}
-	return nil
-}
-
 // copyRun adds what to lacks: an earlier export may have left a sub-agent's file.
 func copyRun(ctx context.Context, from fsm.Journal, records []fsm.Record, to fsm.Journal) error {
-	machine := fsm.NewMachine()
-	for i, rec := range records {
-		if err := machine.Apply(rec); err != nil {
-			return fmt.Errorf("record %d is damaged: %w", i+1, err)
-		}
+	if err := fsm.NewSession(nil).Load(records); err != nil {
+		return err
 	}
 	have, err := to.Records(ctx)
 	if err != nil {

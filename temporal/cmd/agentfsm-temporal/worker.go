@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"fmt"
 	"log/slog"
 	"os"
@@ -13,7 +12,6 @@ import (
 	"github.com/agentfsm/agentfsm/internal/base/environ"
 	"github.com/agentfsm/agentfsm/internal/base/text"
 	"github.com/agentfsm/agentfsm/internal/command/cli"
-	"github.com/agentfsm/agentfsm/internal/command/host"
 	"github.com/agentfsm/agentfsm/temporal"
 )
 
@@ -61,19 +59,11 @@ func work(cmd *cobra.Command, server *serverFlags, flags *workerFlags) error {
 	}
 	defer closeStore()
 	withholdSecrets()
-	parts, err := host.Open(ctx, setup)
+	agent, closeAgent, err := cli.UnattendedAgent(cmd, setup, flags.verbose)
 	if err != nil {
 		return err
 	}
-	defer func() {
-		if err := parts.Close(); err != nil {
-			cli.Warn(cmd, "%v", err)
-		}
-	}()
-	agent, err := newAgent(cmd, setup, parts, flags.verbose)
-	if err != nil {
-		return err
-	}
+	defer closeAgent()
 	return serve(cmd, c, agent, temporal.Options{TaskQueue: c.TaskQueue, Store: store, Policy: source.policy})
 }
 
@@ -89,25 +79,6 @@ func withholdSecrets() {
 			environ.MarkKey(name)
 		}
 	}
-}
-
-func newAgent(cmd *cobra.Command, setup *host.Setup, parts *host.Parts, verbose bool) (*fsm.Agent, error) {
-	if err := cli.CheckToolNames(cmd, setup, parts.ToolNames()); err != nil {
-		return nil, err
-	}
-	opts := []fsm.Option{
-		fsm.WithPolicy(setup.Config.Policy), fsm.WithSystem(setup.Config.System),
-		fsm.WithApprover(func(_ context.Context, call fsm.Waiting) fsm.Decision {
-			if setup.Allows(call.Tool) {
-				return fsm.Approve()
-			}
-			return fsm.Decision{}
-		}),
-	}
-	if verbose {
-		opts = append(opts, cli.Verbose(cmd))
-	}
-	return parts.Agent(opts...)
 }
 
 // serve runs a worker until the command is interrupted, or the worker fails.
