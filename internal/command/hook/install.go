@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/agentfsm/agentfsm/internal/base/wholefile"
 	"github.com/agentfsm/agentfsm/internal/driver/perform"
 )
 
@@ -154,7 +155,7 @@ func editFile(path string, edit func(old []byte) ([]byte, error)) (changed bool,
 	if bytes.Equal(data, old) {
 		return false, nil
 	}
-	return true, replaceFile(target, data, mode)
+	return true, wholefile.Replace(target, data, mode)
 }
 
 // followLinks returns the file that path leads to, which need not exist yet.
@@ -175,23 +176,4 @@ func followLinks(path string) (string, error) {
 		path = next
 	}
 	return "", fmt.Errorf("%s: its links lead in a circle", path)
-}
-
-func replaceFile(path string, data []byte, mode fs.FileMode) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	staged, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+"-*")
-	if err != nil {
-		return err
-	}
-	_, err = staged.Write(data)
-	err = errors.Join(err, staged.Chmod(mode), staged.Sync(), staged.Close())
-	if err == nil {
-		err = os.Rename(staged.Name(), path)
-	}
-	if err != nil {
-		_ = os.Remove(staged.Name())
-	}
-	return err
 }

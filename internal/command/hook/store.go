@@ -17,6 +17,7 @@ import (
 	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/base/filelock"
 	"github.com/agentfsm/agentfsm/internal/base/text"
+	"github.com/agentfsm/agentfsm/internal/base/wholefile"
 	"github.com/agentfsm/agentfsm/internal/driver/journalfile"
 	"github.com/agentfsm/agentfsm/transitions"
 )
@@ -133,7 +134,7 @@ func (s *store) load(ctx context.Context) (*fsm.Session, error) {
 			return nil, err
 		}
 	}
-	if err := replaceFile(s.journalPath, s.unsaved.Bytes(), info.Mode().Perm()); err != nil {
+	if err := wholefile.Replace(s.journalPath, s.unsaved.Bytes(), info.Mode().Perm()); err != nil {
 		return nil, err
 	}
 	s.JournalSize = int64(s.unsaved.Len())

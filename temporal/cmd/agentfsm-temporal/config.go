@@ -12,6 +12,7 @@ import (
 
 	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/base/settings"
+	"github.com/agentfsm/agentfsm/internal/base/wholefile"
 	"github.com/agentfsm/agentfsm/internal/command/cli"
 	"github.com/agentfsm/agentfsm/internal/command/config"
 	"github.com/agentfsm/agentfsm/internal/command/host"
@@ -102,25 +103,9 @@ func (s *configSource) keep(data []byte) {
 	s.kept = data
 	path, err := s.copyPath()
 	if err == nil {
-		err = replaceFile(path, data)
+		err = wholefile.Replace(path, data, 0o600)
 	}
 	if err != nil {
 		cli.Warn(s.cmd, "keeping a copy of the config: %v", err)
 	}
-}
-
-// replaceFile never leaves half a file, which could read as a laxer config.
-func replaceFile(path string, data []byte) error {
-	file, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+".*")
-	if err != nil {
-		return err
-	}
-	_, err = file.Write(data)
-	if err = errors.Join(err, file.Sync(), file.Close()); err == nil {
-		err = os.Rename(file.Name(), path)
-	}
-	if err != nil {
-		return errors.Join(err, os.Remove(file.Name()))
-	}
-	return nil
 }
