@@ -133,7 +133,12 @@ func (r *Run) asRun(reply *llm.Reply) *llm.Reply {
 }
 
 // result records a result, or keeps it until its turn. That of a withheld call is dropped.
+// An event that holds none says that the call will never have one.
 func (r *Run) result(ev *fsm.Event) {
+	if ev.Result == nil {
+		ev.Result = &llm.Result{Text: "[The client reported no result.]"}
+		ev.Missing = true
+	}
 	switch {
 	case r.fault != nil || r.halt != nil:
 	case ev.Index < 1 || ev.Index > len(r.calls):
@@ -161,11 +166,7 @@ func (r *Run) closeStep(now time.Time) {
 		r.denyWaiting(now, "the run went on before anyone approved it.")
 	}
 	for index := r.due(); index > 0; index = r.due() {
-		missing := &fsm.Event{
-			Kind: fsm.EventResult, Time: now, Resumed: true, Index: index,
-			Result: &llm.Result{Text: "[The client reported no result.]"}, Missing: true,
-		}
-		r.result(cmp.Or(r.calls[index-1].early, missing))
+		r.result(cmp.Or(r.calls[index-1].early, &fsm.Event{Kind: fsm.EventResult, Time: now, Resumed: true, Index: index}))
 	}
 }
 

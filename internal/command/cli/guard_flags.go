@@ -5,9 +5,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/agentfsm/agentfsm/follow"
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/guards"
-	"github.com/agentfsm/agentfsm/internal/driver/foreign"
+	"github.com/agentfsm/agentfsm/internal/driver/perform"
 )
 
 // guardFlags are the flags that proxy, wrap and hook share.
@@ -15,6 +16,7 @@ type guardFlags struct {
 	ConfigFlags
 	checks        []string
 	dir, journals string
+	notify        string
 	watch         bool
 }
 
@@ -28,17 +30,22 @@ func (f *guardFlags) bind(cmd *cobra.Command, defaultDir string) {
 	flags.BoolVar(&f.watch, "watch", false, "report what the guards would do, and change nothing")
 }
 
+func (f *guardFlags) bindNotify(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.notify, "notify", "", "a shell `command` to start at each pause or halt, with JSON on its standard input")
+}
+
 // policy loads the config, and refuses now what would be a fault once an agent runs.
 func (f *guardFlags) policy(cmd *cobra.Command) (guards.Policy, error) {
-	if err := foreign.CheckDir(f.dir); err != nil {
+	if err := perform.CheckDir(f.dir); err != nil {
 		return guards.Policy{}, fmt.Errorf("--dir: %w", err)
 	}
 	c, err := f.Load(cmd)
 	if err != nil {
 		return guards.Policy{}, err
 	}
-	if c.Policy.Nudge.RulesFile != "" {
-		Warn(cmd, "nudge.rules_file is ignored, since the system prompt is the client's")
+	config := fsm.Config{Policy: c.Policy}
+	for _, warning := range (follow.Host{}).Warnings(config) {
+		Warn(cmd, "%s", warning)
 	}
-	return c.Policy, foreign.CheckConfig(fsm.Config{Policy: foreign.Policy(c.Policy), Foreign: true})
+	return c.Policy, follow.Host{}.Check(config)
 }

@@ -10,9 +10,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/agentfsm/agentfsm/follow"
 	"github.com/agentfsm/agentfsm/internal/base/text"
+	"github.com/agentfsm/agentfsm/internal/command/config"
 	"github.com/agentfsm/agentfsm/internal/command/hook"
-	"github.com/agentfsm/agentfsm/internal/driver/foreign"
+	"github.com/agentfsm/agentfsm/internal/driver/perform"
 )
 
 func init() { commands = append(commands, hookCommand) }
@@ -21,7 +23,7 @@ const defaultHookDir = "the top of the project"
 
 func hookCommand() *cobra.Command {
 	var flags guardFlags
-	var failClosed bool
+	var failClosed, project bool
 	// A client takes the exit code 2 as an order to block, so bad usage exits with 1 here.
 	misused := func(cmd *cobra.Command, err error) error {
 		return &Failure{Code: ExitFailed, Err: err, Hint: "see " + cmd.CommandPath() + " --help"}
@@ -51,7 +53,7 @@ put it into the agent's settings.`,
 			}
 			h := hook.Hook{
 				Client: client, ConfigFile: flags.Path(), Sets: flags.Sets, Checks: flags.checks, Dir: flags.dir,
-				Journals: flags.journals, Watch: flags.watch, FailClosed: failClosed, Log: cmd.ErrOrStderr(),
+				Journals: flags.journals, Project: project, Notify: flags.notify, Watch: flags.watch, FailClosed: failClosed, Log: cmd.ErrOrStderr(),
 			}
 			input, _ := io.ReadAll(cmd.InOrStdin()) // an event that is cut short is reported as one that is not JSON
 			if output := h.Answer(cmd.Context(), input); output != (hook.Output{}) {
@@ -61,7 +63,9 @@ put it into the agent's settings.`,
 		},
 	}
 	flags.bind(cmd, defaultHookDir)
+	flags.bindNotify(cmd)
 	cmd.Flags().BoolVar(&failClosed, "fail-closed", false, "deny a call that cannot be judged; install sets it for a config with a safety rule")
+	cmd.Flags().BoolVar(&project, "project", false, "start relative paths at the top of the project; install --project sets it")
 	cmd.SetFlagErrorFunc(func(failed *cobra.Command, err error) error {
 		if failed != cmd {
 			return cmd.Root().FlagErrorFunc()(failed, err)
@@ -96,9 +100,16 @@ func hookInstallCommand(clients []string) *cobra.Command {
 				}
 			}
 			in.Checks = len(flags.checks)
-			in.Flags, err = flags.hookWords(cmd)
+			in.Flags, err = flags.hookWords(cmd, in.Client, project)
 			if err != nil {
 				return err
+			}
+			if project {
+				// The file is shared, so each machine finds the program for itself.
+				in.Program = "agentfsm"
+				if _, err := exec.LookPath(in.Program); err != nil {
+					Warn(cmd, "agentfsm is not on the PATH, where a project's hooks look for it; until it is, they guard nothing")
+				}
 			}
 			if onlyPrint {
 				return printInstallation(cmd, in)
@@ -116,6 +127,7 @@ func hookInstallCommand(clients []string) *cobra.Command {
 		},
 	}
 	flags.bind(cmd, defaultHookDir)
+	flags.bindNotify(cmd)
 	cmd.Flags().BoolVar(&project, "project", false, "use the settings of the project in this folder, and not your own")
 	cmd.Flags().BoolVar(&onlyPrint, "print", false, "print the JSON, and write nothing")
 	return cmd
@@ -130,24 +142,44 @@ func printInstallation(cmd *cobra.Command, in hook.Installation) error {
 }
 
 // hookWords returns the flags for the hook's command line, with paths that hold from
-// any folder.
-func (f *guardFlags) hookWords(cmd *cobra.Command) (words []string, err error) {
-	policy, err := f.policy(cmd)
+// any folder, and for a project also on any machine.
+func (f *guardFlags) hookWords(cmd *cobra.Command, client *hook.Client, project bool) (words []string, err error) {
+	if err := perform.CheckDir(f.dir); err != nil {
+		return nil, fmt.Errorf("--dir: %w", err)
+	}
+	configFile := f.Path()
+	if project {
+		configFile = f.File // The hook reads each machine's own $AGENTFSM_CONFIG.
+	}
+	var c config.Config
+	if err := LoadConfig(cmd, &c, configFile, f.Sets); err != nil {
+		return nil, err
+	}
+	warnings, err := client.Check(&c)
 	if err != nil {
 		return nil, err
 	}
-	for _, warning := range hook.BlindLimits(policy.Budget) {
+	for _, warning := range warnings {
 		Warn(cmd, "%s", warning)
 	}
-	for _, flag := range []struct{ name, path string }{{"--config", f.Path()}, {"--dir", f.dir}, {"--journals", f.journals}} {
+	for _, flag := range []struct{ name, path string }{{"--config", configFile}, {"--dir", f.dir}, {"--journals", f.journals}} {
 		if flag.path == "" {
 			continue
 		}
 		path, err := filepath.Abs(flag.path)
+		if err == nil && project {
+			path, err = inProject(path)
+		}
 		if err != nil {
-			return nil, err
+			return nil, fmt.Errorf("%s: %w", flag.name, err)
 		}
 		words = append(words, flag.name, path)
+	}
+	if project && len(words) > 0 {
+		words = append(words, "--project")
+	}
+	if f.notify != "" {
+		words = append(words, "--notify", f.notify)
 	}
 	for _, set := range f.Sets {
 		words = append(words, "--set", set)
@@ -157,10 +189,23 @@ func (f *guardFlags) hookWords(cmd *cobra.Command) (words []string, err error) {
 	}
 	if f.watch {
 		words = append(words, "--watch")
-	} else if foreign.HasSafetyRule(policy) {
+	} else if follow.HasSafetyRule(c.Policy) {
 		words = append(words, "--fail-closed")
 	}
 	return words, nil
+}
+
+// inProject returns a full path as it is reached from the working folder, which must hold it.
+func inProject(path string) (string, error) {
+	top, err := os.Getwd()
+	if err != nil {
+		return "", err
+	}
+	inside, err := filepath.Rel(top, path)
+	if err != nil || !filepath.IsLocal(inside) {
+		return "", fmt.Errorf("%s is outside the project, whose settings other machines share; move it in, or leave out --project", text.Line(path))
+	}
+	return filepath.ToSlash(inside), nil
 }
 
 func hookUninstallCommand(clients []string) *cobra.Command {

@@ -107,17 +107,17 @@ func (a *agent) send(name string, more fields) outcome {
 
 func (a *agent) read(out hook.Output) outcome {
 	a.t.Helper()
-	if out.Specific.Decision == "allow" || a.is(codex) && (out.Continue != nil || out.Specific.Decision == "ask") {
+	if out.Specific.Permission == "allow" || a.is(codex) && (out.Continue != nil || out.Specific.Permission == "ask") {
 		a.t.Fatalf("%s must never get %+v", a.hook.Client.Name, out)
 	}
 	o := outcome{
-		denied: out.Specific.Decision == "deny", asked: out.Specific.Decision == "ask", nudged: out.Decision == "block",
+		denied: out.Specific.Permission == "deny", asked: out.Specific.Permission == "ask", nudged: out.Decision == "block",
 		told: out.Reason + out.Specific.Context, shown: out.SystemMessage,
 	}
 	if a.is(gemini) {
 		o.denied = out.Decision == "deny"
 	} else if o.denied {
-		o.told += out.Specific.Reason
+		o.told += out.Specific.Why
 	}
 	if out.Continue != nil && !*out.Continue {
 		o.halt = out.StopReason
@@ -230,6 +230,13 @@ func (a *agent) stop(text string) outcome {
 		o = o.and(a.send("UserPromptSubmit", fields{"prompt": o.told}))
 	}
 	return o
+}
+
+func (a *agent) loseSession() {
+	paths, _ := filepath.Glob(filepath.Join(a.hook.Journals, ".hooks", "*", "session"))
+	for _, path := range paths {
+		_ = os.Remove(path)
+	}
 }
 
 func (a *agent) journals() []string {

@@ -26,17 +26,23 @@ type Output struct {
 	Decision      string   `json:"decision,omitempty"`
 	Reason        string   `json:"reason,omitempty"`
 	Specific      specific `json:"hookSpecificOutput,omitzero"`
+	// Copilot CLI, which loads Claude Code's settings, reads these at the top.
+	directions
 }
 
 type specific struct {
-	Event    string `json:"hookEventName"`
-	Decision string `json:"permissionDecision,omitempty"`
-	Reason   string `json:"permissionDecisionReason,omitempty"`
-	Context  string `json:"additionalContext,omitempty"`
+	Event string `json:"hookEventName"`
+	directions
+}
+
+type directions struct {
+	Permission string `json:"permissionDecision,omitempty"`
+	Why        string `json:"permissionDecisionReason,omitempty"`
+	Context    string `json:"additionalContext,omitempty"`
 }
 
 // spell returns the answer to an event in the client's own words.
-func (c *Client) spell(eventName string, a answer) Output {
+func (c *Client) spell(ev *event, a answer) Output {
 	var out Output
 	// Claude Code runs the call unless it is denied as well.
 	switch {
@@ -44,14 +50,17 @@ func (c *Client) spell(eventName string, a answer) Output {
 		out.Decision = "deny"
 		out.Reason = paragraphs(a.deny, a.context)
 	case a.deny != "":
-		out.Specific = specific{Event: eventName, Decision: "deny", Reason: paragraphs(a.deny, a.context)}
+		out.Specific = specific{ev.Name, directions{Permission: "deny", Why: paragraphs(a.deny, a.context)}}
 	case a.ask != "":
-		out.Specific = specific{Event: eventName, Decision: "ask", Reason: a.ask}
+		out.Specific = specific{ev.Name, directions{Permission: "ask", Why: a.ask}}
 	case a.nudge != "":
 		out.Decision = "block"
 		out.Reason = a.nudge
 	case len(a.context) > 0:
-		out.Specific = specific{Event: eventName, Context: strings.Join(a.context, "\n\n")}
+		out.Specific = specific{ev.Name, directions{Context: strings.Join(a.context, "\n\n")}}
+	}
+	if c.shared && present(ev.Timestamp) {
+		out.directions = out.Specific.directions
 	}
 	if a.halt != "" && c.halts {
 		out.Continue = new(false)

@@ -2,122 +2,130 @@ package hook
 
 import (
 	"cmp"
-	"context"
 	"slices"
 	"time"
 
+	"github.com/agentfsm/agentfsm/follow"
 	"github.com/agentfsm/agentfsm/fsm"
-	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/base/digest"
+	"github.com/agentfsm/agentfsm/internal/base/environ"
 	"github.com/agentfsm/agentfsm/internal/base/text"
+	"github.com/agentfsm/agentfsm/internal/driver/notify"
 	"github.com/agentfsm/agentfsm/llm"
-	"github.com/agentfsm/agentfsm/states"
-	"github.com/agentfsm/agentfsm/transitions"
 )
 
-// The machine takes a reply with all of its calls, and then their results in
-// order. A hook is told of one call at a time, of results in any order, and of some
-// results never. So before a call we only ask the machine what it would decide,
-// and keep the call open. The calls that belong together become one step when they
-// have ended: those of a batch, or else those that ran at the same time.
+// The guards take a reply with all of its calls, and then their results. A hook is
+// told of one call at a time, and of some results never. So before a call we only ask
+// what the guards would decide, and keep the call open. The calls that belong together
+// become one step when they have ended: those of a batch, or else those that ran at
+// the same time.
 
-// maxOpen bounds the open calls, and the ids that are kept of recorded ones.
-const maxOpen = 64
+const (
+	maxOpen = 256 // the most calls of one step
+	keptIDs = 64  // of recorded calls, to know an event about one that comes late
+)
 
 // openCall is a call that is not in the journal yet.
 type openCall struct {
 	Call  llm.Call  `json:"call"`
 	Began time.Time `json:"began"`
-	// Result is nil until the call has ended.
+	// Ended is zero until the call has ended. Result is nil even then, if the client
+	// gave it in no form that we know.
+	Ended  time.Time   `json:"ended,omitzero"`
 	Result *llm.Result `json:"result,omitempty"`
+	// Unsure is set if the result does not show whether the call succeeded.
+	Unsure bool `json:"unsure,omitempty"`
 	// Ran is set if the client ran the call, which means that it was approved.
 	Ran bool `json:"ran,omitempty"`
 	// Late is set once a later step has begun. No step waits for such a call: it
 	// is slow, or the client refused it and will never say so.
 	Late bool `json:"late,omitempty"`
-	// Creates is set if the call writes a file that did not exist.
+	// Creates is set if the call writes a file that did not exist, and Stale if it
+	// edits one that has changed since the model saw it.
 	Creates bool `json:"creates,omitempty"`
+	Stale   bool `json:"stale,omitempty"`
 }
 
-func (c openCall) ended() bool { return c.Result != nil }
+func (c openCall) ended() bool { return !c.Ended.IsZero() }
 
-func (r *run) beforeCall(ctx context.Context) error {
-	if err := r.resume(ctx); err != nil {
-		return err
-	}
+func (c *openCall) fail(cause string) {
+	c.Ended = c.Began
+	c.Result = &llm.Result{Text: cause, IsError: true}
+}
+
+func (r *run) beforeCall() error {
+	r.resume()
 	c := openCall{Call: r.event.call(), Began: time.Now()}
-	if err := r.makeWayFor(ctx, c.Call); err != nil {
-		return err
-	}
+	r.makeWayFor(c.Call)
 	// Some models give every call the same id.
 	r.store.Recorded = slices.DeleteFunc(r.store.Recorded, func(id string) bool { return id == c.Call.ID })
 	if r.haltCause() != "" {
 		r.denyForHalt()
 		return nil
 	}
-	verdicts, err := r.preview(c.Call)
-	if err != nil {
+	preview, index := r.preview(c.Call)
+	if err := preview.Fault(); err != nil {
 		return err
 	}
-	denial, question := r.objections(verdicts)
-	if denial == "" {
-		denial = r.checkWrite(&c)
+	r.store.Recent.look()
+	if judged := preview.Calls()[index-1]; judged.Withheld {
+		r.deny(c, cmp.Or(judged.Answer, "This call was not run."), preview.Halt() != nil)
+		return nil
 	}
-	if denial != "" {
-		halts := slices.ContainsFunc(verdicts, func(v guards.Verdict) bool { return v.Action == guards.Halt })
-		return r.deny(ctx, c, denial, halts)
+	if denial := r.checkWrite(&c); denial != "" {
+		r.deny(c, denial, false)
+		return nil
 	}
 	r.store.Open = append(r.store.Open, c)
-	r.answer.ask = question
-	if r.hook.Client.tellsEarly && question == "" {
+	r.store.Recent.Busy = true
+	r.noteChange(c.Call)
+	waiting := slices.DeleteFunc(preview.Waiting(), func(e fsm.Effect) bool { return e.Index != index })
+	if len(waiting) > 0 {
+		r.answer.ask = "agentfsm: " + cmp.Or(waiting[0].Cause, "the call needs approval")
+		r.notify(notify.Paused(r.id, waiting))
+	} else if r.hook.Client.tellsEarly {
 		r.tell()
 	}
 	return nil
 }
 
-// preview returns the verdicts to obey that a call would get as the last of the
-// open step.
-func (r *run) preview(call llm.Call) ([]guards.Verdict, error) {
-	reply := new(llm.Reply)
+// preview returns a copy of the run that has been given a call as the last of the open
+// step, and the call's index.
+func (r *run) preview(call llm.Call) (preview *follow.Run, index int) {
+	var reply llm.Reply
 	for _, c := range r.store.Open {
 		if !c.Late {
 			reply.Calls = append(reply.Calls, c.Call)
 		}
 	}
 	reply.Calls = append(reply.Calls, call)
-	rec, err := r.session.Machine().Decide(fsm.Event{Kind: fsm.EventReply, Reply: reply})
-	return slices.DeleteFunc(rec.Verdicts, func(v guards.Verdict) bool {
-		return v.Ignored || v.Hook != transitions.CallHook || v.Index != len(reply.Calls)
-	}), err
+	preview = r.follower.Clone()
+	preview.Reply(reply)
+	return preview, len(reply.Calls)
 }
 
 // deny ends a call before it runs. No later event mentions it, except a batch.
-func (r *run) deny(ctx context.Context, c openCall, denial string, halts bool) error {
+func (r *run) deny(c openCall, denial string, halts bool) {
 	r.answer.deny = denial
-	c.Result = &llm.Result{Text: denial, IsError: true}
+	c.fail(denial)
 	if halts {
 		// In one step with this call, those that have run would count as never run.
-		if err := r.recordEnded(ctx); err != nil {
-			return err
-		}
+		r.recordEnded()
 	}
 	r.store.Open = append(r.store.Open, c)
 	if r.store.Batched && !halts {
-		return nil
+		return
 	}
-	if err := r.recordEnded(ctx); err != nil {
-		return err
-	}
+	r.recordEnded()
 	if r.haltCause() != "" {
 		r.denyForHalt()
 	} else {
 		r.tell()
 	}
-	return nil
 }
 
 // makeWayFor records the step that has ended if the model makes this call.
-func (r *run) makeWayFor(ctx context.Context, call llm.Call) error {
+func (r *run) makeWayFor(call llm.Call) {
 	s := r.store
 	if call.ID != "" {
 		// An event that comes again takes the place of the first.
@@ -126,38 +134,15 @@ func (r *run) makeWayFor(ctx context.Context, call llm.Call) error {
 	for i, c := range s.Open {
 		if c.Call.Name == r.hook.Client.failsSilently && !c.ended() {
 			// The arguments keep the failures of different calls from counting as one error.
-			failure := "[The client reported no result, so this call failed.]\n" + text.Clip(c.Call.Args, 1000)
-			s.Open[i].Result = &llm.Result{Text: failure, IsError: true}
+			s.Open[i].fail("[The client reported no result, so this call failed.]\n" + text.Clip(c.Call.Args, 1000))
 		}
 	}
-	switch {
-	case len(s.Open) >= maxOpen:
-		return r.recordAll(ctx)
-	case !s.Batched:
-		return r.recordEnded(ctx)
+	if len(s.Open) >= maxOpen {
+		r.recordAll()
+		s.Batched = r.hook.Client.batches // The rest of the reply is still to come.
+	} else if !s.Batched {
+		r.recordEnded()
 	}
-	return nil
-}
-
-// cannotAsk is the reason for denying a call that needs approval, in a client that
-// would run it unasked.
-const cannotAsk = "it needs approval, and a hook of this client cannot ask for that"
-
-// objections returns the text that denies a call, and the cause for which it needs
-// approval, if the verdicts hold either.
-func (r *run) objections(verdicts []guards.Verdict) (denial, question string) {
-	for _, v := range verdicts {
-		switch v.Action {
-		case guards.Deny, guards.Halt:
-			return cmp.Or(v.Text, "This call was not run."), ""
-		case guards.Ask:
-			question = "agentfsm: " + cmp.Or(v.Cause, "the call needs approval")
-		}
-	}
-	if question != "" && !r.hook.Client.asks {
-		return "This call was not run: " + cannotAsk + ".", ""
-	}
-	return "", question
 }
 
 // stopOrder goes before the cause of a halt, for a model that will be asked again.
@@ -165,30 +150,36 @@ const stopOrder = "No further call will run. Stop now, and tell the user this: "
 
 // denyForHalt is all that stops a client which a hook cannot halt.
 func (r *run) denyForHalt() {
-	r.answer.halt = r.haltCause()
+	r.tellHalt()
 	r.answer.deny = "This call was not run. " + stopOrder + r.answer.halt
 }
 
-func (r *run) afterCall(ctx context.Context) error {
-	if err := r.resume(ctx); err != nil {
-		return err
-	}
+// noteChange makes the checks bind the turn, unless the call only looks around.
+func (r *run) noteChange(call llm.Call) {
+	r.session.Unchanged = r.session.Unchanged && r.hook.Client.onlyLooks(call)
+}
+
+func (r *run) afterCall() error {
+	r.resume()
 	c, began := r.find(r.event.call())
-	if c != nil {
-		c.Result = new(r.event.result())
-		c.Ran = true
-		if err := r.register(c); err != nil {
-			return err
-		}
+	c.Ended = time.Now()
+	if took := r.event.Milliseconds; took > 0 {
+		// The time before that was the user's, who was asked for permission.
+		c.Began = c.Ended.Add(-time.Duration(took * float64(time.Millisecond)))
+	}
+	c.Result, c.Unsure = r.event.result(r.hook.Client)
+	c.Ran = true
+	r.noteChange(c.Call)
+	if err := r.register(c); err != nil {
+		return err
 	}
 	// Whether this version of the client sends batches shows only after its first
 	// reply. If we are not told of a call's start, we may not be told of batches either.
-	awaitsBatch := r.store.Batched || r.hook.Client.batches && began && r.session.Machine().Totals().Steps == 0
+	awaitsBatch := r.store.Batched || r.hook.Client.batches && began && r.follower.Machine().Totals().Steps == 0
 	running := slices.ContainsFunc(r.store.Open, func(c openCall) bool { return !c.ended() && !c.Late })
 	if !awaitsBatch && !running {
-		if err := r.recordEnded(ctx); err != nil {
-			return err
-		}
+		r.recordEnded()
+		r.store.Recent.rest()
 	}
 	r.tell()
 	return nil
@@ -196,39 +187,35 @@ func (r *run) afterCall(ctx context.Context) error {
 
 // afterBatch ends a step of Claude Code. The batch has each result as the model
 // reads it, and also the calls that the client refused with no other event.
-func (r *run) afterBatch(ctx context.Context) error {
-	if err := r.resume(ctx); err != nil {
-		return err
-	}
+func (r *run) afterBatch() error {
+	r.resume()
 	r.store.Batched = true
 	for _, use := range r.event.Batch {
 		c, began := r.find(use.call())
-		if c == nil {
-			continue
-		}
-		result := use.result()
 		// Only the event after a call tells a failure from a success. A call that
 		// began and had no such event was refused.
-		if began && (!c.ended() || c.Result.IsError) {
-			result.IsError = true
+		failed := began && (!c.ended() || c.Result != nil && c.Result.IsError)
+		result, _ := use.result(r.hook.Client)
+		c.Result = cmp.Or(result, c.Result, new(llm.Result))
+		c.Result.IsError = c.Result.IsError || failed
+		if !c.ended() {
+			c.Ended = c.Began
 		}
-		c.Result = &result
 	}
-	if err := r.recordEnded(ctx); err != nil {
-		return err
-	}
+	r.recordEnded()
+	r.store.Recent.rest()
 	r.tell()
 	return nil
 }
 
 // find returns the open call that an event is about, and whether it was open before.
-// It returns nil for a call that is in the journal already.
+// A call that is in the journal already does not become open again.
 func (r *run) find(call llm.Call) (c *openCall, began bool) {
 	s := r.store
 	if call.ID != "" && slices.Contains(s.Recorded, call.ID) {
-		return nil, false
+		return &openCall{Call: call}, false
 	}
-	sum := digest.Call(call.Name, call.Args, nil)
+	sum := digest.Call(call.Name, environ.Secrets().HideJSON(call.Args), nil) // as open calls are saved
 	matches := func(c openCall) bool {
 		if call.ID != "" {
 			return c.Call.ID == call.ID
@@ -245,10 +232,17 @@ func (r *run) find(call llm.Call) (c *openCall, began bool) {
 	return &s.Open[len(s.Open)-1], false
 }
 
+// forgetOldIDs waits until no call is open, since a batch names every call of its reply.
+func (r *run) forgetOldIDs() {
+	if s := r.store; len(s.Open) == 0 {
+		s.Recorded = s.Recorded[max(len(s.Recorded)-keptIDs, 0):]
+	}
+}
+
 // recordEnded makes a step of the calls that have ended.
-func (r *run) recordEnded(ctx context.Context) error {
+func (r *run) recordEnded() {
 	if !slices.ContainsFunc(r.store.Open, openCall.ended) {
-		return nil
+		return
 	}
 	var step, late []openCall
 	for _, c := range r.store.Open {
@@ -260,70 +254,58 @@ func (r *run) recordEnded(ctx context.Context) error {
 		}
 	}
 	r.store.Open = late
-	return r.recordStep(ctx, step)
+	r.recordStep(step)
 }
 
 // recordAll leaves no call open. Those with no result are a step of their own, which
 // the guards take as no evidence.
-func (r *run) recordAll(ctx context.Context) error {
-	if err := r.recordEnded(ctx); err != nil {
-		return err
-	}
+func (r *run) recordAll() {
+	r.recordEnded()
 	step := r.store.Open
 	r.store.Open = nil
-	return r.recordStep(ctx, step)
+	r.recordStep(step)
 }
 
-// recordStep records a reply with these calls, and their results. A halted run
-// takes no more.
-func (r *run) recordStep(ctx context.Context, step []openCall) error {
-	if len(step) == 0 || r.session.Machine().State() != states.Wait || r.haltCause() != "" {
-		return nil
+// recordStep records a reply with these calls, and their results.
+func (r *run) recordStep(step []openCall) {
+	if len(step) == 0 {
+		return
 	}
-	reply := new(llm.Reply)
+	reply := &llm.Reply{Usage: r.unrecordedUsage()}
 	for _, c := range step {
 		reply.Calls = append(reply.Calls, c.Call)
 		if c.Call.ID != "" {
 			r.store.Recorded = append(r.store.Recorded, c.Call.ID)
 		}
 	}
-	r.store.Recorded = r.store.Recorded[max(len(r.store.Recorded)-maxOpen, 0):]
-	// The time of calls that overlap must count once against the budget.
-	began := step[0].Began
-	if began.Before(r.store.Time) {
-		began = r.store.Time
-	}
-	if _, err := r.record(ctx, fsm.Event{Kind: fsm.EventReply, Time: began, Reply: reply}); err != nil {
-		return err
-	}
-	return r.answerCalls(ctx, step)
+	r.record(fsm.Event{Kind: fsm.EventReply, Time: r.notEarlier(step[0].Began), Reply: reply})
+	r.endCalls(step)
 }
 
-// answerCalls tells the machine how each call that it waits for has ended.
-func (r *run) answerCalls(ctx context.Context, step []openCall) error {
-	for r.session.Machine().State() == states.TPre || r.session.Machine().State() == states.Tool {
-		effect := r.session.Machine().Pending()[0]
-		var c openCall
-		if effect.Index <= len(step) {
-			c = step[effect.Index-1]
+// notEarlier keeps the journal's clock from going back, so that the time of calls
+// which overlap counts once.
+func (r *run) notEarlier(t time.Time) time.Time {
+	if t.Before(r.store.Time) {
+		return r.store.Time
+	}
+	return t
+}
+
+// endCalls tells the follower how each call that it waits for has ended.
+func (r *run) endCalls(step []openCall) {
+	callAt := func(index int) openCall {
+		if index > len(step) {
+			return openCall{}
 		}
-		ev := fsm.Event{Kind: fsm.EventResult, Step: effect.Step, Index: effect.Index}
-		switch {
-		case effect.Kind == fsm.EffectApproval:
-			ev.Kind = fsm.EventApproval
-			ev.Approved = c.Ran
-			if !c.Ran && !r.hook.Client.asks {
-				ev.Text = cannotAsk
-			}
-		case c.ended():
-			ev.Result = c.Result
-		default:
-			ev.Result = &llm.Result{Text: "[The client reported no result.]"}
-			ev.Missing = true
-		}
-		if _, err := r.record(ctx, ev); err != nil {
-			return err
+		return step[index-1]
+	}
+	for _, e := range r.follower.Waiting() {
+		if e.Index > 0 {
+			r.record(fsm.Event{Kind: fsm.EventApproval, Time: r.store.Time, Step: e.Step, Index: e.Index, Approved: callAt(e.Index).Ran})
 		}
 	}
-	return nil
+	for _, cleared := range r.follower.Cleared() {
+		c := callAt(cleared.Index)
+		r.record(fsm.Event{Kind: fsm.EventResult, Time: r.notEarlier(c.Ended), Index: cleared.Index, Result: c.Result})
+	}
 }

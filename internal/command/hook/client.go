@@ -18,6 +18,8 @@ type Client struct {
 	halts, asks bool
 	// batches is set if an event lists the calls of a reply once all have ended.
 	batches bool
+	// shared is set if other clients load its settings.
+	shared bool
 	// plainDeny is set if a call is denied as a stop is blocked, by a decision
 	// at the top of the answer.
 	plainDeny bool
@@ -26,13 +28,18 @@ type Client struct {
 	// failsSilently is a tool that has no event after a call of it fails.
 	failsSilently string
 
-	// readers and writers are the file tools. A client whose reads cannot be seen has neither.
-	readers, writers []string
+	// unseen is a tool that has no event at all, and hidesExitOf one whose result does
+	// not show that it failed.
+	unseen, hidesExitOf string
+
+	tools  map[string]tool
+	reader string // the tool that reads a file
 
 	// The settings are the file named file in folder, which lies in the user's home
 	// or in the project. folderEnv moves the user's folder, and homeEnv the home.
 	folder, file       string
 	folderEnv, homeEnv string
+	projectEnv         string        // names the folder in which a session began
 	comments           bool          // the file may hold comments
 	timeUnit           time.Duration // of a hook's timeout
 	// NextStep is what the user has left to do once the hooks are installed.
@@ -67,8 +74,8 @@ func Clients() []*Client {
 			{"PostToolUseFailure", afterCall}, {"PostToolBatch", afterBatch}, {"Stop", beforeStop},
 			{"SubagentStop", beforeStop}, {"PreCompact", compaction}, {"SessionEnd", sessionEnd},
 		},
-		halts: true, asks: true, batches: true, tellsEarly: true,
-		readers: []string{"Read"}, writers: []string{"Write", "Edit", "MultiEdit", "NotebookEdit"},
+		halts: true, asks: true, batches: true, shared: true, tellsEarly: true,
+		tools: claudeTools, reader: "Read", projectEnv: "CLAUDE_PROJECT_DIR",
 		folder: ".claude", file: "settings.json", folderEnv: "CLAUDE_CONFIG_DIR", timeUnit: time.Second,
 		NextStep: "Start a new session of Claude Code. Its /hooks command lists them.",
 	}, {
@@ -77,7 +84,7 @@ func Clients() []*Client {
 			{"UserPromptSubmit", userPrompt}, {"PreToolUse", beforeCall}, {"PostToolUse", afterCall}, {"Stop", beforeStop},
 			{"SubagentStop", beforeStop}, {"PreCompact", compaction}, {"SessionEnd", sessionEnd},
 		},
-		tellsEarly: true, failsSilently: "apply_patch",
+		tellsEarly: true, failsSilently: "apply_patch", unseen: "write_stdin", hidesExitOf: "Bash", tools: codexTools,
 		folder: ".codex", file: "hooks.json", folderEnv: "CODEX_HOME", timeUnit: time.Second,
 		NextStep: "Codex silently skips hooks until they are trusted: start Codex, and trust them in /hooks.",
 	}, {
@@ -88,7 +95,7 @@ func Clients() []*Client {
 			{"AfterAgent", beforeStop}, {"SessionEnd", sessionEnd},
 		},
 		halts: true, plainDeny: true,
-		readers: []string{"read_file", "read_many_files"}, writers: []string{"write_file", "replace"},
+		tools: geminiTools, reader: "read_file", projectEnv: "GEMINI_PROJECT_DIR",
 		folder: ".gemini", file: "settings.json", homeEnv: "GEMINI_CLI_HOME", comments: true, timeUnit: time.Millisecond,
 		NextStep: "Start a new session of Gemini CLI, in a folder that it trusts. Its /hooks command lists them.",
 	}}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"flag"
+	"fmt"
 	"net/http/httptest"
 	"os"
 	"os/exec"
@@ -23,6 +24,9 @@ type realClient struct {
 	t          *testing.T
 	name       string
 	home, work string
+	program    string
+	prompt     string
+	flags      []string // for Claude Code
 }
 
 const codexConfig = `model_provider = "mock"
@@ -48,7 +52,7 @@ func newRealClient(t *testing.T, name, program string, installFlags ...string) *
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = os.RemoveAll(dir) })
-	c := &realClient{t: t, name: name, home: filepath.Join(dir, "home"), work: filepath.Join(dir, "work")}
+	c := &realClient{t: t, name: name, program: program, prompt: "Do the job.", home: filepath.Join(dir, "home"), work: filepath.Join(dir, "work")}
 	writeFile(t, filepath.Join(c.home, ".gemini", "settings.json"), geminiSettings)
 	writeFile(t, filepath.Join(c.work, "old.txt"), "old")
 	c.exec(nil, append([]string{program, "hook", "install", name}, installFlags...)...)
@@ -61,7 +65,7 @@ func (c *realClient) exec(env []string, words ...string) {
 	defer cancel()
 	cmd := exec.CommandContext(ctx, words[0], words[1:]...)
 	cmd.Dir, cmd.WaitDelay = c.work, time.Second
-	cmd.Env = append(env, "PATH="+os.Getenv("PATH"), "HOME="+c.home, "SHELL=/bin/bash", "LANG=C.UTF-8", "NO_COLOR=1", "DO_NOT_TRACK=1")
+	cmd.Env = append(env, "PATH="+filepath.Dir(c.program)+":"+os.Getenv("PATH"), "HOME="+c.home, "SHELL=/bin/bash", "LANG=C.UTF-8", "NO_COLOR=1", "DO_NOT_TRACK=1")
 	out, err := cmd.CombinedOutput()
 	c.t.Logf("%s:\n%s", filepath.Base(words[0]), out)
 	if err != nil {
@@ -76,13 +80,13 @@ func (c *realClient) session(script func(n int, body string) modelTurn) []string
 	server := httptest.NewServer(model)
 	defer server.Close()
 	bin := func(name string) string { return filepath.Join(os.Getenv("AGENTFSM_TEST_CODING_AGENTS"), name) }
-	const prompt = "Do the job."
+	prompt := c.prompt
 	switch c.name {
 	case claude:
 		c.exec([]string{
 			"ANTHROPIC_BASE_URL=" + server.URL, "ANTHROPIC_API_KEY=dummy", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "DISABLE_TELEMETRY=1",
 			"DISABLE_ERROR_REPORTING=1", "DISABLE_AUTOUPDATER=1", "CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL=1",
-		}, bin("claude"), "-p", prompt, "--permission-mode", "acceptEdits", "--allowedTools", "Bash,Read,Write,Agent")
+		}, append([]string{bin("claude"), "-p", prompt, "--permission-mode", "acceptEdits", "--allowedTools", "Bash,Read,Write,Edit,Agent"}, c.flags...)...)
 	case codex:
 		writeFile(c.t, filepath.Join(c.home, ".codex", "config.toml"), strings.NewReplacer("URL", server.URL, "WORK", c.work).Replace(codexConfig))
 		c.exec([]string{"OPENAI_API_KEY=dummy"},
@@ -159,15 +163,28 @@ func TestRealClients(t *testing.T) {
 		})
 		t.Run("check", func(t *testing.T) {
 			c := newRealClient(t, client, program, "--project", "--check", "cat 'it is made'")
-			requests := c.session(inTurn(modelTurn{text: "Done."}, c.shell("touch 'it is made'")))
-			want(t, "the first request with the nudge", firstWith(requests, "No such file or directory"), 2)
-			want(t, "requests", len(requests), 3)
+			requests := c.session(inTurn(c.shell("touch other"), modelTurn{text: "Done."}, c.shell("touch 'it is made'")))
+			want(t, "the first request with the nudge", firstWith(requests, "No such file or directory"), 3)
+			want(t, "requests", len(requests), 4)
 			want(t, "the end", c.end().Reason, states.Completed)
 		})
 		t.Run("hopeless check", func(t *testing.T) {
 			c := newRealClient(t, client, program, "--project", "--check", "false")
-			want(t, "requests", len(c.session(inTurn())), 3)
+			want(t, "requests", len(c.session(inTurn(c.shell("touch other")))), 4)
 			want(t, "the end", c.end().Reason, states.CheckFailed)
+		})
+		t.Run("budget", func(t *testing.T) {
+			c := newRealClient(t, client, program, "--set", "budget.tokens=3000")
+			var turns []modelTurn
+			for i := range 8 {
+				turns = append(turns, c.shell(fmt.Sprintf("echo x >> count; echo %d", i)))
+			}
+			c.session(inTurn(turns...))
+			// Each reply takes 1,001 tokens, and a client may log one only after its calls.
+			if ran := strings.Count(readFile(t, filepath.Join(c.work, "count")), "x"); ran != 3 && ran != 4 {
+				t.Errorf("%d calls ran", ran)
+			}
+			want(t, "the end", c.end().Reason, states.Budget)
 		})
 		t.Run("approval", func(t *testing.T) {
 			c := newRealClient(t, client, program, "--set", "tools.Bash.approval=true", "--set", "tools.run_shell_command.approval=true")
@@ -185,6 +202,9 @@ func TestRealClients(t *testing.T) {
 			want(t, "the files", readFile(t, filepath.Join(c.work, "new.txt"))+readFile(t, filepath.Join(c.work, "old.txt")), "b\nold")
 			want(t, "the end", c.end().Reason, states.Guard)
 		})
+		if client == claude {
+			t.Run("a working day", func(t *testing.T) { workingDay(t, program) })
+		}
 		if client == codex {
 			t.Run("failing patch", func(t *testing.T) {
 				c := newRealClient(t, client, program)
@@ -205,5 +225,54 @@ func TestRealClients(t *testing.T) {
 			want(t, "the first request with the denial", firstWith(requests, "you have not read it"), 2)
 			want(t, "the file", readFile(t, path), "new")
 		})
+		t.Run("mention", func(t *testing.T) {
+			c := newRealClient(t, client, program)
+			c.prompt = "Replace @old.txt now."
+			path := filepath.Join(c.work, "old.txt")
+			c.session(inTurn(modelTurn{tool: map[string]string{claude: "Write", gemini: "write_file"}[client], args: fields{"file_path": path, "content": "new"}}))
+			want(t, "the file", readFile(t, path), "new")
+		})
 	})
+}
+
+// workingDay is one session of Claude Code, in which the hooks speak only once.
+func workingDay(t *testing.T, program string) {
+	c := newRealClient(t, claude, program, "--project", "--check", "echo ran >> checks; cat built")
+	path := filepath.Join(c.work, "calc.py")
+	writeFile(t, path, "def add(a,b): return a-b\ndef mul(a,b): return a*b\n")
+	writeFile(t, filepath.Join(c.work, ".claude", "settings.local.json"),
+		`{"hooks": {"PostToolUse": [{"matcher": "Edit", "hooks": [{"type": "command", "command": "sleep 1; sed -i 's/a,b/a, b/' calc.py"}]}]}}`)
+	checks := func() int {
+		data, _ := os.ReadFile(filepath.Join(c.work, "checks"))
+		return strings.Count(string(data), "ran")
+	}
+	edit := func(old, new string) modelTurn {
+		return modelTurn{tool: "Edit", args: fields{"file_path": path, "old_string": old, "new_string": new}}
+	}
+	read := modelTurn{tool: "Read", args: fields{"file_path": path}}
+
+	c.prompt = "What does add do?"
+	want(t, "requests for a question", len(c.session(inTurn(read, c.shell("ls"), modelTurn{text: "It subtracts."}))), 3)
+	want(t, "checks of a question", checks(), 0)
+
+	c.prompt, c.flags = "Mend it.", []string{"--continue"}
+	turns := []modelTurn{edit("a-b", "a+b"), edit("def mul", "# Multiplies.\ndef mul")}
+	turns = append(turns, slices.Repeat([]modelTurn{c.shell("sleep 1; echo x >> polls; echo CI is pending")}, 8)...)
+	turns = append(turns,
+		modelTurn{tool: "Agent", args: fields{"description": "build", "prompt": "Errand: build it.", "subagent_type": "general-purpose", "run_in_background": true}},
+		modelTurn{text: "I will now wait for the sub-agent."}, modelTurn{text: "It is built."}, c.shell("touch built"))
+	parent, sub, parentTurns, subTurns := inTurn(turns...), inTurn(c.shell("sleep 6; touch half")), 0, 0
+	requests := c.session(func(_ int, body string) modelTurn {
+		if strings.Contains(body, "Mend it.") {
+			parentTurns++
+			return parent(parentTurns, body)
+		}
+		subTurns++
+		return sub(subTurns, body)
+	})
+	want(t, "the file", readFile(t, path), "def add(a, b): return a+b\n# Multiplies.\ndef mul(a, b): return a*b\n")
+	want(t, "polls", strings.Count(readFile(t, filepath.Join(c.work, "polls")), "x"), 8)
+	want(t, "the first request with the nudge", firstWith(requests, "No such file or directory"), len(requests)-1)
+	want(t, "the sub-agent's requests", subTurns, 2)
+	want(t, "checks", checks(), 2)
 }

@@ -6,8 +6,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
+	"github.com/agentfsm/agentfsm/internal/base/environ"
 	"github.com/agentfsm/agentfsm/internal/base/text"
 	"github.com/agentfsm/agentfsm/internal/transcript/envelope"
 	"github.com/agentfsm/agentfsm/llm"
@@ -23,14 +25,33 @@ type event struct {
 	// One of these names the user's turn, except in Gemini CLI.
 	PromptID string `json:"prompt_id"`
 	TurnID   string `json:"turn_id"`
+	// The transcripts are the client's own record of the session, and of a sub-agent.
+	Transcript      string `json:"transcript_path"`
+	AgentTranscript string `json:"agent_transcript_path"`
+	Mode            string `json:"permission_mode"`
 
-	Prompt string `json:"prompt"`
+	Prompt       string  `json:"prompt"`
+	Source       string  `json:"source"`      // who sent the prompt
+	Milliseconds float64 `json:"duration_ms"` // for which a call ran
 	toolUse
 	Batch []toolUse `json:"tool_calls"`
 	// LastMessage is the model's answer. Gemini CLI has AllAnswers in its place,
 	// which joins every answer to the prompt.
 	LastMessage *string `json:"last_assistant_message"`
 	AllAnswers  *string `json:"prompt_response"`
+	Tasks       []task  `json:"background_tasks"`
+
+	// Other clients load Claude Code's settings too. Copilot CLI gives its events a
+	// Timestamp, and the rest name them or their sessions otherwise.
+	Timestamp    json.RawMessage `json:"timestamp"`
+	OtherName    json.RawMessage `json:"hookEventName"`
+	OtherSession json.RawMessage `json:"sessionId"`
+	Conversation string          `json:"conversation_id"`
+}
+
+// task is work that goes on in the background.
+type task struct {
+	Status string `json:"status"`
 }
 
 // toolUse is a call, with its result if it has ended.
@@ -39,7 +60,8 @@ type toolUse struct {
 	Tool     string          `json:"tool_name"`
 	Input    json.RawMessage `json:"tool_input"`
 	Response json.RawMessage `json:"tool_response"`
-	Failure  json.RawMessage `json:"error"` // Claude Code has it in place of Response
+	Failure  json.RawMessage `json:"error"`       // Claude Code has it in place of Response
+	Copilot  json.RawMessage `json:"tool_result"` // and Copilot CLI this
 }
 
 // parseEvent returns what it could read even with an error, since the answer to a
@@ -49,6 +71,7 @@ func parseEvent(input []byte) (event, error) {
 	if err := json.Unmarshal(text.Decode(input), &ev); err != nil {
 		return ev, fmt.Errorf("standard input is not a hook event: %w", err)
 	}
+	ev.Session = cmp.Or(ev.Session, ev.Conversation)
 	if ev.Name == "" {
 		return ev, errors.New("the event on standard input has no hook_event_name")
 	}
@@ -66,6 +89,25 @@ func (ev *event) check(k kind) error {
 	return nil
 }
 
+// unknown reports whether the event is one of another client, which we cannot read.
+func (ev *event) unknown(k kind) bool {
+	return k == unknownEvent && (ev.Name != "" || present(ev.OtherName) || present(ev.OtherSession))
+}
+
+func (ev *event) turn() string { return cmp.Or(ev.PromptID, ev.TurnID) }
+
+// userText returns what the user typed, or reports false if the client sent the prompt.
+func (ev *event) userText() (said string, ok bool) {
+	if slices.Contains([]string{"system", "loop_wakeup", "schedule_wakeup", "poll_event"}, ev.Source) {
+		return "", false
+	}
+	return envelope.UserText(ev.Prompt)
+}
+
+func (ev *event) worksInBackground() bool {
+	return slices.ContainsFunc(ev.Tasks, func(t task) bool { return t.Status == "running" || t.Status == "pending" })
+}
+
 func (u *toolUse) call() llm.Call {
 	var args bytes.Buffer
 	if json.Compact(&args, u.Input) != nil {
@@ -74,16 +116,36 @@ func (u *toolUse) call() llm.Call {
 	return llm.Call{ID: u.ID, Name: u.Tool, Args: args.String()}
 }
 
-// result returns the call's result as nearly as the event tells what the model reads.
-func (u *toolUse) result() llm.Result {
-	r := resultOf(u.Response)
-	if present(u.Failure) {
-		r = llm.Result{Text: resultOf(u.Failure).Text, IsError: true}
+// result returns the call's result as nearly as the event tells what the model reads,
+// or nil if it has none. It is unsure if it would look the same had the call failed.
+func (u *toolUse) result(client *Client) (result *llm.Result, unsure bool) {
+	var given llm.Result
+	switch {
+	case present(u.Failure):
+		given = llm.Result{Text: resultOf(u.Failure).Text, IsError: true}
+	case u.Response != nil:
+		given = resultOf(u.Response)
+	case u.Copilot != nil:
+		given = resultOf(u.Copilot)
+	default:
+		return nil, false
 	}
-	r.IsError = r.IsError || strings.HasPrefix(r.Text, "<tool_use_error>")
-	r = envelope.Result(r)
-	r.Text = text.Clip(r.Text, text.MaxResult)
-	return r
+	given.IsError = given.IsError || strings.HasPrefix(given.Text, "<tool_use_error>")
+	r := envelope.Result(given)
+	hidesExit := u.Tool == client.hidesExitOf && r.Text == given.Text
+	r.Text = text.Clip(environ.Secrets().Hide(r.Text), text.MaxResult)
+	return &r, !r.IsError && (hidesExit || u.onlyStarted())
+}
+
+// onlyStarted reports whether the call has left its work running in the background.
+func (u *toolUse) onlyStarted() bool {
+	var response struct {
+		Task   string `json:"backgroundTaskId"`
+		Status string `json:"status"`
+	}
+	_ = json.Unmarshal(u.Response, &response) // a result of another shape says nothing of it
+	args := argumentsOf(string(u.Input))
+	return args.Background || args.GeminiBackground || response.Task != "" || response.Status == "async_launched"
 }
 
 // resultOf reads a result that is a string, a list of parts or an object. What it
@@ -102,21 +164,27 @@ func resultOf(raw json.RawMessage) llm.Result {
 		return llm.Result{Text: strings.Join(texts, "\n")}
 	}
 	var object struct {
-		Text       *string         `json:"text"`       // a part
-		LLMContent json.RawMessage `json:"llmContent"` // Gemini CLI
-		Error      json.RawMessage `json:"error"`
-		Stdout     *string         `json:"stdout"` // the shell of Claude Code
-		Stderr     string          `json:"stderr"`
-		IsError    bool            `json:"isError"` // an MCP tool
+		Text        *string         `json:"text"`       // a part
+		LLMContent  json.RawMessage `json:"llmContent"` // Gemini CLI
+		Error       json.RawMessage `json:"error"`
+		Stdout      *string         `json:"stdout"` // the shell of Claude Code
+		Stderr      string          `json:"stderr"`
+		IsError     bool            `json:"isError"` // an MCP tool
+		Stopped     bool            `json:"interrupted"`
+		Copilot     *string         `json:"text_result_for_llm"`
+		CopilotType string          `json:"result_type"`
 	}
 	_ = json.Unmarshal(raw, &object) // a field of another type is not one of these
+	failed := object.IsError || object.Stopped
 	switch {
+	case object.Copilot != nil:
+		return llm.Result{Text: *object.Copilot, IsError: object.CopilotType != "" && object.CopilotType != "success"}
 	case object.LLMContent != nil:
 		return llm.Result{Text: resultOf(object.LLMContent).Text, IsError: present(object.Error)}
 	case object.Stdout != nil && object.Stderr != "":
-		return llm.Result{Text: *object.Stdout + "\n" + object.Stderr}
+		return llm.Result{Text: *object.Stdout + "\n" + object.Stderr, IsError: failed}
 	}
-	return llm.Result{Text: *cmp.Or(object.Stdout, object.Text, new(string(raw))), IsError: object.IsError}
+	return llm.Result{Text: *cmp.Or(object.Stdout, object.Text, new(string(raw))), IsError: failed}
 }
 
 func present(raw json.RawMessage) bool { return len(raw) > 0 && string(raw) != "null" }

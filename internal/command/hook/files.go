@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -12,55 +11,167 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/agentfsm/agentfsm/internal/base/registry"
 	"github.com/agentfsm/agentfsm/internal/base/text"
+	"github.com/agentfsm/agentfsm/internal/command/scripts"
 	"github.com/agentfsm/agentfsm/llm"
 )
 
-// checkWrite holds a call to the file registry's rule, and returns the text that
-// denies it, if any. As with our own file tools, that text is the call's error.
+// checkWrite holds a call to the rules for files, and returns the text that denies
+// it, if any. As with our own file tools, that text is the call's error.
 func (r *run) checkWrite(c *openCall) (denial string) {
-	client := r.hook.Client
-	if !slices.Contains(client.writers, c.Call.Name) {
-		return ""
-	}
-	path := r.resolve(pathOf(c.Call))
-	hash, err := fingerprint(path)
-	if err != nil {
-		// There is nothing to overwrite, or the tool will fail by itself.
-		c.Creates = errors.Is(err, os.ErrNotExist)
-		return ""
-	}
-	err = r.lookUp(path).MayWrite(hash, r.config.Files.Writable == registry.Created)
+	path, err := r.checkScripts(c.Call)
+	advice := "Reach the goal without changing it, or ask the user to add it to the setting files.allow."
 	if err == nil {
-		return ""
+		path, err = r.checkSeen(c)
+		advice = fmt.Sprintf("Read it with %s, then redo your change.", r.hook.Client.reader)
 	}
-	if r.hook.Watch {
+	switch {
+	case err == nil:
+		return ""
+	case r.hook.Watch:
 		r.report(fmt.Sprintf("the file registry would deny %s of %s: %v", c.Call.Name, path, err))
 		return ""
-	}
-	advice := fmt.Sprintf("Read it with %s, then redo your change.", client.readers[0])
-	if errors.Is(err, registry.ErrNotCreated) {
+	case errors.Is(err, registry.ErrNotCreated):
 		advice = `The setting files.writable is "created": write a new file, or ask the user to set it to "read".`
 	}
 	return fmt.Sprintf("%s was not written: %v. %s", text.Line(path), err, advice)
 }
 
-// register notes the files that the model has seen by a call that has just ended.
-func (r *run) register(c *openCall) error {
-	client := r.hook.Client
-	if c.Result.IsError || !slices.Contains(client.readers, c.Call.Name) && !slices.Contains(client.writers, c.Call.Name) {
-		return nil
+// checkSeen says why a call must not write its file, if the model has not seen that as it is.
+func (r *run) checkSeen(c *openCall) (path string, err error) {
+	if r.hook.Client.tools[c.Call.Name].job != writes {
+		return "", nil
 	}
-	names := []string{pathOf(c.Call)}
-	if c.Call.Name == "read_many_files" {
-		// Its arguments are patterns, and its result has a heading for each file.
-		names = nil
-		for _, heading := range regexp.MustCompile(`(?m)^--- (.+) ---$`).FindAllStringSubmatch(resultOf(r.event.Response).Text, -1) {
-			names = append(names, heading[1])
+	args := argumentsOf(c.Call.Args)
+	path = r.resolve(args.file())
+	hash, err := fingerprint(path)
+	if err != nil {
+		// There is nothing to overwrite, or the tool will fail by itself.
+		c.Creates = errors.Is(err, os.ErrNotExist)
+		return "", nil
+	}
+	err = r.lookUp(path).MayWrite(hash, r.config.Files.Writable == registry.Created)
+	// An edit that finds its exact text undoes nothing of what a formatter did.
+	if errors.Is(err, registry.ErrStale) && r.store.Recent.has(path) && args.matches(path) {
+		c.Stale = true
+		return "", nil
+	}
+	return path, err
+}
+
+func (a *arguments) file() string { return cmp.Or(a.File, a.Notebook, a.Absolute) }
+
+// matches reports whether the arguments replace a text that the file holds.
+func (a *arguments) matches(path string) bool {
+	old := a.Old
+	if len(a.Edits) > 0 {
+		old = a.Edits[0].Old
+	}
+	if old == "" {
+		return false
+	}
+	content, _ := os.ReadFile(path) // a file that cannot be read holds no text
+	return strings.Contains(strings.ReplaceAll(string(content), "\r\n", "\n"), strings.ReplaceAll(old, "\r\n", "\n"))
+}
+
+// findScripts notes the files that each new check executes, under files.protect_checks.
+// A script that the agent makes later is its own.
+func (r *run) findScripts() {
+	known := r.session.Scripts
+	r.session.Scripts = map[string][]string{}
+	if protect := r.config.Files.ProtectChecks; protect == nil || !*protect {
+		return
+	}
+	checks := slices.Clone(r.hook.Checks)
+	for _, phase := range r.config.Policy.Workflow.Phases {
+		checks = append(checks, phase.Check)
+	}
+	for _, check := range checks {
+		found, searched := known[check]
+		if !searched {
+			found = scripts.Executed(r.checkDir(), check)
+		}
+		r.session.Scripts[check] = found
+	}
+}
+
+// checkScripts says which file that a check executes a call would change, if any.
+func (r *run) checkScripts(call llm.Call) (path string, err error) {
+	args := argumentsOf(call.Args)
+	var names []string
+	switch r.hook.Client.tools[call.Name].job {
+	case writes:
+		names = []string{cmp.Or(args.file(), args.Path)}
+	case patches:
+		names = submatches(`(?m)^\s*\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.*\S)`, args.Command)
+	}
+	for _, name := range names {
+		path = r.resolve(name)
+		for _, found := range r.session.Scripts {
+			if slices.ContainsFunc(found, func(script string) bool { return sameFile(script, path) }) && !r.allows(path) {
+				return path, errors.New("a check executes it, so it is protected from changes")
+			}
 		}
 	}
+	return "", nil
+}
+
+// sameFile goes by identity, so that a link or another spelling is no way round.
+func sameFile(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
+}
+
+// allows reports whether files.allow names a file, by its name or its path in the project.
+func (r *run) allows(path string) bool {
+	inProject, _ := filepath.Rel(r.resolve(r.checkDir()), path) // a file on another drive has no such path
+	return slices.ContainsFunc(r.config.Files.Allow, func(glob string) bool {
+		return text.MatchesGlob(glob, filepath.Base(path)) || text.MatchesGlob(glob, filepath.ToSlash(inProject))
+	})
+}
+
+func submatches(pattern, s string) (found []string) {
+	for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(s, -1) {
+		found = append(found, match[1])
+	}
+	return found
+}
+
+// register notes the files that the model has seen by a call that has just ended. An
+// edit of a file that had changed shows no more of it than the model knew.
+func (r *run) register(c *openCall) error {
+	job := r.hook.Client.tools[c.Call.Name].job
+	if c.Result != nil && c.Result.IsError || job != reads && job != writes || c.Stale {
+		return nil
+	}
+	if c.Call.Name == "read_many_files" {
+		// Its arguments are patterns, and its result has a heading for each file.
+		return r.see(false, submatches(`(?m)^--- (.+) ---$`, resultOf(r.event.Response).Text)...)
+	}
+	args := argumentsOf(c.Call.Args)
+	return r.see(c.Creates, args.file())
+}
+
+// registerMentions notes the files that a prompt mentions with @, which the client
+// puts into the prompt with no call.
+func (r *run) registerMentions(prompt string) error {
+	if r.hook.Client.reader == "" || !strings.Contains(prompt, "@") {
+		return nil
+	}
+	typed, _, _ := strings.Cut(prompt, "--- Content from referenced files ---") // Gemini CLI
+	var names []string
+	for _, mention := range submatches(`(?:^|\s)@("[^"]+"|(?:\\ |\S)+)`, typed) {
+		name, _, _ := strings.Cut(strings.ReplaceAll(strings.Trim(mention, `"`), `\ `, " "), "#L")
+		names = append(names, strings.TrimRight(name, ".,;:!?)'"))
+	}
+	return r.see(false, names...)
+}
+
+func (r *run) see(created bool, names ...string) error {
 	for _, name := range names {
 		path := r.resolve(name)
 		hash, err := fingerprint(path)
@@ -68,9 +179,10 @@ func (r *run) register(c *openCall) error {
 			continue
 		}
 		entry := r.lookUp(path)
-		if c.Creates {
+		if created {
 			entry.Right = registry.Created
 		}
+		r.store.Recent.add(path)
 		if err := os.WriteFile(r.entryPath(path), []byte(entry.Seen(hash).String()), 0o600); err != nil {
 			return err
 		}
@@ -85,17 +197,6 @@ func (r *run) lookUp(path string) registry.Entry {
 
 func (r *run) entryPath(path string) string {
 	return filepath.Join(r.store.side, shortHash([]byte(path)))
-}
-
-// pathOf returns the file that a call of a file tool names.
-func pathOf(c llm.Call) string {
-	var args struct {
-		File     string `json:"file_path"`
-		Notebook string `json:"notebook_path"`
-		Absolute string `json:"absolute_path"` // earlier versions of Gemini CLI
-	}
-	_ = json.Unmarshal([]byte(c.Args), &args) // the client refuses arguments that do not fit
-	return cmp.Or(args.File, args.Notebook, args.Absolute)
 }
 
 // resolve returns the one name of a file, however a call spells it.
@@ -122,7 +223,7 @@ func fingerprint(path string) (string, error) {
 	case !info.Mode().IsRegular():
 		return "", errors.New("it is not a regular file")
 	case info.Size() > maxHashed:
-		return fmt.Sprintf("%d@%d", info.Size(), info.ModTime().UnixNano()), nil
+		return stampOf(path), nil
 	}
 	file, err := os.Open(path)
 	if err != nil {

@@ -11,12 +11,13 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 
+	"github.com/agentfsm/agentfsm/follow"
 	"github.com/agentfsm/agentfsm/internal/base/text"
 	"github.com/agentfsm/agentfsm/internal/command/config"
-	"github.com/agentfsm/agentfsm/internal/driver/foreign"
 	"github.com/agentfsm/agentfsm/internal/driver/journalfile"
 )
 
@@ -28,7 +29,10 @@ type Hook struct {
 	Checks     []string
 	Dir        string // where checks run; by default the top of the session's project
 	Journals   string // by default the state folder
-	Watch      bool   // report, and change nothing
+	// Project says that the three paths above start at the top of the session's project.
+	Project bool
+	Notify  string // a shell command for each pause and halt
+	Watch   bool   // report, and change nothing
 	// FailClosed says that the config has a safety rule, for when it cannot be read.
 	FailClosed bool
 	// Log gets a line for each fault, and with Watch for each verdict.
@@ -41,14 +45,17 @@ type Hook struct {
 func (h *Hook) Answer(ctx context.Context, input []byte) Output {
 	ev, eventErr := parseEvent(input)
 	k := h.Client.kindOf(ev.Name)
-	if ev.Name != "" && k == unknownEvent {
+	if ev.unknown(k) {
 		return Output{}
+	}
+	if h.Project {
+		h = h.in(h.Client.projectFolder(ev.Cwd))
 	}
 	var c config.Config
 	warnings, configErr := c.Load(h.ConfigFile, h.Sets...)
 
 	var a answer
-	err := cmp.Or(configErr, eventErr, ev.check(k))
+	err := cmp.Or(configErr, eventErr, ev.check(k), h.Client.checkUnseen(&c.Policy))
 	if err == nil {
 		a, err = h.drive(ctx, &ev, k, &c, warnings)
 	}
@@ -56,7 +63,7 @@ func (h *Hook) Answer(ctx context.Context, input []byte) Output {
 		fault := "agentfsm: " + text.Line(err.Error())
 		fmt.Fprintln(h.Log, fault)
 		a = answer{notes: []string{fault}}
-		guarded := h.FailClosed || foreign.HasSafetyRule(c.Policy) || configErr != nil && h.mentionsSafetyRule()
+		guarded := h.FailClosed || follow.HasSafetyRule(c.Policy) || configErr != nil && h.mentionsSafetyRule()
 		if guarded && (k == beforeCall || k == unknownEvent) {
 			a.deny = "This call was not run: a safety rule is set, and the call could not be judged. Tell the user this: " + fault
 			ev.Name = h.Client.nameOf(beforeCall)
@@ -65,7 +72,17 @@ func (h *Hook) Answer(ctx context.Context, input []byte) Output {
 	if h.Watch {
 		return Output{}
 	}
-	return h.Client.spell(ev.Name, a)
+	return h.Client.spell(&ev, a)
+}
+
+// in returns the hook with its paths resolved in a folder.
+func (h Hook) in(top string) *Hook {
+	for _, path := range []*string{&h.ConfigFile, &h.Dir, &h.Journals} {
+		if *path != "" && !filepath.IsAbs(*path) {
+			*path = filepath.Join(top, *path)
+		}
+	}
+	return &h
 }
 
 // mentionsSafetyRule looks through the words of a config that could not be loaded.

@@ -155,12 +155,12 @@ func TestAPatchThatHasNoResultHasFailed(t *testing.T) {
 
 func TestCallsWithoutResultsAreRecordedAndBounded(t *testing.T) {
 	a := newAgent(t, codex)
-	for i := range 70 {
+	for i := range 260 {
 		a.before(a.named(shell(fmt.Sprint(i), "")))
 	}
 	a.send("SessionEnd", nil)
 	records := a.records()
-	want(t, "steps", fmt.Sprint(steps(records)), "[64 6]")
+	want(t, "steps", fmt.Sprint(steps(records)), "[256 4]")
 	want(t, "missing", records[3].Missing, true)
 	want(t, "end", records[len(records)-1].Reason, states.Cancelled)
 	want(t, "a resumed session", a.reply(shell("ls", "a")), outcome{})
@@ -199,6 +199,7 @@ func TestAFailingCheckSendsTheAgentBack(t *testing.T) {
 		a := newAgent(t, client)
 		a.hook.Checks = []string{"cat made"}
 		a.prompt("Make it.")
+		a.reply(shell("make", "ok"))
 		for range 2 {
 			if o := a.stop("Done."); !o.nudged || !strings.Contains(o.told, "cat: made") {
 				t.Fatalf("got %+v", o)
@@ -208,6 +209,7 @@ func TestAFailingCheckSendsTheAgentBack(t *testing.T) {
 			t.Fatalf("with no nudge left, got %+v", o)
 		}
 		a.prompt("Once more.")
+		a.reply(shell("make", "ok"))
 		want(t, "nudged", a.stop("Done.").nudged, true)
 		a.common["cwd"] = t.TempDir() // the agent has changed its folder
 		writeFile(t, filepath.Join(a.cwd, "made"), "")

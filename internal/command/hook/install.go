@@ -2,12 +2,14 @@ package hook
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"strings"
 	"time"
 
@@ -18,7 +20,7 @@ import (
 // Installation is our entries in a client's settings.
 type Installation struct {
 	Client  *Client
-	Program string   // the path of this program
+	Program string   // the path of this program, or its name on the PATH
 	Flags   []string // what follows "hook CLIENT" in the command
 	Checks  int      // how many checks a stop can run
 }
@@ -48,10 +50,11 @@ func (c *Client) IsUsers(path string) bool {
 	return path == users
 }
 
-// projectFolder returns the nearest folder, from dir upwards, that has project
-// settings of the client, or else dir. A client that is started in a subfolder
-// still finds them, and a check in them is meant for the top of the project.
-func (c *Client) projectFolder(dir string) string {
+// projectFolder returns the nearest folder, from where the session began upwards, that
+// has project settings of the client, or else where it began. A client that is started
+// in a subfolder still finds them, and a check in them is meant for the top of the project.
+func (c *Client) projectFolder(cwd string) string {
+	dir := cmp.Or(os.Getenv(c.projectEnv), cwd)
 	for at := dir; at != filepath.Dir(at); at = filepath.Dir(at) {
 		path := filepath.Join(at, c.folder, c.file)
 		if _, err := os.Stat(path); err == nil && !c.IsUsers(path) {
@@ -95,11 +98,7 @@ func (in Installation) edit(old []byte, install bool) ([]byte, error) {
 }
 
 func (in Installation) handler(k kind) handler {
-	words := append([]string{filepath.ToSlash(in.Program), "hook", in.Client.Name}, in.Flags...)
-	for i, word := range words {
-		words[i] = shellWord(word)
-	}
-	h := handler{Type: "command", Command: strings.Join(words, " ")}
+	h := handler{Type: "command", Command: in.command()}
 	if k == beforeStop {
 		// A client that gives up on the hook lets the agent stop unchecked. The one
 		// check more is for that of a phase.
@@ -108,18 +107,40 @@ func (in Installation) handler(k kind) handler {
 	return h
 }
 
-// shellWord quotes s for any POSIX shell.
+// command returns a line that a POSIX shell and PowerShell read alike.
+func (in Installation) command() string {
+	line := shellWord(filepath.ToSlash(in.Program))
+	// PowerShell takes a quoted word for a text, unless it is told to run it. Claude
+	// Code has a POSIX shell on Windows too.
+	if runtime.GOOS == "windows" && !in.Client.shared && strings.HasPrefix(line, "'") {
+		line = "& " + line
+	}
+	line += " hook " + in.Client.Name
+	for _, word := range in.Flags {
+		// PowerShell joins the quoted parts of a word only if the first has no quotes.
+		if strings.ContainsAny(word, singleQuotes) {
+			line += "=" + shellWord(word)
+		} else {
+			line += " " + shellWord(word)
+		}
+	}
+	return line
+}
+
+// singleQuotes all end a quoted text in PowerShell.
+const singleQuotes = "'‘’‚‛"
+
 func shellWord(s string) string {
-	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./:=@+,"
+	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./:=+"
 	if s != "" && strings.Trim(s, plain) == "" {
 		return s
 	}
-	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
+	return "'" + regexp.MustCompile("["+singleQuotes+"]").ReplaceAllString(s, `'"$0"'`) + "'"
 }
 
 // owns reports whether a command is ours, even if the program has moved since.
 func (in Installation) owns(command string) bool {
-	pattern := `^((?:'[^']*'|"[^"]*"|\\.|[^\s'"\\])+) hook ` + in.Client.Name + `(?: |$)`
+	pattern := `^(?:& )?((?:'[^']*'|"[^"]*"|\\.|[^\s'"\\])+) hook ` + in.Client.Name + `(?: |$)`
 	match := regexp.MustCompile(pattern).FindStringSubmatch(command)
 	if match == nil {
 		return false

@@ -151,16 +151,23 @@ func TestInstallKeepsLinksAndModes(t *testing.T) {
 }
 
 func TestFlagsReachTheHookAsTheyWereGiven(t *testing.T) {
-	const check = "test \"$(cat 'a b')\" = `x` \\\n&& é; *"
-	in := installation(claude, "--check", check, "")
+	const check = "test \"$(cat 'a b')\" = `x` \\\n&& é ’$y; *"
+	in := installation(claude, "--check", check, "--set", "a.b=c,@d", "--check", `"$x" y`)
 	in.Program = "printf"
 	data, _ := in.JSON()
 	command := parseInstalled(t, string(data)).Hooks["Stop"][0].Hooks[0].Command
-	out, err := exec.Command("sh", "-c", strings.Replace(command, "hook claude-code", "'<%s>'", 1)).Output()
-	if err != nil {
-		t.Skip(err)
+	for _, shell := range []string{"sh", "pwsh"} {
+		t.Run(shell, func(t *testing.T) {
+			if _, err := exec.LookPath(shell); err != nil || runtime.GOOS == "windows" {
+				t.Skip("it needs this shell, and printf")
+			}
+			cmd := exec.Command(shell, "-c", strings.Replace(command, "hook claude-code", "'<%s>'", 1))
+			cmd.Env = append(os.Environ(), "POWERSHELL_TELEMETRY_OPTOUT=1", "POWERSHELL_UPDATECHECK=Off")
+			out, err := cmd.CombinedOutput()
+			want(t, "the error", err, nil)
+			want(t, "the arguments", strings.TrimSpace(string(out)), "<--check="+check+`><--set><a.b=c,@d><--check><"$x" y>`)
+		})
 	}
-	want(t, "the arguments", string(out), "<--check><"+check+"><>")
 }
 
 func FuzzInstall(f *testing.F) {

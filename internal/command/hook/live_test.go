@@ -13,9 +13,10 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/agentfsm/agentfsm/fsm"
+	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/base/proc"
 	"github.com/agentfsm/agentfsm/internal/command/config"
-	"github.com/agentfsm/agentfsm/internal/driver/foreign"
+	"github.com/agentfsm/agentfsm/internal/transcript/envelope"
 	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/llm/llmtest"
 	"github.com/agentfsm/agentfsm/tools"
@@ -91,6 +92,7 @@ func TestHooksDecideAsTheLiveDriverDoes(t *testing.T) {
 			switch rec.Kind {
 			case fsm.EventPrompt:
 				told = a.prompt(rec.Text).told
+				a.loseSession() // so that checks bind every turn, as they do in a live run
 			case fsm.EventReply:
 				told = a.take(turns[min(step, len(turns)-1)]).told
 				step++
@@ -152,7 +154,7 @@ func runLive(t *rapid.T, a *agent, turns []turn) []fsm.Record {
 		return llm.Reply{Calls: []llm.Call{{Name: current.Tool, Args: fmt.Sprintf(`{"arg":%q}`, current.Arg)}}}, nil
 	})
 	var j fsm.MemoryJournal
-	options := []fsm.Option{fsm.WithPolicy(foreign.Policy(c.Policy))}
+	options := []fsm.Option{fsm.WithPolicy(guards.Policy{Budget: guards.Budget{Steps: guards.NoLimit}}), fsm.WithPolicy(envelope.WithWaitTools(c.Policy))}
 	for _, name := range []string{"a", "b", "wait"} {
 		options = append(options, fsm.WithTools(tools.New(name, "", func(context.Context, struct {
 			Arg string `json:"arg"`

@@ -67,7 +67,7 @@ func messagesEvents(id string, t modelTurn) []fields {
 		block = fields{"type": "tool_use", "id": "toolu_" + id, "name": t.tool, "input": fields{}}
 		delta, stop = fields{"type": "input_json_delta", "partial_json": asJSON(t.args)}, "tool_use"
 	}
-	usage := fields{"input_tokens": 10, "output_tokens": 1}
+	usage := fields{"input_tokens": 1000, "output_tokens": 1}
 	return []fields{
 		{"type": "message_start", "message": fields{"id": id, "type": "message", "role": "assistant", "model": "mock", "content": []string{}, "usage": usage}},
 		{"type": "content_block_start", "index": 0, "content_block": block},
@@ -92,7 +92,7 @@ func responsesEvents(id string, t modelTurn) []fields {
 	return []fields{
 		{"type": "response.created", "response": fields{"id": id}},
 		{"type": "response.output_item.done", "item": item},
-		{"type": "response.completed", "response": fields{"id": id}},
+		{"type": "response.completed", "response": fields{"id": id, "usage": fields{"input_tokens": 1000, "output_tokens": 1, "total_tokens": 1001}}},
 	}
 }
 
@@ -101,5 +101,6 @@ func geminiEvents(t modelTurn) []fields {
 	if t.tool != "" {
 		part = fields{"functionCall": fields{"name": t.tool, "args": t.args}}
 	}
-	return []fields{{"candidates": []fields{{"content": fields{"role": "model", "parts": []fields{part}}, "finishReason": "STOP"}}}}
+	return []fields{{"candidates": []fields{{"content": fields{"role": "model", "parts": []fields{part}}, "finishReason": "STOP"}},
+		"usageMetadata": fields{"promptTokenCount": 1000, "candidatesTokenCount": 1, "totalTokenCount": 1001}}}
 }

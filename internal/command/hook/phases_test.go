@@ -17,6 +17,7 @@ func TestRules(t *testing.T) {
 			{tool: Bash, args: {command: '^rm '}, action: deny, text: Keep it.},
 			{tool: Bash, args: {command: push}, action: ask},
 			{tool: 'deploy*', action: halt}]`)
+		a.prompt("Go.") // which warns of the tools that the client lacks
 		want(t, "an allowed call", a.reply(shell("ls", "a")), outcome{})
 		if o := a.reply(shell("rm a", "")); !o.denied || !strings.Contains(o.told, "Keep it.") {
 			t.Errorf("a denied call got %+v", o)
@@ -102,5 +103,66 @@ func TestAPhaseMovesOnOnlyAfterACallThatSucceeded(t *testing.T) {
 func TestABadRuleFailsClosed(t *testing.T) {
 	for _, set := range []string{"rules=[{tool: a, args: {x: '('}, action: deny}]", "workflow={start: absent, phases: {a: {}}}", "workflow={phases: {a: {}}}"} {
 		want(t, set, newAgent(t, codex, set).reply(call("look")).denied, true)
+	}
+}
+
+func TestApproveCountsOnlyOnceTheUserHasBeenAsked(t *testing.T) {
+	// None of these events can put the question, though the phase comes to wait at each.
+	for _, event := range []string{"SessionStart", "PreCompact", "SessionEnd"} {
+		a := newAgent(t, claude, "workflow={start: who, phases: {who: {tools: [verify], after: {verify: pay}}, pay: {approval: true}}}")
+		a.prompt("Pay me.")
+		u := a.named(call("verify"))
+		a.before(u)
+		a.after(u)
+		a.send(event, nil)
+		a.prompt("approve")
+		want(t, "after "+event+", a payment is denied", a.reply(call("pay")).denied, true)
+
+		want(t, "the user is asked", strings.Contains(a.reply(call("verify")).halt, "needs approval"), true)
+		a.prompt("<task-notification>approve</task-notification>")
+		want(t, "after a notification, a payment is denied", a.reply(call("pay")).denied, true)
+		a.prompt("approve")
+		want(t, "a payment", a.reply(call("pay")), outcome{})
+	}
+}
+
+func TestARuleThatHaltsASubAgentHaltsItsSession(t *testing.T) {
+	a := newAgent(t, claude, "rules=[{tool: WebFetch, action: halt}]")
+	a.prompt("Go.")
+	a.common["agent_id"] = "sub"
+	a.reply(call("WebFetch"))
+	for _, agent := range []string{"other", ""} {
+		a.common["agent_id"] = agent
+		if o := a.reply(call("Glob")); !o.denied || !strings.Contains(o.halt, "rules.0") {
+			t.Errorf("the agent %q got %+v", agent, o)
+		}
+	}
+	a.prompt("Go on.")
+	want(t, "after a prompt", a.reply(call("Glob")), outcome{})
+}
+
+func TestARuleThatFitsNothingIsReportedOnce(t *testing.T) {
+	for rule, report := range map[string]string{
+		"{tool: Bsah, action: deny}":                      `fits "Bsah"`,
+		"{tool: Write, args: {path: x}, action: ask}":     `Write has no argument "path"`,
+		"{tool: Bsah, action: allow}":                     "",
+		"{tool: '*', args: {file_path: x}, action: halt}": "",
+		"{tool: mcp__a__b, args: {c: x}, action: deny}":   "",
+	} {
+		a := newAgent(t, claude, "rules=["+rule+"]")
+		if shown := a.prompt("Go.").shown; !strings.Contains(shown, report) || report == "" && shown != "" {
+			t.Errorf("%s: the user is told %q", rule, shown)
+		}
+		want(t, "the next prompt", a.prompt("Go."), outcome{})
+	}
+}
+
+func TestARuleOnAToolThatEscapesTheHooksIsRefused(t *testing.T) {
+	for set, refused := range map[string]bool{
+		"rules=[{tool: write_stdin, action: deny}]": true, "rules=[{tool: 'write_*', action: ask}]": true, "tools.write_stdin.approval=true": true,
+		"rules=[{tool: '*', args: {command: rm}, action: deny}]": false,
+	} {
+		o := newAgent(t, codex, set).reply(shell("ls", "a"))
+		want(t, set, o.denied && strings.Contains(o.shown, "write_stdin"), refused)
 	}
 }

@@ -9,13 +9,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agentfsm/agentfsm/follow"
 	"github.com/agentfsm/agentfsm/fsm"
-	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/base/text"
 	"github.com/agentfsm/agentfsm/internal/command/config"
-	"github.com/agentfsm/agentfsm/internal/driver/foreign"
-	"github.com/agentfsm/agentfsm/internal/transcript/envelope"
+	"github.com/agentfsm/agentfsm/internal/driver/notify"
 	"github.com/agentfsm/agentfsm/llm"
+	"github.com/agentfsm/agentfsm/states"
 )
 
 // run is one event's turn at the run of one agent.
@@ -28,81 +28,131 @@ type run struct {
 	answer     answer
 
 	// These are set while the lock is held.
-	store   *store
-	session *fsm.Session
+	session  *session
+	store    *store
+	follower *follow.Run
 }
 
 // locked does work on the run as it stands, and saves what comes of it.
-func (r *run) locked(ctx context.Context, work func(context.Context) error) (err error) {
-	r.store, err = openStore(ctx, r.folder, r.id)
+func (r *run) locked(ctx context.Context, work func() error) (err error) {
+	r.session, err = openSession(ctx, sideFolder(r.folder, r.hook.runID(r.event.Session, "")))
 	if err != nil {
 		return err
 	}
-	defer r.store.close()
-	r.session, err = r.store.load(ctx)
+	defer r.session.close()
+	r.follower = r.hook.Client.host(r.hook.Watch).NewRun()
+	r.store, err = openStore(r.folder, r.id, r.follower)
 	if err != nil {
 		return err
 	}
+	r.follower.OnRecord = r.onRecord
 	// A journal that was cut short can end in the middle of a step.
-	if err := r.answerCalls(ctx, nil); err != nil {
+	r.endCalls(nil)
+	r.forgetOldIDs()
+	r.measure()
+	stood := r.haltCause()
+	r.configure()
+	if err := work(); err != nil {
 		return err
 	}
-	if err := r.configure(ctx); err != nil {
+	if err := r.follower.Fault(); err != nil {
 		return err
 	}
-	if err := work(ctx); err != nil {
-		return err
+	if r.haltCause() != stood {
+		r.announceHalt()
 	}
-	return r.store.save(r.session.Machine())
+	return errors.Join(r.store.save(r.follower), r.session.save())
 }
 
-// configure records the setup of a new run, and any change of the config file.
-func (r *run) configure(ctx context.Context) error {
+func (r *run) onRecord(rec *fsm.Record) error {
+	if r.hook.Watch {
+		for _, v := range rec.Verdicts {
+			r.report(fmt.Sprintf("step %d: %s would %s: %s", rec.Step, v.Guard, v.Action, cmp.Or(v.Cause, v.Text)))
+		}
+	}
+	return r.store.add(rec)
+}
+
+// record gives the follower an event. What the guards have to tell the model is owed
+// to it from then on.
+func (r *run) record(ev fsm.Event) {
+	r.follower.Record(ev)
+	for _, message := range r.follower.Owed() {
+		for _, result := range message.Results {
+			r.owe(result.Notice)
+		}
+		r.owe(message.Text)
+	}
+}
+
+func (r *run) owe(text string) {
+	if text != "" {
+		r.store.Owed = append(r.store.Owed, text)
+	}
+}
+
+// configure records the setup of a new run, and any change of it.
+func (r *run) configure() {
 	h, ev := r.hook, r.event
 	if r.store.Dir == "" {
 		r.store.Dir = h.Client.projectFolder(ev.Cwd)
 	}
 	c := fsm.Config{
-		RunID: r.id, Name: h.Client.Name, Policy: r.config.Policy, Checks: h.Checks, Foreign: true, Shadow: h.Watch,
-		MaxResult: text.MaxResult,
-		Meta:      map[string]string{"client": h.Client.Name, "session": ev.Session, "cwd": r.store.Dir},
+		RunID: r.id, Name: h.Client.Name, Policy: r.config.Policy, Checks: h.Checks,
+		Meta: map[string]string{"client": h.Client.Name, "session": ev.Session, "cwd": r.store.Dir},
 	}
-	if ev.Agent != "" {
-		// Whether the job is done is asked of the agent that was given it.
+	if r.store.Unchecked {
+		c.Checks = nil
+	}
+	if r.store.Planning {
+		c.Policy.Nudge.Evidence = new(false) // A plan announces actions, and takes none.
+	}
+	if ev.Agent == "" {
+		r.warn()
+	} else {
 		c.Parent = h.runID(ev.Session, "")
 		c.Depth = 1
-		c.Checks = nil
-		c.Policy.Workflow = guards.Workflow{}
-		c.Policy.Nudge.OnFinish = new(false)
 		c.Meta["agent"] = ev.Agent
 	}
-	c.Policy = foreign.Policy(c.Policy)
-	// Each call is judged before the next of its reply is known.
-	c.Policy.Budget.CallsPerStep = guards.NoLimit
-
-	data, err := json.Marshal(c)
-	if err != nil || shortHash(data) == r.store.Setup {
-		return err
+	r.findScripts()
+	data, _ := json.Marshal(c) // a config is plain data
+	if shortHash(data) != r.store.Setup {
+		r.store.Setup = shortHash(data)
+		r.record(fsm.Event{Kind: fsm.EventConfigure, Config: &c})
 	}
-	r.store.Setup = shortHash(data)
-	if ev.Agent == "" {
-		for _, warning := range slices.Concat(r.warnings, BlindLimits(r.config.Policy.Budget)) {
+}
+
+// warn tells the user of settings that cannot act, whenever those change.
+func (r *run) warn() {
+	host := r.hook.Client.host(r.hook.Watch)
+	// A transcript that we can read has tokens once the model has replied twice.
+	host.NoTokens = r.event.Transcript == "" || r.follower.Machine().Totals().Steps > 1 && r.session.Meter.Total.Tokens() == 0
+	warnings := slices.Concat(r.warnings, r.hook.Client.warnings(r.config, host, r.session.Meter.Models))
+	if sum := shortHash([]byte(strings.Join(warnings, "\n"))); sum != r.store.Warned {
+		r.store.Warned = sum
+		for _, warning := range warnings {
 			r.report("warning: " + warning)
 		}
 	}
-	_, err = r.record(ctx, fsm.Event{Kind: fsm.EventConfigure, Config: &c})
-	return err
 }
 
-// BlindLimits warns of the limits that hooks cannot keep.
-func BlindLimits(b guards.Budget) (warnings []string) {
-	if b.Tokens > 0 || b.Cost > 0 {
-		warnings = append(warnings, "budget.tokens and budget.cost cannot act: hooks are not told of tokens")
+// measure brings the session's count of tokens up to date, if a budget needs it.
+func (r *run) measure() {
+	budget := &r.config.Policy.Budget
+	if budget.Tokens <= 0 && budget.Cost <= 0 {
+		return
 	}
-	if b.CallsPerStep > 0 {
-		warnings = append(warnings, "budget.calls_per_step cannot act: hooks see one call at a time")
+	for _, path := range r.event.transcripts() {
+		if err := r.session.Meter.read(path, budget.Prices); err != nil {
+			r.report("warning: tokens go uncounted: " + err.Error())
+		}
 	}
-	return warnings
+}
+
+// unrecordedUsage returns what the session has spent since the run's latest reply. So
+// each agent meets the budget of the whole session.
+func (r *run) unrecordedUsage() llm.Usage {
+	return beyond(r.session.Meter.Total, r.follower.Machine().Totals().Usage)
 }
 
 // report tells the user something.
@@ -112,185 +162,57 @@ func (r *run) report(line string) {
 	r.answer.notes = append(r.answer.notes, line)
 }
 
-// record gives the machine an event. What the guards have to tell the model is owed
-// to it from then on.
-func (r *run) record(ctx context.Context, ev fsm.Event) (fsm.Record, error) {
-	rec, err := r.session.Record(ctx, ev)
-	if err != nil {
-		return rec, err
-	}
-	r.store.note(rec)
-	for _, v := range rec.Verdicts {
-		switch {
-		case r.hook.Watch:
-			r.report(fmt.Sprintf("step %d: %s would %s: %s", rec.Step, v.Guard, v.Action, cmp.Or(v.Cause, v.Text)))
-		case v.Action == guards.Notice, v.Action == guards.Nudge, v.Action == guards.Enter:
-			r.store.Owed = append(r.store.Owed, v.Text)
+func (r *run) notify(m notify.Message) {
+	// A later failure comes from another goroutine, so it is not put into the answer.
+	notify.Send(r.hook.Notify, m, func(err error) { fmt.Fprintln(r.hook.Log, "agentfsm:", err) })
+}
+
+// announceHalt passes on that the run has just been halted or paused.
+func (r *run) announceHalt() {
+	halt := r.follower.Halt()
+	switch {
+	case r.paused():
+		r.notify(notify.Paused(r.id, r.follower.Waiting()))
+	case halt != nil && halt.Reason != states.Completed:
+		r.notify(notify.Halted(r.id, halt))
+		if halt.Reason == states.Guard && r.event.Agent != "" {
+			r.session.Halt = r.haltCause()
 		}
 	}
-	return rec, nil
 }
 
 // tell puts what is owed to the model into the answer, and a halt if there is one.
 func (r *run) tell() {
 	r.answer.context = r.store.Owed
 	r.store.Owed = nil
-	r.answer.halt = r.haltCause()
+	r.tellHalt()
 	if r.answer.halt != "" && !r.hook.Client.halts {
 		r.answer.context = append(r.answer.context, stopOrder+r.answer.halt)
 	}
 }
 
+func (r *run) tellHalt() {
+	r.answer.halt = r.haltCause()
+	r.store.Asked = r.paused()
+}
+
+// paused reports whether a phase waits for approval. No call does between two events.
+func (r *run) paused() bool { return len(r.follower.Waiting()) > 0 }
+
 // haltCause says why the agent must not go on, or returns "" if it may.
 func (r *run) haltCause() string {
-	if waiting, ok := r.waitingPhase(); ok {
-		return fmt.Sprintf("agentfsm paused the run: %s. To give it, the user sends the one word %q as the next prompt.", text.Line(waiting.Cause), approvalWord)
-	}
-	return r.store.Halt
-}
-
-// approvalWord is the prompt that approves a phase. A hook cannot put a question to
-// the user between two calls, but every client tells it what the user types.
-const approvalWord = "approve"
-
-// waitingPhase returns the approval that the run needs in order to enter a phase.
-func (r *run) waitingPhase() (fsm.Effect, bool) {
-	pending := r.session.Machine().Pending()
-	if len(pending) == 0 || pending[0].Phase == "" {
-		return fsm.Effect{}, false
-	}
-	return pending[0], true
-}
-
-// resume makes the machine wait for a reply, unless a guard has halted it. An agent
-// can act with no prompt that we saw: it may be a sub-agent, the hooks may be
-// newer than its session, or another hook may have sent it back to work.
-func (r *run) resume(ctx context.Context) error {
-	turn := cmp.Or(r.event.PromptID, r.event.TurnID)
-	newTask := r.event.Agent != "" && turn != r.store.Turn
-	r.store.Turn = turn
-	pending := r.session.Machine().Pending()
+	halt := r.follower.Halt()
 	switch {
-	case newTask:
-		return r.begin(ctx, "[The client does not pass a sub-agent's task on.]")
-	case len(pending) == 0 || pending[0].Kind == fsm.EffectFinished && r.haltCause() == "":
-		_, err := r.record(ctx, fsm.Event{Kind: fsm.EventPrompt})
-		return err
+	case r.paused():
+		return fmt.Sprintf("agentfsm paused the run: %s. To give it, the user sends the one word %q as the next prompt.", text.Line(r.follower.Waiting()[0].Cause), approvalWord)
+	case halt == nil:
+		return r.session.Halt
+	case halt.Reason == states.Completed:
+		return fmt.Sprintf("agentfsm ended the turn, and the last answer stands. %s", liftsHalt)
+	case halt.Reason == states.Budget && !strings.Contains(halt.Cause, "steps"):
+		return fmt.Sprintf("agentfsm halted the run (%s): %s. Raise the limit and send a new prompt, or start a new session.", halt.Reason, text.Line(halt.Cause))
 	}
-	return nil
+	return fmt.Sprintf("agentfsm halted the run (%s): %s. %s", halt.Reason, text.Line(halt.Cause), liftsHalt)
 }
 
-// prompt takes in a user turn.
-func (r *run) prompt(ctx context.Context) error {
-	nudge := r.store.Nudge
-	r.store.Nudge = ""
-	said, fromUser := envelope.UserText(r.event.Prompt)
-	if !fromUser || nudge != "" && strings.Contains(said, nudge) {
-		return nil
-	}
-	_, announced := r.waitingPhase()
-	if err := r.recordAll(ctx); err != nil {
-		return err
-	}
-	// The word counts only as the answer to a question that the user has been asked.
-	waiting, waits := r.waitingPhase()
-	approved := announced && strings.EqualFold(strings.Trim(said, " \t\r\n.!\""), approvalWord)
-	if waits {
-		r.store.Answers = ""
-		if _, err := r.record(ctx, fsm.Event{Kind: fsm.EventApproval, Step: waiting.Step, Approved: approved, By: "user"}); err != nil {
-			return err
-		}
-	}
-	if !approved {
-		if err := r.begin(ctx, said); err != nil {
-			return err
-		}
-	}
-	r.tell()
-	return nil
-}
-
-// begin starts a new turn, which lifts a halt.
-func (r *run) begin(ctx context.Context, prompt string) error {
-	if err := r.recordAll(ctx); err != nil {
-		return err
-	}
-	r.store.Owed = nil
-	r.store.Answers = ""
-	if strings.TrimSpace(prompt) == "" {
-		prompt = "[The prompt holds no text.]"
-	}
-	_, err := r.record(ctx, fsm.Event{Kind: fsm.EventPrompt, Text: text.Clip(prompt, text.MaxResult)})
-	return err
-}
-
-// stop judges the answer with which the model wants to stop.
-func (r *run) stop(ctx context.Context) error {
-	var pending fsm.Effect
-	var reply llm.Reply
-	err := r.locked(ctx, func(ctx context.Context) error {
-		if err := r.resume(ctx); err != nil {
-			return err
-		}
-		if r.haltCause() != "" {
-			return nil
-		}
-		err := r.recordAll(ctx)
-		r.answer.halt = r.haltCause()
-		pending = r.session.Machine().Pending()[0]
-		reply = r.event.reply(r.store.Answers)
-		return err
-	})
-	if err != nil || pending.Kind != fsm.EffectRequest {
-		return err
-	}
-	if len(pending.Checks) > 0 {
-		if err := foreign.CheckDir(r.hook.Dir); err != nil {
-			return err
-		}
-	}
-	// Checks can take minutes, for which no other event should wait.
-	checks := foreign.RunChecks(ctx, cmp.Or(r.hook.Dir, r.store.Dir), pending.Checks, reply)
-	if ctx.Err() != nil {
-		return errors.New("the checks were interrupted")
-	}
-	return r.locked(ctx, func(ctx context.Context) error {
-		if err := r.resume(ctx); err != nil || r.haltCause() != "" {
-			return err
-		}
-		if r.event.AllAnswers != nil {
-			r.store.Answers = *r.event.AllAnswers
-		}
-		r.store.Owed = nil
-		if _, err := r.record(ctx, fsm.Event{Kind: fsm.EventReply, Reply: &reply, Checks: checks}); err != nil {
-			return err
-		}
-		r.store.Nudge = strings.Join(r.store.Owed, "\n\n")
-		r.store.Owed = nil
-		r.answer.nudge = r.store.Nudge
-		r.answer.halt = r.haltCause()
-		return nil
-	})
-}
-
-// forget tells the machine that the model no longer sees its earlier results.
-func (r *run) forget(ctx context.Context) error {
-	if err := r.recordEnded(ctx); err != nil || len(r.session.Machine().Pending()) == 0 {
-		return err
-	}
-	_, err := r.record(ctx, fsm.Event{Kind: fsm.EventForget})
-	return err
-}
-
-// end closes the run of a session that was left in the middle of a turn.
-func (r *run) end(ctx context.Context) error {
-	if err := r.recordAll(ctx); err != nil {
-		return err
-	}
-	// A phase that waits can still be approved once the session is resumed.
-	if len(r.session.Machine().Pending()) == 0 || r.session.Machine().State().Ended() || r.haltCause() != "" {
-		return nil
-	}
-	_, err := r.record(ctx, fsm.Event{Kind: fsm.EventCancel})
-	return err
-}
+const liftsHalt = "A new prompt lifts the halt."

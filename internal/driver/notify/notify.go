@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/agentfsm/agentfsm/fsm"
+	"github.com/agentfsm/agentfsm/internal/base/environ"
 	"github.com/agentfsm/agentfsm/internal/base/proc"
 )
 
@@ -61,7 +62,8 @@ func Send(command string, m Message, onFailure func(error)) {
 	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	cmd := proc.ShellCommand(ctx, command)
 	cmd.Stdin = input
-	writeErr := json.NewEncoder(input).Encode(m)
+	data, _ := json.Marshal(m) // a message is plain data
+	_, writeErr := fmt.Fprintln(input, environ.Secrets().HideJSON(string(data)))
 	_, seekErr := input.Seek(0, io.SeekStart)
 	err = errors.Join(writeErr, seekErr)
 	if err == nil {

@@ -18,6 +18,8 @@ var clientTags = []string{
 
 // clientTexts start the texts that a client writes in the user's name with no tag around them.
 var clientTexts = []string{
+	// Claude Code, which may add a line after the block
+	"<task-notification>",
 	// Codex
 	"# AGENTS.md instructions",
 	// Gemini CLI

@@ -1,0 +1,194 @@
+package hook
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/agentfsm/agentfsm/follow"
+	"github.com/agentfsm/agentfsm/fsm"
+	"github.com/agentfsm/agentfsm/guards"
+	"github.com/agentfsm/agentfsm/internal/base/text"
+	"github.com/agentfsm/agentfsm/internal/command/config"
+	"github.com/agentfsm/agentfsm/llm"
+)
+
+// tool is what we know of one of a client's own tools.
+type tool struct {
+	job  job
+	args string // the names of its arguments, or "" if we do not know them
+}
+
+type job int
+
+const (
+	acts    job = iota // it may change anything, as a tool that we do not know may
+	looks              // it changes nothing that a check could see
+	reads              // it shows the model a file
+	writes             // it changes a file
+	patches            // it changes the files that a patch names, which the model read unseen
+	runs               // it runs a shell command
+)
+
+var claudeTools = map[string]tool{
+	"Bash":         {runs, "command timeout description run_in_background dangerouslyDisableSandbox"},
+	"Read":         {reads, "file_path offset limit pages allow_large"},
+	"Write":        {writes, "file_path content"},
+	"Edit":         {writes, "file_path old_string new_string replace_all"},
+	"MultiEdit":    {writes, "file_path edits"},
+	"NotebookEdit": {writes, "notebook_path cell_id new_source cell_type edit_mode"},
+	"Glob":         {looks, "pattern path"},
+	"Grep":         {looks, "pattern path glob output_mode -B -A -C context -n -i -o type head_limit offset multiline"},
+	"WebFetch":     {looks, "url prompt offset"},
+	"WebSearch":    {looks, "query allowed_domains blocked_domains"},
+
+	"TodoWrite": {job: looks}, "TaskCreate": {job: looks}, "TaskUpdate": {job: looks}, "TaskGet": {job: looks}, "TaskList": {job: looks},
+	"TaskOutput": {job: looks}, "AskUserQuestion": {job: looks}, "EnterPlanMode": {job: looks}, "ExitPlanMode": {job: looks},
+	"ToolSearch": {job: looks}, "Skill": {job: looks}, "LSP": {job: looks},
+	"Agent": {}, "Task": {}, "TaskStop": {}, "PowerShell": {}, "Monitor": {}, "Workflow": {}, "SendMessage": {},
+	"CronCreate": {}, "CronDelete": {}, "ScheduleWakeup": {}, "RemoteTrigger": {}, "EnterWorktree": {}, "ExitWorktree": {},
+}
+
+var codexTools = map[string]tool{
+	"Bash": {runs, "command"}, "apply_patch": {patches, "command"},
+	"update_plan": {job: looks}, "view_image": {job: looks}, "request_user_input": {job: looks},
+	"spawn_agent": {}, "collaborationspawn_agent": {},
+}
+
+var geminiTools = map[string]tool{
+	"run_shell_command": {runs, "command description dir_path is_background"},
+	"read_file":         {reads, "file_path start_line end_line"},
+	"read_many_files":   {reads, "include exclude recursive useDefaultExcludes"},
+	"write_file":        {writes, "file_path content"},
+	"replace":           {writes, "file_path old_string new_string instruction allow_multiple"},
+	"list_directory":    {looks, "dir_path ignore file_filtering_options"},
+	"google_web_search": {looks, "query"},
+	"web_fetch":         {looks, "prompt url"},
+
+	"glob": {job: looks}, "grep_search": {job: looks}, "ask_user": {job: looks}, "write_todos": {job: looks}, "update_topic": {job: looks},
+	"activate_skill": {job: looks}, "get_internal_docs": {job: looks}, "enter_plan_mode": {job: looks}, "exit_plan_mode": {job: looks},
+	"invoke_agent": {},
+}
+
+// arguments are those of a client's own tools that the hooks read.
+type arguments struct {
+	Command  string `json:"command"`
+	File     string `json:"file_path"`
+	Notebook string `json:"notebook_path"`
+	Absolute string `json:"absolute_path"` // earlier versions of Gemini CLI
+	Path     string `json:"path"`          // Copilot CLI
+	edit
+	Edits []edit `json:"edits"`
+	// Either says that a command is only started.
+	Background       bool `json:"run_in_background"`
+	GeminiBackground bool `json:"is_background"`
+}
+
+type edit struct {
+	Old string `json:"old_string"`
+}
+
+func argumentsOf(args string) (a arguments) {
+	_ = json.Unmarshal([]byte(args), &a) // the client refuses arguments that do not fit
+	return a
+}
+
+// onlyLooks reports whether a call surely changes nothing that a check could see.
+func (c *Client) onlyLooks(call llm.Call) bool {
+	job := c.tools[call.Name].job
+	if job != runs {
+		return job == looks || job == reads
+	}
+	line := strings.NewReplacer("2>&1", "", "2>/dev/null", "").Replace(argumentsOf(call.Args).Command)
+	if line == "" || strings.ContainsAny(line, "<>`(") {
+		return false
+	}
+	looking := regexp.MustCompile(`^\s*(?:cd|ls|pwd|cat|head|tail|nl|wc|grep|rg|sed -n '?[\d,]+p'?|git (?:status|log|diff|show|blame))(?:\s|$)`)
+	commands := strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune("|&;\n", r) })
+	return !slices.ContainsFunc(commands, func(command string) bool { return !looking.MatchString(command) })
+}
+
+// host says what the hooks of this client can obey.
+func (c *Client) host(watch bool) follow.Host {
+	obeys := []guards.Action{guards.Nudge, guards.Notice, guards.Deny, guards.Supply, guards.Enter, guards.Finish, guards.Halt}
+	if c.asks {
+		obeys = append(obeys, guards.Ask)
+	}
+	return follow.Host{Obeys: obeys, Pauses: true, Watch: watch, CodingAgent: true, SingleCalls: true}
+}
+
+// Check refuses a config that the hooks of this client could not keep, and names the
+// settings that cannot act.
+func (c *Client) Check(settings *config.Config) (warnings []string, err error) {
+	host := c.host(false)
+	return c.warnings(settings, host, nil), errors.Join(c.checkUnseen(&settings.Policy), host.Check(fsm.Config{Policy: settings.Policy}))
+}
+
+// checkUnseen refuses a safety rule about the tool whose calls no hook is told of.
+func (c *Client) checkUnseen(p *guards.Policy) error {
+	if c.unseen == "" {
+		return nil
+	}
+	approval := p.Tools[c.unseen].Approval
+	relies := slices.ContainsFunc(p.Rules, func(rule guards.Rule) bool {
+		return rule.Action != guards.RuleAllow && fitsTool(rule.Tool, c.unseen) && len(c.toolsOf(rule.Tool)) == 0
+	})
+	if relies || approval != nil && *approval {
+		return fmt.Errorf("%s tells no hook of a call of %s, so no rule or approval can hold for it; guard it with the proxy", c.Title, c.unseen)
+	}
+	return nil
+}
+
+func fitsTool(glob, name string) bool {
+	return text.MatchesGlob(strings.ToLower(glob), strings.ToLower(name))
+}
+
+// toolsOf returns the names of the client's tools that fit a glob.
+func (c *Client) toolsOf(glob string) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(c.tools)), func(name string) bool { return !fitsTool(glob, name) })
+}
+
+// warnings names the settings that cannot act in a session on these models.
+func (c *Client) warnings(settings *config.Config, host follow.Host, models []llm.ModelInfo) []string {
+	p := &settings.Policy
+	warnings := host.Warnings(fsm.Config{Policy: *p, Models: models})
+	if len(settings.Files.Protect) > 0 {
+		warnings = append(warnings, "files.protect binds only the file tools of agentfsm; for the client's, write a rule")
+	}
+	for i, rule := range p.Rules {
+		if misfit := c.misfit(rule); misfit != "" && rule.Action != guards.RuleAllow {
+			warnings = append(warnings, fmt.Sprintf("rules.%d may never match: %s", i, misfit))
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(p.Workflow.Phases)) {
+		if _, relies := p.Workflow.Phases[name].After[c.hidesExitOf]; relies {
+			warnings = append(warnings, fmt.Sprintf("workflow.phases.%s.after cannot act for %s, whose exit codes %s hides; use a check", name, c.hidesExitOf, c.Title))
+		}
+	}
+	return warnings
+}
+
+// misfit says which tool or argument of a rule the client is not known to have, if any.
+func (c *Client) misfit(rule guards.Rule) string {
+	names := c.toolsOf(rule.Tool)
+	// Any MCP tool may exist, with any arguments.
+	if rule.Tool == "" || fitsTool("mcp_*", rule.Tool) || len(names) == 0 && strings.HasPrefix(rule.Tool, "*") {
+		return ""
+	}
+	if len(names) == 0 {
+		return fmt.Sprintf("no tool of %s that agentfsm knows fits %q", c.Title, rule.Tool)
+	}
+	for _, arg := range slices.Sorted(maps.Keys(rule.Args)) {
+		takes := func(name string) bool {
+			return c.tools[name].args == "" || slices.Contains(strings.Fields(c.tools[name].args), arg)
+		}
+		if !slices.ContainsFunc(names, takes) {
+			return fmt.Sprintf("%s has no argument %q; its arguments are: %s", names[0], arg, c.tools[names[0]].args)
+		}
+	}
+	return ""
+}
