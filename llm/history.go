@@ -3,20 +3,23 @@ package llm
 import (
 	"bytes"
 	"cmp"
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/agentfsm/agentfsm/internal/base/scan"
 	"github.com/agentfsm/agentfsm/internal/base/text"
+	"github.com/agentfsm/agentfsm/internal/wire/part"
 )
 
 // ParseHistory reads a conversation in the JSON of OpenAI's Chat Completions or
-// Responses, of Anthropic's Messages, or of [Message]. data is a list of messages,
-// or a request that holds one. System and developer messages are returned as
-// system. Another program's reasoning is left out, since no provider would take
-// it back. Anything else that cannot be kept is an error that names its message,
+// Responses, of Anthropic's Messages, of Gemini, of Ollama, or of [Message]. data is a
+// list of messages, or a request that holds one. System and developer messages are
+// returned as system. Another program's reasoning is left out, since no provider would
+// take it back. Anything else that cannot be kept is an error that names its message,
 // and so is a call without a result.
 func ParseHistory(data []byte) (system string, messages []Message, err error) {
 	var h historyReader
@@ -27,44 +30,35 @@ func ParseHistory(data []byte) (system string, messages []Message, err error) {
 }
 
 type historyReader struct {
+	parts    part.Reader
 	system   []string
 	messages []Message
-	open     []bool // for each call of the last reply, whether it lacks its result
+	// results follow the last message, and keys say which of its calls they answer.
+	results []Result
+	keys    []part.Key
 }
 
 func (h *historyReader) read(data []byte) error {
 	if err := cmp.Or(text.CheckUTF8(data), checkJSON(data)); err != nil {
 		return err
 	}
-	var request struct {
-		Messages, Input      []json.RawMessage
-		System, Instructions json.RawMessage
+	list := scan.Of(data)
+	system := part.SystemOf(list)
+	if list.Kind() == '{' {
+		list = list.Either("messages", "input", "contents")
 	}
-	var err error
-	if bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")) {
-		err = json.Unmarshal(data, &request)
-	} else {
-		err = json.Unmarshal(data, &request.Messages)
+	if list.Kind() != '[' {
+		return errors.New(`it is neither a list of messages nor an object with "messages", "input" or "contents"`)
 	}
-	if err != nil {
-		return fmt.Errorf("it is not a JSON list of messages: %w", err)
+	if err := h.add(part.Message{Role: part.System, Parts: part.Content(system)}, Message{}); err != nil {
+		return fmt.Errorf("the system prompt: %w", err)
 	}
-	if request.Messages == nil && request.Input == nil {
-		return errors.New(`it is neither a list of messages nor an object with "messages" or "input"`)
-	}
-	for _, raw := range []json.RawMessage{request.System, request.Instructions} {
-		c, err := readContent(raw, roleSystem)
-		if err != nil {
-			return fmt.Errorf("the system prompt: %w", err)
-		}
-		h.system = append(h.system, c.texts...)
-	}
-	for i, raw := range slices.Concat(request.Messages, request.Input) {
-		if err := h.add(raw); err != nil {
+	for i, v := range slices.Collect(list.Each) {
+		if err := h.addMessage(v.Open()); err != nil {
 			return fmt.Errorf("message %d: %w", i+1, err)
 		}
 	}
-	return h.settled()
+	return h.pair()
 }
 
 // checkJSON names the line on which data stops being JSON.
@@ -75,135 +69,178 @@ func checkJSON(data []byte) error {
 	return nil
 }
 
-func (h *historyReader) add(raw json.RawMessage) error {
-	var m anyMessage
-	if err := json.Unmarshal(raw, &m); err != nil {
+// addMessage reads a message of an API, and those fields of a [Message] that it has.
+func (h *historyReader) addMessage(v scan.Value) error {
+	var own Message
+	if err := json.Unmarshal(v.Raw, &own); err != nil {
 		return err
 	}
-	if hasOneField(raw) && m.Role != "" {
-		m.Content = json.RawMessage(`""`) // This is how a blank [Message] is written.
+	m := h.parts.Read(v)
+	if m.Role == "" {
+		return h.addItem(m.Parts[0])
 	}
-	switch m.Type {
-	case "", "message":
-		return h.addMessage(m)
-	case "reasoning":
-		return nil
-	case "function_call":
-		return h.addReply(Message{Calls: []Call{m.call(m.CallID)}}, true)
-	case "function_call_output":
-		return h.addResult(m.CallID, m.Output, false)
-	}
-	return fmt.Errorf("the type %q is not one that is read", m.Type)
-}
-
-func hasOneField(object json.RawMessage) bool {
-	var fields map[string]json.RawMessage
-	return json.Unmarshal(object, &fields) == nil && len(fields) == 1
-}
-
-func (h *historyReader) addMessage(m anyMessage) error {
-	role, known := roles[m.Role]
-	if !known {
-		return fmt.Errorf("the role %q is not one that is read", m.Role)
-	}
-	c, err := m.read(role)
-	if err != nil {
-		return err
-	}
+	// A blank [Message] is written as its role alone.
+	holdsContent := len(v.Members()) == 1 || v.Has("content", "parts", "text", "calls", "results", "attachments", "payload")
 	switch {
-	case role == roleSystem:
-		h.system = append(h.system, c.texts...)
-		return nil
-	case role == User:
-		return h.addUser(c, m.Automatic)
-	case role == Assistant:
-		// Its texts run on, since citations split them in mid-sentence.
-		return h.addReply(Message{Text: cmp.Or(strings.Join(c.texts, ""), m.Refusal), Calls: c.calls, Payload: m.Payload}, false)
-	case len(m.Results) == 0:
-		return h.answer(m.ToolCallID, c.result(false))
-	}
-	for _, r := range m.Results {
-		if err := h.answer("", r); err != nil {
-			return err
+	case len(v.Get("toolInvocations").Elements()) > 0:
+		return errors.New(`it has "toolInvocations", which are not read`)
+	case !holdsContent && (len(m.Parts) == 0 || m.Role == part.Tool):
+		return errors.New(`it has no "content", nor anything else that is read`)
+	case m.Role == part.Tool && !v.Has("content", "parts"):
+		h.keys = append(h.keys, make([]part.Key, max(len(own.Results), 1))...)
+		h.results = append(h.results, own.Results...)
+		if len(own.Results) == 0 {
+			h.results = append(h.results, Result{Text: own.Text}.WithAttachments(own.Attachments...))
 		}
-	}
-	return nil
-}
-
-func (h *historyReader) addUser(c content, automatic bool) error {
-	for _, p := range c.results {
-		if err := h.addResult(p.ToolUseID, p.Content, p.IsError); err != nil {
-			return err
-		}
-	}
-	if len(c.results) > 0 && len(c.texts)+len(c.attachments) == 0 {
 		return nil
 	}
-	if err := h.settled(); err != nil {
-		return err
-	}
-	h.messages = append(h.messages, Message{Role: User, Text: strings.Join(c.texts, "\n"), Attachments: c.attachments, Automatic: automatic})
-	h.open = nil
-	return nil
+	return h.add(m, own)
 }
 
-// addReply adds an assistant's message. If joins is set, the message holds one more
-// call of any reply that it follows.
-func (h *historyReader) addReply(reply Message, joins bool) error {
-	if slices.ContainsFunc(reply.Calls, func(c Call) bool { return c.Name == "" }) {
-		return errors.New("a call has no function name")
-	}
-	if n := len(h.messages); joins && n > 0 && h.messages[n-1].Role == Assistant {
-		h.messages[n-1].Calls = append(h.messages[n-1].Calls, reply.Calls...)
-		h.open = append(h.open, true)
-		return nil
-	}
-	if err := h.settled(); err != nil {
-		return err
-	}
-	reply.Role = Assistant
-	h.messages = append(h.messages, reply)
-	h.open = slices.Repeat([]bool{true}, len(reply.Calls))
-	return nil
-}
-
-func (h *historyReader) addResult(id string, raw json.RawMessage, isError bool) error {
-	c, err := readContent(raw, Tool)
-	if err != nil {
-		return err
-	}
-	return h.answer(id, c.result(isError))
-}
-
-// answer gives r to the first open call that has the id, or to the first of all if
-// the id is empty.
-func (h *historyReader) answer(id string, r Result) error {
-	for i, open := range h.open {
-		if !open || id != "" && id != h.calls()[i].ID {
-			continue
-		}
-		if h.messages[len(h.messages)-1].Role != Tool {
-			h.messages = append(h.messages, Message{Role: Tool, Results: make([]Result, len(h.open))})
-		}
-		h.messages[len(h.messages)-1].Results[i] = r
-		h.open[i] = false
-		return nil
-	}
-	return fmt.Errorf("the result for %q answers no call that waits for one", id)
-}
-
-// calls returns those of the last reply. There must be some.
-func (h *historyReader) calls() []Call {
+// addItem reads an item of Responses that is no message.
+func (h *historyReader) addItem(p part.Part) error {
 	last := len(h.messages) - 1
-	if h.messages[last].Role == Tool {
-		last--
+	switch {
+	case p.Kind == part.Reasoning:
+		return nil
+	case p.Kind == part.Result:
+		return h.addResult(p)
+	case p.Kind != part.Call:
+		return fmt.Errorf("the type %q is not one that is read", p.Type)
+	case p.Name != "" && last >= 0 && h.messages[last].Role == Assistant && len(h.results) == 0:
+		h.messages[last].Calls = append(h.messages[last].Calls, callOf(p))
+		return nil
 	}
-	return h.messages[last].Calls
+	return h.add(part.Message{Role: part.Assistant, Parts: []part.Part{p}}, Message{})
 }
 
-func (h *historyReader) settled() error {
-	if i := slices.Index(h.open, true); i >= 0 {
-		return fmt.Errorf("the call %q of %s has no result", h.calls()[i].ID, h.calls()[i].Name)
+func callOf(p part.Part) Call { return Call{ID: p.ID, Name: p.Name, Args: p.String()} }
+
+// add adds the parts of m to what own holds already.
+func (h *historyReader) add(m part.Message, own Message) error {
+	texts, err := h.gather(m, &own)
+	if err := cmp.Or(err, checkRole(m.Role, own)); err != nil {
+		return err
 	}
+	own.Role = Role(m.Role)
+	switch {
+	case m.Role == part.System:
+		h.system = append(h.system, texts...)
+		return nil
+	case part.Has(m.Parts, part.Result) && len(texts)+len(own.Attachments) == 0:
+		return nil
+	case m.Role == part.Assistant:
+		own.Text = strings.Join(texts, "") // citations split its texts in mid-sentence
+	default:
+		own.Role = User
+		own.Text = strings.Join(texts, "\n")
+	}
+	err = h.pair()
+	h.messages = append(h.messages, own)
+	return err
+}
+
+// gather adds the calls and attachments among m's parts to own, and returns the texts.
+func (h *historyReader) gather(m part.Message, own *Message) (texts []string, err error) {
+	texts = []string{own.Text}
+	for i, p := range m.Parts {
+		switch {
+		case p.Kind == part.Reasoning:
+		case p.Kind == part.Text || p.Kind == part.Refusal:
+			texts = append(texts, p.String())
+		case p.Kind == part.Call:
+			own.Calls = append(own.Calls, callOf(p))
+		case p.Kind == part.Result && (m.Role == part.User || m.Role == part.Tool):
+			err = h.addResult(p)
+		case p.Kind != part.Media:
+			err = fmt.Errorf("the type %q is not read in a message of the role %s", p.Type, m.Role)
+		case scan.Of(p.Raw).Get("source").Get("type").Text() == "text":
+			_, document := p.File()
+			texts = append(texts, document)
+		default:
+			err = own.attach(p)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("part %d: %w", i+1, err)
+		}
+	}
+	return slices.DeleteFunc(texts, func(text string) bool { return text == "" }), nil
+}
+
+func (m *Message) attach(p part.Part) error {
+	name, encoded := p.File()
+	if strings.HasPrefix(encoded, "data:") {
+		_, encoded, _ = strings.Cut(encoded, ",")
+	}
+	if encoded == "" || strings.Contains(encoded, "://") {
+		return fmt.Errorf("the %s points to a file, which is not fetched; put the file's data in its place", p.Type)
+	}
+	// Gemini's SDK for Python writes the alphabet for URLs.
+	encoded = strings.NewReplacer("-", "+", "_", "/").Replace(encoded)
+	a, err := ReadAttachment(name, base64.NewDecoder(base64.StdEncoding, strings.NewReader(encoded)))
+	m.Attachments = append(m.Attachments, a)
+	return err
+}
+
+// checkRole fails if a part of a message would be lost.
+func checkRole(role string, m Message) error {
+	switch {
+	case !slices.Contains([]string{part.System, part.User, part.Assistant, part.Tool}, role):
+		return fmt.Errorf("the role %q is not one that is read", role)
+	case slices.ContainsFunc(m.Calls, func(c Call) bool { return c.Name == "" }):
+		return errors.New("a call has no function name")
+	case len(m.Calls) > 0 && role != part.Assistant:
+		return fmt.Errorf("the role %s cannot hold calls", role)
+	case len(m.Results) > 0:
+		return fmt.Errorf("the role %s cannot hold results beside its content", role)
+	case len(m.Attachments) > 0 && role != part.User:
+		return fmt.Errorf("the role %s cannot hold attachments", role)
+	}
+	for _, a := range m.Attachments {
+		if err := a.Check(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (h *historyReader) addResult(p part.Part) (err error) {
+	var own Message
+	texts := []string{p.String()}
+	if content := part.Content(p.Body); p.Body.Kind() == '[' && len(content) > 0 && content[0].Type != "" {
+		texts, err = h.gather(part.Message{Role: "result", Parts: content}, &own)
+	}
+	h.keys = append(h.keys, part.Key{ID: p.ID, Name: p.Name})
+	h.results = append(h.results, Result{Text: strings.Join(texts, "\n"), IsError: p.Failed}.WithAttachments(own.Attachments...))
+	return err
+}
+
+// pair adds the results that have been read, in the order of the last message's calls.
+func (h *historyReader) pair() error {
+	var calls []part.Key
+	if len(h.messages) > 0 {
+		for _, c := range h.messages[len(h.messages)-1].Calls {
+			calls = append(calls, part.Key{ID: c.ID, Name: c.Name})
+		}
+	}
+	paired := part.Pair(calls, h.keys)
+	results := make([]Result, len(calls))
+	for i, call := range paired {
+		id := h.keys[i].ID
+		if call == part.Unpaired || id != "" && calls[call].ID != "" && id != calls[call].ID {
+			return fmt.Errorf("the result for %q answers no call that waits for one", id)
+		}
+		results[call] = h.results[i]
+	}
+	for i := 0; i < len(calls) && len(paired) < len(calls); i++ {
+		if !slices.Contains(paired, i) {
+			return fmt.Errorf("the call %q of %s has no result", calls[i].ID, calls[i].Name)
+		}
+	}
+	if len(calls) > 0 {
+		h.messages = append(h.messages, Message{Role: Tool, Results: results})
+	}
+	h.results = nil
+	h.keys = nil
 	return nil
 }

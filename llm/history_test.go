@@ -57,6 +57,28 @@ func TestParseHistory(t *testing.T) {
 	}
 }
 
+func TestCallsWithoutIDsArePairedByNameAndOrder(t *testing.T) {
+	want := []llm.Message{
+		{Role: llm.User, Text: "Look", Attachments: []llm.Attachment{{MediaType: "image/gif", Data: []byte("GIF89a")}}},
+		{Role: llm.Assistant, Calls: []llm.Call{{Name: "t", Args: "{}"}, {Name: "u", Args: "{}"}, {Name: "t", Args: "{}"}}},
+		{Role: llm.Tool, Results: []llm.Result{{Text: "one"}, {Text: "two"}, {Text: "three"}}},
+	}
+	for _, data := range []string{
+		`{"systemInstruction":{"parts":[{"text":"Be brief."}]},"contents":[{"parts":[{"text":"Look"},{"inlineData":{"data":"R0lGODlh"}}]},
+			{"role":"model","parts":[{"text":"hmm","thought":true},{"functionCall":{"name":"t","args":{}}},{"functionCall":{"name":"u","args":{}}},{"functionCall":{"name":"t","args":{}}}]},
+			{"role":"user","parts":[{"functionResponse":{"name":"u","response":{"output":"two"}}},{"functionResponse":{"name":"t","response":{"output":"one"}}},
+				{"functionResponse":{"name":"t","response":{"result":"three"}}}]}]}`,
+		`[{"role":"system","content":"Be brief."},{"role":"user","content":"Look","images":["R0lGODlh"]},
+			{"role":"assistant","thinking":"hmm","tool_calls":[{"function":{"name":"t","arguments":{}}},{"function":{"name":"u","arguments":{}}},{"function":{"name":"t","arguments":{}}}]},
+			{"role":"tool","tool_name":"u","content":"two"},{"role":"tool","tool_name":"t","content":"one"},{"role":"tool","content":"three"}]`,
+	} {
+		system, got, err := llm.ParseHistory([]byte(data))
+		if diff := cmp.Diff(want, got); err != nil || system != "Be brief." || diff != "" {
+			t.Errorf("%s: %q, %v\n%s", data, system, err, diff)
+		}
+	}
+}
+
 func TestAHistorySavedAsUTF16(t *testing.T) {
 	data, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(`[{"role":"user","content":"Grüß"}]`)
 	if _, got, err := llm.ParseHistory([]byte(data)); err != nil || got[0].Text != "Grüß" {
@@ -83,22 +105,20 @@ func TestBlankTurnsSurviveOurOwnJSON(t *testing.T) {
 func TestHistoriesThatAreNotRead(t *testing.T) {
 	const call = `{"role":"assistant","tool_calls":[{"id":"a","function":{"name":"t"}}]}`
 	for data, says := range map[string]string{
-		``:                "not a JSON list",
-		`{"contents":[]}`: "neither a list",
-		`["Hi"]`:          "message 1",
-		`[{"role":"user","parts":[{"text":"Hi"}]}]`:                                                          `message 1: it has "parts"`,
-		`[{"role":"user","message":"Hi"}]`:                                                                   `message 1: it has no "content"`,
-		`[{"type":"human","content":"Hi"}]`:                                                                  `type "human"`,
-		`[{"role":"model","content":"Hi"}]`:                                                                  `role "model"`,
-		`[{"role":"user","content":[{"text":"Hi"}]}]`:                                                        `part 1: the type ""`,
+		``:                                   "not a JSON list",
+		`{"turns":[]}`:                       "neither a list",
+		`["Hi"]`:                             "message 1",
+		`[{"role":"user","message":"Hi"}]`:   `message 1: it has no "content"`,
+		`[{"type":"human","content":"Hi"}]`:  `type "human"`,
+		`[{"role":"critic","content":"Hi"}]`: `role "critic"`,
+		`[{"role":"user","content":[{"words":"Hi"}]}]`:                                                       `part 1: the type ""`,
 		`[{"role":"user","content":[{"type":"input_audio"}]}]`:                                               "input_audio",
 		`[{"role":"user","content":[{"type":"image_url","image_url":{"url":"https://example.com/a.png"}}]}]`: "not fetched",
 		`[{"role":"user","content":[{"type":"image","source":{"data":"SGk="}}]}]`:                            "not a PNG",
-		`[{"role":"assistant","tool_calls":[{"name":"t"}]}]`:                                                 "no function name",
+		`[{"role":"assistant","tool_calls":[{"id":"a"}]}]`:                                                   "no function name",
 		"[\n{\"role\":\"user\",}]":                                                                           "line 2",
 		"[\n{\"role\":\"user\",\"content\":\"caf\xe9\"}]":                                                    "line 2: the text is not UTF-8",
-		`[{"role":"user","content":"Look","images":["R0lGODlh"]}]`:                                           "which are not read",
-		`[{"role":"assistant","content":"","toolCalls":[{}]}]`:                                               "which are not read",
+		`[{"role":"assistant","content":"","toolInvocations":[{}]}]`:                                         "which are not read",
 		`[{"role":"user","content":"Look","attachments":[{"file_id":"f"}]}]`:                                 "attachment is empty",
 		`[{"role":"user","content":"Hi","tool_calls":[{"function":{"name":"t"}}]}]`:                          "role user cannot hold calls",
 		`[{"role":"user","results":[{"text":"one"}]}]`:                                                       "role user cannot hold results",

@@ -9,7 +9,6 @@ import (
 
 // API is what sets one adapter apart from another.
 type API struct {
-	name      string
 	codec     wire.Codec
 	baseURL   string
 	path      string
@@ -25,17 +24,17 @@ const openAIURLHint = "check the base URL: for this API it usually ends in /v1, 
 // The APIs.
 var (
 	Chat = API{
-		name: chat.API, codec: chat.Codec{}, baseURL: "https://api.openai.com/v1", path: "chat/completions",
+		codec: chat.Codec{}, baseURL: "https://api.openai.com/v1", path: "chat/completions",
 		keyEnv: "OPENAI_API_KEY", keyHeader: "Authorization", keyPrefix: "Bearer ",
 		urlHint: openAIURLHint,
 	}
 	Responses = API{
-		name: responses.API, codec: responses.Codec{}, baseURL: "https://api.openai.com/v1", path: "responses",
+		codec: responses.Codec{}, baseURL: "https://api.openai.com/v1", path: "responses",
 		keyEnv: "OPENAI_API_KEY", keyHeader: "Authorization", keyPrefix: "Bearer ",
 		urlHint: openAIURLHint + "; some servers speak only Chat Completions",
 	}
 	Anthropic = API{
-		name: messages.API, codec: messages.Codec{}, baseURL: "https://api.anthropic.com", path: "v1/messages",
+		codec: messages.Codec{}, baseURL: "https://api.anthropic.com", path: "v1/messages",
 		keyEnv: "ANTHROPIC_API_KEY", keyHeader: "X-Api-Key",
 		headers: map[string]string{"Anthropic-Version": "2023-06-01"},
 		urlHint: "check the base URL: for this API it does not end in /v1, as in https://api.anthropic.com",

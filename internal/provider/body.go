@@ -1,14 +1,14 @@
 package provider
 
 import (
+	"bytes"
+	"cmp"
 	"fmt"
 	"io"
 	"net"
 	"slices"
-	"strconv"
 
-	"github.com/go-json-experiment/json/jsontext"
-
+	"github.com/agentfsm/agentfsm/internal/base/scan"
 	"github.com/agentfsm/agentfsm/internal/wire"
 	"github.com/agentfsm/agentfsm/llm"
 )
@@ -43,7 +43,7 @@ func (c *Client) encode(req llm.Request) (*body, error) {
 		return nil, err
 	}
 	for _, field := range c.extra {
-		if overridden(field, req.Settings) && encoded.Fields.Get(field.Name) != nil {
+		if overridden(field, req.Settings) && encoded.Fields.Get(field.Name).Given() {
 			continue
 		}
 		if err := setExtra(&encoded.Fields, field); err != nil {
@@ -61,44 +61,32 @@ func join(encoded wire.Body) *body {
 			b.add([]byte(","))
 		}
 		b.add(append(wire.Quote(field.Name), ':'))
-		if field.Value == nil {
+		if bytes.Equal(field.Value, wire.HistoryHere) {
 			b.add(encoded.History...)
 		} else {
 			b.add(field.Value)
 		}
 	}
 	b.add([]byte("}"))
-	for _, name := range []string{"max_tokens", "max_completion_tokens", "max_output_tokens"} {
-		if n, err := strconv.Atoi(encoded.Fields.Text(name)); err == nil {
-			b.limit = n
-		}
-	}
+	limit := encoded.Fields.Get
+	b.limit = max(limit("max_tokens").Count(), limit("max_completion_tokens").Count(), limit("max_output_tokens").Count())
 	return b
 }
 
 // setExtra replaces a field, or removes it for null. Extra tools, such as the
 // server's own web search, are added to the agent's.
 func setExtra(body *wire.Object, field wire.Member) error {
-	var value jsontext.Value
-	if err := wire.Unmarshal(field.Value, &value); err != nil {
-		return err
-	}
-	value, err := wire.Marshal(value) // without its spaces
-	if err != nil {
-		return err
-	}
-	if ours := body.Get("tools"); field.Name == "tools" && ours != nil && value.Kind() == '[' {
-		var tools, more []jsontext.Value
-		// Both are valid arrays.
-		_ = wire.Unmarshal(ours, &tools)
-		_ = wire.Unmarshal(value, &more)
-		value, err = wire.Marshal(append(tools, more...))
+	value, err := wire.Compact(field.Value)
+	switch ours := body.Get(field.Name); {
+	case err != nil || len(field.Value) == 0:
+		return cmp.Or(err, io.ErrUnexpectedEOF)
+	case value.Kind() == 'n':
+		value = nil
+	case field.Name == "tools" && value.Kind() == '[':
+		value = wire.Array(append(wire.Elements(ours), wire.Elements(scan.Of(value))...)...)
 	}
 	body.Set(field.Name, value)
-	if value.Kind() == 'n' {
-		body.Delete(field.Name)
-	}
-	return err
+	return nil
 }
 
 // overridden reports whether a request's own settings take the place of an extra

@@ -1,5 +1,5 @@
 // Package provider carries a codec's requests over HTTP. It holds all that the
-// adapters share: options, keys, timeouts, server-sent events, and the one place
+// adapters share: options, keys, timeouts, and the one place
 // where errors are classified.
 package provider
 
@@ -113,7 +113,7 @@ func keepToHost(base *http.Client) *http.Client {
 
 // Describe implements [llm.Describer]. The base URL is empty if it is the vendor's.
 func (c *Client) Describe() llm.ModelInfo {
-	info := llm.ModelInfo{API: c.api.name, Name: c.Model}
+	info := llm.ModelInfo{API: c.api.codec.Name(), Name: c.Model}
 	if base := parseBase(c.baseURL); base != nil {
 		info.BaseURL = c.conceal(c.secrets.inPath(public(base)))
 	}
@@ -203,15 +203,15 @@ func (c *Client) exchange(watch *watchdog, body *body, onText func(string)) (llm
 		return llm.Reply{}, c.refused(resp, watch.reader(resp.Body))
 	}
 	text := &relay{to: onText}
-	reply, err := readReply(c.api.codec, watch.reader(resp.Body), body.limit, text.say, watch.progress)
+	response, err := readReply(c.api.codec, watch.reader(resp.Body), body.limit, text.say, watch.progress)
 	if err != nil {
 		return llm.Reply{}, answered{err, resp.Header}
 	}
 	if c.Stream {
-		text.finish(reply.Text)
+		text.finish(response.Text)
 	}
 	watch.drain(resp.Body)
-	return reply, nil
+	return response.Reply, nil
 }
 
 func (c *Client) setHeaders(req *http.Request) {

@@ -37,7 +37,7 @@ func (c *Client) encodeConversation(settings wire.Settings, req llm.Request) (wi
 			return wire.Body{}, err
 		}
 		conv = &conversation{system: req.System, tools: slices.Clone(req.Tools), encoder: encoder}
-		conv.history = wire.NewHistory(c.api.name, c.Origin, conv.tools, encoder.ValidID)
+		conv.history = wire.NewHistory(c.api.codec.Name(), c.Origin, conv.tools, encoder.ValidID)
 	}
 	turns, err := conv.history.Turns(req.Messages)
 	if err != nil {
@@ -47,12 +47,12 @@ func (c *Client) encodeConversation(settings wire.Settings, req llm.Request) (wi
 	if err != nil {
 		return wire.Body{}, err
 	}
-	encoded, err := conv.encoder.Body(settings)
+	encoded := conv.encoder.Body(settings)
 	if extensible {
 		conv.remember(req.Messages, encoded)
 		c.recent.put(conv)
 	}
-	return encoded, err
+	return encoded, nil
 }
 
 func (conv *conversation) remember(messages []llm.Message, encoded wire.Body) {

@@ -3,7 +3,6 @@ package provider
 import (
 	"encoding/json"
 	"net/http"
-	"slices"
 	"strings"
 	"time"
 
@@ -38,8 +37,8 @@ func WithHeader(name, value string) Option { return func(c *config) { c.headers.
 
 // WithExtraBody sets a top-level field of the body.
 func WithExtraBody(field string, value json.RawMessage) Option {
-	value = slices.Clone(value)
-	return func(c *config) { c.extra.Set(field, []byte(value)) }
+	own := append(wire.JSON{}, value...)
+	return func(c *config) { c.extra.Set(field, own) }
 }
 
 // WithMaxTokens limits a reply.

@@ -17,7 +17,7 @@ type attributes map[string]scan.Value
 
 func attributesOf(v scan.Value) attributes {
 	a := attributes{}
-	for _, event := range either(v, "events", "span_events").Elements() {
+	for _, event := range v.Either("events", "span_events").Elements() {
 		a.add(event.Get("attributes"))
 	}
 	a.add(unquoted(v.Get("metadata")).Get("attributes"))

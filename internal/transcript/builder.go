@@ -10,6 +10,7 @@ import (
 	"github.com/agentfsm/agentfsm/internal/base/scan"
 	"github.com/agentfsm/agentfsm/internal/base/text"
 	"github.com/agentfsm/agentfsm/internal/transcript/envelope"
+	"github.com/agentfsm/agentfsm/internal/wire/part"
 	"github.com/agentfsm/agentfsm/llm"
 )
 
@@ -28,6 +29,7 @@ type builder struct {
 	// open says that nothing has followed the latest reply, so more of it may come.
 	open bool
 	pairing
+	parts part.Reader
 
 	total  llm.Usage       // as recorded for the whole run
 	prose  bool            // actions in prose have been reported
@@ -44,9 +46,8 @@ func (b *builder) takes(format string) bool { return format == b.run.Format }
 // expect makes room. A result takes a piece and no turn.
 func (b *builder) expect(pieces int) { b.run.Turns = make([]Turn, 0, min(pieces*2/3+2, 1024)) }
 
-func (b *builder) wrapped(w wrapper) error {
+func (b *builder) wrapped(w wrapper) {
 	b.addMeta(w.outer)
-	return nil
 }
 
 // system adds to the system prompt, until the model has first replied.
@@ -60,6 +61,9 @@ func (b *builder) system(s string) {
 // prompt adds a user turn, unless the client wrote all of it. It always gets a
 // text, since one without mends a gap.
 func (b *builder) prompt(s string) {
+	if hasAnyPrefix(s, interruptions...) {
+		b.interrupted()
+	}
 	b.open = false
 	said, byUser := envelope.UserText(s)
 	if !byUser {
@@ -71,9 +75,20 @@ func (b *builder) prompt(s string) {
 	b.run.Turns = append(b.run.Turns, Turn{Kind: Prompt, Line: b.line, Text: said})
 }
 
+// interruptions start what Claude Code and Codex write in the name of a user who stops them.
+var interruptions = []string{"[Request interrupted by user", "<turn_aborted>"}
+
 func saidByUser(s string) bool {
 	_, byUser := envelope.UserText(s)
 	return byUser
+}
+
+// interrupted notes that the user, or a fault, broke the latest reply off. The model did
+// not stop of its own accord, so what it had written is no answer to be judged.
+func (b *builder) interrupted() {
+	if b.open && len(b.latest().Calls) == 0 {
+		b.latest().Stop = llm.Paused
+	}
 }
 
 func (b *builder) compaction() {
@@ -126,23 +141,26 @@ func (b *builder) inProse(line, step int) {
 	}
 }
 
-func (b *builder) unknownRole(role string) {
-	if role == "" {
+// leaveOut warns of a message of an unknown role, unless it seems to hold a call.
+func (b *builder) leaveOut(message scan.Value, role string) {
+	switch form := callIn(message, 0); {
+	case form != "":
+		b.unknownCall(form)
+	case role == "":
 		b.warn("something that is not a message was left out")
-	} else {
+	default:
 		b.warn("a message with the unknown role %s was left out", quote(role))
 	}
 }
 
 // otherLine passes over a line of an unknown type, which is a loss only if it holds a message.
 func (b *builder) otherLine(v scan.Value, kind string) {
-	if v.Get("message").Has("role") {
+	message := v.Get("message")
+	if form := callIn(message, 0); form != "" {
+		b.unknownCall(form)
+	} else if message.Has("role") {
 		b.warn("a message on a line of the unknown type %s was left out", quote(kind))
 	}
-}
-
-func (b *builder) unknownCall(form string) {
-	b.warn("a call in the unknown form %s was left out", quote(form))
 }
 
 func (b *builder) warn(format string, args ...any) { b.warnAt(b.line, fmt.Sprintf(format, args...)) }
@@ -150,7 +168,7 @@ func (b *builder) warn(format string, args ...any) { b.warnAt(b.line, fmt.Sprint
 func (b *builder) warnAt(line int, s string) { b.addWarning(Warning{line, b.steps, s}) }
 
 func (b *builder) addWarning(w Warning) {
-	if len(b.run.Warnings) < maxWarnings {
+	if len(b.run.Warnings) < maxWarnings || w.refuses() {
 		b.run.Warnings = append(b.run.Warnings, w)
 	} else {
 		b.untold++

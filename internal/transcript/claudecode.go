@@ -6,7 +6,9 @@ import (
 
 	"github.com/agentfsm/agentfsm/internal/base/scan"
 	"github.com/agentfsm/agentfsm/internal/base/text"
+	"github.com/agentfsm/agentfsm/internal/wire"
 	"github.com/agentfsm/agentfsm/internal/wire/messages"
+	"github.com/agentfsm/agentfsm/internal/wire/part"
 	"github.com/agentfsm/agentfsm/llm"
 )
 
@@ -52,40 +54,37 @@ func isClaudeCodeLine(v scan.Value, kind string) bool {
 	return v.Has("parentUuid", "leafUuid") || kind == "system" && v.Has("subtype") && v.Has("session_id", "sessionId")
 }
 
-func (c *claudeCode) add(v scan.Value) error {
+func (c *claudeCode) add(v scan.Value) {
 	v = v.Open()
 	kind, uuid := v.Get("type").Text(), v.Get("uuid").Text()
 	if c.byLine[uuid] != nil {
-		return nil
-	}
-	var m messages.Message
-	if kind == "user" || kind == "assistant" {
-		if err := decode(v.Get("message"), &m); err != nil {
-			return err
-		}
+		return
 	}
 	t := c.threadOf(v)
 	t.line = v.Line
+	m := v.Get("message").Open()
 	if uuid != "" {
 		c.byLine[uuid] = t
 	}
 	t.firstMeta(v, "sessionId", "session_id", "agentId", "isSidechain", "cwd", "gitBranch", "version", "entrypoint", "slug")
 	switch {
-	case kind == "system" && v.Get("subtype").Text() == "compact_boundary", isTrue(v.Get("isCompactSummary")):
+	case kind == "system" && v.Get("subtype").Text() == "compact_boundary", v.Get("isCompactSummary").True():
 		t.compaction()
 	case kind == "attachment":
 		t.attachment(v.Get("attachment").Open())
 	case strings.HasPrefix(kind, "api-request"): // a copy of what other lines hold
 	case kind != "user" && kind != "assistant":
 		t.otherLine(v, kind)
-	case m.Content == nil && !v.Get("message").Has("content"):
+	case !m.Has("content"):
 		t.warn("a line of the type %s that holds no message was left out", quote(kind))
 	case kind == "assistant":
-		t.assistant(v, &m)
-	case !t.userBlocks(m.Content) && !isTrue(v.Get("isMeta")) && !isTrue(v.Get("isSynthetic")):
-		t.user(m.Text())
+		t.assistant(v, m)
+	default:
+		parts := part.Content(m.Get("content"))
+		if !t.userResults(parts) && !v.Get("isMeta").True() && !v.Get("isSynthetic").True() {
+			t.user(part.Join(parts, "\n"))
+		}
 	}
-	return nil
 }
 
 // threadOf finds a line's thread. Old logs name no agent, so that only the chain
@@ -93,7 +92,7 @@ func (c *claudeCode) add(v scan.Value) error {
 func (c *claudeCode) threadOf(v scan.Value) *thread {
 	main := c.threads[0]
 	agent := v.Get("parent_tool_use_id").Text()
-	if agent == "" && !isTrue(v.Get("isSidechain")) {
+	if agent == "" && !v.Get("isSidechain").True() {
 		return main
 	}
 	agent = cmp.Or(agent, v.Get("agentId").Text())
@@ -122,24 +121,25 @@ func (t *thread) user(s string) {
 // also carries Claude Code's own notes, in other modes.
 func (t *thread) attachment(v scan.Value) {
 	mode := v.Get("commandMode").Text()
-	if v.Get("type").Text() == "queued_command" && (mode == "prompt" || mode == "") && !isTrue(v.Get("isMeta")) {
-		t.user(textOf(v.Get("prompt")))
+	if v.Get("type").Text() == "queued_command" && (mode == "prompt" || mode == "") && !v.Get("isMeta").True() {
+		t.user(part.TextOf(v.Get("prompt")))
 	}
 }
 
 // assistant reads one line of a reply, which has a line for each block.
-func (t *thread) assistant(v scan.Value, m *messages.Message) {
-	m.Role = "assistant"
-	part := m.Reply()
-	if isTrue(v.Get("isApiErrorMessage")) {
-		t.warn("a request failed and has no reply: %s", text.Brief(part.Text, 100))
+func (t *thread) assistant(v, m scan.Value) {
+	parts := part.Content(m.Get("content"))
+	piece := llm.Reply{Text: part.Join(parts, ""), Calls: wire.CallsIn(parts), Stop: stopOf(m), Usage: messages.Usage(m.Get("usage"))}
+	if v.Get("isApiErrorMessage").True() {
+		t.interrupted()
+		t.warn("a request failed and has no reply: %s", text.Brief(piece.Text, 100))
 		return
 	}
-	if v.Get("message").Get("model").Text() == "<synthetic>" {
+	if m.Get("model").Text() == "<synthetic>" {
 		return
 	}
-	t.firstMeta(v.Get("message"), "model")
-	id := string(m.ID)
+	t.firstMeta(m, "model")
+	id := m.Get("id").Scalar()
 	turn, begun := t.replies[id]
 	if !begun || id == "" {
 		if t.command != "" {
@@ -150,20 +150,21 @@ func (t *thread) assistant(v scan.Value, m *messages.Message) {
 		t.replies[id] = turn
 		t.command = ""
 	}
-	for _, call := range part.Calls {
+	for _, call := range piece.Calls {
 		if key := [2]string{id, call.ID}; !t.calls[key] || id == "" || call.ID == "" {
 			t.calls[key] = true
 			t.call(turn, call, call.ID)
 		}
 	}
+	t.reportUnreadParts(parts)
 	reply := &t.run.Turns[turn].Reply
-	if !strings.HasSuffix(reply.Text, part.Text) {
-		reply.Text = t.join(reply.Text, part.Text)
+	if !strings.HasSuffix(reply.Text, piece.Text) {
+		reply.Text = t.join(reply.Text, piece.Text)
 	}
-	reply.Stop = cmp.Or(part.Stop, reply.Stop)
+	reply.Stop = cmp.Or(piece.Stop, reply.Stop)
 	// Each line repeats the usage as far as the reply had come.
-	if part.Usage.Tokens() > reply.Usage.Tokens() {
-		reply.Usage = part.Usage
+	if piece.Usage.Tokens() > reply.Usage.Tokens() {
+		reply.Usage = piece.Usage
 	}
 }
 

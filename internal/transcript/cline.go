@@ -9,8 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/agentfsm/agentfsm/internal/transcript/envelope"
-	"github.com/agentfsm/agentfsm/internal/wire"
-	"github.com/agentfsm/agentfsm/internal/wire/messages"
+	"github.com/agentfsm/agentfsm/internal/wire/part"
 	"github.com/agentfsm/agentfsm/llm"
 )
 
@@ -24,17 +23,9 @@ var clineTools = strings.Fields(`access_mcp_resource act_mode_respond apply_diff
 	replace_in_file report_bug search_and_replace search_files summarize_task switch_mode update_todo_list use_mcp_tool use_skill
 	use_subagents web_fetch web_search write_to_file`)
 
-// clineBlocks returns a message's blocks. Text without blocks is one.
-func clineBlocks(c *content) messages.Blocks {
-	if c.blocks == nil {
-		return messages.Blocks{{Type: "text", Text: wire.String(c.text)}}
-	}
-	return c.blocks
-}
-
-func fromCline(c *content) bool {
-	_, labelled := envelope.Labelled(string(c.text))
-	return labelled || strings.HasSuffix(strings.TrimSpace(string(c.text)), "</environment_details>")
+func fromCline(said string) bool {
+	_, labelled := envelope.Labelled(said)
+	return labelled || strings.HasSuffix(strings.TrimSpace(said), "</environment_details>")
 }
 
 // clineSaid finds what the user said in answer to a call.
@@ -45,19 +36,19 @@ var clineSkipped = regexp.MustCompile(`^(?:Skipping tool|Tool was interrupted|To
 
 // clineUser reads a user's message. A result runs from its label to the next block
 // that is a label or is Cline's own.
-func (c *conversation) clineUser(message *content) {
+func (c *conversation) clineUser(parts []part.Part) {
 	c.proof = Cline
 	var said, labelled []string
 	inResult := false
-	for i, block := range clineBlocks(message) {
-		text := string(block.Text)
+	for i, block := range parts {
+		text := block.String()
 		_, isLabel := envelope.Labelled(text)
 		switch {
-		case block.Type == "tool_result":
-			c.result(string(block.ToolUseID), clineResult(block.Result()))
-			said = append(said, feedbackIn(string(block.Content))...)
+		case block.Kind == part.Result:
+			c.result(block.ID, clineResult(llm.Result{Text: text, IsError: block.Failed}))
+			said = append(said, feedbackIn(text)...)
 			inResult = false
-		case block.Type != "text":
+		case block.Kind != part.Text:
 		case !saidByUser(text), hasAnyPrefix(text, "Tool [") && strings.Contains(text, "] has been called "):
 			inResult = false
 		case isLabel, clineSkipped.MatchString(text), i == 0 && c.isBareResult(text):

@@ -4,7 +4,6 @@ import (
 	"cmp"
 
 	"github.com/agentfsm/agentfsm/internal/base/scan"
-	"github.com/agentfsm/agentfsm/internal/wire"
 	"github.com/agentfsm/agentfsm/llm"
 )
 
@@ -14,7 +13,7 @@ type codex struct {
 	*builder
 	headed bool
 	// counted is the latest running total. The same count is logged many times.
-	counted codexUsage
+	counted llm.Usage
 	// previous is the latest item's line, to know one that was written twice.
 	previous []byte
 	// ownFrom is the ordinal of a sub-agent's first line of its own. Those before
@@ -22,20 +21,7 @@ type codex struct {
 	ownFrom int
 }
 
-type codexUsage struct {
-	Input      wire.Count `json:"input_tokens"`
-	Cached     wire.Count `json:"cached_input_tokens"`
-	CacheWrite wire.Count `json:"cache_write_input_tokens"`
-	Output     wire.Count `json:"output_tokens"`
-	Reasoning  wire.Count `json:"reasoning_output_tokens"`
-}
-
-func (u codexUsage) usage() llm.Usage {
-	return llm.Usage{
-		Input: int(u.Input), Output: int(u.Output),
-		CacheRead: int(u.Cached), CacheWrite: int(u.CacheWrite), Reasoning: int(u.Reasoning),
-	}
-}
+var codexUsage = usageNames{"input_tokens", "output_tokens", "cached_input_tokens", "cache_write_input_tokens", "reasoning_output_tokens"}
 
 func newCodex(b *builder) reader { return &codex{builder: b} }
 
@@ -53,22 +39,22 @@ func isEarlyCodexHeader(v scan.Value) bool {
 
 func (c *codex) takes(format string) bool { return format == Codex || isConversation(format) }
 
-func (c *codex) add(v scan.Value) error {
+func (c *codex) add(v scan.Value) {
 	v = v.Open()
 	c.line = v.Line
-	if c.ownFrom > 0 && v.Has("ordinal") && count(v.Get("ordinal")) < c.ownFrom {
-		return nil
+	if c.ownFrom > 0 && v.Has("ordinal") && v.Get("ordinal").Count() < c.ownFrom {
+		return
 	}
 	payload := v.Get("payload").Open()
 	switch kind := v.Get("type").Text(); {
 	case kind == "response_item":
 		if v.Has("timestamp") && string(v.Raw) == string(c.previous) {
-			return nil
+			return
 		}
 		c.previous = append(c.previous[:0], v.Raw...)
-		return c.addItem(payload)
+		c.addItem(payload)
 	case kind == "event_msg":
-		return c.event(payload)
+		c.event(payload)
 	case kind == "session_meta":
 		c.header(payload)
 	case kind == "turn_context":
@@ -78,40 +64,36 @@ func (c *codex) add(v scan.Value) error {
 	case isEarlyCodexHeader(v):
 		c.header(v)
 	case payload.Raw == nil:
-		return c.addItem(v)
+		c.addItem(v)
 	}
-	return nil
 }
 
 // header reads the first header. A forked session repeats its parent's after it.
 func (c *codex) header(v scan.Value) {
 	if !c.headed {
 		c.headed = true
-		c.ownFrom = count(v.Get("subagent_history_start_ordinal"))
+		c.ownFrom = v.Get("subagent_history_start_ordinal").Count()
 		c.system(cmp.Or(v.Get("base_instructions").Get("text").Text(), v.Get("instructions").Text()))
 		c.addMeta(v, "base_instructions", "instructions")
 	}
 }
 
-func (c *codex) event(v scan.Value) error {
+func (c *codex) event(v scan.Value) {
 	switch v.Get("type").Text() {
-	case "task_complete", "turn_aborted":
+	case "turn_aborted":
+		c.interrupted()
+		c.open = false
+	case "task_complete":
 		c.open = false
 	case "token_count":
-		var info struct {
-			Total codexUsage `json:"total_token_usage"`
-			Last  codexUsage `json:"last_token_usage"`
+		info := v.Get("info").Open()
+		total := codexUsage.read(info.Get("total_token_usage"))
+		if total == (llm.Usage{}) || total == c.counted {
+			return
 		}
-		if err := decode(v.Get("info"), &info); err != nil {
-			return err
-		}
-		if info.Total == (codexUsage{}) || info.Total == c.counted {
-			return nil
-		}
-		c.counted = info.Total
+		c.counted = total
 		if c.last >= 0 {
-			c.latest().Usage = c.latest().Usage.Add(info.Last.usage())
+			c.latest().Usage = c.latest().Usage.Add(codexUsage.read(info.Get("last_token_usage")))
 		}
 	}
-	return nil
 }

@@ -2,17 +2,18 @@ package transcript
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/agentfsm/agentfsm/internal/base/scan"
-	"github.com/agentfsm/agentfsm/internal/transcript/envelope"
-	"github.com/agentfsm/agentfsm/internal/wire/messages"
+	"github.com/agentfsm/agentfsm/internal/wire"
+	"github.com/agentfsm/agentfsm/internal/wire/part"
 	"github.com/agentfsm/agentfsm/llm"
 )
 
-// conversation reads a list of messages in the form of Chat Completions, of
-// Anthropic Messages or of Responses. They differ only in how they write calls
-// and results, and proxies mix them, so one reader takes all three in one pass
+// conversation reads a list of messages in the form of Chat Completions, of Anthropic
+// Messages, of Responses or of Bedrock's Converse. They differ only in how they write
+// calls and results, and proxies mix them, so one reader takes them all in one pass
 // and names the format by what it met.
 type conversation struct {
 	*builder
@@ -26,96 +27,86 @@ func newConversation(b *builder) reader { return &conversation{builder: b} }
 
 // isMessage takes any message with a role and a content for one of [OpenAIChat].
 func isMessage(v scan.Value, _ string) bool {
-	return isRole(roleOf(v.Get("role"))) && v.Has("content", "tool_calls", "function_call", "toolCalls", "additional_kwargs")
-}
-
-func isRole(role string) bool {
-	switch role {
-	case "system", "developer", "user", "human", "assistant", "tool", "function", "ipython":
-		return true
-	}
-	return false
+	role := v.Get("role")
+	known := slices.Contains([]string{part.System, part.User, part.Assistant, part.Tool}, part.Role(role)) && string(role.Raw) != `"model"`
+	return known && v.Has("content", "tool_calls", "function_call", "toolCalls", "additional_kwargs")
 }
 
 func (c *conversation) takes(format string) bool { return isConversation(format) }
 
-func (c *conversation) add(piece scan.Value) error {
+func (c *conversation) add(piece scan.Value) {
 	c.line = piece.Line
-	if piece.Kind() != '{' {
-		c.warn("something that is not a message was left out")
-		return nil
+	piece = piece.Open()
+	if kind := piece.Get("type"); kind.Given() && piece.Get("role").Text() == "" {
+		c.addTyped(piece, kind.Text())
+		return
 	}
-	var m message
-	if err := m.read(piece); err != nil {
-		return err
-	}
-	if m.role == "" && m.kind != "" {
-		return c.addTyped(piece, m.kind)
-	}
+	m := c.readMessage(piece)
 	if m.isSummary && c.proof == Cline { // Roo Code writes it in either role
 		c.compaction()
 	} else if !m.isDemo {
-		c.hint = cmp.Or(c.hint, m.content.hint, m.hint)
+		c.hint = cmp.Or(c.hint, m.hint)
 		c.message(&m)
 	}
-	return nil
 }
 
 // addTyped reads a piece that has a type in place of a role.
-func (c *conversation) addTyped(piece scan.Value, kind string) error {
+func (c *conversation) addTyped(piece scan.Value, kind string) {
 	switch {
 	case isLangChainMessage(piece, kind): // LangChain takes plain messages among its own
-		return langChain{c.builder}.add(piece)
+		langChain{c.builder}.add(piece)
 	case kind == "reasoning" && c.proof == Cline: // it belongs to the reply that follows
-		return nil
 	case isItem(kind):
 		c.proof = cmp.Or(c.proof, Responses)
+		c.addItem(piece)
+	default:
+		c.addItem(piece)
 	}
-	return c.addItem(piece)
 }
 
-func (c *conversation) addAll(list scan.Value) error {
+func (c *conversation) addAll(list scan.Value) {
 	for _, piece := range list.Elements() {
-		if err := c.add(piece); err != nil {
-			return err
-		}
+		c.add(piece)
 	}
-	return nil
 }
 
 func (c *conversation) message(m *message) {
-	switch m.role {
-	case "system", "developer":
+	switch m.Role {
+	case part.System:
 		c.system(m.text())
-	case "assistant", "ai":
+	case part.Assistant:
 		c.assistant(m)
-	case "user", "human":
+	case part.User:
 		c.user(m)
-	case "tool", "function", "ipython":
+	case part.Tool:
 		c.tool(m)
 	case "exit": // mini-swe-agent's note of how the run ended
 	case "function_call", "tool_call", "observation", "tool_response": // training data keeps ShareGPT's turns under these names
-		_ = shareGPT{c.builder}.add(m.source) // it never fails
+		shareGPT{c.builder}.add(m.source)
 	default:
-		c.unknownRole(m.role)
+		c.leaveOut(m.source, m.Role)
+	}
+}
+
+// prove notes the format of a message's first call or result.
+func (c *conversation) prove(m *message, kind part.Kind) {
+	if c.proof == "" {
+		first := slices.IndexFunc(m.Parts, func(p part.Part) bool { return p.Kind == kind })
+		c.proof = cmp.Or(formatOfPart(&m.Parts[first]), OpenAIChat)
 	}
 }
 
 func (c *conversation) assistant(m *message) {
 	c.userCalls = nil
-	reply := llm.Reply{Text: m.text(), Calls: m.calls, Stop: m.stop, Usage: m.usage}
-	if m.refusal != "" {
+	reply := llm.Reply{Text: m.text(), Calls: wire.CallsIn(m.Parts), Stop: m.stop, Usage: m.usage}
+	if part.Has(m.Parts, part.Refusal) {
 		reply.Stop = llm.Refusal
 	}
-	switch inContent := m.content.calls(); {
+	switch {
+	case reply.Calls != nil && c.proof == Cline:
+		dropProgress(reply.Calls)
 	case reply.Calls != nil:
-		c.proof = cmp.Or(c.proof, OpenAIChat)
-	case inContent != nil:
-		reply.Calls = inContent
-		c.proof = cmp.Or(c.proof, Anthropic)
-		if c.proof == Cline {
-			dropProgress(reply.Calls)
-		}
+		c.prove(m, part.Call)
 	case c.proof == Cline:
 		reply.Text, reply.Calls = cutXMLCalls(reply.Text, clineTools)
 	}
@@ -127,20 +118,23 @@ func (c *conversation) assistant(m *message) {
 	if reply.Calls == nil && m.acts {
 		c.inProse(c.line, c.steps)
 	}
-	c.reportUnread(m.source)
+	c.reportUnreadParts(m.Parts)
+	if !part.Has(m.Parts, part.Hosted) {
+		c.reportUnread(m.source)
+	}
 }
 
 func (c *conversation) user(m *message) {
-	if c.proof == Cline || fromCline(&m.content) {
-		c.clineUser(&m.content)
-		return
-	}
-	if c.userBlocks(m.content.blocks) {
-		c.proof = cmp.Or(c.proof, Anthropic)
-		return
-	}
 	s := m.text()
-	for _, call := range m.calls {
+	if c.proof == Cline || fromCline(s) {
+		c.clineUser(m.Parts)
+		return
+	}
+	if c.userResults(m.Parts) {
+		c.prove(m, part.Result)
+		return
+	}
+	for _, call := range wire.CallsIn(m.Parts) {
 		if c.userCalls == nil {
 			c.userCalls = map[string]bool{}
 		}
@@ -151,49 +145,55 @@ func (c *conversation) user(m *message) {
 }
 
 func (c *conversation) tool(m *message) {
-	id := cmp.Or(m.callID, m.id)
-	if len(m.callIDs) > 0 {
-		id = m.callIDs[0].Text()
+	p := &m.Parts[0]
+	if p.Kind != part.Result || p.Type != "" { // the results are blocks of its content
+		c.userResults(m.Parts)
+		return
 	}
-	if m.requestor == "user" || c.userCalls[id] || c.userBlocks(m.content.blocks) {
+	// A result names its call by "id" in tau2, and several calls in SWE-agent.
+	id, ids := cmp.Or(p.ID, m.source.Get("id").Scalar()), m.source.Get("tool_call_ids").Elements()
+	if len(ids) > 0 {
+		id = ids[0].Text()
+	}
+	if m.source.Get("requestor").Text() == "user" || c.userCalls[id] {
 		return
 	}
 	c.proof = cmp.Or(c.proof, OpenAIChat)
-	result := envelope.Unflagged(m.text())
-	if m.isError == "true" || m.isError == "false" {
-		result = envelope.Result(llm.Result{Text: m.text(), IsError: m.isError == "true"})
-	}
+	p.Flagged = m.isError == "true" || m.isError == "false"
+	p.Failed = m.isError == "true"
+	result := resultIn(p)
 	if id == "" {
-		c.resultOf(m.tool.Text(), "", result)
+		c.resultOf(p.Name, "", result)
 	} else {
 		c.result(id, result)
 	}
-	for i := 1; i < len(m.callIDs); i++ {
-		c.result(m.callIDs[i].Text(), result)
+	for i := 1; i < len(ids); i++ {
+		c.result(ids[i].Text(), result)
 	}
 }
 
-// userBlocks reads a user's message if it holds results, and reports whether it
+// userResults reads a user's message if it holds results, and reports whether it
 // did. Text beside them is a user turn, unless the harness wrote it.
-func (b *builder) userBlocks(blocks messages.Blocks) bool {
-	var found bool
+func (b *builder) userResults(parts []part.Part) bool {
+	if !part.Has(parts, part.Result) {
+		return false
+	}
 	var said string
-	for i := range blocks {
-		switch block := &blocks[i]; {
-		case block.Type == "tool_result":
-			found = true
-			b.result(string(block.ToolUseID), envelope.Result(block.Result()))
-		case block.Type == "text" && saidByUser(string(block.Text)):
-			said = b.join(said, string(block.Text))
+	for i := range parts {
+		switch p := &parts[i]; {
+		case p.Kind == part.Result:
+			b.resultOf(p.Name, p.ID, resultIn(p))
+		case p.Kind == part.Text && saidByUser(p.String()):
+			said = b.join(said, p.String())
 		}
 	}
-	if found && strings.TrimSpace(said) != "" {
+	if strings.TrimSpace(said) != "" {
 		b.prompt(said)
 	}
-	return found
+	return true
 }
 
-func (c *conversation) wrapped(w wrapper) error {
+func (c *conversation) wrapped(w wrapper) {
 	if w.pieces.Kind() == '"' {
 		c.prompt(w.pieces.Text())
 	}
@@ -203,58 +203,41 @@ func (c *conversation) wrapped(w wrapper) error {
 	} else if w.holder.Has("system", "stop_reason", "anthropic_version") {
 		c.hint = cmp.Or(c.hint, Anthropic)
 	}
-	system, err := readContent(w.holder.Get(systemKey))
-	if err != nil {
-		return err
-	}
-	c.run.System = c.join(string(system.text), c.run.System)
+	c.run.System = c.join(part.Join(part.Content(w.holder.Get(systemKey)), "\n"), c.run.System)
 	c.addMeta(w.outer, systemKey, string(w.pieces.Key))
 	if strings.HasPrefix(w.outer.Get("trajectory_format").Text(), "mini-swe-agent") && c.proof == "" && c.steps > 0 {
 		c.inProse(c.start, 0)
 	}
-	if err := c.response(w.response); err != nil {
-		return err
-	}
-	return c.outcome(w)
-}
-
-// response reads an API's answer that stands beside the request.
-func (c *conversation) response(v scan.Value) error {
-	if v.Raw == nil {
-		return nil
-	}
-	c.line, c.open = v.Line, false
-	choices := v.Get("choices").Elements()
-	switch {
-	case v.Kind() == '[':
-		return c.addAll(v)
-	case v.Has("role"):
-		return c.add(v)
-	case len(choices) == 0:
-		return c.responseItems(v)
-	}
-	var whole completion
-	before := c.steps
-	if err := cmp.Or(decode(v, &whole), c.add(choices[0].Get("message"))); err != nil || c.steps == before {
-		return err
-	}
-	c.latest().Usage = whole.Usage.Usage()
-	c.latest().Stop = cmp.Or(c.latest().Stop, whole.stop())
-	return nil
-}
-
-// outcome reads what a wrapper says of the last reply and of the whole run.
-func (c *conversation) outcome(w wrapper) error {
+	c.response(w.response)
+	// A wrapper can also tell how the last reply ended, and what the whole run used.
 	if c.open {
 		c.latest().Stop = cmp.Or(c.latest().Stop, stopOf(w.outer))
 	}
-	total, err := readUsage(w.outer.Get("usage"))
-	if err != nil {
-		return err
+	bySWEAgent := usageNames{input: "tokens_sent", output: "tokens_received"}.read(w.outer.Get("info").Get("model_stats"))
+	c.total = cmp.Or(c.total, readUsage(w.outer.Get("usage")), bySWEAgent)
+}
+
+// response reads an API's answer that stands beside the request.
+func (c *conversation) response(v scan.Value) {
+	if v.Raw == nil {
+		return
 	}
-	stats, err := decoded[sweAgentStats](w.outer.Get("info").Get("model_stats"))
-	c.total = cmp.Or(c.total, total, llm.Usage{Input: int(stats.Sent), Output: int(stats.Received)})
-	return err
+	c.line, c.open = v.Line, false
+	before := c.steps
+	switch reply := replyIn(v); {
+	case v.Kind() == '[':
+		c.addAll(v)
+	case v.Has("role"):
+		c.add(v)
+	case reply.Raw == nil:
+		c.responseItems(v)
+	default:
+		c.add(reply)
+		if c.steps > before {
+			c.latest().Usage = readUsage(v.Get("usage"))
+			c.latest().Stop = cmp.Or(c.latest().Stop, stopOf(firstChoice(v)), stopOf(v))
+		}
+	}
 }
 
 func (c *conversation) finish() []Run {

@@ -13,10 +13,9 @@ type reader interface {
 	takes(format string) bool
 	// expect is told the number of pieces, if it is known.
 	expect(pieces int)
-	// add fails only on invalid JSON, and then changes nothing.
-	add(piece scan.Value) error
+	add(piece scan.Value)
 	// wrapped is given the object that held the pieces, if any, after them.
-	wrapped(w wrapper) error
+	wrapped(w wrapper)
 	warnAt(line int, text string)
 	finish() []Run
 }
@@ -24,7 +23,7 @@ type reader interface {
 // isConversation reports whether format is one of the lists of messages that
 // [conversation] reads. Until the first call, they can look alike.
 func isConversation(format string) bool {
-	return format == OpenAIChat || format == Anthropic || format == Responses || format == Cline
+	return format == OpenAIChat || format == Anthropic || format == Responses || format == Bedrock || format == Cline
 }
 
 // choose returns the format in which to read a record, given the one asked for.

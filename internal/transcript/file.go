@@ -3,6 +3,7 @@ package transcript
 import (
 	"errors"
 	"io"
+	"slices"
 
 	"github.com/agentfsm/agentfsm/internal/base/scan"
 )
@@ -47,7 +48,7 @@ func (f *file) record(v scan.Value) {
 	piece := pieceFormat(v)
 	// In a log, a line of an unknown type is no run, whatever else it holds.
 	if f.log != nil && (f.log.takes(piece) || piece == "" && v.Has("type")) {
-		f.piece(v)
+		f.log.add(v)
 		return
 	}
 	if formatNamed(piece).large {
@@ -61,7 +62,7 @@ func (f *file) record(v scan.Value) {
 	case piece != "":
 		f.startLog(v, piece)
 	case f.log != nil:
-		f.piece(v)
+		f.log.add(v)
 	case !f.nestedRuns(v):
 		f.doubt.see(v.Raw)
 		f.unreadable(v.Line, errNoMessages, false)
@@ -79,10 +80,7 @@ func (f *file) run(w wrapper) {
 	}
 	f.closeLog()
 	f.prove(false)
-	runs, err := w.read(newReader(format, f.format != "", w.outer.Line))
-	if damage, damaged := errors.AsType[*scan.Damage](err); damaged {
-		f.unreadable(damage.Line, damage.Cause, true)
-	}
+	runs := w.read(newReader(format, f.format != "", w.outer.Line))
 	if len(runs) == 1 {
 		w.reportUnreadResponse(&runs[0])
 	}
@@ -127,7 +125,7 @@ func (f *file) startLog(v scan.Value, detected string) {
 	f.closeLog()
 	f.log = newReader(format, f.format != "", v.Line)
 	f.prove(true)
-	f.piece(v)
+	f.log.add(v)
 }
 
 // otherFormat reports a record that is not of the format that was asked for.
@@ -136,13 +134,6 @@ func (f *file) otherFormat(line int, cause error) {
 		f.doubt.logLike = true
 	}
 	f.unreadable(line, cause, false)
-}
-
-func (f *file) piece(v scan.Value) {
-	if err := f.log.add(v); err != nil {
-		d := damageIn(v, err)
-		f.unreadable(d.Line, d.Cause, true)
-	}
 }
 
 func (f *file) closeLog() {
@@ -233,8 +224,13 @@ func (f *file) give(run Run) {
 	run.Source = f.source
 	run.Index = f.index
 	f.index++
+	var err error
+	if i := slices.IndexFunc(run.Warnings, Warning.refuses); i >= 0 {
+		err = &Error{Source: f.source, Line: run.Warnings[i].Line, Err: errors.New(run.Warnings[i].Text)}
+		run = Run{Source: run.Source, Index: run.Index}
+	}
 	if !f.stopped {
-		f.stopped = !f.yield(run, nil)
+		f.stopped = !f.yield(run, err)
 	}
 }
 

@@ -19,6 +19,7 @@ const (
 	OTel       = "otel"
 	ShareGPT   = "sharegpt"
 	Cline      = "cline"
+	Bedrock    = "bedrock"
 )
 
 // format says how to know and read one way of recording. A recording is a series
@@ -57,6 +58,7 @@ func init() {
 		{name: OTel, isPiece: isOTelPiece, reader: newOTel, large: true},
 		{name: ShareGPT, isPiece: isShareGPTTurn, reader: newShareGPT},
 		{name: Cline, reader: newConversation, requests: true},
+		{name: Bedrock, reader: newConversation, requests: true},
 	}
 }
 

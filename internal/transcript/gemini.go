@@ -1,17 +1,17 @@
 package transcript
 
 import (
-	"cmp"
+	"slices"
 
 	"github.com/agentfsm/agentfsm/internal/base/scan"
-	"github.com/agentfsm/agentfsm/internal/transcript/envelope"
 	"github.com/agentfsm/agentfsm/internal/wire"
-	"github.com/agentfsm/agentfsm/llm"
+	"github.com/agentfsm/agentfsm/internal/wire/gemini"
+	"github.com/agentfsm/agentfsm/internal/wire/part"
 )
 
-// gemini reads the contents of the Gemini API, and the sessions of Gemini CLI, whose
+// geminiReader reads the contents of the Gemini API, and the sessions of Gemini CLI, whose
 // messages are made of the same parts.
-type gemini struct {
+type geminiReader struct {
 	*builder
 	// session holds the messages of a session until its end, because each may be
 	// written again under its id, and then the last copy counts.
@@ -19,14 +19,14 @@ type gemini struct {
 	places  map[string]int
 }
 
-func newGemini(b *builder) reader { return &gemini{builder: b, places: map[string]int{}} }
+func newGemini(b *builder) reader { return &geminiReader{builder: b, places: map[string]int{}} }
 
 func isGeminiPiece(v scan.Value, kind string) bool {
 	switch kind {
 	case "user", "gemini", "info", "warning", "error":
 		return v.Has("id") && v.Has("timestamp") && v.Has("content")
 	case "":
-		if parts := listOf(v.Get("parts")); len(parts) > 0 {
+		if parts := v.Get("parts").List(); len(parts) > 0 {
 			return !v.Has("kind") && !parts[0].Has("type", "kind", "part_kind") && (v.Has("role") || len(v.Members()) == 1)
 		}
 		return v.Has("projectHash") && v.Has("sessionId") && !v.Has("messages")
@@ -34,12 +34,12 @@ func isGeminiPiece(v scan.Value, kind string) bool {
 	return false
 }
 
-func (g *gemini) add(v scan.Value) error {
+func (g *geminiReader) add(v scan.Value) {
 	v = v.Open()
 	g.line = v.Line
 	switch {
 	case v.Has("parts"):
-		g.content(v.Get("role").Text(), v.Get("parts"))
+		g.content(v, g.parts.Read(v))
 	case v.Has("type"):
 		g.keep(v, true)
 	case v.Has("$set"):
@@ -48,15 +48,14 @@ func (g *gemini) add(v scan.Value) error {
 			g.keep(message, false)
 		}
 	case v.Has("content", "tool_calls"):
-		g.unknownRole("")
+		g.leaveOut(v, "")
 	default:
 		g.firstMeta(v, "sessionId", "projectHash", "startTime", "kind")
 	}
-	return nil
 }
 
-func (g *gemini) keep(message scan.Value, replace bool) {
-	id := scalar(message.Get("id"))
+func (g *geminiReader) keep(message scan.Value, replace bool) {
+	id := message.Get("id").Scalar()
 	place, known := g.places[id]
 	switch {
 	case !known || id == "":
@@ -67,99 +66,55 @@ func (g *gemini) keep(message scan.Value, replace bool) {
 	}
 }
 
-func (g *gemini) wrapped(w wrapper) error {
-	instruction := either(w.holder, "systemInstruction", "system_instruction")
-	if instruction.Raw == nil {
-		instruction = either(w.holder.Get("config"), "systemInstruction", "system_instruction")
-	}
-	if instruction.Has("parts") {
-		instruction = instruction.Get("parts")
-	}
-	g.run.System = g.join(g.readParts(instruction).text, g.run.System)
+func (g *geminiReader) wrapped(w wrapper) {
+	instruction := orElse(part.SystemOf(w.holder), part.SystemOf(w.holder.Get("config")))
+	g.run.System = g.join(textParts(instruction), g.run.System)
 	g.addMeta(w.outer, "systemInstruction", "system_instruction", string(w.pieces.Key))
-	for _, response := range []scan.Value{w.outer, either(w.outer, "response", "response_body"), w.outer.Get("response").Get("body")} {
+	for _, response := range []scan.Value{w.outer, w.outer.Either("response", "response_body"), w.outer.Get("response").Get("body")} {
 		if candidates := response.Get("candidates").Elements(); len(candidates) > 0 {
-			g.candidate(candidates[0], either(response, "usageMetadata", "usage_metadata"))
+			g.candidate(candidates[0], response.Either("usageMetadata", "usage_metadata"))
 		}
 	}
-	return nil
 }
 
-func (g *gemini) candidate(v, used scan.Value) {
+func (g *geminiReader) candidate(v, used scan.Value) {
 	g.line = v.Line
 	g.open = false
-	g.content("model", v.Get("content").Get("parts"))
-	thoughts := count(either(used, "thoughtsTokenCount", "thoughts_token_count"))
-	g.latest().Usage = llm.Usage{
-		Input:     count(either(used, "promptTokenCount", "prompt_token_count")),
-		Output:    count(either(used, "candidatesTokenCount", "candidates_token_count")) + thoughts,
-		CacheRead: count(either(used, "cachedContentTokenCount", "cached_content_token_count")), Reasoning: thoughts,
-	}
-	g.latest().Stop = wire.Stop(either(v, "finishReason", "finish_reason").Text())
+	g.content(v, part.Message{Role: part.Assistant, Parts: part.Content(v.Get("content").Get("parts"))})
+	g.latest().Usage = gemini.Usage(used)
+	g.latest().Stop = stopOf(v)
 }
 
 // content reads a turn of the API. A streamed reply may be saved as a turn for each chunk.
-func (g *gemini) content(role string, list scan.Value) {
-	parts := g.readParts(list)
-	switch folded(role) {
-	case "system":
-		g.system(parts.text)
-	case "model", "assistant":
+func (g *geminiReader) content(v scan.Value, m part.Message) {
+	said := part.Join(m.Parts, "\n\n")
+	switch m.Role {
+	case part.System:
+		g.system(said)
+	case part.Assistant:
 		g.openReply()
-		g.latest().Text = g.join(g.latest().Text, parts.text)
-		for _, call := range parts.calls {
+		g.latest().Text = g.join(g.latest().Text, said)
+		for _, call := range wire.CallsIn(m.Parts) {
 			g.call(g.last, call, call.ID)
 		}
-	case "user", "function", "tool", "":
-		for _, response := range parts.responses {
-			g.resultOf(response.Get("name").Text(), scalar(response.Get("id")), geminiResult(response))
+		g.reportUnreadParts(m.Parts)
+	case part.User, part.Tool:
+		for _, p := range resultsAmong(m.Parts) {
+			g.resultOf(p.Name, p.ID, resultIn(&p))
 		}
-		if len(parts.responses) == 0 {
-			g.prompt(parts.text)
+		if !part.Has(m.Parts, part.Result) {
+			g.prompt(said)
 		}
 	default:
-		g.unknownRole(role)
+		g.leaveOut(v, m.Role)
 	}
 }
 
-type geminiParts struct {
-	text      string
-	calls     []llm.Call
-	responses []scan.Value
+func resultsAmong(parts []part.Part) []part.Part {
+	return slices.DeleteFunc(slices.Clone(parts), func(p part.Part) bool { return p.Kind != part.Result })
 }
 
-func (g *gemini) readParts(list scan.Value) (parts geminiParts) {
-	for _, part := range listOf(list) {
-		part = part.Open()
-		call, response := either(part, "functionCall", "function_call"), either(part, "functionResponse", "function_response")
-		media := either(part, "inlineData", "inline_data", "fileData", "file_data")
-		switch {
-		case call.Raw != nil:
-			parts.calls = append(parts.calls, readCall(call))
-		case response.Raw != nil:
-			parts.responses = append(parts.responses, response)
-		case media.Raw != nil:
-			parts.text = g.join(parts.text, wire.Placeholder("file", media.Raw))
-		case !isTrue(part.Get("thought")):
-			parts.text = g.join(parts.text, cmp.Or(part.Get("text").Text(), part.Text()))
-		}
-	}
-	return parts
-}
-
-// geminiResult reads a function's response. The API gives the names output and error a meaning.
-func geminiResult(functionResponse scan.Value) llm.Result {
-	response := functionResponse.Get("response").Open()
-	if failure := either(response, "error"); failure.Raw != nil && scalar(failure) != "" && scalar(failure) != "false" {
-		return envelope.Result(llm.Result{Text: scalar(failure), IsError: true})
-	}
-	if only := either(response, "output", "result", "content"); only.Raw != nil && len(response.Members()) == 1 {
-		return envelope.Unflagged(scalar(only))
-	}
-	return envelope.Unflagged(scalar(response))
-}
-
-func (g *gemini) finish() []Run {
+func (g *geminiReader) finish() []Run {
 	for _, message := range g.session {
 		g.sessionMessage(message.Open())
 	}

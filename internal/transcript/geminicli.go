@@ -5,46 +5,48 @@ import (
 
 	"github.com/agentfsm/agentfsm/internal/base/scan"
 	"github.com/agentfsm/agentfsm/internal/transcript/envelope"
+	"github.com/agentfsm/agentfsm/internal/wire"
+	"github.com/agentfsm/agentfsm/internal/wire/part"
 	"github.com/agentfsm/agentfsm/llm"
 )
 
 // sessionMessage reads a message of Gemini CLI.
-func (g *gemini) sessionMessage(m scan.Value) {
+func (g *geminiReader) sessionMessage(m scan.Value) {
 	g.line = m.Line
-	parts := g.readParts(m.Get("content"))
+	parts := part.Content(m.Get("content"))
 	switch kind := m.Get("type").Text(); kind {
 	case "user":
 		// Later versions repeat here the results that the calls hold already.
-		for _, response := range parts.responses {
-			id := scalar(response.Get("id"))
-			if calls, known := g.waiting[id]; !known || len(calls) > 0 {
-				g.resultOf(response.Get("name").Text(), id, geminiResult(response))
+		for _, p := range resultsAmong(parts) {
+			if calls, known := g.waiting[p.ID]; !known || len(calls) > 0 {
+				g.resultOf(p.Name, p.ID, resultIn(&p))
 			}
 		}
-		if len(parts.responses) == 0 {
-			g.prompt(parts.text)
+		if !part.Has(parts, part.Result) {
+			g.prompt(part.Join(parts, "\n\n"))
 		}
 	case "gemini":
 		g.sessionReply(m, parts)
 	case "info", "warning", "error": // for the screen only
+		if kind == "error" || part.Join(parts, "") == "Request cancelled." {
+			g.interrupted()
+		}
 	default:
-		g.unknownRole(kind)
+		g.leaveOut(m, kind)
 	}
 }
 
-func (g *gemini) sessionReply(m scan.Value, parts geminiParts) {
+func (g *geminiReader) sessionReply(m scan.Value, parts []part.Part) {
 	g.firstMeta(m, "model")
-	used, records := m.Get("tokens"), m.Get("toolCalls").Elements()
-	thoughts := count(used.Get("thoughts"))
-	reply := llm.Reply{Text: parts.text, Usage: llm.Usage{
-		Input: count(used.Get("input")), Output: count(used.Get("output")) + thoughts, CacheRead: count(used.Get("cached")), Reasoning: thoughts,
-	}}
+	records := m.Get("toolCalls").Elements()
+	reply := llm.Reply{Text: part.Join(parts, "\n\n"), Usage: usageNames{"input", "output", "cached", "", "thoughts"}.read(m.Get("tokens"))}
+	reply.Usage.Output += reply.Usage.Reasoning
 	for _, record := range records {
 		reply.Calls = append(reply.Calls, readCall(record))
 	}
-	if len(records) == 0 && len(parts.calls) > 0 {
+	if len(records) == 0 && part.Has(parts, part.Call) {
 		// After a compaction, the turns that were kept are written again under new ids.
-		reply.Calls = slices.DeleteFunc(parts.calls, func(c llm.Call) bool { _, known := g.waiting[c.ID]; return known })
+		reply.Calls = slices.DeleteFunc(wire.CallsIn(parts), func(c llm.Call) bool { _, known := g.waiting[c.ID]; return known })
 		if len(reply.Calls) == 0 {
 			return
 		}
@@ -56,17 +58,18 @@ func (g *gemini) sessionReply(m scan.Value, parts geminiParts) {
 }
 
 // sessionResult reads the result that the record of a call holds. It may stand among those of the other calls.
-func (g *gemini) sessionResult(record scan.Value, call int) {
+func (g *geminiReader) sessionResult(record scan.Value, call int) {
 	id, status := g.latest().Calls[call].ID, record.Get("status").Text()
-	parts := g.readParts(record.Get("result"))
+	parts := part.Content(record.Get("result"))
+	results, said := resultsAmong(parts), part.Join(parts, "\n\n")
 	failed := status == "error" || status == "cancelled"
 	var result llm.Result
 	switch {
-	case len(parts.responses) > 0:
-		own := slices.IndexFunc(parts.responses, func(r scan.Value) bool { return scalar(r.Get("id")) == id })
-		result = geminiResult(parts.responses[max(own, 0)])
-	case parts.text != "" || failed:
-		result = envelope.Unflagged(parts.text)
+	case len(results) > 0:
+		own := slices.IndexFunc(results, func(p part.Part) bool { return p.ID == id })
+		result = resultIn(&results[max(own, 0)])
+	case said != "" || failed:
+		result = envelope.Unflagged(said)
 	default:
 		return
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/agentfsm/agentfsm/internal/base/scan"
 	"github.com/agentfsm/agentfsm/internal/transcript/envelope"
+	"github.com/agentfsm/agentfsm/internal/wire/part"
 	"github.com/agentfsm/agentfsm/llm"
 )
 
@@ -23,23 +24,21 @@ func isInspectSample(v scan.Value, _ string) bool {
 // takes lets no sample wait for the next one, since each is whole.
 func (i *inspect) takes(string) bool { return false }
 
-func (i *inspect) add(v scan.Value) error {
+func (i *inspect) add(v scan.Value) {
 	i.line = v.Line
 	if v.Has("messages") {
 		i.runs = append(i.runs, inspectSample(v.Open(), scan.Value{}))
 	} else {
 		i.warn("something that is not a sample was left out")
 	}
-	return nil
 }
 
-func (i *inspect) wrapped(w wrapper) error {
+func (i *inspect) wrapped(w wrapper) {
 	for n := range i.runs {
 		b := builder{run: i.runs[n]}
 		b.inspectHeader(w.outer)
 		i.runs[n] = b.run
 	}
-	return nil
 }
 
 func (i *inspect) finish() []Run {
@@ -69,10 +68,10 @@ func inspectSample(sample, header scan.Value) Run {
 	}
 	for _, used := range sample.Get("model_usage").Members() {
 		// Providers differ on whether the input counts the cache, but the total always does.
-		output := count(used.Get("output_tokens"))
+		output := used.Get("output_tokens").Count()
 		b.total = b.total.Add(llm.Usage{
-			Input: max(count(used.Get("input_tokens")), count(used.Get("total_tokens"))-output), Output: output,
-			CacheRead: count(used.Get("input_tokens_cache_read")), CacheWrite: count(used.Get("input_tokens_cache_write")),
+			Input: max(used.Get("input_tokens").Count(), used.Get("total_tokens").Count()-output), Output: output,
+			CacheRead: used.Get("input_tokens_cache_read").Count(), CacheWrite: used.Get("input_tokens_cache_write").Count(),
 		})
 	}
 	return b.finish()[0]
@@ -86,19 +85,19 @@ func (b *builder) inspectMessage(m scan.Value) {
 	b.line = m.Line
 	switch role := folded(m.Get("role").Text()); role {
 	case "system":
-		b.system(textOf(m.Get("content")))
+		b.system(part.TextOf(m.Get("content")))
 	case "user":
 		// With a call's id, it carries an image that a tool returned.
 		if len(m.Get("tool_call_id").Elements()) == 0 {
-			b.prompt(textOf(m.Get("content")))
+			b.prompt(part.TextOf(m.Get("content")))
 		}
 	case "assistant":
-		b.reply(llm.Reply{Text: b.textParts(m.Get("content")), Calls: appendCalls(nil, m.Get("tool_calls"))})
+		b.reply(llm.Reply{Text: textParts(m.Get("content")), Calls: readCalls(m.Get("tool_calls"))})
 	case "tool":
-		failure := either(m, "error", "tool_error")
-		said := cmp.Or(textOf(m.Get("content")), failure.Get("message").Text(), failure.Text())
-		b.resultOf(m.Get("function").Text(), scalar(m.Get("tool_call_id")), envelope.Result(llm.Result{Text: said, IsError: failure.Raw != nil}))
+		failure := m.Either("error", "tool_error")
+		said := cmp.Or(part.TextOf(m.Get("content")), failure.Get("message").Text(), failure.Text())
+		b.resultOf(m.Get("function").Text(), m.Get("tool_call_id").Scalar(), envelope.Result(llm.Result{Text: said, IsError: failure.Raw != nil}))
 	default:
-		b.unknownRole(role)
+		b.leaveOut(m, role)
 	}
 }

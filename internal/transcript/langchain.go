@@ -5,6 +5,8 @@ import (
 
 	"github.com/agentfsm/agentfsm/internal/base/scan"
 	"github.com/agentfsm/agentfsm/internal/transcript/envelope"
+	"github.com/agentfsm/agentfsm/internal/wire"
+	"github.com/agentfsm/agentfsm/internal/wire/part"
 	"github.com/agentfsm/agentfsm/llm"
 )
 
@@ -39,7 +41,7 @@ func langChainParts(v scan.Value) (role string, fields scan.Value) {
 	return strings.ToLower(strings.TrimSuffix(strings.TrimSuffix(role, "Chunk"), "Message")), fields
 }
 
-func (l langChain) add(v scan.Value) error {
+func (l langChain) add(v scan.Value) {
 	l.line = v.Line
 	role, m := langChainParts(v.Open())
 	m = m.Open()
@@ -48,44 +50,39 @@ func (l langChain) add(v scan.Value) error {
 	}
 	switch role {
 	case "system", "developer":
-		l.system(textOf(m.Get("content")))
+		l.system(part.TextOf(m.Get("content")))
 	case "human", "user":
 		// Results may stand here as Anthropic's blocks.
-		content, err := readContent(m.Get("content"))
-		if err != nil {
-			return err
-		}
-		if !l.userBlocks(content.blocks) {
-			l.prompt(string(content.text))
+		if !l.userResults(part.Content(m.Get("content"))) {
+			l.prompt(part.TextOf(m.Get("content")))
 		}
 	case "ai", "assistant":
 		l.ai(m)
 	case "tool", "function":
 		// The status is "success" unless someone sets it, so the text still counts.
-		result := envelope.Unflagged(textOf(m.Get("content")))
+		result := envelope.Unflagged(part.TextOf(m.Get("content")))
 		result.IsError = result.IsError || m.Get("status").Text() == "error"
-		l.resultOf(m.Get("name").Text(), scalar(m.Get("tool_call_id")), result)
+		l.resultOf(m.Get("name").Text(), m.Get("tool_call_id").Scalar(), result)
 	case "remove": // an order to LangGraph, and no turn
 	default:
-		l.unknownRole(role)
+		l.leaveOut(m, role)
 	}
-	return nil
 }
 
 func (l langChain) ai(m scan.Value) {
 	about, used := m.Get("response_metadata").Open(), m.Get("usage_metadata").Open()
 	l.firstMeta(about, "model_name", "model")
 	reply := llm.Reply{
-		Text: l.textParts(m.Get("content")), Calls: langChainCalls(m),
+		Text: textParts(m.Get("content")), Calls: langChainCalls(m),
 		Stop: stopOf(about),
 		Usage: llm.Usage{
-			Input: count(used.Get("input_tokens")), Output: count(used.Get("output_tokens")),
-			CacheRead:  count(used.Get("input_token_details").Get("cache_read")),
-			CacheWrite: count(used.Get("input_token_details").Get("cache_creation")),
+			Input: used.Get("input_tokens").Count(), Output: used.Get("output_tokens").Count(),
+			CacheRead:  used.Get("input_token_details").Get("cache_read").Count(),
+			CacheWrite: used.Get("input_token_details").Get("cache_creation").Count(),
 		},
 	}
 	if used.Kind() != '{' {
-		reply.Usage, _ = readUsage(either(about, "token_usage", "usage")) // what cannot be read counts as none
+		reply.Usage = readUsage(about.Either("token_usage", "usage"))
 	}
 	l.reply(reply)
 	l.reportUnread(m)
@@ -94,10 +91,9 @@ func (l langChain) ai(m scan.Value) {
 // langChainCalls takes the first of the places where calls may stand, since each
 // repeats the others.
 func langChainCalls(m scan.Value) []llm.Call {
-	found := appendCalls(nil, m.Get("tool_calls"))
-	found = appendCalls(found, m.Get("invalid_tool_calls"))
+	found := append(readCalls(m.Get("tool_calls")), readCalls(m.Get("invalid_tool_calls"))...)
 	if len(found) == 0 {
-		found = keptCalls(m.Get("additional_kwargs"))
+		found = wire.CallsIn(part.CallsOf(m.Get("additional_kwargs")))
 	}
 	if len(found) == 0 {
 		for _, block := range m.Get("content").Elements() {

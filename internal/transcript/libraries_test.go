@@ -34,7 +34,7 @@ var libraryCases = []readCase{
 		"0 gemini: > | t()=A"},
 	{"pi: replies that were broken off", `{"type":"session","id":"s","cwd":"/"}¶{"type":"message","message":{"role":"assistant","stopReason":"aborted",` +
 		`"content":[{"type":"toolCall","id":"x","name":"t"}]}}¶{"type":"message","message":{"role":"bashExecution"}}¶{"type":"compaction"}¶` +
-		`{"type":"message","message":{"role":"assistant","stopReason":"error","errorMessage":"529","content":[]}}`, "0 pi: > | [aborted] t()=? | ~ | [529]"},
+		`{"type":"message","message":{"role":"assistant","stopReason":"error","errorMessage":"529","content":[]}}`, "0 pi: > | [aborted] t()=? | ~ | [529] [paused]"},
 	{"pi: events", `{"type":"session","id":"s","cwd":"/"}¶{"type":"message_start","message":SAY}¶{"type":"message_end","message":SAY}¶{"type":"new","message":SAY}`,
 		`0 pi: > | a¶warning line 4, step 1: a message on a line of the unknown type "new" was left out`},
 	{"Inspect: samples one to a line", inspectSample + "¶" + inspectSample, "0 inspect: > q | a¶1 inspect: > q | a"},
@@ -48,8 +48,9 @@ var libraryCases = []readCase{
 		{"type":"function","data":{"name":"t","content":"A"}}]`, "0 langchain: > | t(1)=A"},
 	{"Pydantic AI: outcomes and feedback", `[{"kind":"response","parts":[{"part_kind":"builtin-tool-call","tool_name":"web"},{"part_kind":"tool-call","tool_name":"t","args":{"args_dict":{}}}]},
 		{"kind":"request","parts":[{"part_kind":"tool-return","tool_name":"t","content":{"n":1},"outcome":"denied"}]},{"kind":"response","parts":[{"part_kind":"text","content":"a"}]},
-		{"kind":"request","parts":[{"part_kind":"retry-prompt","content":"again"}]},{"kind":"response","parts":[{"part_kind":"new","tool_name":"t"}]}]`,
-		`0 pydantic-ai: > | t({})=!{"n":1} | a | > |¶warning line 3, step 2: a call in the unknown form "new" was left out`},
+		{"kind":"request","parts":[{"part_kind":"retry-prompt","content":"again"}]},{"kind":"response","parts":[]}]`,
+		`0 pydantic-ai: > | t({})=!{"n":1} | a | > |`},
+	{"Pydantic AI: a new kind of call", `[{"kind":"response","parts":[{"part_kind":"new","tool_name":"t"}]}]`, `error f: line 1: a call has the unknown form "new", so the run cannot be replayed`},
 	{"ShareGPT: turns of calls", `[{"from":"human","value":"q"},{"from":"function_call","value":"[{\"name\":\"s\"},{\"name\":\"t\",\"arguments\":{}}]"},
 		{"from":"observation","value":"[\"A\",{\"n\":1}]"}]`, `0 sharegpt: > q | s()=A t({})={"n":1}`},
 	{"ShareGPT: a Python literal", `[{"from":"gpt","value":"<think>Use <tool_call> tags.</think><tool_call>{'arguments': {'name': 'ann'}, 'name': 't'}</tool_call>"},
@@ -103,7 +104,7 @@ var traceCases = []readCase{
 		`0 otel: > | [not recorded]¶warning line 1, step 1: the span "n" holds no output messages, so its calls are unknown¶` +
 			`warning line 2, step 1: the tool "t" ran, but no reply in its trace holds a call`},
 	{"an unknown output", generation("1", "p", `[ASK]`, `[{"toolName":"t"}]`),
-		`0 otel: > q | [{"toolName":"t"}]¶warning line 1, step 1: the output of the span "chat" is in an unknown form, so its calls were left out`},
+		`error f: line 1: the output of the span "chat" has an unknown form, so the run cannot be replayed`},
 	{"structured attributes", `{"resourceSpans":[{"scopeSpans":[{"spans":[{"traceId":"t","spanId":"1","name":"n","attributes":[{"key":"gen_ai.output.messages","value":
 		{"arrayValue":{"values":[{"kvlistValue":{"values":[{"key":"role","value":{"stringValue":"assistant"}},{"key":"content","value":{"stringValue":"a"}}]}}]}}}]}]}]}]}`, "0 otel: > | a"},
 }

@@ -3,13 +3,12 @@ package transcript
 import (
 	"cmp"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/agentfsm/agentfsm/internal/base/scan"
 	"github.com/agentfsm/agentfsm/internal/base/text"
 	"github.com/agentfsm/agentfsm/internal/transcript/envelope"
 	"github.com/agentfsm/agentfsm/internal/wire"
 	"github.com/agentfsm/agentfsm/internal/wire/chat"
+	"github.com/agentfsm/agentfsm/internal/wire/part"
 	"github.com/agentfsm/agentfsm/llm"
 )
 
@@ -23,30 +22,6 @@ type openHands struct {
 	response string // the id of the model's response that the latest reply is from
 }
 
-type openHandsEvent struct {
-	ID          wire.String `json:"id"`
-	Source      wire.String `json:"source"`
-	Message     wire.String `json:"message"`
-	Action      wire.String `json:"action"`
-	Observation wire.String `json:"observation"`
-	Cause       wire.String `json:"cause"`
-	Content     wire.String `json:"content"`
-	Success     wire.String `json:"success"`
-	Call        struct {
-		Name     wire.String `json:"function_name"`
-		ID       wire.String `json:"tool_call_id"`
-		Siblings wire.Count  `json:"total_calls_in_response"`
-		Response struct {
-			ID      wire.String `json:"id"`
-			Choices []struct {
-				choice
-				Message chat.Message `json:"message"`
-			} `json:"choices"`
-			Usage *chat.Usage `json:"usage"`
-		} `json:"model_response"`
-	} `json:"tool_call_metadata"`
-}
-
 func newOpenHands(b *builder) reader { return &openHands{builder: b, notCalls: map[string]bool{}} }
 
 func isOpenHandsEvent(v scan.Value, _ string) bool {
@@ -54,38 +29,25 @@ func isOpenHandsEvent(v scan.Value, _ string) bool {
 		v.Get("observation").Kind() == '"' && v.Has("extras")
 }
 
-func (o *openHands) add(v scan.Value) error {
-	if v.Kind() == '[' { // an action and its observation
-		for _, half := range v.Elements() {
-			if err := o.event(half); err != nil {
-				return err
-			}
+// add reads an event, or an action and its observation.
+func (o *openHands) add(v scan.Value) {
+	for _, event := range v.List() {
+		event = event.Open()
+		o.line = event.Line
+		if action := event.Get("action").Scalar(); action != "" {
+			o.action(event, action)
+		} else if observation := event.Get("observation").Scalar(); observation != "" {
+			o.observation(event, observation)
 		}
-		return nil
 	}
-	return o.event(v)
 }
 
-func (o *openHands) event(v scan.Value) error {
-	var e openHandsEvent
-	if err := decode(v, &e); err != nil {
-		return err
-	}
-	o.line = v.Line
-	e.Source = wire.String(folded(string(e.Source)))
-	if e.Action != "" {
-		o.action(&e, v.Get("args").Open())
-	} else if e.Observation != "" {
-		o.observation(&e)
-	}
-	return nil
-}
-
-func (o *openHands) action(e *openHandsEvent, args scan.Value) {
-	said := cmp.Or(args.Get("content").Text(), string(e.Message))
-	byAgent := e.Source == "agent" || e.Source == ""
+func (o *openHands) action(event scan.Value, action string) {
+	said := cmp.Or(event.Get("args").Get("content").Text(), event.Get("message").Scalar())
+	source := folded(event.Get("source").Scalar())
+	byAgent := source == "agent" || source == ""
 	isCall := false
-	switch e.Action {
+	switch action {
 	case "system":
 		o.system(said)
 	case "condensation":
@@ -101,62 +63,60 @@ func (o *openHands) action(e *openHandsEvent, args scan.Value) {
 	default:
 		isCall = byAgent
 		if isCall {
-			o.callOf(e, args)
+			o.callOf(event, action)
 		}
 	}
-	o.notCalls[string(e.ID)], o.notCalls[""] = !isCall, !isCall
+	o.notCalls[event.Get("id").Scalar()], o.notCalls[""] = !isCall, !isCall
 }
 
 // callOf adds an action's call, as the model wrote it if that was kept.
-func (o *openHands) callOf(e *openHandsEvent, args scan.Value) {
-	response := &e.Call.Response
+func (o *openHands) callOf(event scan.Value, action string) {
+	args, about := event.Get("args").Open(), event.Get("tool_call_metadata").Open()
+	response := about.Get("model_response").Open()
 	reply := llm.Reply{Text: args.Get("thought").Text()}
-	call := llm.Call{ID: string(e.Call.ID), Name: string(cmp.Or(e.Call.Name, e.Action)), Args: withoutThought(args, e.Action)}
-	if len(response.Choices) > 0 {
-		first := &response.Choices[0]
-		reply = llm.Reply{Text: first.Message.Text(), Stop: wire.Stop(string(first.FinishReason)), Usage: response.Usage.Usage()}
-		for _, written := range first.Message.Calls() {
+	call := llm.Call{ID: about.Get("tool_call_id").Scalar(), Name: cmp.Or(about.Get("function_name").Scalar(), action), Args: withoutThought(args, action)}
+	if choice := firstChoice(response); choice.Given() {
+		message := choice.Get("message").Open()
+		reply = llm.Reply{Text: part.TextOf(message.Get("content")), Stop: stopOf(choice), Usage: chat.Usage(response.Get("usage"))}
+		for _, written := range part.CallsOf(message) {
 			if written.ID == call.ID {
-				call.Args = written.Args
+				call.Args = written.String()
 			}
 		}
 	}
-	sameReply := response.ID != "" && string(response.ID) == o.response &&
-		(e.Call.Siblings == 0 || len(o.latest().Calls) < int(e.Call.Siblings))
-	o.response = string(response.ID)
+	id, siblings := response.Get("id").Scalar(), about.Get("total_calls_in_response").Count()
+	sameReply := id != "" && id == o.response && (siblings == 0 || len(o.latest().Calls) < siblings)
+	o.response = id
 	if !sameReply {
 		o.reply(reply)
 	}
-	o.call(o.last, call, string(e.ID))
-	if e.Action == "finish" {
+	o.call(o.last, call, event.Get("id").Scalar())
+	if action == "finish" {
 		o.excuseFinish()
 	}
 }
 
 // withoutThought returns an action's arguments without the prose around the call,
 // which would make equal calls differ.
-func withoutThought(args scan.Value, action wire.String) string {
-	var kept []byte
-	for _, member := range args.Members() {
-		if string(member.Key) != "thought" || action == "think" {
-			kept, _ = jsontext.AppendQuote(append(kept, ','), member.Key) // mends invalid UTF-8
-			kept = append(append(kept, ':'), member.Raw...)
-		}
+func withoutThought(args scan.Value, action string) string {
+	if action == "think" {
+		return string(wire.ObjectOf(args).JSON())
 	}
-	return "{" + string(kept[min(len(kept), 1):]) + "}"
+	return string(wire.ObjectOf(args, "thought").JSON())
 }
 
-func (o *openHands) observation(e *openHandsEvent) {
+func (o *openHands) observation(event scan.Value, kind string) {
+	cause, content, success := event.Get("cause").Scalar(), event.Get("content").Scalar(), event.Get("success").Scalar()
 	switch {
-	case e.Observation == "null", e.Observation == "agent_state_changed", e.Observation == "recall":
-	case e.Observation == "condense":
+	case kind == "null", kind == "agent_state_changed", kind == "recall":
+	case kind == "condense":
 		o.compaction()
-	case e.Observation == "error" && e.Cause == "" && e.Call.ID == "" && !o.awaitsResult():
-		o.warn("an error answers no recorded call, so a rejected reply may be missing: %s", text.Brief(string(e.Content), 100))
-	case !o.notCalls[string(e.Cause)]:
-		result := envelope.Unflagged(string(e.Content))
-		result.IsError = e.Observation == "error" || e.Success == "false" || e.Success != "true" && result.IsError
-		o.result(string(e.Cause), result)
+	case kind == "error" && cause == "" && event.Get("tool_call_metadata").Get("tool_call_id").Scalar() == "" && !o.awaitsResult():
+		o.warn("an error answers no recorded call, so a rejected reply may be missing: %s", text.Brief(content, 100))
+	case !o.notCalls[cause]:
+		result := envelope.Unflagged(content)
+		result.IsError = kind == "error" || success == "false" || success != "true" && result.IsError
+		o.result(cause, result)
 	}
 }
 
@@ -165,15 +125,8 @@ func (o *openHands) awaitsResult() bool {
 	return o.open && len(o.latest().Calls) > 0
 }
 
-func (o *openHands) wrapped(w wrapper) error {
+func (o *openHands) wrapped(w wrapper) {
 	o.addMeta(w.outer)
-	var total struct {
-		Prompt     wire.Count `json:"prompt_tokens"`
-		Completion wire.Count `json:"completion_tokens"`
-		CacheRead  wire.Count `json:"cache_read_tokens"`
-		CacheWrite wire.Count `json:"cache_write_tokens"`
-	}
-	err := decode(w.outer.Get("metrics").Get("accumulated_token_usage"), &total)
-	o.total = llm.Usage{Input: int(total.Prompt), Output: int(total.Completion), CacheRead: int(total.CacheRead), CacheWrite: int(total.CacheWrite)}
-	return err
+	names := usageNames{"prompt_tokens", "completion_tokens", "cache_read_tokens", "cache_write_tokens", ""}
+	o.total = names.read(w.outer.Get("metrics").Get("accumulated_token_usage"))
 }

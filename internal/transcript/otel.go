@@ -7,6 +7,7 @@ import (
 
 	"github.com/agentfsm/agentfsm/internal/base/scan"
 	"github.com/agentfsm/agentfsm/internal/transcript/envelope"
+	"github.com/agentfsm/agentfsm/internal/wire/part"
 )
 
 // otel reads traces. Each request to a model is a step, and those with one parent
@@ -27,11 +28,11 @@ func isOTelPiece(v scan.Value, _ string) bool {
 	return holdsSpan || isGenAIMessage(v)
 }
 
-func (o *otel) add(v scan.Value) error {
+func (o *otel) add(v scan.Value) {
 	o.line = v.Line
 	if isGenAIMessage(v) {
 		o.genAIMessage(v.Open())
-		return nil
+		return
 	}
 	spansIn(v, 3, func(found scan.Value) bool {
 		s := readSpan(found)
@@ -42,7 +43,6 @@ func (o *otel) add(v scan.Value) error {
 		}
 		return true
 	})
-	return nil
 }
 
 // tracedRun is a run in the making.
@@ -93,23 +93,44 @@ func (o *otel) finish() []Run {
 	return runs
 }
 
-// dropNested keeps one of two spans that a library and the client beneath it wrote
-// for the same request: the inner one, unless it has no output.
+// dropNested keeps one of the spans that a library and the clients beneath it wrote for
+// the same request: the innermost that has an output. It takes the outermost one's place.
 func (o *otel) dropNested() {
-	var dropped []*span
+	dropped := map[*span]bool{}
+	parents := map[*span]string{}
 	for _, s := range o.spans {
-		outer := o.byID[spanKey{s.trace, s.parent}]
-		switch {
-		case !s.isChat || outer == nil || outer == s || !outer.isChat:
-		case s.output.Raw == nil:
-			dropped = append(dropped, s)
-		default:
-			dropped = append(dropped, outer)
+		for _, outer := range o.sameRequest(s) {
+			if s.output.Raw == nil {
+				dropped[s] = true
+				break
+			}
+			dropped[outer] = true
+			parents[s] = outer.parent
+			s.usage = cmp.Or(s.usage, outer.usage)
 		}
 	}
-	for _, s := range dropped {
+	for s, parent := range parents {
+		s.parent = parent
+	}
+	for s := range dropped {
 		s.isChat = false
 	}
+}
+
+// sameRequest returns the spans around s that tell of its request, from the inside out.
+// Past a span of another kind, such as a sub-agent's, only an equal count of tokens shows that.
+func (o *otel) sameRequest(s *span) (outers []*span) {
+	const maxDepth = 16 // parents can form a circle
+	direct := true
+	outer := o.byID[spanKey{s.trace, s.parent}]
+	for depth := 0; s.isChat && outer != nil && outer != s && !outer.isTool && depth < maxDepth; depth++ {
+		direct = direct && outer.isChat
+		if direct || outer.isChat && outer.usage == s.usage && s.usage.Tokens() > 0 {
+			outers = append(outers, outer)
+		}
+		outer = o.byID[spanKey{s.trace, outer.parent}]
+	}
+	return outers
 }
 
 func (o *otel) parentName(s *span) string {
@@ -215,7 +236,7 @@ func (t toolSpans) answer(run *tracedRun) {
 			}
 			result := &turn.Results[i]
 			if result.Missing && (s.result.Raw != nil || s.failed) {
-				*result = Result{Result: envelope.Unflagged(textOf(s.result))}
+				*result = Result{Result: envelope.Unflagged(part.TextOf(s.result))}
 			}
 			result.IsError = result.IsError || s.failed
 		}

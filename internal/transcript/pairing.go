@@ -2,8 +2,8 @@ package transcript
 
 import (
 	"fmt"
-	"slices"
 
+	"github.com/agentfsm/agentfsm/internal/wire/part"
 	"github.com/agentfsm/agentfsm/llm"
 )
 
@@ -85,48 +85,36 @@ func (b *builder) resultOf(tool, key string, r llm.Result) {
 
 // placeLoose gives the loose results to the latest reply's unanswered calls.
 func (b *builder) placeLoose() {
+	if len(b.loose) == 0 {
+		return
+	}
 	var t Turn
 	if b.last >= 0 {
 		t = b.run.Turns[b.last]
 	}
-	next := 0
-	for _, r := range placeByName(t, b.loose) {
-		for next < len(t.Results) && !t.Results[next].Missing {
-			next++
+	var open []int
+	var calls, results []part.Key
+	for i, call := range t.Reply.Calls {
+		if t.Results[i].Missing {
+			open = append(open, i)
+			calls = append(calls, part.Key{Name: call.Name})
 		}
-		if next == len(t.Results) {
+	}
+	for _, r := range b.loose {
+		results = append(results, part.Key{Name: r.tool})
+	}
+	for i, paired := range part.Pair(calls, results) {
+		r := b.loose[i]
+		if paired == part.Unpaired {
 			b.warnAt(r.line, "a result that answers no call was left out"+forID(r.key))
 			continue
 		}
-		t.Results[next] = Result{Result: r.Result}
-		if call := t.Reply.Calls[next]; r.key != "" && call.ID != "" {
+		t.Results[open[paired]] = Result{Result: r.Result}
+		if call := t.Reply.Calls[open[paired]]; r.key != "" && call.ID != "" && r.tool != call.Name {
 			b.warnAt(r.line, fmt.Sprintf("a result that names no call%s was given to %s, by order", forID(r.key), quote(call.Name)))
 		}
 	}
 	b.loose = b.loose[:0]
-}
-
-// placeByName answers the calls whose tools the results name, and returns the other results.
-func placeByName(t Turn, results []looseResult) (others []looseResult) {
-	if !slices.ContainsFunc(results, func(r looseResult) bool { return r.tool != "" }) {
-		return results
-	}
-	unanswered := map[string][]int{}
-	for i, call := range t.Reply.Calls {
-		if t.Results[i].Missing {
-			unanswered[call.Name] = append(unanswered[call.Name], i)
-		}
-	}
-	for _, r := range results {
-		calls := unanswered[r.tool]
-		if len(calls) == 0 {
-			others = append(others, r)
-			continue
-		}
-		t.Results[calls[0]] = Result{Result: r.Result}
-		unanswered[r.tool] = calls[1:]
-	}
-	return others
 }
 
 func forID(id string) string {

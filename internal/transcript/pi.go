@@ -6,6 +6,7 @@ import (
 	"github.com/agentfsm/agentfsm/internal/base/scan"
 	"github.com/agentfsm/agentfsm/internal/transcript/envelope"
 	"github.com/agentfsm/agentfsm/internal/wire"
+	"github.com/agentfsm/agentfsm/internal/wire/part"
 	"github.com/agentfsm/agentfsm/llm"
 )
 
@@ -19,7 +20,7 @@ func isPiLine(v scan.Value, kind string) bool {
 		(kind == "message" || kind == "message_end") && v.Get("message").Has("role") && v.Get("message").Has("timestamp")
 }
 
-func (p pi) add(v scan.Value) error {
+func (p pi) add(v scan.Value) {
 	v = v.Open()
 	p.line = v.Line
 	switch kind := v.Get("type").Text(); kind {
@@ -33,41 +34,33 @@ func (p pi) add(v scan.Value) error {
 	default:
 		p.otherLine(v, kind)
 	}
-	return nil
 }
 
 func (p pi) message(m scan.Value) {
 	switch role := m.Get("role").Text(); role {
 	case "system":
-		p.system(textOf(m.Get("content")))
+		p.system(part.TextOf(m.Get("content")))
 	case "user":
-		p.prompt(textOf(m.Get("content")))
+		p.prompt(part.TextOf(m.Get("content")))
 	case "assistant":
 		p.assistant(m)
 	case "toolResult":
-		result := llm.Result{Text: textOf(m.Get("content")), IsError: isTrue(m.Get("isError"))}
-		p.resultOf(m.Get("toolName").Text(), scalar(m.Get("toolCallId")), envelope.Result(result))
+		result := llm.Result{Text: part.TextOf(m.Get("content")), IsError: m.Get("isError").True()}
+		p.resultOf(m.Get("toolName").Text(), m.Get("toolCallId").Scalar(), envelope.Result(result))
 	case "compactionSummary":
 		p.compaction()
 	case "bashExecution", "branchSummary", "custom", "hookMessage": // neither the user's words nor the model's
 	default:
-		p.unknownRole(role)
+		p.leaveOut(m, role)
 	}
 }
 
 func (p pi) assistant(m scan.Value) {
 	p.firstMeta(m, "model", "provider")
-	stop, used := m.Get("stopReason").Text(), m.Get("usage")
-	read, written := count(used.Get("cacheRead")), count(used.Get("cacheWrite"))
-	reply := llm.Reply{
-		Text: p.textParts(m.Get("content")), Stop: wire.Stop(stop),
-		Usage: llm.Usage{Input: count(used.Get("input")) + read + written, Output: count(used.Get("output")), CacheRead: read, CacheWrite: written},
-	}
-	for _, block := range m.Get("content").Elements() {
-		if block.Get("type").Text() == "toolCall" {
-			reply.Calls = append(reply.Calls, readCall(block))
-		}
-	}
+	stop := m.Get("stopReason").Text()
+	reply := llm.Reply{Text: textParts(m.Get("content")), Stop: wire.Stop(stop), Usage: usageNames{"input", "output", "cacheRead", "cacheWrite", ""}.read(m.Get("usage"))}
+	reply.Usage.Input += reply.Usage.CacheRead + reply.Usage.CacheWrite
+	reply.Calls = wire.CallsIn(part.Content(m.Get("content")))
 	// A reply that the user or a fault broke off is not the model's empty answer, and its calls never run.
 	brokenOff := stop == "aborted" || stop == "error"
 	if brokenOff {
@@ -76,6 +69,7 @@ func (p pi) assistant(m scan.Value) {
 	p.reply(reply)
 	p.reportUnread(m)
 	if brokenOff {
+		p.interrupted()
 		for i := range reply.Calls {
 			p.excuse(i)
 		}

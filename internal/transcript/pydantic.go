@@ -5,6 +5,7 @@ import (
 
 	"github.com/agentfsm/agentfsm/internal/base/scan"
 	"github.com/agentfsm/agentfsm/internal/transcript/envelope"
+	"github.com/agentfsm/agentfsm/internal/wire/part"
 	"github.com/agentfsm/agentfsm/llm"
 )
 
@@ -18,7 +19,7 @@ func isPydanticMessage(v scan.Value, _ string) bool {
 	return (kind == "request" || kind == "response") && v.Get("parts").Kind() == '['
 }
 
-func (p pydanticAI) add(v scan.Value) error {
+func (p pydanticAI) add(v scan.Value) {
 	v = v.Open()
 	p.line = v.Line
 	p.firstMeta(v, "model_name", "provider_name", "run_id", "conversation_id")
@@ -27,28 +28,27 @@ func (p pydanticAI) add(v scan.Value) error {
 		if p.run.System == "" {
 			p.system(v.Get("instructions").Text())
 		}
-		for _, part := range v.Get("parts").Elements() {
-			p.requestPart(part.Open())
+		for _, piece := range v.Get("parts").Elements() {
+			p.requestPart(piece.Open())
 		}
 	case "response":
 		p.response(v)
 	default:
-		p.unknownRole("")
+		p.leaveOut(v, "")
 	}
-	return nil
 }
 
-func (p pydanticAI) requestPart(part scan.Value) {
-	tool, content := part.Get("tool_name").Text(), part.Get("content")
-	switch kind := part.Get("part_kind").Text(); {
+func (p pydanticAI) requestPart(piece scan.Value) {
+	tool, content := piece.Get("tool_name").Text(), piece.Get("content")
+	switch kind := piece.Get("part_kind").Text(); {
 	case kind == "system-prompt":
-		p.system(textOf(content))
+		p.system(part.TextOf(content))
 	case kind == "user-prompt":
-		p.prompt(textOf(content))
+		p.prompt(part.TextOf(content))
 	case kind == "tool-return", kind == "retry-prompt" && tool != "":
-		outcome := part.Get("outcome").Text()
+		outcome := piece.Get("outcome").Text()
 		failed := kind == "retry-prompt" || outcome != "" && outcome != "success"
-		p.resultOf(tool, scalar(part.Get("tool_call_id")), envelope.Result(llm.Result{Text: scalar(content), IsError: failed}))
+		p.resultOf(tool, piece.Get("tool_call_id").Scalar(), envelope.Result(llm.Result{Text: content.Scalar(), IsError: failed}))
 	case tool != "":
 		p.warn("a result of the unknown kind %s was left out", quote(kind))
 	}
@@ -59,24 +59,24 @@ func (p pydanticAI) response(v scan.Value) {
 	reply := llm.Reply{
 		Stop: stopOf(v),
 		Usage: llm.Usage{
-			Input: count(either(used, "input_tokens", "request_tokens")), Output: count(either(used, "output_tokens", "response_tokens")),
-			CacheRead: count(used.Get("cache_read_tokens")), CacheWrite: count(used.Get("cache_write_tokens")),
+			Input: used.Either("input_tokens", "request_tokens").Count(), Output: used.Either("output_tokens", "response_tokens").Count(),
+			CacheRead: used.Get("cache_read_tokens").Count(), CacheWrite: used.Get("cache_write_tokens").Count(),
 		},
 	}
-	for _, part := range v.Get("parts").Elements() {
-		part = part.Open()
-		switch kind := part.Get("part_kind").Text(); {
+	for _, piece := range v.Get("parts").Elements() {
+		piece = piece.Open()
+		switch kind := piece.Get("part_kind").Text(); {
 		case kind == "text":
-			reply.Text = p.join(reply.Text, part.Get("content").Text())
+			reply.Text = p.join(reply.Text, piece.Get("content").Text())
 		case kind == "tool-call":
-			call := llm.Call{ID: scalar(part.Get("tool_call_id")), Name: scalar(part.Get("tool_name")), Args: scalar(part.Get("args"))}
-			if inner := either(part.Get("args"), "args_json", "args_dict"); inner.Raw != nil { // in early versions
-				call.Args = scalar(inner)
+			call := llm.Call{ID: piece.Get("tool_call_id").Scalar(), Name: piece.Get("tool_name").Scalar(), Args: piece.Get("args").Scalar()}
+			if inner := piece.Get("args").Either("args_json", "args_dict"); inner.Raw != nil { // in early versions
+				call.Args = inner.Scalar()
 			}
 			reply.Calls = append(reply.Calls, call)
 		case kind == "compaction":
 			p.compaction()
-		case part.Has("tool_name") && !strings.HasPrefix(kind, "builtin-"): // the provider runs those
+		case piece.Has("tool_name") && !strings.HasPrefix(kind, "builtin-"): // the provider runs those
 			p.unknownCall(kind)
 		}
 	}

@@ -79,8 +79,6 @@ var damageCases = []readCase{
 	{"torn last message", `ASK¶SAY¶{"ro`, "0 QA¶warning line 3, step 1: the last line is torn and was left out; the file may still be being written"},
 	{"bad last line", `RUN¶{"messages":[¶`, "0 QA¶error f: line 2: the JSON is cut short"},
 	{"bad line in a log", `ASK¶{oops}¶SAY`, "error f: line 2: invalid JSON: found 'o' in place of a name in double quotes¶0 QA¶warning line 2: a damaged record was left out"},
-	{"bad number in a usage", `{"messages":[¶{"role":"assistant","content":"a","usage":¶{"prompt_tokens":1.2.3}}]}¶RUN`,
-		"error f: line 3: invalid JSON: invalid character '.' after object value (expecting ',' or '}')¶1 QA"},
 	{"trailing comma", `{"messages":[ASK,]}`, "error f: line 1: invalid JSON: a comma stands before ]"},
 	{"too deep", `RUN¶{"a":` + strings.Repeat("[", 1001) + `¶RUN`, "0 QA¶error f: line 2: the JSON is nested deeper than the limit of 1000 levels¶2 QA"},
 }
@@ -186,7 +184,7 @@ func TestJournalIsHandedBack(t *testing.T) {
 }
 
 func TestAskingForAFormat(t *testing.T) {
-	const all = "openai-chat, anthropic, claude-code, codex, responses, atif, openhands, gemini, pi, inspect, langchain, pydantic-ai, otel, sharegpt, cline"
+	const all = "openai-chat, anthropic, claude-code, codex, responses, atif, openhands, gemini, pi, inspect, langchain, pydantic-ai, otel, sharegpt, cline, bedrock"
 	for _, c := range []struct{ format, in, want string }{
 		{"anthropic", whole, "0 anthropic: > q | a"},
 		{"atif", whole, "error f: not a transcript: line 1: this looks like openai-chat, not atif; the formats that are read are " + all},

@@ -8,6 +8,7 @@ import (
 
 	"github.com/agentfsm/agentfsm/internal/base/scan"
 	"github.com/agentfsm/agentfsm/internal/transcript/envelope"
+	"github.com/agentfsm/agentfsm/internal/wire/part"
 	"github.com/agentfsm/agentfsm/llm"
 )
 
@@ -28,9 +29,9 @@ var shareGPTRoles = map[string]string{
 	"observation": "result", "tool": "result", "function": "result", "function_response": "result", "function-response": "result", "tool_response": "result",
 }
 
-func (s shareGPT) add(v scan.Value) error {
+func (s shareGPT) add(v scan.Value) {
 	s.line = v.Line
-	from, value := either(v, "from", "role").Text(), textOf(either(v, "value", "content"))
+	from, value := v.Either("from", "role").Text(), part.TextOf(v.Either("value", "content"))
 	switch role := shareGPTRoles[folded(from)]; {
 	case role == "system":
 		s.system(value)
@@ -41,15 +42,13 @@ func (s shareGPT) add(v scan.Value) error {
 	case role == "model", role == "call":
 		s.model(v, value, role == "call")
 	default:
-		s.unknownRole(from)
+		s.leaveOut(v, from)
 	}
-	return nil
 }
 
-func (s shareGPT) wrapped(w wrapper) error {
+func (s shareGPT) wrapped(w wrapper) {
 	s.run.System = s.join(w.holder.Get("system").Text(), s.run.System)
 	s.addMeta(w.outer, "system", "tools", string(w.pieces.Key))
-	return nil
 }
 
 func (s shareGPT) model(turn scan.Value, value string, onlyCalls bool) {
@@ -66,7 +65,7 @@ func (s shareGPT) model(turn scan.Value, value string, onlyCalls bool) {
 		calls = append(calls, writtenCalls(call)...)
 	}
 	if calls == nil {
-		calls = appendCalls(nil, turn.Get("tool_calls"))
+		calls = readCalls(turn.Get("tool_calls"))
 	}
 	if listed := listedCalls(said); calls == nil && listed != nil {
 		said, calls = "", listed
@@ -116,7 +115,7 @@ var writtenName = regexp.MustCompile(`["']name["']\s*:\s*["']([^"']+)|<function=
 // writtenCalls reads a call or a list of calls from text. Of one that is no JSON,
 // such as a Python literal, it finds the name, and takes all of it as the arguments.
 func writtenCalls(written string) []llm.Call {
-	if calls := appendCalls(nil, jsonIn(written, 1)); calls != nil {
+	if calls := readCalls(jsonIn(written, 1)); calls != nil {
 		return calls
 	}
 	call := llm.Call{Args: strings.TrimSpace(written)}
@@ -141,7 +140,7 @@ func (s shareGPT) results(turn scan.Value, value string) {
 			s.result("", envelope.Unflagged(strings.TrimSpace(written)))
 			continue
 		}
-		result := envelope.Unflagged(textOf(content))
+		result := envelope.Unflagged(part.TextOf(content))
 		result.IsError = result.IsError || content.Get("error").Text() != "" || failedCommand(content)
 		s.resultOf(object.Get("name").Text(), "", result)
 	}
@@ -152,16 +151,16 @@ func (s shareGPT) results(turn scan.Value, value string) {
 
 func failedCommand(content scan.Value) bool {
 	code := content.Get("exit_code")
-	return code.Kind() == '0' && scalar(code) != "0"
+	return code.Kind() == '0' && code.Scalar() != "0"
 }
 
 // observation reads a result without tags. After several calls, it may be a list with one for each.
 func (s shareGPT) observation(turn scan.Value, value string) {
-	tool, id := turn.Get("name").Text(), scalar(turn.Get("tool_call_id"))
+	tool, id := turn.Get("name").Text(), turn.Get("tool_call_id").Scalar()
 	if tool == "" && id == "" && s.open && len(s.latest().Calls) > 1 {
 		if each := jsonIn(value, s.line).Elements(); len(each) == len(s.latest().Calls) {
 			for _, result := range each {
-				s.result("", envelope.Unflagged(textOf(result)))
+				s.result("", envelope.Unflagged(part.TextOf(result)))
 			}
 			return
 		}

@@ -3,10 +3,11 @@ package transcript
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/agentfsm/agentfsm/internal/base/scan"
 	"github.com/agentfsm/agentfsm/internal/transcript/envelope"
+	"github.com/agentfsm/agentfsm/internal/wire"
+	"github.com/agentfsm/agentfsm/internal/wire/part"
 	"github.com/agentfsm/agentfsm/llm"
 )
 
@@ -19,68 +20,50 @@ func isGenAIMessage(v scan.Value) bool {
 }
 
 // genAIMessage reads a message of a role and typed parts.
-func (b *builder) genAIMessage(m scan.Value) {
-	var said string
-	var calls []llm.Call
-	var answers, provided bool
-	for _, part := range either(m, "parts", "content").Elements() {
-		part = part.Open()
-		switch kind := part.Get("type").Text(); {
-		case isTrue(either(part, "builtin", "providerExecuted")), strings.HasPrefix(kind, "server_"): // the provider runs those
-			provided = true
-		case kind == "text":
-			said = b.join(said, scalar(either(part, "content", "text")))
-		case kind == "tool_call", kind == "tool-call":
-			calls = append(calls, readCall(part))
-		case kind == "tool_call_response", kind == "tool-result":
-			answers = true
-			b.resultOf(part.Get("name").Text(), scalar(either(part, "id", "toolCallId")), partResult(part))
+func (b *builder) genAIMessage(v scan.Value) {
+	role, parts := part.Role(v.Get("role")), part.Content(v.Either("parts", "content"))
+	parts = slices.DeleteFunc(parts, func(p part.Part) bool { return p.Kind == part.Media })
+	said, answers := part.Join(parts, "\n\n"), part.Has(parts, part.Result)
+	for _, p := range resultsAmong(parts) {
+		// Some libraries put an object around a result, whose id would make each look new.
+		if inner := unquoted(p.Body); inner.Has("call_id") && inner.Has("result") {
+			p.Body = inner.Get("result")
 		}
+		b.resultOf(p.Name, p.ID, resultIn(&p))
 	}
-	switch role := folded(m.Get("role").Text()); {
-	case role == "assistant" || role == "model" || role == "ai":
-		b.reply(llm.Reply{Text: said, Calls: calls, Stop: stopOf(m)})
-		if !provided {
-			b.reportUnread(m)
+	switch {
+	case role == part.Assistant:
+		b.reply(llm.Reply{Text: said, Calls: wire.CallsIn(parts), Stop: stopOf(v)})
+		b.reportUnreadParts(parts)
+		if !part.Has(parts, part.Hosted) {
+			b.reportUnread(v)
 		}
-	case role == "system" || role == "developer":
+	case role == part.System:
 		b.system(said)
 	case answers && said == "":
-	case role == "user" || role == "human":
+	case role == part.User:
 		b.prompt(said)
-	case role == "tool" && !answers:
+	case role == part.Tool && !answers:
 		b.result("", envelope.Unflagged(said))
 	case !answers:
-		b.unknownRole(role)
+		b.leaveOut(v, role)
 	}
 }
 
-// partResult reads the part that answers a call, less the object that some libraries
-// put around it, whose id would make each result look new.
-func partResult(part scan.Value) llm.Result {
-	output := part.Get("output")
-	response := orElse(either(part, "response", "result"), output.Get("value"))
-	if inner := unquoted(response); inner.Has("call_id") && inner.Has("result") {
-		response = inner.Get("result")
-	}
-	result := envelope.Unflagged(textOf(response))
-	result.IsError = result.IsError || strings.HasPrefix(output.Get("type").Text(), "error")
-	return result
-}
-
-func isSDKPart(part scan.Value) bool { return part.Has("toolCallId") && part.Has("toolName") }
+func isSDKPart(v scan.Value) bool { return v.Has("toolCallId") && v.Has("toolName") }
 
 // anyMessage reads one message that [messagesIn] has found.
 func (b *builder) anyMessage(m scan.Value) {
 	m = m.Open()
-	// Vercel's AI SDK has the same parts under other names.
-	if isGenAIMessage(m) || slices.ContainsFunc(m.Get("content").Elements(), isSDKPart) {
+	if isGenAIMessage(m) {
 		b.genAIMessage(m)
 		return
 	}
 	format := formatNamed(pieceFormat(m))
-	if !format.requests || format.reader(b).add(m) != nil {
-		b.warn("a damaged message was left out")
+	if format.requests {
+		format.reader(b).add(m)
+	} else {
+		b.leaveOut(m, "")
 	}
 }
 
@@ -101,10 +84,10 @@ func messagesIn(v scan.Value, depth int) (messages []scan.Value) {
 	case isGenAIMessage(v), formatNamed(pieceFormat(v)).requests:
 		return []scan.Value{v}
 	}
-	if choices := either(v, "choices", "candidates").Elements(); len(choices) > 0 {
+	if choices := v.Either("choices", "candidates").Elements(); len(choices) > 0 {
 		return messagesIn(choices[0], depth-1)
 	}
-	return messagesIn(either(v, "messages", "contents", "message", "output", "input", "generations", "content"), depth-1)
+	return messagesIn(v.Either("messages", "contents", "message", "output", "input", "generations", "content"), depth-1)
 }
 
 // isToolDefinition knows the tools that Langfuse lists among a request's messages.
@@ -119,7 +102,7 @@ func callsAsText(content string) []llm.Call {
 	if calls := list.Elements(); len(calls) == 0 || !calls[0].Get("function").Has("arguments") {
 		return nil
 	}
-	return appendCalls(nil, list)
+	return readCalls(list)
 }
 
 // spanRequest is what counts of a request, which may repeat the whole history or hold only what is new.
@@ -186,10 +169,10 @@ func (b *builder) spanReply(s *span) {
 	switch {
 	case read.steps > 0:
 	case slices.ContainsFunc(plain.Elements(), isSDKPart):
-		reply.Calls = appendCalls(nil, plain)
+		reply.Calls = readCalls(plain)
 	default:
 		// An empty text would pass for the model's empty reply.
-		reply.Text = cmp.Or(scalar(plain), "[not recorded]")
+		reply.Text = cmp.Or(plain.Scalar(), "[not recorded]")
 	}
 	b.reply(reply)
 	copy(b.run.Turns[b.last].Results, results)
@@ -202,6 +185,6 @@ func (b *builder) spanReply(s *span) {
 	case plain.Raw == nil:
 		b.warn("the span %s holds no output messages, so its calls are unknown", quote(s.name))
 	case unknown:
-		b.warn("the output of the span %s is in an unknown form, so its calls were left out", quote(s.name))
+		b.warn("the output of the span %s has an unknown form"+refusedRun, quote(s.name))
 	}
 }

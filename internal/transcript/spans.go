@@ -49,7 +49,7 @@ func spansIn(v scan.Value, depth int, yield func(scan.Value) bool) bool {
 	if depth == 0 {
 		return true
 	}
-	list := either(v, spanLists...)
+	list := v.Either(spanLists...)
 	if list.Raw == nil {
 		list = v.Get("trace").Get("observations")
 	}
@@ -68,11 +68,11 @@ func readSpan(v scan.Value) *span {
 	if v.Get("context").Has("span_id") {
 		ids = v.Get("context")
 	}
-	status := scalar(either(v.Get("status"), "code", "status_code"))
+	status := v.Get("status").Either("code", "status_code").Scalar()
 	s := &span{
-		trace: scalar(either(ids, "traceId", "trace_id")), id: scalar(either(ids, "spanId", "span_id", "id")),
-		parent: scalar(either(v, "parentSpanId", "parent_span_id", "parent_id", "parentObservationId", "parent_observation_id")),
-		name:   v.Get("name").Text(), start: nanoseconds(either(v, "startTimeUnixNano", "start_time_unix_nano", "startTime", "start_time")), line: v.Line,
+		trace: ids.Either("traceId", "trace_id").Scalar(), id: ids.Either("spanId", "span_id", "id").Scalar(),
+		parent: v.Either("parentSpanId", "parent_span_id", "parent_id", "parentObservationId", "parent_observation_id").Scalar(),
+		name:   v.Get("name").Text(), start: nanoseconds(v.Either("startTimeUnixNano", "start_time_unix_nano", "startTime", "start_time")), line: v.Line,
 		failed: status == "2" || status == "ERROR" || status == "STATUS_CODE_ERROR" || v.Get("level").Text() == "ERROR" || a["error.type"].Raw != nil,
 	}
 	operation := folded(cmp.Or(v.Get("type").Text(), a.first("openinference.span.kind", "gen_ai.operation.name", "llm.request.type").Text()))
@@ -86,7 +86,7 @@ func readSpan(v scan.Value) *span {
 		s.isTool = true
 		s.tool = cmp.Or(a.first("gen_ai.tool.name", "tool.name").Text(), s.name)
 		s.callID = a["gen_ai.tool.call.id"].Text()
-		s.result = copyOf(orElse(either(v, "output"), a.first("gen_ai.tool.call.result", "tool_response", "gcp.vertex.agent.tool_response", "output.value")))
+		s.result = copyOf(orElse(v.Either("output"), a.first("gen_ai.tool.call.result", "tool_response", "gcp.vertex.agent.tool_response", "output.value")))
 	case "span", "event", "agent", "chain", "invoke_agent", "invoke_workflow": // these may repeat the messages
 	default:
 		ofAgent := operation == "" && a["gen_ai.agent.name"].Raw != nil
@@ -100,20 +100,20 @@ func readSpan(v scan.Value) *span {
 func (s *span) readChat(v scan.Value, a attributes) {
 	s.isChat = true
 	s.model = cmp.Or(v.Get("model").Text(), a.first("gen_ai.response.model", "gen_ai.request.model", "llm.model_name").Text())
-	for _, part := range listOf(unquoted(a["gen_ai.system_instructions"])) {
-		s.system += cmp.Or(part.Get("content").Text(), part.Text())
+	for _, piece := range unquoted(a["gen_ai.system_instructions"]).List() {
+		s.system += cmp.Or(piece.Get("content").Text(), piece.Text())
 	}
 	asked, answered := a.events()
 	s.request = readSpanRequest(withMessages(
-		either(v, "input"), a.first("gen_ai.input.messages", "gcp.vertex.agent.llm_request", "input.value"),
+		v.Either("input"), a.first("gen_ai.input.messages", "gcp.vertex.agent.llm_request", "input.value"),
 		a.numbered("gen_ai.prompt.", "user"), a.numbered("llm.input_messages.", "user"), asked))
 	s.output = copyOf(withMessages(
-		either(v, "output"), a.first("gen_ai.output.messages", "gcp.vertex.agent.llm_response", "output.value"),
+		v.Either("output"), a.first("gen_ai.output.messages", "gcp.vertex.agent.llm_response", "output.value"),
 		a.numbered("gen_ai.completion.", "assistant"), a.numbered("llm.output_messages.", "assistant"), answered))
-	used := either(v, "usageDetails", "usage_details", "usage")
+	used := v.Either("usageDetails", "usage_details", "usage")
 	s.usage = llm.Usage{
-		Input:  count(orElse(a.first("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt"), used.Get("input"))),
-		Output: count(orElse(a.first("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens", "llm.token_count.completion"), used.Get("output"))),
+		Input:  orElse(a.first("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt"), used.Get("input")).Count(),
+		Output: orElse(a.first("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens", "llm.token_count.completion"), used.Get("output")).Count(),
 	}
 }
 
@@ -144,7 +144,7 @@ func nanoseconds(v scan.Value) int64 {
 			return t.UnixNano()
 		}
 	}
-	n, _ := strconv.ParseInt(scalar(v), 10, 64) // spans without a time keep the file's order
+	n, _ := strconv.ParseInt(v.Scalar(), 10, 64) // spans without a time keep the file's order
 	return n
 }
 

@@ -3,15 +3,27 @@ package transcript
 import (
 	"bytes"
 	"regexp"
+	"strings"
 
 	"github.com/agentfsm/agentfsm/internal/base/scan"
+	"github.com/agentfsm/agentfsm/internal/wire/part"
 )
 
-// Libraries keep finding new ways to write a call. A reader that has found none in
-// a reply looks here for anything that resembles one, so that it can warn.
+// Libraries keep finding new ways to write a call. A run without some of its calls would
+// seem to stop early, and would hide what a rule is meant to find. So a reader looks here
+// for anything that resembles a call that it has not read, and such a run is refused.
+
+// refusedRun ends the text of a warning for which its run is refused.
+const refusedRun = ", so the run cannot be replayed"
+
+func (w Warning) refuses() bool { return strings.HasSuffix(w.Text, refusedRun) }
+
+func (b *builder) unknownCall(form string) {
+	b.warn("a call has the unknown form %s"+refusedRun, quote(form))
+}
 
 var (
-	callsName = regexp.MustCompile(`(?i)(tool|function)[_-]?(call|use|invocation)([_-]?(chunk|result))?s?$`)
+	callsName = regexp.MustCompile(`(?i)(tool|function)[_-]?(call|use|invocation|request)([_-]?(chunk|result))?s?$|^(local_shell|shell|apply_patch|computer)_call$`)
 	// providersName marks the tools that a provider runs itself.
 	providersName = regexp.MustCompile(`^(server|mcp)_?[tT]ool`)
 )
@@ -26,18 +38,18 @@ const maxCallDepth = 6
 
 // callIn returns the name or type of something in v that seems to be a call, or "".
 func callIn(v scan.Value, depth int) string {
-	for part := range v.Each {
-		switch kind := part.Kind(); {
-		case kind == '"' && string(part.Key) == "type" && (namesCalls([]byte(part.Text())) || clientTool(part.Text()) != ""):
-			return part.Text()
-		case kind == '"' && string(part.Key) == "toolCallId" && part.Text() != "":
-			return string(part.Key)
-		case kind != '[' && kind != '{', bytes.IndexByte(part.Raw, ':') < 0: // it holds no member
-		case string(part.Key) == "raw_data": // tau2 keeps here the closing call that it has turned into text
-		case namesCalls(part.Key) && holdsText(part):
-			return string(part.Key)
+	for inner := range v.Each {
+		switch kind := inner.Kind(); {
+		case kind == '"' && string(inner.Key) == "type" && namesCalls([]byte(inner.Text())):
+			return inner.Text()
+		case kind == '"' && string(inner.Key) == "toolCallId" && inner.Text() != "":
+			return string(inner.Key)
+		case kind != '[' && kind != '{', bytes.IndexByte(inner.Raw, ':') < 0: // it holds no member
+		case string(inner.Key) == "raw_data": // tau2 keeps here the closing call that it has turned into text
+		case namesCalls(inner.Key) && holdsText(inner):
+			return string(inner.Key)
 		case depth < maxCallDepth:
-			if form := callIn(part, depth+1); form != "" {
+			if form := callIn(inner, depth+1); form != "" {
 				return form
 			}
 		}
@@ -47,15 +59,15 @@ func callIn(v scan.Value, depth int) string {
 
 // holdsText tells a call from the empty place of one, which tables fill with nulls.
 func holdsText(v scan.Value) bool {
-	for part := range v.Each {
-		if kind := part.Kind(); kind == '{' || kind == '[' || part.Text() != "" {
+	for inner := range v.Each {
+		if kind := inner.Kind(); kind == '{' || kind == '[' || inner.Text() != "" {
 			return true
 		}
 	}
 	return false
 }
 
-// reportUnread warns if the latest reply has no calls, though its message seems to hold one.
+// reportUnread looks for calls in the message of the latest reply, if that has none.
 func (b *builder) reportUnread(message scan.Value) {
 	if len(b.latest().Calls) > 0 {
 		return
@@ -65,16 +77,28 @@ func (b *builder) reportUnread(message scan.Value) {
 	}
 }
 
-// reportUnreadResponse warns if a run ends on its request, though a response with
+// reportUnreadParts looks for calls among the parts of an unknown type.
+func (b *builder) reportUnreadParts(parts []part.Part) {
+	for i := range parts {
+		if parts[i].Kind != part.Other {
+			continue
+		}
+		if form := callIn(scan.Of(parts[i].Raw), 0); form != "" {
+			b.unknownCall(form)
+		}
+	}
+}
+
+// reportUnreadResponse refuses a run that ends on its request, though a response with
 // calls seems to stand beside it.
 func (w wrapper) reportUnreadResponse(run *Run) {
 	if w.response.Raw != nil || len(run.Turns) == 0 || !awaitsReply(run) {
 		return
 	}
-	response := either(w.outer, "response", "response_body", "completion", "output", "outputs")
+	response := w.outer.Either("response", "response_body", "completion", "output", "outputs")
 	holdsRun := bytes.Equal(response.Key, w.holder.Key) || bytes.Equal(response.Key, w.pieces.Key)
 	if !holdsRun && callIn(response, 0) != "" {
-		text := "the calls in " + quote(string(response.Key)) + " are in an unknown form and were left out"
+		text := "the calls in " + quote(string(response.Key)) + " have an unknown form" + refusedRun
 		run.Warnings = append(run.Warnings, Warning{Line: response.Line, Text: text})
 	}
 }

@@ -20,7 +20,7 @@ type wrapper struct {
 var (
 	// pieceKeys are the usual names of a run's pieces, the most telling first.
 	pieceKeys   = []string{"messages", "traj", "history", "steps", "contents", "conversations", "input", "conversation", "trajectory", "events", "items", "prompt"}
-	requestKeys = []string{"responses_create_params", "request", "request_body", "body", "checkpoint", "channel_values"}
+	requestKeys = []string{"responses_create_params", "request", "request_body", "body", "checkpoint", "channel_values", "input", "inputBodyJson"}
 )
 
 // unwrap finds the run in a record. With anyName, its pieces may stand under a
@@ -93,7 +93,7 @@ func (w *wrapper) findUnderAnyName(v scan.Value) (found bool) {
 
 // take makes list the run's pieces, if that is what it holds.
 func (w *wrapper) take(holder, list scan.Value) bool {
-	if list = embedded(list); list.Kind() != '[' {
+	if list = list.Embedded(); list.Kind() != '[' {
 		return false
 	}
 	list = list.Open()
@@ -106,14 +106,17 @@ func (w *wrapper) take(holder, list scan.Value) bool {
 
 // findResponse returns the API response that v is or holds, and its format.
 func findResponse(v scan.Value, depth int) (scan.Value, string) {
-	if choices := v.Get("choices").Elements(); len(choices) > 0 && choices[0].Has("message") {
+	if replyIn(v).Raw != nil {
 		return v, OpenAIChat
 	}
 	if output := v.Get("output"); output.Kind() == '[' && (v.Get("object").Text() == "response" || isConversation(listFormat(output))) {
 		return v, Responses
 	}
-	for _, key := range []string{"response", "response_body", "completion", "body"} {
+	for _, key := range []string{"response", "response_body", "completion", "body", "outputBodyJson"} {
 		inner := v.Get(key)
+		if inner.Raw == nil && key == "outputBodyJson" { // Bedrock's log of invocations
+			inner = v.Get("output").Get(key)
+		}
 		if isConversation(listFormat(inner)) {
 			return inner, OpenAIChat
 		}
@@ -130,19 +133,26 @@ func findResponse(v scan.Value, depth int) (scan.Value, string) {
 	return scan.Value{}, ""
 }
 
+// replyIn returns the message in a response of Chat Completions, Bedrock's Converse or Ollama.
+func replyIn(response scan.Value) scan.Value {
+	switch {
+	case response.Has("stopReason"):
+		return response.Get("output").Get("message")
+	case response.Has("done") && response.Get("message").Has("role"):
+		return response.Get("message")
+	}
+	return firstChoice(response).Get("message")
+}
+
 func (w wrapper) isEmpty() bool { return len(w.pieces.Elements()) == 0 && w.response.Raw == nil }
 
-// read returns the record's runs, or a [*scan.Damage].
-func (w wrapper) read(r reader) ([]Run, error) {
+// read returns the record's runs.
+func (w wrapper) read(r reader) []Run {
 	pieces := w.pieces.Elements()
 	r.expect(len(pieces))
 	for _, piece := range pieces {
-		if err := r.add(piece); err != nil {
-			return nil, damageIn(piece, err)
-		}
+		r.add(piece)
 	}
-	if err := r.wrapped(w); err != nil {
-		return nil, damageIn(w.outer, err)
-	}
-	return r.finish(), nil
+	r.wrapped(w)
+	return r.finish()
 }

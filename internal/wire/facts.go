@@ -32,6 +32,9 @@ const (
 	byOpenAI = `(^|\.)api\.openai\.com$|\.openai\.azure\.com$`
 	// A router puts the vendor before a model's name, as in "openai/o3".
 	named = `(^|[/.:])`
+	// Claude's quirks go by generation, so that they hold for the next model too.
+	claude5       = named + `claude-[a-z]+-([5-9]|\d\d)\b`
+	afterClaude55 = named + `claude-[a-z]+-(5[-.]([6-9]|\d\d)|[6-9]|\d\d)\b`
 )
 
 // facts is all that the adapters know of particular servers. For an error or a stop
@@ -165,23 +168,24 @@ var facts = []fact{
 		`\b(invalid|unknown) model\b`, `\bmodel (\S+ )?(is |was |does )?not (found|exist)`, `model is required`, // Ollama, vLLM [R]
 	)},
 
-	{host: byOpenAI, quirks: MaxCompletionTokens | IDsUpTo40 | NoReasoningFields},                                 // [R]
-	{model: `^(ft:)?(gpt-[34]|gpt-5-chat|chatgpt-)`, quirks: NoEncryptedReasoning},                                // [R]
-	{model: named + `(o\d|gpt-[5-9])`, quirks: MaxCompletionTokens | NoTemperatureWhileThinking},                  // [P]
-	{model: named + `(o\d|gpt-5($|-|\.[5-9])|gpt-5\.\d-(pro|chat|codex)|gpt-[6-9])`, quirks: ThinksByDefault},     // [P]
-	{host: `^api\.anthropic\.com$`, quirks: SignedThinkingOnly},                                                   // [P]
-	{model: named + `claude-`, quirks: NoTemperatureWhileThinking},                                                // [P]
-	{model: named + `claude-(opus-4[-.][78]|[a-z]+-[5-9])`, quirks: NoTemperature},                                // [P]
-	{model: named + `claude-((fable|mythos)-5[-.][1-9]|(opus|sonnet)-5[-.]5)`, quirks: NoForcedCall},              // [P]
-	{model: named + `claude-(fable|mythos|opus-5[-.]5)`, quirks: AlwaysThinks},                                    // [P]
-	{model: named + `claude-sonnet-5[-.]5`, quirks: ThinksBetweenTools},                                           // [P]
-	{host: `^api\.mistral\.ai$`, quirks: IDsOfNine | NoStreamOptions | RandomSeed | NoReasoningFields},            // [P, R]
-	{host: `^api\.groq\.com$`, quirks: OnlyReasoningField},                                                        // [R]
-	{host: `^api\.deepseek\.com$`, quirks: ReasoningOnEveryReply},                                                 // [P]
-	{model: `(?i)` + named + `deepseek-(reasoner|flash|v4)`, quirks: ThinksByDefault | NoForcedCallWhileThinking}, // [P]
-	{host: `^api\.moonshot\.(ai|cn)$`, quirks: NoForcedCall},                                                      // [P]
-	{host: `^api\.meta\.ai$`, quirks: NoToolChoice},                                                               // [P]
-	{model: `^qwen-3-coder`, quirks: NoForcedCall},                                                                // [P]
-	{model: named + `gemini-([3-9]|[a-z-]+-latest)`, quirks: SignedCalls},                                         // [P]
-	{host: `^generativelanguage\.googleapis\.com$`, quirks: NoSeed},                                               // github.com/mcpchecker/mcpchecker/pull/188
+	{host: byOpenAI, quirks: MaxCompletionTokens | IDsUpTo40 | NoReasoningFields},                                                       // [R]
+	{model: `^(ft:)?(gpt-[34]|gpt-5-chat|chatgpt-)`, quirks: NoEncryptedReasoning},                                                      // [R]
+	{model: named + `(o\d|gpt-[5-9])`, quirks: MaxCompletionTokens | NoTemperatureWhileThinking},                                        // [P]
+	{model: named + `(o\d|gpt-5($|-|\.[5-9])|gpt-5\.\d-(pro|chat|codex)|gpt-[6-9])`, quirks: ThinksByDefault},                           // [P]
+	{host: `^api\.anthropic\.com$`, quirks: SignedThinkingOnly},                                                                         // [P]
+	{model: named + `claude-`, quirks: NoTemperatureWhileThinking},                                                                      // [P]
+	{model: named + `claude-opus-4[-.][78]`, quirks: NoTemperature},                                                                     // [P]
+	{model: claude5, quirks: NoTemperature | SignsUnasked},                                                                              // [P]
+	{model: named + `claude-(fable|mythos)|` + afterClaude55 + `|` + named + `claude-opus-5[-.]5`, quirks: AlwaysThinks | SignsUnasked}, // [P]
+	{model: named + `claude-((fable|mythos)-5[-.][1-9]|[a-z]+-5[-.]5)\b|` + afterClaude55, quirks: NoForcedCall},                        // [P]
+	{model: named + `claude-sonnet-5[-.]5`, quirks: ThinksBetweenTools},                                                                 // [P]
+	{host: `^api\.mistral\.ai$`, quirks: IDsOfNine | NoStreamOptions | RandomSeed | NoReasoningFields},                                  // [P, R]
+	{host: `^api\.groq\.com$`, quirks: OnlyReasoningField},                                                                              // [R]
+	{host: `^api\.deepseek\.com$`, quirks: ReasoningOnEveryReply},                                                                       // [P]
+	{model: `(?i)` + named + `deepseek-(reasoner|flash|v4)`, quirks: ThinksByDefault | NoForcedCallWhileThinking},                       // [P]
+	{host: `^api\.moonshot\.(ai|cn)$`, quirks: NoForcedCall},                                                                            // [P]
+	{host: `^api\.meta\.ai$`, quirks: NoToolChoice},                                                                                     // [P]
+	{model: `^qwen-3-coder`, quirks: NoForcedCall},                                                                                      // [P]
+	{model: named + `gemini-([3-9]|[a-z-]+-latest)`, quirks: SignedCalls},                                                               // [P]
+	{host: `^generativelanguage\.googleapis\.com$`, quirks: NoSeed},                                                                     // github.com/mcpchecker/mcpchecker/pull/188
 }

@@ -2,11 +2,11 @@ package wire
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
-
+	"github.com/agentfsm/agentfsm/internal/base/scan"
 	"github.com/agentfsm/agentfsm/llm"
 )
 
@@ -26,13 +26,18 @@ type Fault struct {
 
 func (f *Fault) Error() string { return cmp.Or(f.Message, strings.Join(f.Codes, " ")) }
 
-// IsFault reports whether the "error" member of a response holds an error.
-func IsFault(member jsontext.Value) bool {
-	switch string(member) {
-	case "", "null", "false", `""`, "{}":
-		return false
+// FaultIn returns a [*Fault] for the first object whose member "error" holds one, or nil.
+func FaultIn(objects ...scan.Value) error {
+	for _, object := range objects {
+		if member := object.Get("error"); isFault(member) {
+			return ParseFault(member.Raw)
+		}
 	}
-	return true
+	return nil
+}
+
+func isFault(member scan.Value) bool {
+	return !slices.Contains([]string{"", "null", "false", `""`, "{}"}, string(member.Raw))
 }
 
 // ParseFault reads an error's body, or its "error" member. Whatever is not one of
@@ -46,43 +51,42 @@ func ParseFault(body []byte) *Fault {
 	return f
 }
 
-func (f *Fault) read(value jsontext.Value, depth int) {
-	var objects List[Object] // Gemini wraps its errors in a list
-	if Unmarshal(value, &objects) != nil {
-		var s String
-		if Unmarshal(value, &s) != nil {
-			s = String(value)
-		}
-		f.say(string(s))
+func (f *Fault) read(value JSON, depth int) {
+	if !value.IsValid(lenient) {
+		f.say(string(value))
 		return
 	}
-	for _, o := range objects {
+	for _, o := range scan.Of(value).List() { // Gemini wraps its errors in a list
+		if o.Kind() != '{' {
+			f.say(o.Scalar())
+			continue
+		}
 		f.readCodes(o)
-		f.say(cmp.Or(o.Text("message"), o.Text("detail")))
-		f.RetryDelay = cmp.Or(o.Text("retryDelay"), f.RetryDelay)
-		f.Param = cmp.Or(f.Param, o.Text("param"))
+		f.say(cmp.Or(o.Get("message").Scalar(), o.Get("detail").Scalar()))
+		f.RetryDelay = cmp.Or(o.Get("retryDelay").Scalar(), f.RetryDelay)
+		f.Param = cmp.Or(f.Param, o.Get("param").Scalar())
 		if depth == 6 {
 			continue
 		}
 		for _, name := range []string{"error", "details", "metadata", "innererror", "violations"} {
-			if inner := o.Get(name); IsFault(inner) {
-				f.read(inner, depth+1)
+			if inner := o.Get(name); isFault(inner) {
+				f.read(inner.Raw, depth+1)
 			}
 		}
 		// OpenRouter passes the upstream error on as text.
-		if raw := o.Text("raw"); raw != "" {
-			f.read(jsontext.Value(raw), depth+1)
+		if raw := o.Get("raw").Scalar(); raw != "" {
+			f.read(JSON(raw), depth+1)
 		}
 	}
 }
 
-func (f *Fault) readCodes(o Object) {
+func (f *Fault) readCodes(o scan.Value) {
 	// OpenRouter's moderation has no code, only this field.
-	if o.Get("flagged_input") != nil {
+	if o.Get("flagged_input").Given() {
 		f.Codes = append(f.Codes, "flagged_input")
 	}
 	for _, name := range []string{"type", "code", "status", "status_code", "reason", "error_code", "quotaId"} {
-		code := o.Text(name)
+		code := o.Get(name).Scalar()
 		if n, err := strconv.Atoi(code); err == nil && n >= 400 && n < 600 {
 			f.Status = cmp.Or(f.Status, n)
 		} else if code != "" && code != "error" {

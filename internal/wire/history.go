@@ -27,6 +27,9 @@ const (
 	OfCall = "The attachments of the result of call "
 )
 
+// StandInSignature is what Google documents for a call that Gemini did not make.
+const StandInSignature = "skip_thought_signature_validator"
+
 // Turn is a user's text, or an assistant's reply together with its results.
 type Turn struct {
 	Role        llm.Role
@@ -201,7 +204,7 @@ func Arguments(args string) string {
 		return "{}"
 	}
 	if strings.Count(args, "{")+strings.Count(args, "[") > maxDepth {
-		dec := jsontext.NewDecoder(strings.NewReader(args), Lenient)
+		dec := jsontext.NewDecoder(strings.NewReader(args), lenient)
 		for _, err := dec.ReadToken(); err == nil; _, err = dec.ReadToken() {
 			if dec.StackDepth() > maxDepth {
 				return "{}"

@@ -1,8 +1,12 @@
 package wire
 
 import (
+	"strings"
 	"unicode/utf8"
 
+	"github.com/go-json-experiment/json"
+
+	"github.com/agentfsm/agentfsm/internal/base/scan"
 	"github.com/agentfsm/agentfsm/llm"
 )
 
@@ -19,7 +23,7 @@ type Piece struct {
 	Text *[2]int `json:"text,omitzero"` // byte offsets
 	Call bool    `json:"call,omitzero"`
 	// Fields are all of an opaque element, or what else came with a text or call.
-	Fields Object `json:"fields,omitempty"`
+	Fields JSON `json:"fields,omitzero"`
 }
 
 // Opaque reports whether p is neither text nor a call.
@@ -28,28 +32,65 @@ func (p Piece) Opaque() bool { return p.Text == nil && !p.Call }
 // Span returns p's part of the reply's text.
 func (p Piece) Span(text string) string { return text[p.Text[0]:p.Text[1]] }
 
-// Payload returns l as a payload, or nil if the reply is no more than a text and
-// the calls after it.
-func (l Layout) Payload(api string) (*llm.Payload, error) {
-	plain := !l.Paused
-	for i, p := range l.Pieces {
-		plain = plain && len(p.Fields) == 0 && (p.Call || i == 0)
+// Around returns an element with p's fields added to its own.
+func (p Piece) Around(element JSON) JSON {
+	if p.Fields == nil {
+		return element
 	}
-	if plain {
-		return nil, nil
+	return append(ObjectOf(scan.Of(element)), ObjectOf(scan.Of(p.Fields))...).JSON()
+}
+
+// LayoutBuilder makes a response of the elements of a reply.
+type LayoutBuilder struct {
+	Layout
+	parts []Part
+	text  strings.Builder
+}
+
+// AddText adds a text. sep stands between it and any earlier one, and kept holds the
+// fields that go back with it.
+func (b *LayoutBuilder) AddText(raw JSON, text, sep string, kept Object) {
+	if b.text.Len() > 0 && text != "" {
+		b.text.WriteString(sep)
 	}
-	data, err := Marshal(l)
-	if err != nil {
-		return nil, Malformed(err)
+	from := b.text.Len()
+	b.text.WriteString(text)
+	b.parts = append(b.parts, Part{Raw: raw, Text: text})
+	b.Pieces = append(b.Pieces, Piece{Text: &[2]int{from, b.text.Len()}, Fields: kept.Optional()})
+}
+
+// AddCall adds a call, with the fields that go back with it.
+func (b *LayoutBuilder) AddCall(raw JSON, call llm.Call, kept Object) {
+	b.parts = append(b.parts, Part{Raw: raw, Call: &call})
+	b.Pieces = append(b.Pieces, Piece{Call: true, Fields: kept.Optional()})
+}
+
+// AddOpaque adds an element that goes back whole.
+func (b *LayoutBuilder) AddOpaque(p Part) {
+	b.parts = append(b.parts, p)
+	b.Pieces = append(b.Pieces, Piece{Fields: p.Raw})
+}
+
+// Response returns the parts with their text and payload. There is no payload if the
+// reply is no more than a text and the calls after it.
+func (b *LayoutBuilder) Response(api string) *Response {
+	r := &Response{Parts: b.parts, Reply: llm.Reply{Text: b.text.String()}}
+	plain := !b.Paused
+	for i, p := range b.Pieces {
+		plain = plain && p.Fields == nil && (p.Call || i == 0)
 	}
-	return &llm.Payload{API: api, Data: []byte(data)}, nil
+	if !plain {
+		data, _ := json.Marshal(b.Layout, lenient) // its fields are from a response that has been checked
+		r.Payload = NewPayload(api, data)
+	}
+	return r
 }
 
 // Layout returns the layout in t's payload. If there is none, or the text or
 // calls were edited so that it no longer fits, it is the text and then the calls.
 func (t Turn) Layout() Layout {
 	var l Layout
-	if t.Payload != nil && Unmarshal(t.Payload.Data, &l) == nil && l.fits(t) {
+	if t.Payload != nil && json.Unmarshal(t.Payload.Data, &l, lenient) == nil && l.fits(t) {
 		return l
 	}
 	l = Layout{}

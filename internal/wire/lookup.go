@@ -36,9 +36,9 @@ func Stop(reason string) llm.Stop {
 	return factOf(reason).stop
 }
 
-// Spoilt returns a [*Fault] if a reply that ended for this reason must not be
+// spoilt returns a [*Fault] if a reply that ended for this reason must not be
 // used, and otherwise nil.
-func Spoilt(reason string, usage llm.Usage) error {
+func spoilt(reason string, usage llm.Usage) error {
 	class := factOf(reason).class
 	if class == "" {
 		return nil
@@ -58,17 +58,31 @@ func factOf(reason string) fact {
 	return fact{}
 }
 
-// QuirksOf returns the quirks of a model on a server. It compiles their patterns,
-// which a program that asks no model need not pay for when it starts.
+// QuirksOf returns the quirks of a model on a server.
 func QuirksOf(host, model string) Quirks {
 	var quirks Quirks
-	for _, f := range facts {
-		if f.quirks != 0 && regexp.MustCompile(f.host).MatchString(host) && regexp.MustCompile(f.model).MatchString(model) {
-			quirks |= f.quirks
+	for _, row := range quirkRows() {
+		if row.host.MatchString(host) && row.model.MatchString(model) {
+			quirks |= row.quirks
 		}
 	}
 	return quirks
 }
+
+type quirkRow struct {
+	host, model *regexp.Regexp
+	quirks      Quirks
+}
+
+// quirkRows compiles the patterns, which a program that asks no model need not pay for.
+var quirkRows = sync.OnceValue(func() (rows []quirkRow) {
+	for _, f := range facts {
+		if f.quirks != 0 {
+			rows = append(rows, quirkRow{regexp.MustCompile(f.host), regexp.MustCompile(f.model), f.quirks})
+		}
+	}
+	return rows
+})
 
 // A Matcher compiles its pattern when it is first used, which most runs never do.
 type Matcher func() *regexp.Regexp

@@ -33,7 +33,7 @@ func (p *Pieces) Whole() bool { return isObject(p.joined) }
 
 func isObject(text []byte) bool {
 	text = bytes.TrimSpace(text)
-	return bytes.HasPrefix(text, []byte("{")) && bytes.HasSuffix(text, []byte("}")) && jsontext.Value(text).IsValid(Lenient)
+	return bytes.HasPrefix(text, []byte("{")) && bytes.HasSuffix(text, []byte("}")) && jsontext.Value(text).IsValid(lenient)
 }
 
 // String returns the arguments. Some servers send them a second time, put all
@@ -67,7 +67,7 @@ func (p *Pieces) String() string {
 // repeated returns the last of a row of whole JSON objects, if they are all the same
 // value. An empty object or a null among them counts for nothing.
 func repeated(joined []byte) (args string, ok bool) {
-	dec := jsontext.NewDecoder(bytes.NewReader(joined), Lenient)
+	dec := jsontext.NewDecoder(bytes.NewReader(joined), lenient)
 	for {
 		value, err := dec.ReadValue()
 		switch next := string(value); {

@@ -6,79 +6,64 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
-
+	"github.com/agentfsm/agentfsm/internal/base/scan"
 	"github.com/agentfsm/agentfsm/llm"
 )
 
-// Tools encodes a list of tools, each of which describe puts into an API's shape.
-// It returns nil if there are none.
-func Tools[T any](specs []llm.ToolSpec, describe func(spec llm.ToolSpec, schema Object) T) (jsontext.Value, error) {
+// Tools encodes a list of tools, each of which declare puts into an API's shape. It is
+// given the tool's name and description, and its schema under the name schemaKey.
+// Tools returns nil if there are none.
+func Tools(specs []llm.ToolSpec, schemaKey string, declare func(tool Object) JSON) (JSON, error) {
 	if len(specs) == 0 {
 		return nil, nil
 	}
-	var tools []T
+	var tools []JSON
 	for _, spec := range specs {
-		schema, err := acceptedSchema(spec)
-		if err != nil {
-			return nil, err
+		if schema := JSON(spec.Schema); !Blank(string(schema)) && (!schema.IsValid(lenient) || schema.Kind() != '{' && schema.Kind() != 'n') {
+			return nil, fmt.Errorf("the schema of tool %q is not a JSON object", spec.Name)
 		}
-		tools = append(tools, describe(spec, schema))
+		var tool Object
+		tool.Set("name", Quote(spec.Name))
+		tool.Set("description", Optional(spec.Description))
+		tool.Set(schemaKey, acceptedSchema(scan.Of(spec.Schema)))
+		tools = append(tools, declare(tool))
 	}
-	return Marshal(tools)
+	return Compact(Array(tools...))
 }
 
 // acceptedSchema returns a tool's schema as the APIs take it: an object with properties,
 // and no combination, negation or enumeration at the top. Those are described in
 // words instead, and a combination's properties listed with the others. Arguments
 // are still validated against the tool's own schema.
-func acceptedSchema(tool llm.ToolSpec) (Object, error) {
-	var schema, properties Object
-	if !Blank(string(tool.Schema)) {
-		if err := Unmarshal(tool.Schema, &schema); err != nil {
-			return nil, fmt.Errorf("the schema of tool %q is not a JSON object: %w", tool.Name, err)
-		}
-	}
-	// Here and below, a part of another shape has nothing to add.
-	_ = Unmarshal(schema.Get("properties"), &properties)
+func acceptedSchema(own scan.Value) JSON {
+	schema, properties := ObjectOf(own), ObjectOf(own.Get("properties"))
 	for _, keyword := range []string{"allOf", "anyOf", "oneOf", "not", "enum", "const"} {
-		value := schema.Get(keyword)
-		schema.Delete(keyword)
-		if value == nil {
+		value := own.Get(keyword)
+		schema.Set(keyword, nil)
+		if !value.Given() {
 			continue
 		}
-		var branches List[jsontext.Value]
 		if strings.HasSuffix(keyword, "Of") {
-			_ = Unmarshal(value, &branches)
+			addProperties(&properties, value.List())
 		}
-		for _, branch := range branches {
-			addProperties(&properties, branch)
-		}
-		rule, err := Marshal(Object{{keyword, value}})
-		if err != nil {
-			return nil, err
-		}
-		description := schema.Text("description") + "\nThe arguments must also match " + string(rule)
+		rule, _ := Compact(With(nil, keyword, value.Raw)) // the schema has been checked
+		description := schema.Get("description").Scalar() + "\nThe arguments must also match " + string(rule)
 		schema.Set("description", Quote(strings.TrimSpace(description)))
 	}
-	listed, err := Marshal(properties)
 	schema.Set("type", Quote("object"))
-	schema.Set("properties", listed)
-	addItems(&schema)
-	return schema, err
+	schema.Set("properties", properties.JSON())
+	return withItems(scan.Of(schema.JSON()))
 }
 
-// addProperties lists a branch's properties. Where two differ, either will do.
-func addProperties(to *Object, branch jsontext.Value) {
-	var b struct {
-		Properties Object `json:"properties"`
-	}
-	_ = Unmarshal(branch, &b)
-	for _, p := range b.Properties {
-		if old := to.Get(p.Name); old != nil && string(old) != string(p.Value) {
-			p.Value = fmt.Appendf(nil, `{"anyOf":[%s,%s]}`, old, p.Value)
+// addProperties lists the properties of branches. Where two differ, either will do.
+func addProperties(to *Object, branches []scan.Value) {
+	for _, branch := range branches {
+		for _, p := range ObjectOf(branch.Get("properties")) {
+			if old := to.Get(p.Name); old.Given() && string(old.Raw) != string(p.Value) {
+				p.Value = Format(`{"anyOf":[%s,%s]}`, old.Raw, p.Value)
+			}
+			to.Set(p.Name, p.Value)
 		}
-		to.Set(p.Name, p.Value)
 	}
 }
 
@@ -90,37 +75,31 @@ var (
 
 // withItems lets each array that is silent about its items take any. That means
 // the same, but OpenAI rejects a request in which one is silent.
-func withItems(value jsontext.Value) jsontext.Value {
-	if !bytes.Contains(value, []byte(`"array"`)) {
-		return value
+func withItems(v scan.Value) JSON {
+	if !bytes.Contains(v.Raw, []byte(`"array"`)) || v.Kind() == '"' {
+		return v.Raw
 	}
-	var list []jsontext.Value
-	var schema Object
-	if Unmarshal(value, &list) == nil {
-		for i := range list {
-			list[i] = withItems(list[i])
+	if v.Kind() == '[' {
+		var list []JSON
+		for element := range v.Each {
+			list = append(list, withItems(element))
 		}
-		value, _ = Marshal(list) // what was read can be written, here and below
-	} else if Unmarshal(value, &schema) == nil {
-		addItems(&schema)
-		value, _ = Marshal(schema)
+		return Array(list...)
 	}
-	return value
-}
-
-func addItems(schema *Object) {
-	for i, m := range *schema {
-		var named Object
-		if slices.Contains(holdSchemas, m.Name) {
-			(*schema)[i].Value = withItems(m.Value)
-		} else if slices.Contains(nameSchemas, m.Name) && bytes.Contains(m.Value, []byte(`"array"`)) && Unmarshal(m.Value, &named) == nil {
-			for j := range named {
-				named[j].Value = withItems(named[j].Value)
+	schema := ObjectOf(v)
+	for i, member := range v.Members() {
+		if slices.Contains(holdSchemas, schema[i].Name) {
+			schema[i].Value = withItems(member)
+		} else if slices.Contains(nameSchemas, schema[i].Name) && member.Kind() == '{' {
+			named := ObjectOf(member)
+			for j, inner := range member.Members() {
+				named[j].Value = withItems(inner)
 			}
-			(*schema)[i].Value, _ = Marshal(named)
+			schema[i].Value = named.JSON()
 		}
 	}
-	if bytes.Contains(schema.Get("type"), []byte(`"array"`)) && schema.Get("items") == nil {
-		schema.Set("items", jsontext.Value("{}"))
+	if bytes.Contains(v.Get("type").Raw, []byte(`"array"`)) && !v.Get("items").Given() {
+		schema.Set("items", JSON("{}"))
 	}
+	return schema.JSON()
 }

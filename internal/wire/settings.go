@@ -2,6 +2,7 @@ package wire
 
 import (
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/agentfsm/agentfsm/llm"
@@ -40,6 +41,9 @@ func (s Settings) For(req llm.Request) (Settings, error) {
 		own.Tool = ""
 	}
 	s.Settings = own.Or(s.Settings)
+	if t := s.Temperature; t != nil && (math.IsNaN(*t) || math.IsInf(*t, 0)) {
+		return s, fmt.Errorf("the temperature %v is no finite number", *t)
+	}
 	return s, nil
 }
 

@@ -6,8 +6,8 @@ import (
 	"strconv"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/agentfsm/agentfsm/internal/wire"
 	"github.com/agentfsm/agentfsm/llm"
 )
 
@@ -56,6 +56,6 @@ func writeJSONBody(w http.ResponseWriter, status int, body object) {
 
 func encode(v any) []byte {
 	// Only strings, numbers and valid raw JSON get here.
-	data, _ := json.Marshal(v, wire.Lenient, json.Deterministic(true))
+	data, _ := json.Marshal(v, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true), json.Deterministic(true))
 	return data
 }

@@ -30,6 +30,7 @@ func list(t *testing.T, args ...string) []string {
 // beneath it that are not listed, and what is not listed at all is rightmost.
 var layers = [][]string{
 	{"internal/base"},
+	{"internal/wire/part"},
 	{"llm", "states"},
 	{"transitions", "internal/wire"},
 	{"internal/provider"},

@@ -4,162 +4,120 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
-
+	"github.com/agentfsm/agentfsm/internal/base/scan"
 	"github.com/agentfsm/agentfsm/internal/wire"
 	"github.com/agentfsm/agentfsm/llm"
 )
 
-type sent struct {
-	Role       string     `json:"role"`
-	Content    parts      `json:"content"`
-	ToolCalls  []sentCall `json:"tool_calls,omitempty"`
-	ToolCallID string     `json:"tool_call_id,omitempty"`
-	reasoning
-}
-
-// parts is a message's content. It is sent as null if there is none, and as a
-// string if it is one text, since many servers know nothing else.
-type parts []part
-
-type part struct {
-	Type      string      `json:"type"`
-	Text      string      `json:"text,omitempty"`
-	Thinking  []part      `json:"thinking,omitempty"`
-	Signature string      `json:"signature,omitempty"`
-	Image     wire.Object `json:"image_url,omitempty"`
-	File      wire.Object `json:"file,omitempty"`
-}
-
-func plain(text string) parts { return parts{{Type: "text", Text: text}} }
-
-// MarshalJSONTo implements [json.MarshalerTo].
-func (p parts) MarshalJSONTo(enc *jsontext.Encoder) error {
-	switch {
-	case len(p) == 0:
-		return enc.WriteToken(jsontext.Null)
-	case len(p) == 1 && p[0].Type == "text":
-		return enc.WriteToken(jsontext.String(p[0].Text))
+// UserItem implements [wire.Codec]. A lone text is sent as a string, since many servers
+// know nothing else.
+func (Codec) UserItem(text string, attachments []llm.Attachment) wire.JSON {
+	if len(attachments) == 0 {
+		return wire.Format(`{"role":"user","content":%s}`, wire.Quote(text))
 	}
-	return json.MarshalEncode(enc, []part(p))
-}
-
-type sentCall struct {
-	ID       string `json:"id"`
-	Type     string `json:"type"`
-	Function struct {
-		Name      string `json:"name"`
-		Arguments string `json:"arguments"`
-	} `json:"function"`
-	Extra jsontext.Value `json:"extra_content,omitzero"`
-}
-
-// Add implements [wire.Encoder]. It makes user and assistant take turns, which
-// Mistral's API and many local models' templates insist on.
-func (e *encoder) Add(turns []wire.Turn) (bool, error) {
-	for _, t := range turns {
-		switch {
-		case t.Role == llm.User:
-			e.user(userParts(t.Text, t.Attachments))
-		case len(t.Calls) > 0 || !wire.Blank(t.Text):
-			e.assistant(t)
-		}
-	}
-	return true, e.err
-}
-
-func (e *encoder) add(m sent) {
-	if e.err == nil {
-		e.err = e.messages.Add(m)
-	}
-}
-
-func (e *encoder) user(content parts) {
-	if !e.usersTurn {
-		e.assistant(wire.Turn{Text: wire.NoReply})
-	}
-	e.add(sent{Role: "user", Content: content})
-	e.usersTurn = false
-}
-
-func (e *encoder) assistant(t wire.Turn) {
-	if e.usersTurn {
-		e.user(plain(wire.GoOn))
-	}
-	m := assistantMessage(t, e.quirks)
-	if e.reasons && m.ReasoningContent == nil {
-		m.ReasoningContent = new(wire.String)
-	}
-	e.reasons = m.ReasoningContent != nil
-	e.add(m)
-	e.usersTurn = len(t.Calls) == 0
-
-	// A tool's message can hold only text, so the user brings its attachments.
-	var attached parts
-	for _, c := range t.Calls {
-		e.add(sent{Role: "tool", ToolCallID: c.ID, Content: plain(c.Result.Content())})
-		if attachments := c.Result.Attachments(); len(attachments) > 0 {
-			attached = append(attached, userParts(wire.OfCall+c.ID, attachments)...)
-		}
-	}
-	if attached != nil {
-		e.user(attached)
-	}
-}
-
-func userParts(text string, attachments []llm.Attachment) (content parts) {
+	var blocks []wire.JSON
 	if text != "" {
-		content = plain(text)
+		blocks = append(blocks, textBlock(text))
 	}
 	for _, a := range attachments {
 		if a.IsImage() {
-			content = append(content, part{Type: "image_url", Image: wire.Strings("url", wire.DataURL(a))})
+			blocks = append(blocks, wire.Format(`{"type":"image_url","image_url":{"url":%s}}`, wire.DataURL(a)))
 		} else {
-			content = append(content, part{Type: "file", File: wire.Strings("filename", wire.FileName(a), "file_data", wire.DataURL(a))})
+			blocks = append(blocks, wire.Format(`{"type":"file","file":{"filename":%s,"file_data":%s}}`, wire.FileName(a), wire.DataURL(a)))
 		}
 	}
-	return content
+	return wire.Format(`{"role":"user","content":%s}`, wire.Array(blocks...))
+}
+
+// Result implements [wire.Codec].
+func (Codec) Result(call wire.Part, r llm.Result) wire.JSON {
+	return wire.Format(`{"role":"tool","content":%s,"tool_call_id":%s}`, wire.Quote(r.Content()), wire.Quote(call.Call.ID))
+}
+
+func textBlock(text string) wire.JSON {
+	return wire.Format(`{"type":"text","text":%s}`, wire.Quote(text))
+}
+
+// callJSON writes a call. others are its further members.
+func callJSON(c llm.Call, others wire.Object) wire.JSON {
+	template := `{"id":%s,"type":"function","function":{"name":%s,"arguments":%s}}`
+	if others.Get("type").Text() == "custom" {
+		template = `{"id":%s,"type":"custom","custom":{"name":%s,"input":%s}}`
+	}
+	others.Set("type", nil)
+	call := wire.Format(template, wire.Quote(c.ID), wire.Quote(c.Name), wire.Quote(c.Args))
+	return wire.Piece{Fields: others.Optional()}.Around(call)
+}
+
+// contentJSON writes a reply's content. Mistral's thinking comes as a part of it, and
+// goes back as one.
+func contentJSON(text string, thinking scan.Value) wire.JSON {
+	thought := thinking.Get("text").Text()
+	switch {
+	case thought == "" && text == "":
+		return wire.JSON("null")
+	case thought == "":
+		return wire.Quote(text)
+	}
+	block := wire.Format(`{"type":"thinking","thinking":[%s]}`, textBlock(thought))
+	block = wire.With(block, "signature", wire.Optional(thinking.Get("signature").Text()))
+	if text == "" {
+		return wire.Array(block)
+	}
+	return wire.Array(block, textBlock(text))
 }
 
 // standIn is the signature that Google documents for a call that Gemini did not make.
-const standIn = `{"google":{"thought_signature":"skip_thought_signature_validator"}}`
+const standIn = `{"google":{"thought_signature":"` + wire.StandInSignature + `"}}`
 
-func assistantMessage(t wire.Turn, quirks wire.Quirks) sent {
-	back := echo(t.Payload, quirks)
-	m := sent{Role: "assistant", reasoning: back.reasoning}
-	if back.Thinking.Text != "" {
-		m.Content = parts{back.Thinking.part()}
+func (e *encoder) reply(t wire.Turn) []wire.JSON {
+	if wire.Blank(t.Text) {
+		t.Text = ""
 	}
-	if !wire.Blank(t.Text) {
-		m.Content = append(m.Content, plain(t.Text)...)
+	if t.Text == "" && len(t.Calls) == 0 {
+		return nil
 	}
+	back := e.echo(t.Payload)
+	var calls, results []wire.JSON
 	for i, c := range t.Calls {
-		call := sentCall{ID: c.ID, Type: "function", Extra: echo(c.Payload, quirks).Extra}
-		if i == 0 && call.Extra == nil && back.Details == nil && quirks.Has(wire.SignedCalls) {
-			call.Extra = jsontext.Value(standIn)
+		var others wire.Object
+		others.Set("extra_content", e.echo(c.Payload).Get("extra_content").Raw)
+		if i == 0 && len(others) == 0 && !back.Get("reasoning_details").Given() && e.quirks.Has(wire.SignedCalls) {
+			others.Set("extra_content", wire.JSON(standIn))
 		}
-		call.Function.Name, call.Function.Arguments = c.Name, c.Args
-		m.ToolCalls = append(m.ToolCalls, call)
+		calls = append(calls, callJSON(c.Call, others))
+		results = append(results, Codec{}.Result(wire.Part{Call: &c.Call}, c.Result))
 	}
-	return m
+	var message wire.Object
+	message.Set("role", wire.Quote("assistant"))
+	message.Set("content", contentJSON(t.Text, back.Get("thinking")))
+	if calls != nil {
+		message.Set("tool_calls", wire.Array(calls...))
+	}
+	if e.reasons {
+		message.Set("reasoning_content", wire.Quote(""))
+	}
+	back.Set("thinking", nil)
+	message.Merge(scan.Of(back.JSON()))
+	e.reasons = message.Get("reasoning_content").Given()
+	return append([]wire.JSON{message.JSON()}, results...)
 }
 
-// echo returns the reasoning that goes back to the server.
-func echo(p *llm.Payload, quirks wire.Quirks) kept {
-	var k kept
-	if p == nil || wire.Unmarshal(p.Data, &k) != nil {
-		return kept{}
+// echo returns the members of a payload that go back to the server.
+func (e *encoder) echo(p *llm.Payload) wire.Object {
+	if p == nil {
+		return nil
 	}
-	byClaude := func(d wire.Object) bool { return strings.HasPrefix(d.Text("format"), "anthropic") }
+	kept := scan.Of(p.Data)
+	byClaude := func(detail scan.Value) bool { return strings.HasPrefix(detail.Get("format").Text(), "anthropic") }
 	switch {
-	case quirks.Has(wire.NoReasoningFields):
-		k.reasoning = reasoning{}
-	case quirks.Has(wire.OnlyReasoningField):
-		k.reasoning = reasoning{Reasoning: k.Reasoning}
-	case p.Stale && slices.ContainsFunc(k.Details, byClaude):
+	case e.quirks.Has(wire.NoReasoningFields):
+		return wire.ObjectOf(kept, reasoningMembers...)
+	case e.quirks.Has(wire.OnlyReasoningField):
+		return wire.ObjectOf(kept, "reasoning_content", "reasoning_details", "extra_content")
+	case p.Stale && slices.ContainsFunc(kept.Get("reasoning_details").Elements(), byClaude):
 		// Claude's signatures are bound to the history behind a router, too.
-		k.reasoning = reasoning{}
+		return wire.ObjectOf(kept, reasoningMembers...)
 	}
-	return k
+	return wire.ObjectOf(kept)
 }

@@ -3,117 +3,110 @@ package chat
 import (
 	"cmp"
 
-	"github.com/go-json-experiment/json/jsontext"
-
+	"github.com/agentfsm/agentfsm/internal/base/scan"
 	"github.com/agentfsm/agentfsm/internal/wire"
+	"github.com/agentfsm/agentfsm/internal/wire/part"
 	"github.com/agentfsm/agentfsm/llm"
 )
 
-// reasoning is the payload: the fields in which servers send reasoning, each of
-// which goes back under the name that it came by, even when it is "".
-type reasoning struct {
-	ReasoningContent *wire.String           `json:"reasoning_content,omitzero"`
-	Reasoning        wire.String            `json:"reasoning,omitempty"`
-	Details          wire.List[wire.Object] `json:"reasoning_details,omitempty"`
-	Extra            jsontext.Value         `json:"extra_content,omitempty"`
+// reasoningMembers are where servers send reasoning. Each goes back under the name that
+// it came by.
+var reasoningMembers = []string{"reasoning_content", "reasoning", "reasoning_details", "extra_content"}
+
+// callMembers are those of a call that [part.ReadCall] reads, and its place in a stream.
+var callMembers = []string{"id", "function", "custom", "name", "arguments", "index"}
+
+// firstChoice returns the choice of a response or an event that is the reply, and the
+// calls in the others. Some gateways give calls a choice of their own.
+func firstChoice(response scan.Value) (first scan.Value, others []llm.Call, err error) {
+	for _, choice := range response.Get("choices").Elements() {
+		if choice.Get("index").Count() == 0 && !first.Given() {
+			first = choice.Open()
+		} else {
+			others = append(others, wire.CallsIn(part.CallsOf(choice.Either("delta", "message")))...)
+		}
+	}
+	return first, others, wire.FaultIn(first, response.Get("x_groq"))
 }
 
-// kept is all that a payload holds.
-type kept struct {
-	reasoning
-	Thinking thinking `json:"thinking,omitzero"`
-}
-
-func (k kept) payload() (*llm.Payload, error) {
-	data, err := wire.Marshal(k)
+// Read implements [wire.Codec].
+func (c Codec) Read(body scan.Value) (*wire.Response, error) {
+	choice, others, err := firstChoice(body)
 	if err != nil {
-		return nil, wire.Malformed(err)
+		return nil, err
 	}
-	if string(data) == "{}" {
-		return nil, nil
+	if body.Get("choices").Kind() != '[' && body.Get("object").Text() != "chat.completion" {
+		return nil, wire.ErrForeign
 	}
-	return &llm.Payload{API: API, Data: []byte(data)}, nil
-}
-
-type received struct {
-	Message
-	reasoning
-	Content content `json:"content"` // in place of the message's
-}
-
-// response is a whole response, or one chunk of a stream.
-type response struct {
-	Object  wire.String    `json:"object"`
-	Error   jsontext.Value `json:"error"`
-	Choices []choice       `json:"choices"`
-	Usage   *Usage         `json:"usage"`
-	Groq    struct {
-		Usage *Usage         `json:"usage"`
-		Error jsontext.Value `json:"error"`
-	} `json:"x_groq"`
-}
-
-type choice struct {
-	Index        wire.Count     `json:"index"`
-	Message      *received      `json:"message"`
-	Delta        *received      `json:"delta"`
-	FinishReason wire.String    `json:"finish_reason"`
-	Error        jsontext.Value `json:"error"`
-}
-
-// parse returns the first choice, which is empty if there is none.
-func parse(data []byte) (response, choice, error) {
-	var r response
-	var first choice
-	if err := wire.Unmarshal(data, &r); err != nil {
-		return r, first, wire.Malformed(err)
-	}
-	for _, c := range r.Choices {
-		if c.Index == 0 {
-			first = c
-			break
-		}
-	}
-	r.Usage = cmp.Or(r.Usage, r.Groq.Usage)
-	for _, member := range []jsontext.Value{r.Error, first.Error, r.Groq.Error} {
-		if wire.IsFault(member) {
-			return r, first, wire.ParseFault(member)
-		}
-	}
-	if r.Object == "error" {
-		return r, first, wire.ParseFault(data)
-	}
-	return r, first, nil
-}
-
-// Decode implements [wire.Codec].
-func (Codec) Decode(body []byte, limit int) (llm.Reply, error) {
-	r, first, err := parse(body)
-	if err != nil {
-		return llm.Reply{}, err
-	}
-	if r.Choices == nil && r.Object != "chat.completion" {
-		return llm.Reply{}, wire.ErrForeign
-	}
-	return cmp.Or(first.Message, &received{}).reply(string(first.FinishReason), r.Usage, limit)
-}
-
-func (m *received) reply(finishReason string, usage *Usage, limit int) (reply llm.Reply, err error) {
-	if err := wire.Spoilt(finishReason, usage.Usage()); err != nil {
-		return reply, err
-	}
-	m.Message.Content = m.Content.text
-	reply = m.Reply()
-	reply.Stop = cmp.Or(reply.Stop, wire.Stop(finishReason))
-	reply.Usage = usage.Usage()
-	for i, c := range m.ToolCalls {
-		if reply.Calls[i].Payload, err = (kept{reasoning: reasoning{Extra: c.Extra}}).payload(); err != nil {
-			return llm.Reply{}, err
-		}
-	}
-	if reply.Payload, err = (kept{m.reasoning, m.Content.thinking}).payload(); err != nil {
-		return llm.Reply{}, err
-	}
+	message, used := choice.Get("message").Open(), usageIn(body)
 	// Reasoning that only the total shows need not count against the limit.
-	return wire.Complete(reply, int(cmp.Or(usage, &Usage{}).Completion), limit), nil
+	r := &wire.Response{Reason: choice.Get("finish_reason").Scalar(), Written: used.Get("completion_tokens").Count(), Sighted: others}
+	r.Usage = Usage(used)
+	r.Text = part.TextOf(message.Get("content"))
+	if refusal := message.Get("refusal").Scalar(); refusal != "" {
+		r.Text = cmp.Or(r.Text, refusal)
+		r.Stop = llm.Refusal
+	}
+	r.Payload = c.payload(message)
+	r.Parts = []wire.Part{{Raw: wire.ObjectOf(message, "role", "tool_calls", "function_call").JSON(), Text: r.Text}}
+	for _, p := range part.CallsOf(message) {
+		call, raw := wire.CallOf(&p), scan.Of(p.Raw)
+		call.Payload = c.payload(raw)
+		if wire.Blank(call.Args) {
+			call.Args = "{}"
+		}
+		r.Parts = append(r.Parts, wire.Part{Raw: callJSON(call, wire.ObjectOf(raw, callMembers...)), Call: &call})
+	}
+	return r, nil
+}
+
+// payload returns the reasoning in a message or call. DeepSeek wants its own back even
+// when it is "".
+func (c Codec) payload(v scan.Value) *llm.Payload {
+	var kept wire.Object
+	for _, name := range reasoningMembers {
+		if member := v.Get(name); len(member.Raw) > len("{}") && member.Given() || name == "reasoning_content" && member.Given() {
+			kept.Set(name, member.Raw)
+		}
+	}
+	var thinking wire.Object
+	addThinking(&thinking, v.Get("content"))
+	kept.Set("thinking", thinking.Optional())
+	return wire.NewPayload(c.Name(), kept.JSON())
+}
+
+// addThinking takes Mistral's reasoning from a content, or from a piece of one.
+func addThinking(thinking *wire.Object, content scan.Value) {
+	for _, block := range content.Elements() {
+		thinking.Grow("text", scan.Of(wire.Optional(part.TextOf(block.Get("thinking")))))
+		if signature := block.Get("signature").Text(); signature != "" {
+			thinking.Set("signature", wire.Quote(signature))
+		}
+	}
+}
+
+func usageIn(response scan.Value) scan.Value {
+	if used := response.Get("usage"); used.Given() {
+		return used
+	}
+	return response.Get("x_groq").Get("usage")
+}
+
+// Usage reads the token count of one reply.
+func Usage(v scan.Value) llm.Usage {
+	v = v.Open()
+	input := v.Get("prompt_tokens_details")
+	u := llm.Usage{
+		Input:      v.Get("prompt_tokens").Count(),
+		Output:     v.Get("completion_tokens").Count(),
+		CacheRead:  max(input.Get("cached_tokens").Count(), v.Get("prompt_cache_hit_tokens").Count()), // the latter is DeepSeek's
+		CacheWrite: input.Get("cache_write_tokens").Count(),
+		Reasoning:  v.Get("completion_tokens_details").Get("reasoning_tokens").Count(),
+	}
+	// Gemini and xAI count reasoning in the total alone.
+	if hidden := v.Get("total_tokens").Count() - u.Tokens(); hidden > 0 && u.Input > 0 {
+		u.Output += hidden
+		u.Reasoning = max(u.Reasoning, hidden)
+	}
+	return u
 }

@@ -1,126 +1,99 @@
 package chat
 
 import (
-	"bytes"
 	"cmp"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
-
+	"github.com/agentfsm/agentfsm/internal/base/scan"
 	"github.com/agentfsm/agentfsm/internal/wire"
-	"github.com/agentfsm/agentfsm/llm"
+	"github.com/agentfsm/agentfsm/internal/wire/part"
 )
 
 type stream struct {
-	limit  int
 	onText func(string)
 
-	content, refusal, reasoning strings.Builder
-	thinking                    strings.Builder
-	signature                   string
-	reasoningContent            *strings.Builder // nil until the field comes
-	details                     []*detail
-	extra                       jsontext.Value
-	calls                       callDeltas
-	finishReason                string
-	usage                       *Usage
+	// These are the members of the response, of its choice and of its message.
+	response, choice, message wire.Object
+	text                      strings.Builder
+	thinking                  wire.Object
+	details                   []wire.Object
+	calls                     callDeltas
+	reason                    string
 }
 
 // Stream implements [wire.Codec].
-func (Codec) Stream(limit int, onText func(string)) wire.Stream {
-	return &stream{limit: limit, onText: onText}
-}
+func (Codec) Stream(onText func(string)) wire.Stream { return &stream{onText: onText} }
 
 // Event waits for [DONE], since an error can still follow a finish reason.
-func (s *stream) Event(data []byte) (bool, error) {
-	if string(bytes.TrimSpace(data)) == "[DONE]" {
-		return true, nil
+func (s *stream) Event(event scan.Value) (wire.Step, error) {
+	if wire.IsEndMark(event) {
+		return wire.Step{Last: true}, nil
 	}
-	r, first, err := parse(data)
+	choice, others, err := firstChoice(event)
 	if err != nil {
-		return false, err
+		return wire.Step{}, err
 	}
-	s.usage = cmp.Or(r.Usage, s.usage)
+	if usageIn(event).Given() || s.response.Get("id").Text() == "" {
+		s.response.Merge(event)
+	}
+	reason := choice.Get("finish_reason").Scalar()
 	// A second, ordinary reason must not hide a first that was not.
-	if s.finishReason == "" || s.finishReason == "stop" || s.finishReason == "tool_calls" {
-		s.finishReason = cmp.Or(string(first.FinishReason), s.finishReason)
+	if s.reason == "" || s.reason == "stop" || s.reason == "tool_calls" {
+		s.reason = cmp.Or(reason, s.reason)
 	}
-	if first.Delta != nil {
-		s.add(first.Delta)
-	} else if first.Message != nil && s.content.Len() == 0 && len(s.calls.list) == 0 {
-		s.add(first.Message) // a proxy that streams the whole reply as one event
+	s.choice.GrowAll(choice, "delta", "message", "logprobs")
+	delta := choice.Either("delta", "message").Open()
+	calls := part.CallsOf(delta)
+	// A gateway may stream the whole reply as one message, and may do that after its pieces.
+	if choice.Get("delta").Given() || s.text.Len() == 0 && len(s.calls.list) == 0 {
+		s.add(delta, calls)
 	}
-	return false, nil
+	return wire.Step{Calls: append(wire.CallsIn(calls), others...), Closes: reason != ""}, nil
 }
 
-func (s *stream) Finished() bool { return s.finishReason != "" }
-
-func (s *stream) add(d *received) {
-	s.content.WriteString(string(d.Content.text))
-	s.onText(string(d.Content.text))
-	s.thinking.WriteString(d.Content.thinking.Text)
-	s.signature = cmp.Or(d.Content.thinking.Signature, s.signature)
-	s.refusal.WriteString(string(d.Refusal))
-	s.reasoning.WriteString(string(d.Reasoning))
-	if d.ReasoningContent != nil {
-		s.reasoningContent = cmp.Or(s.reasoningContent, &strings.Builder{})
-		s.reasoningContent.WriteString(string(*d.ReasoningContent))
+func (s *stream) add(delta scan.Value, calls []part.Part) {
+	text := part.TextOf(delta.Get("content"))
+	s.text.WriteString(text)
+	s.onText(text)
+	addThinking(&s.thinking, delta.Get("content"))
+	s.message.GrowAll(delta, "content", "reasoning_details", "tool_calls", "function_call")
+	for _, detail := range delta.Get("reasoning_details").List() {
+		s.addDetail(detail)
 	}
-	for _, fields := range d.Details {
-		s.addDetail(fields)
-	}
-	if d.Extra.Kind() == '{' {
-		s.extra = d.Extra
-	}
-	for i := range d.ToolCalls {
-		s.calls.add(&d.ToolCalls[i])
-	}
-	if f := d.FunctionCall; f != nil && len(d.ToolCalls) == 0 && f.Name+f.Arguments != "" {
-		s.calls.add(&ToolCall{Function: *f})
+	for i := range calls {
+		s.calls.add(&calls[i])
 	}
 }
 
-// detail is one of OpenRouter's reasoning_details, whose text comes in pieces
-// and whose signature comes last.
-type detail struct {
-	fields wire.Object
-	field  string // the one that grows, if any
-	text   strings.Builder
-}
-
-func (s *stream) addDetail(fields wire.Object) {
-	field := map[string]string{"reasoning.text": "text", "reasoning.summary": "summary"}[fields.Text("type")]
-	var d *detail
-	if len(s.details) > 0 {
-		d = s.details[len(s.details)-1]
+// addDetail takes one of OpenRouter's reasoning_details, whose text comes in pieces and
+// whose signature comes last.
+func (s *stream) addDetail(piece scan.Value) {
+	kind, last := piece.Get("type").Text(), len(s.details)-1
+	goesOn := last >= 0 && (kind == "reasoning.text" || kind == "reasoning.summary") && s.details[last].Get("type").Text() == kind &&
+		s.details[last].Get("index").Scalar() == piece.Get("index").Scalar() && s.details[last].Get("signature").Text() == ""
+	if !goesOn {
+		s.details = append(s.details, nil)
 	}
-	if d == nil || field == "" || d.field != field || d.fields.Text("index") != fields.Text("index") || d.fields.Text("signature") != "" {
-		d = &detail{fields: fields, field: field}
-		s.details = append(s.details, d)
-	} else {
-		for _, name := range []string{"signature", "id", "format"} {
-			if fields.Text(name) != "" {
-				d.fields.Set(name, fields.Get(name))
-			}
+	for _, member := range piece.Members() {
+		if !goesOn || member.Scalar() != "" {
+			s.details[len(s.details)-1].Grow(string(member.Key), member)
 		}
 	}
-	d.text.WriteString(fields.Text(field))
 }
 
-func (s *stream) Reply() (llm.Reply, error) {
-	var m received
-	m.Content = content{wire.Content(s.content.String()), thinking{s.thinking.String(), s.signature}}
-	m.Refusal = wire.String(s.refusal.String())
-	m.Reasoning, m.Extra = wire.String(s.reasoning.String()), s.extra
-	if s.reasoningContent != nil {
-		m.ReasoningContent = new(wire.String(s.reasoningContent.String()))
+func (s *stream) Whole() (wire.JSON, error) {
+	s.message.Set("content", contentJSON(s.text.String(), scan.Of(s.thinking.JSON())))
+	var details []wire.JSON
+	for _, detail := range s.details {
+		details = append(details, detail.JSON())
 	}
-	for _, d := range s.details {
-		if d.field != "" && d.text.Len() > 0 {
-			d.fields.Set(d.field, wire.Quote(d.text.String()))
-		}
-		m.Details = append(m.Details, d.fields)
+	if details != nil {
+		s.message.Set("reasoning_details", wire.Array(details...))
 	}
-	m.ToolCalls = s.calls.calls()
-	return m.reply(s.finishReason, s.usage, s.limit)
+	s.message.Set("tool_calls", wire.Array(s.calls.calls()...))
+	s.choice.Set("message", s.message.JSON())
+	s.choice.Set("finish_reason", wire.Quote(s.reason))
+	s.response.Set("object", wire.Quote("chat.completion"))
+	s.response.Set("choices", wire.Array(s.choice.JSON()))
+	return s.response.JSON(), nil
 }

@@ -1,62 +1,55 @@
 package messages
 
 import (
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/agentfsm/agentfsm/internal/wire"
 	"github.com/agentfsm/agentfsm/llm"
 )
 
-func typed(kind string) wire.Object { return wire.Object{{Name: "type", Value: wire.Quote(kind)}} }
-
-func textBlock(text string) wire.Object {
-	b := typed("text")
-	b.Set("text", wire.Quote(text))
-	return b
+// TextBlock returns a block of text.
+func TextBlock(text string) wire.JSON {
+	return wire.Format(`{"type":"text","text":%s}`, wire.Quote(text))
 }
 
-func callBlock(c wire.Call) wire.Object {
-	b := typed("tool_use")
-	b.Set("id", wire.Quote(c.ID))
-	b.Set("name", wire.Quote(c.Name))
-	b.Set("input", jsontext.Value(c.Args))
-	return b
+// UserItem implements [wire.Codec].
+func (Codec) UserItem(text string, attachments []llm.Attachment) wire.JSON {
+	return wire.Format(`{"role":"user","content":%s}`, wire.Array(userBlocks(text, attachments)...))
 }
 
-func resultBlock(c wire.Call) wire.Object {
-	b := wire.Strings("type", "tool_result", "tool_use_id", c.ID)
-	text, attachments := c.Result.Content(), c.Result.Attachments()
-	if len(attachments) > 0 {
+// Result implements [wire.Codec].
+func (Codec) Result(call wire.Part, r llm.Result) wire.JSON {
+	var b wire.Object
+	b.Set("type", wire.Quote("tool_result"))
+	b.Set("tool_use_id", wire.Quote(call.Call.ID))
+	b.Set("toolset_name", wire.Optional(wire.Get(call.Raw, "toolset_name").Text()))
+	text, attachments := r.Content(), r.Attachments()
+	switch {
+	case len(attachments) > 0:
 		// The API takes only text in a result that is marked as an error.
-		if c.Result.IsError {
+		if r.IsError {
 			text = "The call failed.\n" + text
 		}
-		b.Set("content", wire.Array(userBlocks(text, attachments)))
-		return b
-	}
-	if !wire.Blank(text) {
+		b.Set("content", wire.Array(userBlocks(text, attachments)...))
+		return b.JSON()
+	case !wire.Blank(text):
 		b.Set("content", wire.Quote(text))
-	} else if c.Result.IsError {
+	case r.IsError:
 		b.Set("content", wire.Quote(wire.NoText))
 	}
-	if c.Result.IsError {
-		b.Set("is_error", jsontext.Value("true"))
-	}
-	return b
+	b.Set("is_error", wire.Optional(r.IsError))
+	return b.JSON()
 }
 
-func userBlocks(text string, attachments []llm.Attachment) (blocks []wire.Object) {
+func userBlocks(text string, attachments []llm.Attachment) (blocks []wire.JSON) {
 	if !wire.Blank(text) {
-		blocks = append(blocks, textBlock(text))
+		blocks = append(blocks, TextBlock(text))
 	}
 	for _, a := range attachments {
-		b := typed("image")
-		if !a.IsImage() {
-			b = wire.Strings("type", "document", "title", wire.FileName(a))
+		source := wire.Format(`{"type":"base64","media_type":%s,"data":%s}`, wire.Quote(a.MediaType), wire.Base64(a))
+		if a.IsImage() {
+			blocks = append(blocks, wire.Format(`{"type":"image","source":%s}`, source))
+		} else {
+			blocks = append(blocks, wire.Format(`{"type":"document","title":%s,"source":%s}`, wire.FileName(a), source))
 		}
-		// Neither a media type that has been checked nor base64 needs escaping.
-		b.Set("source", jsontext.Value(`{"type":"base64","media_type":"`+a.MediaType+`","data":"`+wire.Base64(a)+`"}`))
-		blocks = append(blocks, b)
 	}
 	return blocks
 }

@@ -10,8 +10,8 @@ import (
 
 // A block is one block of a message of some role.
 type block struct {
-	role   llm.Role
-	fields wire.Object
+	role llm.Role
+	raw  wire.JSON
 }
 
 // Add implements [wire.Encoder].
@@ -23,13 +23,13 @@ func (e *encoder) Add(turns []wire.Turn) (bool, error) {
 	}
 	if n := len(blocks); n > 0 && blocks[n-1].role == llm.Assistant && !e.usersTurn {
 		// The API rejects a last assistant message that ends in white space.
-		if last := &blocks[n-1].fields; last.Text("type") == "text" {
-			last.Set("text", wire.Quote(strings.TrimRightFunc(last.Text("text"), wire.IsSpace)))
+		if last := &blocks[n-1].raw; wire.TypeOf(*last) == "text" {
+			*last = wire.With(*last, "text", wire.Quote(strings.TrimRightFunc(wire.Get(*last, "text").Text(), wire.IsSpace)))
 			extensible = false
 		}
 	}
 	for _, b := range blocks {
-		if err := e.messages.add(b.role, b.fields); err != nil {
+		if err := e.messages.add(b.role, b.raw); err != nil {
 			return false, err
 		}
 	}
@@ -37,9 +37,9 @@ func (e *encoder) Add(turns []wire.Turn) (bool, error) {
 }
 
 func (e *encoder) blocks(t wire.Turn, layout wire.Layout) (blocks []block) {
-	add := func(role llm.Role, more ...wire.Object) {
-		for _, fields := range more {
-			blocks = append(blocks, block{role, fields})
+	add := func(role llm.Role, more ...wire.JSON) {
+		for _, raw := range more {
+			blocks = append(blocks, block{role, raw})
 		}
 	}
 	if t.Role == llm.User {
@@ -47,17 +47,15 @@ func (e *encoder) blocks(t wire.Turn, layout wire.Layout) (blocks []block) {
 		e.usersTurn = false
 		return blocks
 	}
-	said := assistantBlocks(t, layout)
+	said, results := assistantBlocks(t, layout)
 	if len(said) == 0 {
 		return nil
 	}
 	if e.usersTurn {
-		add(llm.User, textBlock(wire.GoOn))
+		add(llm.User, TextBlock(wire.GoOn))
 	}
 	add(llm.Assistant, said...)
-	for _, c := range t.Calls {
-		add(llm.User, resultBlock(c))
-	}
+	add(llm.User, results...)
 	e.usersTurn = len(t.Calls) == 0 && !layout.Paused
 	return blocks
 }
@@ -70,7 +68,7 @@ func (e *encoder) layouts(turns []wire.Turn) (out []wire.Layout, settled bool) {
 	for i, t := range turns {
 		out[i] = t.Layout()
 		for _, p := range out[i].Pieces {
-			e.answered[p.Fields.Text("tool_use_id")] = true
+			e.answered[wire.Get(p.Fields, "tool_use_id").Text()] = true
 		}
 	}
 	settled = true
@@ -78,26 +76,26 @@ func (e *encoder) layouts(turns []wire.Turn) (out []wire.Layout, settled bool) {
 		// The server's own call can wait for its result only while its turn goes on.
 		open := i == len(turns)-1 && (out[i].Paused || len(t.Calls) > 0)
 		pieces := slices.DeleteFunc(out[i].Pieces, func(p wire.Piece) bool {
-			switch kind := p.Fields.Text("type"); {
+			switch kind := wire.Get(p.Fields, "type").Text(); {
 			case p.Text != nil:
 				return wire.Blank(p.Span(t.Text))
 			case p.Call:
 				return false
-			case isThinking(p):
-				return t.Payload.Stale || e.signedOnly && kind == "thinking" && p.Fields.Text("signature") == ""
+			case IsThinking(p.Fields):
+				return t.Payload.Stale || e.signedOnly && kind == "thinking" && wire.Get(p.Fields, "signature").Text() == ""
 			case strings.HasSuffix(kind, "_tool_use"):
-				id := p.Fields.Text("id")
+				id := wire.Get(p.Fields, "id").Text()
 				settled = settled && e.answered[id]
 				e.used[id] = open || e.answered[id]
 				return !e.used[id]
 			case strings.HasSuffix(kind, "_tool_result"):
-				return !e.used[p.Fields.Text("tool_use_id")]
+				return !e.used[wire.Get(p.Fields, "tool_use_id").Text()]
 			default:
 				return kind == ""
 			}
 		})
 		// A message cannot end in thinking, as a reply that was cut off does.
-		for len(pieces) > 0 && isThinking(pieces[len(pieces)-1]) {
+		for len(pieces) > 0 && IsThinking(pieces[len(pieces)-1].Fields) {
 			pieces = pieces[:len(pieces)-1]
 		}
 		out[i].Pieces = pieces
@@ -105,23 +103,23 @@ func (e *encoder) layouts(turns []wire.Turn) (out []wire.Layout, settled bool) {
 	return out, settled
 }
 
-func isThinking(p wire.Piece) bool {
-	kind := p.Fields.Text("type")
-	return p.Opaque() && (kind == "thinking" || kind == "redacted_thinking")
+// IsThinking reports whether a block holds reasoning.
+func IsThinking(block wire.JSON) bool {
+	kind := wire.TypeOf(block)
+	return kind == "thinking" || kind == "redacted_thinking"
 }
 
-func assistantBlocks(t wire.Turn, l wire.Layout) []wire.Object {
-	var blocks []wire.Object
-	calls := t.Calls
+func assistantBlocks(t wire.Turn, l wire.Layout) (said, results []wire.JSON) {
 	for _, p := range l.Pieces {
-		var fields wire.Object
+		var block wire.JSON
 		if p.Text != nil {
-			fields = textBlock(p.Span(t.Text))
+			block = TextBlock(p.Span(t.Text))
 		} else if p.Call {
-			fields = callBlock(calls[0])
-			calls = calls[1:]
+			c := t.Calls[len(results)]
+			block = wire.Format(`{"type":"tool_use","id":%s,"name":%s,"input":%s}`, wire.Quote(c.ID), wire.Quote(c.Name), wire.JSON(c.Args))
+			results = append(results, Codec{}.Result(wire.Part{Raw: p.Fields, Call: &c.Call}, c.Result))
 		}
-		blocks = append(blocks, append(fields, p.Fields...))
+		said = append(said, p.Around(block))
 	}
-	return blocks
+	return said, results
 }

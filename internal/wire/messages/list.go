@@ -15,8 +15,8 @@ type messageList struct {
 	marks [2]int
 }
 
-func (l *messageList) add(role llm.Role, block wire.Object) error {
-	data, err := wire.Marshal(block)
+func (l *messageList) add(role llm.Role, block wire.JSON) error {
+	data, err := wire.Compact(block)
 	if err != nil {
 		return err
 	}

@@ -1,17 +1,13 @@
+// Package messages is the codec of Anthropic's Messages API. A part of a reply is a
+// content block.
 package messages
 
 import (
 	"cmp"
-	"strconv"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/agentfsm/agentfsm/internal/wire"
 	"github.com/agentfsm/agentfsm/llm"
 )
-
-// API tags this codec's payloads.
-const API = "anthropic"
 
 // DefaultMaxTokens is sent because the API requires a limit. It leaves room for thinking.
 const DefaultMaxTokens = 16384
@@ -19,21 +15,8 @@ const DefaultMaxTokens = 16384
 // Codec implements [wire.Codec].
 type Codec struct{}
 
-// options are the fields of a request that follow its messages.
-type options struct {
-	Temperature  *float64    `json:"temperature,omitzero"`
-	Thinking     wire.Object `json:"thinking,omitempty"`
-	OutputConfig wire.Object `json:"output_config,omitempty"`
-	ToolChoice   wire.Object `json:"tool_choice,omitempty"`
-	Stream       bool        `json:"stream,omitzero"`
-}
-
-type tool struct {
-	Name        string         `json:"name"`
-	Description string         `json:"description,omitempty"`
-	Schema      wire.Object    `json:"input_schema"`
-	Cache       jsontext.Value `json:"cache_control,omitzero"`
-}
+// Name implements [wire.Codec].
+func (Codec) Name() string { return "anthropic" }
 
 // A request has three of the four cache marks allowed: after the tools and system
 // prompt, which runs share; at the end, for the next request; and where the last
@@ -41,7 +24,7 @@ type tool struct {
 const cacheMark = `{"type":"ephemeral"}`
 
 type encoder struct {
-	system, tools jsontext.Value
+	system, tools wire.JSON
 	// signedOnly is for Anthropic's own server, which rejects the unsigned thinking
 	// that its imitators send and want back.
 	signedOnly bool
@@ -57,19 +40,16 @@ type encoder struct {
 func (Codec) Encoder(s wire.Settings, system string, specs []llm.ToolSpec) (wire.Encoder, error) {
 	e := &encoder{signedOnly: s.Has(wire.SignedThinkingOnly), usersTurn: true, answered: map[string]bool{}, used: map[string]bool{}}
 	if !wire.Blank(system) {
-		block := textBlock(system)
-		block.Set("cache_control", jsontext.Value(cacheMark))
-		e.system = wire.Array([]wire.Object{block})
+		e.system = wire.Array(wire.With(TextBlock(system), "cache_control", wire.JSON(cacheMark)))
 	}
 	left := len(specs)
 	var err error
-	e.tools, err = wire.Tools(specs, func(spec llm.ToolSpec, schema wire.Object) tool {
-		t := tool{Name: spec.Name, Description: spec.Description, Schema: schema}
+	e.tools, err = wire.Tools(specs, "input_schema", func(tool wire.Object) wire.JSON {
 		left--
 		if left == 0 && e.system == nil {
-			t.Cache = jsontext.Value(cacheMark)
+			tool.Set("cache_control", wire.JSON(cacheMark))
 		}
-		return t
+		return tool.JSON()
 	})
 	return e, err
 }
@@ -78,41 +58,35 @@ func (e *encoder) ValidID(id string) bool { return wire.IsName(id) }
 
 // Body ends with an assistant's message only after a pause: anything else would be
 // a prefill, which newer models reject.
-func (e *encoder) Body(s wire.Settings) (wire.Body, error) {
-	fields := wire.Strings("model", s.Model)
-	fields.Set("max_tokens", jsontext.Value(strconv.Itoa(cmp.Or(s.MaxTokens, DefaultMaxTokens))))
-	if e.system != nil {
-		fields.Set("system", e.system)
-	}
-	if e.tools != nil {
-		fields.Set("tools", e.tools)
-	}
-	fields.Set("messages", nil)
-	o := options{Temperature: s.Temperature, ToolChoice: toolChoice(s.Settings), Stream: s.Stream}
-	o.setEffort(s)
-	rest, err := wire.ObjectOf(o)
-	return wire.Body{Fields: append(fields, rest...), History: e.messages.array(e.usersTurn)}, err
-}
-
-func (o *options) setEffort(s wire.Settings) {
+func (e *encoder) Body(s wire.Settings) wire.Body {
+	var o wire.Object
+	o.Set("model", wire.Quote(s.Model))
+	o.Set("max_tokens", wire.Number(cmp.Or(s.MaxTokens, DefaultMaxTokens)))
+	o.Set("system", e.system)
+	o.Set("tools", e.tools)
+	o.Set("messages", wire.HistoryHere)
+	o.Set("temperature", wire.Optional(s.Temperature))
 	switch {
 	case s.Effort == "":
 	case s.Effort != "none":
-		o.Thinking = typed("adaptive")
-		o.OutputConfig.Set("effort", wire.Quote(s.Effort))
+		o.Set("thinking", typed("adaptive"))
+		o.Set("output_config", wire.With(nil, "effort", wire.Quote(s.Effort)))
 	case s.Has(wire.AlwaysThinks):
-		o.OutputConfig.Set("effort", wire.Quote("low"))
+		o.Set("output_config", wire.With(nil, "effort", wire.Quote("low")))
 	case s.Has(wire.ThinksBetweenTools):
-		o.Thinking = typed("between_tools")
+		o.Set("thinking", typed("between_tools"))
 	default:
-		o.Thinking = typed("disabled")
+		o.Set("thinking", typed("disabled"))
 	}
+	o.Set("tool_choice", toolChoice(s.Settings))
+	o.Set("stream", wire.Optional(s.Stream))
+	return wire.Body{Fields: o, History: e.messages.array(e.usersTurn)}
 }
 
-func toolChoice(s llm.Settings) wire.Object {
+func toolChoice(s llm.Settings) wire.JSON {
 	switch {
 	case s.Tool != "":
-		return append(typed("tool"), wire.Member{Name: "name", Value: wire.Quote(s.Tool)})
+		return wire.With(typed("tool"), "name", wire.Quote(s.Tool))
 	case s.ToolChoice == llm.CallRequired:
 		return typed("any")
 	case s.ToolChoice != "":
@@ -120,3 +94,5 @@ func toolChoice(s llm.Settings) wire.Object {
 	}
 	return nil
 }
+
+func typed(kind string) wire.JSON { return wire.Format(`{"type":%s}`, wire.Quote(kind)) }

@@ -1,73 +1,55 @@
 package messages
 
 import (
-	"strings"
-
-	"github.com/go-json-experiment/json/jsontext"
-
+	"github.com/agentfsm/agentfsm/internal/base/scan"
 	"github.com/agentfsm/agentfsm/internal/wire"
+	"github.com/agentfsm/agentfsm/internal/wire/part"
 	"github.com/agentfsm/agentfsm/llm"
 )
 
-// response keeps its blocks whole, since those that it does not know go back too.
-type response struct {
-	Type       wire.String    `json:"type"`
-	Error      jsontext.Value `json:"error"`
-	Content    []wire.Object  `json:"content"`
-	StopReason wire.String    `json:"stop_reason"`
-	Usage      Usage          `json:"usage"`
-}
-
-// Decode implements [wire.Codec].
-func (Codec) Decode(body []byte, limit int) (llm.Reply, error) {
-	var r response
-	switch err := wire.Unmarshal(body, &r); {
-	case err != nil:
-		return llm.Reply{}, wire.Malformed(err)
-	case r.Type == "error" || wire.IsFault(r.Error):
-		return llm.Reply{}, wire.ParseFault(body)
-	case r.Type != "message" && r.Content == nil:
-		return llm.Reply{}, wire.ErrForeign
+// Read implements [wire.Codec].
+func (c Codec) Read(body scan.Value) (*wire.Response, error) {
+	if body.Get("type").Text() != "message" && body.Get("content").Kind() != '[' {
+		return nil, wire.ErrForeign
 	}
-	return r.reply(limit)
-}
-
-func (r *response) reply(limit int) (llm.Reply, error) {
-	if err := wire.Spoilt(string(r.StopReason), r.Usage.Usage()); err != nil {
-		return llm.Reply{}, err
-	}
-	reply := llm.Reply{Stop: wire.Stop(string(r.StopReason)), Usage: r.Usage.Usage()}
-	layout := wire.Layout{Paused: reply.Stop == llm.Paused}
-	var text strings.Builder
-	for _, b := range r.Content {
-		var p wire.Piece
-		switch b.Text("type") {
-		case "":
-			continue
-		case "text":
-			from := text.Len()
-			text.WriteString(b.Text("text"))
-			p.Text = &[2]int{from, text.Len()}
-			if citations := b.Get("citations"); len(citations) > len("[]") {
-				p.Fields.Set("citations", citations)
+	reason := body.Get("stop_reason").Scalar()
+	var b wire.LayoutBuilder
+	b.Paused = wire.Stop(reason) == llm.Paused
+	for _, p := range part.Content(body.Get("content")) {
+		block := scan.Of(p.Raw)
+		var kept wire.Object
+		switch {
+		case p.Kind == part.Text:
+			if citations := block.Get("citations"); len(citations.Elements()) > 0 {
+				kept.Set("citations", citations.Raw)
 			}
-		case "tool_use":
-			reply.Calls = append(reply.Calls, llm.Call{ID: b.Text("id"), Name: b.Text("name"), Args: b.Text("input")})
-			p.Call = true
+			b.AddText(p.Raw, p.String(), "", kept)
+		case p.Kind == part.Call:
+			kept.Set("toolset_name", wire.Optional(block.Get("toolset_name").Text()))
 			// A call from the server's code execution must name it again.
-			var caller wire.Object
-			if wire.Unmarshal(b.Get("caller"), &caller) == nil && caller.Text("type") != "direct" {
-				p.Fields.Set("caller", b.Get("caller"))
+			if caller := block.Get("caller"); caller.Kind() == '{' && caller.Get("type").Text() != "direct" {
+				kept.Set("caller", caller.Raw)
 			}
-		default:
-			p.Fields = b
+			b.AddCall(wire.With(p.Raw, "input", wire.JSON(wire.Arguments(p.String()))), wire.CallOf(&p), kept)
+		case p.Type != "":
+			b.AddOpaque(wire.Part{Raw: p.Raw})
 		}
-		layout.Pieces = append(layout.Pieces, p)
 	}
-	reply.Text = text.String()
-	var err error
-	if reply.Payload, err = layout.Payload(API); err != nil {
-		return llm.Reply{}, err
+	r := b.Response(c.Name())
+	r.Reason = reason
+	r.Usage = Usage(body.Get("usage"))
+	return r, nil
+}
+
+// Usage reads the token count of one reply, whose input leaves the cache out.
+func Usage(v scan.Value) llm.Usage {
+	v = v.Open()
+	read, written := v.Get("cache_read_input_tokens").Count(), v.Get("cache_creation_input_tokens").Count()
+	return llm.Usage{
+		Input:      v.Get("input_tokens").Count() + read + written,
+		Output:     v.Get("output_tokens").Count(),
+		CacheRead:  read,
+		CacheWrite: written,
+		Reasoning:  v.Get("output_tokens_details").Get("thinking_tokens").Count(),
 	}
-	return wire.Complete(reply, reply.Usage.Output, limit), nil
 }

@@ -4,120 +4,104 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/go-json-experiment/json/jsontext"
-
+	"github.com/agentfsm/agentfsm/internal/base/scan"
 	"github.com/agentfsm/agentfsm/internal/wire"
 	"github.com/agentfsm/agentfsm/llm"
 )
 
-// Add implements [wire.Encoder].
-func (e *encoder) Add(turns []wire.Turn) (bool, error) {
-	for _, t := range turns {
-		if t.Role == llm.User {
-			e.add(withContent(wire.Strings("type", "message", "role", "user"), "content", t.Text, t.Attachments))
-			e.usersTurn = false
-			continue
-		}
-		items := assistantItems(t, e.itemIDs)
-		if len(items) == 0 {
-			continue
-		}
-		if e.usersTurn {
-			e.add(message(llm.User, wire.GoOn))
-		}
-		e.add(items...)
-		for _, c := range t.Calls {
-			e.add(withContent(wire.Strings("type", "function_call_output", "call_id", c.ID), "output", c.Result.Content(), c.Result.Attachments()))
-		}
-		e.usersTurn = len(t.Calls) == 0
-	}
-	return true, e.err
+// UserItem implements [wire.Codec].
+func (Codec) UserItem(text string, attachments []llm.Attachment) wire.JSON {
+	return wire.Format(`{"type":"message","role":"user","content":%s}`, content(text, attachments))
 }
 
-func (e *encoder) add(items ...wire.Object) {
-	for _, item := range items {
-		e.err = cmp.Or(e.err, e.input.Add(item))
+// Result implements [wire.Codec]. It has the type that belongs to the call, and names the
+// program that made the call, if one did.
+func (Codec) Result(call wire.Part, r llm.Result) wire.JSON {
+	var item wire.Object
+	item.Set("type", wire.Quote(cmp.Or(wire.TypeOf(call.Raw), "function_call")+"_output"))
+	item.Set("call_id", wire.Quote(call.Call.ID))
+	item.Set("output", content(r.Content(), r.Attachments()))
+	if caller := wire.Get(call.Raw, "caller"); caller.Given() {
+		item.Set("caller", caller.Raw)
 	}
+	return item.JSON()
 }
 
-// withContent sets a field of item to text, or to a list of parts if there are
-// attachments.
-func withContent(item wire.Object, field, text string, attachments []llm.Attachment) wire.Object {
+// content returns a text, or a list of parts if there are attachments.
+func content(text string, attachments []llm.Attachment) wire.JSON {
 	if len(attachments) == 0 {
-		item.Set(field, wire.Quote(text))
-		return item
+		return wire.Quote(text)
 	}
-	var parts []wire.Object
+	var parts []wire.JSON
 	if text != "" {
-		parts = append(parts, wire.Strings("type", "input_text", "text", text))
+		parts = append(parts, wire.Format(`{"type":"input_text","text":%s}`, wire.Quote(text)))
 	}
 	for _, a := range attachments {
 		if a.IsImage() {
-			parts = append(parts, wire.Strings("type", "input_image", "image_url", wire.DataURL(a), "detail", "auto"))
+			parts = append(parts, wire.Format(`{"type":"input_image","image_url":%s,"detail":"auto"}`, wire.DataURL(a)))
 		} else {
-			parts = append(parts, wire.Strings("type", "input_file", "filename", wire.FileName(a), "file_data", wire.DataURL(a)))
+			parts = append(parts, wire.Format(`{"type":"input_file","filename":%s,"file_data":%s}`, wire.FileName(a), wire.DataURL(a)))
 		}
 	}
-	item.Set(field, wire.Array(parts))
-	return item
+	return wire.Array(parts...)
 }
 
-// assistantItems sends a reply back. The API ties reasoning to the items after
-// it by their ids, and rejects either without the other, so a reply goes back
-// with all of its reasoning and ids or with none.
-func assistantItems(t wire.Turn, ids map[string]bool) []wire.Object {
+// OutputMessage returns a reply's text as the server writes it, but for its id.
+func OutputMessage(text string) wire.JSON {
+	return wire.Format(`{"type":"message","role":"assistant","status":"completed","content":[{"type":"output_text","text":%s,"annotations":[]}]}`, wire.Quote(text))
+}
+
+// reply sends a reply back. The API ties reasoning to the items after it by their ids,
+// and rejects either without the other, so a reply goes back with all of its reasoning
+// and ids or with none.
+func (e *encoder) reply(t wire.Turn) []wire.JSON {
 	pieces := t.Layout().Pieces
 	blank := func(p wire.Piece) bool { return p.Text != nil && wire.Blank(p.Span(t.Text)) }
-	for len(pieces) > 0 && (isReasoning(pieces[len(pieces)-1]) || blank(pieces[len(pieces)-1])) {
+	for len(pieces) > 0 && (wire.TypeOf(pieces[len(pieces)-1].Fields) == "reasoning" || blank(pieces[len(pieces)-1])) {
 		pieces = pieces[:len(pieces)-1]
 	}
-	linked := link(pieces, ids)
-	var items []wire.Object
-	calls := t.Calls
+	linked := e.link(pieces)
+	var items, results []wire.JSON
 	for _, p := range pieces {
 		if !linked && (p.Opaque() || blank(p)) {
 			continue
 		}
 		if !linked {
-			p.Fields.Delete("id")
+			p.Fields = wire.With(p.Fields, "id", nil)
 		}
-		var item wire.Object
+		var item wire.JSON
 		switch {
 		case p.Call:
-			item = wire.Strings("type", "function_call", "call_id", calls[0].ID, "name", calls[0].Name, "arguments", calls[0].Args)
-			calls = calls[1:]
-		case p.Text != nil && p.Fields.Get("id") != nil:
-			item = wire.Strings("type", "message", "role", "assistant", "status", "completed")
-			item.Set("content", jsontext.Value(`[{"type":"output_text","text":`+string(wire.Quote(p.Span(t.Text)))+`,"annotations":[]}]`))
+			c := t.Calls[len(results)]
+			item = wire.Format(`{"type":"function_call","call_id":%s,"name":%s,"arguments":%s}`, wire.Quote(c.ID), wire.Quote(c.Name), wire.Quote(c.Args))
+			results = append(results, Codec{}.Result(wire.Part{Call: &c.Call}, c.Result))
+		case p.Text != nil && wire.Get(p.Fields, "id").Given():
+			item = OutputMessage(p.Span(t.Text))
 		case p.Text != nil:
-			item = message(llm.Assistant, p.Span(t.Text))
+			item = wire.Format(`{"type":"message","role":"assistant","content":%s}`, wire.Quote(p.Span(t.Text)))
 		}
-		items = append(items, append(item, p.Fields...))
+		items = append(items, p.Around(item))
 	}
-	return items
+	return append(items, results...)
 }
 
-// link reports whether pieces can go back with their ids, which it adds to ids.
-func link(pieces []wire.Piece, ids map[string]bool) bool {
+// link reports whether pieces can go back with their ids, which it notes as used.
+func (e *encoder) link(pieces []wire.Piece) bool {
 	if !slices.ContainsFunc(pieces, wire.Piece.Opaque) {
 		return false
 	}
 	for _, p := range pieces {
-		// Nothing is stored, so the server cannot look reasoning up by its id.
-		if isReasoning(p) && p.Fields.Text("encrypted_content") == "" && len(p.Fields.Get("content")) <= len("[]") {
+		id := wire.Get(p.Fields, "id").Scalar()
+		if NeedsStore(p.Fields) || e.itemIDs[id] {
 			return false
 		}
-		id := p.Fields.Text("id")
-		if ids[id] {
-			return false
-		}
-		ids[id] = id != ""
+		e.itemIDs[id] = id != ""
 	}
 	return true
 }
 
-func isReasoning(p wire.Piece) bool { return p.Opaque() && p.Fields.Text("type") == "reasoning" }
-
-func message(role llm.Role, text string) wire.Object {
-	return wire.Strings("type", "message", "role", string(role), "content", text)
+// NeedsStore reports whether an item is reasoning that a server has to look up by its id.
+func NeedsStore(item wire.JSON) bool {
+	v := scan.Of(item)
+	return v.Get("type").Text() == "reasoning" && v.Get("encrypted_content").Scalar() == "" && len(v.Get("content").List()) == 0
 }

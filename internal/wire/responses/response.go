@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
-
+	"github.com/agentfsm/agentfsm/internal/base/scan"
 	"github.com/agentfsm/agentfsm/internal/wire"
+	"github.com/agentfsm/agentfsm/internal/wire/part"
 	"github.com/agentfsm/agentfsm/llm"
 )
 
@@ -15,110 +15,92 @@ import (
 // final answer.
 const betweenMessages = "\n\n"
 
-type response struct {
-	Object     wire.String      `json:"object"`
-	Status     wire.String      `json:"status"`
-	Error      jsontext.Value   `json:"error"`
-	Output     []jsontext.Value `json:"output"`
-	Usage      *Usage           `json:"usage"`
-	Incomplete struct {
-		Reason wire.String `json:"reason"`
-	} `json:"incomplete_details"`
-}
-
-// Decode implements [wire.Codec].
-func (Codec) Decode(body []byte, limit int) (llm.Reply, error) {
-	var r response
-	if err := wire.Unmarshal(body, &r); err != nil {
-		return llm.Reply{}, wire.Malformed(err)
+// Read implements [wire.Codec].
+func (c Codec) Read(body scan.Value) (*wire.Response, error) {
+	if body.Get("output").Kind() != '[' && body.Get("object").Text() != "response" {
+		return nil, wire.ErrForeign
 	}
-	if r.Output == nil && r.Object != "response" && !wire.IsFault(r.Error) {
-		return llm.Reply{}, wire.ErrForeign
+	if status := body.Get("status").Scalar(); status != "" && status != "completed" && status != "incomplete" {
+		return nil, &wire.Fault{Message: "the response has the status " + status}
 	}
-	return r.reply(limit)
-}
-
-func (r *response) reply(limit int) (llm.Reply, error) {
-	if wire.IsFault(r.Error) {
-		return llm.Reply{}, wire.ParseFault(r.Error)
-	}
-	if r.Status != "" && r.Status != "completed" && r.Status != "incomplete" {
-		return llm.Reply{}, &wire.Fault{Message: "the response has the status " + string(r.Status)}
-	}
-	if err := wire.Spoilt(string(r.Incomplete.Reason), r.Usage.Usage()); err != nil {
-		return llm.Reply{}, err
-	}
-	b := builder{reply: llm.Reply{Stop: Stop(string(r.Status), string(r.Incomplete.Reason)), Usage: r.Usage.Usage()}}
-	for _, raw := range r.Output {
-		if err := b.add(raw); err != nil {
-			return llm.Reply{}, wire.Malformed(err)
+	b := builder{stop: Stop(body), answered: map[string]bool{}}
+	items := body.Get("output").Elements()
+	for _, item := range items {
+		if strings.HasSuffix(item.Get("type").Text(), "_output") {
+			b.answered[item.Get("call_id").Scalar()] = true
 		}
 	}
-	if !slices.ContainsFunc(b.layout.Pieces, wire.Piece.Opaque) {
-		for i := range b.layout.Pieces {
-			b.layout.Pieces[i].Fields.Delete("id") // there is nothing to tie them to
+	for _, item := range items {
+		b.add(item.Open())
+	}
+	if !slices.ContainsFunc(b.Pieces, wire.Piece.Opaque) {
+		for i, p := range b.Pieces {
+			b.Pieces[i].Fields = wire.ObjectOf(scan.Of(p.Fields), "id").Optional() // there is nothing to tie them to
 		}
 	}
-	payload, err := b.layout.Payload(API)
-	if err != nil {
-		return llm.Reply{}, err
-	}
-	b.reply.Text, b.reply.Payload = b.text.String(), payload
-	return wire.Complete(b.reply, b.reply.Usage.Output, limit), nil
+	r := b.Response(c.Name())
+	r.Reason = body.Get("incomplete_details").Get("reason").Scalar()
+	r.Stop = b.stop
+	r.Usage = Usage(body.Get("usage"))
+	return r, nil
 }
 
 type builder struct {
-	reply  llm.Reply
-	text   strings.Builder
-	layout wire.Layout
+	wire.LayoutBuilder
+	reader part.Reader
+	stop   llm.Stop
+	// answered holds the ids of the calls whose outputs are in the same response.
+	answered map[string]bool
 }
 
-func (b *builder) add(raw jsontext.Value) error {
-	var it Item
-	var fields wire.Object
-	if err := cmp.Or(wire.Unmarshal(raw, &it), wire.Unmarshal(raw, &fields)); err != nil {
-		return err
-	}
-	var p wire.Piece
-	keep := func(names ...string) {
+func (b *builder) add(item scan.Value) {
+	kind, m := item.Get("type").Text(), b.reader.Read(item)
+	kept := func(names ...string) (o wire.Object) {
 		for _, name := range names {
-			if fields.Text(name) != "" {
-				p.Fields.Set(name, fields.Get(name))
-			}
+			o.Set(name, wire.Optional(item.Get(name).Text()))
 		}
+		return o
 	}
 	switch {
-	case it.IsMessage():
-		if b.text.Len() > 0 && it.Text() != "" {
-			b.text.WriteString(betweenMessages)
+	case kind == "message" || kind == "" && m.Role != "":
+		b.AddText(item.Raw, part.TextOf(item.Get("content")), betweenMessages, kept("id", "phase"))
+		if part.Has(m.Parts, part.Refusal) {
+			b.stop = llm.Refusal
 		}
-		from := b.text.Len()
-		b.text.WriteString(it.Text())
-		p.Text = &[2]int{from, b.text.Len()}
-		keep("id", "phase")
-		if refuses(fields.Get("content")) {
-			b.reply.Stop = llm.Refusal
-		}
-	case it.IsCall():
-		b.reply.Calls = append(b.reply.Calls, it.Call())
-		p.Call = true
-		if it.Type == "function_call" {
-			keep("id", "namespace")
-		}
-		if it.Status == "incomplete" {
-			b.reply.Stop = cmp.Or(b.reply.Stop, llm.CutOff)
-		}
-	case it.Type == "":
-		return nil
+	case kind == "":
+	case m.Role != "" || m.Parts[0].Kind != part.Call:
+		b.AddOpaque(wire.Part{Raw: item.Raw})
+	case kind == "function_call":
+		b.AddCall(item.Raw, wire.CallOf(&m.Parts[0]), kept("id", "namespace"))
+	case kind != "custom_tool_call" && b.answered[m.Parts[0].ID]:
+		b.AddOpaque(wire.Part{Raw: item.Raw, Call: new(wire.CallOf(&m.Parts[0])), Answered: true})
 	default:
-		p.Fields = fields
+		b.AddCall(item.Raw, wire.CallOf(&m.Parts[0]), nil)
 	}
-	b.layout.Pieces = append(b.layout.Pieces, p)
-	return nil
+	if part.Has(m.Parts, part.Call) && item.Get("status").Text() == "incomplete" {
+		b.stop = cmp.Or(b.stop, llm.CutOff)
+	}
 }
 
-func refuses(content jsontext.Value) bool {
-	var parts []wire.Object
-	return wire.Unmarshal(content, &parts) == nil &&
-		slices.ContainsFunc(parts, func(p wire.Object) bool { return p.Text("type") == "refusal" })
+// Stop reads why a response ended.
+func Stop(response scan.Value) llm.Stop {
+	switch {
+	case response.Get("status").Text() != "incomplete":
+		return ""
+	case wire.Stop(response.Get("incomplete_details").Get("reason").Text()) == llm.Refusal:
+		return llm.Refusal
+	}
+	return llm.CutOff
+}
+
+// Usage reads the token count of one reply.
+func Usage(v scan.Value) llm.Usage {
+	input := v.Get("input_tokens_details")
+	return llm.Usage{
+		Input:      v.Get("input_tokens").Count(),
+		Output:     v.Get("output_tokens").Count(),
+		CacheRead:  input.Get("cached_tokens").Count(),
+		CacheWrite: input.Get("cache_write_tokens").Count(),
+		Reasoning:  v.Get("output_tokens_details").Get("reasoning_tokens").Count(),
+	}
 }

@@ -2,78 +2,67 @@ package responses
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"maps"
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
-
+	"github.com/agentfsm/agentfsm/internal/base/scan"
 	"github.com/agentfsm/agentfsm/internal/wire"
+	"github.com/agentfsm/agentfsm/internal/wire/part"
 	"github.com/agentfsm/agentfsm/llm"
 )
 
-type event struct {
-	Type         wire.String    `json:"type"`
-	Error        jsontext.Value `json:"error"`
-	Response     response       `json:"response"`
-	Item         jsontext.Value `json:"item"`
-	OutputIndex  *wire.Count    `json:"output_index"`
-	ContentIndex wire.Count     `json:"content_index"`
-	Delta        wire.String    `json:"delta"`
-}
-
 // stream builds the reply from whole items. Deltas are only passed on.
 type stream struct {
-	limit  int
-	onText func(string)
-	items  map[wire.Count]jsontext.Value // by output index
-	whole  response
+	onText   func(string)
+	reader   part.Reader
+	items    map[int]wire.JSON // by output index
+	response wire.JSON
 
 	spoke      bool
-	item, part wire.Count // where the last text was
+	item, part int // where the last text was
 }
 
 // Stream implements [wire.Codec].
-func (Codec) Stream(limit int, onText func(string)) wire.Stream {
-	return &stream{limit: limit, onText: onText, items: map[wire.Count]jsontext.Value{}}
+func (Codec) Stream(onText func(string)) wire.Stream {
+	return &stream{onText: onText, items: map[int]wire.JSON{}}
 }
 
-func (s *stream) Event(data []byte) (bool, error) {
-	if string(bytes.TrimSpace(data)) == "[DONE]" { // a proxy's, and no proof of a whole reply
-		return false, nil
+// Event passes over [DONE], which is a gateway's, and no proof of a whole reply.
+func (s *stream) Event(event scan.Value) (step wire.Step, err error) {
+	index, item := len(s.items), event.Get("item")
+	if event.Get("output_index").Given() {
+		index = event.Get("output_index").Count()
 	}
-	var e event
-	if err := wire.Unmarshal(data, &e); err != nil {
-		return false, wire.Malformed(err)
-	}
-	if e.Type == "error" || wire.IsFault(e.Error) {
-		return false, wire.ParseFault(data)
-	}
-	index := *cmp.Or(e.OutputIndex, new(wire.Count(len(s.items))))
-	switch e.Type {
-	case "response.output_text.delta", "response.refusal.delta":
-		s.say(string(e.Delta), index, e.ContentIndex)
-	case "response.output_item.done":
-		if e.Item.Kind() == '{' {
-			s.items[index] = e.Item
+	step.Calls = s.callsIn(item.List())
+	switch kind := strings.TrimPrefix(event.Get("type").Text(), "response."); kind {
+	case "output_text.delta", "refusal.delta":
+		s.say(event.Get("delta").Scalar(), index, event.Get("content_index").Count())
+	case "output_item.done":
+		if item.Kind() == '{' {
+			s.items[index] = bytes.Clone(item.Raw)
 		}
-	case "response.completed", "response.incomplete", "response.failed":
-		s.whole = e.Response
-		if s.whole.Status == "" || e.Type != "response.completed" {
-			s.whole.Status = wire.String(strings.TrimPrefix(string(e.Type), "response."))
+	case "completed", "incomplete", "failed":
+		response := event.Get("response")
+		s.response = bytes.Clone(response.Raw)
+		if kind != "completed" || response.Get("status").Scalar() == "" {
+			s.response = wire.With(s.response, "status", wire.Quote(kind))
 		}
-		return true, nil
+		return wire.Step{Calls: s.callsIn(response.Get("output").Elements()), Last: true}, wire.FaultIn(response)
 	}
-	return false, nil
+	return step, nil
 }
 
-// Finished is false, because only the terminal event says that a reply is whole.
-func (s *stream) Finished() bool { return false }
+func (s *stream) callsIn(items []scan.Value) (calls []llm.Call) {
+	for _, item := range items {
+		calls = append(calls, wire.CallsIn(s.reader.Read(item).Parts)...)
+	}
+	return calls
+}
 
 // say passes text on with the separators that the whole reply will have.
-func (s *stream) say(text string, item, part wire.Count) {
+func (s *stream) say(text string, item, part int) {
 	switch {
 	case text == "":
 		return
@@ -88,24 +77,24 @@ func (s *stream) say(text string, item, part wire.Count) {
 	s.onText(text)
 }
 
-// Reply prefers the items as each was done: the terminal event may list none,
-// and encrypts the reasoning anew.
-func (s *stream) Reply() (llm.Reply, error) {
-	whole := s.whole
-	if len(whole.Output) > len(s.items) {
-		for i, item := range whole.Output {
-			if s.items[wire.Count(i)] == nil {
-				s.items[wire.Count(i)] = item
+// Whole prefers the items as each was done: the last event may list none, and encrypts
+// the reasoning anew.
+func (s *stream) Whole() (wire.JSON, error) {
+	if listed := wire.Elements(wire.Get(s.response, "output")); len(listed) > len(s.items) {
+		for i, item := range listed {
+			if s.items[i] == nil {
+				s.items[i] = item
 			}
 		}
 	}
-	whole.Output = nil
+	var output []wire.JSON
+	said := false
 	for _, index := range slices.Sorted(maps.Keys(s.items)) {
-		whole.Output = append(whole.Output, s.items[index])
+		output = append(output, s.items[index])
+		said = said || part.TextOf(wire.Get(s.items[index], "content")) != ""
 	}
-	reply, err := whole.reply(s.limit)
-	if err == nil && s.spoke && reply.Text == "" && reply.Stop == "" {
-		return llm.Reply{}, wire.Malformed(errors.New("its text came in pieces but never whole"))
+	if s.spoke && !said && wire.Get(s.response, "status").Text() == "completed" {
+		return nil, wire.Malformed(errors.New("its text came in pieces but never whole"))
 	}
-	return reply, err
+	return wire.With(s.response, "output", wire.Array(output...)), nil
 }

@@ -1,14 +1,15 @@
 package dialect
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
-
+	"github.com/agentfsm/agentfsm/internal/base/scan"
 	"github.com/agentfsm/agentfsm/internal/wire"
+	"github.com/agentfsm/agentfsm/internal/wire/part"
 	"github.com/agentfsm/agentfsm/llm"
 )
 
@@ -27,66 +28,82 @@ type Answer struct {
 	// compacted history, a request for approval or a picture.
 	Upkeep bool
 
-	parts    []part
-	envelope jsontext.Value // the response, or a stream's last word on it
-	stream   *stream        // nil for a plain reply
-	// sighted holds the ids of calls that a client can find in the reply's bytes. A
-	// server that breaks its API's rules can put one where the codec does not look.
-	sighted []string
+	response *wire.Response
+	parts    []wire.Part
+	stream   *stream // nil for a plain reply
+	options  Options
 }
-
-// part is a piece of a reply, as its API spells it.
-type part struct {
-	raw  jsontext.Value
-	text string
-	call *llm.Call
-}
-
-func (p part) isCall() bool { return p.call != nil }
 
 // ID returns the id that the server gave the response.
-func (a *Answer) ID() string { return parse(a.envelope).Get("id").Text() }
+func (a *Answer) ID() string { return wire.Get(a.response.Body, "id").Text() }
 
 // Decode reads a plain reply. The answer's Held is set even if there is an error.
 func Decode(o Options, body []byte) (*Answer, error) {
-	reply, err := o.API.codec().Decode(body, 0)
-	a := &Answer{Reply: reply, Held: body}
+	a := &Answer{Held: body}
+	response, err := wire.Decode(o.API, body, 0)
 	if err != nil {
 		return a, err
 	}
-	a.envelope = body
-	return a, a.complete(o)
+	return a, a.complete(o, response)
 }
 
-func (a *Answer) complete(o Options) error {
-	o.API.complete(a, o)
-	// The parts hold the reasoning now, and a journal has no use for it.
-	a.Reply.Payload = nil
-	calls := a.calls()
-	for _, id := range a.sighted {
-		if !slices.ContainsFunc(calls, func(p part) bool { return p.call.ID == id || id == "" }) {
-			return fmt.Errorf("the call %q stands outside the reply proper", id)
+func (a *Answer) complete(o Options, r *wire.Response) error {
+	a.response = r
+	a.parts = r.Parts
+	a.options = o
+	for _, c := range r.Sighted {
+		if !slices.ContainsFunc(a.parts, func(p wire.Part) bool { return p.Call != nil && isSighting(c, *p.Call) }) {
+			return fmt.Errorf("the call %q stands outside the reply proper", cmp.Or(c.ID, c.Name))
 		}
 	}
+	calls := a.calls()
 	if a.rename(o) {
 		a.Held = Continue(o, a, slices.Repeat([]bool{true}, len(calls))).Close()
 		a.Rest = strings.NewReader("")
 	}
-	a.Reply.Calls = nil
-	for _, p := range calls {
-		a.Reply.Calls = append(a.Reply.Calls, llm.Call{ID: p.call.ID, Name: p.call.Name, Args: p.call.Args})
-	}
-	a.Upkeep = len(calls) == 0 && (o.Upkeep || wire.Blank(a.Reply.Text) && slices.ContainsFunc(a.parts, part.standsForText))
+	// The parts hold the reasoning, and a journal has no use for it.
+	a.Reply = llm.Reply{Text: r.Text, Calls: callsAmong(a.parts), Stop: r.Stop, Usage: r.Usage}
+	a.Upkeep = len(calls) == 0 && (o.Upkeep || wire.Blank(r.Text) && slices.ContainsFunc(a.parts, standsForText))
 	return nil
 }
 
-func (p part) standsForText() bool {
-	return slices.Contains([]string{"compaction", "mcp_approval_request", "image_generation_call"}, typeOf(p.raw))
+// isSighting reports whether a piece that was seen belongs to a call. A name can come in pieces.
+func isSighting(piece, c llm.Call) bool {
+	return (piece.ID == "" || piece.ID == c.ID) && strings.Contains(c.Name, piece.Name)
+}
+
+func standsForText(p wire.Part) bool {
+	v := scan.Of(p.Raw)
+	return slices.Contains([]string{"compaction", "mcp_approval_request", "image_generation_call"}, v.Get("type").Text()) ||
+		v.Either("inlineData", "audio").Given() || len(v.Get("images").Elements()) > 0
+}
+
+func callsAmong(parts []wire.Part) (calls []llm.Call) {
+	for _, p := range parts {
+		if p.IsCall() {
+			calls = append(calls, llm.Call{ID: p.Call.ID, Name: p.Call.Name, Args: p.Call.Args})
+		}
+	}
+	return calls
 }
 
 // Turn returns the reply as it will stand in the client's later requests.
-func (a *Answer) Turn() Turn {
-	return Turn{Kind: Reply, Text: a.Reply.Text, Calls: a.Reply.Calls, IDs: idsOf(a.parts)}
+func (a *Answer) Turn() Turn { return turnOf(a.options, a.parts) }
+
+func turnOf(o Options, parts []wire.Part) Turn {
+	turn := Turn{Kind: Reply, Text: textOf(parts), IDs: idsOf(parts)}
+	for _, c := range callsAmong(parts) {
+		turn.Calls = append(turn.Calls, o.inTurn(c))
+	}
+	return turn
+}
+
+func textOf(parts []wire.Part) string {
+	var text strings.Builder
+	for _, p := range parts {
+		text.WriteString(p.Text)
+	}
+	return text.String()
 }
 
 // Items returns the reply as the items of a later request.
@@ -94,7 +111,7 @@ func (a *Answer) Items(o Options) []string {
 	parts := a.parts
 	if wire.Blank(a.Reply.Text) && len(a.Reply.Calls) == 0 {
 		// Servers refuse a message that is empty or holds only reasoning.
-		parts = []part{o.API.textPart(wire.NoReply)}
+		parts = []wire.Part{o.API.textPart(wire.NoReply)}
 	}
 	return toStrings(o.API.replyItems(o, parts))
 }
@@ -102,10 +119,11 @@ func (a *Answer) Items(o Options) []string {
 // Answers returns the items that follow the reply: the results of all of its calls,
 // or of none, and then automatic user turns.
 func (a *Answer) Answers(o Options, results []llm.Result, automatic []string) []string {
-	var items []jsontext.Value
+	var items []wire.JSON
 	if len(results) > 0 {
 		for i, call := range a.calls() {
-			items = append(items, o.API.result(call, results[i]))
+			blank := o.API.Result(call, llm.Result{IsError: results[i].IsError})
+			items = append(items, o.API.amend(blank, Amendment{Text: new(results[i].Content())})...)
 		}
 		items = o.API.resultItems(items)
 	}
@@ -121,7 +139,7 @@ func (a *Answer) Ended(o Options, answers []string, words string) []string {
 	if len(answers) == 0 && !wire.Blank(a.Reply.Text) {
 		return toStrings(o.API.replyItems(o, append(slices.Clip(a.parts), o.API.textPart(paragraph+words))))
 	}
-	said := toStrings(o.API.replyItems(o, []part{o.API.textPart(words)}))
+	said := toStrings(o.API.replyItems(o, []wire.Part{o.API.textPart(words)}))
 	if len(answers) == 0 {
 		return said
 	}
@@ -134,34 +152,34 @@ func (a *Answer) Rewritten(args map[int]string) *Answer {
 	rewritten.parts = slices.Clone(a.parts)
 	index := -1
 	for i, p := range a.parts {
-		if !p.isCall() {
+		if !p.IsCall() {
 			continue
 		}
 		index++
 		if text, ok := args[index]; ok {
-			call := *p.call
+			call := *p.Call
 			call.Args = text
-			rewritten.parts[i] = part{raw: withArguments(p.raw, text), call: &call}
+			rewritten.parts[i] = wire.Part{Raw: withArguments(p.Raw, text), Call: &call}
 		}
 	}
 	return &rewritten
 }
 
 // withArguments puts arguments where a call of any API has its own.
-func withArguments(call jsontext.Value, args string) jsontext.Value {
-	for _, member := range parse(call).Members() {
+func withArguments(call wire.JSON, args string) wire.JSON {
+	for _, member := range scan.Of(call).Members() {
 		name := string(member.Key)
 		switch {
-		case name == "function" || name == "custom":
-			return with(call, name, withArguments(member.Raw, args))
-		case !slices.Contains(argumentMembers, name):
+		case name == "function" || name == "custom" || name == "functionCall":
+			return wire.With(call, name, withArguments(member.Raw, args))
+		case !slices.Contains(part.ArgumentMembers, name):
 		case member.Kind() == '"':
-			return with(call, name, wire.Quote(args))
+			return wire.With(call, name, wire.Quote(args))
 		default:
-			return with(call, name, jsontext.Value(args))
+			return wire.With(call, name, wire.JSON(args))
 		}
 	}
-	return with(call, "arguments", wire.Quote(args))
+	return wire.With(call, "arguments", wire.Quote(args))
 }
 
 // Withheld returns an error result, as yet without text, for each call that is not
@@ -170,22 +188,23 @@ func (a *Answer) Withheld(api API, run []bool) map[int]string {
 	withheld := map[int]string{}
 	for i, call := range a.calls() {
 		if !run[i] {
-			withheld[i] = string(api.result(call, llm.Result{IsError: true}))
+			withheld[i] = string(api.Result(call, llm.Result{IsError: true}))
 		}
 	}
 	return withheld
 }
 
-// Reworded gives a result from [Answer.Withheld] its text.
+// Reworded gives a result from [Answer.Withheld] its text. Where that takes a further
+// item, a comma stands between the two.
 func Reworded(api API, result, text string) string {
-	return string(api.amend(jsontext.Value(result), Amendment{Text: &text}))
+	return strings.Join(toStrings(api.amend(wire.JSON(result), Amendment{Text: &text})), ",")
 }
 
-func (a *Answer) calls() []part {
-	return slices.DeleteFunc(slices.Clone(a.parts), func(p part) bool { return !p.isCall() })
+func (a *Answer) calls() []wire.Part {
+	return slices.DeleteFunc(slices.Clone(a.parts), func(p wire.Part) bool { return !p.IsCall() })
 }
 
-func toStrings(values []jsontext.Value) []string {
+func toStrings(values []wire.JSON) []string {
 	out := make([]string, len(values))
 	for i, value := range values {
 		out[i] = string(value)
@@ -193,10 +212,10 @@ func toStrings(values []jsontext.Value) []string {
 	return out
 }
 
-func toValues(items []string) []jsontext.Value {
-	out := make([]jsontext.Value, len(items))
+func toValues(items []string) []wire.JSON {
+	out := make([]wire.JSON, len(items))
 	for i, item := range items {
-		out[i] = jsontext.Value(item)
+		out[i] = wire.JSON(item)
 	}
 	return out
 }

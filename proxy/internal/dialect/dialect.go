@@ -1,7 +1,7 @@
-// Package dialect reads and edits the requests and replies of three APIs: Chat
-// Completions, Responses and Messages. The codecs in internal/wire translate
-// between an API and our own values, and so drop what they do not know. Here the
-// conversation is someone else's, so everything that is not edited stays as it is.
+// Package dialect edits the requests and replies of someone else's conversation, so
+// everything that is not edited stays as it is. An API's codec in internal/wire reads
+// and writes it. Its dialect adds what only a proxy needs: a request's options, and
+// replies as a server writes them.
 package dialect
 
 import (
@@ -9,18 +9,14 @@ import (
 	"path"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/agentfsm/agentfsm/internal/base/scan"
 	"github.com/agentfsm/agentfsm/internal/wire"
-	"github.com/agentfsm/agentfsm/llm"
 )
 
-// API is one of the three APIs. An item is an element of a request's history, and
+// API is a codec with its dialect. An item is an element of a request's history, and
 // a part is a piece of a reply, such as a text or a call.
 type API interface {
-	// Name is the API's name in journals.
-	Name() string
+	wire.Codec
 	// HaltStatus is an error status that this API's clients do not retry.
 	HaltStatus() int
 	// ErrorBody returns an error as this API's clients read it, and ErrorEvent one
@@ -30,33 +26,32 @@ type API interface {
 	// StreamType is the content type of a streamed reply.
 	StreamType() string
 
-	codec() wire.Codec
-	// read fills a request in from its body.
+	// read finds a request's history, and fills its options in.
 	read(r *Request) error
+	// requiringCall returns a body that makes the model call a tool, where the API can
+	// and the client has no choice of its own.
+	requiringCall(body wire.JSON) wire.JSON
 
-	replyItems(o Options, parts []part) []jsontext.Value
-	userItem(text string) jsontext.Value
-	// result answers a call. It is an item, or a block of one: see resultItems.
-	result(call part, r llm.Result) jsontext.Value
-	resultItems(results []jsontext.Value) []jsontext.Value
-	// amend changes one of the client's results.
-	amend(result jsontext.Value, a Amendment) jsontext.Value
+	replyItems(o Options, parts []wire.Part) []wire.JSON
+	resultItems(results []wire.JSON) []wire.JSON
+	// amend changes a result. Items follow it if it has no place for the text.
+	amend(result wire.JSON, a Amendment) []wire.JSON
 
-	// complete fills in the parts of an answer whose Reply and envelope are set.
-	complete(a *Answer, o Options)
-	// classify says what kind of event this is, and notes in s what is needed later.
-	classify(s *stream, event scan.Value, raw []byte) eventKind
+	// note is given each event, and keeps in s what is needed to go on with the stream.
+	note(s *stream, event scan.Value, raw []byte)
+	// sent reports whether the client has the part at an index, once it has what it is owed.
+	sent(s *stream, parts []wire.Part, i int) bool
 	// keepAlive returns an event that says nothing.
 	keepAlive(s *stream) []byte
-	textPart(text string) part
-	// spaced returns a text part with a paragraph break before it.
-	spaced(p part) part
-	// envelope makes up what stands around the parts of a reply.
-	envelope(model string) jsontext.Value
 
-	body(j *Joint) jsontext.Value
+	textPart(text string) wire.Part
+	// spaced returns a text part with a paragraph break before it. It follows earlier.
+	spaced(p wire.Part, earlier string) wire.Part
+	// envelope makes up what stands around the parts of a reply.
+	envelope(model string) wire.JSON
+	body(j *Joint) wire.JSON
 	writeOpening(j *Joint)
-	writePart(j *Joint, p part)
+	writePart(j *Joint, p wire.Part)
 	writeClosing(j *Joint)
 }
 
@@ -90,7 +85,7 @@ func Unreadable(urlPath string) bool {
 
 // ErrorBody returns an error in a shape that the clients of all three APIs read.
 func ErrorBody(code, message string) []byte {
-	return jsonf(`{"type":"error","error":{"type":"invalid_request_error","code":%s,"message":%s}}`, wire.Quote(code), wire.Quote(message))
+	return wire.Format(`{"type":"error","error":{"type":"invalid_request_error","code":%s,"message":%s}}`, wire.Quote(code), wire.Quote(message))
 }
 
 // ErrorEvent is [ErrorBody] for a stream that has begun.
@@ -98,16 +93,26 @@ func ErrorEvent(code, message string) []byte {
 	return appendEvent(nil, "error", ErrorBody(code, message))
 }
 
-// openAI holds what the two APIs of OpenAI have in common.
-type openAI struct{ typedErrors }
+// usual is what a dialect does unless it says otherwise.
+type usual struct{}
 
-// typedErrors is for the APIs whose clients read [ErrorBody].
-type typedErrors struct{}
+func (usual) HaltStatus() int                              { return http.StatusBadRequest }
+func (usual) ErrorBody(_ int, code, message string) []byte { return ErrorBody(code, message) }
+func (usual) ErrorEvent(code, message string) []byte       { return ErrorEvent(code, message) }
+func (usual) StreamType() string                           { return "text/event-stream" }
+func (usual) resultItems(results []wire.JSON) []wire.JSON  { return results }
+func (usual) writeOpening(*Joint)                          {}
 
-func (typedErrors) ErrorBody(_ int, code, message string) []byte { return ErrorBody(code, message) }
-func (typedErrors) ErrorEvent(code, message string) []byte       { return ErrorEvent(code, message) }
-func (typedErrors) StreamType() string                           { return "text/event-stream" }
+func (usual) requiringCall(body wire.JSON) wire.JSON {
+	if choice := wire.Get(body, "tool_choice"); choice.Given() && choice.Text() != "auto" {
+		return body
+	}
+	return wire.With(body, "tool_choice", wire.Quote("required"))
+}
 
-func (openAI) HaltStatus() int { return http.StatusBadRequest }
+func (usual) amend(result wire.JSON, a Amendment) []wire.JSON {
+	return []wire.JSON{amendText(result, "content", "text", a)}
+}
 
-func (openAI) resultItems(results []jsontext.Value) []jsontext.Value { return results }
+// sent is for an API whose client is owed all but the calls.
+func (usual) sent(_ *stream, parts []wire.Part, i int) bool { return parts[i].Call == nil }

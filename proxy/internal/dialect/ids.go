@@ -19,10 +19,21 @@ const newIDMark = "afsm"
 // newIDs finds the start of a JSON string that is a new id for one that was not empty.
 var newIDs = regexp.MustCompile(`"` + newIDMark + `[A-Z2-7]{16}-[^"]`)
 
+// addedIDs finds the members that give a new id to a call, or its result, that had none.
+var addedIDs = regexp.MustCompile(addedID + `\s*,|,\s*` + addedID)
+
+const addedID = `"(id|tool_call_id)"\s*:\s*"` + newIDMark + `[A-Z2-7]{16}-"`
+
 func newID(own string) string { return newIDMark + rand.Text()[:16] + "-" + own }
 
 // withOwnIDs gives a request's calls and results the server's ids again.
-func withOwnIDs(body []byte) []byte {
+func withOwnIDs(o Options, body []byte) []byte {
+	if !bytes.Contains(body, []byte(`"`+newIDMark)) {
+		return body
+	}
+	if o.optionalIDs {
+		body = addedIDs.ReplaceAll(body, nil)
+	}
 	var out []byte
 	from := 0
 	for _, found := range newIDs.FindAllIndex(body, -1) {
@@ -31,9 +42,6 @@ func withOwnIDs(body []byte) []byte {
 			out = append(out, body[from:start]...)
 			from = found[1] - 1
 		}
-	}
-	if out == nil {
-		return body
 	}
 	return append(out, body[from:]...)
 }
@@ -67,24 +75,34 @@ func Unique(id string) bool {
 // renames reports whether a call gets a new id. Some servers make an id of the
 // tool's name, which can look random.
 func (o Options) renames(c llm.Call) bool {
-	return o.NewIDs && (!Unique(c.ID) || len(c.Name) > 3 && strings.Contains(c.ID, c.Name))
+	if !o.NewIDs || o.idless {
+		return false
+	}
+	return !Unique(c.ID) || len(c.Name) > 3 && strings.Contains(c.ID, c.Name) || o.Recurs != nil && o.Recurs(c.ID)
 }
 
 // rename gives new ids to the calls that need them, and reports whether any did.
 func (a *Answer) rename(o Options) (renamed bool) {
 	for i, p := range a.parts {
-		if !p.isCall() || a.CallsSent || !o.renames(*p.call) {
+		if !p.IsCall() || a.CallsSent || !o.renames(*p.Call) {
 			continue
 		}
-		member := "id"
-		if parse(p.raw).Has("call_id") {
-			member = "call_id"
-		}
-		p.call.ID = newID(p.call.ID)
-		a.parts[i].raw = with(p.raw, member, wire.Quote(p.call.ID))
+		p.Call.ID = newID(p.Call.ID)
+		a.parts[i].Raw = withID(p.Raw, p.Call.ID)
 		renamed = true
 	}
 	return renamed
+}
+
+// withID puts an id where a call of any API has its own.
+func withID(call wire.JSON, id string) wire.JSON {
+	switch nested := wire.Get(call, "functionCall"); {
+	case nested.Given():
+		return wire.With(call, "functionCall", withID(nested.Raw, id))
+	case strings.HasSuffix(wire.TypeOf(call), "_call"):
+		return wire.With(call, "call_id", wire.Quote(id))
+	}
+	return wire.With(call, "id", wire.Quote(id))
 }
 
 // IDs returns the ids that a request holds: those of its turns, and that of the
@@ -104,11 +122,11 @@ func (a *Answer) IDs() []string { return appendID(idsOf(a.parts), a.ID()) }
 // IDs is [Answer.IDs] for the reply that the client gets.
 func (j *Joint) IDs() []string { return appendID(idsOf(j.parts), j.ID()) }
 
-func idsOf(parts []part) (ids []string) {
+func idsOf(parts []wire.Part) (ids []string) {
 	for _, p := range parts {
-		ids = appendID(ids, parse(p.raw).Get("id").Text())
-		if p.isCall() {
-			ids = appendID(ids, p.call.ID)
+		ids = appendID(ids, wire.Get(p.Raw, "id").Text())
+		if p.IsCall() {
+			ids = appendID(ids, p.Call.ID)
 		}
 	}
 	return ids

@@ -2,23 +2,21 @@ package dialect
 
 import (
 	"slices"
-	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
-
+	"github.com/agentfsm/agentfsm/internal/base/scan"
 	"github.com/agentfsm/agentfsm/internal/wire"
-	"github.com/agentfsm/agentfsm/llm"
 )
 
 // Joint is one reply for the client, made of several of the upstream's and of the
 // proxy's own words. It has the id of the first and the ending of the last.
 type Joint struct {
-	api      API
+	options  Options
 	streamed bool
-	parts    []part
-	first    jsontext.Value // the envelopes
-	last     jsontext.Value
-	stop     llm.Stop
+	parts    []wire.Part
+	// first and last are the bodies of the first and the last answer.
+	first, last wire.JSON
+	// ending is the last answer, or nil if the proxy's words have followed it.
+	ending *wire.Response
 	// earlierOutput counts the output tokens of all answers but the last.
 	earlierOutput int
 	lastOutput    int
@@ -30,10 +28,10 @@ type Joint struct {
 
 // NewJoint starts a reply of which the client has been sent nothing.
 func NewJoint(o Options) *Joint {
-	j := &Joint{api: o.API, streamed: o.Stream, first: o.API.envelope(o.Model)}
+	j := &Joint{options: o, streamed: o.Stream, first: o.API.envelope(o.Model)}
 	j.last = j.first
 	if j.streamed {
-		j.api.writeOpening(j)
+		o.API.writeOpening(j)
 	}
 	return j
 }
@@ -41,21 +39,19 @@ func NewJoint(o Options) *Joint {
 // Continue starts a reply from the answer that the client is being sent. Of its
 // calls, those for which keep is true go on.
 func Continue(o Options, a *Answer, keep []bool) *Joint {
-	j := &Joint{api: o.API, streamed: a.stream != nil, first: a.envelope}
-	unsent := a.parts
-	if s := a.stream; s != nil {
-		sent := slices.IndexFunc(a.parts, part.isCall)
-		if sent < 0 {
-			sent = len(a.parts)
+	j := &Joint{options: o, streamed: a.stream != nil, first: a.response.Body}
+	var unsent []wire.Part
+	for i, p := range a.parts {
+		if j.streamed && o.API.sent(a.stream, a.parts, i) {
+			j.parts = append(j.parts, p)
+		} else {
+			unsent = append(unsent, p)
 		}
-		j.parts = slices.Clone(a.parts[:sent])
-		unsent = a.parts[sent:]
+	}
+	if s := a.stream; s != nil {
 		j.events = slices.Clone(s.owed)
 		j.started = s.started
 		j.sequence = s.sequence
-		if s.owedText != "" {
-			j.api.writePart(j, j.api.textPart(s.owedText))
-		}
 	}
 	j.join(a, unsent, keep, false)
 	return j
@@ -64,21 +60,21 @@ func Continue(o Options, a *Answer, keep []bool) *Joint {
 // Join adds a later answer. Of its calls, those for which keep is true go on.
 func (j *Joint) Join(a *Answer, keep []bool) { j.join(a, a.parts, keep, j.spoke()) }
 
-func (j *Joint) join(a *Answer, parts []part, keep []bool, space bool) {
-	j.last = a.envelope
-	j.stop = a.Reply.Stop
+func (j *Joint) join(a *Answer, parts []wire.Part, keep []bool, space bool) {
+	j.last = a.response.Body
+	j.ending = a.response
 	j.earlierOutput += j.lastOutput
-	j.lastOutput = a.Reply.Usage.Output
+	j.lastOutput = a.response.Usage.Output
 	for _, p := range parts {
-		if p.isCall() {
+		if p.IsCall() {
 			kept := keep[0]
 			keep = keep[1:]
 			if !kept {
 				continue
 			}
 		}
-		if space && !wire.Blank(p.text) {
-			p = j.api.spaced(p)
+		if space && !wire.Blank(p.Text) {
+			p = j.options.API.spaced(p, textOf(j.parts))
 			space = false
 		}
 		j.add(p)
@@ -90,65 +86,65 @@ func (j *Joint) Say(text string) {
 	if j.spoke() {
 		text = paragraph + text
 	}
-	j.stop = ""
-	j.add(j.api.textPart(text))
+	j.ending = nil
+	j.add(j.options.API.textPart(text))
 }
 
-func (j *Joint) add(p part) {
+func (j *Joint) add(p wire.Part) {
 	j.parts = append(j.parts, p)
 	if j.streamed {
-		j.api.writePart(j, p)
+		j.options.API.writePart(j, p)
 	}
 }
 
 // Empty reports whether the reply has neither text nor a call.
 func (j *Joint) Empty() bool { return !j.spoke() && !j.hasCalls() }
 
-func (j *Joint) spoke() bool {
-	return slices.ContainsFunc(j.parts, func(p part) bool { return !wire.Blank(p.text) })
-}
+func (j *Joint) spoke() bool { return !wire.Blank(textOf(j.parts)) }
 
-func (j *Joint) hasCalls() bool { return slices.ContainsFunc(j.parts, part.isCall) }
+func (j *Joint) hasCalls() bool { return slices.ContainsFunc(j.parts, wire.Part.IsCall) }
 
-func raws(parts []part) []jsontext.Value {
-	out := make([]jsontext.Value, len(parts))
+func raws(parts []wire.Part) []wire.JSON {
+	out := make([]wire.JSON, len(parts))
 	for i, p := range parts {
-		out[i] = p.raw
+		out[i] = p.Raw
 	}
 	return out
 }
 
-// usage returns the last answer's usage with the output of the earlier ones added
+// reason returns why the reply ended. That is the last answer's own reason, unless it has
+// become untrue. Then it is the API's word for an ordinary end, or for one with calls.
+func (j *Joint) reason(ordinary, withCalls string) wire.JSON {
+	switch {
+	case j.ending != nil && j.ending.Stop != "" && j.ending.Reason != "":
+		return wire.Quote(j.ending.Reason)
+	case j.hasCalls():
+		return wire.Quote(withCalls)
+	case j.ending == nil || j.ending.Reason == "" || j.ending.Reason == withCalls || len(j.ending.Calls) > 0:
+		return wire.Quote(ordinary)
+	}
+	return wire.Quote(j.ending.Reason)
+}
+
+// summed returns the last answer's usage with the output of the earlier ones added
 // to the members named. The input is not summed: clients take it for the size of
 // their history, and would compact that too early.
-func (j *Joint) usage(members ...string) jsontext.Value {
-	old := parse(j.last).Get("usage")
-	if old.Kind() != '{' {
+func (j *Joint) summed(usage scan.Value, members ...string) wire.JSON {
+	if usage.Kind() != '{' {
 		return nil
 	}
-	usage := jsontext.Value(old.Raw)
+	sum := wire.ObjectOf(usage)
 	for _, name := range members {
-		usage = with(usage, name, number(count(old.Get(name))+j.earlierOutput))
+		sum.Set(name, wire.Number(usage.Get(name).Count()+j.earlierOutput))
 	}
-	return usage
+	return sum.JSON()
 }
 
 // ID returns the id under which the client knows the reply.
-func (j *Joint) ID() string { return parse(j.first).Get("id").Text() }
+func (j *Joint) ID() string { return wire.Get(j.first, "id").Text() }
 
 // Turn returns the reply as it will stand in the client's later requests.
-func (j *Joint) Turn() Turn {
-	var text strings.Builder
-	turn := Turn{Kind: Reply, IDs: idsOf(j.parts)}
-	for _, p := range j.parts {
-		text.WriteString(p.text)
-		if p.isCall() {
-			turn.Calls = append(turn.Calls, *p.call)
-		}
-	}
-	turn.Text = text.String()
-	return turn
-}
+func (j *Joint) Turn() Turn { return turnOf(j.options, j.parts) }
 
 // Flush returns the events that a streaming client has not been sent yet.
 func (j *Joint) Flush() []byte {
@@ -160,8 +156,8 @@ func (j *Joint) Flush() []byte {
 // Close returns all that the client has not been sent: the last events, or the whole body.
 func (j *Joint) Close() []byte {
 	if !j.streamed {
-		return j.api.body(j)
+		return j.options.API.body(j)
 	}
-	j.api.writeClosing(j)
+	j.options.API.writeClosing(j)
 	return j.Flush()
 }

@@ -5,226 +5,152 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/agentfsm/agentfsm/internal/base/runid"
 	"github.com/agentfsm/agentfsm/internal/base/scan"
 	"github.com/agentfsm/agentfsm/internal/wire"
 	"github.com/agentfsm/agentfsm/internal/wire/messages"
-	"github.com/agentfsm/agentfsm/llm"
 )
 
-// messagesAPI is Anthropic's Messages. A part is a content block.
-type messagesAPI struct{ typedErrors }
-
-func (messagesAPI) Name() string      { return messages.API }
-func (messagesAPI) codec() wire.Codec { return messages.Codec{} }
+// messagesAPI is Anthropic's Messages.
+type messagesAPI struct {
+	messages.Codec
+	usual
+}
 
 // HaltStatus is not 400, after which Claude Code tries three other forms of the request.
 func (messagesAPI) HaltStatus() int { return http.StatusPaymentRequired }
 
 func (messagesAPI) read(r *Request) error {
-	if err := r.findHistory("messages"); err != nil {
-		return err
-	}
 	r.Fixed = isTyped(r.body.Get("output_format")) || isTyped(r.body.Get("output_config").Get("format"))
-	thinking := r.body.Get("thinking")
-	r.thinks = given(thinking) && thinking.Get("type").Text() != "disabled"
-	thread := r.body.Get("thread")
-	r.Stored = given(thread)
-	r.Previous = thread.Get("previous_message_id").Text()
-	r.MayCall = r.Previous != "" // a thread keeps the tools of its first request
-	r.Upkeep = string(r.body.Get("max_tokens").Raw) == "0" || given(r.body.Get("compaction"))
-	r.addSystem(r.body.Get("system"))
-	for i, item := range r.items {
-		item = item.Open()
-		blocks := item.Get("content").Open()
-		switch item.Get("role").Text() {
-		case "user":
-			for j, block := range blocks.Elements() {
-				if block.Get("type").Text() == "tool_result" {
-					failed := isTrue(block.Get("is_error"))
-					r.addResult(Result{ID: block.Get("tool_use_id").Text(), content: block.Get("content"), Failed: &failed, item: i, block: j})
-				}
-			}
-			r.addPrompt(i, blocks)
-		case "assistant":
-			text, calls := readBlocks(blocks)
-			r.addReply(i, i+1, text, calls)
-		}
-	}
-	return nil
+	r.thinking = r.body.Get("thinking").Get("type").Text()
+	r.Stored = r.body.Get("thread").Given()
+	r.Previous = r.body.Get("thread").Get("previous_message_id").Text()
+	r.MayCall = r.MayCall || r.Previous != "" // a thread keeps the tools of its first request
+	r.Upkeep = string(r.body.Get("max_tokens").Raw) == "0" || r.body.Get("compaction").Given()
+	return r.findHistory("messages")
 }
 
-func readBlocks(blocks scan.Value) (text string, calls []llm.Call) {
-	text = blocks.Text()
-	for _, block := range blocks.Elements() {
-		switch block.Get("type").Text() {
-		case "text":
-			text += block.Get("text").Text()
-		case "tool_use":
-			calls = append(calls, llm.Call{ID: block.Get("id").Text(), Name: block.Get("name").Text(), Args: arguments(block.Get("input"))})
-		}
+func (messagesAPI) requiringCall(body wire.JSON) wire.JSON {
+	choice := wire.Get(body, "tool_choice")
+	if choice.Given() && choice.Get("type").Text() != "auto" {
+		return body
 	}
-	return text, calls
+	return wire.With(body, "tool_choice", wire.With(choice.Raw, "type", wire.Quote("any")))
 }
 
-func (messagesAPI) replyItems(_ Options, parts []part) []jsontext.Value {
+// withoutThinking returns a history without its reasoning.
+func withoutThinking(history scan.Value) wire.JSON {
+	items := wire.Elements(history)
+	for i, item := range items {
+		if blocks := slices.DeleteFunc(wire.Elements(wire.Get(item, "content")), messages.IsThinking); len(blocks) > 0 {
+			items[i] = wire.With(item, "content", wire.Array(blocks...))
+		}
+	}
+	return wire.Array(items...)
+}
+
+func (messagesAPI) replyItems(_ Options, parts []wire.Part) []wire.JSON {
 	// The API refuses a blank text, and a message that ends in thinking.
-	parts = slices.DeleteFunc(slices.Clone(parts), func(p part) bool { return typeOf(p.raw) == "text" && wire.Blank(p.text) })
-	for len(parts) > 0 && slices.Contains([]string{"thinking", "redacted_thinking"}, typeOf(parts[len(parts)-1].raw)) {
-		parts = parts[:len(parts)-1]
+	blocks := raws(slices.DeleteFunc(slices.Clone(parts), func(p wire.Part) bool { return wire.TypeOf(p.Raw) == "text" && wire.Blank(p.Text) }))
+	for len(blocks) > 0 && messages.IsThinking(blocks[len(blocks)-1]) {
+		blocks = blocks[:len(blocks)-1]
 	}
-	return []jsontext.Value{jsonf(`{"role":"assistant","content":%s}`, array(raws(parts)))}
+	return []wire.JSON{wire.Format(`{"role":"assistant","content":%s}`, wire.Array(blocks...))}
 }
 
-func (api messagesAPI) userItem(text string) jsontext.Value {
-	return jsonf(`{"role":"user","content":[%s]}`, api.textPart(text).raw)
+func (messagesAPI) resultItems(results []wire.JSON) []wire.JSON {
+	return []wire.JSON{wire.Format(`{"role":"user","content":%s}`, wire.Array(results...))}
 }
 
-func (messagesAPI) result(call part, r llm.Result) jsontext.Value {
-	block := jsonf(`{"type":"tool_result","tool_use_id":%s,"content":%s}`, wire.Quote(call.call.ID), wire.Quote(r.Content()))
-	if r.IsError {
-		block = with(block, "is_error", jsontext.Value("true"))
-	}
-	return block
-}
-
-func (messagesAPI) resultItems(results []jsontext.Value) []jsontext.Value {
-	return []jsontext.Value{jsonf(`{"role":"user","content":%s}`, array(results))}
-}
-
-func (messagesAPI) amend(result jsontext.Value, a Amendment) jsontext.Value {
-	return amendText(result, "content", "text", a)
-}
-
-// complete builds the blocks again from the layout in which the codec keeps them.
-func (api messagesAPI) complete(a *Answer, _ Options) {
-	text, calls := a.Reply.Text, a.Reply.Calls
-	var layout wire.Layout
-	if a.Reply.Payload == nil || wire.Unmarshal(a.Reply.Payload.Data, &layout) != nil {
-		if text != "" {
-			layout.Pieces = []wire.Piece{{Text: &[2]int{0, len(text)}}}
-		}
-		layout.Pieces = append(layout.Pieces, slices.Repeat([]wire.Piece{{Call: true}}, len(calls))...)
-	}
-	for _, piece := range layout.Pieces {
-		p := part{raw: jsontext.Value("{}")}
-		if piece.Text != nil {
-			p = api.textPart(piece.Span(text))
-		} else if piece.Call {
-			p.call = &calls[0]
-			calls = calls[1:]
-			p.raw = jsonf(`{"type":"tool_use","id":%s,"name":%s,"input":%s}`,
-				wire.Quote(p.call.ID), wire.Quote(p.call.Name), jsontext.Value(wire.Arguments(p.call.Args)))
-		}
-		for _, field := range piece.Fields {
-			p.raw = with(p.raw, field.Name, field.Value)
-		}
-		a.parts = append(a.parts, p)
+// note owes the client the start of a message that already holds a call.
+func (messagesAPI) note(s *stream, event scan.Value, _ []byte) {
+	switch kind, message := event.Get("type").Text(), event.Get("message"); {
+	case kind == "message_start" && s.holding:
+		s.owed = appendEvent(s.owed, kind, wire.With(event.Raw, "message", wire.With(message.Raw, "content", wire.Array())))
+	case kind == "message_start":
+		s.started = len(message.Get("content").Elements())
+	case kind == "content_block_start" && !s.holding:
+		s.started++
 	}
 }
 
-func (messagesAPI) classify(s *stream, event scan.Value, _ []byte) eventKind {
-	kind := plainEvent
-	switch event.Get("type").Text() {
-	case "message_start":
-		message := event.Get("message")
-		s.envelope = bytes.Clone(message.Raw)
-		if _, calls := readBlocks(message.Get("content")); len(calls) > 0 {
-			kind = callEvent
-		}
-	case "content_block_start":
-		if block := event.Get("content_block"); block.Get("type").Text() == "tool_use" {
-			kind = callEvent
-			s.sight(llm.Call{ID: block.Get("id").Text(), Name: block.Get("name").Text()})
-		}
-		if !s.holds(kind) {
-			s.started++
-		}
-	case "message_delta":
-		usage := jsontext.Value(parse(s.envelope).Get("usage").Raw)
-		for _, member := range event.Get("usage").Members() {
-			if given(member) {
-				usage = with(usage, string(member.Key), member.Raw)
-			}
-		}
-		s.envelope = with(s.envelope, "usage", usage)
-		kind = closingEvent
-	}
-	return kind
-}
+func (messagesAPI) sent(s *stream, _ []wire.Part, i int) bool { return i < s.started }
 
 func (messagesAPI) keepAlive(*stream) []byte {
 	return appendEvent(nil, "ping", []byte(`{"type":"ping"}`))
 }
 
-func (messagesAPI) textPart(text string) part {
-	return part{raw: jsonf(`{"type":"text","text":%s}`, wire.Quote(text)), text: text}
+func (messagesAPI) textPart(text string) wire.Part {
+	return wire.Part{Raw: messages.TextBlock(text), Text: text}
 }
 
-func (messagesAPI) spaced(p part) part {
-	return part{raw: spacedText(p.raw, "text"), text: paragraph + p.text}
+func (messagesAPI) spaced(p wire.Part, _ string) wire.Part {
+	return wire.Part{Raw: spacedText(p.Raw, "text", p.Text, 0), Text: paragraph + p.Text}
 }
 
-func (messagesAPI) envelope(model string) jsontext.Value {
-	return jsonf(`{"id":%s,"type":"message","role":"assistant","model":%s,"content":[],"stop_reason":null,"stop_sequence":null,`+
+func (messagesAPI) envelope(model string) wire.JSON {
+	return wire.Format(`{"id":%s,"type":"message","role":"assistant","model":%s,"content":[],"stop_reason":null,"stop_sequence":null,`+
 		`"usage":{"input_tokens":0,"output_tokens":0}}`, wire.Quote("msg_"+runid.New()), wire.Quote(model))
 }
 
-func stopReason(j *Joint) jsontext.Value {
-	switch {
-	case j.stop == llm.CutOff:
-		return wire.Quote("max_tokens")
-	case j.stop == llm.Refusal:
-		return wire.Quote("refusal")
-	case j.stop == llm.Paused:
-		return wire.Quote("pause_turn")
-	case j.hasCalls():
-		return wire.Quote("tool_use")
+func (messagesAPI) body(j *Joint) wire.JSON {
+	message := wire.ObjectOf(scan.Of(j.last))
+	message.Set("id", wire.Get(j.first, "id").Raw)
+	message.Set("content", wire.Array(raws(j.parts)...))
+	reason := j.reason("end_turn", "tool_use")
+	if !bytes.Equal(reason, message.Get("stop_reason").Raw) {
+		message.Set("stop_reason", reason)
+		message.Set("stop_sequence", null)
+		message.Set("stop_details", nil)
 	}
-	return wire.Quote("end_turn")
+	// The code that an earlier answer ran is still in its container.
+	if container := wire.Get(j.first, "container"); container.Given() && !message.Get("container").Given() {
+		message.Set("container", container.Raw)
+	}
+	message.Set("usage", j.summed(message.Get("usage"), "output_tokens"))
+	return message.JSON()
 }
 
-func (messagesAPI) body(j *Joint) jsontext.Value {
-	body := with(j.first, "content", array(raws(j.parts)))
-	body = with(body, "stop_reason", stopReason(j))
-	return with(body, "usage", j.usage("output_tokens"))
-}
-
-func writeTyped(j *Joint, event jsontext.Value) {
-	j.events = appendEvent(j.events, typeOf(event), event)
+func writeTyped(j *Joint, event wire.JSON) {
+	j.events = appendEvent(j.events, wire.TypeOf(event), event)
 }
 
 func (messagesAPI) writeOpening(j *Joint) {
-	writeTyped(j, jsonf(`{"type":"message_start","message":%s}`, j.first))
+	writeTyped(j, wire.Format(`{"type":"message_start","message":%s}`, j.first))
 }
 
 // writePart sends what clients expect in deltas as deltas, and the rest with the block's start.
-func (messagesAPI) writePart(j *Joint, p part) {
-	start, block := p.raw, parse(p.raw)
-	var deltas []jsontext.Value
+func (messagesAPI) writePart(j *Joint, p wire.Part) {
+	start := wire.ObjectOf(scan.Of(p.Raw))
+	var deltas []wire.JSON
 	for _, member := range []string{"text", "thinking", "signature"} {
-		if value := block.Get(member); value.Kind() == '"' {
-			start = with(start, member, wire.Quote(""))
-			deltas = append(deltas, jsonf(`{"type":%s,%s:%s}`, wire.Quote(member+"_delta"), wire.Quote(member), value.Raw))
+		if value := start.Get(member); value.Kind() == '"' && wire.TypeOf(p.Raw) != "compaction" {
+			start.Set(member, wire.Quote(""))
+			deltas = append(deltas, wire.Format(`{"type":%s,%s:%s}`, wire.Quote(member+"_delta"), wire.Quote(member), value.Raw))
 		}
 	}
-	if input := block.Get("input"); given(input) {
-		start = with(start, "input", jsontext.Value("{}"))
-		deltas = append(deltas, jsonf(`{"type":"input_json_delta","partial_json":%s}`, wire.Quote(string(input.Raw))))
+	if input := start.Get("input"); input.Given() {
+		start.Set("input", wire.JSON("{}"))
+		deltas = append(deltas, wire.Format(`{"type":"input_json_delta","partial_json":%s}`, wire.Quote(string(input.Raw))))
 	}
-	index := number(j.started)
+	index := wire.Number(j.started)
 	j.started++
-	writeTyped(j, jsonf(`{"type":"content_block_start","index":%s,"content_block":%s}`, index, start))
+	writeTyped(j, wire.Format(`{"type":"content_block_start","index":%s,"content_block":%s}`, index, start.JSON()))
 	for _, delta := range deltas {
-		writeTyped(j, jsonf(`{"type":"content_block_delta","index":%s,"delta":%s}`, index, delta))
+		writeTyped(j, wire.Format(`{"type":"content_block_delta","index":%s,"delta":%s}`, index, delta))
 	}
-	writeTyped(j, jsonf(`{"type":"content_block_stop","index":%s}`, index))
+	writeTyped(j, wire.Format(`{"type":"content_block_stop","index":%s}`, index))
 }
 
-func (messagesAPI) writeClosing(j *Joint) {
-	event := jsonf(`{"type":"message_delta","delta":{"stop_reason":%s,"stop_sequence":null}}`, stopReason(j))
-	writeTyped(j, with(event, "usage", j.usage("output_tokens")))
-	writeTyped(j, jsontext.Value(`{"type":"message_stop"}`))
+// writeClosing sends all that the message's start has not said.
+func (api messagesAPI) writeClosing(j *Joint) {
+	rest := wire.ObjectOf(scan.Of(api.body(j)), "id", "type", "role", "model", "content")
+	event := wire.ObjectOf(scan.Of([]byte(`{"type":"message_delta"}`)))
+	for _, name := range []string{"usage", "context_management", "input_transformations"} {
+		event.Set(name, rest.Get(name).Raw)
+		rest.Set(name, nil)
+	}
+	event.Set("delta", rest.JSON())
+	writeTyped(j, event.JSON())
+	writeTyped(j, wire.JSON(`{"type":"message_stop"}`))
 }

@@ -4,9 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/agentfsm/agentfsm/internal/wire"
+	"github.com/agentfsm/agentfsm/internal/wire/messages"
 )
 
 // Patch is how the model's view of a turn differs from the client's. It is kept
@@ -43,29 +42,29 @@ func (p Patch) IsZero() bool {
 
 // slot is the place of one item, or of one block in an item, while it is edited.
 type slot struct {
-	before []jsontext.Value
-	value  jsontext.Value // nil if it is taken out
-	after  []jsontext.Value
+	before []wire.JSON
+	value  wire.JSON // nil if it is taken out
+	after  []wire.JSON
 	// blocks holds the item's content, once that is edited.
 	blocks []slot
 }
 
-func slots(values []jsontext.Value) []slot {
-	out := make([]slot, len(values))
-	for i, value := range values {
-		out[i].value = value
+// contentKey returns the name of the member that holds an item's blocks.
+func contentKey(item wire.JSON) string {
+	if wire.Get(item, "parts").Given() {
+		return "parts"
 	}
-	return out
+	return "content"
 }
 
-func flatten(slots []slot) []jsontext.Value {
-	out := make([]jsontext.Value, 0, len(slots))
+func flatten(slots []slot) []wire.JSON {
+	out := make([]wire.JSON, 0, len(slots))
 	for _, s := range slots {
 		out = append(out, s.before...)
 		switch {
 		case s.value == nil:
 		case s.blocks != nil:
-			out = append(out, with(s.value, "content", array(flatten(s.blocks))))
+			out = append(out, wire.With(s.value, contentKey(s.value), wire.Array(flatten(s.blocks)...)))
 		default:
 			out = append(out, s.value)
 		}
@@ -79,10 +78,16 @@ func (s *slot) open() []slot {
 	if s.blocks != nil {
 		return s.blocks
 	}
-	old := parse(s.value).Get("content")
-	s.blocks = slots(elements(old))
-	if old.Kind() == '"' {
-		s.blocks = []slot{{value: messagesAPI{}.textPart(old.Text()).raw}}
+	old := wire.Get(s.value, contentKey(s.value))
+	switch old.Kind() {
+	case '"':
+		s.blocks = []slot{{value: messages.TextBlock(old.Text())}}
+	case '{':
+		s.blocks = []slot{{value: old.Raw}}
+	default:
+		for block := range old.Each {
+			s.blocks = append(s.blocks, slot{value: block.Raw})
+		}
 	}
 	return s.blocks
 }
@@ -105,7 +110,7 @@ func (r *Request) Patched(patches []Patch) []byte {
 			r.follow(&items[turn.end-1], turn.Kind, strings.Join(patch.After, paragraph))
 		}
 	}
-	return with(r.body.Raw, r.historyKey, array(flatten(items)))
+	return wire.With(r.body.Raw, r.historyKey, wire.Array(flatten(items)...))
 }
 
 func replace(old []slot, items []string) {
@@ -130,16 +135,18 @@ func (r *Request) editResults(items []slot, results []Result, patch Patch) {
 		same := slices.DeleteFunc(slices.Clone(results), func(result Result) bool { return result.ID != a.ID })
 		if a.Nth >= 0 && a.Nth < len(same) {
 			s := find(same[a.Nth])
-			s.value = r.API.amend(s.value, a)
+			amended := r.API.amend(s.value, a)
+			s.value = amended[0]
+			s.after = append(s.after, amended[1:]...)
 		}
 	}
 	for _, in := range patch.Insertions {
 		if in.Before >= 0 && in.Before < len(results) {
 			s := find(results[in.Before])
-			s.before = append(s.before, jsontext.Value(in.Result))
+			s.before = append(s.before, wire.JSON(in.Result))
 		} else {
 			s := find(results[len(results)-1])
-			s.after = append(s.after, jsontext.Value(in.Result))
+			s.after = append(s.after, wire.JSON(in.Result))
 		}
 	}
 }
@@ -150,7 +157,7 @@ func (r *Request) editResults(items []slot, results []Result, patch Patch) {
 func (r *Request) follow(item *slot, kind Kind, text string) {
 	switch {
 	case r.API == messagesAPI{} && kind != Reply:
-		item.blocks = append(item.open(), slot{value: messagesAPI{}.textPart(text).raw})
+		item.blocks = append(item.open(), slot{value: messages.TextBlock(text)})
 	case r.API == chatAPI{} && kind == Prompt:
 		item.value = amendText(item.value, "content", "text", Amendment{Notice: text})
 	default:
@@ -160,37 +167,37 @@ func (r *Request) follow(item *slot, kind Kind, text string) {
 
 // userTurn returns the items of an automatic user turn. Some servers of Chat
 // Completions let only the assistant speak after a tool.
-func userTurn(o Options, text string, afterResults bool) []jsontext.Value {
-	var items []jsontext.Value
+func userTurn(o Options, text string, afterResults bool) []wire.JSON {
+	var items []wire.JSON
 	if afterResults && o.API == (chatAPI{}) {
-		items = o.API.replyItems(o, []part{o.API.textPart(wire.NoReply)})
+		items = o.API.replyItems(o, []wire.Part{o.API.textPart(wire.NoReply)})
 	}
-	return append(items, o.API.userItem(text))
+	return append(items, o.API.UserItem(text, nil))
 }
 
 // WithPrevious returns a body that goes on from another stored response, with items
 // before its own.
 func WithPrevious(body []byte, id string, items []string) []byte {
-	if thread := parse(body).Get("thread"); given(thread) {
-		body = with(body, "messages", array(toValues(slices.Concat(items, Input(body)))))
-		return with(body, "thread", with(thread.Raw, "previous_message_id", wire.Quote(id)))
+	if thread := wire.Get(body, "thread"); thread.Given() {
+		body = wire.With(body, "messages", wire.Array(toValues(slices.Concat(items, Input(body)))...))
+		return wire.With(body, "thread", wire.With(thread.Raw, "previous_message_id", wire.Quote(id)))
 	}
 	if len(items) > 0 {
-		body = with(body, "input", array(toValues(slices.Concat(items, Input(body)))))
+		body = wire.With(body, "input", wire.Array(toValues(slices.Concat(items, Input(body)))...))
 	}
-	return with(body, "previous_response_id", wire.Quote(id))
+	return wire.With(body, "previous_response_id", wire.Quote(id))
 }
 
 // Input returns the items of a body that goes on from a stored response.
 func Input(body []byte) []string {
-	input := parse(body).Get("input")
-	if !given(input) {
-		input = parse(body).Get("messages")
+	input := wire.Get(body, "input")
+	if !input.Given() {
+		input = wire.Get(body, "messages")
 	}
 	if input.Kind() == '"' {
-		return []string{string(responsesAPI{}.userItem(input.Text()))}
+		return []string{string(responsesAPI{}.UserItem(input.Text(), nil))}
 	}
-	return toStrings(elements(input))
+	return toStrings(wire.Elements(input))
 }
 
 // Extended returns a body with more items at the end of its history.
@@ -199,9 +206,9 @@ func Extended(api API, body []byte, items []string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	var history []jsontext.Value
+	var history []wire.JSON
 	for _, item := range r.items {
 		history = append(history, item.Raw)
 	}
-	return with(r.body.Raw, r.historyKey, array(append(history, toValues(items)...))), nil
+	return wire.With(r.body.Raw, r.historyKey, wire.Array(append(history, toValues(items)...)...)), nil
 }

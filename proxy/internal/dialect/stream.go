@@ -1,24 +1,21 @@
 package dialect
 
 import (
-	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
-	"fmt"
 	"io"
 	"slices"
 
-	"github.com/go-json-experiment/json/jsontext"
-
+	"github.com/agentfsm/agentfsm/internal/base/scan"
 	"github.com/agentfsm/agentfsm/internal/wire"
-	"github.com/agentfsm/agentfsm/llm"
 )
 
 // MaxBody is the size of the largest request or reply that is read.
-const MaxBody = 64 << 20
+const MaxBody = wire.MaxEvent
 
 // ErrTooLarge is the error for a body of more than [MaxBody] bytes.
-var ErrTooLarge = fmt.Errorf("it is larger than the limit of %d MiB", MaxBody>>20)
+var ErrTooLarge = wire.ErrTooLarge
 
 // BrokenError is the error for a stream that ended before its reply did.
 type BrokenError struct{ Err error }
@@ -27,50 +24,6 @@ func (e *BrokenError) Error() string { return "the stream broke off: " + e.Err.E
 
 // Unwrap returns the error of reading, which is [io.EOF] if the server closed the stream.
 func (e *BrokenError) Unwrap() error { return e.Err }
-
-type eventKind int
-
-const (
-	plainEvent   eventKind = iota
-	callEvent              // it belongs to a call
-	closingEvent           // it tells the client that the reply is over
-	unaskedEvent           // only the proxy asked for it
-)
-
-// stream is what is known of a streamed reply while it is read.
-type stream struct {
-	options   Options
-	holdCalls bool
-	holding   bool // events are no longer passed on
-	callsSent bool
-	held      []byte
-	fault     []byte
-	reply     llm.Reply
-	sighted   []string // as in [Answer]
-
-	envelope jsontext.Value
-	// started counts the blocks or items whose start the client has been sent,
-	// and sequence is the number of its latest event, where events have numbers.
-	started  int
-	sequence int
-	// owed holds the held events that finish what the client has seen begin, and
-	// owedText the held text. The client gets them even if the reply is changed.
-	owed     []byte
-	owedText string
-	// items holds the finished items of a response, by their index.
-	items map[int]jsontext.Value
-}
-
-// holds reports whether an event of this kind is held back.
-func (s *stream) holds(kind eventKind) bool {
-	return s.holding || kind == closingEvent || kind == callEvent && s.holdCalls
-}
-
-// sight notes a call. One that will get a new id has to be held back.
-func (s *stream) sight(c llm.Call) {
-	s.sighted = append(s.sighted, c.ID)
-	s.holdCalls = s.holdCalls || !s.callsSent && s.options.renames(c)
-}
 
 // Sink takes a stream's events as they come.
 type Sink interface {
@@ -81,146 +34,94 @@ type Sink interface {
 	Holding(keepAlive []byte)
 }
 
+// stream is what is known of a streamed reply while it is read.
+type stream struct {
+	Options
+	sink      Sink
+	answer    *Answer
+	holdCalls bool
+	holding   bool // events are no longer passed on
+
+	// latest is the server's latest word on the whole response.
+	latest wire.JSON
+	// started counts the blocks or items whose start the client has been sent,
+	// and sequence is the number of its latest event, where events have numbers.
+	started  int
+	sequence int
+	// owed holds what is held back, and what the client gets even if the reply is changed.
+	owed []byte
+}
+
 // ReadStream reads a streamed reply. It gives each event to sink at once, up to the
 // first one that closes the reply or, with holdCalls, that belongs to a call. The
 // answer's Held, Rest and Fault are set even if there is an error. sink may be nil.
 func ReadStream(o Options, body io.Reader, sink Sink, holdCalls bool) (*Answer, error) {
-	s := &stream{options: o, holdCalls: holdCalls}
-	events := &eventReader{lines: bufio.NewReader(body)}
-	err := s.read(o, events, sink, o.API.codec().Stream(0, func(string) {}))
-	a := &Answer{Held: s.held, Fault: s.fault, Rest: events.lines, CallsSent: s.callsSent, envelope: s.envelope, stream: s}
+	events, assembly := wire.NewEvents(o.API, body), wire.Assemble(o.API, func(string) {})
+	a := &Answer{Rest: events.Rest()}
+	a.stream = &stream{Options: o, sink: sink, answer: a, holdCalls: holdCalls}
+	if err := a.stream.read(events, assembly); err != nil {
+		return a, err
+	}
+	response, err := assembly.Response(0)
 	if err != nil {
 		return a, err
 	}
-	a.Reply = s.reply
-	a.sighted = s.sighted
-	return a, a.complete(o)
+	return a, a.complete(o, response)
 }
 
-func (s *stream) read(o Options, events *eventReader, sink Sink, decoder wire.Stream) error {
-	for done := false; !done; {
-		raw, data, err := events.next()
-		if errors.Is(err, io.EOF) && decoder.Finished() && len(raw) == 0 {
-			break // some servers of Chat Completions send no [DONE]
-		}
-		if err == nil && data != nil {
-			done, err = decoder.Event(data)
-		} else if err != nil && !errors.Is(err, ErrTooLarge) {
+func (s *stream) read(events *wire.Events, assembly *wire.Assembly) error {
+	for size := 0; ; {
+		e, err := events.Next()
+		size += len(e.Raw)
+		ended := errors.Is(err, io.EOF)
+		var data scan.Value
+		var step wire.Step
+		switch {
+		case size > MaxBody:
+			err = ErrTooLarge
+		case ended && assembly.Closed && e.Data == nil && len(e.Other) == 0:
+			// Gemini sends no last event, and neither do some servers of Chat Completions.
+			return s.route(e.Raw, data, step)
+		case err != nil:
 			err = &BrokenError{err}
+		case bytes.ContainsAny(e.Other, "{["):
+			// It is no event, but some clients would read it.
+			err = cmp.Or(wire.FaultIn(scan.Of(e.Other)), wire.Malformed(errors.New("it holds JSON outside its events")))
+		default:
+			data, step, err = assembly.Take(e)
 		}
 		if err != nil {
-			s.held = append(s.held, raw...)
-			s.fault = slices.Concat(bytes.TrimSpace(raw), []byte("\n\n"))
+			s.answer.Held = append(s.answer.Held, e.Raw...)
+			s.answer.Fault = slices.Concat(bytes.TrimSpace(e.Raw), []byte("\n\n"))
 			return err
 		}
-		kind := plainEvent
-		if data != nil {
-			kind = o.API.classify(s, parse(data), raw)
-		}
-		if done {
-			kind = closingEvent
-		}
-		if err := s.route(o, kind, raw, sink); err != nil {
+		if err := s.route(e.Raw, data, step); err != nil || step.Last {
 			return err
 		}
 	}
-	var err error
-	s.reply, err = decoder.Reply()
-	return err
 }
 
-func (s *stream) route(o Options, kind eventKind, raw []byte, sink Sink) error {
-	if sink == nil || kind == unaskedEvent {
+// route passes an event on, or holds it back.
+func (s *stream) route(raw []byte, data scan.Value, step wire.Step) error {
+	a := s.answer
+	onlyUsage := data.Get("usage").Given() && len(data.Get("choices").Elements()) == 0
+	if s.sink == nil || s.addsUsage && onlyUsage {
 		return nil
 	}
-	if !s.holds(kind) {
-		s.callsSent = s.callsSent || kind == callEvent
-		return sink.Pass(raw)
+	// A call that will get a new id has to be held back too.
+	holdsCall := len(step.Calls) > 0 && (s.holdCalls || !a.CallsSent && slices.ContainsFunc(step.Calls, s.renames))
+	begins := !s.holding && (step.Closes || step.Last || holdsCall)
+	s.holding = s.holding || begins
+	if data.Kind() == '{' {
+		s.API.note(s, data, raw)
 	}
-	if !s.holding {
-		s.holding = true
-		sink.Holding(o.API.keepAlive(s))
+	if begins {
+		s.sink.Holding(s.API.keepAlive(s))
 	}
-	s.held = append(s.held, raw...)
-	return nil
-}
-
-// eventReader splits server-sent events without changing a byte of them.
-type eventReader struct {
-	lines *bufio.Reader
-	size  int // of all that was read
-	raw   []byte
-	data  []byte
-}
-
-// next returns the next event as it was sent and its data, if it has any. Both are
-// valid until the next call. An event ends as soon as its data is whole, because
-// some servers leave the blank line out.
-func (r *eventReader) next() (raw, data []byte, err error) {
-	r.raw = r.raw[:0]
-	r.data = r.data[:0]
-	for dataLines := 0; ; {
-		line, err := r.readLine()
-		if err != nil {
-			return r.raw, nil, err
-		}
-		value, isData := bytes.CutPrefix(bytes.TrimPrefix(line, []byte("\ufeff")), []byte("data:"))
-		if isData {
-			dataLines++
-			r.data = append(r.data, value...)
-		}
-		whole := isData && dataLines == 1 && isWhole(r.data)
-		if whole {
-			r.takeBlankLine()
-		}
-		if !whole && len(bytes.TrimSpace(line)) > 0 {
-			continue
-		}
-		if data = bytes.TrimSpace(r.data); len(data) == 0 {
-			return r.raw, nil, nil
-		}
-		return r.raw, data, nil
+	if s.holding {
+		a.Held = append(a.Held, raw...)
+		return nil
 	}
-}
-
-func isWhole(data []byte) bool {
-	data = bytes.TrimSpace(data)
-	return string(data) == "[DONE]" || len(data) > 0 && len(parse(data).Raw) == len(data)
-}
-
-// readLine adds a line to raw and returns it. The last line may lack its line break.
-func (r *eventReader) readLine() ([]byte, error) {
-	start := len(r.raw)
-	for {
-		piece, err := r.lines.ReadSlice('\n')
-		r.raw = append(r.raw, piece...)
-		r.size += len(piece)
-		switch {
-		case r.size > MaxBody:
-			return nil, ErrTooLarge
-		case errors.Is(err, bufio.ErrBufferFull):
-		case errors.Is(err, io.EOF) && len(r.raw) > start:
-			return r.raw[start:], nil
-		default:
-			return r.raw[start:], err
-		}
-	}
-}
-
-// takeBlankLine adds a blank line to raw if one has already arrived.
-func (r *eventReader) takeBlankLine() {
-	ahead, _ := r.lines.Peek(min(r.lines.Buffered(), 2))
-	if bytes.HasPrefix(ahead, []byte("\n")) || string(ahead) == "\r\n" {
-		_, _ = r.readLine() // it is in the buffer
-	}
-}
-
-// appendEvent adds an event, which has no name in Chat Completions.
-func appendEvent(out []byte, name string, data []byte) []byte {
-	if name != "" {
-		out = fmt.Appendf(out, "event: %s\n", name)
-	}
-	// In JSON, a line break can only be white space.
-	data = bytes.ReplaceAll(bytes.ReplaceAll(data, []byte("\r"), nil), []byte("\n"), nil)
-	return fmt.Appendf(out, "data: %s\n\n", data)
+	a.CallsSent = a.CallsSent || len(step.Calls) > 0
+	return s.sink.Pass(raw)
 }

@@ -1,0 +1,78 @@
+package transcript
+
+import (
+	"bytes"
+	"cmp"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/agentfsm/agentfsm/internal/base/scan"
+	"github.com/agentfsm/agentfsm/internal/transcript/envelope"
+	"github.com/agentfsm/agentfsm/internal/wire"
+	"github.com/agentfsm/agentfsm/internal/wire/chat"
+	"github.com/agentfsm/agentfsm/internal/wire/messages"
+	"github.com/agentfsm/agentfsm/internal/wire/part"
+	"github.com/agentfsm/agentfsm/llm"
+)
+
+// jsonIn returns the value that a text holds as JSON from end to end, or the zero Value.
+func jsonIn(s string, line int) scan.Value {
+	data := []byte(strings.TrimSpace(s))
+	if !jsontext.Value(data).IsValid(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)) {
+		return scan.Value{}
+	}
+	return scan.Parse(data, line)
+}
+
+// copyOf returns v in memory of its own, so that it outlives its record.
+func copyOf(v scan.Value) scan.Value { return scan.Value{Raw: bytes.Clone(v.Raw), Line: v.Line} }
+
+// folded returns a role or source as the formats spell it.
+func folded(s string) string { return strings.ToLower(strings.TrimSpace(s)) }
+
+// readCall reads a call that is flat, or whose name and arguments are nested.
+func readCall(v scan.Value) llm.Call { return wire.CallOf(new(part.ReadCall(v))) }
+
+// readCalls reads a list of calls, or a lone one.
+func readCalls(v scan.Value) []llm.Call { return wire.CallsIn(part.AppendCalls(nil, v)) }
+
+// resultIn returns a result without what a client has wrapped around it.
+func resultIn(p *part.Part) llm.Result {
+	if !p.Flagged {
+		return envelope.Unflagged(p.String())
+	}
+	return envelope.Result(llm.Result{Text: p.String(), IsError: p.Failed})
+}
+
+// textParts returns what a reply says: its content if that is a string, and else its parts of text.
+func textParts(content scan.Value) string { return part.Join(part.Content(content), "\n\n") }
+
+// stopOf reads why a reply ended, in the words of any API.
+func stopOf(v scan.Value) llm.Stop {
+	return wire.Stop(v.Either("stop_reason", "finish_reason", "stopReason", "finishReason", "done_reason").Text())
+}
+
+// usageNames says which members of an object hold the fields of a token count.
+type usageNames struct{ input, output, cacheRead, cacheWrite, reasoning string }
+
+func (n usageNames) read(v scan.Value) llm.Usage {
+	v = v.Open()
+	return llm.Usage{
+		Input: v.Get(n.input).Count(), Output: v.Get(n.output).Count(),
+		CacheRead: v.Get(n.cacheRead).Count(), CacheWrite: v.Get(n.cacheWrite).Count(), Reasoning: v.Get(n.reasoning).Count(),
+	}
+}
+
+// readUsage reads a token count in the words of Chat Completions, Messages or Bedrock.
+func readUsage(v scan.Value) llm.Usage {
+	switch v = v.Open(); {
+	case v.Has("prompt_tokens", "completion_tokens"):
+		return cmp.Or(chat.Usage(v), messages.Usage(v))
+	case v.Has("inputTokens"):
+		used := usageNames{"inputTokens", "outputTokens", "cacheReadInputTokens", "cacheWriteInputTokens", ""}.read(v)
+		used.Input += used.CacheRead + used.CacheWrite
+		return used
+	}
+	return messages.Usage(v)
+}

@@ -1,0 +1,71 @@
+package dialect
+
+import (
+	"bytes"
+	"fmt"
+
+	"github.com/agentfsm/agentfsm/internal/base/scan"
+	"github.com/agentfsm/agentfsm/internal/wire"
+	"github.com/agentfsm/agentfsm/llm"
+)
+
+// paragraph stands between two texts that are joined.
+const paragraph = "\n\n"
+
+var null = wire.JSON("null")
+
+// amendText changes the member of a result that holds its text, which is a string
+// or a list of blocks of the type blockType.
+func amendText(result wire.JSON, member, blockType string, a Amendment) wire.JSON {
+	if a.Text != nil {
+		result = wire.With(result, member, wire.Quote(*a.Text))
+	}
+	if a.Notice == "" {
+		return result
+	}
+	old := wire.Get(result, member)
+	if old.Kind() == '[' {
+		notice := wire.Format(`{"type":%s,"text":%s}`, wire.Quote(blockType), wire.Quote(a.Notice))
+		return wire.With(result, member, wire.Array(append(wire.Elements(old), notice)...))
+	}
+	return wire.With(result, member, wire.Quote(llm.Result{Text: old.Scalar(), Notice: a.Notice}.Content()))
+}
+
+// spacedText returns an object whose member holds a text with a paragraph break before
+// it. Its annotations mark the same words as before, though more characters precede them.
+func spacedText(object wire.JSON, member, text string, earlier int) wire.JSON {
+	object = wire.With(object, member, wire.Quote(paragraph+text))
+	annotations := wire.Elements(wire.Get(object, "annotations"))
+	if len(annotations) == 0 {
+		return object
+	}
+	for i, annotation := range annotations {
+		annotations[i] = shifted(annotation, earlier+len(paragraph))
+	}
+	return wire.With(object, "annotations", wire.Array(annotations...))
+}
+
+func shifted(annotation wire.JSON, by int) wire.JSON {
+	for _, member := range scan.Of(annotation).Members() {
+		switch name := string(member.Key); name {
+		case "index", "start_index", "end_index":
+			annotation = wire.With(annotation, name, wire.Number(member.Count()+by))
+		case "url_citation":
+			annotation = wire.With(annotation, name, shifted(member.Raw, by))
+		}
+	}
+	return annotation
+}
+
+// appendEvent adds a server-sent event, which may have no name.
+func appendEvent(out []byte, name string, data []byte) []byte {
+	if name != "" {
+		out = fmt.Appendf(out, "event: %s\n", name)
+	}
+	return fmt.Appendf(out, "data: %s\n\n", oneLine(data))
+}
+
+// oneLine drops the line breaks in JSON, where they can only be white space.
+func oneLine(data []byte) []byte {
+	return bytes.ReplaceAll(bytes.ReplaceAll(data, []byte("\r"), nil), []byte("\n"), nil)
+}
