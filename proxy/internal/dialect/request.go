@@ -116,12 +116,21 @@ func Read(api API, body []byte) (*Request, error) {
 	r.readTurns()
 	choice := root.Get("tool_choice")
 	r.MayCall = r.MayCall && choice.Text() != "none" && choice.Get("type").Text() != "none"
-	last := r.last()
-	r.Fixed = r.Fixed || !r.MayCall || last != nil && last.Kind == Reply
-	if last != nil && last.Kind != Prompt {
+	r.Fixed = r.Fixed || !r.MayCall || r.endsInPrefill()
+	if last := r.last(); last != nil && last.Kind != Prompt {
 		r.LastWords = ""
 	}
 	return r, nil
+}
+
+// endsInPrefill reports whether the model is to go on with a text that it is given. A
+// reply that was paused amid the server's own tools is none.
+func (r *Request) endsInPrefill() bool {
+	if len(r.items) == 0 {
+		return false
+	}
+	m := new(part.Reader).Read(r.items[len(r.items)-1])
+	return m.Role == part.Assistant && !part.Has(m.Parts, part.Hosted)
 }
 
 // endUser joins the names that a request gives its user, since any of them may be
