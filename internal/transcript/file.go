@@ -18,6 +18,7 @@ type file struct {
 	index int
 	held  heldRuns
 	log   reader
+	stamp string // the latest time in the log
 	// doubt is nil once the file has proved to be a transcript.
 	doubt *doubt
 }
@@ -48,7 +49,7 @@ func (f *file) record(v scan.Value) {
 	piece := pieceFormat(v)
 	// In a log, a line of an unknown type is no run, whatever else it holds.
 	if f.log != nil && (f.log.takes(piece) || piece == "" && v.Has("type")) {
-		f.log.add(v)
+		f.piece(v)
 		return
 	}
 	if formatNamed(piece).large {
@@ -62,7 +63,7 @@ func (f *file) record(v scan.Value) {
 	case piece != "":
 		f.startLog(v, piece)
 	case f.log != nil:
-		f.log.add(v)
+		f.piece(v)
 	case !f.nestedRuns(v):
 		f.doubt.see(v.Raw)
 		f.unreadable(v.Line, errNoMessages, false)
@@ -125,7 +126,7 @@ func (f *file) startLog(v scan.Value, detected string) {
 	f.closeLog()
 	f.log = newReader(format, f.format != "", v.Line)
 	f.prove(true)
-	f.log.add(v)
+	f.piece(v)
 }
 
 // otherFormat reports a record that is not of the format that was asked for.
@@ -136,10 +137,19 @@ func (f *file) otherFormat(line int, cause error) {
 	f.unreadable(line, cause, false)
 }
 
+func (f *file) piece(v scan.Value) {
+	f.stamp = stampOf(v, f.stamp)
+	f.log.add(v)
+}
+
 func (f *file) closeLog() {
 	if f.log != nil {
 		runs := f.log.finish()
+		for i := range runs {
+			runs[i].stamp = f.stamp
+		}
 		f.log = nil
+		f.stamp = ""
 		f.emit(runs)
 	}
 }

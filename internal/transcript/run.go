@@ -24,6 +24,8 @@ type Run struct {
 	// Usage is the total of a run whose replies have none of their own.
 	Usage    llm.Usage
 	Warnings []Warning
+
+	stamp string // the time of its last piece, as JSON
 }
 
 // Counts returns the number of replies, and of the calls in them.

@@ -154,5 +154,9 @@ func (w wrapper) read(r reader) []Run {
 		r.add(piece)
 	}
 	r.wrapped(w)
-	return r.finish()
+	runs := r.finish()
+	if len(runs) == 1 && len(pieces) > 0 {
+		runs[0].stamp = stampOf(pieces[len(pieces)-1], "")
+	}
+	return runs
 }
