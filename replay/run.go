@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/guards"
@@ -48,9 +49,18 @@ func (r Run) Replay(p guards.Policy, own ...guards.Guard) (Report, error) {
 		t.State, t.Reason = recordedEnd(r.journal)
 		t.Warnings = append(t.Warnings, r.leftOut(p, own)...)
 	} else {
+		t.spend(t.priced(r.foreign.Usage), false)
 		t.Warnings = append(t.Warnings, r.blindLimits(p.Budget)...)
 	}
 	return t.Report, nil
+}
+
+// Time returns the latest time that the run records, or the zero time.
+func (r Run) Time() time.Time {
+	if r.journal != nil {
+		return r.journal[len(r.journal)-1].Time
+	}
+	return r.foreign.Time()
 }
 
 // Records returns the records behind [Run.Replay]'s report, which must not be

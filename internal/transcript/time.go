@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/agentfsm/agentfsm/internal/transcript/scan"
+	"github.com/agentfsm/agentfsm/internal/base/scan"
 )
 
 // timeFields are the names under which a run's time stands in meta, at any level.

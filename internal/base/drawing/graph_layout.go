@@ -12,7 +12,7 @@ const (
 	rowGap    = 24
 	slotGap   = 14
 	loopReach = 22
-	wrapAt    = 26 // columns
+	wrapAt    = 24 // columns
 	sweeps    = 24
 )
 
@@ -50,14 +50,15 @@ func (g Graph) arrange() *layout {
 	l := &layout{}
 	links := g.joinLoops()
 	for i, n := range g.Nodes {
-		row := min(2*i, 2)
+		row, ports := min(2*i, 2), 0
 		for _, link := range links {
 			if upper := min(link.From, link.To); max(link.From, link.To) == i && upper < i {
 				row = max(row, l.nodes[upper].row+2)
+				ports++
 			}
 		}
 		node := l.add(row, n.Label)
-		node.left = float64(max(node.label.Size().X+2*Inset, BoxWidth)) / 2
+		node.left = float64(max(node.label.Size().X+2*Inset, ports*slotGap, BoxWidth)) / 2
 		node.right = node.left
 		node.height += BoxReach
 		l.nodes = append(l.nodes, node)

@@ -12,6 +12,8 @@ import (
 	"os"
 	"runtime"
 	"strings"
+	"sync/atomic"
+	"time"
 
 	"github.com/agentfsm/agentfsm/internal/base/text"
 	"github.com/agentfsm/agentfsm/internal/transcript"
@@ -23,12 +25,32 @@ type Batch struct {
 	Paths  []string // files, folders, and "-" for Stdin
 	Stdin  io.Reader
 	Format string // one of [replay.Formats], or "" to detect each file's
+	Since  *Since // if set, it leaves out older runs
 
 	// Files and Skipped count the files passed so far: transcripts, and other files
 	// in folders. They change only between the yields of [Map].
 	Files, Skipped int
 	// OnSkip, if set, is told why each of those other files was skipped.
 	OnSkip func(error)
+}
+
+// Since keeps the runs that went on until a time, or later.
+type Since struct {
+	Time time.Time
+	// Undated counts the runs that record no time, and were judged by their file's.
+	Undated atomic.Int64
+}
+
+func (s *Since) keeps(run *replay.Run, written time.Time) bool {
+	if s == nil {
+		return true
+	}
+	last := run.Time()
+	if last.IsZero() {
+		s.Undated.Add(1)
+		last = written
+	}
+	return !last.Before(s.Time)
 }
 
 // How far the readers may run ahead of whoever takes the results. Runs themselves
@@ -105,7 +127,7 @@ func emptyFolder(path string, skipped int) error {
 // runs reads one file.
 func (b *Batch) runs(path string) iter.Seq2[replay.Run, error] {
 	return func(yield func(replay.Run, error) bool) {
-		r := b.Stdin
+		r, written := b.Stdin, time.Now()
 		if path != "-" || r == nil {
 			file, err := os.Open(path)
 			if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
@@ -117,7 +139,14 @@ func (b *Batch) runs(path string) iter.Seq2[replay.Run, error] {
 			}
 			defer func() { _ = file.Close() }() // nothing was written
 			r = file
+			if info, err := file.Stat(); err == nil {
+				written = info.ModTime()
+			}
 		}
-		replay.Read(r, path, replay.WithFormat(b.Format))(yield)
+		for run, err := range replay.Read(r, path, replay.WithFormat(b.Format)) {
+			if (err != nil || b.Since.keeps(&run, written)) && !yield(run, err) {
+				return
+			}
+		}
 	}
 }

@@ -12,16 +12,16 @@ import (
 
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/guards"
-	"github.com/agentfsm/agentfsm/internal/command/batch"
+	"github.com/agentfsm/agentfsm/internal/command/flow"
+	"github.com/agentfsm/agentfsm/internal/command/summary"
 	"github.com/agentfsm/agentfsm/internal/command/viewer"
-	"github.com/agentfsm/agentfsm/internal/transcript"
 	"github.com/agentfsm/agentfsm/replay"
 	"github.com/agentfsm/agentfsm/transitions/diagram"
 )
 
 func init() { commands = append(commands, diagramCommand) }
 
-// A picture is that of the states, or of a workflow's phases.
+// A picture is that of the states, of a workflow's phases, or of the flow of tools.
 type picture interface {
 	Mermaid() string
 	DOT() string
@@ -36,7 +36,8 @@ var undrawnFormats = strings.Fields("png jpg jpeg gif webp avif heic bmp tif tif
 type diagramFlags struct {
 	ConfigFlags
 	format, output string
-	states         bool
+	selection
+	states, flow bool
 }
 
 func diagramCommand() *cobra.Command {
@@ -48,19 +49,28 @@ func diagramCommand() *cobra.Command {
 Given transcripts or journals (files, folders or -), edges carry counts and
 weight, unused ones fade, and verdicts are marked.
 
-If the config has a workflow, its phases are drawn instead.`,
+If the config has a workflow, its phases are drawn instead. --flow draws the machine
+that the runs really follow: tools as states and, with --good, where the failed
+runs part from the rest.`,
 		Example: `  agentfsm diagram
-  agentfsm diagram run.jsonl -o run.svg`,
+  agentfsm diagram run.jsonl -o run.svg
+  agentfsm diagram --flow runs/ --good reward=1 -o flow.svg`,
 		RunE: f.run,
 	}
 	f.Bind(cmd)
+	f.bindSelection(cmd)
 	cmd.Flags().StringVar(&f.format, "format", "mermaid", "the `format`: mermaid, dot or svg; -o FILE.dot or FILE.svg implies it")
 	cmd.Flags().BoolVar(&f.states, "states", false, "draw the five states even if the config has a workflow")
 	cmd.Flags().StringVarP(&f.output, "output", "o", "", "write to this `file`")
+	cmd.Flags().BoolVar(&f.flow, "flow", false, "draw the order in which the runs call their tools")
+	cmd.MarkFlagsMutuallyExclusive("flow", "states")
 	return cmd
 }
 
 func (f *diagramFlags) run(cmd *cobra.Command, paths []string) error {
+	if f.good.Key != "" && !f.flow {
+		return errors.New("--good needs --flow")
+	}
 	ext := strings.ToLower(strings.TrimPrefix(filepath.Ext(f.output), "."))
 	if slices.Contains(undrawnFormats, ext) {
 		return &Failure{
@@ -79,27 +89,9 @@ func (f *diagramFlags) run(cmd *cobra.Command, paths []string) error {
 	if err != nil {
 		return err
 	}
-	resolved, _, err := guards.Resolve(c.Policy)
+	d, in, err := f.picture(cmd, paths, c.Policy)
 	if err != nil {
 		return err
-	}
-	var sum diagram.Diagram
-	var counts phaseCounts
-	var in gathered
-	if len(paths) == 0 {
-		sum = viewer.PolicyDiagram(resolved)
-	} else {
-		in, err = eachRunsRecords(cmd, paths, c.Policy, func(records []fsm.Record) {
-			viewer.AddDiagram(&sum, viewer.RunDiagram(records))
-			counts.add(records)
-		})
-	}
-	if err != nil {
-		return err
-	}
-	var d picture = sum
-	if resolved.Workflow.Start != "" && !f.states {
-		d = phaseDiagram(resolved.Workflow, counts)
 	}
 	return writeView(cmd, f.output, in, func(w io.Writer) error {
 		_, err := io.WriteString(w, draw(d))
@@ -107,37 +99,38 @@ func (f *diagramFlags) run(cmd *cobra.Command, paths []string) error {
 	}, f.Path(), c.Policy.Nudge.RulesFile)
 }
 
-// eachRunsRecords replays the runs that args name under a policy, and hands use the
-// records of each in turn. Input that gives no run is reported.
-func eachRunsRecords(cmd *cobra.Command, args []string, p guards.Policy, use func([]fsm.Record)) (gathered, error) {
-	paths, err := locateAll(cmd.Context(), args)
+func (f *diagramFlags) picture(cmd *cobra.Command, paths []string, p guards.Policy) (picture, gathered, error) {
+	var in gathered
+	resolved, _, err := guards.Resolve(p)
 	if err != nil {
-		return gathered{}, err
+		return nil, in, err
 	}
 	type played struct {
-		source  string
 		records []fsm.Record
+		outcome summary.Outcome
 	}
 	play := func(run replay.Run) (played, error) {
 		records, err := run.Records(p)
-		return played{run.Source, records}, err
+		return played{records, f.good.Of(run.Meta)}, err
 	}
-	in := gathered{sources: slices.Clone(paths)}
-	for run, err := range batch.Map(cmd.Context(), &batch.Batch{Paths: paths, Stdin: cmd.InOrStdin()}, play) {
-		if err == nil {
-			in.runs++
-			in.sources = append(in.sources, run.source)
-			use(run.records)
-			continue
-		}
-		if unreadable, ok := errors.AsType[*transcript.Error](err); ok {
-			in.sources = append(in.sources, unreadable.Source)
-		}
-		in.problems = append(in.problems, err.Error())
+	if f.flow {
+		var tools flow.Flow
+		in, err = gather(cmd, &f.selection, paths, play, func(run played) { tools.Add(flow.PathOf(run.records), run.outcome) })
+		drawn, _ := tools.Graph()
+		return drawn, in, err
 	}
-	in.sources = slices.Compact(in.sources)
-	if err := cmd.Context().Err(); err != nil {
-		return in, err
+	var sum diagram.Diagram
+	var counts phaseCounts
+	if len(paths) == 0 {
+		sum = viewer.PolicyDiagram(resolved)
+	} else {
+		in, err = gather(cmd, &f.selection, paths, play, func(run played) {
+			viewer.AddDiagram(&sum, viewer.RunDiagram(run.records))
+			counts.add(run.records)
+		})
 	}
-	return in, in.report(cmd)
+	if resolved.Workflow.Start != "" && !f.states {
+		return phaseDiagram(resolved.Workflow, counts), in, err
+	}
+	return sum, in, err
 }

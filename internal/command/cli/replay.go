@@ -11,7 +11,6 @@ import (
 
 	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/command/batch"
-	"github.com/agentfsm/agentfsm/internal/command/summary"
 	"github.com/agentfsm/agentfsm/replay"
 )
 
@@ -19,8 +18,9 @@ func init() { commands = append(commands, replayCommand) }
 
 type replayFlags struct {
 	ConfigFlags
-	json, verify                       bool
-	format, failOn, by, against, sweep string
+	selection
+	json, verify                   bool
+	format, failOn, against, sweep string
 }
 
 var replayGates = map[string][]guards.Action{"notice": {guards.Notice, guards.Halt}, "halt": {guards.Halt}}
@@ -36,6 +36,7 @@ input; without one, your state folder is read. No model is called and no tool is
 
 A bad file or line is reported, the rest is still replayed, and the exit code is 2.`,
 		Example: `  agentfsm replay ~/.claude/projects
+  agentfsm replay runs/ --good reward=1 --by model --since 7d
   agentfsm replay runs/ --by reward --sweep loop.halt_after=4,5,8
   agentfsm replay runs/ --against strict.yaml
   agentfsm replay runs/ --json --fail-on halt
@@ -43,12 +44,13 @@ A bad file or line is reported, the rest is still replayed, and the exit code is
 		RunE: f.run,
 	}
 	f.Bind(cmd)
+	f.bindSelection(cmd)
 	flags := cmd.Flags()
 	flags.BoolVar(&f.json, "json", false, "print JSON Lines: one for each run, or for each row of --by and --sweep")
 	flags.StringVar(&f.format, "format", "", "read every file as this `format`: "+strings.Join(replay.Formats(), ", "))
 	flags.BoolVar(&f.verify, "verify", false, "decide each record of a journal again; exit 1 at the first that differs")
 	flags.StringVar(&f.failOn, "fail-on", "", "exit 1 if a run has a finding of this `action`: halt, or notice (which takes in halt)")
-	flags.StringVar(&f.by, "by", "", "split the totals by this meta `key`, or by source, format or state")
+	flags.StringArrayVar(&f.by, "by", nil, "split the totals by this meta `key`, or by source, format or state; repeatable")
 	flags.StringVar(&f.against, "against", "", "list the runs on which the policy in this config `file` has other findings")
 	flags.StringVar(&f.sweep, "sweep", "", "print the totals for each value of a config key, given as `key=a,b,c`")
 	for name, values := range map[string][]string{"format": replay.Formats(), "fail-on": {"notice", "halt"}} {
@@ -61,7 +63,7 @@ A bad file or line is reported, the rest is still replayed, and the exit code is
 func (f *replayFlags) check(cmd *cobra.Command) error {
 	given := func(name string) bool { return cmd.Flags().Changed(name) && (name != "verify" || f.verify) }
 	for _, name := range []string{"fail-on", "by", "against", "sweep"} {
-		if given(name) && cmd.Flags().Lookup(name).Value.String() == "" {
+		if given(name) && (cmd.Flags().Lookup(name).Value.String() == "" || name == "by" && slices.Contains(f.by, "")) {
 			return fmt.Errorf("--%s needs a value", name)
 		}
 	}
@@ -109,11 +111,13 @@ func (f *replayFlags) mode(s *replaySession) (replayMode, error) {
 		return newAgainstMode(s, base)
 	case f.sweep != "":
 		return newSweepMode(s)
-	case f.json && f.by == "":
+	case f.json && len(f.by) == 0:
 		s.warningsInOutput = true
-		return linesMode{base}, nil
+		return linesMode{base, f.good}, nil
 	}
-	return &summaryMode{replaySession: s, base: base, groups: summary.Groups{Key: f.by}}, nil
+	m := &summaryMode{comparison: comparison{replaySession: s}}
+	m.add("", base)
+	return m, nil
 }
 
 func (f *replayFlags) run(cmd *cobra.Command, paths []string) error {
@@ -135,7 +139,7 @@ func (f *replayFlags) run(cmd *cobra.Command, paths []string) error {
 	if err != nil {
 		return err
 	}
-	s := newReplaySession(cmd, f, &batch.Batch{Paths: paths, Stdin: cmd.InOrStdin(), Format: f.format})
+	s := newReplaySession(cmd, f, &batch.Batch{Paths: paths, Stdin: cmd.InOrStdin(), Format: f.format, Since: f.since})
 	mode, err := f.mode(s)
 	if err != nil {
 		return err

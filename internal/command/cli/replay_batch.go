@@ -118,6 +118,7 @@ func (s *replaySession) show(r *replayed) error {
 
 func (s *replaySession) count(r *replay.Report) {
 	s.runs++
+	s.flags.see(r.Meta)
 	gate := replayGates[s.flags.failOn]
 	if i := slices.IndexFunc(r.Findings, func(f replay.Finding) bool { return slices.Contains(gate, f.Action) }); i >= 0 {
 		s.gated++
@@ -166,11 +167,11 @@ func (s *replaySession) end(mode replayMode) error {
 	if s.batch.Skipped > 0 && s.batch.Files > 0 {
 		fmt.Fprintf(s.cmd.ErrOrStderr(), "skipped %s that held no transcript\n", summary.Count(s.batch.Skipped, "file"))
 	}
-	var err error
-	if s.runs > 0 {
+	err := s.flags.conclude(s.cmd, s.runs, "source", "format", "state")
+	if err == nil && s.runs > 0 {
 		err = mode.finish()
-	} else if s.faults == 0 {
-		err = errors.New("no run was found")
+	} else if err == nil && s.faults == 0 {
+		err = s.flags.noRun()
 		if s.flags.verify {
 			err = errors.New("no journal was found, and only journals can be verified")
 		}

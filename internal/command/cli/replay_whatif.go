@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"reflect"
@@ -14,50 +13,6 @@ import (
 	"github.com/agentfsm/agentfsm/internal/command/summary"
 	"github.com/agentfsm/agentfsm/replay"
 )
-
-// comparison adds the runs up under each of several policies.
-type comparison struct {
-	*replaySession
-	names    []string
-	policies []guards.Policy
-	groups   []summary.Groups
-}
-
-func (c *comparison) add(name string, p guards.Policy) {
-	c.names = append(c.names, name)
-	c.policies = append(c.policies, p)
-	c.groups = append(c.groups, summary.Groups{Key: c.flags.by})
-}
-
-func (c *comparison) work(run replay.Run) (replayed, error) { return replayUnder(run, c.policies...) }
-
-func (c *comparison) take(r *replayed) error {
-	for i := range c.groups {
-		c.groups[i].Add(&r.reports[i])
-	}
-	return nil
-}
-
-// table keeps each group's rows together, since those are what people compare.
-func (c *comparison) table(heading string) string {
-	lists := make([][]summary.Group, len(c.groups))
-	for i := range lists {
-		lists[i] = c.groups[i].List()
-	}
-	labels := func(group, policy string) []string {
-		if c.flags.by == "" {
-			return []string{policy}
-		}
-		return []string{group, policy}
-	}
-	var rows []summary.Row
-	for g := range lists[0] {
-		for i, name := range c.names {
-			rows = append(rows, summary.Row{Labels: labels(lists[i][g].Label(), name), Totals: lists[i][g].Totals})
-		}
-	}
-	return summary.Table(labels(c.flags.by, heading), rows)
-}
 
 // sweepMode tries each value of one key.
 type sweepMode struct {
@@ -115,31 +70,11 @@ func withoutRepair(warning string) error {
 	return errors.New(strings.TrimSuffix(problem, "; ignored"))
 }
 
-type sweptLine struct {
-	Key   string          `json:"key"`
-	Value json.RawMessage `json:"value"`
-	summary.Group
-}
-
 func (m *sweepMode) finish() error {
-	if err := m.groups[0].Missing(); err != nil {
-		return fmt.Errorf("--by: %w", err)
+	if m.flags.json {
+		return m.writeLines(m.key)
 	}
-	if !m.flags.json {
-		fmt.Fprint(m.out, m.table(m.key))
-		return nil
-	}
-	for i, name := range m.names {
-		value := json.RawMessage(name)
-		if !json.Valid(value) {
-			value, _ = json.Marshal(name) // text always has a JSON form
-		}
-		for _, group := range m.groups[i].List() {
-			if err := WriteJSON(m.out, sweptLine{m.key, value, group}); err != nil {
-				return err
-			}
-		}
-	}
+	fmt.Fprint(m.out, summary.Table(m.key, m.names, m.groups))
 	return nil
 }
 
@@ -187,15 +122,12 @@ func (m *againstMode) take(r *replayed) error {
 }
 
 func (m *againstMode) finish() error {
-	if err := m.groups[0].Missing(); err != nil {
-		return fmt.Errorf("--by: %w", err)
-	}
 	if m.flags.json {
 		return nil
 	}
 	if m.differing > 0 {
 		fmt.Fprintln(m.out)
 	}
-	fmt.Fprintf(m.out, "The policies differ on %s of %s.\n\n%s", summary.Number(m.differing), summary.Count(m.runs, "run"), m.table("policy"))
+	fmt.Fprintf(m.out, "The policies differ on %s of %s.\n\n%s", summary.Number(m.differing), summary.Count(m.runs, "run"), summary.Table("policy", m.names, m.groups))
 	return nil
 }

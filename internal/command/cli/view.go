@@ -76,7 +76,7 @@ func (f *viewFlags) run(cmd *cobra.Command, paths []string) error {
 	}
 	// A served page waits for the runs that an empty folder is yet to get.
 	if len(empty) == 0 || len(in.problems) > 0 {
-		if err := in.report(cmd); err != nil {
+		if err := in.report(cmd, errors.New("the input holds no run")); err != nil {
 			return err
 		}
 	}

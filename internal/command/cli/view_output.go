@@ -25,8 +25,9 @@ type gathered struct {
 	problems []string
 }
 
-// report prints the problems, and fails if there is no run.
-func (in gathered) report(cmd *cobra.Command) error {
+// report prints the problems, and fails if there is no run. If no problem
+// explains that, the error is empty.
+func (in gathered) report(cmd *cobra.Command, empty error) error {
 	for _, problem := range in.problems {
 		complain(cmd, problem)
 	}
@@ -36,7 +37,7 @@ func (in gathered) report(cmd *cobra.Command) error {
 	case len(in.problems) > 0:
 		return &Failure{Code: ExitUsage}
 	}
-	return errors.New("the input holds no run")
+	return empty
 }
 
 // writeView writes a diagram or page to path, or to standard output. If some input

@@ -87,7 +87,7 @@ func atStep(findings []replay.Finding, step int) string {
 }
 
 func haltOf(r *replay.Report) string {
-	if f := First(r, guards.Halt); f != nil {
+	if f := first(r, guards.Halt); f != nil {
 		return fmt.Sprintf("step %d", f.Step)
 	}
 	return "none"

@@ -16,17 +16,13 @@ import (
 // Summary is what a person needs to know of many runs.
 type Summary struct {
 	Totals
-	metered  int // runs with tokens
-	flagged  int // runs with a finding
-	states   map[states.State]int
-	byAction tallies
-	byTool   tallies
-	worst    []offender
+	states map[states.State]int
+	worst  []offender
 }
 
 const (
 	maxWorst = 10
-	maxTools = 10
+	maxTools = 15
 )
 
 var lastStates = []struct {
@@ -37,26 +33,13 @@ var lastStates = []struct {
 }
 
 // Add counts one run.
-func (s *Summary) Add(r *replay.Report) {
-	if s.Runs == 0 {
-		*s = Summary{states: map[states.State]int{}, byAction: tallies{}, byTool: tallies{}}
+func (s *Summary) Add(r *replay.Report, outcome Outcome) {
+	if s.states == nil {
+		s.states = map[states.State]int{}
 	}
-	s.Totals.Add(r)
+	s.Totals.Add(r, outcome)
 	s.states[r.State]++
-	if r.Tokens > 0 {
-		s.metered++
-	}
-	if len(r.Findings) == 0 {
-		return
-	}
-	s.flagged++
-	for _, f := range r.Findings {
-		s.byAction.add(heading{f.Guard, string(f.Action)}, s.Runs, f)
-		if f.Call > 0 {
-			s.byTool.add(heading{f.Tool, f.Guard}, s.Runs, f)
-		}
-	}
-	if wentWell(r) {
+	if len(r.Findings) == 0 || wentWell(r) {
 		return
 	}
 	s.worst = append(s.worst, newOffender(r))
@@ -68,11 +51,11 @@ func (s *Summary) Add(r *replay.Report) {
 func (s *Summary) Overview(files int) string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "%s in %s: %s, %s", Count(s.Runs, "run"), Count(files, "file"), Count(s.Steps, "step"), Count(s.Calls, "call"))
-	if s.metered > 0 {
-		b.WriteString(", " + Count(s.Tokens, "token"))
+	if s.Tokens != nil {
+		b.WriteString(", " + Count(*s.Tokens, "token") + s.forSome(s.Metered))
 	}
-	if s.metered > 0 && s.metered < s.Runs {
-		b.WriteString(" (recorded for " + Count(s.metered, "run") + ")")
+	if s.Cost != nil {
+		b.WriteString(", cost " + money(*s.Cost) + s.forSome(s.Priced))
 	}
 	var ends []string
 	for _, last := range lastStates {
@@ -81,39 +64,49 @@ func (s *Summary) Overview(files int) string {
 		}
 	}
 	fmt.Fprintf(&b, "\nLast state: %s\n", strings.Join(ends, ", "))
-	if s.flagged == 0 {
-		return b.String() + "No findings.\n"
-	}
-	fmt.Fprintf(&b, "Warned: %s%s\nHalted: %s%s\n",
-		Count(s.Warned, "run"), percent(s.Warned, s.Runs), Count(s.Halted, "run"), percent(s.Halted, s.Runs))
-	if s.CallsAfterHalt+s.TokensAfterHalt > 0 {
-		b.WriteString("Saved by halting: " + Count(s.CallsAfterHalt, "call") + percent(s.CallsAfterHalt, s.Calls))
-		if s.TokensAfterHalt > 0 {
-			b.WriteString(", " + Count(s.TokensAfterHalt, "token") + percent(s.TokensAfterHalt, s.Tokens))
+	if s.Split != nil {
+		fmt.Fprintf(&b, "Good: %s%s; %s failed", Count(s.Good, "run"), percent(s.Good, s.Good+s.Failed), Number(s.Failed))
+		if rest := s.Runs - s.Good - s.Failed; rest > 0 {
+			fmt.Fprintf(&b, ", and %s %s", Number(rest), unknown)
 		}
 		b.WriteString("\n")
 	}
-	return b.String()
+	if s.Flagged.Runs == 0 {
+		return b.String() + "No findings.\n"
+	}
+	if s.Ruled.Runs > 0 {
+		fmt.Fprintf(&b, "Flagged by a rule: %s\n", s.Share(s.Ruled))
+	}
+	fmt.Fprintf(&b, "Warned: %s%s\nHalted: %s%s\n",
+		Count(s.Warned, "run"), percent(s.Warned, s.Runs), Count(s.Halted, "run"), percent(s.Halted, s.Runs))
+	return b.String() + s.saved()
 }
 
-// Details gives the findings by guard and by tool, and the worst runs. Each part
-// follows a blank line.
-func (s *Summary) Details() string {
-	if s.flagged == 0 {
+func (s *Summary) saved() string {
+	tokens := s.TokensAfterHalt != nil && *s.TokensAfterHalt > 0
+	if s.CallsAfterHalt == 0 && !tokens {
 		return ""
 	}
-	byAction := table{labels: 2}
-	byAction.add("guard", "action", "runs", "findings")
-	for _, t := range s.byAction.sorted() {
-		byAction.add(t.heading[0], t.heading[1], Number(t.runs), Number(t.findings))
+	line := "Saved by halting: " + Count(s.CallsAfterHalt, "call") + percent(s.CallsAfterHalt, s.Calls)
+	if tokens {
+		line += ", " + Count(*s.TokensAfterHalt, "token") + percent(*s.TokensAfterHalt, *s.Tokens)
 	}
-	out := "\n" + byAction.String() + s.tools()
+	if tokens && s.CostAfterHalt != nil {
+		line += ", cost " + money(*s.CostAfterHalt)
+	}
+	return line + "\n"
+}
+
+// Details gives the findings by guard, the calls by tool, and the worst runs. Each
+// part follows a blank line.
+func (s *Summary) Details() string {
+	out := s.guardTable() + s.toolTable()
 	if len(s.worst) == 0 {
 		return out
 	}
 	out += "\nWorst runs"
-	if s.flagged > len(s.worst) {
-		out += fmt.Sprintf(" (%d of %s with findings; --json lists all)", len(s.worst), Number(s.flagged))
+	if s.Flagged.Runs > len(s.worst) {
+		out += fmt.Sprintf(" (%d of %s with findings; --json lists all)", len(s.worst), Number(s.Flagged.Runs))
 	}
 	out += ":\n"
 	for _, o := range s.worst {
@@ -122,52 +115,50 @@ func (s *Summary) Details() string {
 	return out
 }
 
-func (s *Summary) tools() string {
-	all := s.byTool.sorted()
-	if len(all) == 0 {
+func (s *Summary) guardTable() string {
+	if len(s.Guards) == 0 {
 		return ""
 	}
-	byTool := table{labels: 2}
-	byTool.add("tool", "guard", "runs", "findings", "halts")
-	for _, t := range all[:min(len(all), maxTools)] {
-		byTool.add(cmp.Or(t.heading[0], "(no name)"), t.heading[1], Number(t.runs), Number(t.findings), Number(t.halts))
+	t := table{labels: 2}
+	t.add("guard", "action", "runs", "failed", "good", "findings")
+	all := s.Split.orZero()
+	for _, g := range slices.SortedStableFunc(slices.Values(s.Guards), func(a, b *guardTotals) int { return b.Runs - a.Runs }) {
+		flagged := g.Split.orZero()
+		t.add(strings.TrimSpace(g.Guard+" "+g.Rule), string(g.Action), Number(g.Runs),
+			share(flagged.Failed, all.Failed), share(flagged.Good, all.Good), Number(g.Findings))
 	}
-	if len(all) > maxTools {
-		return "\n" + byTool.String() + "and " + Count(len(all)-maxTools, "more row") + "\n"
-	}
-	return "\n" + byTool.String()
+	t.keepIf(s.Split != nil, "failed", "good")
+	return "\n" + t.String()
 }
 
-type heading [2]string
-
-type tallies map[heading]*tally
-
-type tally struct {
-	heading               heading
-	runs, findings, halts int
-	lastRun               int
-}
-
-func (ts tallies) add(h heading, run int, f replay.Finding) {
-	t := ts[h]
-	if t == nil {
-		t = &tally{heading: h}
-		ts[h] = t
+// toolTable begins with the tools that give the most trouble.
+func (s *Summary) toolTable() string {
+	if len(s.Tools) == 0 {
+		return ""
 	}
-	t.findings++
-	if t.lastRun != run {
-		t.runs++
-		t.lastRun = run
-	}
-	if f.Action == guards.Halt {
-		t.halts++
-	}
-}
-
-func (ts tallies) sorted() []*tally {
-	return slices.SortedFunc(maps.Values(ts), func(a, b *tally) int {
-		return cmp.Or(b.runs-a.runs, b.findings-a.findings, slices.Compare(a.heading[:], b.heading[:]))
+	names := slices.SortedFunc(maps.Keys(s.Tools), func(a, b string) int {
+		x, y := s.Tools[a], s.Tools[b]
+		return cmp.Or(y.Errors+y.findings-x.Errors-x.findings, y.Calls-x.Calls, strings.Compare(a, b))
 	})
+	t := table{labels: 1}
+	t.add("tool", "calls", "errors", "findings", "halts")
+	for _, name := range names[:min(len(names), maxTools)] {
+		tool := s.Tools[name]
+		t.add(cmp.Or(name, "(no name)"), Number(tool.Calls), errorShare(tool.ToolUse), Number(tool.findings), Number(tool.halts))
+	}
+	t.keepIf(s.Flagged.Runs > 0, "findings", "halts")
+	if len(names) > maxTools {
+		return "\n" + t.String() + "and " + Count(len(names)-maxTools, "more tool") + "\n"
+	}
+	return "\n" + t.String()
+}
+
+// errorShare gives the errors among the calls whose results are recorded.
+func errorShare(u replay.ToolUse) string {
+	if u.Calls > 0 && u.Unanswered == u.Calls {
+		return unknown
+	}
+	return share(u.Errors, u.Calls-u.Unanswered)
 }
 
 // offender is a run with findings.
@@ -185,7 +176,7 @@ func Severity(r *replay.Report) [3]int {
 		return [3]int{}
 	}
 	halts := 0
-	if First(r, guards.Halt) != nil {
+	if first(r, guards.Halt) != nil {
 		halts = 1
 	}
 	return [3]int{halts, r.CallsAfterHalt, len(r.Findings)}
@@ -202,7 +193,7 @@ func newOffender(r *replay.Report) offender {
 	o := offender{severity: Severity(r)}
 	f := slices.MaxFunc(r.Findings, func(a, b replay.Finding) int { return a.Level - b.Level })
 	outcome := Count(len(r.Findings), "finding")
-	if halt := First(r, guards.Halt); halt != nil {
+	if halt := first(r, guards.Halt); halt != nil {
 		f = *halt
 	}
 	if r.CallsAfterHalt > 0 {

@@ -2,6 +2,7 @@ package summary
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -27,9 +28,14 @@ func (t *table) add(cells ...string) {
 	t.rows = append(t.rows, cells)
 }
 
-func (t *table) dropLastColumn() {
-	for i, row := range t.rows {
-		t.rows[i] = row[:len(row)-1]
+// keepIf removes the columns with these headings, unless keep is true.
+func (t *table) keepIf(keep bool, headings ...string) {
+	for column := len(t.rows[0]) - 1; column >= t.labels && !keep; column-- {
+		if slices.Contains(headings, t.rows[0][column]) {
+			for i, row := range t.rows {
+				t.rows[i] = slices.Delete(row, column, column+1)
+			}
+		}
 	}
 }
 
@@ -78,3 +84,15 @@ func percent(part, whole int) string {
 
 // share is a cell whose numbers line up with those above it, with a percentage or without.
 func share(part, whole int) string { return fmt.Sprintf("%s%9s", Number(part), percent(part, whole)) }
+
+const unknown = "unknown"
+
+func money(amount float64) string { return fmt.Sprintf("%.4f", amount) }
+
+// known writes a sum that is nil if nothing was recorded for it.
+func known[T int | float64](sum *T, write func(T) string) string {
+	if sum == nil {
+		return unknown
+	}
+	return write(*sum)
+}

@@ -1,0 +1,81 @@
+package flow
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/agentfsm/agentfsm/internal/base/drawing"
+	"github.com/agentfsm/agentfsm/internal/base/text"
+	"github.com/agentfsm/agentfsm/internal/command/summary"
+)
+
+// Edge is an arrow of the drawing, with the runs that took it.
+type Edge struct {
+	Name string `json:"name"`
+	Runs []int  `json:"runs"` // by their places in the flow
+}
+
+// Graph returns the drawing, and an Edge for each of its links.
+func (f *Flow) Graph() (drawing.Graph, []Edge) {
+	c := f.count()
+	order := c.order()
+	shown := c.shownEdges(order)
+	g := drawing.Graph{Title: "The order in which the runs call their tools", Caption: c.caption(shown)}
+	for i, s := range order {
+		g.Nodes = append(g.Nodes, drawing.Node{ID: fmt.Sprint("s", i), Label: c.label(s), End: s.kind == kindEnd})
+	}
+	most := 0
+	for _, e := range shown {
+		most = max(most, c.edges[e].times)
+	}
+	edges := []Edge{}
+	for _, e := range shown {
+		t := c.edges[e]
+		link := drawing.Link{From: slices.Index(order, e.from), To: slices.Index(order, e.to), Arrow: drawing.NewArrow(drawing.Line{Kind: drawing.EdgeLine})}
+		link.Count(t.times, most)
+		if link.Marked = c.parts(e); link.Marked {
+			link.Label = append(link.Label, drawing.Line{Kind: drawing.VerdictLine, Format: "▲ " + t.failures()})
+		} else if t.Good+t.Failed > 0 {
+			link.Label = append(link.Label, drawing.Line{Kind: drawing.GuardLine, Format: t.failures()})
+		}
+		g.Links = append(g.Links, link)
+		edges = append(edges, Edge{text.Line(e.from.name + " → " + e.to.name), t.runs})
+	}
+	return g, edges
+}
+
+func (t *traffic) failures() string {
+	return fmt.Sprintf("%.0f%% failed", 100*float64(t.Failed)/float64(t.Good+t.Failed))
+}
+
+func (c counts) label(s state) drawing.Label {
+	name, t := s.name, c.states[s]
+	if s.kind == kindOthers {
+		name = summary.Count(c.folded, "other tool")
+	}
+	size := summary.Count(len(t.runs), "run")
+	if s.kind == kindTool || s.kind == kindOthers {
+		size = summary.Count(t.times, "call") + ", " + size
+	}
+	return drawing.Label{drawing.Text(drawing.EdgeLine, name), {Kind: drawing.GuardLine, Format: size}}
+}
+
+// caption says what the marks mean, and how much is not drawn.
+func (c counts) caption(shown []edge) (caption drawing.Label) {
+	if all := c.states[prompt]; all.Good+all.Failed > 0 {
+		caption = append(caption, drawing.Line{Kind: drawing.GuardLine, Format: fmt.Sprintf(
+			"Of all runs, %s. ▲ marks an edge whose runs failed clearly more often than the others that came to its state.", all.failures())})
+	}
+	steps, hidden := 0, 0
+	for e, t := range c.edges {
+		steps += t.times
+		if !slices.Contains(shown, e) {
+			hidden += t.times
+		}
+	}
+	if hidden > 0 {
+		caption = append(caption, drawing.Line{Kind: drawing.GuardLine, Format: fmt.Sprintf(
+			"Folded away are %s, with %s of the %s moves.", summary.Count(len(c.edges)-len(shown), "rarer edge"), summary.Number(hidden), summary.Number(steps))})
+	}
+	return caption
+}
