@@ -144,7 +144,7 @@ func TestLimitsThatCannotAct(t *testing.T) {
 
 func TestReportAsJSON(t *testing.T) {
 	got, err := json.Marshal(mustReplay(t, readOne(t, user+answer), guards.Policy{}))
-	const want = `{"source":"in","index":0,"format":"openai-chat","state":"DONE","steps":1,"calls":0,"findings":[],"warnings":[],"meta":{}}`
+	const want = `{"source":"in","index":0,"format":"openai-chat","state":"DONE","steps":1,"calls":0,"tools":{},"findings":[],"warnings":[],"meta":{}}`
 	if err != nil || string(got) != want {
 		t.Errorf("got %s, %v", got, err)
 	}

@@ -72,13 +72,15 @@ func TestSkippedAndFailed(t *testing.T) {
 	}
 }
 
-type endless struct{ text string }
+type endless struct {
+	text string
+	at   int
+}
 
-func (e endless) Read(p []byte) (int, error) {
-	if len(p) < len(e.text) {
-		return copy(p, strings.Repeat(" ", len(p))), nil
-	}
-	return copy(p, e.text), nil
+func (e *endless) Read(p []byte) (int, error) {
+	n := copy(p, e.text[e.at:])
+	e.at = (e.at + n) % len(e.text)
+	return n, nil
 }
 
 func TestReadAheadIsBounded(t *testing.T) {
@@ -86,7 +88,7 @@ func TestReadAheadIsBounded(t *testing.T) {
 	for text, most := range map[string]int64{line: 600, bulky: 30} {
 		synctest.Test(t, func(t *testing.T) {
 			var worked atomic.Int64
-			b := &batch.Batch{Paths: []string{"-"}, Stdin: io.MultiReader(strings.NewReader(text), endless{text})}
+			b := &batch.Batch{Paths: []string{"-"}, Stdin: &endless{text: text}}
 			for range batch.Map(t.Context(), b, func(replay.Run) (int64, error) { return worked.Add(1), nil }) {
 				synctest.Wait()
 				break

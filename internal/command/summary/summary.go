@@ -97,10 +97,10 @@ func (s *Summary) saved() string {
 	return line + "\n"
 }
 
-// Details gives the findings by guard, the calls by tool, and the worst runs. Each
+// Details gives the calls by tool, the findings by guard, and the worst runs. Each
 // part follows a blank line.
 func (s *Summary) Details() string {
-	out := s.guardTable() + s.toolTable()
+	out := s.toolTable() + s.guardTable()
 	if len(s.worst) == 0 {
 		return out
 	}
