@@ -41,7 +41,8 @@ func (c *conversation) add(piece scan.Value) {
 		c.addTyped(piece, kind.Text())
 		return
 	}
-	m := c.readMessage(piece)
+	var m message
+	m.read(&c.parts, piece)
 	if m.isSummary && c.proof == Cline { // Roo Code writes it in either role
 		c.compaction()
 	} else if !m.isDemo {
@@ -150,12 +151,11 @@ func (c *conversation) tool(m *message) {
 		c.userResults(m.Parts)
 		return
 	}
-	// A result names its call by "id" in tau2, and several calls in SWE-agent.
-	id, ids := cmp.Or(p.ID, m.source.Get("id").Scalar()), m.source.Get("tool_call_ids").Elements()
+	id, ids := cmp.Or(p.ID, m.id), m.ids
 	if len(ids) > 0 {
 		id = ids[0].Text()
 	}
-	if m.source.Get("requestor").Text() == "user" || c.userCalls[id] {
+	if m.byUser || c.userCalls[id] {
 		return
 	}
 	c.proof = cmp.Or(c.proof, OpenAIChat)

@@ -20,12 +20,18 @@ type message struct {
 	stop    llm.Stop
 	usage   llm.Usage
 
+	// A result names its call by id in tau2, and several calls by ids in SWE-agent.
+	id  string
+	ids []scan.Value
+
 	isDemo, isSummary bool
+	byUser            bool // it is the result of a simulated user's call
 	acts              bool // the recorder found an action in the text
 }
 
-func (b *builder) readMessage(v scan.Value) message {
-	m := message{Message: b.parts.Read(v), source: v}
+func (m *message) read(reader *part.Reader, v scan.Value) {
+	m.Message = reader.Read(v)
+	m.source = v
 	members := v.Members()
 	for i := range members {
 		if member := &members[i]; member.Given() {
@@ -35,7 +41,6 @@ func (b *builder) readMessage(v scan.Value) message {
 	for i := range m.Parts {
 		m.hint = cmp.Or(formatOfPart(&m.Parts[i]), m.hint)
 	}
-	return m
 }
 
 // setRecorded reads the members that a response has beside its content, and those that
@@ -53,6 +58,12 @@ func (m *message) setRecorded(v *scan.Value) {
 		m.usage = readUsage(*v)
 	case "raw_data":
 		m.stop = cmp.Or(m.stop, wire.Stop(v.Get("finish_reason").Text()))
+	case "id":
+		m.id = v.Scalar()
+	case "tool_call_ids":
+		m.ids = v.Elements()
+	case "requestor":
+		m.byUser = string(v.Raw) == `"user"`
 	case "is_demo":
 		m.isDemo = v.True()
 	case "status": // LangChain's

@@ -2,7 +2,6 @@ package transcript
 
 import (
 	"bytes"
-	"cmp"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -65,14 +64,17 @@ func (n usageNames) read(v scan.Value) llm.Usage {
 }
 
 // readUsage reads a token count in the words of Chat Completions, Messages or Bedrock.
-func readUsage(v scan.Value) llm.Usage {
-	switch v = v.Open(); {
-	case v.Has("prompt_tokens", "completion_tokens"):
-		return cmp.Or(chat.Usage(v), messages.Usage(v))
-	case v.Has("inputTokens"):
-		used := usageNames{"inputTokens", "outputTokens", "cacheReadInputTokens", "cacheWriteInputTokens", ""}.read(v)
-		used.Input += used.CacheRead + used.CacheWrite
-		return used
+func readUsage(v scan.Value) (used llm.Usage) {
+	for v := range v.Opened {
+		switch {
+		case v.Has("inputTokens"):
+			used = usageNames{"inputTokens", "outputTokens", "cacheReadInputTokens", "cacheWriteInputTokens", ""}.read(v)
+			used.Input += used.CacheRead + used.CacheWrite
+		case v.Has("input_tokens", "output_tokens") && v.Get("prompt_tokens").Count() == 0:
+			used = messages.Usage(v)
+		default:
+			used = chat.Usage(v)
+		}
 	}
-	return messages.Usage(v)
+	return used
 }

@@ -31,6 +31,9 @@ func (v Value) Count() int {
 	if !v.Given() {
 		return 0
 	}
+	if n, err := strconv.Atoi(string(v.Raw)); err == nil {
+		return min(max(n, 0), math.MaxInt32) // this takes no memory
+	}
 	n, err := strconv.ParseFloat(v.Scalar(), 64)
 	if err != nil || !(n > 0) {
 		return 0

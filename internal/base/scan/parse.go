@@ -126,8 +126,21 @@ func (p *parser) container(opener byte, depth int, keep bool) error {
 	return nil
 }
 
+// part reads a member or an element. One that is kept is read into its place, since to
+// copy so many values would take a good part of the time.
 func (p *parser) part(named bool, depth int, keep bool) (err error) {
-	var v Value
+	var passed Value
+	v := &passed
+	if keep {
+		if len(p.levels[depth]) >= MaxParts {
+			return errParts
+		}
+		if p.levels[depth] == nil {
+			p.levels[depth] = make([]Value, 0, 8) // most objects need no more
+		}
+		p.levels[depth] = append(p.levels[depth], Value{})
+		v = &p.levels[depth][len(p.levels[depth])-1]
+	}
 	if named {
 		if v.Key, err = p.name(); err != nil {
 			return err
@@ -139,17 +152,11 @@ func (p *parser) part(named bool, depth int, keep bool) (err error) {
 			return errList
 		}
 	}
-	if err := p.value(&v, depth+1); err != nil {
-		return err
+	err = p.value(v, depth+1)
+	if keep && !named && kindOf(v.Raw) == '0' {
+		p.levels[depth] = p.levels[depth][:len(p.levels[depth])-1]
 	}
-	if !keep || !named && kindOf(v.Raw) == '0' {
-		return nil
-	}
-	if len(p.levels[depth]) >= MaxParts {
-		return errParts
-	}
-	p.levels[depth] = append(p.levels[depth], v)
-	return nil
+	return err
 }
 
 // name reads a member's name, in its quotes, and the colon.
@@ -182,13 +189,13 @@ func (p *parser) quoted() error {
 // stringEnd returns the index after the string that starts at data[i], or -1.
 func stringEnd(data []byte, i int) int {
 	for i++; ; {
-		// Names and the JSON inside strings have a quote every few bytes. To look at
-		// eight at once finds it for less than a call of IndexByte costs.
+		// Most strings are short. To look at eight bytes at once finds the quote
+		// for less than a call of IndexByte costs.
 		n := -1
 		if len(data)-i >= 16 {
-			if found := quotesIn(data[i:]); found != 0 {
+			if found := matches(data[i:], '"'); found != 0 {
 				n = bits.TrailingZeros64(found) / 8
-			} else if found := quotesIn(data[i+8:]); found != 0 {
+			} else if found := matches(data[i+8:], '"'); found != 0 {
 				n = 8 + bits.TrailingZeros64(found)/8
 			}
 		}
@@ -206,15 +213,19 @@ func stringEnd(data []byte, i int) int {
 		if escapes%2 == 0 {
 			return i
 		}
+		// The string holds JSON, most likely. Skip the bytes whose every quote follows
+		// exactly one backslash, since to stop at each of them is slow.
+		for len(data)-i >= 8 && matches(data[i:], '"')&^(matches(data[i-1:], '\\')&^matches(data[i-2:], '\\')) == 0 {
+			i += 8
+		}
 	}
 }
 
-// quotesIn returns 0 if the first eight bytes hold no quote. Otherwise its lowest
-// set bit lies in the byte of the first one.
-func quotesIn(data []byte) uint64 {
-	const ones = 0x0101010101010101
-	x := binary.LittleEndian.Uint64(data) ^ '"'*ones // a quote becomes a zero byte
-	return (x - ones) &^ x & (0x80 * ones)
+// matches returns the first eight bytes, with only the top bit set of each that is c.
+func matches(data []byte, c byte) uint64 {
+	const ones, low = 0x0101010101010101, 0x7f7f7f7f7f7f7f7f
+	x := binary.LittleEndian.Uint64(data) ^ uint64(c)*ones // c becomes a zero byte
+	return ^(x&low + low | x | low)
 }
 
 // word reads a number or a literal.

@@ -73,3 +73,14 @@ func TestPartsAreLimited(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestAStringEndsAtItsQuoteWhereverEscapesFall(t *testing.T) {
+	for pad := range 20 {
+		for _, tail := range []string{``, `\"`, `\\`, `\\\"`, `\"\\`, `\\\\`} {
+			quoted := `"\"a\":` + strings.Repeat("x", pad) + tail + `"`
+			if got := Of([]byte(`[` + quoted + `,"and \"more\" that follows it"]`)).Elements(); len(got) != 2 || string(got[0].Raw) != quoted {
+				t.Errorf("%s was cut into %d", quoted, len(got))
+			}
+		}
+	}
+}

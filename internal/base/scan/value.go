@@ -1,6 +1,8 @@
 package scan
 
 import (
+	"sync"
+
 	"github.com/go-json-experiment/json/jsontext"
 )
 
@@ -39,12 +41,10 @@ func kindOf(raw []byte) jsontext.Kind {
 // Open returns v with its parts and theirs located, which makes looking at them
 // free. A record is open already.
 func (v Value) Open() Value {
-	if v.open || v.Kind() != '{' && v.Kind() != '[' {
+	if v.open {
 		return v
 	}
-	opened := Parse(v.Raw, v.Line)
-	opened.Key = v.Key
-	return opened
+	return new(parser).reopen(v)
 }
 
 // Members returns the members of an object, in order.
@@ -95,11 +95,16 @@ func (v Value) find(key string) (found Value) {
 	return found
 }
 
-// Each yields the members of an object, or all the elements of an array. It scans
-// v anew and keeps nothing, which is the cheapest way to look at a small value once.
+// Each yields the members of an object, or all the elements of an array. Unless it is an
+// open object, it scans v anew and keeps nothing, which is the cheapest way to look at a small value once.
 func (v Value) Each(yield func(Value) bool) {
 	kind := v.Kind()
 	if kind != '{' && kind != '[' {
+		return
+	}
+	if v.open && kind == '{' {
+		for i := 0; i < len(v.parts) && yield(v.parts[i]); i++ {
+		}
 		return
 	}
 	p := parser{data: v.Raw, line: v.Line, final: true}
@@ -121,6 +126,32 @@ func (v Value) Each(yield func(Value) bool) {
 		p.peek()
 	}
 }
+
+// Opened yields what [Value.List] returns, with each value open. That takes one scan and
+// no memory, but a value has to be [Value.Closed] if it is to outlast its turn.
+func (v Value) Opened(yield func(Value) bool) {
+	p := parsers.Get().(*parser)
+	defer parsers.Put(p)
+	for _, element := range p.reopen(v).List() {
+		if !yield(p.reopen(element)) {
+			return
+		}
+	}
+}
+
+var parsers = sync.Pool{New: func() any { return new(parser) }}
+
+func (p *parser) reopen(v Value) Value {
+	if v.open || v.Kind() != '{' && v.Kind() != '[' {
+		return v
+	}
+	opened, _ := p.parse(v.Raw, v.Line, true) // v has been checked
+	opened.Key = v.Key
+	return opened
+}
+
+// Closed returns v without what is known of its parts.
+func (v Value) Closed() Value { return Value{Key: v.Key, Raw: v.Raw, Line: v.Line} }
 
 // Has reports whether v has a member of any of these names.
 func (v Value) Has(keys ...string) bool {

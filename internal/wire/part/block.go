@@ -24,12 +24,16 @@ const bedrockResult = "toolResult"
 func Content(v scan.Value) []Part { return appendContent(nil, v) }
 
 func appendContent(parts []Part, v scan.Value) []Part {
-	if v.Kind() == '[' {
-		for element := range v.Each {
-			parts = append(parts, readBlock(element))
-		}
-	} else if v.Given() {
-		parts = append(parts, readBlock(v))
+	switch v.Kind() {
+	case 0:
+		return parts
+	case '"':
+		return append(parts, Part{Kind: Text, Body: v, Raw: v.Raw})
+	}
+	for block := range v.Opened {
+		p := readBlock(block)
+		p.Body = p.Body.Closed()
+		parts = append(parts, p)
 	}
 	return parts
 }
@@ -38,24 +42,23 @@ func readBlock(v scan.Value) Part {
 	if v.Kind() != '{' {
 		return Part{Kind: Text, Body: v, Raw: v.Raw}
 	}
-	b := membersOf(v)
-	p := Part{Type: b.get("type").Text(), Raw: v.Raw}
+	p := Part{Type: v.Get("type").Text(), Raw: v.Raw}
 	p.Kind = blockKinds[p.Type]
 	switch {
 	case p.Type == "":
-		return readKeyed(v, &b)
+		return readKeyed(v)
 	case p.Kind == Text:
-		p.Body = orElse(b.get("text"), b.get("content"))
+		p.Body = orElse(v.Get("text"), v.Get("content"))
 	case p.Kind == Refusal:
-		p.Body = b.get("refusal")
+		p.Body = v.Get("refusal")
 	case p.Type == "tool_use":
-		p.ID, p.Name, p.Body = b.get("id").Scalar(), b.get("name").Scalar(), b.get("input")
+		p.ID, p.Name, p.Body = v.Get("id").Scalar(), v.Get("name").Scalar(), v.Get("input")
 	case p.Type == "tool_result":
-		p.ID, p.Body = b.get("tool_use_id").Scalar(), b.get("content")
+		p.ID, p.Body = v.Get("tool_use_id").Scalar(), v.Get("content")
 		p.Flagged = true
-		p.Failed = b.get("is_error").True()
+		p.Failed = v.Get("is_error").True()
 	case p.Kind == Call || p.Kind == Result:
-		return readLibraryBlock(v.Open(), p)
+		return readLibraryBlock(v, p)
 	case strings.HasSuffix(p.Type, "_tool_use") || strings.HasSuffix(p.Type, "_tool_result") || strings.HasPrefix(p.Type, "server_"):
 		p.Kind = Hosted
 	}
@@ -79,7 +82,7 @@ func readLibraryBlock(v scan.Value, p Part) Part {
 
 // readKeyed reads a block whose member's name says what it is, as those of Gemini and
 // of Bedrock's Converse do. Gemini's SDK for Python spells the names its own way.
-func readKeyed(v scan.Value, b *members) Part {
+func readKeyed(v scan.Value) Part {
 	p := Part{Raw: v.Raw}
 	for member := range v.Each {
 		switch key := string(member.Key); {
@@ -100,7 +103,7 @@ func readKeyed(v scan.Value, b *members) Part {
 		}
 	}
 	switch {
-	case b.get("thought").True():
+	case v.Get("thought").True():
 		p.Kind = Reasoning
 	case p.Kind == Media:
 		p.Type = "inline"
@@ -126,35 +129,4 @@ func geminiResult(v, answer scan.Value) Part {
 		p.Body = only
 	}
 	return p
-}
-
-// members holds the first members of a small object. To find them in one pass, and
-// without allocating, makes reading a transcript markedly faster.
-type members struct {
-	whole scan.Value
-	first [6]scan.Value
-	count int
-}
-
-func membersOf(v scan.Value) members {
-	m := members{whole: v}
-	for member := range v.Each {
-		if m.count < len(m.first) {
-			m.first[m.count] = member
-		}
-		m.count++
-	}
-	return m
-}
-
-func (m *members) get(name string) scan.Value {
-	if m.count > len(m.first) {
-		return m.whole.Get(name)
-	}
-	for i := m.count - 1; i >= 0; i-- {
-		if string(m.first[i].Key) == name {
-			return m.first[i]
-		}
-	}
-	return scan.Value{}
 }

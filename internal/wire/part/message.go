@@ -58,35 +58,70 @@ type Reader struct {
 // Read returns a message whose parts are valid until the next call.
 func (r *Reader) Read(v scan.Value) Message {
 	v = v.Open()
-	m := Message{Role: Role(v.Get("role")), Parts: r.parts[:0]}
-	if m.Role == "" && v.Has("parts") {
+	var f fields
+	f.find(v.Members())
+	m := Message{Role: Role(f.role), Parts: r.parts[:0]}
+	if m.Role == "" && string(f.content.Key) == "parts" {
 		m.Role = User // Gemini lets the user go without a role
 	}
 	if m.Role == "" {
 		m.Parts = append(m.Parts, r.readItem(v))
 	} else {
-		m.readMembers(v)
+		m.readFields(&f, v.Raw)
 	}
 	r.parts = m.Parts
 	return m
 }
 
-func (m *Message) readMembers(v scan.Value) {
-	content := orElse(v.Get("content"), v.Get("parts"))
-	m.Parts = appendContent(m.Parts, content)
+// fields are the members of a message that are given. Messages are nearly all of a
+// transcript, and to find these in one pass is markedly faster than to ask for each.
+type fields struct {
+	role, content, refusal, images, calls, function, callID, name scan.Value
+}
+
+func (f *fields) find(members []scan.Value) {
+	for i := range members {
+		member := &members[i]
+		if !member.Given() {
+			continue
+		}
+		switch string(member.Key) {
+		case "role":
+			f.role = *member
+		case "content", "parts":
+			if f.content.Raw == nil || string(member.Raw) != "[]" && string(member.Raw) != `""` {
+				f.content = *member
+			}
+		case "refusal":
+			f.refusal = *member
+		case "images":
+			f.images = *member
+		case "tool_calls", "toolCalls":
+			f.calls = *member
+		case "function_call":
+			f.function = *member
+		case "tool_call_id", "toolCallId":
+			f.callID = *member
+		case "name", "tool_name":
+			f.name = *member
+		}
+	}
+}
+
+func (m *Message) readFields(f *fields, raw []byte) {
+	m.Parts = appendContent(m.Parts, f.content)
 	if m.Role == Tool && !Has(m.Parts, Result) {
-		id, name := v.Either("tool_call_id", "toolCallId").Scalar(), v.Either("name", "tool_name").Text()
-		m.Parts = append(m.Parts[:0], Part{Kind: Result, ID: id, Name: name, Body: content, Raw: v.Raw})
+		m.Parts = append(m.Parts[:0], Part{Kind: Result, ID: f.callID.Scalar(), Name: f.name.Text(), Body: f.content, Raw: raw})
 		return
 	}
-	if refusal := v.Get("refusal"); refusal.Text() != "" {
-		m.Parts = append(m.Parts, Part{Kind: Refusal, Body: refusal, Raw: refusal.Raw})
+	if len(f.refusal.Raw) > len(`""`) {
+		m.Parts = append(m.Parts, Part{Kind: Refusal, Body: f.refusal, Raw: f.refusal.Raw})
 	}
-	for _, image := range v.Get("images").Elements() {
+	for _, image := range f.images.Elements() {
 		m.Parts = append(m.Parts, Part{Kind: Media, Type: "image", Raw: image.Raw})
 	}
 	inContent := len(m.Parts)
-	m.Parts = appendCallsOf(m.Parts, v)
+	m.Parts = f.appendCalls(m.Parts)
 	// A gateway that translates between APIs can leave the calls in the content too.
 	if len(m.Parts) > inContent && Has(m.Parts[:inContent], Call) {
 		others := slices.DeleteFunc(slices.Clone(m.Parts[:inContent]), func(p Part) bool { return p.Kind == Call })
@@ -96,13 +131,17 @@ func (m *Message) readMembers(v scan.Value) {
 
 // CallsOf returns the calls that stand beside a message's content, as those of Chat
 // Completions and Ollama do, or else the single call of the former's first version.
-func CallsOf(message scan.Value) []Part { return appendCallsOf(nil, message) }
+func CallsOf(message scan.Value) []Part {
+	var f fields
+	f.find(message.Members())
+	return f.appendCalls(nil)
+}
 
-func appendCallsOf(parts []Part, message scan.Value) []Part {
+func (f *fields) appendCalls(parts []Part) []Part {
 	before := len(parts)
-	parts = AppendCalls(parts, message.Either("tool_calls", "toolCalls"))
-	if function := message.Get("function_call"); len(parts) == before && function.Given() {
-		if call := ReadCall(function); call.Name != "" || call.String() != "" {
+	parts = AppendCalls(parts, f.calls)
+	if len(parts) == before && f.function.Given() {
+		if call := ReadCall(f.function); call.Name != "" || call.String() != "" {
 			parts = append(parts, call)
 		}
 	}
@@ -119,13 +158,11 @@ func orElse(v, other scan.Value) scan.Value {
 
 // AppendCalls reads a list of calls, or a lone one.
 func AppendCalls(parts []Part, v scan.Value) []Part {
-	v = v.Embedded()
-	if v.Kind() == '[' {
-		for element := range v.Each {
-			parts = append(parts, ReadCall(element))
-		}
-	} else if v.Scalar() != "" {
-		parts = append(parts, ReadCall(v))
+	if len(v.Raw) <= len(`""`) {
+		return parts
+	}
+	for call := range v.Embedded().Opened {
+		parts = append(parts, ReadCall(call))
 	}
 	return parts
 }
@@ -137,8 +174,9 @@ var ArgumentMembers = []string{"arguments", "input", "args", "parameters", "acti
 func ReadCall(v scan.Value) Part {
 	call := Part{Kind: Call, Raw: v.Raw}
 	var function, custom scan.Value
-	for member := range v.Each {
-		switch string(member.Key) {
+	members := v.Members()
+	for i := range members {
+		switch member := &members[i]; string(member.Key) {
 		case "id", "toolCallId", "toolUseId":
 			if call.ID == "" {
 				call.ID = member.Scalar()
@@ -148,11 +186,11 @@ func ReadCall(v scan.Value) Part {
 				call.ID = id
 			}
 		case "function":
-			function = member
+			function = *member
 		case "custom":
-			custom = member
+			custom = *member
 		default:
-			call.takeField(&member, false)
+			call.takeField(member, false)
 		}
 	}
 	if call.Name == "" {
@@ -164,6 +202,7 @@ func ReadCall(v scan.Value) Part {
 			call.takeField(&member, true)
 		}
 	}
+	call.Body = call.Body.Closed()
 	return call
 }
 

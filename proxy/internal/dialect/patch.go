@@ -85,7 +85,7 @@ func (s *slot) open() []slot {
 	case '{':
 		s.blocks = []slot{{value: old.Raw}}
 	default:
-		for block := range old.Each {
+		for _, block := range old.Elements() {
 			s.blocks = append(s.blocks, slot{value: block.Raw})
 		}
 	}
