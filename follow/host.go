@@ -64,8 +64,7 @@ func (h *Host) complete(c fsm.Config, own []guards.Guard) fsm.Config {
 		c.Guards = append(c.Guards, g.Name())
 	}
 	p := &c.Policy
-	// Such an agent often talks to a person, and its sessions are long.
-	p.Nudge.OnFinish = cmp.Or(p.Nudge.OnFinish, new(false))
+	// The sessions of such an agent are long.
 	p.Budget.Steps = cmp.Or(p.Budget.Steps, guards.NoLimit)
 	if p.Budget.CallsPerStep == 0 || h.SingleCalls {
 		p.Budget.CallsPerStep = guards.NoLimit

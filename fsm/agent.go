@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/llm"
 )
 
@@ -16,6 +15,7 @@ import (
 type Agent struct {
 	options options
 	kit     *kit
+	asked   wishes
 }
 
 // NewAgent checks the setup and returns an agent. It makes no request.
@@ -27,11 +27,12 @@ func NewAgent(model llm.Model, opts ...Option) (*Agent, error) {
 	if o := &a.options; o.hasJournal() || o.runID != "" || o.drivesARun() {
 		return nil, errors.New("WithJournal, WithRunID, WithPrompt, WithAttachments, WithInbox and WithDecision are for one run, not for an agent")
 	}
-	kit, err := newKit(&a.options, a.options.policies, a.options.policyOf)
+	kit, err := newKit(&a.options, a.options.policies, nil)
 	if err != nil {
 		return nil, err
 	}
 	a.kit = kit
+	a.asked = wishesOf(a.options.policies)
 	return a, nil
 }
 
@@ -73,7 +74,7 @@ func (a *Agent) Run(ctx context.Context, prompt string, opts ...Option) (Result,
 // after its end ([WithPrompt]). It returns as [Agent.Run] does.
 //
 // The run keeps its recorded policy and system prompt, unless opts change them.
-// But a lower limit or an approval rule that the agent sets holds for it too, and
+// But a lower limit, an approval or a rule that the agent sets holds for it too, and
 // for its open calls; [Result.Warnings] names the agent's other settings that
 // differ. If ctx ends while calls still wait for approval, they go on waiting.
 //
@@ -126,13 +127,10 @@ func (a *Agent) Verify(ctx context.Context, j Journal, opts ...Option) error {
 		return err
 	}
 	return verify(records, s.guards, func(c Config) (Config, error) {
-		// A run is judged by the edition of the built-in guards that it began with.
-		edition := guards.Policy{}.WithEditionOf(c.Policy)
-		policy, _, err := guards.Resolve(append(slices.Clip(s.policies), edition)...)
-		c.Policy = policy
+		c.Policy = s.config.Policy
 		c.Guards = s.config.Guards
 		c.Tools = s.config.Tools
-		return c, err
+		return c, nil
 	})
 }
 

@@ -11,7 +11,6 @@ import (
 
 	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/base/schema"
-	"github.com/agentfsm/agentfsm/internal/base/settings"
 	"github.com/agentfsm/agentfsm/internal/base/text"
 	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/tools"
@@ -23,8 +22,6 @@ type kit struct {
 	config   Config
 	setup    *setup // of config
 	warnings []guards.Warning
-	// asked is what the options set of the policy, without the defaults.
-	asked guards.Policy
 	// These are no errors until a run starts: it may bring tools and checks, and a sub-agent
 	// inherits its prices.
 	unpriced, unmatched, unchecked error
@@ -39,7 +36,7 @@ type kit struct {
 // newKit takes over from an earlier config, if there is one, its completion rules
 // and the approvals that its tools asked for.
 func newKit(o *options, policies []guards.Policy, earlier *Config) (*kit, error) {
-	k := &kit{config: Config{Name: o.name, Meta: cleanMap(o.meta), Host: o.host, Settings: layered(llm.Settings{}, o.settings)}, retired: o.retired}
+	k := &kit{config: Config{Name: o.name, Meta: cleanMap(o.meta), Host: o.host, Settings: layered(llm.Settings{}, o.settings), MaxResult: text.MaxResult}, retired: o.retired}
 	if o.system != nil {
 		k.config.System = validText(*o.system)
 	}
@@ -51,10 +48,8 @@ func newKit(o *options, policies []guards.Policy, earlier *Config) (*kit, error)
 	if err != nil {
 		return nil, err
 	}
-	for _, p := range o.policies {
-		settings.Overlay(&k.asked, p)
-	}
-	if err := cmp.Or(k.addRules(earlier), k.addModels(o), k.addTools(o.tools), k.addGuards(o.guards), k.addChecks(o)); err != nil {
+	k.config.Guards, err = guards.Names(o.guards...)
+	if err := cmp.Or(err, k.addRules(earlier), k.addModels(o), k.addTools(o.tools), k.addChecks(o)); err != nil {
 		return nil, err
 	}
 	k.keepApprovals(earlier)
@@ -69,7 +64,7 @@ func (k *kit) addRules(earlier *Config) error {
 	if path == "" {
 		return nil
 	}
-	if earlier != nil && earlier.Policy.Nudge.RulesFile == path && (earlier.Rules != "" || earlier.RunID != "") {
+	if earlier != nil && earlier.Policy.Nudge.RulesFile == path && earlier.Rules != "" {
 		k.config.Rules = earlier.Rules
 		return nil
 	}
@@ -150,20 +145,4 @@ func checkTool(tool tools.Tool, spec tools.Spec) error {
 		return errors.New("its arguments must be a JSON object; in Go, a struct")
 	}
 	return err
-}
-
-func (k *kit) addGuards(list []guards.Guard) error {
-	for _, g := range list {
-		switch g.(type) {
-		case guards.StopGuard, guards.CallGuard, guards.ResultGuard, guards.RequestGuard:
-		default:
-			return fmt.Errorf("the guard %T has no hook: it needs OnStop, OnCall, OnResult or OnRequest", g)
-		}
-		name := g.Name()
-		if name == "" || slices.Contains(k.config.Guards, name) || slices.Contains(reservedNames, name) {
-			return fmt.Errorf("the guard name %q is empty or taken", name)
-		}
-		k.config.Guards = append(k.config.Guards, name)
-	}
-	return nil
 }

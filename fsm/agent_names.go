@@ -30,7 +30,7 @@ func checkToolNames(p guards.Policy, own, all []tools.Spec) error {
 			}
 		}
 	}
-	for i, r := range p.Rules {
+	for i, r := range slices.Concat(p.RuleLists()...) {
 		if r.Action == guards.RuleAllow {
 			continue // If it matches nothing, nothing is allowed.
 		}

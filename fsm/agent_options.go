@@ -79,35 +79,28 @@ func WithRetiredTools(names ...string) Option {
 }
 
 // WithTools adds tools.
-//
-// An agent with tools and no checks is nudged twice before its answer stands,
-// which costs two more requests a task. For a chat, turn that off with
-// [guards.NudgePolicy.OnFinish].
 func WithTools(more ...tools.Tool) Option {
 	return func(o *options) { o.tools = slices.Concat(o.tools, more) }
 }
 
-// WithPolicy lays what is set in p over the policy so far.
+// WithPolicy lays what is set in p over the policy so far. Its rules hold beside the
+// agent's, and the stricter outcome wins.
 func WithPolicy(p guards.Policy) Option {
 	return func(o *options) { o.policies = append(slices.Clip(o.policies), p) }
 }
 
-// WithPolicyOf gives a new run the policy of c in place of the policy so far, with
+// WithPolicyOf gives a new run the policy of c in place of the agent's, with
 // the completion rules that c holds. If it holds none, the rules file is read.
-func WithPolicyOf(c Config) Option {
-	return func(o *options) {
-		o.policies = []guards.Policy{c.Policy}
-		o.policyOf = &c
-	}
-}
+func WithPolicyOf(c Config) Option { return func(o *options) { o.policyOf = &c } }
 
-// WithGuards adds guards of your own; [guards.Chain] has the order.
+// WithGuards adds guards of your own. They are asked after validation, and before nudges and rules.
 func WithGuards(more ...guards.Guard) Option {
 	return func(o *options) { o.guards = slices.Concat(o.guards, more) }
 }
 
 // WithInheritedGuards adds guards of your own that every sub-agent gets too, after
-// its own. Each run has its own [guards.View.State] for them.
+// its own. Each run has its own [guards.View.State] for them, and a halt by one of them in a
+// sub-agent ends this run too.
 func WithInheritedGuards(more ...guards.Guard) Option {
 	return func(o *options) {
 		o.guards = slices.Concat(o.guards, more)

@@ -25,7 +25,7 @@ import (
 
 func TestNudgeKeepsTheAnswer(t *testing.T) {
 	model := llmtest.Script(llmtest.Call("read", ""), llmtest.Say("It is 42."), llmtest.Say("All done."))
-	result, err := newAgent(t, model, fsm.WithTools(fixed("read", "x"))).Run(t.Context(), "go")
+	result, err := newAgent(t, model, nudging, fsm.WithTools(fixed("read", "x"))).Run(t.Context(), "go")
 	must(t, err)
 	if result.Answer != "It is 42.\n\nAll done.\n\nAll done." || result.Final != "All done." || result.Nudges != 2 {
 		t.Errorf("got %+v", result)
@@ -283,7 +283,7 @@ func TestObserverMarksNudgedAndDiscardedText(t *testing.T) {
 	broken := llmtest.Turn{Reply: llm.Reply{Text: "Hal"}, Err: &llm.Error{Class: llm.Transient, Message: "cut", RetryAfter: 1}}
 	var seen []string
 	agent := newAgent(t, llmtest.Script(broken, llmtest.Say("Hello"), llmtest.Say("Done")), fsm.WithTools(fixed("a", "")),
-		fsm.WithPolicy(guards.Policy{Nudge: guards.NudgePolicy{Max: 1}}),
+		nudging, fsm.WithPolicy(guards.Policy{Nudge: guards.NudgePolicy{Max: 1}}),
 		fsm.WithObserver(func(_ context.Context, o fsm.Observation) {
 			if o.Kind != fsm.ObserveRecord && o.Kind != fsm.ObserveEffect {
 				seen = append(seen, fmt.Sprintf("%s %d %s %t", o.Kind, o.Step, o.Text, o.AfterNudge))

@@ -77,5 +77,5 @@ func ExampleMachine() {
 			feed(fsm.Event{Kind: fsm.EventResult, Step: e.Step, Index: e.Index, Result: &llm.Result{Text: "12:00"}})
 		}
 	}
-	// Output: prompt call run return nudge nudge finish
+	// Output: prompt call run return finish
 }

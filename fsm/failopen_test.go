@@ -23,17 +23,6 @@ import (
 
 func steps(n int) fsm.Option { return fsm.WithPolicy(guards.Policy{Budget: guards.Budget{Steps: n}}) }
 
-func TestEveryStopGuardIsAskedWhenTheBudgetVoidsANudge(t *testing.T) {
-	nag := guards.OnStop("nag", func(*guards.View) guards.Verdict { return guards.Verdict{Action: guards.Nudge, Text: "again"} })
-	veto := guards.OnStop("veto", func(*guards.View) guards.Verdict { return guards.Verdict{Action: guards.Halt} })
-	if result, _ := newAgent(t, byHistory(llmtest.Say("done")), steps(1), fsm.WithGuards(nag, veto)).Run(t.Context(), "go"); result.Reason != states.Guard {
-		t.Errorf("got %+v", result)
-	}
-	if result, _ := newAgent(t, byHistory(llmtest.Say("done")), steps(1), fsm.WithGuards(nag)).Run(t.Context(), "go"); result.State != states.Done {
-		t.Errorf("with no later guard: %+v", result)
-	}
-}
-
 func TestPausedRepliesAreCapped(t *testing.T) {
 	paused := llmtest.Turn{Reply: llm.Reply{Text: "wait", Stop: llm.Paused}}
 	result, _ := newAgent(t, byHistory(paused)).Run(t.Context(), "go")

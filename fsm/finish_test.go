@@ -78,11 +78,11 @@ func TestAShortFileThatTheRunMadeCanBeCorrectedAfterARestart(t *testing.T) {
 	}
 }
 
-func TestAUsersGuardNamedRestartRedactsWhatARestartQuotes(t *testing.T) {
+func TestAUsersGuardRedactsWhatARestartQuotes(t *testing.T) {
 	leaky := funcTool{tools.Spec{Name: "write"}, func(context.Context, tools.Invocation) (tools.Output, error) {
 		return tools.Output{Text: "bad key SECRET", IsError: true}, nil
 	}}
-	redact := guards.OnResult("restart", func(*guards.View, *guards.Call) guards.Verdict {
+	redact := guards.OnResult("redact", func(*guards.View, *guards.Call) guards.Verdict {
 		return guards.Verdict{Action: guards.Replace, Text: "bad key HIDDEN"}
 	})
 	model := llmtest.Script(llmtest.Call("write", `{}`))
@@ -95,7 +95,7 @@ func TestAUsersGuardNamedRestartRedactsWhatARestartQuotes(t *testing.T) {
 
 func TestAUsersGuardCannotRestartOrFinish(t *testing.T) {
 	for _, action := range []guards.Action{guards.Restart, guards.Finish} {
-		g := guards.OnStop("restart", func(*guards.View) guards.Verdict { return guards.Verdict{Action: action, Text: "again"} })
+		g := guards.OnStop("own", func(*guards.View) guards.Verdict { return guards.Verdict{Action: action, Text: "again"} })
 		result, _ := newAgent(t, llmtest.Script(llmtest.Say("wrong")), fsm.WithGuards(g), wantsWord("right")).Run(t.Context(), "Go.")
 		if result.Reason != states.Guard {
 			t.Errorf("%s: the run ended with %q", action, result.Reason)
@@ -116,7 +116,7 @@ func TestARestartKeepsThePhasesPrompt(t *testing.T) {
 func TestAPlainNudgeNeverDoublesAnAppend(t *testing.T) {
 	withFiles, content := fileTools(t)
 	model := llmtest.Script(readA, appendA, llmtest.Say("Added."), appendA, llmtest.Say("Done."))
-	result, err := newAgent(t, model, withFiles).Run(t.Context(), "Add two.")
+	result, err := newAgent(t, model, withFiles, nudging).Run(t.Context(), "Add two.")
 	if err != nil || strings.Count(content("a.txt"), "two") != 1 || result.Nudges != 2 || !strings.HasPrefix(result.Answer, "Added.") {
 		t.Errorf("%v: the file is %q after %d nudges, and the answer %q", err, content("a.txt"), result.Nudges, result.Answer)
 	}
@@ -126,7 +126,7 @@ func TestAPlainNudgeNeverRevivesAFalseStart(t *testing.T) {
 	withFiles, content := fileTools(t)
 	falseStart := llmtest.Call("append_file", `{"path":"a.txt","content":"wrong"}`)
 	model := llmtest.Script(falseStart, readA, appendA, llmtest.Say("Added."), falseStart, llmtest.Say("Done."))
-	_, err := newAgent(t, model, withFiles).Run(t.Context(), "Add two.")
+	_, err := newAgent(t, model, withFiles, nudging).Run(t.Context(), "Add two.")
 	if err != nil || !strings.Contains(content("a.txt"), "two") || strings.Contains(content("a.txt"), "wrong") {
 		t.Errorf("%v: the file is %q", err, content("a.txt"))
 	}

@@ -88,3 +88,6 @@ func resultsOf(messages []llm.Message) (results []llm.Result) {
 	}
 	return results
 }
+
+// nudging turns the plain nudge on.
+var nudging = fsm.WithPolicy(guards.Policy{Nudge: guards.NudgePolicy{OnFinish: new(true)}})

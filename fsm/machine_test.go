@@ -118,7 +118,7 @@ func TestShadowRunReportsAndGoesOn(t *testing.T) {
 	for n := 1; n <= 8; n++ {
 		step(t, m, calling("any.name", "free text"))
 		rec := step(t, m, fsm.Event{Kind: fsm.EventResult, Step: n, Index: 1, Result: &llm.Result{Text: "same"}})
-		if slices.ContainsFunc(rec.Verdicts, func(v guards.Verdict) bool { return v.Action == guards.Halt && v.Ignored }) {
+		if slices.ContainsFunc(rec.Verdicts, func(v guards.Ruling) bool { return v.Action == guards.Halt && v.Ignored }) {
 			halts++
 		}
 	}

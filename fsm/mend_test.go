@@ -2,7 +2,6 @@ package fsm_test
 
 import (
 	"context"
-	"encoding/json"
 	"slices"
 	"strings"
 	"testing"
@@ -14,12 +13,8 @@ import (
 )
 
 func TestMendedArgumentsAreWhatIsApprovedRunAndRecorded(t *testing.T) {
-	var first guards.Policy
-	if err := json.Unmarshal([]byte(`{"texts":{"language":"en"}}`), &first); err != nil || first.Edition() != 1 {
-		t.Fatal(first.Edition(), err)
-	}
 	const mended = `{"amount":3}`
-	for edition, policy := range map[int]guards.Policy{1: first, 2: {}} {
+	for _, spelt := range []string{`{"amount":"3","note":null}`, `{"amount":3.0}`, `{"amount":0.3e1}`} {
 		var seen []string
 		pay := tools.New("pay", "", func(ctx context.Context, _ struct {
 			Amount int    `json:"amount"`
@@ -28,9 +23,9 @@ func TestMendedArgumentsAreWhatIsApprovedRunAndRecorded(t *testing.T) {
 			seen = append(seen, string(tools.InvocationFrom(ctx).Args))
 			return "paid", nil
 		}, tools.Approval())
-		model := llmtest.Script(llmtest.Call("pay", `{"amount":"3","note":null}`), llmtest.Call("pay", `{"amount":"three"}`), llmtest.Say("Done."))
+		model := llmtest.Script(llmtest.Call("pay", spelt), llmtest.Call("pay", `{"amount":"three"}`), llmtest.Say("Done."))
 		agent, err := fsm.NewAgent(model, fsm.WithTools(pay),
-			fsm.WithPolicy(policy), fsm.WithPolicy(guards.Policy{Nudge: guards.NudgePolicy{Enable: new(false)}}),
+			fsm.WithPolicy(guards.Policy{Nudge: guards.NudgePolicy{Enable: new(false)}}),
 			fsm.WithApprover(func(_ context.Context, call fsm.Waiting) fsm.Decision {
 				seen = append(seen, call.Args)
 				return fsm.Approve()
@@ -50,8 +45,8 @@ func TestMendedArgumentsAreWhatIsApprovedRunAndRecorded(t *testing.T) {
 				}
 			}
 		}
-		if want := slices.Repeat([]string{mended}, 3*(edition-1)); !slices.Equal(seen, want) {
-			t.Errorf("edition %d: the approver, the tool and the record saw %s", edition, strings.Join(seen, " "))
+		if want := slices.Repeat([]string{mended}, 3); !slices.Equal(seen, want) {
+			t.Errorf("%s: the approver, the tool and the record saw %s", spelt, strings.Join(seen, " "))
 		}
 	}
 }

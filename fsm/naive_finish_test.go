@@ -23,7 +23,7 @@ type act struct {
 
 	// These say what came of it.
 	step    int
-	verdict guards.Verdict
+	verdict guards.Ruling
 	passed  bool
 }
 
@@ -101,11 +101,25 @@ func (f finisher) failureStands() bool {
 	for i, a := range acts {
 		doneBefore := slices.ContainsFunc(acts[:i], func(o act) bool { return o.sameCall(a) && !o.fails })
 		madeGood := slices.ContainsFunc(acts[i:], func(o act) bool { return o.target == a.target && o.changed() })
-		if a.fails && a.tool != "read" && !doneBefore && !madeGood {
+		told := slices.ContainsFunc(acts[i:], func(o act) bool { return o.verdict.Grounds == guards.FailedCall })
+		if a.fails && a.tool == "put" && !doneBefore && !madeGood && !told {
 			return true
 		}
 	}
 	return false
+}
+
+// isRefused reports whether a repeats a success, with no new work since a plain nudge.
+func (f finisher) isRefused(a act) bool {
+	_, acts := f.split()
+	succeeded := func(a act, earlier []act) bool {
+		return slices.ContainsFunc(earlier, func(o act) bool { return o.sameCall(a) && !o.fails })
+	}
+	idle := false
+	for i, o := range acts {
+		idle = o.verdict.Grounds == guards.Plain || idle && (!o.changed() || succeeded(o, acts[:i]))
+	}
+	return idle && succeeded(a, acts)
 }
 
 func (f finisher) grounds(a act) guards.Grounds {
@@ -121,7 +135,7 @@ func (f finisher) grounds(a act) guards.Grounds {
 		return guards.Degenerate
 	case evidence && a.words != "question" && f.failureStands():
 		return guards.FailedCall
-	case evidence && onFinish && a.words == "announce":
+	case evidence && a.words == "announce":
 		return guards.Announced
 	case onFinish:
 		return guards.Plain
@@ -227,6 +241,9 @@ func TestInvariant8FinishingAgreesWithANaiveModel(t *testing.T) {
 			}
 			a.step = step
 			a.passed = rapid.IntRange(0, 5).Draw(t, "passes") == 5
+			if a.tool == "write" && f.isRefused(a) {
+				a.fails = true
+			}
 			if a.tool == "" {
 				a.verdict = f.playStop(t, a, feed)
 			} else {
@@ -252,7 +269,7 @@ func TestInvariant8FinishingAgreesWithANaiveModel(t *testing.T) {
 	}
 }
 
-func (f finisher) playStop(t tb, a act, feed func(fsm.Event) fsm.Record) (got guards.Verdict) {
+func (f finisher) playStop(t tb, a act, feed func(fsm.Event) fsm.Record) (got guards.Ruling) {
 	ev := fsm.Event{Kind: fsm.EventReply, Reply: &llm.Reply{Text: a.text()}}
 	if f.checked {
 		ev.Checks = []guards.Check{{Name: "check", Passed: a.passed}}
@@ -266,22 +283,29 @@ func (f finisher) playStop(t tb, a act, feed func(fsm.Event) fsm.Record) (got gu
 	return got
 }
 
-func (f finisher) playCall(t tb, a act, feed func(fsm.Event) fsm.Record) guards.Verdict {
+func (f finisher) playCall(t tb, a act, feed func(fsm.Event) fsm.Record) guards.Ruling {
 	rec := feed(fsm.Event{Kind: fsm.EventReply, Reply: &llm.Reply{Calls: []llm.Call{a.call()}}})
 	setAside, _ := f.split()
 	asks := len(verdictsOf(rec, "restart", guards.Ask)) > 0
-	if asks != (a.tool == "write" && slices.ContainsFunc(setAside, a.sameCall)) {
+	refused := len(verdictsOf(rec, "nudge", guards.Deny)) > 0
+	if refused != (a.tool == "write" && f.isRefused(a)) {
+		t.Fatalf("step %d: the call is refused: %t", a.step, refused)
+	}
+	if asks != (a.tool == "write" && !refused && slices.ContainsFunc(setAside, a.sameCall)) {
 		t.Fatalf("step %d: approval is asked: %t", a.step, asks)
 	}
 	if asks {
 		feed(fsm.Event{Kind: fsm.EventApproval, Step: a.step, Index: 1, Approved: true})
 	}
-	if a.tool != "read" {
+	if a.tool != "read" && !refused {
 		feed(fsm.Event{Kind: fsm.EventStart, Step: a.step, Index: 1})
 	}
 	result := llm.Result{Text: fmt.Sprintf("%s %s %t", a.tool, a.target, a.fails), IsError: a.fails}
-	for _, v := range feed(fsm.Event{Kind: fsm.EventResult, Step: a.step, Index: 1, Result: &result}).Verdicts {
-		if v.Action == guards.Notice {
+	if !refused {
+		rec = feed(fsm.Event{Kind: fsm.EventResult, Step: a.step, Index: 1, Result: &result})
+	}
+	for _, v := range rec.Verdicts {
+		if v.Action == guards.Notice || v.Action == guards.Deny {
 			continue
 		}
 		if v.Action != f.onLoop() {
@@ -289,7 +313,7 @@ func (f finisher) playCall(t tb, a act, feed func(fsm.Event) fsm.Record) guards.
 		}
 		return v
 	}
-	return guards.Verdict{}
+	return guards.Ruling{}
 }
 
 // The other invariants' worlds have no restart, since they count on a history that

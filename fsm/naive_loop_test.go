@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -17,18 +16,16 @@ import (
 // deed is a reply with one call, told by what it means. The naive model of the
 // loop guard compares meanings, where the guard has only the text.
 type deed struct {
-	topic, padding int
-	outcome        string
-	serial         int // in the result, for the outcomes that have a number
-	era            int // how many compactions came before it
+	topic   int
+	outcome string
+	serial  int // in the result, for the outcomes that have a number
+	era     int // how many compactions came before it
 
 	grade   string
 	noticed bool
 }
 
-func (d deed) args() string {
-	return fmt.Sprintf(`{"about":"topic%s%d"}`, strings.Repeat(" ", d.padding), d.topic)
-}
+func (d deed) args() string { return fmt.Sprintf(`{"about":"topic%d"}`, d.topic) }
 
 func (d deed) result() llm.Result {
 	switch d.outcome {
@@ -36,68 +33,48 @@ func (d deed) result() llm.Result {
 		return llm.Result{Text: fmt.Sprintf("sent m-%d", d.serial)}
 	case "count":
 		return llm.Result{Text: fmt.Sprintf("%d left", 1000-d.serial)}
+	case "lines":
+		return llm.Result{Text: []string{"a\nb\nc", "c\na\nb"}[d.serial%2]}
 	}
-	return llm.Result{Text: d.outcome, IsError: d.outcome != "text"}
+	return llm.Result{Text: d.outcome, IsError: true}
 }
-
-func (d deed) sameCall(o deed) bool { return d.topic == o.topic && d.padding == o.padding }
-func (d deed) same(o deed) bool     { return d.sameCall(o) && d.result() == o.result() }
-func (d deed) repeats() bool        { return d.grade == "stale" || d.grade == "alike" }
 
 // gradeAfter needs no window, as a run has at most 32 replies.
 func (d deed) gradeAfter(earlier []deed) string {
-	var same, similar, loosely int
-	stubbedIn := map[int]bool{}
-	for _, o := range earlier {
-		switch {
-		case o.era < d.era && d.same(o):
-			stubbedIn[o.era] = true
-		case o.era < d.era:
-		case d.same(o):
-			same++
-		case d.sameCall(o) && d.outcome == o.outcome:
-			similar++
-		case d.topic == o.topic && d.result() == o.result():
-			loosely++
+	earlier = slices.DeleteFunc(slices.Clone(earlier), func(o deed) bool { return o.era < d.era })
+	sinceNews := len(earlier)
+	for sinceNews > 0 {
+		if sinceNews--; earlier[sinceNews].grade == "news" {
+			break
 		}
 	}
-	switch {
-	case same > 0:
-		return "stale"
-	case d.outcome == "count" && similar > 1: // the second result is the first to be read for counts
-		return "new"
-	case similar > 0, loosely > 0, len(stubbedIn) > 1:
+	same := func(o deed) bool { return o.topic == d.topic && o.outcome == d.outcome && d.outcome != "count" }
+	switch repeats := slices.ContainsFunc(earlier[sinceNews:], same); {
+	case repeats && d.outcome == "id":
 		return "alike"
-	case d.result().IsError:
-		return "failed"
+	case repeats:
+		return "stale"
+	case d.result().IsError && len(earlier) > 0 && earlier[len(earlier)-1].outcome == d.outcome:
+		return "failing"
+	case slices.ContainsFunc(earlier, same):
+		return "check"
 	}
-	return "new"
+	return "news"
 }
 
-// strikes is the manual's table, read from the end of the run.
-func strikes(run []deed, p guards.LoopPolicy) int {
-	now := run[len(run)-1]
-	tail := func(deeds []deed, in func(deed) bool) []deed {
-		start := len(deeds)
-		for start > 0 && in(deeds[start-1]) {
-			start--
+// strikes is the manual's rule, read from the end of the run.
+func strikes(run []deed) int {
+	if run[len(run)-1].grade == "check" {
+		return 0
+	}
+	twelfths := 0
+	for i := len(run) - 1; run[i].grade != "news"; i-- {
+		twelfths += map[string]int{"stale": 12, "alike": 6, "failing": 3}[run[i].grade]
+		if run[i].grade == "check" && run[i-1].grade == "news" {
+			twelfths += 12
 		}
-		return deeds[start:]
 	}
-	isStale := func(d deed) bool { return d.era == now.era && d.grade == "stale" }
-	stale := len(tail(run, isStale))
-	most := stale
-	before := len(tail(run[:max(len(run)-stale-1, 0)], isStale))
-	if stale >= p.NoticeAfter && before+stale-2 >= p.HaltAfter {
-		most = max(most, before+stale-2)
-	}
-	fruitless := slices.Clone(tail(run, func(d deed) bool { return d.grade != "new" }))
-	most = max(most, len(slices.DeleteFunc(fruitless, func(d deed) bool { return !d.repeats() }))-4)
-	failing := tail(run, func(d deed) bool { return d.era == now.era && d.result().IsError && d.outcome == now.outcome })
-	if slices.ContainsFunc(failing, deed.repeats) {
-		return max(most, len(failing)-3)
-	}
-	return max(most, len(failing)-10)
+	return twelfths / 12
 }
 
 // The machine is rebuilt from its JSON before one reply, so the guard also has to
@@ -110,7 +87,7 @@ func TestInvariant8TheLoopGuardAgreesWithANaiveModel(t *testing.T) {
 		m := started(t, fsm.Config{
 			Shadow: true, Policy: guards.Policy{Loop: p, Repeat: guards.RepeatPolicy{Enable: new(false)}},
 		})
-		outcomes := rapid.SliceOfN(rapid.SampledFrom([]string{"text", "id", "count", "denied", "broken"}), 1, 3).Draw(t, "outcomes")
+		outcomes := rapid.SliceOfN(rapid.SampledFrom([]string{"lines", "id", "count", "denied", "broken"}), 1, 3).Draw(t, "outcomes")
 		topics := rapid.SampledFrom([]int{0, 1, 3, 1000}).Draw(t, "topics")
 		rarity := rapid.SampledFrom([]int{1, 8, 1000}).Draw(t, "rarity of compaction")
 		rebuildAt := rapid.IntRange(2, 32).Draw(t, "rebuild at")
@@ -121,13 +98,13 @@ func TestInvariant8TheLoopGuardAgreesWithANaiveModel(t *testing.T) {
 				era++
 			}
 			d := deed{
-				topic: rapid.IntRange(0, topics).Draw(t, "topic"), padding: rapid.IntRange(0, 2).Draw(t, "padding"),
+				topic:   rapid.IntRange(0, topics).Draw(t, "topic"),
 				outcome: rapid.SampledFrom(outcomes).Draw(t, "outcome"), serial: n, era: era,
 			}
 			d.grade = d.gradeAfter(run)
 			run = append(run, d)
 			want := guards.Allow
-			if s := strikes(run, p); s >= p.HaltAfter && run[n-2].noticed {
+			if s := strikes(run); s >= p.HaltAfter && run[n-2].noticed {
 				want = guards.Halt
 			} else if s >= p.NoticeAfter {
 				want = guards.Notice

@@ -28,8 +28,8 @@ func callsOf(rec fsm.Record) []llm.Call {
 	return rec.Reply.Calls
 }
 
-func verdictsOf(rec fsm.Record, guard string, action guards.Action) []guards.Verdict {
-	return slices.DeleteFunc(slices.Clone(rec.Verdicts), func(v guards.Verdict) bool { return v.Guard != guard || v.Action != action })
+func verdictsOf(rec fsm.Record, guard string, action guards.Action) []guards.Ruling {
+	return slices.DeleteFunc(slices.Clone(rec.Verdicts), func(v guards.Ruling) bool { return v.Guard != guard || v.Action != action })
 }
 
 func (n naive) steps() (steps int) {
@@ -54,7 +54,7 @@ func (n naive) wantsNudge(successRenews bool) bool {
 		inARow, total = inARow+nudges, total+nudges
 	}
 	switch {
-	case !*p.Enable, inARow >= p.Max, total >= p.MaxTotal, n.steps() >= n.Policy.Budget.Steps:
+	case !*p.Enable, inARow >= p.Max, total >= p.MaxTotal:
 		return false
 	case rec.Kind == fsm.EventError:
 		return rec.Err.Class == "" || rec.Err.Class == llm.RejectedCall
@@ -62,6 +62,8 @@ func (n naive) wantsNudge(successRenews bool) bool {
 		return false
 	case rec.Reply.Stop == llm.CutOff, strings.TrimSpace(rec.Reply.Text) == "":
 		return true
+	case n.steps() >= n.Policy.Budget.Steps:
+		return false
 	case n.Check > 0:
 		return rec.Step%n.Check != 0
 	}
@@ -91,7 +93,7 @@ func (n naive) levels() (levels []int) {
 			}
 		}
 		// Once the latest result is stubbed, to fetch it again is no repeat.
-		if slices.ContainsFunc(rec.Verdicts, func(v guards.Verdict) bool { return v.Keep > lastStep(n.since[:i+1]) }) {
+		if slices.ContainsFunc(rec.Verdicts, func(v guards.Ruling) bool { return v.Keep > lastStep(n.since[:i+1]) }) {
 			keys = nil
 		}
 	}

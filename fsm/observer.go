@@ -1,6 +1,11 @@
 package fsm
 
-import "context"
+import (
+	"context"
+	"slices"
+
+	"github.com/agentfsm/agentfsm/guards"
+)
 
 // Observer watches runs. It is called from the run's own goroutine, in order, so
 // a slow one slows the run. It must not change what an observation points to. An
@@ -19,7 +24,8 @@ const (
 	ObserveEffect ObservationKind = "effect"
 	// ObserveText (Text, AfterNudge) is a piece of a reply, as it is streamed.
 	ObserveText ObservationKind = "text"
-	// ObserveDiscard: the text streamed for this request belongs to no reply.
+	// ObserveDiscard: the text streamed for this request belongs to no reply, or to one
+	// that a guard or a rule of the user's has rejected.
 	ObserveDiscard ObservationKind = "discard"
 	// ObserveRecord (Record) has the transitions and verdicts, once written down. That of
 	// an [Inbox]'s message is shown when the run next records something or makes a request.
@@ -68,9 +74,13 @@ func (s *Session) observeEffect(ctx context.Context, e *Effect) {
 }
 
 func (s *Session) observeRecord(ctx context.Context, rec *Record) {
-	if len(s.observers) > 0 {
-		s.observe(ctx, Observation{Kind: ObserveRecord, Step: rec.Step, Record: new(*rec)})
+	if len(s.observers) == 0 {
+		return
 	}
+	if s.streamed.Len() > 0 && rec.Reply != nil && slices.ContainsFunc(rec.Verdicts, func(r guards.Ruling) bool { return r.Grounds == guards.Rejected }) {
+		s.observe(ctx, Observation{Kind: ObserveDiscard, Step: rec.Step})
+	}
+	s.observe(ctx, Observation{Kind: ObserveRecord, Step: rec.Step, Record: new(*rec)})
 }
 
 func (s *Session) observe(ctx context.Context, o Observation) {

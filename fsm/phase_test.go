@@ -199,7 +199,7 @@ func TestAFailingPhase(t *testing.T) {
 
 func TestTheOtherGuardsKnowWhereAPhaseEnds(t *testing.T) {
 	done, read, broken := llmtest.Say("done"), llmtest.Call("read", ""), llmtest.Call("write", "")
-	write := tools.New("write", "", func(context.Context, struct{}) (string, error) { return "", errors.New("the disk is full") })
+	write := tools.New("write", "", func(context.Context, struct{}) (string, error) { return "", errors.New("the disk is full") }, tools.Idempotent())
 	const line = "a: {next: b}, b: {next: c}, c: {next: d}, d: {next: e}, e: {next: f}, f: {}"
 	for name, c := range map[string]struct {
 		phases string
@@ -208,7 +208,7 @@ func TestTheOtherGuardsKnowWhereAPhaseEnds(t *testing.T) {
 	}{
 		"an answer at the last step":     {"a: {steps: 2, next: b}, b: {}", byHistory(broken, done), "completed b 0 0"},
 		"a red check at the last step":   {"a: {steps: 1, check: red}", byHistory(done), "check_failed a 0 0"},
-		"a failure in an earlier phase":  {line, byHistory(broken, done), "completed f 2 0"},
+		"a failure in an earlier phase":  {line, byHistory(broken, done), "completed f 1 0"},
 		"one call in each phase":         {line, llmtest.Script(slices.Repeat([]llmtest.Turn{read, done}, 6)...), "completed f 0 0"},
 		"one call in phases that circle": {"a: {after: {read: b}}, b: {after: {read: a}}", byHistory(read), "loop b 0 4"},
 	} {
@@ -250,15 +250,5 @@ func TestAWorkflowIsCheckedBeforeItRuns(t *testing.T) {
 		})
 		_, err := newAgent(t, byHistory(llmtest.Say("done")), fsm.WithTools(read)).Run(t.Context(), "go", policyOf(t, yaml))
 		wantError(t, err, want)
-	}
-}
-
-func TestUsersGuardsMayHaveTheNewNames(t *testing.T) {
-	forge := func(*guards.View, *guards.Call) guards.Verdict {
-		return guards.Verdict{Action: guards.Notice, Text: "mine", Phase: "ship"}
-	}
-	agent := bugFixer(t, byHistory(llmtest.Call("read", "")), nil, fsm.WithGuards(guards.OnCall("phase", forge), guards.OnCall("rule", forge)))
-	if result, _ := agent.Run(t.Context(), "go"); result.Phase != "plan" || resultsOf(result.Messages)[0].Notice != "mine\nmine" {
-		t.Errorf("got %+v", result)
 	}
 }

@@ -13,7 +13,7 @@ import (
 
 // answer gives a call an error result.
 func (mv *move) answer(by string, index int, cause, text string) {
-	mv.give(guards.Verdict{Guard: by, Hook: transitions.CallHook, Index: index, Action: guards.Deny, Cause: cause, Text: text})
+	mv.rule(by, transitions.CallHook, index, guards.Verdict{Action: guards.Deny, Cause: cause, Text: text})
 }
 
 func (mv *move) answerUnknown(index int) {

@@ -3,10 +3,7 @@ package fsm
 import (
 	"encoding/json"
 	"fmt"
-	"slices"
 	"unicode/utf8"
-
-	"github.com/agentfsm/agentfsm/guards"
 )
 
 // stubArguments shortens the long arguments of the calls before the step keep. The
@@ -54,8 +51,4 @@ func argumentBulk(args string) int {
 		return 0
 	}
 	return len(args)
-}
-
-func (mv *move) forgetArgumentsBefore(keep int) {
-	mv.View.ArgBulk = slices.DeleteFunc(mv.View.ArgBulk, func(b guards.Bulk) bool { return b.Step < keep })
 }

@@ -22,6 +22,7 @@ func clean(ev *Event) {
 		ev.Text = ""
 	}
 	ev.Attachments = cleanAttachments(ev.Attachments)
+	ev.Halt = validText(ev.Halt)
 	ev.By = validText(ev.By)
 	ev.Args = validText(ev.Args)
 	ev.Usage = cleanUsage(ev.Usage)
@@ -92,8 +93,8 @@ func cleanMap(m map[string]string) map[string]string {
 	return cleaned
 }
 
-// cleanVerdict does the same for a verdict, and gives a bare denial its text.
-func cleanVerdict(v *guards.Verdict) {
+// cleanRuling does the same for a verdict, and gives a bare denial its text.
+func cleanRuling(v *guards.Ruling) {
 	v.Text = validText(v.Text)
 	v.Cause = validText(v.Cause)
 	v.Args = validText(v.Args)
@@ -110,6 +111,7 @@ func cleanVerdict(v *guards.Verdict) {
 	}
 	if v.Action != guards.Halt {
 		v.Reason = ""
+		v.Escalates = false
 	}
 }
 

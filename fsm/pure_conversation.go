@@ -60,9 +60,9 @@ func (c *Conversation) apply(rec *Record) {
 		switch {
 		case v.Ignored:
 		case v.Action == guards.Nudge:
-			c.nudge(v, rec.Step)
+			c.nudge(v.Verdict, rec.Step)
 		case v.Index > 0 && v.Index <= len(c.results):
-			amend(&c.results[v.Index-1], v)
+			amend(&c.results[v.Index-1], &v)
 		}
 	}
 	if c.results != nil && closesStep(rec) {
@@ -70,17 +70,20 @@ func (c *Conversation) apply(rec *Record) {
 	}
 	for _, v := range rec.Verdicts {
 		if v.Phase != "" && !v.Ignored {
-			c.changePhase(v, rec.Step)
+			c.changePhase(v.Verdict, rec.Step)
 		}
-		if compacts(v) && !v.Ignored {
-			c.compact(v)
+		if compacts(&v.Verdict) && !v.Ignored {
+			c.compact(v.Verdict)
 		}
 		if v.Action == guards.Restart && !v.Ignored {
-			c.restart(v, rec.Step)
+			c.restart(v.Verdict, rec.Step)
 		}
 	}
 	if len(rec.Edges) > 0 {
 		c.addUnread(rec.Step)
+	}
+	if rec.haltsOnUsersTurn() {
+		c.withhold(before + len(rec.History))
 	}
 	if rec.Reason != "" && rec.Err != nil && rec.Err.Class == llm.ContextFull {
 		c.longOpening = c.longOpening || openingIsLongest(c.messages)
@@ -92,6 +95,16 @@ func (c *Conversation) apply(rec *Record) {
 		c.lastWord = c.endsOnReply()
 	case phaseWaited && c.endsOnReply():
 		c.askAgain() // A new workflow lacks the phase to which the answer led.
+	}
+}
+
+// withhold takes out what the user has said from the place first on. The run can be
+// resumed, and the model must not read it then.
+func (c *Conversation) withhold(first int) {
+	for i := first; i < len(c.messages); i++ {
+		if isUsers(&c.messages[i]) {
+			c.messages[i] = llm.Message{Role: llm.User, Text: withheldTurn, Automatic: true}
+		}
 	}
 }
 

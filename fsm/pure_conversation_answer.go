@@ -11,12 +11,15 @@ import (
 // more call and then says only "nothing to add", so a nudged reply outlasts calls.
 type answer struct {
 	replies []string
-	// The first held replies were nudged, and so outlast calls. Those of them after
-	// the first sure were nudged on evidence, and give way if the work then goes on.
+	// The first held replies were nudged, and so outlast calls. Of those, the first sure
+	// ones stay for good. The others were nudged because they seemed to come too early,
+	// and are dropped if a later call changes something.
 	sure, held int
 	// brokenOff is set while the last reply is one that a cancellation cut short.
 	brokenOff bool
 }
+
+func failed(c guards.Check) bool { return !c.Passed }
 
 // judge takes in what the checks and the guards made of the latest reply.
 func (a *answer) judge(rec *Record) {
@@ -31,7 +34,7 @@ func (a *answer) judge(rec *Record) {
 	for _, v := range rec.Verdicts {
 		switch {
 		case v.Ignored:
-		case isNoAnswer(v):
+		case v.Grounds == guards.TextCall, v.Grounds == guards.Degenerate, v.Grounds == guards.Rejected:
 			a.replies = a.replies[:a.held]
 		case v.Action != guards.Nudge || !rec.Reply.Final():
 		case v.Grounds == guards.FailedCall, v.Grounds == guards.Announced:

@@ -58,6 +58,7 @@ type Effect struct {
 	Args     string        `json:"args,omitempty"` // a JSON object that fits the tool's schema
 	ReadOnly bool          `json:"read_only,omitempty"`
 	Rerun    bool          `json:"rerun,omitempty"`      // it has started before
+	Recheck  bool          `json:"recheck,omitempty"`    // as in the tool's invocation
 	Timeout  time.Duration `json:"timeout_ns,omitempty"` // none unless above zero
 
 	Phase string `json:"phase,omitempty"`
@@ -95,7 +96,7 @@ func (m *Machine) Pending() []Effect {
 	case at.Ended():
 		return []Effect{{Kind: EffectFinished, Reason: m.mem.Reason, Cause: m.mem.Cause}}
 	case m.entering():
-		phase := m.mem.View.Ledger.Phases.Entering
+		phase := m.mem.View.Entering
 		return []Effect{{Kind: EffectApproval, Step: m.Totals().Steps, Phase: phase, Cause: fmt.Sprintf("the phase %q needs approval", phase)}}
 	case at == states.Wait:
 		return []Effect{m.requestEffect()}
@@ -108,10 +109,10 @@ func (m *Machine) Pending() []Effect {
 func (m *Machine) requestEffect() Effect {
 	view := &m.mem.View
 	e := Effect{Kind: EffectRequest, Step: view.Totals.Steps + 1, Model: view.Model, Delay: m.mem.Delay, Checks: m.checksDue()}
-	if view.Ledger.Summarising.Due {
+	if view.Summarising {
 		e.Kind = EffectSummary
 		e.Checks = nil
-		e.Halvings = view.Ledger.Summarising.Halvings
+		e.Halvings = m.mem.Halvings
 	}
 	if limit := m.setup.Policy.Budget.Time; limit > 0 {
 		e.Timeout = max(limit-view.Totals.Elapsed, time.Nanosecond)
@@ -122,19 +123,28 @@ func (m *Machine) requestEffect() Effect {
 
 func (m *Machine) approvalEffects() []Effect {
 	var effects []Effect
-	verdicts := m.mem.View.Step.Verdicts
 	for i, status := range m.mem.Status {
 		if !status.waits() {
 			continue
 		}
 		e := m.callEffect(EffectApproval, i)
-		asked := slices.IndexFunc(verdicts, func(v guards.Verdict) bool { return v.Index == e.Index && v.Action == guards.Ask })
-		if asked >= 0 {
-			e.Cause = verdicts[asked].Cause
+		if asked := m.verdictOn(e.Index, guards.Ask); asked != nil {
+			e.Cause = asked.Cause
 		}
 		effects = append(effects, e)
 	}
 	return effects
+}
+
+// verdictOn returns the first verdict with that action on a call of the step, or nil.
+func (m *Machine) verdictOn(index int, action guards.Action) *guards.Ruling {
+	verdicts := m.mem.View.Step.Verdicts
+	for i := range verdicts {
+		if verdicts[i].Index == index && verdicts[i].Action == action {
+			return &verdicts[i]
+		}
+	}
+	return nil
 }
 
 // callEffects releases one call with side effects, or the read-only calls that
@@ -167,7 +177,7 @@ func (m *Machine) callEffect(kind EffectKind, i int) Effect {
 	c := &m.mem.View.Step.Calls[i]
 	return Effect{
 		Kind: kind, Step: m.mem.View.Totals.Steps, Index: c.Index, Tool: c.Name, Args: objectOrEmpty(c.Args),
-		ReadOnly: c.ReadOnly, Timeout: cmp.Or(m.setup.spec(c.Name).Timeout, defaultTimeout),
+		ReadOnly: c.ReadOnly, Recheck: m.verdictOn(c.Index, guards.Recheck) != nil, Timeout: cmp.Or(m.setup.spec(c.Name).Timeout, defaultTimeout),
 	}
 }
 

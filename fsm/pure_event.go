@@ -2,6 +2,7 @@ package fsm
 
 import (
 	"encoding/json"
+	"slices"
 	"time"
 
 	"github.com/agentfsm/agentfsm/guards"
@@ -40,7 +41,7 @@ const (
 	EventStart EventKind = "start"
 	// EventNote (Step, Index, Notes) holds what a running call wrote ahead.
 	EventNote EventKind = "note"
-	// EventResult (Step, Index, Result, Usage, Notes, Missing) ends a call.
+	// EventResult (Step, Index, Result, Usage, Notes, Missing, NotRun, Halt) ends a call.
 	// Results are taken in call order.
 	EventResult EventKind = "result"
 	// EventLost (Step, Index) ends a call that started and will never have a result.
@@ -89,6 +90,8 @@ type Event struct {
 	Args        string            `json:"args,omitempty"`
 	Result      *llm.Result       `json:"result,omitempty"`
 	Missing     bool              `json:"missing,omitempty"` // a shadow run's recording has no result
+	NotRun      bool              `json:"not_run,omitempty"` // in that recording, a guard or a person gave the result
+	Halt        string            `json:"halt,omitempty"`    // why a sub-agent's halt ends this run too
 	Usage       llm.Usage         `json:"usage,omitzero"`
 	Notes       map[string]string `json:"notes,omitempty"`
 }
@@ -101,10 +104,22 @@ type Record struct {
 	Seq int `json:"seq"` // its place in the run, from 1
 	Event
 	Edges    []transitions.Transition `json:"edges,omitempty"`
-	Verdicts []guards.Verdict         `json:"verdicts,omitempty"`
+	Verdicts []guards.Ruling          `json:"verdicts,omitempty"`
 	// Reason and Cause are set on a record that ends the run.
 	Reason states.Reason `json:"reason,omitempty"`
 	Cause  string        `json:"cause,omitempty"`
+}
+
+// withheldTurn stands for a prompt or a message on which a request guard has halted.
+const withheldTurn = "[A guard withheld the user's message.]"
+
+// haltsOnUsersTurn reports whether a request guard of the user's has halted the run, and
+// so has refused whatever the user had said since the last request.
+func (rec *Record) haltsOnUsersTurn() bool {
+	if rec.Reason != states.Guard || rec.Kind == EventApproval && rec.Index == 0 {
+		return false
+	}
+	return slices.ContainsFunc(rec.Verdicts, func(r guards.Ruling) bool { return r.Hook == transitions.RequestHook && r.Action == guards.Halt })
 }
 
 // Config is all that a run is set up with. It holds no secret.
@@ -115,7 +130,7 @@ type Config struct {
 	Parent string `json:"parent,omitempty"`
 	Depth  int    `json:"depth,omitempty"`
 
-	// Policy is resolved by the machine, and recorded with its texts.
+	// Policy is resolved by the machine.
 	Policy guards.Policy `json:"policy"`
 	// Waived lists the agent's safety settings that an option of the run has
 	// loosened, such as "budget.steps=10", so that a resume does not restore them.

@@ -16,14 +16,14 @@ import (
 func (m *Machine) inherit(call *Effect, own []guards.Policy, ownMeta map[string]string) (Config, error) {
 	parent := &m.setup.Config
 	inherited := parent.Policy
-	inherited.Nudge.OnFinish = new(false)
+	inherited.Nudge.OnFinish = nil
+	inherited.Nudge.Message = ""
 	inherited.Nudge.RulesFile = ""
 	inherited.Workflow = guards.Workflow{}
 	policy, _, err := guards.Resolve(append([]guards.Policy{inherited}, own...)...)
 	if err != nil {
 		return Config{}, err
 	}
-	policy = policy.WithRulesOf(parent.Policy)
 	limit := &parent.Policy.Budget
 	spent := m.Totals()
 	budget := &policy.Budget

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/agentfsm/agentfsm/guards"
-	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/states"
 	"github.com/agentfsm/agentfsm/transitions"
 )
@@ -18,27 +17,32 @@ func (mv *move) judge(hook transitions.Hook, askGuards func()) {
 		askGuards()
 		return
 	}
-	for _, v := range mv.recorded.verdicts[len(mv.rec.Verdicts):] {
-		if v.Hook != hook || mv.err != nil {
+	for _, r := range mv.recorded.verdicts[len(mv.rec.Verdicts):] {
+		if r.Hook != hook || mv.err != nil {
 			return
 		}
-		mv.err = mv.permits(v)
+		mv.err = mv.permits(&r)
 		if mv.err == nil {
-			mv.obey(v)
+			mv.obey(&r)
 		}
-		if hook == transitions.CallHook && v.Action == guards.Halt && !v.Ignored {
+		if hook == transitions.CallHook && r.Action == guards.Halt && !r.Ignored {
 			return // What follows are the answers to the open calls, which come later.
 		}
 	}
 }
 
-// give makes a guard's verdict part of the move. A shadow run can only add
-// notices to its recording, so it notes any other verdict as ignored.
-func (mv *move) give(v guards.Verdict) {
-	if v.Action != guards.Allow {
-		v.Ignored = mv.setup.Shadow && v.Action != guards.Notice && v.Action != guards.Remember
-		mv.obey(v)
+// give makes a verdict part of the move. Nil, which allows, adds nothing. A shadow run
+// can only add notices to its recording, so it notes any other verdict as ignored.
+func (mv *move) give(r *guards.Ruling) {
+	if r != nil {
+		r.Ignored = mv.setup.Shadow && r.Action != guards.Notice && r.Action != guards.Remember
+		mv.obey(r)
 	}
+}
+
+// rule gives a verdict of the machine's own, or one that it gives for a person.
+func (mv *move) rule(by string, hook transitions.Hook, index int, v guards.Verdict) {
+	mv.give(&guards.Ruling{Guard: by, Hook: hook, Index: index, Verdict: v})
 }
 
 // askAboutStop gives the verdict of the first stop guard that has one.
@@ -47,172 +51,83 @@ func (mv *move) askAboutStop() {
 	if mv.halting() {
 		return
 	}
-	step := &mv.View.Step
-	if i := slices.IndexFunc(step.Checks, func(c guards.Check) bool { return c.Outage }); i >= 0 {
-		mv.give(guards.Verdict{
-			Guard: byMachine, Hook: transitions.StopHook, Action: guards.Halt, Reason: states.ModelError,
-			Cause: fmt.Sprintf("the check %q could not judge the answer: %s", step.Checks[i].Name, step.Checks[i].Output),
-		})
+	checks := mv.View.Step.Checks
+	if i := slices.IndexFunc(checks, func(c guards.Check) bool { return c.Outage }); i >= 0 {
+		cause := fmt.Sprintf("the check %q could not judge the answer: %s", checks[i].Name, checks[i].Output)
+		mv.rule(byMachine, transitions.StopHook, 0, guards.Verdict{Action: guards.Halt, Reason: states.ModelError, Cause: cause})
 		return
 	}
-	for _, g := range mv.setup.stop {
-		v := mv.ask(g, transitions.StopHook, nil)
-		if v.Action == guards.Nudge || v.Action == guards.Retry {
-			v = mv.withinBudget(v)
-		}
-		mv.give(v)
-		if v.Action != guards.Allow && v.Action != guards.Remember {
+	for _, g := range mv.Chain {
+		r := mv.ask(g, transitions.StopHook, nil)
+		mv.give(mv.beforeHalt(r))
+		if r != nil && r.Action != guards.Remember {
 			return
 		}
 	}
-	mv.give(mv.unopposed())
-}
-
-// unopposed is the verdict on a stop that no guard has objected to.
-func (mv *move) unopposed() guards.Verdict {
-	step := &mv.View.Step
-	halt := guards.Verdict{Guard: byNudge, Hook: transitions.StopHook, Action: guards.Halt, Reason: states.CheckFailed}
-	// No setting lets a failing check end in DONE.
-	if i := slices.IndexFunc(step.Checks, failed); i >= 0 {
-		mv.noteChecks()
-		halt.Cause = fmt.Sprintf("the check %q failed, and no nudge is left", step.Checks[i].Name)
-		return mv.orRestart(halt)
-	}
-	// A model that answers a failing check by rambling on, or with nothing, is as stuck.
-	if mv.View.Ledger.Work.Check != "" && step.Err == nil && !step.Finishing() && (step.Stop == "" || step.Stop == llm.CutOff) {
-		_, halt.Cause = failure(step)
-		if v := mv.orRestart(halt); v.Action == guards.Restart {
-			return v
-		}
-	}
-	return guards.Verdict{}
-}
-
-func failed(c guards.Check) bool { return !c.Passed }
-
-// withinBudget returns a veto if the budget allows the request that it needs. If
-// not, an answer stands as far as that guard goes, and a failure is the budget's halt.
-func (mv *move) withinBudget(veto guards.Verdict) guards.Verdict {
-	spent := mv.ask(mv.setup.budget, transitions.RequestHook, nil)
-	switch {
-	case spent.Action == guards.Allow:
-		return veto
-	case isNoAnswer(veto):
-		spent.Grounds = veto.Grounds
-	case mv.View.Step.Finishing():
-		return guards.Verdict{}
-	}
-	spent.Hook = transitions.StopHook
-	return spent
 }
 
 // askAboutCalls asks the call guards about each call of a new reply.
 func (mv *move) askAboutCalls() {
 	for i := range mv.Status {
-		mv.askAboutCall(i, anyVerdict)
+		mv.askAboutCall(i, mv.give)
 	}
 }
 
 // askAboutCall asks the guards in turn about the call at i, until it has a result or
-// the run halts. Asking for approval settles nothing, as a later guard may still
-// deny the call. Only the verdicts that count are given.
-func (mv *move) askAboutCall(i int, counts func(guards.Verdict) bool) {
+// the run halts, and hands their verdicts to give. Asking for approval settles nothing,
+// as a later guard may still deny the call.
+func (mv *move) askAboutCall(i int, give func(*guards.Ruling)) {
 	call := &mv.View.Step.Calls[i]
-	for _, g := range mv.setup.call {
+	for _, g := range mv.Chain {
 		if mv.Status[i] == answered || mv.halting() {
 			return
 		}
-		v := mv.ask(g, transitions.CallHook, call)
-		if v.Action == guards.Allow || !counts(v) {
+		r := mv.ask(g, transitions.CallHook, call)
+		if r == nil {
 			continue
 		}
-		mv.give(v)
-		if v.Action == guards.Rewrite && mv.setup.validate != nil {
-			mv.give(mv.ask(mv.setup.validate, transitions.CallHook, call))
+		give(r)
+		if r.Action == guards.Rewrite {
+			// No tool may get arguments that do not fit its schema.
+			mv.give(mv.ask(validate{mv.setup}, transitions.CallHook, call))
 		}
 		// A shadow run ignores these, but the later guards would not have been asked.
-		if v.Action == guards.Deny || v.Action == guards.Supply || v.Action == guards.Halt {
+		if r.Action == guards.Deny || r.Action == guards.Supply || r.Action == guards.Halt {
 			return
 		}
 	}
 }
 
-func anyVerdict(guards.Verdict) bool { return true }
-
-// askAgainAboutCalls holds the calls that are still to run to a new setup.
-func (mv *move) askAgainAboutCalls() {
-	for i, status := range mv.Status {
-		willRun := !status.hasStarted() || mv.setup.repeatable(&mv.View.Step.Calls[i])
-		if willRun && mv.setup.ours() {
-			mv.askAboutCall(i, mv.isNew)
-		}
-	}
-}
-
-// askAboutApproversArgs holds the arguments that an approver gave to the guards.
-func (mv *move) askAboutApproversArgs() {
-	ev := &mv.rec.Event
-	mv.give(guards.Verdict{
-		Guard: byApproval, Hook: transitions.CallHook, Index: ev.Index, Action: guards.Rewrite,
-		Args: ev.Args, Cause: "the approver changed the arguments",
-	})
-	mv.askAboutCall(ev.Index-1, mv.isNew)
-}
-
-// isNew reports whether a verdict counts when a guard is asked about a call again.
-// What it has said before is not said twice. So an approval stands, unless a guard
-// of the user's has rewritten the arguments since it was asked for.
-func (mv *move) isNew(v guards.Verdict) bool {
-	if v.Action == guards.Notice || v.Action == guards.Remember {
-		return false
-	}
-	if v.Guard == byValidate {
-		return true // No tool may get arguments that do not fit its schema.
-	}
-	for _, old := range slices.Backward(mv.View.Step.Verdicts) {
-		switch {
-		case old.Index != v.Index:
-		case old.Guard == v.Guard && old.Action == v.Action:
-			return false
-		case v.Action == guards.Ask && old.Action == guards.Rewrite && old.Guard != byApproval && old.Guard != byValidate:
-			return true
-		}
-	}
-	return true
-}
-
-// askAboutResults asks every result guard about each result of the step.
+// askAboutResults asks each result guard about all of the step's results, so a guard
+// knows whether an earlier one has distrusted any of them. A halt that another guard may
+// answer waits until the end, because that answer may quote results that are redacted.
 func (mv *move) askAboutResults() {
-	for i := range mv.View.Step.Calls {
-		call := &mv.View.Step.Calls[i]
-		if call.Missing {
-			continue
-		}
-		for _, g := range mv.setup.result {
-			v := mv.ask(g, transitions.ResultHook, call)
-			if v.Reason == states.Loop && mv.orRestart(v).Action == guards.Restart {
-				mv.loopHalt = new(v)
+	var halt *guards.Ruling
+	for place := range mv.Chain {
+		for i := range mv.View.Step.Calls {
+			call := &mv.View.Step.Calls[i]
+			if call.Missing {
+				continue
+			}
+			r := mv.ask(mv.Chain[place], transitions.ResultHook, call)
+			if isAnswerable(r) {
+				halt = cmp.Or(halt, r)
 			} else {
-				mv.give(v)
+				mv.give(r)
 			}
 		}
 	}
-}
-
-// askAboutLoopHalt lets a restart take the place of a loop halt. That has to wait
-// for the other guards, since the restart quotes results that they may redact.
-func (mv *move) askAboutLoopHalt() {
-	if mv.loopHalt != nil && !mv.halting() {
-		mv.give(mv.orRestart(*mv.loopHalt))
+	if !mv.halting() {
+		mv.give(mv.beforeHalt(halt))
 	}
 }
 
 // askAboutRequest asks the request guards in turn, until one halts the run.
 func (mv *move) askAboutRequest() {
-	for _, g := range mv.setup.request {
-		v := mv.orFinish(mv.ask(g, transitions.RequestHook, nil))
-		mv.give(v)
-		if v.Action == guards.Halt || v.Action == guards.Finish {
+	for _, g := range mv.Chain {
+		r := mv.ask(g, transitions.RequestHook, nil)
+		mv.give(mv.beforeHalt(r))
+		if r != nil && r.Action == guards.Halt {
 			return
 		}
 	}
@@ -221,56 +136,102 @@ func (mv *move) askAboutRequest() {
 // askAgainAboutRequest lets the guards halt a request that they had allowed, or start
 // a new workflow, now that the setup has changed or the time has run out.
 func (mv *move) askAgainAboutRequest() {
-	for _, g := range mv.setup.request {
-		v := mv.ask(g, transitions.RequestHook, nil)
-		if !mv.halting() && (v.Action == guards.Halt && !mv.setup.Shadow || v.Phase != "") {
-			mv.give(v)
+	for _, g := range mv.Chain {
+		r := mv.ask(g, transitions.RequestHook, nil)
+		if r != nil && !mv.halting() && (r.Action == guards.Halt && !mv.setup.Shadow || r.Phase != "") {
+			mv.give(r)
 		}
 	}
 }
 
-// ask returns one guard's verdict at a hook, about call if the hook has calls. A
-// guard that panics, or says what cannot be obeyed, halts the run.
-func (mv *move) ask(g guards.Guard, hook transitions.Hook, call *guards.Call) guards.Verdict {
-	mv.View.State = mv.stateOf(g)
-	v, err := callHook(g, hook, &mv.View, call)
-	mv.View.State = ""
-	if v.Action == guards.Allow && err == nil {
-		return guards.Verdict{}
-	}
-	v.Guard = g.Name()
-	v.Hook = hook
-	v.Index = 0
-	if call != nil {
-		v.Index = call.Index
-	}
-	cleanVerdict(&v)
-	if _, users := g.(userGuard); users && (v.Action == guards.Restart || v.Action == guards.Finish) {
-		err = fmt.Errorf("only a built-in guard can ask for %q", v.Action)
-	}
-	err = cmp.Or(err, mv.permits(v))
-	if err != nil {
-		cause := validText(fmt.Sprintf("the guard %q failed: %v", v.Guard, err))
-		return guards.Verdict{Guard: v.Guard, Hook: hook, Index: v.Index, Action: guards.Halt, Reason: states.Guard, Cause: cause}
-	}
-	return v
+// haltGuard is a built-in guard that may speak before another's halt, and give a verdict
+// in its place.
+type haltGuard interface {
+	OnHalt(v *guards.View, halt guards.Ruling) guards.Verdict
 }
 
-func callHook(g guards.Guard, hook transitions.Hook, view *guards.View, call *guards.Call) (v guards.Verdict, err error) {
+// isAnswerable reports whether r is a halt before which other guards may speak. That of a
+// rule or of a user's guard is final.
+func isAnswerable(r *guards.Ruling) bool {
+	return r != nil && r.Action == guards.Halt && r.Reason != states.Guard
+}
+
+// beforeHalt returns the first verdict that takes the place of r, or else r.
+func (mv *move) beforeHalt(r *guards.Ruling) *guards.Ruling {
+	if !isAnswerable(r) {
+		return r
+	}
+	for _, g := range mv.Chain {
+		if hook, ok := g.(haltGuard); ok {
+			if instead := mv.ruling(g, r.Hook, r.Index, hook.OnHalt(&mv.View, *r)); instead != nil {
+				return instead
+			}
+		}
+	}
+	return r
+}
+
+// ask returns one guard's verdict at a hook, about call if the hook has calls. It is nil
+// if the guard allows, or does not have that hook. A guard that panics halts the run.
+func (mv *move) ask(g guards.Guard, hook transitions.Hook, call *guards.Call) (r *guards.Ruling) {
+	index := 0
+	if call != nil {
+		index = call.Index
+	}
 	defer func() {
 		if p := recover(); p != nil {
-			err = fmt.Errorf("panic: %v", p)
+			r = brokenGuard(g, hook, index, fmt.Errorf("panic: %v", p))
 		}
 	}()
+	if own, ok := g.(userGuard); ok {
+		return mv.ruling(g, hook, index, mv.askUsers(own, hook, index))
+	}
+	if v := callHook(g, hook, &mv.View, call); v.Action != guards.Allow {
+		return mv.ruling(g, hook, index, v)
+	}
+	return nil
+}
+
+// ruling says who gave a verdict, and where. One that cannot be obeyed halts the run.
+func (mv *move) ruling(g guards.Guard, hook transitions.Hook, index int, v guards.Verdict) *guards.Ruling {
+	// A foreign agent's history is its own, so no turn of it can be set aside.
+	if v.Action == guards.Allow || v.Action == guards.Restart && mv.setup.Foreign {
+		return nil
+	}
+	r := &guards.Ruling{Guard: g.Name(), Hook: hook, Index: index, Verdict: v}
+	cleanRuling(r)
+	if err := mv.permits(r); err != nil {
+		return brokenGuard(g, hook, index, err)
+	}
+	return r
+}
+
+func brokenGuard(g guards.Guard, hook transitions.Hook, index int, err error) *guards.Ruling {
+	v := guards.Verdict{Action: guards.Halt, Reason: states.Guard, Cause: validText(fmt.Sprintf("the guard %q failed: %v", g.Name(), err))}
+	if hook == transitions.StopHook {
+		v.Grounds = guards.Rejected
+	}
+	return &guards.Ruling{Guard: g.Name(), Hook: hook, Index: index, Verdict: v}
+}
+
+func callHook(g guards.Guard, hook transitions.Hook, view *guards.View, call *guards.Call) guards.Verdict {
 	switch hook {
 	case transitions.StopHook:
-		v = g.(guards.StopGuard).OnStop(view)
+		if g, ok := g.(guards.StopGuard); ok {
+			return g.OnStop(view)
+		}
 	case transitions.CallHook:
-		v = g.(guards.CallGuard).OnCall(view, call)
+		if g, ok := g.(guards.CallGuard); ok {
+			return g.OnCall(view, call)
+		}
 	case transitions.ResultHook:
-		v = g.(guards.ResultGuard).OnResult(view, call)
+		if g, ok := g.(guards.ResultGuard); ok {
+			return g.OnResult(view, call)
+		}
 	case transitions.RequestHook:
-		v = g.(guards.RequestGuard).OnRequest(view)
+		if g, ok := g.(guards.RequestGuard); ok {
+			return g.OnRequest(view)
+		}
 	}
-	return v, nil
+	return guards.Verdict{}
 }

@@ -2,7 +2,6 @@ package fsm
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -54,8 +53,20 @@ type memory struct {
 	Delay    time.Duration `json:"delay_ns,omitempty"`
 	Reason   states.Reason `json:"reason,omitempty"`
 	Cause    string        `json:"cause,omitempty"`
-	// States holds what each of the user's guards has asked to remember, by its name.
-	States map[string]string `json:"states,omitempty"`
+	// Escalates says that the halt which ended the run ends the runs above it too, and
+	// HaltedBy names the guard that gave it.
+	Escalates bool   `json:"escalates,omitempty"`
+	HaltedBy  string `json:"halted_by,omitempty"`
+	// Chain holds the guards in the order in which they are asked, each as it now is.
+	Chain []guards.Guard `json:"-"`
+	// States holds what each of the user's guards has asked to remember, by its name, and
+	// StepStates the same as it was when the step began.
+	States     map[string]string `json:"states,omitempty"`
+	StepStates map[string]string `json:"step_states,omitempty"`
+	// Entrance is the user turn with which the phase that waits will begin.
+	Entrance string `json:"entrance,omitempty"`
+	// Halvings counts how often the turns for one summary were too many for a request.
+	Halvings int `json:"halvings,omitempty"`
 	// PromptBulk is what the latest prompt's attachments take up of the context.
 	PromptBulk int `json:"prompt_bulk,omitempty"`
 	// Unread is set while a message that steers the run has yet to join the history.
@@ -67,8 +78,6 @@ type memory struct {
 func (mem *memory) unshare() {
 	mem.Status = slices.Clone(mem.Status)
 	mem.View.Step.Calls = slices.Clone(mem.View.Step.Calls)
-	mem.View.Bulk = slices.Clone(mem.View.Bulk)
-	mem.View.ArgBulk = slices.Clone(mem.View.ArgBulk)
 }
 
 // status is where one call of the current step stands. Saved states hold these
@@ -139,6 +148,19 @@ func NewMachine(own ...guards.Guard) *Machine {
 func (m *Machine) Reset(own ...guards.Guard) {
 	*m = Machine{fsm: m.fsm, own: own}
 	m.fsm.SetState(string(states.Wait))
+}
+
+// Clone returns a machine that stands where m does, and goes its own way from there.
+// It only reads m, so many goroutines may clone one machine at once.
+func (m *Machine) Clone() *Machine {
+	clone := NewMachine(m.own...)
+	clone.fsm.SetState(m.fsm.Current())
+	clone.setup = m.setup
+	clone.mem = m.mem
+	// Moves append to these lists, and two machines must not do so in one array.
+	clone.mem.View.Recent = slices.Clip(m.mem.View.Recent)
+	clone.mem.View.Step.Verdicts = slices.Clip(m.mem.View.Step.Verdicts)
+	return clone
 }
 
 // State returns where the run stands.
@@ -223,40 +245,5 @@ func (m *Machine) commit() error {
 			return fmt.Errorf("taking %s from %s: %w", t.Edge, t.From, err)
 		}
 	}
-	return nil
-}
-
-type snapshot struct {
-	State states.State `json:"state"`
-	memory
-}
-
-// MarshalJSON returns the machine's state, to carry a run to another process.
-// To keep a run for longer, keep its records.
-func (m *Machine) MarshalJSON() ([]byte, error) { return json.Marshal(snapshot{m.State(), m.mem}) }
-
-// UnmarshalJSON loads a state into a machine that [NewMachine] made.
-func (m *Machine) UnmarshalJSON(data []byte) error {
-	var s snapshot
-	if err := json.Unmarshal(data, &s); err != nil {
-		return err
-	}
-	if m.fsm == nil {
-		return errors.New("a machine must be made by NewMachine")
-	}
-	if !slices.Contains(states.All(), s.State) || len(s.Status) != len(s.View.Step.Calls) || s.Prompted && s.Config == nil {
-		return errors.New("this is not the state of a machine")
-	}
-	var loaded *setup
-	if s.Config != nil {
-		var err error
-		loaded, err = newSetup(*s.Config, m.own)
-		if err != nil {
-			return err
-		}
-	}
-	m.mem = s.memory
-	m.setup = loaded
-	m.fsm.SetState(string(s.State))
 	return nil
 }

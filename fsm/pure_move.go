@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/agentfsm/agentfsm/guards"
-	"github.com/agentfsm/agentfsm/internal/core/ledger"
+	"github.com/agentfsm/agentfsm/internal/core/moment"
 	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/states"
 	"github.com/agentfsm/agentfsm/transitions"
@@ -32,14 +32,14 @@ type course struct {
 
 	veto      transitions.Edge // what a stop guard wants in place of finish or fail
 	outcome   guards.Action    // a Restart or Finish, to follow once the step is over
-	loopHalt  *guards.Verdict  // held back while a restart may take its place
-	summaries []guards.Summary // of the step's calls, once their results are in
+	keep      int              // the first step that the model can still see, if that has changed
+	ownsChain bool             // the chain is the move's own copy
 }
 
 // A decision is what a record says that the machine made of its event.
 type decision struct {
 	edges    []transitions.Transition
-	verdicts []guards.Verdict
+	verdicts []guards.Ruling
 }
 
 // workOut fills in the move's record, and brings its memory up to date.
@@ -82,7 +82,12 @@ func (mv *move) advance() {
 	}
 	mv.followOutcome()
 	if mv.at == states.Wait && len(mv.rec.Edges) > 0 {
+		said := mv.Unread || mv.rec.Kind == EventPrompt && mv.rec.Text != ""
+		mv.markRead()
 		mv.judge(transitions.RequestHook, mv.askAboutRequest)
+		if said && mv.rec.haltsOnUsersTurn() {
+			mv.View.Prompt = withheldTurn // A nudge would quote it.
+		}
 		mv.followOutcome()
 	}
 	if mv.halting() {
@@ -92,13 +97,16 @@ func (mv *move) advance() {
 
 // takeInResults has the guards judge a step's results, and counts them in.
 func (mv *move) takeInResults() {
-	mv.summarise()
+	for i := range mv.View.Step.Calls {
+		call := &mv.View.Step.Calls[i]
+		call.Missing = call.Missing || mv.Status[i] != answered
+	}
 	mv.renewNudges()
+	mv.fold(moment.Moment{Kind: moment.Results})
 	mv.judge(transitions.ResultHook, mv.askAboutResults)
 	mv.cutResults()
 	mv.weigh()
-	mv.noteWork()
-	mv.judge(transitions.ResultHook, mv.askAboutLoopHalt)
+	mv.fold(moment.Moment{Kind: moment.Judged})
 }
 
 // followOutcome starts the prompt afresh, or ends the run on an earlier answer, if a
@@ -118,7 +126,7 @@ func (mv *move) followOutcome() {
 // unless a stop guard has a veto.
 func (mv *move) stop() {
 	mv.judge(transitions.StopHook, mv.askAboutStop)
-	mv.noteChecks()
+	mv.fold(moment.Moment{Kind: moment.Judged})
 	step := &mv.View.Step
 	switch {
 	case mv.halting(), mv.outcome == guards.Finish:
@@ -181,14 +189,9 @@ func (mv *move) arrive() {
 		mv.View.Streaks.Retries = 0
 		mv.View.Streaks.Failures = 0
 		mv.View.Streaks.Pauses = 0
-		mv.View.Ledger.Summarising = ledger.Summarising{}
+		mv.View.CanSummarise = false
+		mv.View.Summarising = false
+		mv.Halvings = 0
 		mv.Delay = 0
 	}
-}
-
-// closeStep keeps of the current step only the summaries of its calls.
-func (mv *move) closeStep() {
-	mv.setup.tracker().Remember(&mv.View, mv.summaries)
-	mv.View.Step = guards.Step{}
-	mv.Status = nil
 }

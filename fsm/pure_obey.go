@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/agentfsm/agentfsm/guards"
+	"github.com/agentfsm/agentfsm/internal/core/moment"
 	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/states"
 	"github.com/agentfsm/agentfsm/transitions"
@@ -16,7 +17,7 @@ import (
 // hookActions lists what a guard may ask for at each hook.
 var hookActions = map[transitions.Hook][]guards.Action{
 	transitions.StopHook:    {guards.Nudge, guards.Retry, guards.Restart, guards.Finish, guards.Halt},
-	transitions.CallHook:    {guards.Notice, guards.Rewrite, guards.Ask, guards.Deny, guards.Supply, guards.Halt},
+	transitions.CallHook:    {guards.Notice, guards.Rewrite, guards.Recheck, guards.Ask, guards.Deny, guards.Supply, guards.Halt},
 	transitions.ResultHook:  {guards.Notice, guards.Replace, guards.Restart, guards.Finish, guards.Halt},
 	transitions.RequestHook: {guards.Compact, guards.Adjust, guards.Finish, guards.Halt},
 }
@@ -25,7 +26,7 @@ var hookActions = map[transitions.Hook][]guards.Action{
 const maxState = 4 << 10
 
 // permits says why v cannot be obeyed here, if it cannot.
-func (mv *move) permits(v guards.Verdict) error {
+func (mv *move) permits(v *guards.Ruling) error {
 	aboutCall := v.Hook == transitions.CallHook || v.Hook == transitions.ResultHook
 	// These two go with any hook.
 	entersPhase := v.Phase != "" && (v.Action == guards.Enter || v.Action == guards.Ask)
@@ -45,7 +46,7 @@ func (mv *move) permits(v guards.Verdict) error {
 		return errors.New("only a failure can be retried")
 	case v.Action == guards.Retry && v.Fallback && mv.View.Model+1 >= mv.View.Models:
 		return errors.New("no model is left to fall back on")
-	case v.Shorten == guards.BySummary && !mv.View.Ledger.Summarising.Offered:
+	case v.Shorten == guards.BySummary && !mv.View.CanSummarise:
 		return errors.New("no summary is on offer")
 	case v.Action == guards.Adjust && v.Settings == nil:
 		return errors.New("it has no settings to adjust to")
@@ -56,29 +57,34 @@ func (mv *move) permits(v guards.Verdict) error {
 }
 
 // obey adds a verdict to the record, and does what it says.
-func (mv *move) obey(v guards.Verdict) {
-	mv.rec.Verdicts = append(mv.rec.Verdicts, v)
-	view := &mv.View
-	view.Step.Verdicts = append(view.Step.Verdicts, v)
+func (mv *move) obey(v *guards.Ruling) {
+	mv.rec.Verdicts = append(mv.rec.Verdicts, *v)
+	mv.View.Step.Verdicts = append(mv.View.Step.Verdicts, *v)
 	if v.Action == guards.Restart {
 		// A shadow run starts its counts afresh too, or it would report one at every step.
 		mv.outcome = v.Action
 	}
-	if v.State != "" {
+	if setsState(v) {
 		mv.States = withEntry(mv.States, v.Guard, v.State)
 	}
 	if v.Phase != "" {
 		mv.obeyPhase(v)
-		return
+	} else if !v.Ignored {
+		mv.act(v)
 	}
-	if v.Ignored {
-		return
-	}
+	mv.fold(moment.Moment{Kind: moment.Ruled})
+}
+
+// setsState is true also for a verdict that takes a guard back to having no state.
+func setsState(v *guards.Ruling) bool { return v.State != "" || v.Action == guards.Remember }
+
+func (mv *move) act(v *guards.Ruling) {
+	view := &mv.View
 	if v.Index > 0 {
 		amend(&view.Step.Calls[v.Index-1].Result, v)
 	}
-	if compacts(v) || v.Shorten == guards.BySummary {
-		mv.shorten(v)
+	if compacts(&v.Verdict) || v.Shorten == guards.BySummary {
+		mv.shorten(&v.Verdict)
 	}
 	switch v.Action {
 	case guards.Nudge:
@@ -86,10 +92,6 @@ func (mv *move) obey(v guards.Verdict) {
 		view.Totals.Nudges++
 		view.Totals.PromptNudges++
 		view.Streaks.Nudges++
-		// An answer could end the run only in a phase that has no next.
-		if v.Grounds == guards.Plain && mv.setup.Policy.Workflow.Phases[view.Phase].Next == "" {
-			view.Ledger.Work.Answered = true
-		}
 	case guards.Restart:
 		mv.veto = transitions.Nudge
 	case guards.Finish:
@@ -106,7 +108,9 @@ func (mv *move) obey(v guards.Verdict) {
 	case guards.Notice:
 		view.Totals.Notices++
 	case guards.Rewrite:
-		view.Step.Calls[v.Index-1].Args = v.Args
+		call := &view.Step.Calls[v.Index-1]
+		call.Given = cmp.Or(call.Given, objectOrEmpty(call.Args))
+		call.Args = v.Args
 	case guards.Ask:
 		if mv.Status[v.Index-1].hasStarted() {
 			mv.Status[v.Index-1] = waitingAgain
@@ -116,17 +120,21 @@ func (mv *move) obey(v guards.Verdict) {
 	case guards.Deny, guards.Supply:
 		mv.Status[v.Index-1] = answered
 	case guards.Halt:
+		if !mv.halting() {
+			mv.HaltedBy = v.Guard
+			mv.Escalates = v.Escalates
+		}
 		mv.end(v.Reason, cmp.Or(v.Cause, v.Text, fmt.Sprintf("the guard %q halted the run", v.Guard)))
 	}
 }
 
-func compacts(v guards.Verdict) bool {
+func compacts(v *guards.Verdict) bool {
 	return v.Keep > 0 && (v.Action == guards.Compact || v.Action == guards.Retry)
 }
 
 // amend does to a call's result what v says. The machine and the conversation
 // both use it, so that guards see what the model will.
-func amend(r *llm.Result, v guards.Verdict) {
+func amend(r *llm.Result, v *guards.Ruling) {
 	switch v.Action {
 	case guards.Notice:
 		r.Notice = strings.TrimPrefix(r.Notice+"\n"+v.Text, "\n")

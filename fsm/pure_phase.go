@@ -18,57 +18,47 @@ func (m *Machine) Phase() string { return m.mem.View.Phase }
 
 // entering reports whether the run waits for approval to enter a phase.
 func (m *Machine) entering() bool {
-	return m.mem.View.Ledger.Phases.Entering != "" && m.State() == states.Wait
+	return m.mem.View.Entering != "" && m.State() == states.Wait
 }
 
 // obeyPhase obeys a verdict that names a phase. A shadow run cannot send the phase's
 // prompt or wait for anyone, but it follows the phases all the same.
-func (mv *move) obeyPhase(v guards.Verdict) {
-	phases := &mv.View.Ledger.Phases
+func (mv *move) obeyPhase(v *guards.Ruling) {
+	view := &mv.View
 	if v.Hook == transitions.StopHook && !v.Ignored {
 		mv.veto = transitions.Nudge
 	}
-	if v.Hook == transitions.StopHook {
-		// The phase has had its nudges for these, and the next may lack the tools to mend them.
-		mv.View.Ledger.Work.Failed = nil
-	}
 	if v.Action == guards.Ask && !v.Ignored {
-		phases.Entering = v.Phase
-		phases.Entrance = v.Text
+		view.Entering = v.Phase
+		mv.Entrance = v.Text
 		return
 	}
 	mv.dropEntrance()
-	mv.View.Phase = v.Phase
-	phases.Steps = 0
-	phases.Entered++
-	mv.View.Streaks.Nudges = 0
-	mv.View.Ledger.Work.Answered = false
+	view.Phase = v.Phase
+	view.Totals.PhaseSteps = 0
+	view.Totals.PromptPhases++
+	view.Streaks.Nudges = 0
 	// Each phase may well make the same call, as to run the tests. That is a loop only
 	// once the phases themselves go round.
-	if phases.Entered <= len(mv.setup.Policy.Workflow.Phases) {
-		mv.View.Streaks.Progress = guards.Progress{}
-		mv.Latest = latestCall{}
+	if view.Totals.PromptPhases <= len(mv.setup.Policy.Workflow.Phases) {
+		mv.excuseRepeats(view.Totals.Steps + 1)
 	}
 }
 
 func (mv *move) dropEntrance() {
-	mv.View.Ledger.Phases.Entering = ""
-	mv.View.Ledger.Phases.Entrance = ""
+	mv.View.Entering = ""
+	mv.Entrance = ""
 }
 
 // onPhaseApproval enters the phase that waits, or ends the run in the one before it.
 func (mv *move) onPhaseApproval(ev *Event) {
-	waiting := mv.View.Ledger.Phases
-	v := guards.Verdict{
-		Guard: byApproval, Hook: transitions.RequestHook, Action: guards.Enter,
-		Phase: waiting.Entering, Text: waiting.Entrance, Cause: "it was approved",
-	}
+	v := guards.Verdict{Action: guards.Enter, Phase: mv.View.Entering, Text: mv.Entrance, Cause: "it was approved"}
 	if !ev.Approved {
-		cause := strings.TrimSuffix(fmt.Sprintf("entering the phase %q was denied: %s", waiting.Entering, strings.TrimSpace(ev.Text)), ": ")
-		v = guards.Verdict{Guard: byApproval, Hook: transitions.RequestHook, Action: guards.Halt, Reason: states.Guard, Cause: cause}
+		cause := strings.TrimSuffix(fmt.Sprintf("entering the phase %q was denied: %s", v.Phase, strings.TrimSpace(ev.Text)), ": ")
+		v = guards.Verdict{Action: guards.Halt, Reason: states.Guard, Cause: cause}
 	}
 	mv.dropEntrance()
-	mv.judge(transitions.RequestHook, func() { mv.give(v) })
+	mv.judge(transitions.RequestHook, func() { mv.rule(byApproval, transitions.RequestHook, 0, v) })
 }
 
 // forgetLostPhases drops a phase that a new workflow does not have, so that the run
@@ -78,7 +68,7 @@ func (mv *move) forgetLostPhases() {
 	if _, known := phases[mv.View.Phase]; !known {
 		mv.View.Phase = ""
 	}
-	if _, known := phases[mv.View.Ledger.Phases.Entering]; !known {
+	if _, known := phases[mv.View.Entering]; !known {
 		mv.dropEntrance()
 	}
 }

@@ -24,7 +24,7 @@ func (mv *move) askAboutSupplied() {
 		if status != answered || call.Result.IsError {
 			continue
 		}
-		for _, g := range mv.setup.screens {
+		for _, g := range mv.setup.own {
 			mv.give(mv.ask(g, transitions.ResultHook, call))
 		}
 	}
@@ -57,21 +57,21 @@ func (mv *move) screenChecks() {
 func (mv *move) screenCheck(check guards.Check) string {
 	mv.View.Step.Calls = []guards.Call{{Index: 1, Name: check.Name, Args: "{}", Check: true, Result: llm.Result{Text: check.Output}}}
 	call := &mv.View.Step.Calls[0]
-	var halt guards.Verdict
-	for _, g := range mv.setup.screens {
-		v := mv.ask(g, transitions.ResultHook, call)
-		if v.Action == guards.Replace {
-			call.Result.Text = v.Text
+	var halt *guards.Ruling
+	for _, g := range mv.setup.own {
+		r := mv.ask(g, transitions.ResultHook, call)
+		if r != nil && r.Action == guards.Replace {
+			call.Result.Text = r.Text
 		}
-		if v.Action == guards.Halt {
-			halt = v
+		if r != nil && r.Action == guards.Halt {
+			halt = r
 			break
 		}
 	}
 	mv.View.Step.Calls = nil
-	halt.Hook = transitions.StopHook
-	halt.Index = 0
-	mv.give(halt)
+	if halt != nil {
+		mv.rule(halt.Guard, transitions.StopHook, 0, halt.Verdict)
+	}
 	return call.Result.Text
 }
 

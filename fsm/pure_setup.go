@@ -2,7 +2,6 @@ package fsm
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"sync"
 
@@ -17,36 +16,16 @@ type setup struct {
 	Config
 	specs map[string]*toolSetup
 
-	// These are the guards of each hook, in the order in which they are asked.
-	stop, call, result, request []guards.Guard
-
-	budget   guards.Guard
-	restart  restartGuard   // nil if it is off
-	validate guards.Guard   // nil if any call is valid
-	screens  []guards.Guard // the user's result guards
-	missing  string         // a guard that the config names and the machine was not given
+	chain   []guards.Guard // as they are before the run's first event
+	own     []guards.Guard // the user's among them
+	missing string         // a guard that the config names and the machine was not given
 }
 
-// reservedNames are those that a user's guard cannot have. The list never grows,
-// because a user's guard may already have the name of a newer built-in one.
-var reservedNames = []string{
-	"retry", byRepeat, "loop", "budget", "compaction", byNudge, byApproval, byValidate, byMachine,
-}
-
-// The machine gives a few verdicts itself, or has to know them, under these names.
+// The machine gives a few verdicts itself, or for a person, under these names.
 const (
-	byNudge    = "nudge"
-	byRepeat   = "repeat"
-	byApproval = "approval"
-	byValidate = "validate"
 	byMachine  = "machine"
+	byApproval = "approval"
 )
-
-// budgetGuard is the built-in guard that says whether there can be another request.
-type budgetGuard interface {
-	guards.RequestGuard
-	IsBudget()
-}
 
 // setupFor returns the setup under which an event is judged.
 func (m *Machine) setupFor(ev *Event) (*setup, error) {
@@ -67,55 +46,22 @@ func newSetup(c Config, available []guards.Guard) (*setup, error) {
 	if err != nil {
 		return nil, err
 	}
+	if _, err := guards.Names(available...); err != nil {
+		return nil, err
+	}
 	c.Policy = policy
 	s := &setup{Config: c, specs: toolSetups(&c)}
-	var own []guards.Guard
-	if c.ours() || !c.Foreign && len(c.Tools) > 0 {
-		s.validate = validate{s}
-		own = append(own, s.validate)
-	}
 	for _, name := range c.Guards {
-		if slices.Contains(reservedNames, name) {
-			return nil, fmt.Errorf("the guard name %q is taken by a built-in guard", name)
-		}
 		var g guards.Guard = absentGuard(name)
 		if i := slices.IndexFunc(available, func(g guards.Guard) bool { return g.Name() == name }); i >= 0 {
 			g = available[i]
 		} else {
 			s.missing = cmp.Or(s.missing, name)
 		}
-		own = append(own, userGuard{g})
-		if _, screens := g.(guards.ResultGuard); screens {
-			s.screens = append(s.screens, userGuard{g})
-		}
+		s.own = append(s.own, userGuard{g})
 	}
-	for _, g := range guards.Chain(c.Policy, own...) {
-		s.addGuard(g)
-	}
+	s.chain = guards.Chain(c.Policy, append([]guards.Guard{validate{s}}, s.own...)...)
 	return s, nil
-}
-
-// addGuard puts a guard last at each of its hooks.
-func (s *setup) addGuard(g guards.Guard) {
-	if _, ok := g.(guards.StopGuard); ok {
-		s.stop = append(s.stop, g)
-	}
-	if _, ok := g.(guards.CallGuard); ok {
-		s.call = append(s.call, g)
-	}
-	if _, ok := g.(guards.ResultGuard); ok {
-		s.result = append(s.result, g)
-	}
-	if _, ok := g.(guards.RequestGuard); ok {
-		s.request = append(s.request, g)
-	}
-	if _, ok := g.(budgetGuard); ok {
-		s.budget = g
-	}
-	// A foreign agent's history is its own, so no turn can be set aside.
-	if restart, ok := g.(restartGuard); ok && !s.Foreign {
-		s.restart = restart
-	}
 }
 
 // toolSetup is what a tool says of itself, with the policy's word on top.

@@ -2,6 +2,7 @@ package fsm
 
 import (
 	"github.com/agentfsm/agentfsm/internal/base/text"
+	"github.com/agentfsm/agentfsm/internal/core/moment"
 	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/states"
 	"github.com/agentfsm/agentfsm/transitions"
@@ -14,9 +15,9 @@ import (
 // onSteer counts a message as part of the task. Unlike a prompt it resets no count.
 func (mv *move) onSteer(ev *Event) {
 	mv.Unread = true
-	mv.View.Ledger.Work.Answered = false // No earlier answer can stand for this message.
 	mv.PromptBulk += attachmentBulk(ev.Attachments)
 	mv.View.Prompt = text.Clip(mv.View.Prompt+"\n\n"+ev.Text, text.MaxResult)
+	mv.fold(moment.Moment{Kind: moment.Steer, Text: ev.Text})
 	if mv.at == states.Done {
 		// The message has crossed the answer on its way here.
 		mv.take(transitions.Prompt)
@@ -37,7 +38,7 @@ func (mv *move) finish() {
 func (mv *move) markRead() {
 	if mv.Unread {
 		mv.Unread = false
-		mv.View.Ledger.Work.Answered = false // An answer may have crossed them.
+		mv.fold(moment.Moment{Kind: moment.Steer})
 	}
 }
 

@@ -1,11 +1,15 @@
 package fsm
 
 import (
+	"bytes"
+	"encoding/json"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/base/digest"
-	"github.com/agentfsm/agentfsm/internal/core/ledger"
+	"github.com/agentfsm/agentfsm/internal/core/moment"
 	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/states"
 	"github.com/agentfsm/agentfsm/transitions"
@@ -13,9 +17,9 @@ import (
 
 // takeIn adds what an event says to the memory, and fills in the event's step.
 func (mv *move) takeIn(ev *Event) {
-	mv.countTime(ev)
+	elapsed := mv.countTime(ev)
 	if ev.Kind != EventSteer {
-		mv.View.Ledger.Summarising.Offered = ev.Summarisable
+		mv.View.CanSummarise = ev.Summarisable && (mv.Halvings < maxHalvings || ev.Kind == EventReply)
 	}
 	switch ev.Kind {
 	case EventConfigure:
@@ -37,8 +41,9 @@ func (mv *move) takeIn(ev *Event) {
 		mv.onApproval(ev)
 	case EventStart:
 		mv.Status[ev.Index-1] = started
+		mv.View.Step.Calls[ev.Index-1].Started = true
 	case EventResult:
-		mv.onResult(ev)
+		mv.onResult(ev, elapsed)
 	case EventLost:
 		mv.judge(transitions.CallHook, mv.answerLost)
 	case EventCancel:
@@ -55,22 +60,24 @@ func (mv *move) takeIn(ev *Event) {
 }
 
 // countTime adds the time since the last event to the totals, unless the run was
-// waiting for a person, or no process had it.
-func (mv *move) countTime(ev *Event) {
+// waiting for a person, or no process had it. It returns what it has added.
+func (mv *move) countTime(ev *Event) (elapsed time.Duration) {
 	if ev.Kind == EventSteer && !ev.Resumed && !mv.at.Ended() {
-		return // It comes in the middle of some work, and the end of that counts the time.
+		return 0 // It comes in the middle of some work, and the end of that counts the time.
 	}
 	rested := ev.Resumed || ev.Kind == EventConfigure || ev.Kind == EventPrompt || ev.Kind == EventSteer || mv.awaitsApproval()
 	if ev.Elapsed > 0 {
-		mv.View.Totals.Elapsed += ev.Elapsed
-	} else if !rested && !mv.Time.IsZero() && ev.Time.After(mv.Time) {
-		mv.View.Totals.Elapsed += ev.Time.Sub(mv.Time)
+		elapsed = ev.Elapsed
+	} else if !rested && !mv.Time.IsZero() {
+		elapsed = max(ev.Time.Sub(mv.Time), 0)
 	}
+	mv.View.Totals.Elapsed += elapsed
 	mv.Time = ev.Time
+	return elapsed
 }
 
 func (mv *move) awaitsApproval() bool {
-	return slices.ContainsFunc(mv.Status, status.waits) || mv.at == states.Wait && mv.View.Ledger.Phases.Entering != ""
+	return slices.ContainsFunc(mv.Status, status.waits) || mv.at == states.Wait && mv.View.Entering != ""
 }
 
 func (mv *move) spend(u llm.Usage) { mv.View.Totals.Usage = mv.View.Totals.Usage.Add(u) }
@@ -89,9 +96,8 @@ func (mv *move) onConfigure(ev *Event) {
 	mv.View.Tools = toolNames(config)
 	mv.View.Models = max(len(config.Models), 1)
 	mv.forgetLostPhases()
-	if len(config.Checks) > 0 {
-		mv.View.Ledger.Work.Answered = false // That answer has passed no check.
-	}
+	mv.takeChain()
+	mv.fold(moment.Moment{Kind: moment.Setup, Text: config.System})
 
 	// What the old setup had cleared must not escape a stricter one.
 	for i := range mv.View.Step.Calls {
@@ -106,6 +112,8 @@ func (mv *move) onConfigure(ev *Event) {
 
 func (mv *move) onPrompt(ev *Event) {
 	mv.Prompted = true
+	mv.HaltedBy = ""
+	mv.Escalates = false
 	for _, msg := range ev.History {
 		mv.View.Bulk = addBulk(mv.View.Bulk, 0, attachmentBulk(msg.Attachments))
 		for _, result := range msg.Results {
@@ -122,15 +130,16 @@ func (mv *move) onPrompt(ev *Event) {
 		mv.View.Prompt = ev.Text
 		mv.View.Model = 0
 		mv.View.Streaks = guards.Streaks{}
-		mv.View.Ledger.Work = ledger.Work{}
 		mv.View.Recent = nil
-		mv.View.Ledger.Loop = ledger.Loop{}
 		mv.View.Totals.PromptSteps = 0
 		mv.View.Totals.PromptNudges = 0
-		mv.View.Ledger.Phases.Entered = 0
-		mv.View.Ledger.Phases.Steps = 0
-		mv.View.Ledger.Summarising.Due = false
+		mv.View.Totals.PromptPhases = 0
+		mv.View.Totals.PhaseSteps = 0
+		mv.View.Summarising = false
 		mv.Latest = latestCall{}
+	}
+	if ev.Text != "" || len(ev.History) > 0 {
+		mv.fold(moment.Moment{Kind: moment.Prompt, Text: ev.Text, History: ev.History})
 	}
 	if ev.Text != "" || mv.Unread {
 		mv.Delay = 0
@@ -152,10 +161,11 @@ func (mv *move) onReply(ev *Event) {
 	view.Totals.Steps++
 	view.Totals.PromptSteps++
 	if view.Phase != "" {
-		view.Ledger.Phases.Steps++
+		view.Totals.PhaseSteps++
 	}
 	view.Totals.Context = reply.Usage.Tokens()
-	view.Ledger.Summarising = ledger.Summarising{Offered: ev.Summarisable}
+	view.Summarising = false
+	mv.Halvings = 0
 	view.Streaks.Failures = 0
 	view.Streaks.Retries = 0
 	if reply.Stop == llm.Paused {
@@ -164,22 +174,37 @@ func (mv *move) onReply(ev *Event) {
 		view.Streaks.Pauses = 0
 	}
 	if len(reply.Calls) == 0 || reply.Stop == llm.Refusal {
+		view.Step.Reasoning = reasoningIn(reply.Payload)
 		mv.stop()
 		return
 	}
 
 	view.Totals.Calls += len(reply.Calls)
-	if mv.setup.Policy.Edition() == 1 {
-		view.Streaks.Nudges = 0 // Any call renewed the nudges then.
-	}
 	view.Step.Calls = make([]guards.Call, len(reply.Calls))
 	for i, call := range reply.Calls {
 		view.Step.Calls[i] = mv.countCall(i+1, call)
 		view.ArgBulk = addBulk(view.ArgBulk, view.Totals.Steps, argumentBulk(call.Args))
 	}
 	mv.Status = make([]status, len(reply.Calls))
+	mv.StepStates = mv.States
 	mv.take(transitions.Call)
 	mv.judge(transitions.CallHook, mv.askAboutCalls)
+}
+
+// reasoningIn returns all text in a reply's payload. Each API keeps its reasoning there,
+// in a shape of its own.
+func reasoningIn(p *llm.Payload) string {
+	if p == nil {
+		return ""
+	}
+	var texts []string
+	tokens := json.NewDecoder(bytes.NewReader(p.Data))
+	for token, err := tokens.Token(); err == nil; token, err = tokens.Token() {
+		if text, ok := token.(string); ok {
+			texts = append(texts, text)
+		}
+	}
+	return strings.Join(texts, "\n")
 }
 
 // countCall compares a call with the one before it.
@@ -200,6 +225,8 @@ func (mv *move) countCall(index int, c llm.Call) guards.Call {
 	return guards.Call{
 		Index: index, Name: c.Name, Args: c.Args, Digest: sum, SameCall: mv.Latest.SameCall, SameTool: mv.Latest.SameTool,
 		ReadOnly: spec.ReadOnly, Polling: spec.Polling, Approval: spec.Approval, Rechecks: spec.Rechecks,
+		// A sub-agent is idempotent only in that a crashed call goes on. A new one works anew.
+		Idempotent: spec.Idempotent && !slices.Contains(mv.setup.SubAgents, c.Name),
 	}
 }
 
@@ -224,16 +251,24 @@ func (mv *move) onApproval(ev *Event) {
 	if !ev.Approved {
 		mv.judge(transitions.CallHook, mv.answerDenied)
 	} else if ev.Args != "" {
+		mv.View.Step.Calls[ev.Index-1].Given = ev.Args
 		mv.judge(transitions.CallHook, mv.askAboutApproversArgs)
 	}
 }
 
-func (mv *move) onResult(ev *Event) {
+func (mv *move) onResult(ev *Event, elapsed time.Duration) {
 	call := &mv.View.Step.Calls[ev.Index-1]
 	call.Result.Text = ev.Result.Text
 	call.Result.IsError = ev.Result.IsError
 	call.Result.Attached = ev.Result.Attached
 	call.Missing = ev.Missing
+	call.Started = !ev.NotRun
+	call.Ran = call.Started && !ev.Missing
+	call.Elapsed = elapsed
 	mv.Status[ev.Index-1] = answered
 	mv.spend(ev.Usage)
+	if ev.Halt != "" {
+		halt := guards.Verdict{Action: guards.Halt, Reason: states.Guard, Cause: ev.Halt, Escalates: true}
+		mv.judge(transitions.CallHook, func() { mv.rule(byMachine, transitions.CallHook, ev.Index, halt) })
+	}
 }

@@ -11,12 +11,27 @@ import (
 
 	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/base/digest"
+	"github.com/agentfsm/agentfsm/internal/base/settings"
 	"github.com/agentfsm/agentfsm/internal/base/text"
 )
 
 // A recorded run keeps its policy when a newer agent takes it up. But a limit, a
 // rule or a workflow that this agent sets is meant for all of its runs, old ones too.
 // This file works out which of its settings hold, and which are ignored.
+
+// wishes is what an agent's options set of the policy, without the defaults.
+type wishes struct {
+	guards.Policy
+	lists [][]guards.Rule // they all hold, so no layer replaces another's
+}
+
+func wishesOf(layers []guards.Policy) (w wishes) {
+	for _, p := range layers {
+		settings.Overlay(&w.Policy, p.WithoutRules())
+		w.lists = append(w.lists, p.RuleLists()...)
+	}
+	return w
+}
 
 // A demand is one safety setting of an agent.
 type demand struct {
@@ -26,7 +41,7 @@ type demand struct {
 
 // unmet lists the safety settings of asked that are stricter than those of the
 // resolved policy have. What asked leaves to the defaults is no demand.
-func unmet(asked, have guards.Policy) []demand {
+func unmet(asked wishes, have guards.Policy) []demand {
 	var demands []demand
 	limit := func(id string, b guards.Budget) {
 		if id != "" {
@@ -46,9 +61,11 @@ func unmet(asked, have guards.Policy) []demand {
 			demands = append(demands, demand{"tools." + name + ".approval=true", guards.Policy{Tools: rule}})
 		}
 	}
-	if len(asked.Rules) > 0 && !sameJSON(have.WithRulesOf(asked), have) {
-		id := fmt.Sprintf("rules=%x", digest.Result(flatten(asked)["rules"]))
-		demands = append(demands, demand{id, guards.Policy{}.WithRulesOf(asked)})
+	for _, list := range asked.lists {
+		if !slices.ContainsFunc(have.RuleLists(), func(other []guards.Rule) bool { return sameJSON(other, list) }) {
+			layer := guards.Policy{Rules: list}
+			demands = append(demands, demand{fmt.Sprintf("rules=%x", digest.Result(flatten(layer)["rules"])), layer})
+		}
 	}
 	if asked.Workflow.Start != "" && have.Workflow.Start == "" {
 		demands = append(demands, demand{"workflow", guards.Policy{Workflow: asked.Workflow}})
@@ -96,20 +113,26 @@ func lower[N int | float64 | time.Duration](key string, asked, have N) string {
 
 func isOn(flag *bool) bool { return flag != nil && *flag }
 
-// tightened returns the layers of a recorded run's policy under an agent.
-func tightened(recorded *Config, asked guards.Policy) []guards.Policy {
-	layers := []guards.Policy{recorded.Policy}
-	for _, d := range unmet(asked, recorded.Policy) {
-		if !slices.Contains(recorded.Waived, d.id) {
+// layersOver returns the layers of a run's policy: that of its base, what the agent
+// demands beyond it, and those that are given to this call. The rules that are given to a
+// recorded run replace those that it had, but never the agent's.
+func layersOver(base *Config, recorded bool, asked wishes, given []guards.Policy) []guards.Policy {
+	have := base.Policy
+	if recorded && slices.ContainsFunc(given, func(p guards.Policy) bool { return p.Rules != nil }) {
+		have = have.WithoutRules()
+	}
+	layers := []guards.Policy{have}
+	for _, d := range unmet(asked, have) {
+		if !slices.Contains(base.Waived, d.id) {
 			layers = append(layers, d.layer)
 		}
 	}
-	return layers
+	return append(layers, given...)
 }
 
 // waived adds to the ids of earlier the demands that a run's policy does not meet.
 // Only an option of the run can have brought that about.
-func waived(asked, have guards.Policy, earlier []string) []string {
+func waived(asked wishes, have guards.Policy, earlier []string) []string {
 	ids := slices.Clip(earlier)
 	for _, d := range unmet(asked, have) {
 		if !slices.Contains(ids, d.id) {
@@ -124,12 +147,11 @@ const keptMessage = "ignored, because the run keeps what it recorded; an option 
 // ignored warns of each setting that an agent asked for and a recorded run does not
 // get, unless one of the policies given to this resume sets it. The policies meant
 // and have are the agent's and the run's, resolved.
-func ignored(asked guards.Policy, given []guards.Policy, meant, have guards.Policy) []guards.Warning {
+func ignored(asked wishes, given []guards.Policy, meant, have guards.Policy) []guards.Warning {
 	if reflect.DeepEqual(meant, have) {
 		return nil
 	}
-	keys := flatten(asked)
-	delete(keys, "rules") // They hold beside the recorded ones.
+	keys := flatten(asked.Policy)
 	for _, p := range given {
 		for key := range flatten(p) {
 			delete(keys, key)
@@ -152,11 +174,13 @@ func ignored(asked guards.Policy, given []guards.Policy, meant, have guards.Poli
 // of this resume leave out. Whoever gave those may have meant only to add one.
 func droppedRules(recorded, have guards.Policy) []guards.Warning {
 	var warnings []guards.Warning
-	for i, rule := range recorded.Rules {
-		kept := slices.ContainsFunc(have.Rules, func(other guards.Rule) bool {
-			return other.Tool == rule.Tool && other.Action == rule.Action && maps.Equal(other.Args, rule.Args)
-		})
-		if !kept && rule.Action != guards.RuleAllow {
+	kept := slices.Concat(have.RuleLists()...)
+	for i, rule := range slices.Concat(recorded.RuleLists()...) {
+		isSame := func(other guards.Rule) bool {
+			other.Text = rule.Text
+			return sameJSON(other, rule)
+		}
+		if rule.Action != guards.RuleAllow && !slices.ContainsFunc(kept, isSame) {
 			message := fmt.Sprintf("they replace the recorded ones, so the run loses its rules.%d (%s %q)", i, rule.Action, rule.Tool)
 			warnings = append(warnings, guards.Warning{Key: "rules", Message: message})
 		}

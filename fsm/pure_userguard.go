@@ -1,68 +1,64 @@
 package fsm
 
 import (
+	"cmp"
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/agentfsm/agentfsm/guards"
-	"github.com/agentfsm/agentfsm/internal/core/ledger"
 	"github.com/agentfsm/agentfsm/states"
+	"github.com/agentfsm/agentfsm/transitions"
 )
 
-// userGuard stands between the machine and a guard that the user wrote. That guard
-// gets a copy of the view, so nothing that it assigns can change the run, and its
-// verdict cannot pass for a built-in guard's.
+// userGuard marks a guard that the user wrote, and hides its hooks from the machine.
 type userGuard struct{ guards.Guard }
 
-func (g userGuard) OnStop(v *guards.View) guards.Verdict {
-	if hook, ok := g.Guard.(guards.StopGuard); ok {
-		return usersVerdict(v, hook.OnStop(copyView(v)))
+// askUsers gives a user's guard a copy of the view, so nothing that it assigns can change
+// the run, and takes out of its verdict what only a built-in guard may set.
+func (mv *move) askUsers(g userGuard, hook transitions.Hook, index int) guards.Verdict {
+	view := copyView(&mv.View)
+	state := cmp.Or(mv.States[g.Name()], mv.States[formerName(g.Name())])
+	view.State = state
+	var call *guards.Call
+	if index > 0 {
+		call = &view.Step.Calls[index-1]
 	}
-	return guards.Verdict{}
-}
-
-func (g userGuard) OnCall(v *guards.View, c *guards.Call) guards.Verdict {
-	if hook, ok := g.Guard.(guards.CallGuard); ok {
-		view := copyView(v)
-		return usersVerdict(v, hook.OnCall(view, &view.Step.Calls[c.Index-1]))
-	}
-	return guards.Verdict{}
-}
-
-func (g userGuard) OnResult(v *guards.View, c *guards.Call) guards.Verdict {
-	if hook, ok := g.Guard.(guards.ResultGuard); ok {
-		view := copyView(v)
-		return usersVerdict(v, hook.OnResult(view, &view.Step.Calls[c.Index-1]))
-	}
-	return guards.Verdict{}
-}
-
-func (g userGuard) OnRequest(v *guards.View) guards.Verdict {
-	if hook, ok := g.Guard.(guards.RequestGuard); ok {
-		return usersVerdict(v, hook.OnRequest(copyView(v)))
-	}
-	return guards.Verdict{}
-}
-
-// stateOf returns what a guard has asked to remember. Only a user's guard can.
-func (mv *move) stateOf(g guards.Guard) string {
-	if _, own := g.(userGuard); own && len(mv.States) > 0 {
-		return mv.States[g.Name()]
-	}
-	return ""
-}
-
-// usersVerdict takes out of a verdict what only a built-in guard may set. A verdict
-// that allows is not recorded, so one that changes the guard's state gets an action.
-func usersVerdict(view *guards.View, v guards.Verdict) guards.Verdict {
+	v := callHook(g.Guard, hook, view, call)
 	v.Reason = states.Guard
 	v.Phase = ""
-	if v.Action == guards.Allow && v.State != "" && v.State != view.State {
-		v.Action = guards.Remember
-	}
 	v.Grounds = ""
 	v.Temperature = 0
+	switch v.Action {
+	case guards.Allow, guards.Remember:
+		// A verdict that allows is not recorded, so one that changes the state gets an action.
+		if v.State == "" || v.State == state {
+			return guards.Verdict{}
+		}
+		v.Action = guards.Remember
+	case guards.Nudge, guards.Halt:
+		if hook == transitions.StopHook {
+			v.Grounds = guards.Rejected
+		}
+	case guards.Restart, guards.Finish, guards.Recheck:
+		return brokenGuard(g, hook, index, fmt.Errorf("only a built-in guard can ask for %q", v.Action)).Verdict
+	}
 	return v
+}
+
+// formerName is the name under which a stored run may know a guard. An earlier release
+// let a user's guard have a name that is now a built-in one's, and "own_rule" takes over
+// from such a guard "rule".
+func formerName(name string) string {
+	former := strings.TrimPrefix(name, "own_")
+	if former == name {
+		return name
+	}
+	if _, err := guards.Names(absentGuard(former)); err == nil {
+		return name
+	}
+	return former
 }
 
 // copyView returns a view that shares no memory with v. A new list, map or pointer
@@ -71,7 +67,6 @@ func copyView(v *guards.View) *guards.View {
 	view := *v
 	view.Meta = maps.Clone(v.Meta)
 	view.Tools = slices.Clone(v.Tools)
-	view.Ledger = ledger.Ledger{}
 	view.Bulk = slices.Clone(v.Bulk)
 	view.ArgBulk = slices.Clone(v.ArgBulk)
 	view.Step.Calls = slices.Clone(v.Step.Calls)
@@ -91,10 +86,6 @@ func copyView(v *guards.View) *guards.View {
 		view.Step.Err = new(*v.Step.Err)
 	}
 	view.Recent = slices.Clone(v.Recent)
-	for i := range view.Recent {
-		view.Recent[i].Verdicts = slices.Clone(view.Recent[i].Verdicts)
-		view.Recent[i].Traces = ledger.Traces{}
-	}
 	return &view
 }
 

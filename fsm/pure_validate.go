@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/agentfsm/agentfsm/guards"
+	"github.com/agentfsm/agentfsm/internal/base/schema"
 	"github.com/agentfsm/agentfsm/internal/base/text"
 	"github.com/agentfsm/agentfsm/llm"
 )
@@ -16,11 +17,14 @@ import (
 // before the user's guards, which therefore see valid calls only.
 type validate struct{ *setup }
 
-func (validate) Name() string { return byValidate }
+func (validate) Name() string { return "validate" }
 
 func (g validate) OnCall(v *guards.View, c *guards.Call) guards.Verdict {
 	deny := func(cause, advice string) guards.Verdict {
-		return guards.Verdict{Action: guards.Deny, Cause: cause, Text: "This call was not run: " + cause + ". " + advice}
+		return guards.Verdict{Action: guards.Deny, Grounds: guards.Invalid, Cause: cause, Text: "This call was not run: " + cause + ". " + advice}
+	}
+	if g.Foreign || g.Shadow && len(g.Tools) == 0 {
+		return guards.Verdict{} // The tools are another program's, or were not recorded.
 	}
 	if v.Step.Stop == llm.CutOff && c.Index == len(v.Step.Calls) {
 		return deny("the reply was cut off at the token limit", "Make the call again, with shorter arguments or in several parts.")
@@ -29,12 +33,24 @@ func (g validate) OnCall(v *guards.View, c *guards.Call) guards.Verdict {
 	if spec.validator == nil {
 		return deny(fmt.Sprintf("there is no tool named %q", text.Head(c.Name, 80)), g.toolList(v.Phase))
 	}
-	if err := checkArgs(spec, objectOrEmpty(c.Args)); err != nil {
-		if mended, ok := mendArgs(spec, c.Args); ok && g.Policy.Edition() > 1 {
-			return guards.Verdict{Action: guards.Rewrite, Args: mended, Cause: fmt.Sprintf("the arguments were mended (%v)", err)}
+	validator, err := spec.validator()
+	if err != nil {
+		return deny(fmt.Sprintf("the tool's schema is invalid (%v)", err), "Do the task without it.")
+	}
+	args := c.Args
+	cause := "a whole number was spelt as a fraction"
+	if err := checkArgs(validator, objectOrEmpty(args)); err != nil {
+		mended, ok := validator.Mend(args)
+		if !ok || checkArgs(validator, mended) != nil {
+			// History may show {} in their place, so the model needs the quote.
+			return deny(fmt.Sprintf("the arguments are invalid (%v)", err), "Correct them and call again. They were: "+text.Clip(args, 1000))
 		}
-		// History may show {} in their place, so the model needs the quote.
-		return deny(fmt.Sprintf("the arguments are invalid (%v)", err), "Correct them and call again. They were: "+text.Clip(c.Args, 1000))
+		args = mended
+		cause = fmt.Sprintf("the arguments were mended (%v)", err)
+	}
+	// Guards must see each value in the form that the tool gets.
+	if args = validator.Normal(args); args != c.Args {
+		return guards.Verdict{Action: guards.Rewrite, Args: args, Cause: cause}
 	}
 	return guards.Verdict{}
 }
@@ -55,11 +71,7 @@ func toolNames(c *Config) []string {
 	return names
 }
 
-func checkArgs(spec *toolSetup, args string) error {
-	validator, err := spec.validator()
-	if err != nil {
-		return err
-	}
+func checkArgs(validator *schema.Validator, args string) error {
 	if err := validator.Check(args); err != nil {
 		return err
 	}
@@ -67,15 +79,6 @@ func checkArgs(spec *toolSetup, args string) error {
 		return errors.New("want a JSON object")
 	}
 	return nil
-}
-
-func mendArgs(spec *toolSetup, args string) (string, bool) {
-	validator, err := spec.validator()
-	if err != nil {
-		return "", false
-	}
-	mended, ok := validator.Mend(args)
-	return mended, ok && checkArgs(spec, mended) == nil
 }
 
 // objectOrEmpty spells out the {} that models leave out for a call with no arguments.

@@ -18,13 +18,10 @@ type Difference struct {
 
 func (d *Difference) Error() string {
 	was, is := describe(d.Recorded), describe(d.Decided)
-	if was == is {
-		for i, v := range d.Decided.Verdicts {
-			if old := d.Recorded.Verdicts[i]; !sameVerdict(old, v) {
-				was = detail(old)
-				is = detail(v)
-				break
-			}
+	for i := 0; was == is && i < len(d.Decided.Verdicts); i++ {
+		if old, now := d.Recorded.Verdicts[i], d.Decided.Verdicts[i]; !sameVerdict(old, now) {
+			was = detail(old)
+			is = detail(now)
 		}
 	}
 	return fmt.Sprintf("record %d (%s, step %d) differs: it was [%s] and is now [%s]", d.Recorded.Seq, d.Recorded.Kind, d.Recorded.Step, was, is)
@@ -48,37 +45,32 @@ func describe(rec Record) string {
 	return strings.Join(parts, ", ")
 }
 
-func detail(v guards.Verdict) string {
-	if v.Settings != nil {
-		settings, _ := json.Marshal(v.Settings) // The machine has checked them.
-		return fmt.Sprintf("%s: %s %s", text.Line(v.Guard), v.Action, settings)
-	}
-	if v.Shorten != "" {
-		return fmt.Sprintf("%s: %s, shorten by %s, keep %d", text.Line(v.Guard), v.Action, text.Line(string(v.Shorten)), v.Keep)
-	}
-	if v.Action == guards.Retry || v.Action == guards.Compact {
-		return fmt.Sprintf("%s: %s with delay %v, fallback %t, keep %d", text.Line(v.Guard), v.Action, v.Delay, v.Fallback, v.Keep)
-	}
-	return fmt.Sprintf("%s: %s %q", text.Line(v.Guard), v.Action, text.Clip(v.Text+v.Args+v.State, 400))
+func detail(r guards.Ruling) string {
+	r.Cause = ""
+	r.Text = text.Clip(r.Text, 400)
+	data, _ := json.Marshal(r.Verdict) // It is plain data.
+	return fmt.Sprintf("%s: %s", text.Line(r.Guard), text.Line(string(data)))
 }
 
-// sameVerdict leaves out the wording that is the program's and not the policy's.
-func sameVerdict(a, b guards.Verdict) bool {
+// sameVerdict leaves out the cause, which is for people, and the words of a denial that
+// any release may put otherwise.
+func sameVerdict(a, b guards.Ruling) bool {
 	b.Cause = a.Cause
-	if a.Settings != nil && sameJSON(a.Settings, b.Settings) {
-		b.Settings = a.Settings
-	}
-	if a.Action == guards.Deny && slices.Contains(reservedNames, a.Guard) {
+	if a.Action == guards.Deny && strings.HasPrefix(a.Text, "This call was not run") {
 		b.Text = a.Text
+		b.Grounds = a.Grounds
 	}
-	return a == b
+	return sameJSON(a, b)
 }
 
-// Verify decides each of a run's events again, under the recorded policy with
+// Verify decides each of a run's events again, by today's guards and under the recorded policy with
 // over laid on top, and returns a [*Difference] for the first decision that is not
 // the recorded one. It needs the user's own guards that the run had.
 func Verify(records []Record, over guards.Policy, own ...guards.Guard) error {
 	return verify(records, own, func(c Config) (Config, error) {
+		if over.Rules != nil {
+			c.Policy = c.Policy.WithoutRules()
+		}
 		var err error
 		c.Policy, _, err = guards.Resolve(c.Policy, over)
 		return c, err

@@ -97,7 +97,7 @@ func (s *Session) Load(records []Record) error {
 
 // loadJournal loads all that the journal holds.
 func (s *Session) loadJournal(ctx context.Context) error {
-	records, err := s.journal.Records(ctx)
+	records, err := despiteCancel(ctx, s.journal.Records)
 	if err != nil {
 		return err
 	}
@@ -139,7 +139,7 @@ func (s *Session) write(ctx context.Context, ev *Event) error {
 	}
 	ev.Resumed = ev.Resumed || s.resumed
 	if s.kit != nil && s.machine.mayCompact(ev) {
-		ev.Summarisable = s.conv.offersSummary(s.machine.mem.View.Ledger.Summarising)
+		ev.Summarisable = s.conv.offersSummary(&s.machine.mem)
 	}
 	rec, err := s.machine.decide(ev)
 	if err != nil {
@@ -155,17 +155,6 @@ func (s *Session) write(ctx context.Context, ev *Event) error {
 	s.dropSettled()
 	s.resumed = false
 	s.failure = nil
-	return nil
-}
-
-// append writes a record down, even while the run is being cancelled.
-func (s *Session) append(ctx context.Context, rec *Record) error {
-	if !s.hasJournal() {
-		return nil
-	}
-	if err := s.journal.Append(context.WithoutCancel(ctx), *rec); err != nil {
-		return fmt.Errorf("%w: %w", ErrJournal, err)
-	}
 	return nil
 }
 

@@ -54,9 +54,8 @@ func (d Decision) By(who string) Decision {
 }
 
 // WithArgs returns an approval that runs the call with other arguments, a JSON
-// object. They are validated, and the guards may still deny them. But a guard that has
-// rewritten this call does not rewrite it again, so a limit that binds approvers too
-// needs a guard or a rule that denies.
+// object. The guards judge them afresh. If one rewrites them to something that the
+// approver has not seen, the call waits again.
 func (d Decision) WithArgs(args string) Decision {
 	d.args = args
 	return d

@@ -71,7 +71,7 @@ func (s *Session) call(ctx context.Context, e *Effect, timeout time.Duration) (t
 }
 
 func (s *Session) invocation(e *Effect, notes map[string]string) tools.Invocation {
-	return tools.Invocation{RunID: s.config.RunID, Step: e.Step, Index: e.Index, Args: []byte(e.Args), Rerun: e.Rerun, Notes: notes, Meta: s.config.Meta}
+	return tools.Invocation{RunID: s.config.RunID, Step: e.Step, Index: e.Index, Args: []byte(e.Args), Rerun: e.Rerun, Recheck: e.Recheck, Notes: notes, Meta: s.config.Meta}
 }
 
 func resultEvent(e *Effect, out tools.Output) Event {

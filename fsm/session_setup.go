@@ -11,7 +11,6 @@ import (
 
 	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/base/runid"
-	"github.com/agentfsm/agentfsm/internal/base/text"
 	"github.com/agentfsm/agentfsm/llm"
 )
 
@@ -54,12 +53,7 @@ func (s *Session) close() {
 }
 
 func (s *Session) open() error {
-	var err error
-	if s.empty() {
-		err = s.openNew()
-	} else {
-		err = s.openRecorded(s.machine.mem.Config)
-	}
+	err := s.settle()
 	if err == nil {
 		err = cmp.Or(s.checkSafety(), checkSettings(s.config.Settings, slices.Concat(toolNames(&s.config), s.retired)), s.checkInput())
 	}
@@ -85,72 +79,73 @@ func holdsAnything(m llm.Message) bool {
 	return m.Text != "" || len(m.Attachments)+len(m.Calls)+len(m.Results) > 0
 }
 
-// openNew makes the kit and the config of a run that has no record yet.
-func (s *Session) openNew() error {
-	s.kit = s.agent.kit
-	if s.customised {
-		var err error
-		s.kit, err = newKit(&s.options, s.policies, cmp.Or(s.policyOf, &s.agent.kit.config))
-		if err != nil {
-			return err
-		}
+// base returns the config that a run starts from: the recorded one, or else the agent's.
+func (s *Session) base() *Config {
+	if !s.empty() {
+		return s.machine.mem.Config
 	}
-	s.warnings = s.kit.warnings
-	s.config = s.kit.config
-	s.config.MaxResult = text.MaxResult
-	s.config.RunID = s.runID
-	if s.runID == "" {
-		s.config.RunID = runid.New()
+	c := s.agent.kit.config
+	if c.RunID = s.runID; c.RunID == "" {
+		c.RunID = runid.New()
 	}
-	if s.customised {
-		s.config.Waived = waived(s.agent.kit.asked, s.config.Policy, nil)
+	if of := s.policyOf; of != nil {
+		c.Policy = of.Policy
+		c.Rules = of.Rules
+		c.Waived = waived(s.agent.asked, of.Policy, nil)
 	}
-	if s.format != "" {
-		s.config.System = strings.TrimSpace(s.config.System + "\n\n" + s.format)
-	}
-	return nil
+	return &c
 }
 
-// openRecorded does the same for a recorded run. That keeps its policy, which may
-// have come from the options of its first call. The agent's own can only make it
-// stricter, and the options of this call come on top of both.
-func (s *Session) openRecorded(recorded *Config) error {
-	agent := &s.agent.options
-	asked := s.agent.kit.asked
-	given := s.policies[min(len(agent.policies), len(s.policies)):]
+// settle makes the session's kit and config. The run keeps its base, which the agent can
+// only make stricter, and the options of this call come on top of both.
+func (s *Session) settle() error {
+	base, agent := s.base(), s.agent
+	if s.empty() && !s.customised {
+		s.kit = agent.kit
+		s.config = *base
+		s.warnings = agent.kit.warnings
+		return nil
+	}
+	given := s.policies[len(agent.options.policies):]
 	var err error
-	s.kit, err = newKit(&s.options, slices.Concat(tightened(recorded, asked), given), recorded)
+	s.kit, err = newKit(&s.options, layersOver(base, !s.empty(), agent.asked, given), base)
 	if err != nil {
 		return err
 	}
 	c := s.kit.config
-	c.RunID = recorded.RunID
-	c.Parent = recorded.Parent
-	c.Depth = recorded.Depth
-	c.Name = cmp.Or(c.Name, recorded.Name)
-	c.MaxResult = text.MaxResult
-	c.Meta = s.resumedMeta(recorded.Meta)
-	c.Settings = layered(recorded.Settings.Or(c.Settings), s.settings[len(agent.settings):])
-	c.Waived = waived(asked, c.Policy, recorded.Waived)
+	c.RunID = base.RunID
+	c.Parent = base.Parent
+	c.Depth = base.Depth
+	c.Name = cmp.Or(c.Name, base.Name)
+	c.Meta = s.metaOver(base.Meta)
+	c.Settings = layered(base.Settings.Or(c.Settings), s.settings[len(agent.options.settings):])
+	c.Waived = waived(agent.asked, c.Policy, base.Waived)
 	if c.Host == nil {
-		c.Host = recorded.Host
+		c.Host = base.Host
 	}
-	s.warnings = slices.Concat(s.kit.warnings, ignored(asked, given, s.agent.kit.config.Policy, c.Policy), droppedRules(recorded.Policy, c.Policy))
-	if s.system == agent.system {
-		// A typed answer has added its schema to the recorded prompt.
-		if !strings.HasPrefix(recorded.System, c.System) {
-			s.warnings = append(s.warnings, guards.Warning{Key: "system", Message: keptMessage})
-		}
-		c.System = recorded.System
+	if s.system == agent.options.system {
+		c.System = base.System
+	}
+	if s.format != "" && !strings.HasSuffix(c.System, s.format) {
+		c.System = strings.TrimSpace(c.System + "\n\n" + s.format)
 	}
 	s.config = c
-	return covers(s.kit, recorded)
+	if s.empty() {
+		s.warnings = slices.Concat(agent.kit.warnings, s.kit.warnings)
+		return nil
+	}
+	s.warnings = slices.Concat(s.kit.warnings, ignored(agent.asked, given, agent.kit.config.Policy, c.Policy), droppedRules(base.Policy, c.Policy))
+	// A typed answer has added its schema to the recorded prompt.
+	if !strings.HasPrefix(c.System, s.kit.config.System) {
+		s.warnings = append(s.warnings, guards.Warning{Key: "system", Message: keptMessage})
+	}
+	return covers(s.kit, base)
 }
 
-// resumedMeta keeps the recorded facts, but for those that this call's options set.
-func (s *Session) resumedMeta(recorded map[string]string) map[string]string {
+// metaOver keeps the base's facts, but for those that this call's options set.
+func (s *Session) metaOver(base map[string]string) map[string]string {
 	meta := map[string]string{}
-	maps.Copy(meta, recorded)
+	maps.Copy(meta, base)
 	for key, value := range s.meta {
 		_, known := meta[key]
 		if !known || value != s.agent.options.meta[key] {
@@ -169,9 +164,13 @@ func covers(k *kit, recorded *Config) error {
 	case recorded.Foreign:
 		return errors.New("the run is that of another program's agent, and cannot be resumed here")
 	}
+	names := slices.Clone(c.Guards)
+	for _, name := range c.Guards {
+		names = append(names, formerName(name))
+	}
 	return cmp.Or(
 		lacks("tool", slices.Concat(toolNames(c), k.retired), toolNames(recorded)),
-		lacks("guard", c.Guards, recorded.Guards),
+		lacks("guard", names, recorded.Guards),
 		lacks("check", slices.Collect(maps.Keys(k.checks)), recorded.Checks),
 	)
 }

@@ -44,9 +44,8 @@ func (s *Session) sessionFor(tool string, j Journal) *Session {
 
 // withChild hands use the loaded session of the sub-agent behind a call.
 func (s *Session) withChild(ctx context.Context, e *Effect, use func(child *Session) error) (err error) {
-	// The journal is needed also in order to cancel.
-	ctx = context.WithoutCancel(ctx)
-	j, err := s.journal.Child(ctx, e.Step, e.Index)
+	step, index := e.Step, e.Index
+	j, err := despiteCancel(ctx, func(ctx context.Context) (Journal, error) { return s.journal.Child(ctx, step, index) })
 	if err != nil {
 		return err
 	}
@@ -91,16 +90,10 @@ func (s *Session) handOff(ctx context.Context, e *Effect, drive driver) error {
 // before its parent records the call's start. So a started call whose journal is
 // empty can only mean that the journal was lost.
 func (s *Session) openAsChild(ctx context.Context, inherited Config) error {
-	if !s.empty() {
-		// What it inherits is what it has, unless the parent's policy has changed.
-		s.policies = append(slices.Clip(s.policies), inherited.Policy)
-		return s.open()
-	}
-	s.policies = []guards.Policy{inherited.Policy}
+	// A run that is under way has this already, unless the parent's policy has changed.
+	s.addOptions([]Option{WithPolicy(inherited.Policy), WithRunID(inherited.RunID)})
 	s.meta = inherited.Meta
-	s.runID = inherited.RunID
-	s.customised = true
-	if err := s.open(); err != nil {
+	if err := s.open(); err != nil || !s.empty() {
 		return err
 	}
 	s.config.Parent = inherited.Parent
@@ -133,7 +126,16 @@ func (s *Session) callChild(ctx context.Context, e *Effect, h *handOff) error {
 	}
 	ev := resultEvent(e, out)
 	ev.Elapsed = h.child.machine.Totals().Elapsed
+	if s.haltsWith(&h.child.machine.mem) {
+		ev.Halt = fmt.Sprintf("the sub-agent %s was halted: %s", e.Tool, end.Cause)
+	}
 	return s.record(ctx, ev)
+}
+
+// haltsWith reports whether a sub-agent's halt is meant for this run too. That of a guard
+// is if the sub-agent has the guard from here.
+func (s *Session) haltsWith(child *memory) bool {
+	return child.Escalates || slices.ContainsFunc(s.inherited, func(g guards.Guard) bool { return g.Name() == child.HaltedBy })
 }
 
 // cancelChild cancels the sub-agent behind a call, if its journal is there.

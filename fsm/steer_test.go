@@ -102,7 +102,7 @@ func TestAMessageBeforeARequestIsInItAndPassesTheGuards(t *testing.T) {
 		}
 		return guards.Verdict{}
 	})
-	for message, want := range map[string]string{"Briefly.": "Go. | Briefly. | Done.", "forbidden": "Go. | forbidden"} {
+	for message, want := range map[string]string{"Briefly.": "Go. | Briefly. | Done.", "forbidden": "Go. | [A guard withheld the user's message.]"} {
 		inbox := fsm.NewInbox()
 		result, _ := newAgent(t, llmtest.Script(llmtest.Say("Done.")), fsm.WithGuards(screen)).Run(t.Context(), "Go.", fsm.WithInbox(inbox),
 			fsm.WithObserver(func(ctx context.Context, o fsm.Observation) {

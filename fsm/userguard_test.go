@@ -44,6 +44,7 @@ func TestRewrittenArgumentsAreValidatedAndJudged(t *testing.T) {
 		{`{"amount":[]}`, "", "", ""},
 		{`{"amount":666}`, "", "", ""},
 		{`{"amount":100}`, `{"amount":5}`, `{"amount":100}`, `{"amount":5}`},
+		{`{"amount":100}`, `{"amount":99990}`, `{"amount":100}`, `{"amount":100}`},
 		{`{"amount":100}`, `{"amount":[]}`, `{"amount":100}`, ""},
 		{`{"amount":100}`, `{"amount":666}`, `{"amount":100}`, ""},
 	} {
@@ -55,7 +56,10 @@ func TestRewrittenArgumentsAreValidatedAndJudged(t *testing.T) {
 				return tools.Output{IsError: inv.Meta["user"] != "7"}, nil
 			},
 		}
-		clamp := guards.OnCall("clamp", func(*guards.View, *guards.Call) guards.Verdict {
+		clamp := guards.OnCall("clamp", func(_ *guards.View, call *guards.Call) guards.Verdict {
+			if !strings.Contains(call.Args, "9999") {
+				return guards.Verdict{}
+			}
 			return guards.Verdict{Action: guards.Rewrite, Args: c.guard}
 		})
 		agent := newAgent(t, byHistory(llmtest.Call("pay", `{"amount":9999}`), llmtest.Say("done")), fsm.WithMeta("user", "7"),

@@ -39,7 +39,7 @@ type world struct {
 
 type turn struct {
 	Reply llm.Reply
-	Fail  string // a class, "plain" or "panic"
+	Fail  string // a class, "hang", or "plain" for an error of no class
 }
 
 // worldArgs are spellings of arguments. Those of one group are the same call.
@@ -94,7 +94,7 @@ var turnGen = rapid.Custom(func(t *rapid.T) turn {
 	case kind < 6:
 		r.Calls = rapid.SliceOfN(callGen, 2, 5).Draw(t, "calls")
 	case kind == 6:
-		return turn{Fail: rapid.SampledFrom([]string{"transient", "context_full", "plain", "panic", "rejected_call", "bad_key"}).Draw(t, "fail")}
+		return turn{Fail: rapid.SampledFrom([]string{"transient", "context_full", "plain", "rejected_call", "bad_key"}).Draw(t, "fail")}
 	}
 	return turn{Reply: r}
 })
@@ -253,13 +253,11 @@ func (p *play) Complete(ctx context.Context, req llm.Request) (llm.Reply, error)
 	switch turn := p.Turns[p.asked%len(p.Turns)]; turn.Fail {
 	case "":
 		return turn.Reply, nil
-	case "panic":
-		panic("hostile model")
 	case "hang":
 		<-ctx.Done()
 		return llm.Reply{}, ctx.Err()
 	case "plain":
-		return llm.Reply{}, errors.New("it broke")
+		return llm.Reply{}, &llm.Error{Message: "it broke"}
 	default:
 		return llm.Reply{}, &llm.Error{Class: llm.Class(turn.Fail), Message: "it broke", RetryAfter: time.Nanosecond}
 	}

@@ -13,31 +13,32 @@ type budget struct{ *Policy }
 
 func (budget) Name() string { return "budget" }
 
-// IsBudget lets the machine find this guard, which it also asks whether a veto can
-// be afforded.
-func (budget) IsBudget() {}
-
 func (g budget) OnRequest(v *View) Verdict {
+	if cause := g.spent(v); cause != "" {
+		return Verdict{Action: Halt, Reason: states.Budget, Cause: cause}
+	}
+	return Verdict{}
+}
+
+// spent says why the run cannot afford another request, or is "" if it can.
+func (p *Policy) spent(v *View) string {
 	// Failed requests are no steps, so a user's guard that answers each with
 	// another would have no bound but this one, which ours never reach.
-	maxFailures := 100 + (max(g.Retry.Max, 0)+1)*v.Models + max(g.Nudge.Max, 0)
+	mostFailures := 100 + (max(p.Retry.Max, 0)+1)*v.Models + max(p.Nudge.Max, 0)
 
-	var cause string
-	switch b, t := &g.Budget, &v.Totals; {
+	switch b, t := &p.Budget, &v.Totals; {
 	case b.Steps > 0 && t.PromptSteps >= b.Steps:
-		cause = fmt.Sprintf("budget.steps is spent: %s for this prompt", text.Count(t.PromptSteps, "step"))
+		return fmt.Sprintf("budget.steps is spent: %s for this prompt", text.Count(t.PromptSteps, "step"))
 	case b.Tokens > 0 && t.Usage.Tokens() >= b.Tokens:
-		cause = fmt.Sprintf("budget.tokens is spent: %d of %d", t.Usage.Tokens(), b.Tokens)
+		return fmt.Sprintf("budget.tokens is spent: %d of %d", t.Usage.Tokens(), b.Tokens)
 	case b.Cost > 0 && t.Usage.Cost >= b.Cost:
-		cause = fmt.Sprintf("budget.cost is spent: %.4g of %.4g", t.Usage.Cost, b.Cost)
+		return fmt.Sprintf("budget.cost is spent: %.4g of %.4g", t.Usage.Cost, b.Cost)
 	case b.Time > 0 && t.Elapsed >= b.Time:
-		cause = fmt.Sprintf("budget.time is spent: %v of %v", t.Elapsed.Round(time.Millisecond), b.Time)
-	case v.Streaks.Failures >= maxFailures:
-		cause = fmt.Sprintf("%d requests in a row have failed", v.Streaks.Failures)
-	default:
-		return Verdict{}
+		return fmt.Sprintf("budget.time is spent: %v of %v", t.Elapsed.Round(time.Millisecond), b.Time)
+	case v.Streaks.Failures >= mostFailures:
+		return fmt.Sprintf("%d requests in a row have failed", v.Streaks.Failures)
 	}
-	return Verdict{Action: Halt, Reason: states.Budget, Cause: cause}
+	return ""
 }
 
 func (g budget) OnCall(_ *View, c *Call) Verdict {

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/agentfsm/agentfsm/internal/core/ledger"
+	"github.com/agentfsm/agentfsm/internal/core/moment"
 	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/states"
 )
@@ -32,7 +32,7 @@ func TestRepeatGrowsSterner(t *testing.T) {
 		}
 	}
 	v := byCall.OnCall(nil, &Call{Name: "l\ns", SameCall: 3})
-	if !ledger.IsWarning(v.Level, v.Text) || !strings.Contains(v.Text, "3 times") || strings.Contains(v.Text, "\n") {
+	if !strings.HasPrefix(v.Text, "[SYSTEM NOTICE] ") || !strings.Contains(v.Text, "3 times") || strings.Contains(v.Text, "\n") {
 		t.Errorf("the notice is %+v", v)
 	}
 }
@@ -127,12 +127,24 @@ func TestApprovalAsksOnlyWhereItIsNeeded(t *testing.T) {
 }
 
 func TestARestartAsksAboutEverySideEffectOnceItHasLostCount(t *testing.T) {
-	var v View
-	for i := range 2000 {
-		v.Ledger.Work.NoteTried(ledger.Call{Name: "pay", Args: fmt.Sprintf(`{"n":%d}`, i), Digest: uint64(i)}, false)
+	var g Guard = restart{}
+	pay := func(n int) Call {
+		return Call{Name: "pay", Args: fmt.Sprintf(`{"n":%d}`, n), Digest: uint64(n), Started: true}
 	}
-	v.Ledger.Work.Restart()
-	if got := (restart{}).OnCall(&v, &Call{Name: "pay", Args: `{"n":1999}`, Digest: 1999}); got.Action != Ask {
+	for i := range 2000 {
+		g = g.(restart).Fold(&View{Step: Step{Calls: []Call{pay(i)}}}, moment.Moment{Kind: moment.Judged})
+	}
+	g = g.(restart).Fold(&View{}, moment.Moment{Kind: moment.Restart})
+	if got := g.(restart).OnCall(&View{}, new(pay(1999))); got.Action != Ask {
 		t.Errorf("the call that did not fit gets %+v", got)
 	}
+}
+
+func resolved(t *testing.T, layers ...Policy) Policy {
+	t.Helper()
+	p, _, err := Resolve(layers...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return p
 }

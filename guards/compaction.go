@@ -22,11 +22,8 @@ const (
 	BySummary   Shortening = "summary"   // have the oldest turns summarised; for the built-in guards alone
 )
 
-// maxHalvings gives up on a server that finds a five-hundredth of the history too long.
-const maxHalvings = 8
-
 func (g compaction) OnRequest(v *View) Verdict {
-	if v.Totals.Context <= g.Compaction.Tokens || v.Ledger.Summarising.Due {
+	if v.Totals.Context <= g.Compaction.Tokens || v.Summarising {
 		return Verdict{}
 	}
 	verdict, found := g.shortenOld(v)
@@ -45,11 +42,11 @@ func (p *Policy) shortenOld(v *View) (verdict Verdict, found bool) {
 	if verdict, found := p.summarise(v); found && isMostlyProse(v) {
 		return verdict, true
 	}
-	spareNewest := p.endsUnread(v, v.Bulk) || isFull(v) && len(v.Bulk) > 1
+	spareNewest := endsUnread(v, v.Bulk) || isFull(v) && len(v.Bulk) > 1
 	if keep := halve(v.Bulk, spareNewest); keep > 0 {
 		return stubResults(keep), true
 	}
-	if keep := halve(v.ArgBulk, p.endsUnread(v, v.ArgBulk)); keep > 0 && p.Edition() > firstEdition {
+	if keep := halve(v.ArgBulk, endsUnread(v, v.ArgBulk)); keep > 0 {
 		return stubArguments(keep), true
 	}
 	return p.summarise(v)
@@ -65,7 +62,7 @@ func (p *Policy) shortenAny(v *View) (verdict Verdict, found bool) {
 		return stubResults(keep), true
 	}
 	keep := halve(v.ArgBulk, false)
-	return stubArguments(keep), keep > 0 && p.Edition() > firstEdition
+	return stubArguments(keep), keep > 0
 }
 
 // isMostlyProse reports whether stubs could free less than a quarter of the context, at
@@ -80,9 +77,9 @@ func total(bulk []Bulk) (bytes int) {
 }
 
 // endsUnread reports whether the newest of the bulk is of the step that has just ended.
-func (p *Policy) endsUnread(v *View, bulk []Bulk) bool {
+func endsUnread(v *View, bulk []Bulk) bool {
 	// Before a prompt's first step, all that there is belongs to earlier turns.
-	if len(bulk) == 0 || p.Edition() > firstEdition && isFull(v) && v.Totals.PromptSteps == 0 {
+	if len(bulk) == 0 || isFull(v) && v.Totals.PromptSteps == 0 {
 		return false
 	}
 	return bulk[len(bulk)-1].Step == v.Totals.Steps
@@ -98,12 +95,8 @@ func stubArguments(keep int) Verdict {
 	return Verdict{Keep: keep, Shorten: ByArguments, Cause: fmt.Sprintf("stubbing the long arguments before step %d", keep)}
 }
 
-// summarise needs no edition, because no host of an old journal has offered a summary.
-// A run of that time whose context was full can therefore go on.
 func (p *Policy) summarise(v *View) (verdict Verdict, found bool) {
-	allowed := p.Compaction.Summaries == nil || *p.Compaction.Summaries
-	found = allowed && v.Ledger.Summarising.Offered && v.Ledger.Summarising.Halvings < maxHalvings
-	return Verdict{Shorten: BySummary, Cause: "summarising the oldest turns"}, found
+	return Verdict{Shorten: BySummary, Cause: "summarising the oldest turns"}, on(p.Compaction.Summaries) && v.CanSummarise
 }
 
 // halve returns the first step to keep so that half of the bulk goes, or 0 if

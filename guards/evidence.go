@@ -1,24 +1,29 @@
 package guards
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/agentfsm/agentfsm/internal/base/text"
 )
 
-// Grounds says why the nudge guard objects to a reply.
+// Grounds says why a guard objects to a reply, and so whether that reply is part of the
+// run's answer.
 type Grounds string
 
-// The grounds for a nudge. All but the first two are evidence that the model has
-// stopped early.
+// The grounds.
 const (
 	Plain       Grounds = "plain"        // nothing shows whether the job is done
 	FailedCheck Grounds = "failed_check" // a check rejected the reply
-	FailedCall  Grounds = "failed_call"  // a call with side effects failed, and was not made good
+	Rejected    Grounds = "rejected"     // a guard or a rule of the user's did
+	FailedCall  Grounds = "failed_call"  // a call that is safe to try again failed, and was not made good
 	Announced   Grounds = "announced"    // the reply announces an action, and makes no call
 	TextCall    Grounds = "text_call"    // the reply holds a call written as text
 	Degenerate  Grounds = "degenerate"   // the reply is only thinking, or one sentence over and over
+	Invalid     Grounds = "invalid"      // for a denial: the call cannot be run as it stands
 )
+
+func (g Grounds) noAnswer() bool { return g == TextCall || g == Degenerate }
 
 // objection is what the nudge guard has against a stop. The zero value is nothing.
 type objection struct {
@@ -39,7 +44,7 @@ func (p *Policy) noAnswer(v *View) objection {
 	if said == "" {
 		return objection{Degenerate, p.text("nudge.thinking"), "the reply is only thinking"}
 	}
-	if tool := text.Name(writtenCall(said, v)); tool != "" {
+	if tool := text.Name(cmp.Or(writtenCall(said, v), callInReasoning(said, v))); tool != "" {
 		return objection{TextCall, p.text("nudge.text_call", "{tool}", tool), fmt.Sprintf("the reply holds a call to %s as text", tool)}
 	}
 	if sentence := text.Brief(repeatedSentence(said, v.Prompt), maxQuotedSentence); sentence != "" {
@@ -49,22 +54,10 @@ func (p *Policy) noAnswer(v *View) objection {
 	return objection{}
 }
 
-// failedCall objects to a stop after a failure that still stands.
-func (p *Policy) failedCall(v *View) objection {
-	if len(v.Ledger.Work.Failed) == 0 {
-		return objection{}
-	}
-	deed := v.Ledger.Work.Failed[len(v.Ledger.Work.Failed)-1]
-	return objection{
-		FailedCall, p.text("nudge.failed_call", "{call}", deed.Call, "{error}", deed.Error),
-		fmt.Sprintf("%s failed, and was not made good: %s", deed.Tool, text.Brief(deed.Error, maxQuotedSentence)),
-	}
-}
-
 // announced objects to a reply that ends by saying what the model will do next.
 func (p *Policy) announced(v *View) objection {
 	sentence := text.Brief(announcement(v.Step.Text), maxQuotedSentence)
-	if sentence == "" {
+	if sentence == "" || !v.HasTools {
 		return objection{}
 	}
 	return objection{Announced, p.text("nudge.announced", "{sentence}", sentence), fmt.Sprintf("the reply says %q, and makes no call", sentence)}

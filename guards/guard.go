@@ -20,7 +20,7 @@ type Guard interface {
 
 // StopGuard is asked when a run is about to end by the finish or fail edge. It
 // may allow that, [Nudge], [Halt], or, for fail alone, [Retry]. The first guard
-// that does not allow it wins.
+// that does not allow it wins. A reply to which it objects is no answer.
 type StopGuard interface {
 	Guard
 	OnStop(v *View) Verdict
@@ -29,8 +29,8 @@ type StopGuard interface {
 // CallGuard is asked about each call before any runs. It may allow it, add a
 // [Notice], [Rewrite] its arguments, [Ask] for approval, [Deny] it, [Supply] its
 // result, or [Halt]. The last three settle the call, and later guards are not
-// asked. It is asked again about a call that is still to run when the run's setup
-// changes.
+// asked. When the run's setup or an approver changes something, it judges the calls that
+// are still to run afresh, from the state that it had before them.
 type CallGuard interface {
 	Guard
 	OnCall(v *View, c *Call) Verdict
@@ -67,39 +67,6 @@ func OnResult(name string, fn func(*View, *Call) Verdict) Guard { return resultF
 
 // OnRequest makes a [RequestGuard] of a function.
 func OnRequest(name string, fn func(*View) Verdict) Guard { return requestFunc{named(name), fn} }
-
-// Chain returns the guards of a resolved policy, with own among them, in the
-// order in which they are asked: retry, repeat, loop, budget, own, nudge, phase,
-// rule, restart, compaction, approval. Guards that the policy turns off are left out.
-func Chain(p Policy, own ...Guard) []Guard {
-	chain := append(make([]Guard, 0, 8+len(own)), retry{&p})
-	if on(p.Repeat.Enable) {
-		chain = append(chain, repeat{&p})
-	}
-	if p.LoopEnabled() {
-		chain = append(chain, loop{&p})
-	}
-	chain = append(append(chain, budget{&p}), own...)
-	if on(p.Nudge.Enable) {
-		chain = append(chain, newNudge(&p))
-	}
-	if p.Workflow.Start != "" {
-		chain = append(chain, phase{&p})
-	}
-	if on(p.Restart.Enable) {
-		chain = append(chain, restart{&p})
-	}
-	approval := approval{}
-	if len(p.Rules)+len(p.moreRules) > 0 {
-		rules := newRules(&p)
-		chain = append(chain, rules)
-		approval.waived = rules.waives
-	}
-	if on(p.Compaction.Enable) && p.Compaction.Tokens > 0 {
-		chain = append(chain, compaction{&p})
-	}
-	return append(chain, approval)
-}
 
 type named string
 

@@ -7,18 +7,24 @@ import (
 	"strings"
 
 	"github.com/agentfsm/agentfsm/internal/base/text"
+	"github.com/agentfsm/agentfsm/internal/core/moment"
 	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/states"
 )
 
-// nudge sends a model that stops back to its task. The idea is gptel-agent-loop's.
+// nudge sends a model that stops back to its task. The idea is gptel-agent-loop's. It
+// is asked even if nudges are off, because no setting lets a failing check end in DONE.
 type nudge struct {
-	*Policy
-	done *regexp.Regexp
+	policy  *Policy
+	plainly bool
+	done    *regexp.Regexp
+
+	Failed failures `json:"failed,omitempty"`
+	Job    job      `json:"job,omitzero"`
 }
 
 func newNudge(p *Policy) nudge {
-	g := nudge{Policy: p}
+	g := nudge{policy: p, plainly: p.NudgesPlainly()}
 	if p.Nudge.DonePattern != "" {
 		// Resolve has dropped a pattern that does not compile.
 		g.done, _ = regexp.Compile(p.Nudge.DonePattern)
@@ -28,69 +34,144 @@ func newNudge(p *Policy) nudge {
 
 func (nudge) Name() string { return "nudge" }
 
-func (g nudge) OnStop(v *View) Verdict {
-	o := g.object(v)
-	if o.message == "" {
-		return Verdict{}
+// Fold implements the machine's keeper.
+func (g nudge) Fold(v *View, m moment.Moment) Guard {
+	switch m.Kind {
+	case moment.Prompt, moment.Restart:
+		g.Failed = nil
+		g.Job = job{}
+	case moment.Setup:
+		g.Job.Answered = false // That answer has passed no check of the new setup.
+	case moment.Steer:
+		g.Job.reopen()
+	case moment.Ruled:
+		g.heed(v, v.Step.Verdicts[len(v.Step.Verdicts)-1])
+	case moment.Judged:
+		if !g.noteCalls(v) {
+			return nil
+		}
+	default:
+		return nil
 	}
-	// To nudge the last reply of a phase would turn its answer into spent steps.
-	lastOfPhase := g.Workflow.Phases[v.Phase].spent(v) && v.Step.Finishing() && o.grounds != TextCall && o.grounds != Degenerate
-	if v.Streaks.Nudges >= g.Nudge.Max || v.Totals.PromptNudges >= g.Nudge.MaxTotal || lastOfPhase {
-		return withoutNudge(v, o)
-	}
-	verdict := Verdict{Action: Nudge, Text: g.text("nudge.automatic") + "\n\n" + o.message, Cause: o.cause}
-	if g.Edition() == firstEdition {
-		return verdict
-	}
-	verdict.Grounds = o.grounds
-	verdict.RequireCall = on(g.Nudge.RequireCall) && v.HasTools && (o.grounds == TextCall || o.grounds == FailedCheck)
-	if o.grounds != "" && o.grounds != Plain {
-		verdict.Text += "\n\n" + g.quoteRequest(v)
-	}
-	return verdict
+	return g
 }
 
-// withoutNudge settles an objection once no nudge is left. A failing check is the
-// machine's to settle, since that must not depend on this guard being on.
-func withoutNudge(v *View, o objection) Verdict {
+func (g *nudge) heed(v *View, r Ruling) {
 	switch {
-	case o.grounds == TextCall, o.grounds == Degenerate:
+	case r.Phase != "":
+		// The next phase may lack the tools to mend a failure.
+		g.Failed = nil
+		g.Job.reopen()
+	case r.Ignored || r.Action != Nudge:
+	case r.Grounds == FailedCall:
+		g.Failed = nil // The model has been told, and whatever it says now stands.
+	case r.Grounds == Plain:
+		g.Job.Idle = true
+		// An answer could end the run only in a phase that has no next.
+		g.Job.Answered = g.policy.Workflow.Phases[v.Phase].Next == ""
+	}
+}
+
+// noteCalls takes in the step's calls with side effects, and reports whether it did.
+func (g *nudge) noteCalls(v *View) (noted bool) {
+	for i := range v.Step.Calls {
+		c := &v.Step.Calls[i]
+		if !c.Ran || c.ReadOnly || !c.Result.IsError && !g.plainly && len(g.Failed) == 0 {
+			continue
+		}
+		noted = true
+		if c.Result.IsError {
+			g.Failed = g.Failed.with(v, c)
+			continue
+		}
+		standing, replaced := g.Failed.after(v, c)
+		g.Failed = standing
+		if g.plainly {
+			g.Job.noteWork(c, replaced)
+		}
+	}
+	return noted
+}
+
+func (g nudge) OnStop(v *View) Verdict {
+	o := g.object(v)
+	switch {
+	case o.message == "":
+		return Verdict{}
+	case g.isLeft(v, o.grounds):
+		return g.send(v, o)
+	case o.grounds == FailedCheck:
+		return Verdict{Action: Halt, Reason: states.CheckFailed, Cause: o.cause + ", and no nudge is left"}
+	case o.grounds.noAnswer():
 		return Verdict{Action: Halt, Reason: states.ModelError, Grounds: o.grounds, Cause: o.cause + ", and no nudge is left"}
-	case v.Ledger.Work.Answered && v.Step.Err == nil && v.Step.Stop != llm.CutOff && !v.Step.Finishing():
+	case g.Job.Answered && v.Step.Err == nil && v.Step.Stop != llm.CutOff && !v.Step.Finishing():
 		return answerStands(o.cause)
 	}
 	return Verdict{}
 }
 
-// answerStands ends a run on the answer that it had before a plain nudge. Without
-// that nudge the run would have been DONE, so what the nudge stirred up is no failure.
-func answerStands(trouble string) Verdict {
-	return Verdict{Action: Finish, Cause: "the answer stands; after a plain nudge, " + trouble}
+// isLeft reports whether the model can be nudged once more.
+func (g nudge) isLeft(v *View, grounds Grounds) bool {
+	p := g.policy
+	// To nudge the last reply that can be afforded would turn an answer into spent steps.
+	lastStep := p.Workflow.Phases[v.Phase].spent(v) || p.spent(v) != ""
+	if lastStep && v.Step.Finishing() && !grounds.noAnswer() {
+		return false
+	}
+	return on(p.Nudge.Enable) && v.Streaks.Nudges < p.Nudge.Max && v.Totals.PromptNudges < p.Nudge.MaxTotal
+}
+
+func (g nudge) send(v *View, o objection) Verdict {
+	p := g.policy
+	verdict := Verdict{Action: Nudge, Text: p.text("nudge.automatic") + "\n\n" + o.message, Cause: o.cause, Grounds: o.grounds}
+	verdict.RequireCall = on(p.Nudge.RequireCall) && v.HasTools && (o.grounds == TextCall || o.grounds == FailedCheck)
+	if o.grounds != "" && o.grounds != Plain {
+		verdict.Text += "\n\n" + p.quoteRequest(v)
+	}
+	return verdict
 }
 
 func (g nudge) object(v *View) objection {
 	switch {
-	case !v.Step.Finishing():
-		return g.toFailure(v)
 	case len(v.Step.Checks) > 0:
-		return g.toChecks(v)
+		return g.policy.toChecks(v)
+	case !on(g.policy.Nudge.Enable):
+		return objection{}
+	case !v.Step.Finishing():
+		return g.policy.toFailure(v)
 	}
-	return g.toAnswer(v)
+	return cmp.Or(g.evidence(v), g.plain(v))
+}
+
+// evidence takes the strongest sign first.
+func (g nudge) evidence(v *View) objection {
+	p := g.policy
+	if !on(p.Nudge.Evidence) {
+		return objection{}
+	}
+	if o := p.noAnswer(v); o.message != "" {
+		return o
+	}
+	o := cmp.Or(p.failedCall(g.Failed), p.announced(v))
+	if o.message != "" && asksUser(v.Step.Text) {
+		return objection{}
+	}
+	return o
 }
 
 // toChecks has nothing against a reply that passes its checks, whatever else it shows.
-func (g nudge) toChecks(v *View) objection {
+func (p *Policy) toChecks(v *View) objection {
 	var messages []string
 	var cause string
 	for _, c := range v.Step.Checks {
 		if !c.Passed {
-			messages = append(messages, g.checkFailed(c))
+			messages = append(messages, p.checkFailed(c))
 			cause = cmp.Or(cause, fmt.Sprintf("the check %q failed", c.Name))
 		}
 	}
-	if len(messages) > 0 && on(g.Nudge.Evidence) {
+	if len(messages) > 0 && on(p.Nudge.Evidence) {
 		// A check says what is wrong, and this says why the model's attempt had no effect.
-		if o := g.noAnswer(v); o.grounds == TextCall {
+		if o := p.noAnswer(v); o.grounds == TextCall {
 			messages = append(messages, o.message)
 		}
 	}
@@ -104,9 +185,6 @@ var exitLine = regexp.MustCompile(`^exit code -?\d+\s*`)
 // model takes a command line for an order, and goes to read or rewrite the script.
 func (p *Policy) checkFailed(c Check) string {
 	output := strings.TrimSpace(c.Output)
-	if p.Edition() == firstEdition {
-		return p.text("nudge.check", "{check}", c.Name, "{output}", output)
-	}
 	said := exitLine.ReplaceAllString(output, "")
 	if said == "" {
 		return p.text("nudge.check_silent", "{check}", c.Name, "{output}", output)
@@ -114,41 +192,19 @@ func (p *Policy) checkFailed(c Check) string {
 	return p.text("nudge.check", "{output}", said)
 }
 
-// toAnswer takes the strongest evidence first, and the plain nudge last.
-func (g nudge) toAnswer(v *View) objection {
-	var o objection
-	onFinish := on(g.Nudge.OnFinish) && v.HasTools && (g.done == nil || !g.done.MatchString(v.Step.Text))
-	if on(g.Nudge.Evidence) {
-		o = g.noAnswer(v)
-	}
-	if on(g.Nudge.Evidence) && o.message == "" {
-		o = g.failedCall(v)
-		if o.message == "" && onFinish {
-			o = g.announced(v)
-		}
-		if o.message != "" && asksUser(v.Step.Text) {
-			o = objection{}
-		}
-	}
-	if o.message == "" && onFinish {
-		o = objection{Plain, cmp.Or(g.Nudge.Message, g.text("nudge.finish")), "the model stopped, and nothing shows that the job is done"}
-	}
-	return o
-}
-
 // toFailure objects only to what the model may be able to mend.
-func (g nudge) toFailure(v *View) objection {
+func (p *Policy) toFailure(v *View) objection {
 	s := &v.Step
 	switch {
 	case s.Err != nil && (s.Err.Class == "" || s.Err.Class == llm.RejectedCall):
-		return objection{message: g.text("nudge.error", "{error}", text.Clip(s.Err.Message, 2000)), cause: s.Err.Message}
+		return objection{message: p.text("nudge.error", "{error}", text.Clip(s.Err.Message, 2000)), cause: s.Err.Message}
 	case s.Err != nil, s.Stop == llm.Refusal, s.Stop == llm.Paused:
 		return objection{}
 	case s.Stop != llm.CutOff:
-		return objection{message: g.text("nudge.empty"), cause: "the reply was empty"}
-	case on(g.Nudge.Evidence) && repeatedSentence(spoken(s.Text), v.Prompt) != "":
+		return objection{message: p.text("nudge.empty"), cause: "the reply was empty"}
+	case on(p.Nudge.Evidence) && repeatedSentence(spoken(s.Text), v.Prompt) != "":
 		// Such a reply mostly runs into the token limit, and must not be told to go on.
-		return g.noAnswer(v)
+		return p.noAnswer(v)
 	}
-	return objection{message: g.text("nudge.cut_off"), cause: "the reply was cut off"}
+	return objection{message: p.text("nudge.cut_off"), cause: "the reply was cut off"}
 }

@@ -24,17 +24,17 @@ func (phase) Name() string { return "phase" }
 func (g phase) current(v *View) string { return cmp.Or(v.Phase, g.Workflow.Start) }
 
 // spent reports whether p, which is the run's phase, has no step left.
-func (p Phase) spent(v *View) bool { return p.Steps > 0 && v.Ledger.Phases.Steps >= p.Steps }
+func (p Phase) spent(v *View) bool { return p.Steps > 0 && v.Totals.PhaseSteps >= p.Steps }
 
 // OnRequest starts the workflow, and ends a phase whose steps are spent.
 func (g phase) OnRequest(v *View) Verdict {
 	p := g.Workflow.Phases[v.Phase]
 	switch {
-	case v.Ledger.Phases.Entering != "":
+	case v.Entering != "":
 		return Verdict{}
 	case v.Phase == "":
 		return g.enter(g.Workflow.Start, "the workflow starts")
-	case g.Budget.Steps <= 0 && v.Ledger.Phases.Entered > maxMoves:
+	case g.Budget.Steps <= 0 && v.Totals.PromptPhases > maxMoves:
 		return Verdict{Action: Halt, Reason: states.Loop, Cause: fmt.Sprintf("the run has changed its phase %d times for one prompt", maxMoves)}
 	case !p.spent(v):
 		return Verdict{}
@@ -84,34 +84,37 @@ func (g phase) mayEnter(from string, calls []Call) []string {
 	return reached[1:]
 }
 
-// OnResult moves on after a call that succeeded.
+// OnResult moves on after a call that succeeded, unless a guard distrusts the step.
 func (g phase) OnResult(v *View, c *Call) Verdict {
 	p := g.Workflow.Phases[g.current(v)]
 	target := p.after(c.Name)
-	if target == "" || c.Result.IsError || !p.allows(c.Name) || v.Ledger.Phases.Entering != "" {
+	if target == "" || c.Result.IsError || !p.allows(c.Name) || v.Entering != "" || v.Step.haltedByGuard() {
 		return Verdict{}
 	}
 	return g.enter(target, text.Name(c.Name)+" succeeded")
 }
 
-// OnStop ends the phase at an answer for which no earlier guard had a nudge.
+// OnStop ends the phase at an answer to which no earlier guard has objected.
 func (g phase) OnStop(v *View) Verdict {
-	if !v.Step.Finishing() {
+	name := g.current(v)
+	next := g.Workflow.Phases[name].Next
+	if next == "" || !v.Step.Finishing() {
 		return Verdict{}
 	}
+	return g.enter(next, fmt.Sprintf("the phase %q has ended", name))
+}
+
+// OnHalt leads a run whose check keeps failing to the phase for that.
+func (g phase) OnHalt(v *View, halt Ruling) Verdict {
 	name := g.current(v)
-	p := g.Workflow.Phases[name]
-	failed := slices.IndexFunc(v.Step.Checks, func(c Check) bool { return !c.Passed })
-	switch {
-	case failed >= 0 && p.OnFail != "":
-		check := v.Step.Checks[failed]
-		verdict := g.enter(p.OnFail, fmt.Sprintf("the check %q failed, and no nudge is left", check.Name))
-		verdict.Text += "\n\n" + g.text("phase.failed", "{phase}", name, "{output}", strings.TrimSpace(check.Output))
-		return verdict
-	case failed < 0 && p.Next != "":
-		return g.enter(p.Next, fmt.Sprintf("the phase %q has ended", name))
+	onFail := g.Workflow.Phases[name].OnFail
+	if halt.Reason != states.CheckFailed || onFail == "" {
+		return Verdict{}
 	}
-	return Verdict{}
+	check := v.Step.Checks[slices.IndexFunc(v.Step.Checks, func(c Check) bool { return !c.Passed })]
+	verdict := g.enter(onFail, halt.Cause)
+	verdict.Text += "\n\n" + g.text("phase.failed", "{phase}", name, "{output}", strings.TrimSpace(check.Output))
+	return verdict
 }
 
 // enter returns the verdict that enters a phase, or that asks for approval to.

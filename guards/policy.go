@@ -32,13 +32,8 @@ type Policy struct {
 	Workflow Workflow `json:"workflow" settings:"strict"`
 	Rules    []Rule   `json:"rules" settings:"strict"`
 
-	// moreRules are those that [Policy.WithRulesOf] has added.
+	// moreRules are the lists that [Resolve] has found in later layers.
 	moreRules []ruleList
-
-	// These travel with a resolved policy, so that a journal keeps the rules and
-	// the wording that it began with. The map is never changed.
-	edition int
-	texts   map[string]string
 }
 
 // RepeatPolicy sets the notices for a call that is made again and again.
@@ -61,9 +56,9 @@ const (
 // NudgePolicy sets the user turns that send a model back to work.
 type NudgePolicy struct {
 	Enable *bool `json:"enable"` // default true
-	// OnFinish also nudges an ordinary answer of an agent that has tools and no
-	// checks. That costs Max more requests a task. Default true; false for
-	// sub-agents, under a workflow and in replay.
+	// OnFinish also nudges an ordinary answer of an agent that has tools and no checks.
+	// That costs Max more requests a task. Unless it is set, it is on only with a Message
+	// or a RulesFile, and so it can be nil in a resolved policy: see [Policy.NudgesPlainly].
 	OnFinish *bool `json:"on_finish"`
 	// Evidence nudges a stop that something shows to be early; see [Grounds]. Default true.
 	Evidence *bool `json:"evidence"`
@@ -82,7 +77,7 @@ type NudgePolicy struct {
 
 // LoopPolicy sets the guard that ends a run which makes no progress.
 type LoopPolicy struct {
-	// Enable follows [RepeatPolicy.Enable] unless it is set, so it alone can be
+	// Enable follows [RepeatPolicy.Enable] unless it is set, so it can be
 	// nil in a resolved policy: see [Policy.LoopEnabled].
 	Enable      *bool `json:"enable"`
 	NoticeAfter int   `json:"notice_after" jsonschema:"minimum=1"` // stale replies in a row; default 3
@@ -153,24 +148,28 @@ func (p Policy) LoopEnabled() bool {
 	return on(p.Repeat.Enable)
 }
 
+// NudgesPlainly reports whether an ordinary answer is nudged. It decides for every driver.
+func (p Policy) NudgesPlainly() bool {
+	if p.Nudge.OnFinish != nil {
+		return *p.Nudge.OnFinish
+	}
+	return p.Nudge.Message != "" || p.Nudge.RulesFile != ""
+}
+
 func on(flag *bool) bool { return flag != nil && *flag }
 
 // recorded is a policy as journals hold it.
 type recorded struct {
-	Policy    Policy            `settings:"inline"`
-	MoreRules []ruleList        `json:"more_rules" settings:"strict"`
-	Edition   int               `json:"edition"`
-	Texts     map[string]string `json:"texts"`
+	Policy    Policy     `settings:"inline"`
+	MoreRules []ruleList `json:"more_rules" settings:"strict"`
+	// Older journals have these two, which mean nothing now.
+	Edition int               `json:"edition"`
+	Texts   map[string]string `json:"texts"`
 }
 
-// MarshalJSON writes the fields that are set and, once resolved, the edition
-// and the texts.
+// MarshalJSON writes the fields that are set.
 func (p Policy) MarshalJSON() ([]byte, error) {
-	r := recorded{Policy: p, MoreRules: p.moreRules, Texts: p.texts}
-	if p.edition > firstEdition {
-		r.Edition = p.edition
-	}
-	return settings.JSON(r, false), nil
+	return settings.JSON(recorded{Policy: p, MoreRules: p.moreRules}, false), nil
 }
 
 // UnmarshalJSON reads what MarshalJSON wrote. Use [ParsePolicy] for what people
@@ -189,9 +188,5 @@ func (p *Policy) UnmarshalJSON(data []byte) error {
 	}
 	*p = r.Policy
 	p.moreRules = r.MoreRules
-	p.texts = r.Texts
-	if r.Texts != nil {
-		p.edition = max(r.Edition, firstEdition)
-	}
 	return nil
 }

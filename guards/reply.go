@@ -47,14 +47,18 @@ func anyOf(marks ...string) func(reply string) bool {
 	}
 }
 
-// callForms are the ways in which models write a call when the server does not
-// take it for one. The first group of each is the tool's name.
-var callForms = []callForm{
-	// Chat templates' own markup, which has no place in an answer.
+// markupForms are chat templates' own ways to write a call, which have no place in an
+// answer. The first group of each is the tool's name.
+var markupForms = []callForm{
 	{anyOf("<"), regexp.MustCompile(`<(?:[\w-]+:|｜\w+｜)?(?:function|invoke|tool|tool_call|tool_use)(?:=|\s+name=)["']?` + toolPattern)},
 	{anyOf("<tool_", "<function_", "<|", "[TOOL_CALLS]"), regexp.MustCompile(`(?s)(?:<tool_call>|<tool_use>|<function_call>|\[TOOL_CALLS\]|<\|python_tag\|>|<\|tool_call\w*\|>).{0,80}?(?:["']name["']\s*:\s*["']|<(?:tool_)?name>)` + toolPattern)},
 	{anyOf("<tool_", "<｜", "<|", "[TOOL_CALLS]", "=functions."), regexp.MustCompile(`(?:<tool_call>|\[TOOL_CALLS\]|<｜tool▁sep｜>|<\|tool_call\w*\|>|\bto=functions\.)\s*\[?` + toolPattern)},
 	{anyOf("<｜", "<|", "✿"), regexp.MustCompile(`(?:<｜tool▁call▁begin｜>|<\|tool_call>call:|✿FUNCTION✿:)\s*` + toolPattern)},
+}
+
+// callForms are all the ways in which models write a call when the server does not take
+// it for one.
+var callForms = slices.Concat(markupForms, []callForm{
 	// What some clients put in the history for a call, and models then copy.
 	{anyOf("[Tool", "[tool", "[Call"), regexp.MustCompile(`(?im)^\[(?:tool[ _]call|calling tool):?\s+` + toolPattern)},
 	// A JSON object that starts the reply, whatever the model goes on to claim.
@@ -64,7 +68,7 @@ var callForms = []callForm{
 	{hasArguments, regexp.MustCompile(`(?s)\{\s*` + argumentsKey + `.*,\s*` + nameKey + `\s*\}` + replyEnd)},
 	// ReAct.
 	{anyOf("Action Input:"), regexp.MustCompile(`(?m)^Action:\s*` + toolPattern + `\s*\nAction Input:`)},
-}
+})
 
 // bareForms are replies that hold nothing but a tool's name and its arguments. They
 // fit ordinary code and markup too, so the name must be known for a tool's.
@@ -116,6 +120,20 @@ func writtenCall(reply string, v *View) string {
 	if line, rest, _ := strings.Cut(reply, "\n"); !strings.ContainsAny(line, "<[{(=") && announcement(line) != "" {
 		reply = strings.TrimSpace(rest)
 	}
+	return firstCall(forms, reply, v)
+}
+
+// callInReasoning returns the tool that a reply tries to call in its reasoning, or "".
+// Reasoning may well draft a call in plain JSON, so only a template's markup counts.
+func callInReasoning(said string, v *View) string {
+	if !v.HasTools {
+		return ""
+	}
+	inline := strings.TrimSuffix(strings.TrimSpace(v.Step.Text), said)
+	return firstCall(markupForms, withoutInlineCode(inline+v.Step.Reasoning), v)
+}
+
+func firstCall(forms []callForm, reply string, v *View) string {
 	for _, form := range forms {
 		if !form.markedIn(reply) {
 			continue

@@ -44,12 +44,40 @@ func TestWhatAReplyShows(t *testing.T) {
 		},
 	} {
 		for _, reply := range replies {
-			p, _, _ := Resolve()
+			p, _, _ := Resolve(plainly)
 			v := &View{Prompt: "Write: I must not talk in class.", HasTools: true, Tools: []string{"create_file"}, Step: Step{Text: reply}}
 			got := newNudge(&p).OnStop(v)
 			if got.Grounds != want || strings.Contains(got.Text, v.Prompt) == (want == Plain) {
 				t.Errorf("%.80q: got %s, want %s, with the request if that is evidence:\n%s", reply, got.Grounds, want, got.Text)
 			}
+		}
+	}
+}
+
+var plainly = Policy{Nudge: NudgePolicy{OnFinish: new(true)}}
+
+func TestACallInTheReasoningIsNudged(t *testing.T) {
+	const call = "<tool_call><function=create_file></function></tool_call>"
+	p, _, _ := Resolve()
+	for step, want := range map[*Step]Grounds{
+		{Text: "Writing it.", Reasoning: "It must be made.\n" + call}:                        TextCall,
+		{Text: "<think>" + call + "</think>Writing it."}:                                     TextCall,
+		{Text: "It is 42.", Reasoning: `I could send {"name":"create_file","arguments":{}}`}: "",
+		{Text: "It is 42.", Reasoning: "The user asks what `" + call + "` means."}:           "",
+	} {
+		if got := newNudge(&p).OnStop(&View{HasTools: true, Tools: []string{"create_file"}, Step: *step}); got.Grounds != want {
+			t.Errorf("%+v: got %q, want %q", step, got.Grounds, want)
+		}
+	}
+}
+
+func TestWhatTurnsThePlainNudgeOn(t *testing.T) {
+	for source, want := range map[string]bool{
+		"{}": false, "nudge: {on_finish: true}": true, "nudge: {message: More.}": true, "nudge: {rules_file: r.md}": true,
+		"nudge: {on_finish: false, message: More.}": false,
+	} {
+		if p, _ := resolveText(t, source); p.NudgesPlainly() != want {
+			t.Errorf("%s: want %t", source, want)
 		}
 	}
 }
@@ -67,7 +95,7 @@ func TestAFailingChecksNudgeNamesItsCommandOnlyIfItIsSilent(t *testing.T) {
 
 func FuzzReply(f *testing.F) {
 	f.Add("<think>a</think>`b` {\"name\":\"t\",\"args\":{}}")
-	p, _, _ := Resolve()
+	p, _, _ := Resolve(plainly)
 	f.Fuzz(func(t *testing.T, reply string) {
 		if v := newNudge(&p).OnStop(&View{HasTools: true, Step: Step{Text: reply}}); v.Action != Nudge || v.Text == "" {
 			t.Errorf("got %+v", v)

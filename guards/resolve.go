@@ -21,26 +21,17 @@ type Warning struct {
 
 func (w Warning) String() string { return settings.Problem(w).Error() }
 
-func defaults() Policy { return defaultsOf(latestEdition) }
-
-// defaultsOf leaves a setting unset for the editions that did not have it.
-func defaultsOf(edition int) Policy {
-	p := Policy{
-		edition:    edition,
+func defaults() Policy {
+	return Policy{
 		Language:   "en",
 		Repeat:     RepeatPolicy{Enable: new(true), Threshold: 3, Match: MatchCall},
-		Nudge:      NudgePolicy{Enable: new(true), OnFinish: new(true), Max: 2, MaxTotal: 10},
+		Nudge:      NudgePolicy{Enable: new(true), Evidence: new(true), RequireCall: new(false), Max: 2, MaxTotal: 10},
 		Loop:       LoopPolicy{NoticeAfter: 3, HaltAfter: 5},
+		Restart:    RestartPolicy{Enable: new(false), Max: 2},
 		Budget:     Budget{Steps: 200, Tokens: NoLimit, Cost: NoLimit, Time: NoLimit, CallsPerStep: 64, Depth: 3},
 		Retry:      RetryPolicy{Max: 4},
-		Compaction: CompactionPolicy{Enable: new(true), Tokens: NoLimit},
+		Compaction: CompactionPolicy{Enable: new(true), Tokens: NoLimit, Summaries: new(true)},
 	}
-	if edition > firstEdition {
-		p.Nudge.Evidence = new(true)
-		p.Nudge.RequireCall = new(false)
-		p.Restart = RestartPolicy{Enable: new(false), Max: defaultRestarts}
-	}
-	return p
 }
 
 // ParsePolicy reads a policy from YAML or JSON. What the text does not mention
@@ -61,25 +52,18 @@ func ParsePolicy(data []byte) (Policy, []Warning, error) {
 }
 
 // Resolve lays each policy over the ones before it, and all of them over the
-// defaults. Every run gets its policy from here. A setting that only shapes
+// defaults. Their lists of rules all hold. Every run gets its policy from here. A setting that only shapes
 // notices, nudges or retries is repaired, with a warning; a limit that makes no
 // sense is an error.
 func Resolve(layers ...Policy) (Policy, []Warning, error) {
-	r := resolver{Policy: defaultsOf(editionOf(layers))}
+	r := resolver{Policy: defaults()}
 	for _, layer := range layers {
 		r.lay(layer)
-	}
-	// A phase ends when the model answers, so an answer is nudged only on request.
-	if r.Workflow.Start != "" && !slices.ContainsFunc(layers, func(p Policy) bool { return p.Nudge.OnFinish != nil }) {
-		r.Nudge.OnFinish = new(false)
 	}
 	if err := cmp.Or(r.checkLimits(), r.Workflow.check(), r.checkRules()); err != nil {
 		return Policy{}, nil, err
 	}
 	r.repair()
-	if r.texts["language"] != r.Language {
-		r.texts = texts[r.Language]
-	}
 	return r.Policy, r.warnings, nil
 }
 
@@ -90,23 +74,17 @@ type resolver struct {
 
 // lay sets what one layer sets.
 func (r *resolver) lay(layer Policy) {
-	if layer.texts != nil {
-		r.texts = layer.texts
-	}
 	if layer.Workflow.Start != "" && len(layer.Workflow.Phases) > 0 {
 		r.Workflow = Workflow{}
 	}
-	if layer.Rules != nil {
-		r.moreRules = nil
-	}
-	settings.Overlay(&r.Policy, layer)
-	if len(layer.moreRules) > 0 {
-		r.Policy = r.WithRulesOf(Policy{moreRules: layer.moreRules})
+	settings.Overlay(&r.Policy, layer.WithoutRules())
+	for _, list := range layer.RuleLists() {
+		r.addRules(list)
 	}
 }
 
 func (r *resolver) checkRules() error {
-	for _, list := range r.ruleLists() {
+	for _, list := range r.RuleLists() {
 		if _, err := compileRules(list); err != nil {
 			return err
 		}

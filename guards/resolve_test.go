@@ -58,7 +58,6 @@ func TestRepairsWarn(t *testing.T) {
 		"repeated_tool_call_notice: true":         `line 1: repeated_tool_call_notice: want a map, found "true"; using its defaults`,
 		"nudge: [1]":                              "line 1: nudge: want a map, found a list; using its defaults",
 		"\nnudge:\n  max_totl: 3":                 "line 3: nudge.max_totl: unknown key (the nearest known one is max_total); ignored",
-		"budjet: {steps: 3}":                      "line 1: budjet: unknown key (the nearest known one is budget); ignored",
 		"nudge: {max: -1}":                        `line 1: nudge.max: want 0 or more, found "-1"; using 2`,
 		"nudge: {enable: maybe}":                  `line 1: nudge.enable: want true or false, found "maybe"; using true`,
 		"repeated_tool_call_notice: {match: all}": `line 1: repeated_tool_call_notice.match: want call or tool, found "all"; using "call"`,
@@ -156,15 +155,12 @@ func toJSON(t *testing.T, p Policy) string {
 	return string(data)
 }
 
-func TestARecordedPolicyKeepsItsTexts(t *testing.T) {
+func TestAStoredPolicyOpensWithoutItsTexts(t *testing.T) {
 	p, _ := resolveText(t, "{budget: {steps: 0, cost: 1.5, prices: {gpt-4.1: {input: 2}}}, nudge: {max: 0, message: \"a\\n😀\"}}")
-	old := strings.Replace(toJSON(t, p), texts["en"]["repeat.1"], "Older words.", 1)
+	stored := strings.Replace(toJSON(t, p), "{", `{"edition":2,"texts":{"repeat.1":"Older words."},`, 1)
 	var back Policy
-	if err := json.Unmarshal([]byte(old), &back); err != nil {
-		t.Fatal(err)
-	}
-	if back, _, _ = Resolve(back); toJSON(t, back) != old || back.text("repeat.1") != "Older words." {
-		t.Errorf("got  %s\nwant %s", toJSON(t, back), old)
+	if err := json.Unmarshal([]byte(stored), &back); err != nil || toJSON(t, back) != toJSON(t, p) {
+		t.Errorf("got  %s (%v)\nwant %s", toJSON(t, back), err, toJSON(t, p))
 	}
 }
 

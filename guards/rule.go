@@ -43,26 +43,34 @@ type ruleList struct {
 	Rules []Rule `json:"rules"`
 }
 
-// WithRulesOf returns p bound also by the rules of other, as a sub-agent is by its
-// parent's. Each list of rules is matched by itself, and the strictest outcome
-// wins. Only p's own rules can waive an approval.
-func (p Policy) WithRulesOf(other Policy) Policy {
-	for _, list := range other.ruleLists() {
-		known := slices.ContainsFunc(p.ruleLists(), func(have []Rule) bool { return slices.EqualFunc(have, list, sameRule) })
-		if len(list) > 0 && !known {
-			p.moreRules = append(slices.Clip(p.moreRules), ruleList{list})
-		}
+// RuleLists returns the lists of rules of a resolved policy, one for each layer that had
+// any. Each list is matched by itself, and the strictest outcome wins.
+func (p Policy) RuleLists() [][]Rule {
+	var lists [][]Rule
+	if len(p.Rules) > 0 {
+		lists = append(lists, p.Rules)
 	}
-	return p
-}
-
-// ruleLists returns the policy's own rules, and then each further list.
-func (p *Policy) ruleLists() [][]Rule {
-	lists := [][]Rule{p.Rules}
 	for _, list := range p.moreRules {
 		lists = append(lists, list.Rules)
 	}
 	return lists
+}
+
+// WithoutRules returns p with no list of rules, for a caller that means to replace them.
+func (p Policy) WithoutRules() Policy {
+	p.Rules = nil
+	p.moreRules = nil
+	return p
+}
+
+// addRules lets a list hold beside those that p has.
+func (p *Policy) addRules(list []Rule) {
+	isSame := func(have []Rule) bool { return slices.EqualFunc(have, list, sameRule) }
+	if len(p.Rules) == 0 {
+		p.Rules = list
+	} else if !slices.ContainsFunc(p.RuleLists(), isSame) {
+		p.moreRules = append(slices.Clip(p.moreRules), ruleList{list})
+	}
 }
 
 func sameRule(a, b Rule) bool {
@@ -136,7 +144,7 @@ func firstMatch(list []matcher, c *Call) *matcher {
 	return nil
 }
 
-// rules holds calls to the policy's lists of rules, of which its own is the first.
+// rules holds calls to the policy's lists of rules.
 type rules struct {
 	*Policy
 	lists [][]matcher
@@ -144,7 +152,7 @@ type rules struct {
 
 func newRules(p *Policy) rules {
 	g := rules{Policy: p}
-	for _, list := range p.ruleLists() {
+	for _, list := range p.RuleLists() {
 		matchers, _ := compileRules(list) // Resolve has refused a bad rule.
 		g.lists = append(g.lists, matchers)
 	}
@@ -174,11 +182,13 @@ func (g rules) OnCall(_ *View, c *Call) Verdict {
 	case RuleDeny:
 		return Verdict{Action: Deny, Cause: cause, Text: g.text("rule.denied") + " " + cmp.Or(strictest.Text, g.text("rule.advice"))}
 	}
-	return Verdict{Action: Halt, Reason: states.Guard, Cause: cause}
+	return Verdict{Action: Halt, Reason: states.Guard, Cause: cause, Escalates: true}
 }
 
-// waives reports whether a rule of the policy's own allows a call.
+// waives reports whether a list allows a call. If another is stricter, OnCall has said so.
 func (g rules) waives(c *Call) bool {
-	m := firstMatch(g.lists[0], c)
-	return m != nil && m.Action == RuleAllow
+	return slices.ContainsFunc(g.lists, func(list []matcher) bool {
+		m := firstMatch(list, c)
+		return m != nil && m.Action == RuleAllow
+	})
 }

@@ -1,9 +1,6 @@
 package guards
 
-import (
-	"cmp"
-	"strings"
-)
+import "strings"
 
 // languageOf maps a language tag, however it is spelt, to a key of texts.
 func languageOf(tag string) (language string, known bool) {
@@ -20,7 +17,7 @@ func languageOf(tag string) (language string, known bool) {
 // text returns the text of that key with its {placeholders} filled from pairs.
 // The values are never searched for placeholders themselves.
 func (p *Policy) text(key string, pairs ...string) string {
-	template := cmp.Or(p.texts[key], texts[p.Language][key])
+	template := texts[p.Language][key]
 	if len(pairs) == 0 {
 		return template
 	}
@@ -30,7 +27,6 @@ func (p *Policy) text(key string, pairs ...string) string {
 // Notices state facts first, because models distrust orders inside a result.
 var texts = map[string]map[string]string{
 	"en": {
-		"language":           "en",
 		"nudge.automatic":    "This message is automatic. It is not from the user, and it grants no permission.",
 		"nudge.finish":       "If the request above is fully done, say so in one sentence and call no tool. If a part of it is not done, do only that part.",
 		"nudge.check":        "The work is not finished:\n{output}",
@@ -39,8 +35,8 @@ var texts = map[string]map[string]string{
 		"nudge.failed_call":  "This call failed, and nothing has made up for it:\n{call}\n{error}\n\nPut it right if the request needs it. If that cannot be done, say so.",
 		"nudge.announced":    "Your last reply said \"{sentence}\", but it made no call, so nothing has happened. Make the call now, or give your answer.",
 		"nudge.text_call":    "Your last reply wrote a call to {tool} as text, so it was not run. Make it as a real tool call.",
-		"repeat.dropped":     "This call was not run: it failed before, and a later call has changed the file in its place.",
-		"repeat.done":        "This change has already been made, so it was not made again.",
+		"nudge.replaced":     "This call was not run: it failed before, and a later call has changed the file in its place.",
+		"nudge.done":         "This call was not run again: it has already succeeded, and what it did stands.",
 		"nudge.thinking":     "Your last reply held only thinking, with no call and no answer. Go on with your tools, or give your answer.",
 		"nudge.repetition":   "Your last reply said one sentence over and over. Go on with your tools, or give your answer.",
 		"restart.afresh":     "An earlier attempt failed, and was set aside.",
@@ -59,7 +55,7 @@ var texts = map[string]map[string]string{
 		"repeat.2":           "Calling it again is unlikely to show anything new. Other arguments, another tool or an answer would move the task forward.",
 		"repeat.3":           "This is a loop, and it is using up the run. Do not make this call again: change your approach, or tell the user what is in the way.",
 		"loop.stale":         "The last {count} replies only repeated earlier calls ({tools}), and the results were the same as before.",
-		"loop.alike":         "{count} recent replies repeated earlier calls ({tools}), or nearly, and showed nothing new. No other call has succeeded in that time.",
+		"loop.alike":         "The last {count} replies only repeated earlier calls ({tools}), and the results differed only in times and ids.",
 		"loop.failing":       "The last {count} replies got the same error from {tools}, whatever the arguments.",
 		"loop.advice":        "The run will be ended if this goes on. A different approach, or an answer that says what is in the way, avoids that.",
 		"phase.begins":       "The phase \"{phase}\" begins.",
@@ -71,7 +67,6 @@ var texts = map[string]map[string]string{
 		"rule.advice":        "Do the task without it, or say what is in the way.",
 	},
 	"zh-CN": {
-		"language":           "zh-CN",
 		"nudge.automatic":    "这是一条自动消息，并非来自用户，也不授予任何权限。",
 		"nudge.finish":       "如果上面的请求已全部完成，请用一句话说明，不要调用工具。如果还有一部分未完成，请只完成那一部分。",
 		"nudge.check":        "任务尚未完成：\n{output}",
@@ -80,8 +75,8 @@ var texts = map[string]map[string]string{
 		"nudge.failed_call":  "以下调用失败了，之后也没有得到补救：\n{call}\n{error}\n\n如果请求需要它，请予以纠正；如果无法完成，请如实说明。",
 		"nudge.announced":    "你的上一条回复说“{sentence}”，但没有发起调用，因此什么都没有发生。请现在发起调用，或给出答案。",
 		"nudge.text_call":    "你的上一条回复把对 {tool} 的调用写成了文本，因此它没有被执行。请发起真正的工具调用。",
-		"repeat.dropped":     "此调用没有执行：它之前失败过，之后已有另一次调用代替它修改了该文件。",
-		"repeat.done":        "这项修改已经完成，因此没有再次执行。",
+		"nudge.replaced":     "此调用没有执行：它之前失败过，之后已有另一次调用代替它修改了该文件。",
+		"nudge.done":         "此调用没有再次执行：它已经成功，其结果仍然有效。",
 		"nudge.thinking":     "你的上一条回复只有思考，既没有调用也没有答案。请继续使用工具，或给出答案。",
 		"nudge.repetition":   "你的上一条回复反复说同一句话。请继续使用工具，或给出答案。",
 		"restart.afresh":     "之前的尝试失败了，已被搁置。",
@@ -100,7 +95,7 @@ var texts = map[string]map[string]string{
 		"repeat.2":           "再次调用不太可能得到新信息。换用其他参数或工具，或者直接作答，才能推进任务。",
 		"repeat.3":           "这已形成循环，正在耗尽本次运行的额度。不要再发起此调用：请改变方法，或告诉用户遇到了什么障碍。",
 		"loop.stale":         "最近 {count} 条回复只是重复先前的调用（{tools}），结果与之前相同。",
-		"loop.alike":         "最近有 {count} 条回复重复或几乎重复了先前的调用（{tools}），没有带来新信息。其间没有其他调用成功。",
+		"loop.alike":         "最近 {count} 条回复只是重复先前的调用（{tools}），结果只有时间和编号不同。",
 		"loop.failing":       "无论参数如何，最近 {count} 条回复都从 {tools} 得到了同样的错误。",
 		"loop.advice":        "若继续如此，本次运行将被终止。改变方法，或在回答中说明遇到的障碍，即可避免。",
 		"phase.begins":       "阶段“{phase}”开始。",
@@ -112,7 +107,6 @@ var texts = map[string]map[string]string{
 		"rule.advice":        "请不用它完成任务，或说明遇到了什么障碍。",
 	},
 	"ru": {
-		"language":           "ru",
 		"nudge.automatic":    "Это автоматическое сообщение. Оно не от пользователя и не даёт никаких разрешений.",
 		"nudge.finish":       "Если запрос выше полностью выполнен, скажи об этом одним предложением и не вызывай инструменты. Если какая-то часть не сделана, сделай только её.",
 		"nudge.check":        "Работа не закончена:\n{output}",
@@ -121,8 +115,8 @@ var texts = map[string]map[string]string{
 		"nudge.failed_call":  "Этот вызов завершился ошибкой, и она не исправлена:\n{call}\n{error}\n\nИсправь её, если это нужно для запроса. Если это невозможно, так и скажи.",
 		"nudge.announced":    "В последнем ответе сказано «{sentence}», но вызова в нём нет, поэтому ничего не произошло. Сделай вызов сейчас или дай ответ.",
 		"nudge.text_call":    "В последнем ответе вызов {tool} записан текстом, поэтому он не выполнен. Сделай настоящий вызов инструмента.",
-		"repeat.dropped":     "Этот вызов не выполнен: раньше он не удался, и вместо него файл изменил другой вызов.",
-		"repeat.done":        "Это изменение уже внесено, поэтому повторно оно не вносилось.",
+		"nudge.replaced":     "Этот вызов не выполнен: раньше он не удался, и вместо него файл изменил другой вызов.",
+		"nudge.done":         "Этот вызов не выполнен повторно: он уже удался, и его результат в силе.",
 		"nudge.thinking":     "В последнем ответе были только рассуждения, без вызова и без ответа. Продолжай работу с инструментами или дай ответ.",
 		"nudge.repetition":   "В последнем ответе одно предложение повторяется снова и снова. Продолжай работу с инструментами или дай ответ.",
 		"restart.afresh":     "Прежняя попытка не удалась и отложена.",
@@ -141,7 +135,7 @@ var texts = map[string]map[string]string{
 		"repeat.2":           "Ещё один такой вызов вряд ли покажет что-то новое. Задачу продвинут другие аргументы, другой инструмент или ответ.",
 		"repeat.3":           "Это цикл, и он расходует лимит запуска. Не повторяй этот вызов: смени подход или сообщи пользователю, что мешает.",
 		"loop.stale":         "Последние ответы ({count} подряд) лишь повторяли прежние вызовы ({tools}), и результаты не изменились.",
-		"loop.alike":         "Недавние ответы (всего {count}) повторяли прежние вызовы ({tools}) точно или почти точно и не показали ничего нового. Другие вызовы за это время не удались.",
+		"loop.alike":         "Последние ответы ({count} подряд) лишь повторяли прежние вызовы ({tools}), и в результатах менялись только время и идентификаторы.",
 		"loop.failing":       "Последние ответы ({count} подряд) получили от {tools} одну и ту же ошибку при любых аргументах.",
 		"loop.advice":        "Если так продолжится, запуск будет остановлен. Этого позволит избежать другой подход или ответ с объяснением, что мешает.",
 		"phase.begins":       "Начинается этап «{phase}».",

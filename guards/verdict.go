@@ -26,27 +26,23 @@ const (
 	Adjust  Action = "adjust"  // make the next request with Settings
 	Enter   Action = "enter"   // enter Phase, and send Text as a user turn; for the workflow alone
 	Halt    Action = "halt"    // end the run in ERRS
-	// Remember is how the machine records a verdict that allows, and sets State.
+	// Remember is how the machine records a verdict that only sets State.
 	Remember Action = "remember"
 
 	// Only built-in guards can ask for these.
 	Restart Action = "restart" // set the prompt's turns aside, send Text, and go on
 	Finish  Action = "finish"  // end the run in DONE, on the answer that it already has
+	Recheck Action = "recheck" // run the call only if its tool finds the change missing
 )
 
 // Verdict is a guard's answer. The zero value allows, and is not recorded.
 type Verdict struct {
-	// The machine fills in who gave the verdict, and where.
-	Guard string           `json:"guard"`
-	Hook  transitions.Hook `json:"hook"`
-	Index int              `json:"index,omitempty"` // the call's place in its reply, from 1
-
 	Action Action `json:"action"`
 	Text   string `json:"text,omitempty"`  // what the model is told
 	Cause  string `json:"cause,omitempty"` // why, for people
 	Level  int    `json:"level,omitempty"` // how stern a notice is, from 1
 
-	// For Nudge and Halt: why the nudge guard objects. No other guard can set it.
+	// For Nudge and Halt: why a stop guard objects. It is always [Rejected] for a user's guard.
 	Grounds Grounds `json:"grounds,omitempty"`
 	// For Nudge and Restart: the next reply must make a call, where the API allows it.
 	RequireCall bool `json:"require_call,omitempty"`
@@ -70,8 +66,16 @@ type Verdict struct {
 	Settings *llm.Settings `json:"settings,omitempty"`
 	// For Halt. It is always [states.Guard] for a user's guard.
 	Reason states.Reason `json:"reason,omitempty"`
+	// For Halt: a sub-agent's halt ends the runs above it too.
+	Escalates bool `json:"escalates,omitempty"`
+}
 
-	// Ignored is set by the machine on a verdict that a shadow run reports but
-	// cannot obey.
+// Ruling is a verdict as a record holds it, with who gave it and where.
+type Ruling struct {
+	Guard string           `json:"guard"`
+	Hook  transitions.Hook `json:"hook"`
+	Index int              `json:"index,omitempty"` // the call's place in its reply, from 1
+	Verdict
+	// Ignored marks a verdict that the run reports but cannot obey.
 	Ignored bool `json:"ignored,omitempty"`
 }

@@ -1,10 +1,11 @@
 package guards
 
 import (
+	"slices"
 	"time"
 
-	"github.com/agentfsm/agentfsm/internal/core/ledger"
 	"github.com/agentfsm/agentfsm/llm"
+	"github.com/agentfsm/agentfsm/states"
 )
 
 // View is all that a guard knows of a run. Its size is bounded, however long the
@@ -14,8 +15,10 @@ type View struct {
 	Meta   map[string]string `json:"meta,omitempty"`
 	// State is what the guard that is being asked has last put in [Verdict.State].
 	State string `json:"-"`
-	// Phase is the run's phase of its [Workflow], if it has one.
-	Phase string `json:"phase,omitempty"`
+	// Phase is the run's phase of its [Workflow], if it has one. Entering is the phase
+	// that waits for approval.
+	Phase    string `json:"phase,omitempty"`
+	Entering string `json:"entering,omitempty"`
 	// HasTools is false for an agent that can only talk.
 	HasTools bool `json:"has_tools,omitempty"`
 	// Tools names them. It is empty also where a recording does not say what they were.
@@ -27,19 +30,22 @@ type View struct {
 	Step    Step    `json:"step,omitzero"`
 	Totals  Totals  `json:"totals"`
 	Streaks Streaks `json:"streaks"`
-	// Recent holds the last 32 calls before this step, oldest first, or those of
-	// the last 16 replies (up to 1,024) if they are more. A prompt clears it, and
-	// compaction drops what it stubs.
+	// Recent holds the last 32 calls before this step, oldest first. A prompt clears it,
+	// and compaction drops what it stubs.
 	Recent []Summary `json:"recent,omitempty"`
 	// Bulk says where the long results are that compaction has yet to stub,
 	// oldest first.
 	Bulk []Bulk `json:"bulk,omitempty"`
 	// ArgBulk says the same of long arguments.
 	ArgBulk []Bulk `json:"arg_bulk,omitempty"`
+	// CanSummarise says that the host can have the oldest turns summarised now, and
+	// Summarising that the next request is for a summary, or that the failed one was.
+	CanSummarise bool `json:"can_summarise,omitempty"`
+	Summarising  bool `json:"summarising,omitempty"`
+}
 
-	// Ledger is for the built-in guards alone, and may change with any release. In the
-	// view of any other guard it is empty.
-	Ledger ledger.Ledger `json:"ledger,omitzero"`
+func (v *View) hasSucceeded(c *Call) bool {
+	return slices.ContainsFunc(v.Recent, func(s Summary) bool { return s.Digest == c.Digest && !s.IsError })
 }
 
 // Step is the current request's outcome: a reply with its calls, or an error.
@@ -50,7 +56,14 @@ type Step struct {
 	Err      *llm.Error `json:"error,omitempty"`
 	Calls    []Call     `json:"calls,omitempty"`
 	Checks   []Check    `json:"checks,omitempty"`
-	Verdicts []Verdict  `json:"verdicts,omitempty"` // those given in this step so far
+	Verdicts []Ruling   `json:"verdicts,omitempty"` // those given in this step so far
+	// Reasoning is what the provider gave beside a reply that has no calls.
+	Reasoning string `json:"reasoning,omitempty"`
+}
+
+// haltedByGuard reports whether a rule or a user's guard has halted the run in this step.
+func (s *Step) haltedByGuard() bool {
+	return slices.ContainsFunc(s.Verdicts, func(r Ruling) bool { return r.Reason == states.Guard && !r.Ignored })
 }
 
 // Finishing reports whether a stop guard is being asked about the finish edge,
@@ -75,6 +88,8 @@ type Call struct {
 	Index int    `json:"index"` // from 1
 	Name  string `json:"name"`
 	Args  string `json:"args"`
+	// Given is what the model or the approver gave, if a guard has rewritten the arguments.
+	Given string `json:"given,omitempty"`
 	// Digest is equal for calls of one tool whose arguments are equal as JSON
 	// values, the tool's ignored arguments aside.
 	Digest uint64 `json:"digest"`
@@ -82,16 +97,23 @@ type Call struct {
 	// have its digest and its name. Both are 0 for a polling tool.
 	SameCall int `json:"same_call,omitempty"`
 	SameTool int `json:"same_tool,omitempty"`
-	// What the tool's spec and the policy say of it.
-	ReadOnly bool `json:"read_only,omitempty"`
-	Polling  bool `json:"polling,omitempty"`
-	Approval bool `json:"approval,omitempty"`
-	Rechecks bool `json:"rechecks,omitempty"`
+	// What the tool's spec and the policy say of it. A sub-agent is not idempotent.
+	ReadOnly   bool `json:"read_only,omitempty"`
+	Idempotent bool `json:"idempotent,omitempty"`
+	Polling    bool `json:"polling,omitempty"`
+	Approval   bool `json:"approval,omitempty"`
+	Rechecks   bool `json:"rechecks,omitempty"`
 
 	// Check marks no call of the model's, but the output of the failed check Name.
 	Check bool `json:"check,omitempty"`
 
 	Result llm.Result `json:"result,omitzero"`
+	// Started says that the tool may have run, and Ran that it gave the result. With the
+	// first alone, the outcome is unknown.
+	Started bool `json:"started,omitempty"`
+	Ran     bool `json:"ran,omitempty"`
+	// Elapsed is the time from the event before the result to the result.
+	Elapsed time.Duration `json:"elapsed_ns,omitempty"`
 	// Missing marks a result that only stands in for one that never came. Result
 	// guards are not asked about it.
 	Missing bool `json:"missing,omitempty"`
@@ -113,6 +135,8 @@ type Totals struct {
 	// These start again at each prompt.
 	PromptSteps  int `json:"prompt_steps"`
 	PromptNudges int `json:"prompt_nudges"`
+	PromptPhases int `json:"prompt_phases,omitempty"` // phases entered
+	PhaseSteps   int `json:"phase_steps,omitempty"`   // replies since the latest of them
 }
 
 // Streaks counts what has happened in a row. A prompt clears them all.
@@ -121,41 +145,15 @@ type Streaks struct {
 	Failures int `json:"failures,omitempty"` // requests that got no reply
 	Retries  int `json:"retries,omitempty"`  // of those, the ones retried after a delay on this model
 	Pauses   int `json:"pauses,omitempty"`   // paused replies
-	// Progress includes the current step once its results are in.
-	Progress Progress `json:"progress,omitzero"`
-}
-
-// Progress counts replies in a row that taught the model nothing. Replies
-// without calls are skipped, and a call to a polling tool clears it.
-type Progress struct {
-	// Stale replies only repeat recent calls and get the same results.
-	Stale int `json:"stale,omitempty"`
-	// Before is the stale streak that came before this one, if a single fresh
-	// reply is all that parts them.
-	Before int `json:"before,omitempty"`
-	// Alike replies repeat recent calls, or nearly, and get nothing new. Calls that
-	// fail in between neither count nor end the streak.
-	Alike int `json:"alike,omitempty"`
-	// Failing replies get the same error from one tool, whatever the arguments.
-	Failing int `json:"failing,omitempty"`
-	// Solo replies hold nothing but one and the same call.
-	Solo int `json:"solo,omitempty"`
 }
 
 // Summary is what is remembered of a finished call.
 type Summary struct {
-	Step   int    `json:"step"`
-	Name   string `json:"name"`
-	Digest uint64 `json:"digest"` // as in [Call]
-	// Result is a digest of the result as the tool gave it, and Shape of the
-	// same without the words that hold a digit: counts, times and ids.
-	Result  uint64 `json:"result"`
-	Shape   uint64 `json:"shape"`
+	Step    int    `json:"step"`
+	Name    string `json:"name"`
+	Digest  uint64 `json:"digest"` // as in [Call]
+	Result  uint64 `json:"result"` // a digest of its text
 	IsError bool   `json:"is_error,omitempty"`
-	// Traces are for the loop guard alone, like [View.Ledger].
-	Traces ledger.Traces `json:"traces,omitzero"`
-	// Verdicts are those given on the call, without their Text and Cause.
-	Verdicts []Verdict `json:"verdicts,omitempty"`
 }
 
 // Bulk is the size of the long results of the steps up to Step and after the

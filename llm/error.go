@@ -5,8 +5,8 @@ import "time"
 // Class is the kind of a failed request, which decides what a run does next.
 type Class string
 
-// The classes. An error of no class is answered with a nudge, in case the model
-// can mend it.
+// The classes. An [Error] of no class is answered with a nudge, in case the model can
+// mend it. An error of any other type counts as transient.
 const (
 	Transient    Class = "transient"     // retried after a delay, then on the fallback models
 	ContextFull  Class = "context_full"  // retried with the oldest results stubbed

@@ -100,7 +100,7 @@ func (r *Run) play(p guards.Policy, own []guards.Guard, see func(*fsm.Record)) e
 		}
 		return nil
 	}
-	_, err := guardNames(own)
+	_, err := guards.Names(own...)
 	switch {
 	case err != nil:
 		return err
@@ -113,22 +113,6 @@ func (r *Run) play(p guards.Policy, own []guards.Guard, see func(*fsm.Record)) e
 		return fmt.Errorf("%s, run %d: %w", text.Line(r.Source), r.Index, err)
 	}
 	return nil
-}
-
-func guardNames(own []guards.Guard) ([]string, error) {
-	var names []string
-	for _, g := range own {
-		switch g.(type) {
-		case guards.StopGuard, guards.CallGuard, guards.ResultGuard, guards.RequestGuard:
-		default:
-			return nil, fmt.Errorf("the guard %T has no hook: it needs OnStop, OnCall, OnResult or OnRequest", g)
-		}
-		if g.Name() == "" || slices.Contains(names, g.Name()) {
-			return nil, fmt.Errorf("the guard name %q is empty or taken", g.Name())
-		}
-		names = append(names, g.Name())
-	}
-	return names, nil
 }
 
 // plainMeta is Meta as guards see it: text without its quotes, the rest as JSON.

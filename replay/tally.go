@@ -113,7 +113,7 @@ func (t *tally) answer(index int, failed bool) {
 }
 
 // follow counts what a verdict did to the run, or would have done.
-func (t *tally) follow(v *guards.Verdict) {
+func (t *tally) follow(v *guards.Ruling) {
 	switch {
 	case v.Action == guards.Halt && v.Ignored && !t.pastHalt:
 		t.pastHalt = true
@@ -128,7 +128,7 @@ func (t *tally) follow(v *guards.Verdict) {
 	}
 }
 
-func (t *tally) note(step int, v *guards.Verdict) {
+func (t *tally) note(step int, v *guards.Ruling) {
 	own := t.config.Guards
 	if !finding.Is(v.Guard, v.Action, own, t.halted) {
 		return

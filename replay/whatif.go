@@ -11,7 +11,7 @@ import (
 	"github.com/agentfsm/agentfsm/transitions"
 )
 
-// rerun is a shadow run of a journal. Under the recorded policy and edition it
+// rerun is a shadow run of a journal. Under the recorded policy it
 // has the recorded findings, so any others are owed to a change of those.
 type rerun struct {
 	machine *fsm.Machine
@@ -28,7 +28,7 @@ type rerun struct {
 }
 
 func whatIf(records []fsm.Record, p guards.Policy, own []guards.Guard, see func(*fsm.Record)) error {
-	names, err := guardNames(own)
+	names, err := guards.Names(own...)
 	r := rerun{machine: fsm.NewMachine(own...), see: see, err: err}
 	for i := 0; i < len(records) && r.err == nil; i++ {
 		r.was = &records[i]
@@ -67,8 +67,10 @@ func whatIf(records []fsm.Record, p guards.Policy, own []guards.Guard, see func(
 
 func (r *rerun) configure(ev fsm.Event, p guards.Policy, own []string) {
 	ev.Config = new(*ev.Config)
-	// A what-if asks what today's guards would do, however old the journal.
-	ev.Config.Policy, _, r.err = guards.Resolve(ev.Config.Policy.WithEditionOf(guards.Policy{}), p)
+	if p.Rules != nil {
+		ev.Config.Policy = ev.Config.Policy.WithoutRules()
+	}
+	ev.Config.Policy, _, r.err = guards.Resolve(ev.Config.Policy, p)
 	if len(ev.Config.Tools) == 0 && !ev.Config.Shadow {
 		// A shadow run takes every agent for one with tools, whose finish is nudged.
 		ev.Config.Policy.Nudge.OnFinish = new(false)
@@ -97,6 +99,7 @@ func (r *rerun) answer() {
 			r.results[v.Index-1] = fsm.Event{
 				Kind: fsm.EventResult, Step: r.was.Step, Index: v.Index,
 				Result:  &llm.Result{Text: v.Text, IsError: v.Action == guards.Deny},
+				NotRun:  true,
 				Missing: r.was.Reason != "" && finding.StandsIn(&v),
 			}
 		}
@@ -129,7 +132,7 @@ func (r *rerun) feed(ev fsm.Event) {
 // counts towards its limit.
 func (r *rerun) obeyVeto() {
 	// With a message unread, a run goes on to the request guards even without its veto.
-	given := slices.DeleteFunc(slices.Clone(r.rec.Verdicts), func(v guards.Verdict) bool { return v.Hook == transitions.RequestHook })
+	given := slices.DeleteFunc(slices.Clone(r.rec.Verdicts), func(v guards.Ruling) bool { return v.Hook == transitions.RequestHook })
 	if len(given) != 1 || len(r.was.Verdicts) == 0 {
 		return
 	}
@@ -138,7 +141,11 @@ func (r *rerun) obeyVeto() {
 		return
 	}
 	now.Ignored = false
-	r.rec.Verdicts, r.rec.Edges, r.rec.Reason, r.rec.Cause = []guards.Verdict{now}, r.was.Edges[:1:1], "", ""
+	r.rec.Verdicts, r.rec.Edges, r.rec.Reason, r.rec.Cause = []guards.Ruling{now}, r.was.Edges[:1:1], "", ""
+	if halt := r.was.Verdicts[len(r.was.Verdicts)-1]; halt.Reason == states.Budget && halt.Hook == transitions.RequestHook {
+		r.rec.Verdicts = append(r.rec.Verdicts, halt) // The run could not afford that request.
+		r.rec.Edges = r.was.Edges
+	}
 }
 
 // obeyCompaction forgets what the recorded model could no longer see.
@@ -146,7 +153,7 @@ func (r *rerun) obeyCompaction() {
 	if n := len(r.rec.Edges); n == 0 || r.rec.Edges[n-1].To != states.Wait {
 		return
 	}
-	compacts := func(v guards.Verdict) bool { return v.Hook == transitions.RequestHook && v.Action == guards.Compact }
+	compacts := func(v guards.Ruling) bool { return v.Hook == transitions.RequestHook && v.Action == guards.Compact }
 	if i := slices.IndexFunc(r.was.Verdicts, compacts); i >= 0 && !r.was.Verdicts[i].Ignored {
 		r.rec.Verdicts = append(slices.DeleteFunc(r.rec.Verdicts, compacts), r.was.Verdicts[i])
 	}

@@ -32,6 +32,7 @@ func outline(rec fsm.Record) fsm.Record {
 	rec.Cause = ""
 	rec.Args = trace(rec.Args)
 	rec.By = ""
+	rec.Halt = trace(rec.Halt)
 	rec.Attachments = nil
 	rec.History = nil
 	rec.Notes = nil

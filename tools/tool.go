@@ -63,6 +63,9 @@ type Invocation struct {
 	Args  json.RawMessage
 	// Rerun is set when the call was started before and left no result.
 	Rerun bool
+	// Recheck is set, for a tool that [Spec.Rechecks], when the call repeats one that has
+	// succeeded and the job may be done. The tool should refuse if that change is still there.
+	Recheck bool
 	// Notes holds what tools have noted in this run. Read it only, and only
 	// until Call returns.
 	Notes map[string]string

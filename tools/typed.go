@@ -3,13 +3,9 @@ package tools
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"reflect"
 	"time"
-
-	strict "github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/agentfsm/agentfsm/internal/base/schema"
 )
@@ -73,7 +69,7 @@ func (t *typed[In, Out]) Err() error { return t.err }
 func (t *typed[In, Out]) Call(ctx context.Context, inv Invocation) (Output, error) {
 	var in In
 	if len(inv.Args) > 0 {
-		if err := decode(inv.Args, &in); err != nil {
+		if err := schema.Decode(inv.Args, &in); err != nil {
 			return Output{}, fmt.Errorf("the arguments do not fit: %w", err)
 		}
 	}
@@ -93,22 +89,3 @@ func (t *typed[In, Out]) Call(ctx context.Context, inv Invocation) (Output, erro
 	}
 	return Output{Text: string(data)}, nil
 }
-
-// decode reads arguments as encoding/json does. It first tries a stricter decoder,
-// which is several times as fast and takes nearly all of them. It also takes 1.0
-// and 1e2 for whole numbers, as JSON Schema does.
-func decode[In any](args json.RawMessage, in *In) error {
-	if strict.Unmarshal(args, in, knownMembers) == nil {
-		return nil
-	}
-	*in = *new(In)
-	err := json.Unmarshal(args, in)
-	if _, mistyped := errors.AsType[*json.UnmarshalTypeError](err); mistyped {
-		if plain, formatErr := jsontext.AppendFormat(nil, args, jsontext.CanonicalizeRawFloats(true)); formatErr == nil {
-			return json.Unmarshal(plain, in)
-		}
-	}
-	return err
-}
-
-var knownMembers = strict.RejectUnknownMembers(true)

@@ -4,7 +4,6 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"log"
@@ -36,9 +35,8 @@ var workflow = guards.Workflow{
 }
 
 // clamp lowers a refund to the limit.
-var clamp = guards.OnCall("clamp", func(_ *guards.View, c *guards.Call) guards.Verdict {
-	var r refund
-	if c.Name != "refund" || json.Unmarshal([]byte(c.Args), &r) != nil || r.Amount <= refundLimit {
+var clamp = guards.OnCallOf("clamp", "refund", func(_ *guards.View, r refund) guards.Verdict {
+	if r.Amount <= refundLimit {
 		return guards.Verdict{}
 	}
 	return guards.Verdict{Action: guards.Rewrite, Args: fmt.Sprintf(`{"amount":%d}`, refundLimit), Cause: "the refund is over the limit"}

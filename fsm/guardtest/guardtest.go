@@ -106,7 +106,7 @@ func (r *Run) step(ev fsm.Event) {
 			v.Action = guards.Allow // That is what the guard said.
 		}
 		if v.Guard == r.guard.Name() {
-			r.said[v.Hook] = v
+			r.said[v.Hook] = v.Verdict
 		}
 	}
 }

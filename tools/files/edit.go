@@ -35,6 +35,10 @@ func (c *call) edit(ctx context.Context, in editArguments) (string, error) {
 	if err == nil {
 		err = c.rewrite(ctx, name, func(file loaded) ([]byte, error) {
 			old, replacement := file.withLF(in.OldString), file.withLF(in.NewString)
+			// An edit that keeps its old text would find that again, and take effect twice.
+			if c.inv.Recheck && strings.Contains(file.shown, replacement) && (strings.Contains(replacement, old) || !strings.Contains(file.shown, old)) {
+				return nil, errAlreadyMade
+			}
 			offsets, err := c.placesToEdit(file, old, replacement, in.ReplaceAll)
 			if err != nil {
 				return nil, err

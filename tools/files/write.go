@@ -16,6 +16,8 @@ const (
 	appendDescription = "Add text to the end of a text file, starting on a new line."
 )
 
+var errAlreadyMade = errors.New("this change has already been made, so it was not made again")
+
 type createArguments struct {
 	Path    string `json:"path" jsonschema_description:"Path of the new file, relative to the working folder."`
 	Content string `json:"content" jsonschema_description:"The whole text of the file."`
@@ -79,6 +81,9 @@ func (c *call) append(ctx context.Context, in appendArguments) (string, error) {
 		err = c.rewrite(ctx, name, func(file loaded) ([]byte, error) {
 			if err := file.unseen(); err != nil {
 				return nil, readFirst(err)
+			}
+			if c.inv.Recheck && strings.Contains(file.shown, file.withLF(in.Content)) {
+				return nil, errAlreadyMade
 			}
 			return file.appended(in.Content)
 		})

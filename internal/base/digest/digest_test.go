@@ -33,34 +33,23 @@ func TestShape(t *testing.T) {
 		a, b string
 		same bool
 	}{
-		{"sent msg_01ab in 12 ms", "sent msg_9zz in  7.5 ms", false},
+		{"sent msg_01ab in 12 ms", "sent msg_9zz in  7.5 ms", true},
 		{"sent msg_01ab in 12 ms", "sent msg_9zz in  130 ms", true},
 		{`{"id":"550e8400-e29b-41d4-a716-abcdefabcdef"}`, `{"id":"0badf00d-aaaa-4bbb-cccc-fedcbafedcba"}`, true},
 		{"commit abc1234 is new", "commit fe9d0aa is new", true},
 		{"commit abc1234 is new", "commit abc1234 is old", false},
 		{`{"at":1,"text":"alpha"}`, `{"at":2,"text":"beta"}`, false},
+		{"one\ntwo at 10:00:01", "two at 10:00:02\none", true},
+		{`{"id": 17, "ticket": "#4"}`, `{"id": 18, "ticket": "#5"}`, true},
+		{"created 00000301", "created 00000302", true},
+		{"83 left", "82 left", false},
+		{"built 3/12", "built 4/12", false},
 		{"第1条：你好", "第2条：再见", false},
 	} {
-		if (Shape(c.a) == Shape(c.b)) != c.same {
+		wholeA, shapeA := Lines(c.a)
+		wholeB, shapeB := Lines(c.b)
+		if wholeA == wholeB || (shapeA == shapeB) != c.same {
 			t.Errorf("%q and %q: want same to be %t", c.a, c.b, c.same)
-		}
-	}
-}
-
-func TestSqueezed(t *testing.T) {
-	for _, c := range []struct {
-		a, b             string
-		whole, digitless bool
-	}{
-		{`"grep  'a b' x\n"`, `"grep \"a b\"\tx"`, true, true},
-		{`"sed -n 1,20p"`, `"sed -n 5,300p"`, false, true},
-		{`"a\\n"`, `"a"`, false, false},
-		{`"ls a"`, `"ls b"`, false, false},
-	} {
-		wholeA, digitlessA := Squeezed([]byte(c.a))
-		wholeB, digitlessB := Squeezed([]byte(c.b))
-		if (wholeA == wholeB) != c.whole || (digitlessA == digitlessB) != c.digitless {
-			t.Errorf("%s and %s: want same to be %t, and %t without digits", c.a, c.b, c.whole, c.digitless)
 		}
 	}
 }

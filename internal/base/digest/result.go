@@ -1,7 +1,7 @@
 package digest
 
 import (
-	"unicode"
+	"strings"
 
 	"github.com/cespare/xxhash/v2"
 )
@@ -9,73 +9,60 @@ import (
 // Result fingerprints a whole result.
 func Result(text string) uint64 { return xxhash.Sum64String(text) }
 
-// Shape fingerprints a result without its white space and without the words that
-// hold a digit: counts, times and ids. A word is a run of ASCII letters, digits,
-// hyphens and underscores, so that compact JSON and unspaced scripts still fall
-// into many.
-func Shape(text string) uint64 {
+// Bytes fingerprints data that is no text.
+func Bytes(data []byte) uint64 { return xxhash.Sum64(data) }
+
+// Lines fingerprints the lines of a result, whatever their order. The second digest
+// leaves out white space, times and ids.
+func Lines(text string) (whole, shape uint64) {
+	for line := range strings.SplitSeq(text, "\n") {
+		whole += xxhash.Sum64String(line)
+		shape += mix(shapeOf(line), 0)
+	}
+	return whole, shape
+}
+
+// shapeOf leaves out of a line each word with a digit, unless it is a count: up to four
+// digits that are no id and no milliseconds. A count that changes may be progress.
+func shapeOf(line string) uint64 {
+	const fnvOffset, fnvPrime, longestCount = 14695981039346656037, 1099511628211, 4
 	sum := uint64(fnvOffset)
-	beforeWord, numbered := sum, false
-	for i := range len(text) {
-		c := text[i]
-		switch class[c] {
-		case digit:
-			sum, numbered = beforeWord, true
-		case letter:
-			if !numbered {
-				sum = (sum ^ uint64(c)) * fnvPrime
+	label := ""
+	for i := 0; i < len(line); {
+		start := i
+		digits := 0
+		for ; i < len(line) && inWord(line, i); i++ {
+			if isDigit(line[i]) {
+				digits++
 			}
-		case mark:
-			sum = (sum ^ uint64(c)) * fnvPrime
-			fallthrough
-		case space:
-			beforeWord, numbered = sum, false
+		}
+		i = max(i, start+1)
+		word := line[start:i]
+		isCount := digits == len(word) && digits <= longestCount && !namesID(label) && !strings.HasPrefix(line[i:], " ms")
+		if word[0] > ' ' && (digits == 0 || isCount) {
+			for j := range len(word) {
+				sum = (sum ^ uint64(word[j])) * fnvPrime
+			}
+		}
+		if len(word) > 1 || word == "#" {
+			label = word
 		}
 	}
 	return sum
 }
 
-// Squeezed fingerprints JSON or other text without its white space and quotes,
-// however they are escaped. The second digest leaves out the digits as well.
-func Squeezed(text []byte) (whole, digitless uint64) {
-	whole, digitless = fnvOffset, fnvOffset
-	escaped := false
-	for _, c := range text {
-		blank := class[c] == space || escaped && (c == 'n' || c == 't' || c == 'r')
-		escaped = c == '\\' && !escaped
-		if blank || c == '\\' || c == '"' || c == '\'' || c == '`' {
-			continue
-		}
-		whole = (whole ^ uint64(c)) * fnvPrime
-		if class[c] != digit {
-			digitless = (digitless ^ uint64(c)) * fnvPrime
-		}
-	}
-	return whole, digitless
+func namesID(label string) bool {
+	return label == "#" || strings.EqualFold(label, "id") || strings.HasSuffix(label, "_id") || strings.HasSuffix(label, "Id")
 }
 
-const fnvOffset, fnvPrime = 14695981039346656037, 1099511628211
-
-const (
-	mark = iota
-	space
-	letter
-	digit
-)
-
-var class = func() (class [256]byte) {
-	for c := range rune(unicode.MaxASCII) {
-		switch {
-		case unicode.IsDigit(c):
-			class[c] = digit
-		case unicode.IsLetter(c) || c == '-' || c == '_':
-			class[c] = letter
-		case unicode.IsSpace(c):
-			class[c] = space
-		}
+// inWord is true for ASCII letters, digits, hyphens and underscores, so that compact JSON
+// and unspaced scripts fall into many words, and for what joins the digits of a time.
+func inWord(line string, i int) bool {
+	c := line[i]
+	if c == ':' || c == '.' {
+		return i > 0 && i+1 < len(line) && isDigit(line[i-1]) && isDigit(line[i+1])
 	}
-	return class
-}()
+	return isDigit(c) || c|0x20-'a' < 26 || c == '-' || c == '_'
+}
 
-// Bytes fingerprints data that is no text.
-func Bytes(data []byte) uint64 { return xxhash.Sum64(data) }
+func isDigit(c byte) bool { return c-'0' < 10 }

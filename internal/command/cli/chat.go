@@ -72,9 +72,6 @@ func (c *chat) hold(flags *liveFlags, args []string) error {
 	if err != nil {
 		return err
 	}
-	if nudge := &setup.Config.Policy.Nudge; nudge.OnFinish == nil {
-		nudge.OnFinish = new(false) // whatever the preset
-	}
 	if c.journal == nil {
 		c.live, err = openLive(c.cmd, flags, setup, policyAndSystem(setup)...)
 	} else {

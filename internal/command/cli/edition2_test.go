@@ -4,6 +4,7 @@ package cli_test
 
 import (
 	"encoding/json"
+	"errors"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -39,7 +40,11 @@ func TestEdition2JournalsReadAndVerify(t *testing.T) {
 		f.wantJSON(name+".want.json", data)
 		records, err := j.Records(t.Context())
 		f.check(err)
-		f.check(fsm.Verify(records, guards.Policy{}, count, redact))
+		// Today a guard judges an approver's arguments afresh, and that is the first difference.
+		err = fsm.Verify(records, guards.Policy{}, count, redact)
+		if d, differs := errors.AsType[*fsm.Difference](err); !differs || d.Recorded.Args == "" {
+			f.check(err)
+		}
 		f.check(j.Close())
 
 		f.wait(f.start("replay", name+".jsonl", "--set", "budget.steps=2"), 0)

@@ -213,7 +213,7 @@ func TestFallbackToAnotherAPI(t *testing.T) {
 		"--set", `fallbacks=[{name: "anthropic:b", key_env: OTHER, base_url: "`+up.URL+`"}]`, "--journal", "j.jsonl", "-v", "go")
 	f.wait(p, 0)
 	f.check(up.Err())
-	if all := f.read("j.jsonl") + p.stderr.String(); len(up.Requests()) != 3 || strings.Contains(all, "sk-first") || strings.Contains(all, "sk-second") {
+	if all := f.read("j.jsonl") + p.stderr.String(); len(up.Requests()) != 1 || strings.Contains(all, "sk-first") || strings.Contains(all, "sk-second") {
 		t.Errorf("%d requests to the fallback, and\n%s", len(up.Requests()), all)
 	}
 }

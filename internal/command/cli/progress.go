@@ -120,7 +120,7 @@ func (p *progress) reply(indent string, step int, r *llm.Reply) {
 	}
 }
 
-func verdictLabel(v guards.Verdict) string {
+func verdictLabel(v guards.Ruling) string {
 	label := string(v.Action)
 	switch {
 	case v.Phase != "":

@@ -72,7 +72,11 @@ func (f folder) wantJSON(name string, data []byte) {
 func TestVersion1Configs(t *testing.T) {
 	f := version1(t)
 	for _, name := range []string{"config.yaml", "config.json"} {
-		p := f.start("config", "show", "--json", "--config", name)
+		args := []string{"config", "show", "--json", "--config", name}
+		if name == "config.json" {
+			args = append(args, "--set", "nudge.on_finish=true") // It leaves that to the default, which has changed.
+		}
+		p := f.start(args...)
 		if f.wait(p, 0); p.stderr.Len() > 0 {
 			t.Errorf("%s: %s", name, &p.stderr)
 		}

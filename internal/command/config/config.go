@@ -3,7 +3,6 @@
 package config
 
 import (
-	"cmp"
 	"encoding/json"
 	"strings"
 	"time"
@@ -86,7 +85,7 @@ func (c Config) Resolved() (Config, error) {
 // Explicit fills in the switches that a resolved policy may leave unset.
 func Explicit(p guards.Policy) guards.Policy {
 	p.Loop.Enable = new(p.LoopEnabled())
-	p.Compaction.Summaries = cmp.Or(p.Compaction.Summaries, new(true))
+	p.Nudge.OnFinish = new(p.NudgesPlainly())
 	return p
 }
 

@@ -12,13 +12,12 @@ import (
 // presets holds, by name, settings that suit one kind of job. Each is spelt as a
 // config file.
 var presets = map[string]string{
-	"chat": `
-nudge: {on_finish: false}`,
+	"chat": "{}", // The defaults suit a chat.
 	"coding": `
 files: {writable: read, protect_checks: true}`,
 	// docs/trial.md measures what each of these adds.
 	"unattended": `
-nudge: {on_finish: false, max: 1, max_total: 3}
+nudge: {max: 1, max_total: 3}
 restart: {enable: true, max: 4}`,
 }
 

@@ -270,12 +270,12 @@ func TestALoopAfterAPlainNudgeEndsTheTurnOnItsAnswer(t *testing.T) {
 	want(t, "the end", records[len(records)-1].Reason, states.Completed)
 }
 
-func TestAnAnswerAfterAFailureIsNudged(t *testing.T) {
+func TestAnAnswerAfterAFailedCommandStands(t *testing.T) {
 	eachClient(t, func(t *testing.T, client string) {
 		a := newAgent(t, client)
 		a.prompt("Build it.")
 		a.reply(use{tool: "Bash", args: fields{"command": "make"}, result: "main.c:1: syntax error", failed: true})
-		if o := a.stop("It is built."); !o.nudged || !strings.Contains(o.told, "syntax error") {
+		if o := a.stop("It does not build."); o.nudged {
 			t.Errorf("got %+v", o)
 		}
 	})

@@ -240,7 +240,7 @@ func (o *outline) result(step, index int, text string, failed bool) {
 	o.set(step, part{result, index, fmt.Sprintf("result of call %d", index)}, text)
 }
 
-func (o *outline) verdict(step int, v guards.Verdict, whole bool) {
+func (o *outline) verdict(step int, v guards.Ruling, whole bool) {
 	switch {
 	case v.Ignored:
 	case v.Action == guards.Deny, v.Action == guards.Supply:

@@ -96,7 +96,7 @@ func waitsToEnter(records []fsm.Record) bool {
 }
 
 // entersPhase is also true of a shadow run's ask, since that goes on without an answer.
-func entersPhase(v guards.Verdict) bool {
+func entersPhase(v guards.Ruling) bool {
 	return v.Phase != "" && (v.Action == guards.Enter || v.Ignored)
 }
 
@@ -128,7 +128,7 @@ func (o *outcome) add(rec *fsm.Record, setup *fsm.Config) {
 }
 
 // isDenial leaves out the machine's own, which only answer the calls that a stop leaves open.
-func isDenial(v guards.Verdict) bool {
+func isDenial(v guards.Ruling) bool {
 	return v.Action == guards.Deny && !finding.StandsIn(&v) && !finding.Is(v.Guard, v.Action, nil, false)
 }
 

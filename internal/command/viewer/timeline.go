@@ -56,7 +56,7 @@ type check struct {
 	Output string `json:"output"`
 }
 
-// verdict is what people need of a [guards.Verdict]. A guard's state is left out.
+// verdict is what people need of a [guards.Ruling]. A guard's state is left out.
 type verdict struct {
 	Guard   string        `json:"guard"`
 	Action  guards.Action `json:"action"`
@@ -134,7 +134,7 @@ func (n *narrator) add(rec *fsm.Record) {
 	}
 }
 
-func (n *narrator) verdict(v guards.Verdict, edge int) verdict {
+func (n *narrator) verdict(v guards.Ruling, edge int) verdict {
 	return verdict{
 		Guard: text.Line(v.Guard), Action: v.Action, Index: v.Index, Level: v.Level, Phase: text.Line(v.Phase),
 		Text: text.Block(v.Text), Cause: text.Block(v.Cause), Args: arguments(v.Args), Delay: v.Delay, Ignored: v.Ignored,
@@ -225,7 +225,7 @@ func (n *narrator) settle(e *entry, rec *fsm.Record) {
 
 // mark returns the number of the finding or denial that v is, or 0. Verdicts come
 // in the order of the run, as those do.
-func (n *narrator) mark(v guards.Verdict) int {
+func (n *narrator) mark(v guards.Ruling) int {
 	switch {
 	case isDenial(v):
 		n.denied++
@@ -240,7 +240,7 @@ func (n *narrator) mark(v guards.Verdict) int {
 
 // edgeOf returns the place among a record's edges of the one that v bears on.
 // That is -1 if there is none, which stands for the edge before the record.
-func edgeOf(v guards.Verdict, edges []transitions.Transition) int {
+func edgeOf(v guards.Ruling, edges []transitions.Transition) int {
 	edge := transitions.Edge(v.Action)
 	if v.Ignored || v.Action != guards.Halt {
 		switch v.Hook {

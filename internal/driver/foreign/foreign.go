@@ -19,8 +19,7 @@ import (
 // Policy returns the user's policy, which must not be resolved yet, with the
 // defaults for a foreign agent in place of what it does not set.
 func Policy(p guards.Policy) guards.Policy {
-	// Such an agent often talks to a person, and its sessions are long.
-	p.Nudge.OnFinish = cmp.Or(p.Nudge.OnFinish, new(false))
+	// Such an agent has long sessions.
 	p.Budget.Steps = cmp.Or(p.Budget.Steps, guards.NoLimit)
 	p.Budget.CallsPerStep = cmp.Or(p.Budget.CallsPerStep, guards.NoLimit)
 	// The history is the client's, so nothing may be taken out of it.

@@ -21,7 +21,7 @@ func parse(t *testing.T, text string) guards.Policy {
 
 func TestDefaultsFillOnlyWhatIsNotSet(t *testing.T) {
 	p, _, _ := guards.Resolve(Policy(guards.Policy{}))
-	if *p.Nudge.OnFinish || p.Budget.Steps != guards.NoLimit || !*p.Tools["write_stdin"].Polling {
+	if p.NudgesPlainly() || p.Budget.Steps != guards.NoLimit || !*p.Tools["write_stdin"].Polling {
 		t.Errorf("the defaults are %+v", p)
 	}
 	own := parse(t, "{nudge: {on_finish: true}, budget: {steps: 7}, tools: {wait: {polling: false}, sleep: {approval: true}}}")

@@ -18,22 +18,25 @@ import (
 // CheckTimeout bounds each check.
 const CheckTimeout = 10 * time.Minute
 
-// Request asks a model once.
+// Request asks a model once. An error that is no [llm.Error] may hold anything, a key
+// included, so it counts as transient: the model is never told of those.
 func Request(ctx context.Context, model llm.Model, req llm.Request) (reply llm.Reply, failure *llm.Error) {
 	defer func() {
 		if p := recover(); p != nil {
-			reply, failure = llm.Reply{}, &llm.Error{Message: fmt.Sprintf("the model's adapter panicked: %v", p)}
+			reply, failure = llm.Reply{}, &llm.Error{Class: llm.Transient, Message: fmt.Sprintf("the model's adapter panicked: %v", p)}
 		}
 	}()
 	reply, err := model.Complete(ctx, req)
 	if err == nil {
 		return reply, nil
 	}
-	failure = &llm.Error{}
+	failure = &llm.Error{Class: llm.Transient}
 	if classified, ok := errors.AsType[*llm.Error](err); ok {
 		*failure = *classified
 	}
-	failure.Message = err.Error()
+	if failure.Class != "" && failure.Class != llm.RejectedCall {
+		failure.Message = err.Error() // What is wrapped around the error is for people alone.
+	}
 	failure.Err = err
 	return llm.Reply{}, failure
 }

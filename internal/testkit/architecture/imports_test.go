@@ -34,9 +34,9 @@ var layers = [][]string{
 	{"llm", "states"},
 	{"transitions", "internal/wire"},
 	{"internal/provider"},
-	{"tools", "internal/core/ledger"},
+	{"tools", "internal/core/moment"},
 	{"guards", "llm/openai", "llm/anthropic"},
-	{"internal/core/progress", "internal/driver/perform"},
+	{"internal/driver/perform"},
 	{"fsm"},
 	{"internal/driver/journalfile", "internal/driver/notify", "internal/transcript/finding"},
 	{"internal/driver/runs"},
@@ -98,7 +98,7 @@ func TestEmbeddingLinksLittle(t *testing.T) {
 func TestTheCoreIsPure(t *testing.T) {
 	impure := strings.Fields("os net io/fs io/ioutil syscall log math/rand crypto/rand runtime bufio path/filepath " + module + "internal/base/runid " + module + "internal/driver/perform")
 	clocks := strings.Fields("Now Since Until Sleep After AfterFunc Tick NewTimer NewTicker Local")
-	for _, dir := range strings.Fields("states transitions guards fsm llm internal/core/ledger internal/core/progress internal/base/digest internal/base/schema internal/base/settings internal/base/jsonscan") {
+	for _, dir := range strings.Fields("states transitions guards fsm llm internal/core/moment internal/base/digest internal/base/schema internal/base/settings internal/base/jsonscan") {
 		paths, _ := filepath.Glob(filepath.Join("../../..", dir, "*.go"))
 		if len(paths) == 0 {
 			t.Errorf("%s has no files", dir)

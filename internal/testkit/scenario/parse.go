@@ -54,7 +54,7 @@ func (s *Scenario) command(verb, rest string) (err error) {
 	case "tool":
 		words := strings.Fields(rest)
 		has := func(word string) bool { return slices.Contains(words[1:], word) }
-		s.specs = append(s.specs, tools.Spec{Name: words[0], ReadOnly: has("read_only"), Polling: has("polling"), Approval: has("approval")})
+		s.specs = append(s.specs, tools.Spec{Name: words[0], ReadOnly: has("read_only"), Idempotent: has("idempotent"), Polling: has("polling"), Approval: has("approval")})
 	case "approve":
 		s.Approve = true
 	case "fallbacks":

@@ -55,7 +55,7 @@ func describe(rec fsm.Record) (s string) {
 	return s
 }
 
-func details(v guards.Verdict) (s string) {
+func details(v guards.Ruling) (s string) {
 	if v.Guard == "repeat" {
 		s += fmt.Sprintf(" %d", v.Level)
 	}

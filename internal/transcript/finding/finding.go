@@ -23,10 +23,10 @@ var (
 
 // StandsIn reports whether a verdict only gives a result to a call that a halt or a
 // crash has left without one.
-func StandsIn(v *guards.Verdict) bool { return v.Guard == byMachine && v.Action == guards.Deny }
+func StandsIn(v *guards.Ruling) bool { return v.Guard == byMachine && v.Action == guards.Deny }
 
 // CountsRepeats reports whether a verdict is the repeat guard's notice.
-func CountsRepeats(v *guards.Verdict) bool { return v.Guard == byRepeat }
+func CountsRepeats(v *guards.Ruling) bool { return v.Guard == byRepeat }
 
 // ActionOf returns the action under which a verdict is reported. Only a run's first
 // halt is a finding, but a recording goes on after it, and each call that breaks a

@@ -119,7 +119,7 @@ func (c *Cursor) Withhold(ctx context.Context) error {
 // acts reports whether a record holds a verdict that the client's history would not
 // lead to again.
 func acts(rec fsm.Record) bool {
-	return slices.ContainsFunc(rec.Verdicts, func(v guards.Verdict) bool { return v.Action != guards.Notice && !v.Ignored })
+	return slices.ContainsFunc(rec.Verdicts, func(v guards.Ruling) bool { return v.Action != guards.Notice && !v.Ignored })
 }
 
 // Abandon writes down what was decided about a reply that the client will not get.

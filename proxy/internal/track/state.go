@@ -118,7 +118,7 @@ func (s *state) follow(rec fsm.Record) {
 	default:
 		s.step = append(s.step, rec)
 	}
-	ends := func(v guards.Verdict) bool {
+	ends := func(v guards.Ruling) bool {
 		return !v.Ignored && (v.Action == guards.Halt || v.Action == guards.Finish)
 	}
 	if slices.ContainsFunc(rec.Verdicts, ends) {
