@@ -3,9 +3,7 @@
 package environ
 
 import (
-	"cmp"
 	"fmt"
-	"maps"
 	"net/url"
 	"os"
 	"regexp"
@@ -21,7 +19,7 @@ const minSecret = 6
 // Expansion remembers the variables that it has read. The zero value is ready.
 // Once the reading is over, Conceal is safe for concurrent use.
 type Expansion struct {
-	shown   map[string]string // what a message shows for each spelling of a value
+	shown   Mask
 	missing []string
 }
 
@@ -44,7 +42,12 @@ func (e *Expansion) Read(name string) string {
 		e.missing = append(e.missing, name)
 	}
 	if len(value) >= minSecret {
-		e.show(value, "${"+name+"}")
+		e.shown.add(value, "${"+name+"}")
+	}
+	// Errors quote a base URL without its user and query.
+	if u, err := url.Parse(value); err == nil && u.Host != "" {
+		bare := url.URL{Scheme: u.Scheme, Host: u.Host, Path: strings.TrimSuffix(u.Path, "/")}
+		e.shown.add(bare.String(), "${"+name+"}")
 	}
 	return value
 }
@@ -55,28 +58,9 @@ func (e *Expansion) Hide(written, as string) {
 	for _, literal := range reference.Split(e.Conceal(written), -1) {
 		literal = strings.TrimSpace(literal)
 		if len(literal) >= LongSecret {
-			e.show(literal, as)
+			e.shown.add(literal, as)
 		}
 	}
-}
-
-func (e *Expansion) show(value, as string) {
-	if e.shown == nil {
-		e.shown = map[string]string{}
-	}
-	for _, spelling := range spellings(value) {
-		e.shown[spelling] = as
-	}
-}
-
-// spellings returns the forms in which a message can show value.
-func spellings(value string) []string {
-	all := []string{value, url.QueryEscape(value), (&url.URL{Path: value}).EscapedPath()}
-	if u, err := url.Parse(value); err == nil && u.Host != "" {
-		bare := url.URL{Scheme: u.Scheme, Host: u.Host, Path: strings.TrimSuffix(u.Path, "/")}
-		all = append(all, bare.String())
-	}
-	return all
 }
 
 // Err names the variables that were missing, if any.
@@ -89,14 +73,7 @@ func (e *Expansion) Err() error {
 }
 
 // Conceal returns message with each value turned back into its reference.
-func (e *Expansion) Conceal(message string) string {
-	longestFirst := func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) }
-	var pairs []string
-	for _, value := range slices.SortedFunc(maps.Keys(e.shown), longestFirst) {
-		pairs = append(pairs, value, e.shown[value])
-	}
-	return strings.NewReplacer(pairs...).Replace(message)
-}
+func (e *Expansion) Conceal(message string) string { return e.shown.Hide(message) }
 
 // Names lists the variables that s refers to.
 func Names(s string) (names []string) {

@@ -78,7 +78,7 @@ func Secrets() Mask {
 		name, value, _ := strings.Cut(entry, "=")
 		// Local servers are given words for keys, such as "anything".
 		if isKey(name) && (len(value) >= longValue || len(value) >= LongSecret && strings.ContainsAny(value, "0123456789")) {
-			process.mask.add(name, value)
+			process.mask.add(value, markOf(name))
 		} else {
 			process.mask.AddIfSecret(name, value)
 		}
@@ -87,20 +87,22 @@ func Secrets() Mask {
 }
 
 // AddIfSecret hides a long value whose name says that it is a secret. The path of
-// a file that exists, as in SSH_KEY_PATH, is none.
+// a file that exists, as in SSH_KEY_PATH, is none, nor is the name of another variable.
 func (m *Mask) AddIfSecret(name, value string) {
-	if len(value) < longValue || !secretVariable.MatchString(name) {
+	if len(value) < longValue || !secretVariable.MatchString(name) || os.Getenv(value) != "" {
 		return
 	}
 	if _, err := os.Stat(value); err != nil || !filepath.IsAbs(value) {
-		m.add(name, value)
+		m.add(value, markOf(name))
 	}
 }
 
-func (m *Mask) add(name, value string) {
-	as := "[masked secret " + name + "]"
+func markOf(name string) string { return "[masked secret " + name + "]" }
+
+// add hides a value in each form in which a text can show it.
+func (m *Mask) add(value, as string) {
 	m.secrets = append(slices.Clip(m.secrets), secret{value, as, true})
-	others := []string{inJSON(value), inJSON(inJSON(value)), url.QueryEscape(value), strings.ReplaceAll(value, "/", `\/`)}
+	others := []string{inJSON(value), inJSON(inJSON(value)), url.QueryEscape(value), (&url.URL{Path: value}).EscapedPath(), strings.ReplaceAll(value, "/", `\/`)}
 	// Tools number and search single lines. The armour around a key is common to all keys.
 	for line := range strings.Lines(value) {
 		if line = strings.TrimSpace(line); len(line) >= longValue && !strings.HasPrefix(line, "-----") {
@@ -126,12 +128,19 @@ func inJSON(value string) string {
 // Empty reports whether m hides nothing.
 func (m Mask) Empty() bool { return len(m.secrets) == 0 }
 
-// Hide returns text with "[masked secret NAME]" in the place of each value.
+// Hide returns text with a mark, such as "[masked secret NAME]", in the place of each value.
 func (m Mask) Hide(text string) string {
+	// One pass over the text keeps a mark from being taken for a value.
+	var pairs []string
 	for _, s := range m.secrets {
-		text = strings.ReplaceAll(text, s.value, s.mark)
+		if strings.Contains(text, s.value) {
+			pairs = append(pairs, s.value, s.mark)
+		}
 	}
-	return text
+	if pairs == nil {
+		return text
+	}
+	return strings.NewReplacer(pairs...).Replace(text)
 }
 
 // HideJSON is [Mask.Hide] for JSON, which stays valid however its strings are

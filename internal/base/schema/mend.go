@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 
@@ -33,7 +32,7 @@ func (v *Validator) Mend(args string) (string, bool) {
 		return "", false
 	}
 	slips := complaints{}
-	slips.gather(invalid)
+	slips.gather(v, invalid)
 	maps.DeleteFunc(slips, func(_ jsontext.Pointer, c complaint) bool { return !c.named && c.takesString })
 	mended := slips.mend(args)
 	if len(slips) > maxSlips {
@@ -70,26 +69,18 @@ type complaint struct {
 	takesString bool
 }
 
-func (cs complaints) gather(e *jsonschema.ValidationError) {
+func (cs complaints) gather(v *Validator, e *jsonschema.ValidationError) {
 	var at jsontext.Pointer
 	for _, token := range e.InstanceLocation {
 		at = at.AppendToken(token)
 	}
 	c := cs[at]
-	c.named = c.named || isListed(e.SchemaURL, at.LastToken())
+	c.named = slices.Contains(v.placeOf(at.Parent()).listed(), at.LastToken())
 	c.takesString = c.takesString || len(e.Causes) == 0 && !rulesOutStrings(e.ErrorKind)
 	cs[at] = c
 	for _, cause := range e.Causes {
-		cs.gather(cause)
+		cs.gather(v, cause)
 	}
-}
-
-// isListed reports whether the schema at a URL is that of a property with this name.
-// The step before the last is not enough, since a property may be named "properties".
-// The last must then be the name too, or be escaped, as no keyword is.
-func isListed(schemaURL, name string) bool {
-	last := path.Base(schemaURL)
-	return path.Base(path.Dir(schemaURL)) == "properties" && (last == name || strings.ContainsAny(last, "%~"))
 }
 
 func rulesOutStrings(fault jsonschema.ErrorKind) bool {

@@ -54,12 +54,16 @@ func mayNeedRespelling(args string) bool {
 	return strings.Contains(args, "-0")
 }
 
-func (v *Validator) wantsInteger(at jsontext.Pointer) bool {
+func (v *Validator) placeOf(at jsontext.Pointer) place {
 	here := place{}.with(v.schema)
 	for token := range at.Tokens() {
 		here = here.member(token)
 	}
-	return slices.ContainsFunc(here, func(s *jsonschema.Schema) bool {
+	return here
+}
+
+func (v *Validator) wantsInteger(at jsontext.Pointer) bool {
+	return slices.ContainsFunc(v.placeOf(at), func(s *jsonschema.Schema) bool {
 		return s.Types != nil && slices.Contains(s.Types.ToStrings(), "integer")
 	})
 }
