@@ -26,11 +26,13 @@ type selection struct {
 	anyGood bool
 }
 
-const goodUsage = "the runs whose meta has this `key=value` succeeded, and those with another value failed"
+func (s *selection) bindGood(cmd *cobra.Command) {
+	s.fields = summary.Fields{}
+	cmd.Flags().Func("good", "the runs whose meta has this `key=value` succeeded, and those with another value failed", s.good.Set)
+}
 
 func (s *selection) bindSelection(cmd *cobra.Command) {
-	s.fields = summary.Fields{}
-	cmd.Flags().Func("good", goodUsage, s.good.Set)
+	s.bindGood(cmd)
 	cmd.Flags().Func("since", "leave out the runs that ended before this `time`: an age such as 7d or 12h, or a date", func(value string) error {
 		s.since = &batch.Since{Time: transcript.ParseTime(value)}
 		if age, err := parseAge(value); err == nil {

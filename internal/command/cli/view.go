@@ -22,6 +22,7 @@ func init() { commands = append(commands, viewCommand) }
 
 type viewFlags struct {
 	ConfigFlags
+	selection
 	addr, output string
 }
 
@@ -43,6 +44,7 @@ holds every prompt, reply and result: read it before you share it.`,
 		RunE: f.run,
 	}
 	f.Bind(cmd)
+	f.bindGood(cmd)
 	cmd.Flags().StringVar(&f.addr, "addr", "0", "the `port`, or a loopback HOST:PORT; 0 takes a free one")
 	cmd.Flags().StringVarP(&f.output, "output", "o", "", "write one self-contained HTML `file`, and serve nothing")
 	cmd.MarkFlagsMutuallyExclusive("addr", "output")
@@ -66,9 +68,17 @@ func (f *viewFlags) run(cmd *cobra.Command, paths []string) error {
 	if err != nil {
 		return err
 	}
+	v.Good = f.good
+	runs := v.Runs()
+	for _, run := range runs {
+		f.see(run.Meta)
+	}
+	if err := f.conclude(cmd, len(runs)); err != nil {
+		return err
+	}
 	exports := cmd.Flags().Changed("output")
 	empty := emptyFolders(paths, v.Sources())
-	in := gathered{runs: v.Len(), sources: slices.Concat(v.Sources(), paths), problems: slices.Clone(v.Problems())}
+	in := gathered{runs: len(runs), sources: slices.Concat(v.Sources(), paths), problems: slices.Clone(v.Problems())}
 	if exports {
 		for _, folder := range empty {
 			in.problems = append(in.problems, folder+": the folder holds no transcript")
@@ -106,7 +116,7 @@ func serveView(cmd *cobra.Command, v *viewer.Viewer, addr string) error {
 	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second}
 	defer context.AfterFunc(cmd.Context(), func() { _ = server.Close() })() // it holds nothing to lose
 	fmt.Fprintf(cmd.OutOrStdout(), "http://%s%s\n", listener.Addr(), path)
-	fmt.Fprintf(cmd.ErrOrStderr(), "Showing %s, and following what is written. Ctrl-C stops.\n", text.Count(v.Len(), "run"))
+	fmt.Fprintf(cmd.ErrOrStderr(), "Showing %s, and following what is written. Ctrl-C stops.\n", text.Count(len(v.Runs()), "run"))
 	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 		return err
 	}

@@ -29,7 +29,8 @@ type stage struct {
 	Few       string `json:"few"` // a finished, a looping and a hostile run
 	File      string `json:"file"`
 	Thousands string `json:"thousands"`
-	Odd       string `json:"odd"` // runs with parallel calls, long and right-to-left text
+	Odd       string `json:"odd"`   // runs with parallel calls, long and right-to-left text
+	Large     string `json:"large"` // runs with a long prompt and line, with a loop, and with a check
 	Live      string `json:"live"`
 	Folder    string `json:"folder"` // the one that Live follows
 }
@@ -50,9 +51,31 @@ func TestInABrowser(t *testing.T) {
 		Few: serve(t, withHold(few.Handler())), Thousands: serve(t, thousands.Handler()),
 		Odd: serve(t, open(t, "testdata/odd.jsonl", "../../../fixtures/v1/library.jsonl").Handler()),
 	}
+	s.Large = serve(t, open(t, largeRuns(t)).Handler())
 	s.Live = serve(t, withLiveRun(t, s.Folder, open(t, s.Folder).Handler()))
 	argument, _ := json.Marshal(s)
 	browsertest.Run(t, "testdata/viewer.mjs", string(argument))
+}
+
+func largeRuns(t *testing.T) (dir string) {
+	dir = t.TempDir()
+	save(t, filepath.Join(dir, "a.json"), oneLine(t, looping))
+	save(t, filepath.Join(dir, "long.json"), `[{"role":"user","content":"`+strings.Repeat("hay ", 100)+`needle\n in it"},
+		{"role":"assistant","tool_calls":[{"id":"c","function":{"name":"read","arguments":"{}"}}]},
+		{"role":"tool","tool_call_id":"c","content":"`+strings.Repeat("x", 3e6)+`"}]`)
+	agent, err := fsm.NewAgent(replies(llm.Reply{Text: "Done."}), fsm.WithCheck("tests", func(context.Context, string) error { return nil }))
+	if err != nil {
+		t.Fatal(err)
+	}
+	file, err := journal.Create(filepath.Join(dir, "checked.jsonl"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, err = agent.Run(t.Context(), "Finish.", fsm.WithJournal(file))
+	if err := errors.Join(err, file.Close()); err != nil {
+		t.Fatal(err)
+	}
+	return dir
 }
 
 func serve(t *testing.T, h http.Handler) string {
@@ -163,6 +186,12 @@ func withLiveRun(t *testing.T, dir string, next http.Handler) http.Handler {
 		}
 	})
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/resume" { // takes a journal up, and writes nothing
+			if file, err := journal.Open(filepath.Join(dir, r.URL.RawQuery)); err == nil {
+				t.Cleanup(func() { _ = file.Close() })
+			}
+			return
+		}
 		if r.URL.Path != "/next" {
 			next.ServeHTTP(w, r)
 			return

@@ -10,6 +10,7 @@ import (
 	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/base/digest"
 	"github.com/agentfsm/agentfsm/internal/base/text"
+	"github.com/agentfsm/agentfsm/internal/command/summary"
 	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/tools"
 )
@@ -60,7 +61,7 @@ func arguments(args string) (list []argument) {
 		name, _ := token.(string)
 		var value json.RawMessage
 		_ = dec.Decode(&value)
-		list = append(list, argument{text.Line(name), text.Block(plain(value))})
+		list = append(list, argument{text.Line(name), text.Block(summary.Plain(value))})
 	}
 	return list
 }

@@ -30,8 +30,9 @@ type file struct {
 type run struct {
 	replay.Run
 	// key names it by its source and its place there, which no other file changes.
-	key  string
-	path string
+	key    string
+	path   string
+	isFile bool // and no pipe, which must not be opened again
 	// revision is the viewer's, as of the run's last change.
 	revision int64
 	running  bool
@@ -56,7 +57,7 @@ func (f *file) read(ctx context.Context, stdin io.Reader, p guards.Policy) error
 	for r, err := range runs {
 		switch {
 		case err == nil:
-			r.running = r.mayBeRunning() && f.info != nil && f.info.Mode().IsRegular() && filelock.Held(f.Path)
+			r.isFile = f.info != nil && f.info.Mode().IsRegular()
 			f.runs = append(f.runs, r)
 		case f.Named || !errors.Is(err, replay.ErrNotTranscript):
 			f.problems = append(f.problems, text.Line(err.Error()))
@@ -72,18 +73,12 @@ func keyOf(r replay.Run) string {
 	return fmt.Sprintf("%s#%d", text.Line(r.Source), r.Index)
 }
 
-func (r *run) mayBeRunning() bool {
-	return r.Format == replay.JournalFormat && !r.outcomes[""].State.Ended()
-}
-
-// noticeStop reports whether the run's writer has gone since the last look, which
-// leaves no trace in the file.
-func (r *run) noticeStop() bool {
-	if !r.running || filelock.Held(r.path) {
-		return false
-	}
-	r.running = false
-	return true
+// noticeWriter reports whether the run's writer has come or gone since the last look.
+// Neither need leave a trace in the file: a resumed run may go straight to its sub-agent.
+func (r *run) noticeWriter() bool {
+	was := r.running
+	r.running = r.isFile && r.Format == replay.JournalFormat && !r.outcomes[""].State.Ended() && filelock.Held(r.path)
+	return r.running != was
 }
 
 // subAgentFiles returns the journals of the file's sub-agents, which lie beside it.

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/cespare/xxhash/v2"
@@ -15,6 +16,7 @@ import (
 	"github.com/agentfsm/agentfsm/internal/base/settings"
 	"github.com/agentfsm/agentfsm/internal/base/text"
 	"github.com/agentfsm/agentfsm/internal/command/config"
+	"github.com/agentfsm/agentfsm/internal/command/flow"
 	"github.com/agentfsm/agentfsm/internal/command/summary"
 	"github.com/agentfsm/agentfsm/internal/transcript/finding"
 	"github.com/agentfsm/agentfsm/replay"
@@ -31,9 +33,9 @@ type outcome struct {
 	Started time.Time         `json:"started,omitzero"`
 	Phase   string            `json:"phase,omitempty"` // the last
 	// Waits says that the run itself waits for approval, of a call or of a phase.
-	Waits  bool   `json:"waits,omitempty"`
-	Prompt string `json:"prompt,omitempty"`
-	Cause  string `json:"cause,omitempty"` // of an end in ERRS
+	Waits   bool     `json:"waits,omitempty"`
+	Prompts []string `json:"prompts,omitempty"` // each on one line
+	Cause   string   `json:"cause,omitempty"`   // of an end in ERRS
 	// Denials are the denied calls that are no findings: those of people, and invalid ones.
 	Denials  []replay.Finding `json:"denials,omitempty"`
 	Severity [3]int           `json:"severity"`
@@ -43,6 +45,7 @@ type outcome struct {
 
 	policy    json.RawMessage // resolved
 	drawn     diagram.Diagram
+	path      flow.Path
 	subAgents []string // the ids of their runs
 }
 
@@ -62,12 +65,12 @@ func play(run replay.Run, p guards.Policy) (*outcome, error) {
 	o := &outcome{
 		Report: report, Meta: make(map[string]string, len(report.Meta)), Severity: summary.Severity(&report),
 		ID: text.Line(last.RunID), Parent: text.Line(last.Parent), Idle: idleLimits(records, p),
-		policy: settings.JSON(config.Explicit(last.Policy), false), drawn: RunDiagram(records),
+		policy: settings.JSON(config.Explicit(last.Policy), false), drawn: RunDiagram(records), path: flow.PathOf(records),
 	}
 	o.Source = text.Line(o.Source)
 	o.Setup = strconv.FormatUint(xxhash.Sum64String(fmt.Sprintf("%s %q", o.policy, o.drawn.Guards)), 36)
 	for key, raw := range report.Meta {
-		o.Meta[text.Line(key)] = text.Brief(plain(raw), longestMeta)
+		o.Meta[text.Line(key)] = text.Brief(summary.Plain(raw), longestMeta)
 	}
 	for i := range records {
 		o.add(&records[i], last)
@@ -104,8 +107,8 @@ func (o *outcome) add(rec *fsm.Record, setup *fsm.Config) {
 	if o.Started.IsZero() {
 		o.Started = rec.Time
 	}
-	if rec.Kind == fsm.EventPrompt && o.Prompt == "" {
-		o.Prompt = text.Brief(rec.Text, longestMeta)
+	if rec.Kind == fsm.EventPrompt && rec.Text != "" {
+		o.Prompts = append(o.Prompts, text.Line(strings.Join(strings.Fields(rec.Text), " ")))
 	}
 	if rec.Reason != "" && o.State == states.Errs {
 		o.Cause = text.Brief(rec.Cause, longestMeta)
@@ -173,13 +176,4 @@ func idleLimits(records []fsm.Record, p guards.Policy) (keys []string) {
 		}
 	}
 	return keys
-}
-
-// plain returns JSON text without its quotes, and any other value as it is spelt.
-func plain(raw []byte) string {
-	var s string
-	if len(raw) == 0 || raw[0] != '"' || json.Unmarshal(raw, &s) != nil {
-		return string(raw)
-	}
-	return s
 }

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/agentfsm/agentfsm/guards"
+	"github.com/agentfsm/agentfsm/internal/command/flow"
 	"github.com/agentfsm/agentfsm/replay"
 	"github.com/agentfsm/agentfsm/transitions/diagram"
 )
@@ -25,11 +26,14 @@ type trial struct {
 type overview struct {
 	Keys []string `json:"keys"`
 	// Runs and Setups leave out what the page has already.
-	Runs     []listed         `json:"runs"`
-	Setups   map[string]setup `json:"setups"`
-	Diagram  string           `json:"diagram"`
-	Problems []string         `json:"problems,omitempty"`
-	Repairs  []string         `json:"repairs,omitempty"` // of the policy
+	Runs    []listed         `json:"runs"`
+	Setups  map[string]setup `json:"setups"`
+	Diagram string           `json:"diagram"`
+	Flow    string           `json:"flow"`
+	// Edges are those of the flow. Their runs are given by their places among the keys.
+	Edges    []flow.Edge `json:"edges"`
+	Problems []string    `json:"problems,omitempty"`
+	Repairs  []string    `json:"repairs,omitempty"` // of the policy
 }
 
 type listed struct {
@@ -53,9 +57,11 @@ func (v *Viewer) overview(ctx context.Context, t trial, since int64) (*overview,
 	}
 	o := &overview{Keys: []string{}, Runs: []listed{}, Setups: map[string]setup{}, Problems: v.problems, Repairs: t.repairs}
 	var sum diagram.Diagram
+	var tools flow.Flow
 	for _, r := range v.runs {
 		out := r.outcomes[t.changes]
 		AddDiagram(&sum, out.drawn)
+		tools.Add(out.path, v.Good.Of(r.Meta))
 		o.Keys = append(o.Keys, r.key)
 		if r.revision <= since {
 			continue
@@ -66,10 +72,13 @@ func (v *Viewer) overview(ctx context.Context, t trial, since int64) (*overview,
 		}
 		o.Runs = append(o.Runs, row)
 		if _, known := o.Setups[out.Setup]; !known {
-			o.Setups[out.Setup] = setup{out.policy, inlineSVG(diagram.Diagram{Guards: out.drawn.Guards})}
+			o.Setups[out.Setup] = setup{out.policy, inlineSVG(diagram.Diagram{Guards: out.drawn.Guards}.SVG())}
 		}
 	}
-	o.Diagram = inlineSVG(sum)
+	o.Diagram = inlineSVG(sum.SVG())
+	graph, edges := tools.Graph()
+	o.Flow = inlineSVG(graph.SVG())
+	o.Edges = edges
 	return o, nil
 }
 
@@ -118,8 +127,8 @@ func (v *Viewer) remember(changes string) {
 
 // inlineSVG leaves out the picture's style sheet. The page has its own, and its
 // Content-Security-Policy admits no other.
-func inlineSVG(d diagram.Diagram) string {
-	before, rest, _ := strings.Cut(d.SVG(), "<style>")
+func inlineSVG(svg string) string {
+	before, rest, _ := strings.Cut(svg, "<style>")
 	_, after, _ := strings.Cut(rest, "</style>")
 	return before + after
 }

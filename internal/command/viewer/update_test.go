@@ -64,6 +64,11 @@ func TestUpdatesHoldOnlyWhatChanged(t *testing.T) {
 	f.want("2 runs, b.jsonl running=true, 2 entries")
 	_ = writer.Close()
 	f.want("2 runs, b.jsonl running=false, 2 entries")
+	if writer, err = journal.Open(path); err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = writer.Close() }()
+	f.want("2 runs, b.jsonl running=true, 2 entries")
 	_ = os.Remove(other)
 	f.want("1 runs")
 }

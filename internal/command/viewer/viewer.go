@@ -21,12 +21,16 @@ import (
 
 	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/base/text"
+	"github.com/agentfsm/agentfsm/internal/command/summary"
 	"github.com/agentfsm/agentfsm/internal/transcript"
 	"github.com/agentfsm/agentfsm/replay"
 )
 
 // Viewer holds the runs under some paths. Its handler is safe for concurrent use.
 type Viewer struct {
+	// Good says which runs succeeded. It may be set until the viewer is served.
+	Good summary.Label
+
 	paths []string
 	stdin io.Reader
 	// policy is what the user set, unresolved. The form's changes lie over it.
@@ -51,9 +55,14 @@ func Open(ctx context.Context, paths []string, stdin io.Reader, p guards.Policy)
 	return v, v.look(ctx)
 }
 
-// Len counts the runs. Like Sources and Problems, it is for use before the viewer
+// Runs returns the runs. Like Sources and Problems, it is for use before the viewer
 // is served.
-func (v *Viewer) Len() int { return len(v.runs) }
+func (v *Viewer) Runs() (all []replay.Run) {
+	for _, r := range v.runs {
+		all = append(all, r.Run)
+	}
+	return all
+}
 
 // Sources returns each file that gave a run or could not be read, in no order.
 func (v *Viewer) Sources() (paths []string) {
@@ -103,8 +112,7 @@ func (v *Viewer) look(ctx context.Context) error {
 	next := v.revision + 1
 	changed := !slices.Equal(runs, v.runs) || !slices.Equal(problems, v.problems)
 	for _, r := range runs {
-		stopped := r.noticeStop()
-		if stopped || r.revision == 0 {
+		if r.noticeWriter() || r.revision == 0 {
 			r.revision = next
 			changed = true
 		}

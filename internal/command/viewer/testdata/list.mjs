@@ -1,6 +1,6 @@
 // Uses the list of runs.
 import assert from "node:assert/strict";
-import { back, shows, stage, topOf, visit } from "./stage.mjs";
+import { back, file, shows, stage, topOf, visit } from "./stage.mjs";
 
 /** @typedef {import("playwright-core").Page} Page */
 
@@ -64,5 +64,31 @@ export async function understandsFiltersOrSaysSo(page) {
     await page.fill("[name=q]", filter);
     await shows(page, ".list [role=status]", new RegExp(`^${status}`));
     assert.match((await page.locator(".list [role=alert]").textContent()) ?? "", new RegExp(complaint || "^$"));
+  }
+}
+
+/** @param {Page} page */
+export async function findsWholePromptsAndFindings(page) {
+  await visit(page, stage.large);
+  for (const filter of ['"needle in it"', "loop", "halt"]) {
+    await page.fill("[name=q]", "nothing-has-this");
+    await shows(page, ".list [role=status]", "0 of 3 runs");
+    await page.fill("[name=q]", filter);
+    await shows(page, ".list [role=status]", "1 of 3 runs");
+  }
+}
+
+/** @param {Page} page */
+export async function listsTheRunsOnAnEdge(page) {
+  for (const url of [stage.few, file]) {
+    await visit(page, url);
+    await page.locator(".flow summary").click();
+    await page.getByRole("link", { name: "grep → grep" }).locator("text").click();
+    await shows(page, ".list [role=status]", "1 of 3 runs");
+    await shows(page, "tbody", "looping.json");
+    await visit(page, page.url());
+    await shows(page, ".flow .current", "×7");
+    await page.getByRole("link", { name: "Show all" }).click();
+    await shows(page, ".list [role=status]", /^3 runs/);
   }
 }

@@ -164,3 +164,32 @@ export async function writesConfigInFile(page) {
   await page.fill("[name='budget.cost']", "2");
   await shows(page, ".outcome", "budget.cost cannot act without budget.prices");
 }
+
+/** @param {Page} page */
+export async function appliesWhatIsGoodAlikeServedAndInAFile(page) {
+  for (const url of [`${stage.few}/`, file]) {
+    await visit(page, `${url}${looping}`);
+    await openForm(page);
+    await page.locator("#policy details").evaluateAll((all) => all.map((details) => details.setAttribute("open", "")));
+
+    // A bad value follows a good one before the page has asked the server.
+    await page.locator(threshold).evaluate((/** @type {HTMLInputElement} */ field) => {
+      for (const value of ["6", "6x"]) {
+        field.value = value;
+        field.dispatchEvent(new Event("input"));
+      }
+    });
+    await shows(page, "#policy pre", /threshold: 6\n$/);
+    if (url !== file) await shows(page, ".findings li:not(:has(.gone))", "step 7▲ repeat notice, level 1");
+    await page.fill('[name="loop.notice_after"]', "9");
+    await shows(page, "#policy pre", /threshold: 6\nloop:\n {2}notice_after: 9\n$/);
+    assert.equal(await page.inputValue('[name="loop.halt_after"]'), "10");
+    assert.doesNotMatch(await page.innerText(".outcome"), /must be above/);
+
+    // Once its field is hidden, the bad value is no complaint.
+    await page.uncheck(enable);
+    await shows(page, "#policy pre", "enable: false");
+    assert.doesNotMatch(await page.innerText(".outcome"), /whole number/);
+    if (url !== file) await shows(page, ".findings h2", "No findings");
+  }
+}

@@ -127,3 +127,34 @@ export async function keepsThePlaceWhenTheFormOpens(page) {
   await page.keyboard.press("Escape");
   assert.ok(Math.abs((await topOf(current)) - top) < 60, `from ${top} to ${await topOf(current)}`);
 }
+
+/** @param {Page} page */
+export async function saysThatAStepDoesNotExist(page) {
+  await visit(page, `${stage.few}/#run=../../../fixtures/viewer/looping.json&step=99`);
+  await shows(page, ".controls [role=alert]:visible", "This run has no step 99.");
+  await page.keyboard.press("ArrowRight");
+  await page.locator(".controls [role=alert]").waitFor({ state: "hidden" });
+}
+
+/** @param {Page} page */
+export async function claimsChecksOnlyWhereThereWereSome(page) {
+  await openRun(page, stage.few, "finished.json");
+  await page.locator(".edges a").last().click();
+  await shows(page, "output", /DONE.+answer$/);
+  assert.doesNotMatch(await page.locator(".legend").innerText(), /check passed/);
+  await openRun(page, stage.large, "checked.jsonl");
+  await page.locator(".edges a").last().click();
+  await shows(page, "output", "and every check passed");
+}
+
+/** @param {Page} page */
+export async function laysOutOnlyWhatIsInViewOfALongLine(page) {
+  await openRun(page, stage.large, "long.json");
+  await page.getByRole("button", { name: "Show all 3,000,000" }).click();
+  const blocks = await page.locator(".call .result .code").evaluate((text) => ({
+    length: text.textContent.length,
+    lazy: [...text.children].every((block) => getComputedStyle(block).contentVisibility === "auto"),
+    longest: Math.max(...[...text.childNodes].map((block) => block.textContent?.length ?? 0)),
+  }));
+  assert.deepEqual(blocks, { length: 3_000_000, lazy: true, longest: 20_000 });
+}

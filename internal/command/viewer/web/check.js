@@ -16,13 +16,29 @@ function isGoPattern(pattern) {
   }
 }
 
+/** @param {Schema | undefined} block @param {string} key */
+function schemaOf(block, key) {
+  const known = block?.properties && Object.hasOwn(block.properties, key);
+  const schema = known ? block.properties?.[key] : block?.additionalProperties;
+  return typeof schema === "object" ? schema : undefined;
+}
+
+/** Reports whether a key, or a block around it, does not apply under these values. @param {string[]} path @param {Settings} values */
+export function isHidden(path, values) {
+  let schema = boot.schemas.en;
+  return path.some((key, depth) => {
+    schema = schemaOf(schema, key);
+    const conditions = Object.entries(schema?.condition ?? {});
+    return conditions.some(([sibling, wanted]) => settingAt(values, [...path.slice(0, depth), sibling]) !== wanted);
+  });
+}
+
 /** @param {Schema} schema @param {Setting | undefined} value @param {string[]} path @returns {Fault[]} */
 function faultsUnder(schema, value, path) {
   if (isBlock(value)) {
     return Object.entries(value).flatMap(([key, member]) => {
-      const known = schema.properties && Object.hasOwn(schema.properties, key);
-      const below = known ? schema.properties?.[key] : schema.additionalProperties;
-      return typeof below === "object" ? faultsUnder(below, member, [...path, key]) : [];
+      const below = schemaOf(schema, key);
+      return below ? faultsUnder(below, member, [...path, key]) : [];
     });
   }
   if (schema.type === "integer" || schema.type === "number") {
@@ -39,11 +55,10 @@ function faultsUnder(schema, value, path) {
 /** @param {Settings} changes @param {Settings} values the whole policy, with the changes @returns {Fault[]} */
 export function faultsIn(changes, values) {
   const faults = faultsUnder(boot.schemas.en ?? {}, changes, []);
-  // A halt only follows a notice. If it is left alone, the server moves it along.
+  // A halt only follows a notice.
   const path = ["loop", "halt_after"];
   const least = Number(settingAt(values, ["loop", "notice_after"]));
-  const checked = settingAt(changes, boot.served ? path : ["loop"]) !== undefined;
   const known = faults.some((fault) => fault.path[0] === "loop");
-  if (checked && !known && Number(settingAt(values, path)) <= least) faults.push({ path, want: "above", least });
+  if (!known && Number(settingAt(values, path)) <= least) faults.push({ path, want: "above", least });
   return faults;
 }

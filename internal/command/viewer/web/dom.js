@@ -57,15 +57,31 @@ const drawnFrom = new WeakMap();
 export function refill(element, facts, draw) {
   if (drawnFrom.get(element) === facts) return element;
   drawnFrom.set(element, facts);
-  const unfolded = [...element.querySelectorAll('[data-fold][aria-expanded="true"]')];
-  const folds = new Set(unfolded.map((toggle) => toggle.getAttribute("data-fold")));
+  const folds = foldsIn(element);
   const opened = new Set([...element.querySelectorAll("details[open]")].map((details) => details.className));
+  const focus = controlsIn(element).findIndex((control) => control.matches(":focus"));
   fill(element, ...draw());
   for (const details of element.querySelectorAll("details")) details.open = opened.has(details.className);
-  for (const toggle of element.querySelectorAll("[data-fold]")) {
-    if (folds.has(toggle.getAttribute("data-fold"))) toggle.dispatchEvent(new Event("unfold"));
-  }
+  unfold(element, folds);
+  controlsIn(element)[focus]?.focus({ preventScroll: true });
   return element;
+}
+
+/** @param {Element} element @returns {HTMLElement[]} */
+const controlsIn = (element) =>
+  [...element.querySelectorAll("a, button, summary")].filter((each) => each instanceof HTMLElement);
+
+/** Names the texts that are unfolded. @param {Element} element */
+export const foldsIn = (element) =>
+  [...element.querySelectorAll('[data-fold][aria-expanded="true"]')].flatMap(
+    (toggle) => toggle.getAttribute("data-fold") ?? [],
+  );
+
+/** @param {Element} element @param {string[]} folds */
+export function unfold(element, folds) {
+  for (const toggle of element.querySelectorAll("[data-fold]")) {
+    if (folds.includes(toggle.getAttribute("data-fold") ?? "")) toggle.dispatchEvent(new Event("unfold"));
+  }
 }
 
 /** @param {Element} element */

@@ -63,22 +63,19 @@ function absenceOf(call, verdicts, { row, last }) {
   return last && (row.run.running || isPaused(row)) ? "No result yet." : "No result was recorded.";
 }
 
-/** @param {Call} call @param {Context} context */
-const childOf = (call, { row }) => row.children.find(({ run }) => run.id === call.sub_agent);
-
-/** @param {Call} call @param {Context} context */
-function subAgentView(call, context) {
-  const child = childOf(call, context);
-  if (!child) return false;
+/** Only this line is drawn again as a sub-agent goes on, so the rest keeps its selected text. @param {HTMLElement} line @param {Row} row */
+function drawSubAgent(line, row) {
+  const child = row.children.find(({ run }) => run.id === line.dataset.id);
+  line.hidden = !child;
+  if (!child) return;
+  const { key, state, steps } = child.run;
   const news = newsOf(child);
-  return h(
-    "p",
-    { class: "sub-agent" },
-    link(toRun(child.name), {}, "Open the sub-agent's run"),
-    stateBadge(child.run.state),
-    h("small", {}, count(child.run.steps, "step")),
+  refill(line, JSON.stringify([key, state, steps, news?.text]), () => [
+    link(toRun(key), { id: `enter-${key}` }, "Open the sub-agent's run"),
+    stateBadge(state),
+    h("small", {}, count(steps, "step")),
     news && [badge(news.action, news.text), isolated(news.cause)],
-  );
+  ]);
 }
 
 /** @param {Call} call @param {Verdict[]} verdicts @param {Context} context */
@@ -115,7 +112,7 @@ function callView(call, verdicts, context) {
     ),
     argumentsView(call.args),
     call.edited && [h("small", {}, "The approver changed its arguments to"), argumentsView(call.edited)],
-    subAgentView(call, context),
+    call.sub_agent && h("p", { class: "sub-agent", "data-id": call.sub_agent }),
     resultView(call, verdicts, context),
     verdicts.map((v) => verdictView(v, context.shadow)),
   );
@@ -167,11 +164,9 @@ function entryParts(entry, links, context) {
 /** @param {HTMLElement} element @param {Entry} entry @param {Context} context @param {() => Element[]} links */
 export function drawEntry(element, entry, context, links) {
   const { row, shadow, last } = context;
-  const children = (entry.calls ?? []).flatMap((call) => childOf(call, context) ?? []);
-  const below = children.map((child) => [child.name, child.run.state, child.run.steps, newsOf(child)?.text]);
   const standing = last && entry.calls?.some((call) => call.result === undefined) && [row.run.running, isPaused(row)];
   element.dataset.kind = entry.kind;
-  return refill(element, JSON.stringify([entry, shadow, below, standing || false]), () =>
-    entryParts(entry, links(), context),
-  );
+  refill(element, JSON.stringify([entry, shadow, standing || false]), () => entryParts(entry, links(), context));
+  for (const line of element.querySelectorAll("p")) if (line.dataset.id) drawSubAgent(line, row);
+  return element;
 }

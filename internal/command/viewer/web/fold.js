@@ -1,5 +1,5 @@
 // Shows text of any length: the start at once, and the rest on request.
-import { button, count, h } from "./dom.js";
+import { button, count, fill, h } from "./dom.js";
 
 /** Indents a JSON object or array, and respells nothing: parsing would round large numbers. @param {string} text */
 function indented(text) {
@@ -22,6 +22,19 @@ function indented(text) {
   });
 }
 
+/** Cuts a long text into blocks, at the ends of lines if it can. A browser lays out only those in view. @param {string} text */
+function inBlocks(text) {
+  const size = 20_000;
+  if (text.length <= size) return [text];
+  const blocks = [];
+  for (let start = 0, end = 0; start < text.length; start = end) {
+    const most = text.slice(start, start + size).replace(/[\ud800-\udbff]$/, "");
+    end = start + (most.lastIndexOf("\n") + 1 || most.length || 1);
+    blocks.push(h("div", { class: "block" }, text.slice(start, end)));
+  }
+  return blocks;
+}
+
 /**
  * @param {string} text
  * @param {"prose" | "code"} kind
@@ -38,7 +51,7 @@ export function folded(text, kind, lines) {
   /** @param {boolean} open */
   function set(open) {
     const whole = () => (kind === "code" ? indented(text) : text);
-    body.textContent = open ? whole() : `${start.toWellFormed().trimEnd()} …`;
+    fill(body, open ? inBlocks(whole()) : `${start.toWellFormed().trimEnd()} …`);
     body.hidden = !open && !lines;
     toggle.textContent = open ? "Fold" : `Show ${lines ? "all" : "the same"} ${count(text.length, "character")}`;
     toggle.ariaExpanded = String(open);

@@ -1,4 +1,5 @@
 // A form that is made from a JSON Schema. It knows no setting but the language.
+import { isHidden } from "./check.js";
 import { button, h } from "./dom.js";
 import { isBlock, settingAt } from "./settings.js";
 import { languageNames, wordsIn } from "./words.js";
@@ -54,9 +55,8 @@ export class SchemaForm {
     return Object.entries(block.properties ?? {}).map(([key, schema]) => {
       const element =
         schema.type === "object" ? this.#block(schema, [...path, key]) : this.#field(schema, [...path, key]);
-      const conditions = Object.entries(schema.condition ?? {});
       this.#updates.push((values) => {
-        element.hidden = conditions.some(([sibling, wanted]) => settingAt(values, [...path, sibling]) !== wanted);
+        element.hidden = isHidden([...path, key], values);
       });
       return element;
     });

@@ -2,10 +2,11 @@
 import { arrange, button, count, h, isolated, keepingPlace, refill } from "./dom.js";
 import { figure } from "./figure.js";
 import { Filters } from "./filters.js";
+import { FlowView } from "./flow.js";
 import { metaKeys, readFilter, select, sortOf } from "./query.js";
 import { amendRoute, link, readRoute, toRun } from "./route.js";
 import { drawRow } from "./row.js";
-import { isLive, isPaused } from "./rows.js";
+import { isLive, isPaused, promptOf } from "./rows.js";
 import { boot } from "./source.js";
 import { legend } from "./states.js";
 
@@ -52,7 +53,11 @@ export function warningList(title, lines) {
 function drawLive(element, rows) {
   const live = rows.filter((row) => !row.parent && isLive(row));
   const latest = select(live, { sort: "-started" }, []).slice(0, 5);
-  const items = latest.map((row) => ({ name: row.name, text: row.run.prompt ?? row.title, paused: isPaused(row) }));
+  const items = latest.map((row) => ({
+    name: row.run.key,
+    text: promptOf(row.run) ?? row.title,
+    paused: isPaused(row),
+  }));
   refill(element, JSON.stringify(items), () =>
     items.map(({ name, text, paused }) =>
       h("li", {}, h("b", {}, paused ? "Waits for approval: " : "Running: "), link(toRun(name), {}, isolated(text))),
@@ -76,6 +81,7 @@ export class ListView {
   #left;
 
   #filters = new Filters(() => this.#choose());
+  #flow = new FlowView();
   #unread = h("div");
   #live = h("ul", { class: "live" });
   #complaints = h("p", { class: "problem", role: "alert" });
@@ -94,7 +100,15 @@ export class ListView {
       "section",
       {},
       h("h1", {}, "Runs"),
-      [this.#unread, this.#live, this.#filters.element, this.#complaints, this.#status],
+      [
+        this.#unread,
+        this.#live,
+        this.#flow.element,
+        this.#filters.element,
+        this.#flow.choice,
+        this.#complaints,
+        this.#status,
+      ],
       h("table", {}, h("thead", {}, this.#head), this.#body),
       this.#more,
     ),
@@ -146,12 +160,13 @@ export class ListView {
   }
 
   #choose() {
-    const rows = this.#shown?.rows ?? [];
+    if (!this.#shown) return;
+    const { rows } = this.#shown;
     const route = readRoute();
     if (this.#choice !== choiceInRoute()) this.#limit = pageSize;
     this.#choice = choiceInRoute();
     const { tests, complaints } = readFilter(route.q ?? "", this.#metaKeys);
-    this.#chosen = select(rows, route, tests);
+    this.#chosen = select(rows, route, [...tests, this.#flow.show(this.#shown)]);
     this.#filters.show(rows, this.#metaKeys);
     refill(this.#complaints, complaints.join(" "), () => [complaints.join(" ")]);
 
@@ -178,6 +193,6 @@ export class ListView {
 }
 
 function choiceInRoute() {
-  const { q, state, finding, sort, column } = readRoute();
-  return JSON.stringify([q, state, finding, sort, column]);
+  const { q, state, finding, edge, sort, column } = readRoute();
+  return JSON.stringify([q, state, finding, edge, sort, column]);
 }

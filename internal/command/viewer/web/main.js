@@ -2,8 +2,8 @@
 import { byId, fill, h, keepingPlace, refill } from "./dom.js";
 import { ListView } from "./list.js";
 import { PolicyPanel } from "./policy.js";
-import { amendRoute, link, navigate, readRoute, toList, toRun, watchRoute } from "./route.js";
-import { callOf } from "./rows.js";
+import { amendRoute, link, navigate, readRoute, takePlace, toList, toRun, watchRoute } from "./route.js";
+import { callOf, rowsNamed } from "./rows.js";
 import { RunView } from "./run.js";
 import { boot } from "./source.js";
 import { Store } from "./store.js";
@@ -17,13 +17,13 @@ let runView;
 /** Links a run to those above it, each at the call that leads down. @param {Row} row @returns {Element[]} */
 function ancestors({ run, parent }) {
   if (!parent) return [];
-  return [...ancestors(parent), link({ ...toRun(parent.name), step: callOf(run).step }, {}, parent.title)];
+  return [...ancestors(parent), link({ ...toRun(parent.run.key), step: callOf(run).step }, {}, parent.title)];
 }
 
 /** @param {Row | undefined} row */
 function showTrail(row) {
   document.title = `${row?.title ?? "Runs"} · agentfsm`;
-  refill(byId("trail"), JSON.stringify([row?.title, row?.run.key, row?.parent?.name]), () => [
+  refill(byId("trail"), JSON.stringify([row?.title, row?.run.key, row?.parent?.run.key]), () => [
     row && [link(toList, {}, "All runs"), ...ancestors(row), h("span", {}, row.title)],
   ]);
 }
@@ -40,7 +40,7 @@ function showRun(row, timeline) {
   fill(byId("view"), runView.element);
   scrollTo(0, 0);
   runView.show(row, timeline, diagram);
-  runView.goTo(readRoute());
+  runView.goTo(readRoute(), takePlace());
 }
 
 function showList() {
@@ -51,10 +51,16 @@ function showList() {
   if (from) listView.returnFrom(from);
 }
 
+/** @param {string} name */
+function whyNoRun(name) {
+  const files = rowsNamed(store.shown.rows, name).map(({ run }) => run.source);
+  return files.length > 0 ? `Several files have the id ${name}: ${files.join(", ")}.` : `There is no run ${name}.`;
+}
+
 function render() {
   const { row, shown } = store;
   const { run } = readRoute();
-  const trouble = store.trouble || (run && !row && `There is no run ${run}.`) || "";
+  const trouble = store.trouble || (run && !row && whyNoRun(run)) || "";
   refill(byId("trouble"), trouble, () => [trouble]).hidden = !trouble;
   byId("view").ariaBusy = String(store.busy);
   panel.show();
@@ -97,12 +103,13 @@ document.addEventListener("visibilitychange", () => document.hidden || store.syn
 
 const [only, ...others] = store.shown.rows.filter((row) => !row.parent);
 const alone = !boot.growing && others.length + store.shown.problems.length === 0;
-if (!location.hash && only && alone) amendRoute(toRun(only.name));
-watchRoute(() => {
+if (!location.hash && only && alone) amendRoute(toRun(only.run.key));
+function moved() {
   currentRun()?.goTo(readRoute());
   render();
   store.sync();
-});
+}
+watchRoute(moved, () => currentRun()?.place());
 openPanel(!!readRoute().policy);
 render();
 store.sync();

@@ -11,7 +11,7 @@ import { routeOf } from "./timeline.js";
 /** @param {Row} row */
 function parentView({ run, parent }) {
   const { step, index } = callOf(run);
-  const back = parent && link({ ...toRun(parent.name), step }, {}, `call ${step}.${index} of ${parent.title}`);
+  const back = parent && link({ ...toRun(parent.run.key), step }, {}, `call ${step}.${index} of ${parent.title}`);
   return run.parent && h("p", { class: "parent" }, "A sub-agent's run, for ", back ?? `the run ${run.parent}`);
 }
 
@@ -26,7 +26,7 @@ export function drawFacts(element, row, { shadow, system }) {
   ];
   const meta = Object.entries({ source: run.source }).concat(Object.entries(run.meta));
   const pairs = () => meta.flatMap(([key, value]) => [h("dt", {}, key), h("dd", {}, isolated(value))]);
-  refill(element, JSON.stringify([run, row.title, row.parent?.name, isPaused(row), shadow, system]), () => [
+  refill(element, JSON.stringify([run, row.title, row.parent?.run.key, isPaused(row), shadow, system]), () => [
     h("h1", {}, isolated(row.title)),
     h(
       "p",
@@ -102,13 +102,13 @@ export function drawWhy(element, row) {
     stop,
     saved,
     row.run.waits,
-    news.map(({ text, cause, row }) => [text, cause, row.name]),
+    news.map(({ text, cause, row }) => [text, cause, row.run.key]),
   ]);
   return refill(element, facts, () => [
     row.run.waits && h("p", {}, badge("ask", "waits for approval")),
     stop && h("p", {}, h("b", {}, `${stop.title}: `), isolated(stop.cause), stop.halted && `.${saved}`),
     news.map(({ action, text, cause, row }) =>
-      h("p", {}, link(toRun(row.name), {}, badge(action, text)), " ", isolated(cause)),
+      h("p", {}, link(toRun(row.run.key), {}, badge(action, text)), " ", isolated(cause)),
     ),
   ]);
 }

@@ -3,7 +3,7 @@ import { button, byId, fill, h, refill } from "./dom.js";
 import { byKind, differs } from "./findings.js";
 import { SchemaForm } from "./form.js";
 import { link, toList } from "./route.js";
-import { isBlock, overlay, parseSettings, settingAt, toYAML, withSetting } from "./settings.js";
+import { overlay, parseSettings, settingAt, toYAML, withSetting } from "./settings.js";
 import { boot } from "./source.js";
 import { worded, wordsIn } from "./words.js";
 
@@ -28,7 +28,7 @@ function differenceView({ n, all, totals }, words) {
   return [
     h("b", {}, worded(words.differ, { n, all })),
     h("dl", {}, pairs),
-    n > 0 && link({ ...toList, q: "", state: "", finding: "changed" }, {}, words.show),
+    n > 0 && link({ ...toList, q: "", state: "", edge: "", finding: "changed" }, {}, words.show),
   ];
 }
 
@@ -39,7 +39,7 @@ const relayed = (text, detail) => worded(text, { detail, key: detail.split(": ")
 function refusalsOf(store, words) {
   const reasons = store.faults.map(({ path, want, least = 0 }) => worded(words[want], { key: path.join("."), least }));
   if (store.refusal) reasons.push(relayed(words.refused, store.refusal));
-  const shown = store.shown.policy ? words.shownBelow : words.shownUnchanged;
+  const shown = store.usable ? words.shownBelow : words.shownUnchanged;
   return [...reasons.map((reason) => `✕ ${reason}`), boot.served ? shown : words.leftOut];
 }
 
@@ -52,17 +52,6 @@ function idleLimitsOf({ shown: { rows }, values }, words) {
   });
   const unpriced = Number(settingAt(values, ["budget", "cost"])) > 0 && !settingAt(values, ["budget", "prices"]);
   return unpriced && !keys.includes("budget.cost") ? [...notes, words.noPrices] : notes;
-}
-
-/** Returns the changes that are in force, or about to be. @param {Store} store @returns {Settings} */
-function usableChanges(store) {
-  if (!store.stuck) return store.changes;
-  if (boot.served) return parseSettings(store.shown.policy) ?? {};
-  /** @type {Setting | undefined} */
-  let usable = store.changes;
-  for (const { path, want } of store.faults)
-    usable = withSetting(usable, want === "above" ? ["loop"] : path, undefined);
-  return isBlock(usable) ? usable : {};
 }
 
 export class PolicyPanel {
@@ -86,7 +75,7 @@ export class PolicyPanel {
     const language = Object.keys(boot.schemas).find((known) => known === values.language) ?? "en";
     if (language !== this.#language) this.#build(language);
     this.#form?.show(values, store.changes, store.faults);
-    const yaml = toYAML(overlay(boot.set, usableChanges(store))) || "{}\n";
+    const yaml = toYAML(overlay(boot.set, parseSettings(store.usable) ?? {})) || "{}\n";
     refill(this.#yaml, yaml, () => [yaml]);
 
     const words = wordsIn(language);

@@ -55,10 +55,11 @@ const operators = new Map([
 
 /** @param {string} text @returns {Test} */
 function finder(text) {
-  const word = text.toLowerCase();
+  const word = text.toLowerCase().replace(/\s+/g, " ");
   return ({ run }) => {
-    const own = [`${run.source}#${run.index}`, run.reason, run.prompt, ...Object.values(run.meta)];
-    return [...own, ...marksOf(run).map((f) => f.cause)].some((each) => each?.toLowerCase().includes(word));
+    const own = [`${run.source}#${run.index}`, run.reason, ...(run.prompts ?? []), ...Object.values(run.meta)];
+    const found = marksOf(run).flatMap((f) => [kindOf(f), f.rule, f.cause]);
+    return [...own, ...found].some((each) => each?.toLowerCase().includes(word));
   };
 }
 

@@ -6,6 +6,17 @@ const routeInURL = () => Object.fromEntries(new URLSearchParams(location.hash.sl
 
 let present = routeInURL();
 let onMove = () => {};
+/** @type {() => Place | undefined} */
+let placeNow = () => undefined;
+/** @type {Place | undefined} the one at which the reader left the present entry of the history */
+let leftAt = history.state?.place;
+
+/** Returns the place to come back to, once. */
+export function takePlace() {
+  const place = leftAt;
+  leftAt = undefined;
+  return place;
+}
 
 /** @returns {Readonly<Route>} */
 export const readRoute = () => present;
@@ -16,11 +27,11 @@ const amended = (changes) => Object.fromEntries(Object.entries({ ...present, ...
 /** @param {Route} route */
 const fragmentOf = (route) => `#${new URLSearchParams(route)}`;
 
-/** @param {Route} changes @param {"pushState" | "replaceState"} how */
-function writeRoute(changes, how) {
+/** @param {Route} changes @param {"pushState" | "replaceState"} how @param {Place} [place] */
+function writeRoute(changes, how, place) {
   present = amended(changes);
   try {
-    history[how]({ visited: true }, "", fragmentOf(present));
+    history[how]({ visited: true, place }, "", fragmentOf(present));
   } catch {
     // Browsers limit how often the URL may change, which a held arrow key exceeds.
   }
@@ -29,21 +40,28 @@ function writeRoute(changes, how) {
 /** Changes the route without a new entry in the history, and tells nobody. @param {Route} changes */
 export const amendRoute = (changes) => writeRoute(changes, "replaceState");
 
+const notePlace = () => writeRoute({}, "replaceState", placeNow());
+
 /** Goes somewhere. A move within a run adds nothing to the history, so one Back leaves it. @param {Route} changes */
 export function navigate(changes) {
+  if ("run" in changes) notePlace();
+  leftAt = undefined;
   writeRoute(changes, "run" in changes ? "pushState" : "replaceState");
   onMove();
 }
 
-/** Calls back whenever the reader has gone somewhere. @param {() => void} moved */
-export function watchRoute(moved) {
+/** Calls back whenever the reader has gone somewhere. @param {() => void} moved @param {typeof placeNow} place */
+export function watchRoute(moved, place) {
   onMove = moved;
+  placeNow = place;
+  addEventListener("beforeunload", notePlace);
   history.scrollRestoration = "manual";
   amendRoute({});
   addEventListener("popstate", (event) => {
     // Back and Forward change the place and keep the policy. A URL that is typed in brings its own.
     const kept = event.state?.visited ? { policy: present.policy ?? "" } : {};
     present = routeInURL();
+    leftAt = event.state?.place;
     amendRoute(kept);
     moved();
   });

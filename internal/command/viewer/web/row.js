@@ -3,7 +3,7 @@ import { count, h, isolated, refill, tag } from "./dom.js";
 import { badge, byKind, differs, marksOf } from "./findings.js";
 import { cellOf } from "./query.js";
 import { link, toRun } from "./route.js";
-import { folderOf, isPaused, newsBelow, stopOf } from "./rows.js";
+import { folderOf, isPaused, newsBelow, promptOf, stopOf } from "./rows.js";
 import { standingView, stateBadge } from "./states.js";
 
 /** @typedef {{meta: string | undefined, started: boolean}} Columns the ones that not every list has */
@@ -44,12 +44,12 @@ function cellsOf(row, columns) {
   const { run } = row;
   const meta = columns.meta && String(cellOf(row, `meta.${columns.meta}`) ?? "");
   // A journal's name says little, and its folder is mostly the same.
-  const about = (run.id && run.prompt) || folderOf(run).split(/[/\\]/).slice(-3).join("/");
+  const about = (run.id && promptOf(run)) || folderOf(run).split(/[/\\]/).slice(-3).join("/");
   return [
     h(
       "td",
       { class: "source", title: run.source },
-      link(toRun(row.name), { id: `open-${run.key}` }, isolated(row.title)),
+      link(toRun(row.run.key), { id: `open-${run.key}` }, isolated(row.title)),
       h("small", {}, run.parent && "sub-agent: ", isolated(about)),
     ),
     columns.started && h("td", { class: "started wide" }, run.started && startFormat.format(new Date(run.started))),
@@ -70,6 +70,6 @@ function cellsOf(row, columns) {
 /** @param {HTMLElement} element @param {Row} row @param {Columns} columns */
 export function drawRow(element, row, columns) {
   const news = newsBelow(row).map(({ text }) => text);
-  const facts = JSON.stringify([row.run, row.name, row.title, news, isPaused(row), columns]);
+  const facts = JSON.stringify([row.run, row.title, news, isPaused(row), columns]);
   return refill(element, facts, () => cellsOf(row, columns));
 }

@@ -7,14 +7,11 @@ export const folderOf = (run) => run.source.replace(/[^/\\]*$/, "");
 /** @param {Summary[]} runs @returns {Row[]} */
 export function rowsOf(runs) {
   const crowded = new Set(runs.filter((run) => run.index > 0).map((run) => run.source));
-  const sharing = Map.groupBy(runs, (run) => run.id);
   /** @type {Row[]} */
   const rows = runs.map((run, place) => ({
     place,
     run,
     title: run.source.slice(folderOf(run).length) + (crowded.has(run.source) ? ` #${run.index}` : ""),
-    // An id holds wherever the journal is moved, but copies share it.
-    name: run.id && sharing.get(run.id)?.length === 1 ? run.id : run.key,
     children: [],
     added: run.before ? lacking(run.findings, run.before) : [],
     gone: run.before ? lacking(run.before, run.findings) : [],
@@ -24,17 +21,26 @@ export function rowsOf(runs) {
     const { id = "", parent } = row.run;
     // A sub-agent's id extends its parent's, so damaged files cannot form a ring.
     const candidates = (parent && parent.length < id.length && withId.get(parent)) || [];
-    row.parent = candidates.find(({ run }) => folderOf(run) === folderOf(row.run)) ?? candidates[0];
-    row.parent?.children.push(row);
+    // Copies of a journal share its id. Those beside the sub-agent's all lead to it, and it leads to the original.
+    const beside = candidates.filter(({ run }) => folderOf(run) === folderOf(row.run));
+    const parents = beside.length > 0 ? beside : candidates.slice(0, 1);
+    row.parent = parents.find(({ title }) => title === `${parent}.jsonl`) ?? parents[0];
+    for (const each of parents) each.children.push(row);
   }
   return rows;
 }
 
-/** Finds the run that a link names. @param {Row[]} rows @param {string | undefined} name */
-export function rowNamed(rows, name) {
-  if (!name) return undefined;
-  return rows.find(({ run }) => run.key === name) ?? rows.find(({ run }) => run.id === name);
+/**
+ * Finds the runs that a link names. The page's own links name a file, and a person's may give an id, which copies share.
+ * @param {Row[]} rows @param {string | undefined} name
+ */
+export function rowsNamed(rows, name) {
+  const inFile = rows.find(({ run }) => run.key === name);
+  return inFile ? [inFile] : rows.filter(({ run }) => name && run.id === name);
 }
+
+/** Returns the start of a run's first prompt. @param {Summary} run */
+export const promptOf = (run) => run.prompts?.[0]?.slice(0, 200).toWellFormed();
 
 /** Reports whether a run, or a sub-agent of it, waits for approval. @param {Row} row @returns {boolean} */
 export function isPaused({ run, children }) {

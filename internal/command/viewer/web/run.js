@@ -1,5 +1,5 @@
 // One run: the diagram beside its timeline, and the keys that step through both.
-import { button, h, inView, keepingPlace, refill } from "./dom.js";
+import { button, foldsIn, h, inView, keepingPlace, refill, unfold } from "./dom.js";
 import { entryTitle } from "./entry.js";
 import { figure, lightUp, markEdges } from "./figure.js";
 import { drawFacts, drawPhases, drawWhy, FindingsView } from "./outline.js";
@@ -37,6 +37,7 @@ export class RunView {
   #picture = h("div", { class: "path" });
   #phases = h("p", { class: "phases" });
   #position = h("output");
+  #absent = h("p", { class: "problem", role: "alert", hidden: "" });
   #why = h("div", { class: "why" });
   #next = this.#control("Next finding", "n", "Next finding");
   #follow = this.#control("Follow", "f", "Follow the run as it is written");
@@ -47,7 +48,7 @@ export class RunView {
     this.#control("→", "ArrowRight", "Next transition"),
     this.#position,
     h("small", { class: "keys" }, "← → transition · ↑ ↓ step · n p finding"),
-    [this.#next, this.#follow, this.#why],
+    [this.#next, this.#follow, this.#absent, this.#why],
   );
   #end = h("div", { class: "end-of-run" });
   element = h(
@@ -98,10 +99,38 @@ export class RunView {
       this.#mark(this.#following ? this.#moves.length - 1 : Math.max(was ? this.#indexOf(routeOf(was)) : 0, 0));
     });
     if (atEnd) this.#end.scrollIntoView({ block: "nearest" });
+    // Once there is no more to follow, the link must name the end.
+    if (this.#following && this.#follow.hidden) this.#choose(this.#current);
   }
 
-  /** Goes where a route says. Without that, it follows a live run, and goes to where another's trouble starts. @param {Route} route */
-  goTo(route) {
+  /** Returns what the reader sees, unless that is the growing end. @returns {Place | undefined} */
+  place() {
+    const views = [...this.#timeline.views.values()];
+    const entry = views.findIndex(inView);
+    const top = views[entry]?.getBoundingClientRect().top;
+    const focus = document.activeElement?.id ?? "";
+    if (top === undefined || (this.#following && inView(this.#end) && !focus)) return undefined;
+    return { entry, top, folds: foldsIn(this.element), focus };
+  }
+
+  /** Goes where a route says, and then to the place at which the reader left it. @param {Route} route @param {Place} [place] */
+  goTo(route, place) {
+    const { step } = route;
+    this.#open(route);
+    if (step && this.#indexOf({ step }) < 0) {
+      this.#absent.textContent = `This run has no step ${step}. It has ${this.#row?.run.steps}.`;
+      this.#absent.hidden = false;
+    }
+    if (!place) return;
+    unfold(this.element, place.folds);
+    const view = [...this.#timeline.views.values()][place.entry];
+    if (view) scrollBy(0, view.getBoundingClientRect().top - place.top);
+    document.getElementById(place.focus)?.focus({ preventScroll: true });
+  }
+
+  /** Without a step, it follows a live run, and goes to where another's trouble starts. @param {Route} route */
+  #open(route) {
+    this.#absent.hidden = true;
     const named = this.#indexOf(route);
     if (named < 0 && !this.#follow.hidden) {
       this.#startFollowing();
@@ -123,6 +152,7 @@ export class RunView {
     }
     const next = this.#target(key);
     if (next !== undefined && this.#moves[next]) {
+      this.#absent.hidden = true;
       this.#choose(next);
       this.#reveal("nearest");
     }
@@ -194,12 +224,13 @@ export class RunView {
     lightUp(this.#picture, move.transition);
     const { edge, from, to } = move.transition;
     const title = entryTitle(move.entry);
-    const { phase } = move.entry;
-    refill(this.#position, JSON.stringify([title, phase, move.transition]), () => [
+    const { phase, checks } = move.entry;
+    const checked = to === "DONE" && checks?.every((check) => check.passed);
+    refill(this.#position, JSON.stringify([title, phase, checked, move.transition]), () => [
       h("b", {}, title),
       phase && h("span", { class: "phase", title: "phase" }, phase),
       h("code", {}, `${edge}: ${from} → ${to}`),
-      h("small", {}, meaningOf(to)),
+      h("small", {}, meaningOf(to), checked && ", and every check passed"),
     ]);
     for (const old of this.element.querySelectorAll("[aria-current]")) old.removeAttribute("aria-current");
     const view = this.#viewOf(index);

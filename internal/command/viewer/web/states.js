@@ -7,7 +7,7 @@ const meanings = new Map([
   ["WAIT", "waiting for the model's reply"],
   ["TPRE", "checking its calls, or waiting for their approval"],
   ["TOOL", "running the calls"],
-  ["DONE", "finished, with every check passed"],
+  ["DONE", "finished with an answer"],
   ["ERRS", "stopped short, by a guard, an error or the user"],
 ]);
 

@@ -1,8 +1,8 @@
 // The one owner of the policy and of what is shown under it. The form and the views only read it.
-import { faultsIn } from "./check.js";
+import { faultsIn, isHidden } from "./check.js";
 import { amendRoute, readRoute } from "./route.js";
-import { rowNamed, rowsOf } from "./rows.js";
-import { overlay, parseSettings } from "./settings.js";
+import { rowsNamed, rowsOf } from "./rows.js";
+import { isBlock, overlay, parseSettings, settingAt, withSetting } from "./settings.js";
 import { boot, loadUpdate, PolicyError } from "./source.js";
 
 /** Milliseconds from a keystroke to its replay, and between two looks for what was written. */
@@ -10,7 +10,17 @@ const typingPause = 200;
 const followingPause = 1000;
 
 /** @type {Shown} */
-const nothing = { policy: "", revision: 0, rows: [], setups: {}, diagram: "", problems: [], repairs: [] };
+const nothing = {
+  policy: "",
+  revision: 0,
+  rows: [],
+  setups: {},
+  diagram: "",
+  flow: "",
+  edges: [],
+  problems: [],
+  repairs: [],
+};
 
 /** @param {Shown} shown @param {Question} question @param {Update} update @returns {Shown} */
 function updated(shown, question, { revision, overview, timeline }) {
@@ -20,6 +30,8 @@ function updated(shown, question, { revision, overview, timeline }) {
     next.rows = rowsOf(overview.keys.flatMap((key) => runs.get(key) ?? []));
     next.setups = { ...shown.setups, ...overview.setups };
     next.diagram = overview.diagram;
+    next.flow = overview.flow;
+    next.edges = overview.edges;
     next.problems = overview.problems ?? [];
     next.repairs = overview.repairs ?? [];
   }
@@ -33,7 +45,10 @@ export class Store {
   shown = updated(nothing, { policy: "", run: "", listed: 0, opened: 0 }, boot.first);
   /** Why the page cannot be brought up to date. */
   trouble = "";
-  #refused = { policy: "", message: "" };
+  /** @type {{wanted: string, usable: string}[]} the form's changes as they have been, and without their bad values */
+  #versions = [];
+  /** @type {Map<string, string>} the server's reasons not to use some of those */
+  #refused = new Map();
   #asking = new AbortController();
   #timer = 0;
   #changed;
@@ -50,29 +65,62 @@ export class Store {
 
   /** The run that the route names. */
   get row() {
-    return rowNamed(this.shown.rows, readRoute().run);
+    const [row, copy] = rowsNamed(this.shown.rows, readRoute().run);
+    return copy ? undefined : row;
   }
 
-  /** What the form shows: its changes, over the policy of the open run or else of the first. */
+  /** What the form shows. */
   get values() {
-    const setup = this.shown.setups[(this.row ?? this.shown.rows[0])?.run.setup ?? ""];
-    return overlay(setup?.policy ?? boot.set, this.changes);
+    return this.#valuesUnder(this.changes);
   }
 
-  /** @returns {Fault[]} */
+  /** Lays changes over the policy of the open run, or else of the first. @param {Settings} changes */
+  #valuesUnder(changes) {
+    const setup = this.shown.setups[(this.row ?? this.shown.rows[0])?.run.setup ?? ""];
+    const own = setup?.policy ?? boot.set;
+    // If the halt is left alone, it moves along with the notice.
+    const notice = settingAt(changes, ["loop", "notice_after"]);
+    const moved = Number(notice) >= Number(settingAt(own, ["loop", "halt_after"]));
+    return overlay(overlay(own, moved ? { loop: { halt_after: Number(notice) + 1 } } : {}), changes);
+  }
+
+  /** The bad values that the reader can see. @returns {Fault[]} */
   get faults() {
     if (!parseSettings(this.#wanted)) return [{ path: [], want: "settings" }];
-    return faultsIn(this.changes, this.values);
+    const { changes, values } = this;
+    return faultsIn(changes, values).filter(({ path }) => !isHidden(path, values));
   }
 
   /** The server's reason not to use the form's changes, or "". */
   get refusal() {
-    return this.#refused.policy === this.#wanted ? this.#refused.message : "";
+    return this.#refused.get(this.#latest().usable) ?? "";
   }
 
-  /** Whether the form's changes cannot be used, so that the page stays under the last that could. */
+  /** Whether some of the form's changes cannot be used. */
   get stuck() {
     return !!this.refusal || this.faults.length > 0;
+  }
+
+  /** The changes that are in force, or about to be, as JSON. */
+  get usable() {
+    this.#latest();
+    return this.#versions.findLast(({ usable }) => !this.#refused.has(usable))?.usable ?? "";
+  }
+
+  /** A bad value gives way to the last good one of its key or, if that no longer fits, to none. */
+  #latest() {
+    const last = this.#versions.at(-1);
+    if (last?.wanted === this.#wanted) return last;
+    let changes = this.changes;
+    for (const before of [parseSettings(last?.usable ?? ""), undefined]) {
+      for (const { path } of faultsIn(changes, this.#valuesUnder(changes))) {
+        const mended = withSetting(changes, path, settingAt(before, path));
+        changes = isBlock(mended) ? mended : {};
+      }
+    }
+    const version = { wanted: this.#wanted, usable: Object.keys(changes).length > 0 ? JSON.stringify(changes) : "" };
+    this.#versions.push(version);
+    return version;
   }
 
   /** Whether the page has yet to catch up with the form. */
@@ -86,7 +134,7 @@ export class Store {
 
   /** The policy that the page is to show. */
   get #due() {
-    return boot.served && !this.stuck ? this.#wanted : this.shown.policy;
+    return boot.served ? this.usable : "";
   }
 
   /** @param {Setting | undefined} changes */
@@ -108,12 +156,12 @@ export class Store {
     } catch (error) {
       if (signal.aborted) return;
       const message = error instanceof Error ? error.message : String(error);
-      if (error instanceof PolicyError && this.busy) this.#refused = { policy: question.policy, message };
+      if (error instanceof PolicyError && this.busy) this.#refused.set(question.policy, message);
       else this.trouble = message;
     }
     const row = this.row;
-    const lacksRun = !this.trouble && row && row.run.key !== this.shown.opened?.key;
-    if (boot.served) this.#syncAfter(lacksRun ? 0 : followingPause);
+    const behind = !this.trouble && (this.busy || (row && row.run.key !== this.shown.opened?.key));
+    if (boot.served) this.#syncAfter(behind ? 0 : followingPause);
     this.#changed();
   }
 

@@ -31,8 +31,16 @@ interface Overview {
   runs: Summary[];
   setups: Record<string, Setup>;
   diagram: string;
+  flow: string;
+  /** Those of the flow. Their runs are given by their places among the keys. */
+  edges: FlowEdge[];
   problems?: string[];
   repairs?: string[];
+}
+
+interface FlowEdge {
+  name: string;
+  runs: number[];
 }
 
 interface Setup {
@@ -48,6 +56,8 @@ interface Shown {
   rows: Row[];
   setups: Record<string, Setup>;
   diagram: string;
+  flow: string;
+  edges: FlowEdge[];
   problems: string[];
   repairs: string[];
   opened?: { key: string; timeline: Timeline };
@@ -63,7 +73,8 @@ interface Summary {
   /** Whether it waits for approval itself, of a call or of a phase. */
   waits?: boolean;
   phase?: string;
-  prompt?: string;
+  /** Each on one line. */
+  prompts?: string[];
   source: string;
   index: number;
   format: string;
@@ -90,6 +101,7 @@ interface Summary {
 
 interface Finding {
   guard: string;
+  rule?: string;
   action: string;
   level?: number;
   step: number;
@@ -186,9 +198,8 @@ interface Row {
   /** Its place in the input. */
   place: number;
   run: Summary;
-  /** What people call it, and what links do. */
+  /** What people call it. */
   title: string;
-  name: string;
   parent?: Row;
   children: Row[];
   added: Finding[];
@@ -230,6 +241,16 @@ interface Context {
   last: boolean;
 }
 
-type RouteKey = "run" | "step" | "at" | "policy" | "q" | "state" | "finding" | "sort" | "column";
+/** What the reader sees of a run, beyond its route. */
+interface Place {
+  /** The first entry in view, and how far below the window's top it stands. */
+  entry: number;
+  top: number;
+  /** The toggles of the texts that are unfolded, and the element with the focus. */
+  folds: string[];
+  focus: string;
+}
+
+type RouteKey = "run" | "step" | "at" | "policy" | "q" | "state" | "finding" | "edge" | "sort" | "column";
 
 type Route = Partial<Record<RouteKey, string>>;
