@@ -1,6 +1,7 @@
 package fsm
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -39,8 +40,8 @@ func NewAgent(model llm.Model, opts ...Option) (*Agent, error) {
 // Run starts a run and drives it until it ends or pauses.
 //
 // The error is nil for DONE, and for a pause, which [Result.Waiting] shows. It is
-// an [*Error] for ERRS. Any other error is about the setup or the journal: the run
-// then stands where its journal does, and can be resumed.
+// an [*Error] for ERRS. Any other error is about the setup, the journal or a drain: the
+// run then stands where its journal does, and can be resumed.
 func (a *Agent) Run(ctx context.Context, prompt string, opts ...Option) (Result, error) {
 	s := a.newSession(opts)
 	if err := s.inbox.claim(); err != nil {
@@ -52,6 +53,14 @@ func (a *Agent) Run(ctx context.Context, prompt string, opts ...Option) (Result,
 	}
 	if s.journal == nil {
 		s.journal = new(MemoryJournal)
+	}
+	release, err := s.own(ctx)
+	if err != nil {
+		return Result{}, err
+	}
+	defer release()
+	if j, ok := s.journal.(storedJournal); ok {
+		s.runID = cmp.Or(s.runID, j.RunID())
 	}
 	if err := s.loadJournal(ctx); err != nil {
 		return Result{}, err
@@ -94,13 +103,18 @@ func (a *Agent) Resume(ctx context.Context, j Journal, opts ...Option) (Result, 
 	}
 	s.journal = j
 	s.prompt = captioned(s.prompt, s.attachments)
+	release, err := s.own(ctx)
+	if err != nil {
+		return Result{}, err
+	}
+	defer release()
 	if err := s.loadJournal(ctx); err != nil {
 		return Result{}, err
 	}
 	if s.empty() {
 		return Result{}, errEmptyJournal
 	}
-	err := s.open()
+	err = s.open()
 	if err == nil && !s.machine.mem.Prompted && strings.TrimSpace(s.prompt) == "" {
 		err = errors.New("the run stopped before its first prompt was recorded; give the prompt again")
 	}

@@ -1,7 +1,9 @@
 package fsm
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"time"
 
 	"github.com/agentfsm/agentfsm/states"
@@ -11,10 +13,12 @@ import (
 // session is open.
 func (s *Session) drive(ctx context.Context) error {
 	return s.Observe(ctx, func() error {
-		if err := s.listening(ctx, func() error { return s.loop(ctx) }); err != nil {
-			return err
-		}
+		err := s.listening(ctx, func() error { return s.loop(ctx) })
 		switch {
+		case errors.Is(err, ErrDrained):
+			return cmp.Or(s.keepPrompt(ctx), err)
+		case err != nil:
+			return err
 		case len(s.waiting) == 0:
 			return nil
 		case ctx.Err() != nil:
@@ -26,7 +30,7 @@ func (s *Session) drive(ctx context.Context) error {
 	})
 }
 
-// loop does what comes next, until the run ends or calls wait.
+// loop does what comes next, until the run ends, calls wait or a drain stops it.
 func (s *Session) loop(ctx context.Context) error {
 	loadedStep := s.machine.Totals().Steps
 	var err error
@@ -46,7 +50,10 @@ func (s *Session) loop(ctx context.Context) error {
 		case EffectCancel:
 			err = s.cancelUnlessWaiting(ctx, loadedStep)
 		default:
-			if sleep(ctx, effects[0].Delay) {
+			if s.draining() && s.startsWork(&effects[0]) {
+				return ErrDrained
+			}
+			if s.sleep(ctx, effects[0].Delay) {
 				err = s.perform(ctx, effects, (*Session).drive)
 			}
 		}
@@ -68,7 +75,7 @@ func (s *Session) cancelUnlessWaiting(ctx context.Context, loadedStep int) error
 }
 
 // sleep reports whether the whole delay passed.
-func sleep(ctx context.Context, delay time.Duration) bool {
+func (s *Session) sleep(ctx context.Context, delay time.Duration) bool {
 	if delay <= 0 {
 		return true
 	}
@@ -76,6 +83,8 @@ func sleep(ctx context.Context, delay time.Duration) bool {
 	case <-time.After(delay):
 		return true
 	case <-ctx.Done():
+		return false
+	case <-s.drain:
 		return false
 	}
 }

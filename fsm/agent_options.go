@@ -35,6 +35,7 @@ type options struct {
 	policyOf    *Config
 	settings    []llm.Settings
 	retired     []string
+	drain       <-chan struct{}
 
 	// customised is set once a run differs from its agent, whose kit will then not do.
 	customised bool

@@ -71,11 +71,17 @@ func waitingFor(path string, e Effect) Waiting {
 
 // approve asks about the waiting calls, and keeps those that stay unsettled.
 func (s *Session) approve(ctx context.Context, effects []Effect) error {
+	drained := false
 	for _, e := range effects {
 		call := waitingFor(s.path, e)
 		d := s.decisions[call.ID]
 		if !d.made && s.approver != nil {
-			d = s.approver(ctx, call)
+			var answered bool
+			d, answered = s.askApprover(ctx, call)
+			if !answered {
+				drained = true
+				continue
+			}
 		}
 		if ctx.Err() != nil {
 			s.waiting = nil
@@ -96,6 +102,10 @@ func (s *Session) approve(ctx context.Context, effects []Effect) error {
 			// If a guard asks about the call again, that is a new question.
 			s.decisions = withEntry(s.decisions, call.ID, Decision{})
 		}
+	}
+	if drained {
+		s.waiting = nil
+		return ErrDrained
 	}
 	return nil
 }

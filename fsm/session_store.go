@@ -46,6 +46,21 @@ func despiteCancel[T any](ctx context.Context, use func(context.Context) (T, err
 	}
 }
 
+// storedJournal is a journal in a store, which other processes can reach too.
+type storedJournal interface {
+	RunID() string
+	Lease(ctx context.Context) (release func(), err error)
+}
+
+// own keeps other processes from the run until release is called. They would take a
+// call that is running here for one that a crash has lost.
+func (s *Session) own(ctx context.Context) (release func(), err error) {
+	if j, ok := s.journal.(storedJournal); ok {
+		return j.Lease(ctx)
+	}
+	return func() {}, nil
+}
+
 // append writes a record down.
 func (s *Session) append(ctx context.Context, rec *Record) (err error) {
 	switch j := s.journal.(type) {

@@ -26,6 +26,7 @@ func (s *Session) Child(call Effect, j Journal) *Session {
 	child.decisions = s.decisions
 	child.retired = slices.Concat(child.retired, s.retired)
 	child.observers = slices.Concat(s.observers, child.observers)
+	child.drain = cmp.Or(s.drain, child.drain)
 	if child.approver == nil {
 		child.approver = s.approver
 	}

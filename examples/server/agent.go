@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/agentfsm/agentfsm/fsm"
-	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/tools"
 )
@@ -15,15 +14,14 @@ type order struct {
 	Number int `json:"number"`
 }
 
-func newAgent(model llm.Model) (*fsm.Agent, error) {
+func newAgent(model llm.Model, pay func(order int), opts ...fsm.Option) (*fsm.Agent, error) {
 	refund := tools.New("refund", "Refunds an order.",
 		func(_ context.Context, in order) (string, error) {
+			pay(in.Number)
 			return fmt.Sprintf("Order %d is refunded.", in.Number), nil
 		},
 		tools.Approval())
-	return fsm.NewAgent(model, fsm.WithSystem("You help the customers of a shop."), fsm.WithTools(refund),
-		// In a chat, an answer should stand without a nudge.
-		fsm.WithPolicy(guards.Policy{Nudge: guards.NudgePolicy{OnFinish: new(false)}}))
+	return fsm.NewAgent(model, append(opts, fsm.WithSystem("You help the customers of a shop."), fsm.WithTools(refund))...)
 }
 
 // standIn is a model that needs no key. It says what it has read since its last reply,
@@ -39,12 +37,14 @@ func standIn(_ context.Context, req llm.Request) (llm.Reply, error) {
 		for _, a := range msg.Attachments {
 			sentences = append(sentences, "I see "+a.Name+".")
 		}
+		var number int
+		_, noRefund := fmt.Sscanf(msg.Text, "Refund order %d", &number)
 		switch {
 		case msg.Role == llm.Tool:
 			sentences = append(sentences, msg.Results[0].Text)
-		case strings.HasPrefix(msg.Text, "Refund"):
+		case noRefund == nil:
 			sentences = append(sentences, "One moment.")
-			reply.Calls = []llm.Call{{Name: "refund", Args: `{"number":7}`}}
+			reply.Calls = []llm.Call{{Name: "refund", Args: fmt.Sprintf(`{"number":%d}`, number)}}
 		default:
 			sentences = append(sentences, "Noted: "+msg.Text)
 		}

@@ -3,22 +3,26 @@ package main
 import (
 	"context"
 	"errors"
-	"io/fs"
-	"path/filepath"
+	"log"
 	"sync"
+	"time"
 
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/fsm/journal"
 	"github.com/agentfsm/agentfsm/llm"
 )
 
-// chats drives each chat's turns, one at a time. A chat is one journal in dir.
+// chats drives each chat's turns, one at a time. A chat is one journal in the store.
 type chats struct {
 	agent *fsm.Agent
-	dir   string
+	store journal.Store
 
 	mu     sync.Mutex
 	atWork map[string]*turn
+}
+
+func newChats(agent *fsm.Agent, store journal.Store) *chats {
+	return &chats{agent: agent, store: store, atWork: map[string]*turn{}}
 }
 
 // turn is one request's hold on a chat.
@@ -68,23 +72,10 @@ func (c *chats) say(ctx context.Context, id string, m message, stream fsm.Option
 	return nil, ctx.Err()
 }
 
-func (c *chats) takeTurn(ctx context.Context, id string, m message, opts ...fsm.Option) (_ *fsm.Result, err error) {
-	j, err := journal.Open(c.path(id))
-	if errors.Is(err, fs.ErrNotExist) {
-		j, err = journal.Create(c.path(id))
-	}
-	if err != nil {
-		return nil, err
-	}
-	defer func() { err = errors.Join(err, j.Close()) }()
-
-	// A crash can leave a journal that was made, and holds nothing yet.
-	records, err := j.Records(ctx)
-	if err != nil {
-		return nil, err
-	}
+func (c *chats) takeTurn(ctx context.Context, id string, m message, opts ...fsm.Option) (*fsm.Result, error) {
+	j := c.store.Journal(id)
 	opts = append(opts, fsm.WithAttachments(m.attachments...))
-	if len(records) == 0 {
+	if _, err := c.standing(ctx, id); errors.Is(err, errNoChat) {
 		result, err := c.agent.Run(ctx, m.text, append(opts, fsm.WithJournal(j))...)
 		return &result, err
 	}
@@ -95,23 +86,53 @@ func (c *chats) takeTurn(ctx context.Context, id string, m message, opts ...fsm.
 	return &result, err
 }
 
-// approve lets a waiting call run, and drives the rest of its turn.
-func (c *chats) approve(ctx context.Context, id, call string, stream fsm.Option) (_ *fsm.Result, err error) {
+// resume drives a chat's turn on, unless one is at work.
+func (c *chats) resume(ctx context.Context, id string, opts ...fsm.Option) (*fsm.Result, error) {
 	t, isNew := c.begin(id)
 	if !isNew {
 		return nil, journal.ErrLocked
 	}
 	defer t.end()
-	j, err := journal.Open(c.path(id))
-	if err != nil {
+	if _, err := c.standing(ctx, id); err != nil {
 		return nil, err
 	}
-	defer func() { err = errors.Join(err, j.Close()) }()
-	result, err := c.agent.Resume(ctx, j, fsm.WithDecision(call, fsm.Approve()), fsm.WithInbox(t.inbox), stream)
-	if errors.As(err, new(*fsm.NotWaitingError)) {
-		return nil, err
-	}
+	result, err := c.agent.Resume(ctx, c.store.Journal(id), append(opts, fsm.WithInbox(t.inbox))...)
 	return &result, err
 }
 
-func (c *chats) path(id string) string { return filepath.Join(c.dir, id+".jsonl") }
+var errNoChat = errors.New("there is no such chat")
+
+// standing returns where a chat stands, whichever process has it.
+func (c *chats) standing(ctx context.Context, id string) (*fsm.Result, error) {
+	j := c.store.Journal(id)
+	if records, err := j.Records(ctx); err == nil && len(records) == 0 {
+		return nil, errNoChat
+	}
+	result, err := fsm.Inspect(ctx, j)
+	return &result, err
+}
+
+// finishStopped takes up the turns that a drain or a crash has left, until running ends.
+// All processes may try the same turn, since only one can own it.
+func (c *chats) finishStopped(running context.Context, every time.Duration) {
+	var turns sync.WaitGroup
+	defer turns.Wait()
+	for running.Err() == nil {
+		stopped, err := c.store.List(running, journal.Query{Status: "stopped"})
+		if err != nil && running.Err() == nil {
+			log.Print(err)
+		}
+		for _, run := range stopped {
+			turns.Go(func() {
+				_, err := c.resume(context.WithoutCancel(running), run.ID)
+				if err != nil && !errors.Is(err, journal.ErrLocked) && !errors.Is(err, fsm.ErrDrained) {
+					log.Printf("chat %s: %v", run.ID, err)
+				}
+			})
+		}
+		select {
+		case <-running.Done():
+		case <-time.After(every):
+		}
+	}
+}

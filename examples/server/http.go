@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"io/fs"
 	"log"
 	"net/http"
 	"regexp"
@@ -16,13 +15,24 @@ import (
 	"github.com/agentfsm/agentfsm/llm"
 )
 
-func newHandler(agent *fsm.Agent, dir string) http.Handler {
-	c := &chats{agent: agent, dir: dir, atWork: map[string]*turn{}}
+func newHandler(c *chats) http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /runs/{id}", handle(c.say))
 	mux.HandleFunc("POST /runs/{id}/approve", handle(func(ctx context.Context, id string, m message, stream fsm.Option) (*fsm.Result, error) {
-		return c.approve(ctx, id, m.text, stream)
+		return c.resume(ctx, id, fsm.WithDecision(m.text, fsm.Approve()), stream)
 	}))
+	mux.HandleFunc("GET /runs/{id}", func(w http.ResponseWriter, r *http.Request) {
+		if result, err := c.standing(r.Context(), r.PathValue("id")); err != nil {
+			refuse(w, err)
+		} else {
+			send(w, line{Result: result})
+		}
+	})
+	mux.HandleFunc("DELETE /runs/{id}", func(w http.ResponseWriter, r *http.Request) {
+		if _, err := c.store.Delete(r.Context(), r.PathValue("id")); err != nil {
+			refuse(w, err)
+		}
+	})
 	// Without this, any web page could approve calls through a visitor's browser.
 	return http.NewCrossOriginProtection().Handler(http.MaxBytesHandler(mux, 2*llm.MaxAttachment))
 }
@@ -32,7 +42,15 @@ type line struct {
 	Text    string      `json:"text,omitempty"`
 	Discard bool        `json:"discard,omitempty"` // drop the text of the reply so far
 	Result  *fsm.Result `json:"result,omitempty"`
+	Moved   bool        `json:"moved,omitempty"` // another process will finish the turn
 	Error   string      `json:"error,omitempty"`
+}
+
+func send(w http.ResponseWriter, l line) {
+	w.Header().Set("Content-Type", "application/jsonl")
+	// A client that has gone can ask for the answer later.
+	_ = json.NewEncoder(w).Encode(l)
+	_ = http.NewResponseController(w).Flush()
 }
 
 // action acts on a chat. It has a result if it drove a turn.
@@ -53,26 +71,24 @@ func handle(act action) http.HandlerFunc {
 			http.Error(w, err.Error(), http.StatusBadRequest)
 			return
 		}
-		send := func(l line) {
-			w.Header().Set("Content-Type", "application/jsonl")
-			// A client that has gone cancels the request's context, and so the run.
-			_ = json.NewEncoder(w).Encode(l)
-			_ = http.NewResponseController(w).Flush()
-		}
-		result, err := act(r.Context(), r.PathValue("id"), m, fsm.WithObserver(func(_ context.Context, o fsm.Observation) {
+		// A broken connection must not cancel a refund.
+		ctx := context.WithoutCancel(r.Context())
+		began := false
+		result, err := act(ctx, r.PathValue("id"), m, fsm.WithObserver(func(_ context.Context, o fsm.Observation) {
+			began = true
 			if o.Kind == fsm.ObserveText || o.Kind == fsm.ObserveDiscard {
-				send(line{Text: o.Text, Discard: o.Kind == fsm.ObserveDiscard})
+				send(w, line{Text: o.Text, Discard: o.Kind == fsm.ObserveDiscard})
 			}
 		}))
 		switch {
-		case result != nil && err != nil:
-			send(line{Result: result, Error: err.Error()})
-		case result != nil:
-			send(line{Result: result})
-		case err != nil:
+		case err != nil && (result == nil || !began):
 			refuse(w, err)
-		default:
+		case result == nil:
 			w.WriteHeader(http.StatusAccepted)
+		case err == nil || errors.Is(err, fsm.ErrDrained):
+			send(w, line{Result: result, Moved: err != nil})
+		default:
+			send(w, line{Result: result, Error: err.Error()})
 		}
 	}
 }
@@ -111,11 +127,9 @@ func readMessage(r *http.Request) (message, error) {
 
 func refuse(w http.ResponseWriter, err error) {
 	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		http.Error(w, "there is no such chat", http.StatusNotFound)
-	case errors.As(err, new(*fsm.NotWaitingError)):
+	case errors.Is(err, errNoChat), errors.As(err, new(*fsm.NotWaitingError)):
 		http.Error(w, err.Error(), http.StatusNotFound)
-	case errors.Is(err, fs.ErrExist), errors.Is(err, journal.ErrLocked):
+	case errors.Is(err, journal.ErrLocked):
 		http.Error(w, "the chat is busy; try again", http.StatusConflict)
 	default:
 		log.Print(err)

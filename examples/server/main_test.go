@@ -5,35 +5,69 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"flag"
+	"fmt"
+	"log"
 	"mime/multipart"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/agentfsm/agentfsm/fsm/journal"
+	"github.com/agentfsm/agentfsm/internal/testkit/devserver"
 	"github.com/agentfsm/agentfsm/llm"
 )
 
 func TestMain(m *testing.M) {
 	if os.Getenv("BE_THE_SERVER") != "" {
-		main()
+		beTheServer()
+		return
 	}
-	os.Exit(m.Run())
+	defer devserver.Stop()
+	m.Run()
 }
 
-// otherProcess starts a server on the same folder, and returns its address.
-func otherProcess(t *testing.T, dir string) string {
-	server := exec.Command(os.Args[0], "-addr", "127.0.0.1:0", "-dir", dir)
-	server.Env = append(os.Environ(), "BE_THE_SERVER=1")
+// beTheServer is main with a model and payments that take a moment. Order 0 takes for ever.
+func beTheServer() {
+	flag.Parse()
+	model := llm.ModelFunc(func(ctx context.Context, req llm.Request) (llm.Reply, error) {
+		time.Sleep(10 * time.Millisecond)
+		return standIn(ctx, req)
+	})
+	err := run(model, func(order int) {
+		ledger, err := os.OpenFile(filepath.Join(*dir, "paid"), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+		if err != nil {
+			log.Fatal(err)
+		}
+		_, _ = fmt.Fprintln(ledger, order)
+		_ = ledger.Close()
+		if order == 0 {
+			time.Sleep(time.Hour)
+		}
+		time.Sleep(20 * time.Millisecond)
+	})
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+// otherProcess starts a server on a database, or without one on the folder, and returns its address.
+func otherProcess(t *testing.T, dir, database string) (*exec.Cmd, string) {
+	server := devserver.Command(os.Args[0], "-addr", "127.0.0.1:0", "-dir", dir, "-sweep", "100ms")
+	server.Env = append(os.Environ(), "BE_THE_SERVER=1", "DATABASE_URL="+database, "GORACE=atexit_sleep_ms=0")
+	server.Stderr = os.Stderr
 	out, _ := server.StdoutPipe()
 	if err := server.Start(); err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _, _ = server.Process.Kill(), server.Wait() })
 	url, _ := bufio.NewReader(out).ReadString('\n')
-	return strings.TrimSpace(url)
+	return server, strings.TrimSpace(url)
 }
 
 // post sends a text, with a file if one is given. It checks the response's status and
@@ -76,13 +110,14 @@ func TestASupportChat(t *testing.T) {
 			post(t, other+"/approve", "1.1", "", http.StatusConflict, "")
 		}
 		return standIn(ctx, req)
-	}))
+	}), func(int) {})
 	if err != nil {
 		t.Fatal(err)
 	}
-	server := httptest.NewServer(newHandler(agent, dir))
+	server := httptest.NewServer(newHandler(newChats(agent, journal.Folder(dir))))
 	defer server.Close()
-	chat, other = server.URL+"/runs/r1", otherProcess(t, dir)+"/runs/r1"
+	_, other = otherProcess(t, dir, "")
+	chat, other = server.URL+"/runs/r1", other+"/runs/r1"
 
 	post(t, chat, "Refund order 7.", "no picture", http.StatusBadRequest, "")
 	post(t, other+"/approve", "1.1", "", http.StatusNotFound, "")

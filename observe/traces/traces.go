@@ -10,6 +10,7 @@ package traces
 import (
 	"cmp"
 	"context"
+	"errors"
 	"strings"
 	"sync"
 
@@ -151,7 +152,7 @@ func (t *tracer) end(r *run, result *fsm.Result, err error) {
 		span.End()
 	}
 	r.agent.SetAttributes(append(usageAttributes(r.usage), attribute.String("agentfsm.state", string(result.State)))...)
-	if err != nil {
+	if err != nil && !errors.Is(err, fsm.ErrDrained) {
 		t.fail(r.agent, cmp.Or(string(result.Reason), genai.OtherError), err.Error())
 	}
 	r.agent.End()

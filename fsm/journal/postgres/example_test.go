@@ -25,7 +25,7 @@ func Example() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	if _, err := agent.Run(ctx, "Say hello.", fsm.WithRunID("chat-1"), fsm.WithJournal(store.Journal("chat-1"))); err != nil {
+	if _, err := agent.Run(ctx, "Say hello.", fsm.WithJournal(store.Journal("chat-1"))); err != nil {
 		log.Fatal(err)
 	}
 	result, err := agent.Resume(ctx, store.Journal("chat-1"), fsm.WithPrompt("Say goodbye."))

@@ -39,7 +39,15 @@ type leases struct {
 	held map[string]bool
 }
 
+// steady ignores the end of ctx, which would close the connection and cost every lease.
+// Its time begins before the wait for l.mu, so that a stalled server holds no queue of runs.
+func steady(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(context.WithoutCancel(ctx), leaseTimeout)
+}
+
 func (l *leases) take(ctx context.Context, id string) error {
+	ctx, cancel := steady(ctx)
+	defer cancel()
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	// A connection can take its own lock twice, so this process is asked first.
@@ -63,18 +71,18 @@ func (l *leases) take(ctx context.Context, id string) error {
 }
 
 func (l *leases) release(ctx context.Context, id string) {
+	ctx, cancel := steady(ctx)
+	defer cancel()
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	delete(l.held, id)
-	// If this fails, the connection has been closed, which frees the lock too.
-	_ = l.ask(ctx, `SELECT pg_advisory_unlock(`+lockOf("$1")+`)`, id, new(bool))
+	if l.ask(ctx, `SELECT pg_advisory_unlock(`+lockOf("$1")+`)`, id, new(bool)) != nil {
+		l.disconnect(ctx) // That frees the lock too.
+	}
 }
 
-// ask runs a query about one run, on a new connection if the old one has broken. It
-// ignores the end of ctx, which would close the connection and cost every lease.
+// ask runs a query about one run, on a new connection if the old one has broken.
 func (l *leases) ask(ctx context.Context, query, id string, answers ...any) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), leaseTimeout)
-	defer cancel()
 	if l.conn != nil {
 		if err := l.conn.QueryRow(ctx, query, id).Scan(answers...); !l.conn.IsClosed() {
 			return err
