@@ -8,39 +8,9 @@ import (
 	"strings"
 
 	"github.com/agentfsm/agentfsm/internal/base/loopback"
-	"github.com/agentfsm/agentfsm/proxy/internal/dialect"
 )
 
-const (
-	tokenHeader = "X-Agentfsm-Token"
-	haltCode    = "agentfsm_halt"
-	refusedCode = "agentfsm_refused"
-)
-
-// refusal is an error that the proxy answers with in its own name.
-type refusal struct {
-	status  int
-	code    string
-	message string
-}
-
-func (r *refusal) Error() string { return r.message }
-
-func (r *refusal) text() string {
-	if r.code == haltCode {
-		return r.message
-	}
-	return "agentfsm: " + r.message
-}
-
-func (r *refusal) write(w http.ResponseWriter) {
-	w.Header().Set("Content-Type", "application/json")
-	if r.code == haltCode || r.code == refusedCode {
-		w.Header().Set("X-Should-Retry", "false")
-	}
-	w.WriteHeader(r.status)
-	_, _ = w.Write(dialect.ErrorBody(r.code, r.text())) // it fails only if the client has gone
-}
+const tokenHeader = "X-Agentfsm-Token"
 
 // admit decides whether a request is served, and returns it without the token.
 func admit(r *http.Request, token string) (*http.Request, *refusal) {

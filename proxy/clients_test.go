@@ -124,9 +124,9 @@ func TestRealClients(t *testing.T) {
 		}
 		t.Run(c.name+"/error", func(t *testing.T) {
 			halts := 0
-			o := Options{HaltWithError: true, OnHalt: func(string, *fsm.Error) { halts++ }}
+			o := Options{OnHalt: func(string, *fsm.Error) { halts++ }}
 			r, _ := recording(t, o, playing(t, llmtest.Calls(c.call)))
-			out, err := c.run(t, r.url)
+			out, err := c.run(t, r.haltingWithError().url)
 			want(t, "it failed", err != nil, true)
 			wantIn(t, out, halted)
 			want(t, "requests that met the halt", halts, 1)

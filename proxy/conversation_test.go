@@ -2,7 +2,6 @@ package proxy
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -10,9 +9,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
-	"github.com/agentfsm/agentfsm/fsm"
+	"github.com/agentfsm/agentfsm/fsm/journal"
 	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/llm/llmtest"
 	"github.com/agentfsm/agentfsm/llm/openai"
@@ -68,27 +66,72 @@ func TestARepeatedRunIsJudgedAfresh(t *testing.T) {
 	want(t, "journals", len(r.runs()), 2)
 }
 
-func TestARewoundConversationKeepsOnlyItsPast(t *testing.T) {
+func TestARewindTakesTurnsFromTheModelButUndoesNothing(t *testing.T) {
 	inEachMode(t, func(t *testing.T, m mode) {
-		r, model := scripted(t, Options{Checks: []string{failsOnce}, Dir: t.TempDir()}, llmtest.Say("Done."), look)
-		first := r.client(m)
-		wantIn(t, first.run("Go."), halted)
-
-		rewound := r.client(m)
-		rewound.history = first.history[:1+2*3]
-		rewound.between = r.restart
-		rewound.steps(1)
+		o := Options{Checks: []string{failsOnce}, Dir: t.TempDir(), Policy: policy(t, "budget: {steps: 9}")}
+		r, model := scripted(t, o, llmtest.Say("Done."), look)
+		c := r.client(m).say("Go.").steps(5)
+		c.between = r.restart
+		c.history = c.history[:1+2*3]
+		c.steps(1)
 		want(t, "notices", strings.Count(lastSeen(model), notice), 1)
 		wantIn(t, lastSeen(model), "two tests fail")
-		answer, err := rewound.work()
+		answer, err := c.work()
 		must(t, err)
-		wantIn(t, answer, halted)
-		want(t, "calls", len(rewound.ran), 3)
-
-		first.say("Go on.").steps(1)
-		want(t, "notices", strings.Count(lastSeen(model), notice), 4)
-		want(t, "journals", len(r.runs()), 2)
+		wantIn(t, answer, "budget.steps is spent")
+		want(t, "calls", len(c.ran), 8)
+		want(t, "journals", len(r.runs()), 1)
 	})
+}
+
+func TestDiskGrowsWithAChatThatIsOftenRewound(t *testing.T) {
+	r := serving(t, Options{}, llm.ModelFunc(func(_ context.Context, req llm.Request) (llm.Reply, error) {
+		return llm.Reply{Text: "About " + req.Messages[len(req.Messages)-1].Text}, nil
+	}))
+	c := r.client(modes[0])
+	for i := 1; i <= 40; i++ {
+		c.run(fmt.Sprint("Question ", i))
+		if i%5 == 0 {
+			c.history = c.history[:len(c.history)-4]
+		}
+	}
+	want(t, "journals", len(r.runs()), 1)
+}
+
+func TestAStatusLineIsNoPrompt(t *testing.T) {
+	for _, m := range modes[2:] { // our client of Chat Completions puts a reply before such a line
+		r, _ := scripted(t, Options{}, look)
+		c := r.haltingWithError().client(m, openai.WithReasoningEffort("")).say("Go.").steps(1)
+		c.between = r.restart
+		sent := 0
+		step := func() error {
+			sent++
+			at := len(c.history)
+			_, err := c.say(fmt.Sprintf("[%d] Status: all is well", sent)).step()
+			c.history = slices.Delete(c.history, at, at+1)
+			return err
+		}
+		for sent < 20 && step() == nil {
+		}
+		want(t, "calls after the first line, which nothing tells from a prompt", len(c.ran)-1, 6)
+		wantIn(t, fmt.Sprint(step()), halted)
+		must(t, func() error { _, err := c.say("Try again.").ask(); return err }())
+	}
+}
+
+func TestANamedRunNeedsNoIDs(t *testing.T) {
+	r, _ := scripted(t, Options{}, look)
+	c := r.client(modes[0], openai.WithHeader(runHeader, "job 7"))
+	c.between = func() {
+		c.history = append(c.history[:1:1], c.history[max(1, len(c.history)-4):]...)
+		for _, message := range c.history {
+			for i := range message.Calls {
+				message.Calls[i].ID = "mine"
+			}
+		}
+	}
+	wantIn(t, c.run("Go."), halted)
+	want(t, "verdicts", r.verdicts(), "3 notice, 4 notice, 5 notice, 6 notice, 6 halt")
 }
 
 func TestAHistoryFromElsewhereIsTakenUp(t *testing.T) {
@@ -172,29 +215,8 @@ func TestABudgetOutlastsCompaction(t *testing.T) {
 	}
 }
 
-func TestIdleConversationsLeaveMemory(t *testing.T) {
-	r, model := scripted(t, Options{Checks: []string{failsOnce}, Dir: t.TempDir()}, llmtest.Say("Done."), look)
-	r.handler.Load().tracker.Idle = 5 * time.Millisecond
-	c := r.client(modes[5])
-	c.between = func() {
-		for deadline := time.Now().Add(10 * time.Second); r.handler.Load().tracker.Len() > 0; time.Sleep(time.Millisecond) {
-			if time.Now().After(deadline) {
-				t.Fatal("the conversation is still in memory")
-			}
-		}
-	}
-	wantIn(t, c.run("Go."), halted)
-	onlyGrew(t, model)
-	want(t, "journals", len(r.runs()), 1)
-}
-
 func TestProxiesCanShareAStore(t *testing.T) {
-	var journals sync.Map
-	store := func(id string) (fsm.Journal, error) {
-		j, _ := journals.LoadOrStore(id, new(fsm.MemoryJournal))
-		return j.(fsm.Journal), nil
-	}
-	r, model := scripted(t, Options{Store: store, Policy: policy(t, "nudge: {on_finish: true}")}, look, llmtest.Say("Done."), look)
+	r, model := scripted(t, Options{Store: new(memoryStore), Policy: policy(t, "nudge: {on_finish: true}")}, look, llmtest.Say("Done."), look)
 	other, err := New(r.options)
 	must(t, err)
 	c := r.client(modes[5])
@@ -205,10 +227,10 @@ func TestProxiesCanShareAStore(t *testing.T) {
 }
 
 func TestABrokenStoreStopsOnlyASafetyRule(t *testing.T) {
-	broken := func(string) (fsm.Journal, error) { return nil, errors.New("the disk is full") }
+	broken := journal.Folder(filepath.Join(os.DevNull, "journals"))
 	r, _ := scripted(t, Options{Store: broken}, look)
 	wantIn(t, r.client(modes[1]).run("Go."), halted)
-	wantIn(t, r.warned(), "the disk is full")
+	wantIn(t, r.warned(), "not a directory")
 
 	r, _ = scripted(t, Options{Store: broken, Policy: policy(t, "tools: {pay: {approval: true}}")}, look)
 	c := r.client(modes[1])
@@ -223,10 +245,6 @@ func TestAConversationOutlastsItsJournal(t *testing.T) {
 	c.run("Go.")
 	paths, _ := filepath.Glob(filepath.Join(r.dir, "*.jsonl"))
 	must(t, os.Remove(paths[0]))
-	_, err := c.say("Go on.").work()
-	wantIn(t, fmt.Sprint(err), "records have been taken out")
-	answer, err := c.work()
-	must(t, err)
-	want(t, "answer", answer, "Done.")
+	want(t, "answer", c.run("Go on."), "Done.")
 	want(t, "journals", len(r.runs()), 1)
 }

@@ -2,10 +2,12 @@ package proxy_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log"
 	"net/http/httptest"
 	"os"
+	"strings"
 
 	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/llm/llmtest"
@@ -40,16 +42,14 @@ func Example() {
 	request := llm.Request{Tools: []llm.ToolSpec{{Name: "status"}}, Messages: []llm.Message{{Role: llm.User, Text: "Deploy it."}}}
 	for calls := 0; ; calls++ {
 		reply, err := model.Complete(context.Background(), request)
-		if err != nil {
-			log.Fatal(err)
-		}
-		if len(reply.Calls) == 0 {
-			fmt.Printf("After %d calls: %.31s\n", calls, reply.Text)
+		if failure, ok := errors.AsType[*llm.Error](err); ok {
+			_, message, _ := strings.Cut(failure.Message, ": ")
+			fmt.Printf("After %d calls, status %d: %.31s\n", calls, failure.Status, message)
 			return
 		}
 		request.Messages = append(request.Messages,
 			llm.Message{Role: llm.Assistant, Calls: reply.Calls},
 			llm.Message{Role: llm.Tool, Results: []llm.Result{{Text: "pending"}}})
 	}
-	// Output: After 6 calls: agentfsm halted this run (loop)
+	// Output: After 6 calls, status 400: agentfsm halted this run (loop)
 }

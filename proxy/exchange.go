@@ -9,10 +9,12 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/agentfsm/agentfsm/internal/wire"
 	"github.com/agentfsm/agentfsm/proxy/internal/dialect"
 	"github.com/agentfsm/agentfsm/proxy/internal/track"
+	"github.com/agentfsm/agentfsm/states"
 )
 
 // exchange is one request of a client, and the one reply that it gets. The upstream
@@ -25,15 +27,29 @@ type exchange struct {
 	cursor  *track.Cursor // nil if the request is no step of a run
 	client  *clientStream // nil unless the reply is streamed
 	rounds  int           // how often the upstream has been asked
+	// hidden holds the earlier rounds, as the model saw them.
+	hidden []string
+	// held is set if the first round is a reply that has been judged, and waits for approval.
+	held *track.Held
+	// halt is the reason of the halt that a final message tells of, or "".
+	halt  states.Reason
+	added time.Duration
 }
 
-// run asks the upstream, and returns the response for the client.
-func (e *exchange) run() (*http.Response, error) {
-	resp, err := e.send(e.body.reader())
+// timeSince counts time that the proxy itself has taken.
+func (e *exchange) timeSince(start time.Time) { e.added += time.Since(start) }
+
+func (e *exchange) end() {
+	e.body.release()
+	e.options.OnRequest(e.added)
+}
+
+// respond takes the upstream's first response, and returns the one for the client.
+func (e *exchange) respond(resp *http.Response, err error) (*http.Response, error) {
 	if err == nil && e.isStream(resp) {
 		return e.stream(resp), nil
 	}
-	defer e.body.release()
+	defer e.end()
 	if err != nil || resp.StatusCode >= http.StatusBadRequest {
 		return resp, err
 	}
@@ -55,6 +71,7 @@ func (e *exchange) run() (*http.Response, error) {
 	resp.Body = io.NopCloser(bytes.NewReader(body))
 	resp.ContentLength = int64(len(body))
 	resp.Header.Set("Content-Length", strconv.Itoa(len(body)))
+	nameHalt(resp.Header, e.halt)
 	return resp, nil
 }
 
@@ -69,6 +86,8 @@ func (e *exchange) send(body *io.SectionReader) (*http.Response, error) {
 	r.ContentLength = body.Size()
 	r.TransferEncoding = nil
 	r.Header.Del("Expect")
+	r.Header.Del(runHeader)
+	r.Header.Del(parentHeader)
 	r.Header.Set("Accept-Encoding", "identity")
 	if e.rounds > 0 {
 		r.Header.Del("Idempotency-Key") // it would bring the first reply back
@@ -80,11 +99,8 @@ func (e *exchange) send(body *io.SectionReader) (*http.Response, error) {
 // withoutHiddenTools is applied to each request anew, since the phase can change
 // between two rounds.
 func (e *exchange) withoutHiddenTools(body *io.SectionReader) (*io.SectionReader, error) {
-	if e.cursor == nil || e.options.Watch {
-		return body, nil
-	}
 	hidden := func(tool string) bool { return e.options.Policy.Workflow.Hides(e.cursor.Phase(), tool) }
-	if !slices.ContainsFunc(e.asked.Tools, hidden) {
+	if e.cursor == nil || e.options.Watch || !slices.ContainsFunc(e.asked.Tools, hidden) {
 		return body, nil
 	}
 	data, err := io.ReadAll(body)
@@ -95,7 +111,7 @@ func (e *exchange) withoutHiddenTools(body *io.SectionReader) (*io.SectionReader
 // request if the server does not say what it sends.
 func (e *exchange) isStream(resp *http.Response) bool {
 	kind := resp.Header.Get("Content-Type")
-	streamed := strings.Contains(kind, "event-stream") || e.asked.Stream && !strings.Contains(kind, "json")
+	streamed := strings.Contains(kind, e.asked.API.StreamType()) || e.asked.Stream && !strings.Contains(kind, "json")
 	return streamed && resp.StatusCode < http.StatusMultipleChoices && checkEncoding(resp.Header) == nil
 }
 
@@ -129,15 +145,17 @@ func (e *exchange) stream(resp *http.Response) *http.Response {
 	reader, writer := io.Pipe()
 	e.client = &clientStream{writer: writer, interval: e.keepAlive}
 	done := make(chan struct{})
+	trailer := http.Header{}
 	go func() {
 		defer close(done)
 		err := e.relayStream(upstream)
 		e.client.stopKeepAlive()
-		e.body.release()
+		e.end()
+		nameHalt(trailer, e.halt)
 		_ = upstream.Close() // all that matters has been read
 		_ = writer.CloseWithError(err)
 	}()
-	resp.Body = streamBody{reader, done}
+	resp.Body = streamBody{reader, done, func() { resp.Trailer = trailer }}
 	resp.ContentLength = -1
 	resp.Header.Del("Content-Length")
 	return resp
@@ -146,12 +164,14 @@ func (e *exchange) stream(resp *http.Response) *http.Response {
 // streamBody is a pipe whose Close waits for the writer to end.
 type streamBody struct {
 	*io.PipeReader
-	done <-chan struct{}
+	done    <-chan struct{}
+	atClose func()
 }
 
 func (b streamBody) Close() error {
 	err := b.PipeReader.Close()
 	<-b.done
+	b.atClose()
 	return err
 }
 
@@ -174,7 +194,7 @@ func (e *exchange) relayStream(upstream io.Reader) (err error) {
 	closing, changed, err := e.settle(answer)
 	e.client.stopKeepAlive()
 	if err != nil {
-		return e.client.Pass(errorEvent(err))
+		return e.client.Pass(e.errorEvent(err))
 	}
 	if err := e.client.Pass(closing); err != nil || changed {
 		return err
@@ -191,7 +211,7 @@ func (e *exchange) endUnread(answer *dialect.Answer, cause error) error {
 	if !reported && !brokeOff {
 		if refused := e.unreadable(cause); refused != nil {
 			e.options.OnWarning(refused)
-			return e.client.Pass(errorEvent(refused))
+			return e.client.Pass(e.errorEvent(refused))
 		}
 	}
 	switch {
@@ -210,11 +230,11 @@ func (e *exchange) endUnread(answer *dialect.Answer, cause error) error {
 	return err
 }
 
-func errorEvent(err error) []byte {
+func (e *exchange) errorEvent(err error) []byte {
 	if refused, ok := errors.AsType[*refusal](err); ok {
-		return dialect.ErrorEvent(refused.code, refused.text())
+		return e.asked.API.ErrorEvent(refused.code, refused.text())
 	}
-	return dialect.ErrorEvent("agentfsm_upstream", "agentfsm: "+err.Error())
+	return e.asked.API.ErrorEvent("agentfsm_upstream", "agentfsm: "+err.Error())
 }
 
 // askAgain sends the request with more items at the end of its history. The reply is
@@ -230,7 +250,7 @@ func (e *exchange) askAgain(items []string, requireCall bool) (*dialect.Answer, 
 	if requireCall {
 		body = dialect.RequiringCall(e.asked, body)
 	}
-	resp, err := e.send(sectionOf(body))
+	resp, err := e.send(sectionOf(dialect.ForUpstream(e.asked, body)))
 	if err != nil {
 		return nil, err
 	}

@@ -11,8 +11,6 @@ import (
 	"testing"
 
 	"golang.org/x/tools/txtar"
-
-	"github.com/agentfsm/agentfsm/fsm"
 )
 
 var fuzzPaths = []string{chatPath, "/v1/responses", "/v1/messages"}
@@ -43,17 +41,11 @@ func FuzzExchange(f *testing.F) {
 		if head, body, found := strings.Cut(reply, "\n\n"); found && strings.HasPrefix(head, "HTTP") {
 			reply = body
 		}
-		journals := map[string]fsm.Journal{}
-		o := Options{Upstream: "http://upstream.invalid", Watch: choice/3%3 == 0, Policy: policy(t, "nudge: {on_finish: true}")}
+		o := Options{Upstream: "http://upstream.invalid", HaltWithMessage: true, Watch: choice/3%3 == 0, Policy: policy(t, "nudge: {on_finish: true}")}
 		if choice/3%3 == 1 {
 			o.Policy = policy(t, "budget: {calls_per_step: 1, steps: 6}")
 		}
-		o.Store = func(id string) (fsm.Journal, error) {
-			if journals[id] == nil {
-				journals[id] = new(fsm.MemoryJournal)
-			}
-			return journals[id], nil
-		}
+		o.Store = new(memoryStore)
 		h, err := New(o)
 		must(t, err)
 		h.transport = roundTripper(func(r *http.Request) (*http.Response, error) {

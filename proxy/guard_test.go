@@ -79,8 +79,8 @@ func TestAHaltCanBeAnError(t *testing.T) {
 	inEachMode(t, func(t *testing.T, m mode) {
 		status := map[string]int{"chat": 400, "responses": 400, "messages": 402}[m.api]
 		for _, last := range []llmtest.Turn{look, llmtest.Say("Done.")} {
-			r, model := scripted(t, Options{HaltWithError: true, Checks: []string{"false"}}, look, last)
-			c := r.client(m)
+			r, model := scripted(t, Options{Checks: []string{"false"}}, look, last)
+			c := r.haltingWithError().client(m)
 			_, err := c.say("Go.").work()
 			if err == nil {
 				t.Fatal("there was no error")
@@ -292,6 +292,6 @@ func TestANudgeOnEvidenceCanRequireACall(t *testing.T) {
 }
 
 func TestALoopThatAPlainNudgeStirsUpIsNoHalt(t *testing.T) {
-	r, _ := scripted(t, Options{HaltWithError: true, Policy: policy(t, "nudge: {on_finish: true}")}, llmtest.Say("Done."), look)
-	wantIn(t, r.client(modes[0]).run("Go."), "that answer stands")
+	r, _ := scripted(t, Options{Policy: policy(t, "nudge: {on_finish: true}")}, llmtest.Say("Done."), look)
+	wantIn(t, r.haltingWithError().client(modes[0]).run("Go."), "that answer stands")
 }

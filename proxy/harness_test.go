@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"cmp"
 	"context"
 	"flag"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"go.uber.org/goleak"
 
@@ -30,7 +32,9 @@ func TestMain(m *testing.M) {
 	// A -rapid.seed on the command line still wins.
 	_ = flag.Set("rapid.seed", "1")
 	_ = flag.Set("rapid.nofailfile", "true")
+	_ = flag.Set("rapid.shrinktime", "3s")
 	_ = flag.Set("rapid.checks", "30")
+	_ = os.Setenv(keyVariable, "the-key-of-the-tests")
 	goleak.VerifyTestMain(m, goleak.IgnoreAnyFunction("net/http.(*persistConn).readLoop"), goleak.IgnoreAnyFunction("net/http.(*persistConn).writeLoop"))
 }
 
@@ -56,6 +60,25 @@ func policy(t tb, text string) guards.Policy {
 	return p
 }
 
+// memoryStore is a store that has no more than its interface asks for.
+type memoryStore struct{ journals, links sync.Map }
+
+func (s *memoryStore) Journal(id string) fsm.Journal {
+	j, _ := s.journals.LoadOrStore(id, new(fsm.MemoryJournal))
+	return j.(fsm.Journal)
+}
+
+func (s *memoryStore) Link(_ context.Context, key, id string) error {
+	s.links.Store(key, id)
+	return nil
+}
+
+func (s *memoryStore) Linked(_ context.Context, key string) (string, error) {
+	id, _ := s.links.Load(key)
+	text, _ := id.(string)
+	return text, nil
+}
+
 // rig is a proxy that can be started again under one URL.
 type rig struct {
 	t       tb
@@ -74,6 +97,8 @@ func newRig(t tb, upstream string, o Options) *rig {
 	must(t, err)
 	r := &rig{t: t, options: o, dir: dir}
 	r.options.Upstream = upstream
+	r.options.HaltWithMessage = true
+	r.options.ApprovalTimeout = cmp.Or(o.ApprovalTimeout, time.Millisecond)
 	if o.Store == nil {
 		r.options.Store, err = Folder(dir)
 		must(t, err)
@@ -100,6 +125,13 @@ func (r *rig) restart() {
 	if old := r.handler.Swap(h); old != nil {
 		must(r.t, old.Close())
 	}
+}
+
+// haltingWithError gives the proxy its default, under which a test cannot read a halt as an answer.
+func (r *rig) haltingWithError() *rig {
+	r.options.HaltWithMessage = false
+	r.restart()
+	return r
 }
 
 func (r *rig) warned() string {
@@ -198,6 +230,7 @@ func inEachMode(t *testing.T, test func(*testing.T, mode)) {
 type client struct {
 	t       tb
 	model   llm.Model
+	system  string
 	history []llm.Message
 	ran     []string
 	// between is called before each request.
@@ -229,7 +262,11 @@ func resultOf(name, args string) llm.Result {
 
 func (c *client) ask() (llm.Reply, error) {
 	c.between()
-	return c.model.Complete(context.Background(), llm.Request{System: "Be brief.", Messages: c.history, Tools: clientTools})
+	return c.model.Complete(context.Background(), c.request())
+}
+
+func (c *client) request() llm.Request {
+	return llm.Request{System: "Be brief." + c.system, Messages: c.history, Tools: clientTools}
 }
 
 // step asks once and runs the calls.

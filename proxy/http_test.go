@@ -84,7 +84,7 @@ const (
 	chatRequest = ` { "tools":[{"type":"function","function":{"name":"pay"}}], "stream" : true, "x":1.0e0,
 	  "messages":[{"role":"user","content":"caf\u00e9 <b>"}]} `
 	textChunk = `data: {"id":"c","choices":[{"delta":{"content":"Hi."}}]}` + "\r\n\r\n"
-	payChunk  = `data: {"id":"c","choices":[{"delta":{"tool_calls":[{"index":0,"id":"a","function":{"name":"pay","arguments":"{}"}}]}}]}` + "\n\n"
+	payChunk  = `data: {"id":"c","choices":[{"delta":{"tool_calls":[{"index":0,"id":"call_Xk29dLqPz7Yw3RtB5mNc81Va","function":{"name":"pay","arguments":"{}"}}]}}]}` + "\n\n"
 	lastChunk = `data:{"id":"c","choices":[{"delta":{},"finish_reason":"stop"}]}` + "\n\n: bye\n\ndata: [DONE]\n\n"
 	approval  = "tools: {pay: {approval: true}}"
 )
@@ -104,7 +104,7 @@ func TestWhereNoGuardActsTheBytesAreTheirs(t *testing.T) {
 			want(t, "URL", upstream.requests[0].RequestURI, "/base"+chatPath+"?key=1&beta=true")
 			want(t, "key", upstream.requests[0].Header.Get("Authorization"), "Bearer sk-secret")
 			want(t, "warnings", r.warned(), "")
-			paths, _ := filepath.Glob(filepath.Join(r.dir, "*"))
+			paths, _ := filepath.Glob(filepath.Join(r.dir, "*.jsonl"))
 			want(t, "journals", len(paths), 1)
 			if text, _ := os.ReadFile(paths[0]); bytes.Contains(text, []byte("sk-secret")) {
 				t.Error("the key is in the journal")
@@ -168,7 +168,7 @@ func TestErrorsAndOtherRequestsPassThrough(t *testing.T) {
 		w.WriteHeader(http.StatusTooManyRequests)
 		fmt.Fprint(w, "slow down")
 	})
-	for path, body := range map[string]string{chatPath: chatRequest, "/v1/embeddings": "\x00", "/v1/messages/count_tokens": "{"} {
+	for path, body := range map[string]string{chatPath: chatRequest, "/v1/embeddings": "\x00", "/v1/messages/count_tokens": chatRequest} {
 		resp, text := r.post(path, body)
 		want(t, path, fmt.Sprint(resp.StatusCode, resp.Header["Retry-After"], text), "429 [7]slow down")
 		want(t, path, upstream.last(), body)
@@ -218,7 +218,7 @@ func TestALimitOnTokensWarnsOfRepliesWithoutUsage(t *testing.T) {
 	r, _ := recording(t, Options{Policy: policy(t, "budget: {tokens: 1}")}, replying("text/event-stream", textChunk+lastChunk))
 	r.post(chatPath, chatRequest)
 	r.post(chatPath, chatRequest)
-	want(t, "warnings", strings.Count(r.warned(), "include_usage"), 1)
+	want(t, "warnings", strings.Count(r.warned(), "no usage"), 1)
 }
 
 func TestAnUnreadableRequestIsPassedOnOrRefused(t *testing.T) {
@@ -228,7 +228,8 @@ func TestAnUnreadableRequestIsPassedOnOrRefused(t *testing.T) {
 		{chatPath, `{"messages":["a"]}`, "", "messages[0] is not an object"},
 		{chatPath, `{"n":2.0,"messages":[]}`, "", "several choices"},
 		{"/v1/responses", "\x28\xb5\x2f\xfd", "zstd", `compressed with "zstd"`},
-		{"/v1/responses", `{"conversation":"c","input":"a"}`, "", "do not pass through"},
+		{"/model/m/converse", `{}`, "", "none that agentfsm knows"},
+		{"/v3/new-api", `{"tools":[]}`, "", "none that agentfsm knows"},
 		{"/v1/messages", strings.Repeat(" ", dialect.MaxBody+1), "", "limit of 64 MiB"},
 	} {
 		r, upstream := recording(t, Options{}, replying("text/plain", "fine"))

@@ -11,7 +11,7 @@ import (
 
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/internal/base/proc"
-	"github.com/agentfsm/agentfsm/internal/driver/foreign"
+	"github.com/agentfsm/agentfsm/internal/transcript/envelope"
 	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/llm/llmtest"
 	"github.com/agentfsm/agentfsm/tools"
@@ -64,8 +64,8 @@ func TestVerdictsEqualTheLiveDrivers(t *testing.T) {
 			rapid.SampledFrom([]int{0, 0, 2}).Draw(t, "calls_per_step"), rapid.SampledFrom(safetyRules).Draw(t, "safety")))
 		checks := rapid.SampledFrom([][]string{nil, nil, {"exit 0"}, {"exit 1"}}).Draw(t, "checks")
 
-		opts := []fsm.Option{fsm.WithPolicy(foreign.Policy(p)), fsm.WithApprover(func(context.Context, fsm.Waiting) fsm.Decision {
-			return fsm.Deny("it needs approval, and nobody can give that in this run.")
+		opts := []fsm.Option{fsm.WithPolicy(envelope.WithWaitTools(p)), fsm.WithApprover(func(context.Context, fsm.Waiting) fsm.Decision {
+			return fsm.Deny("it needs approval, and nobody gave that within 1ms.")
 		})}
 		for _, spec := range clientTools {
 			opts = append(opts, fsm.WithTools(liveTool{spec.Name}))

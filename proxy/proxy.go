@@ -3,63 +3,26 @@
 // streamed and plain, and passes everything else through.
 //
 // Each conversation is a run with a journal. The journals hold all that the proxy
-// has added to a conversation, so a proxy can be started again, and several can
-// share one [Store] behind a balancer that keeps a conversation on one of them.
+// has added to a conversation, so a proxy can be started again, and any number
+// can share one [Store].
 package proxy
 
 import (
-	"cmp"
 	"errors"
 	"io"
 	"log"
 	"net/http"
 	"net/http/httputil"
 	"net/url"
-	"path/filepath"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/semaphore"
 
-	"github.com/agentfsm/agentfsm/fsm"
-	"github.com/agentfsm/agentfsm/guards"
-	"github.com/agentfsm/agentfsm/internal/driver/foreign"
+	"github.com/agentfsm/agentfsm/proxy/internal/dialect"
 	"github.com/agentfsm/agentfsm/proxy/internal/track"
 )
-
-// Options set a proxy up. Upstream and Store are required.
-type Options struct {
-	// Upstream is the model's server. Each request's path is appended to its path.
-	Upstream string
-	Store    Store
-
-	// Policy sets the built-in guards. Unless it says otherwise, an ordinary answer
-	// is not nudged and there is no step budget.
-	Policy guards.Policy
-	// Guards are your own. If one judges calls, calls are held back until it has.
-	Guards []guards.Guard
-	// Checks are shell commands that must succeed, in Dir, before an answer stands.
-	Checks []string
-	Dir    string
-
-	// Watch records what the guards would do, and changes nothing.
-	Watch bool
-	// HaltWithError answers a halt with an error, and not with a final message.
-	HaltWithError bool
-	// Token, if it is set, must come with each request: as the first element of its
-	// path, or in the header X-Agentfsm-Token. Without one, only requests to a
-	// loopback host are served.
-	Token string
-
-	// OnRecord is given each new record once it is written, OnHalt each halt that a
-	// request runs into, and OnWarning whatever went unguarded or unrecorded. They
-	// may be nil, and are called from many goroutines at once.
-	OnRecord  func(runID string, rec fsm.Record)
-	OnHalt    func(runID string, halt *fsm.Error)
-	OnWarning func(error)
-}
 
 // Handler is the proxy.
 type Handler struct {
@@ -73,8 +36,8 @@ type Handler struct {
 	bodies    bodyKeeper
 	serving   sync.RWMutex // each request holds it for reading
 	// keepAlive is how often a stream that is held back gets an event that says nothing.
-	keepAlive     time.Duration
-	warnedOfUsage atomic.Bool
+	keepAlive time.Duration
+	warned    sync.Map // holds the texts that [Handler.warnOnce] has given
 }
 
 // New returns a proxy. Close it once its server has stopped.
@@ -86,6 +49,9 @@ func New(o Options) (*Handler, error) {
 	if o.Store == nil {
 		return nil, errors.New("the proxy needs a store for its journals")
 	}
+	if o.ApprovalTimeout < 0 {
+		return nil, errors.New("the time to wait for an approval must not be negative")
+	}
 	o.fillIn()
 	config, err := o.config()
 	if err != nil {
@@ -94,7 +60,8 @@ func New(o Options) (*Handler, error) {
 	h := &Handler{options: o, strict: !o.Watch && o.judgesCalls(), keepAlive: 10 * time.Second}
 	h.bodies.reading = semaphore.NewWeighted(bodiesBeingRead)
 	h.tracker = track.New(track.Options{
-		Base: config, Guards: o.Guards, Strict: h.strict, Store: o.Store, Idle: 15 * time.Minute, OnRecord: o.OnRecord, OnWarning: o.OnWarning,
+		Host: o.host(), Base: config, Guards: o.Guards, Strict: h.strict, Store: o.Store, Key: o.Key, Idle: 15 * time.Minute,
+		ApprovalTimeout: o.ApprovalTimeout, Parent: o.Parent, OnRecord: o.OnRecord, OnWarning: o.OnWarning,
 	})
 	h.transport = &http.Transport{
 		Proxy: http.ProxyFromEnvironment, DisableCompression: true, ForceAttemptHTTP2: true,
@@ -114,7 +81,7 @@ func New(o Options) (*Handler, error) {
 func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	admitted, refusal := admit(r, h.options.Token)
 	if refusal != nil {
-		refusal.write(w)
+		refusal.write(w, dialect.For(r.URL.Path))
 		return
 	}
 	// A WebSocket outlives its server and has no journal, so Close does not wait for one.
@@ -139,14 +106,20 @@ func rewrite(r *httputil.ProxyRequest, upstream *url.URL) {
 	}
 }
 
-// Close waits for the open requests to end, and closes the journals.
+// Drain ends each wait for approval, now and later, with an error that clients retry. The
+// retry goes on waiting at another proxy. Call it when the server begins to shut down.
+func (h *Handler) Drain() { h.tracker.Stop() }
+
+// Close drains the proxy, and waits for the open requests to end.
 func (h *Handler) Close() error {
+	h.Drain()
 	h.serving.Lock()
 	defer h.serving.Unlock()
 	if transport, ok := h.transport.(*http.Transport); ok {
 		transport.CloseIdleConnections()
 	}
-	return h.tracker.Close()
+	h.tracker.Close()
+	return nil
 }
 
 func (h *Handler) serveFailure(w http.ResponseWriter, r *http.Request, err error) {
@@ -157,10 +130,19 @@ func (h *Handler) serveFailure(w http.ResponseWriter, r *http.Request, err error
 	if !ours {
 		failure = &refusal{http.StatusBadGateway, "agentfsm_upstream", "the upstream failed: " + err.Error()}
 	}
-	if failure.code != haltCode {
+	if halt, halted := errors.AsType[haltError](err); halted {
+		nameHalt(w.Header(), halt.reason)
+	} else {
 		h.options.OnWarning(failure)
 	}
-	failure.write(w)
+	failure.write(w, dialect.For(r.URL.Path))
+}
+
+// warnOnce is for what would otherwise be said at every request.
+func (h *Handler) warnOnce(err error) {
+	if _, said := h.warned.LoadOrStore(err.Error(), true); !said {
+		h.options.OnWarning(err)
+	}
 }
 
 // parseUpstream never quotes the URL, which may hold a key.
@@ -173,47 +155,6 @@ func parseUpstream(text string) (*url.URL, error) {
 		return nil, errors.New("the upstream's URL holds a user or a password; have the client send its credentials")
 	}
 	return u, nil
-}
-
-func (o *Options) fillIn() {
-	if o.OnRecord == nil {
-		o.OnRecord = func(string, fsm.Record) {}
-	}
-	if o.OnHalt == nil {
-		o.OnHalt = func(string, *fsm.Error) {}
-	}
-	if o.OnWarning == nil {
-		o.OnWarning = func(error) {}
-	}
-}
-
-// config returns what all runs share, once a machine has accepted it.
-func (o *Options) config() (fsm.Config, error) {
-	dir, err := filepath.Abs(cmp.Or(o.Dir, "."))
-	if err != nil {
-		return fsm.Config{}, err
-	}
-	config := fsm.Config{
-		Name: "proxy", Policy: foreign.Policy(o.Policy), Checks: o.Checks, Meta: map[string]string{"cwd": dir},
-		MaxResult: maxResult, Foreign: true, Shadow: o.Watch,
-	}
-	for _, g := range o.Guards {
-		config.Guards = append(config.Guards, g.Name())
-	}
-	return config, foreign.CheckConfig(config, o.Guards...)
-}
-
-// maxResult is so large that no result is cut, since results are the client's. It
-// cannot be 0, because the machine would then leave the outputs of checks uncut too.
-const maxResult = 1 << 30
-
-func (o *Options) judgesCalls() bool {
-	for _, g := range o.Guards {
-		if _, judges := g.(guards.CallGuard); judges {
-			return true
-		}
-	}
-	return foreign.HasSafetyRule(o.Policy) || o.Policy.Budget.CallsPerStep > 0
 }
 
 type roundTripper func(*http.Request) (*http.Response, error)

@@ -5,9 +5,10 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"time"
 
 	"github.com/agentfsm/agentfsm/guards"
-	"github.com/agentfsm/agentfsm/internal/driver/foreign"
+	"github.com/agentfsm/agentfsm/internal/driver/perform"
 	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/proxy/internal/dialect"
 	"github.com/agentfsm/agentfsm/proxy/internal/track"
@@ -21,6 +22,7 @@ const maxRounds = 100
 type round struct {
 	*dialect.Answer
 	track.Outcome
+	response    string // the server's id for it
 	failedCheck bool
 }
 
@@ -33,15 +35,19 @@ func (e *exchange) settle(answer *dialect.Answer) (rest []byte, changed bool, er
 		}
 		return answer.Held, false, nil
 	}
-	first, err := e.judge(answer)
+	judge := e.judge
+	if e.held != nil {
+		judge = e.rejoin
+	}
+	first, err := judge(answer)
 	if err != nil {
 		return nil, false, err
 	}
-	if !e.stands(first) {
+	if e.held != nil || !e.stands(first) {
 		rest, err = e.rework(first)
 		return rest, true, err
 	}
-	d := track.Delivery{Turn: answer.Turn(), Response: answer.ID(), LastResponse: answer.ID()}
+	d := track.Delivery{Turn: answer.Turn(), Response: first.response, LastResponse: first.response}
 	if len(first.Automatic) > 0 && len(answer.Reply.Calls) == 0 {
 		e.options.OnWarning(errors.New("a guard wanted to ask the model again, which would have spoilt the answer; the next request tells it"))
 		d.After = first.Automatic
@@ -53,25 +59,35 @@ func (e *exchange) settle(answer *dialect.Answer) (rest []byte, changed bool, er
 	return answer.Held, false, err
 }
 
+// judge also waits for any approval that the reply needs.
 func (e *exchange) judge(answer *dialect.Answer) (round, error) {
-	e.checkUsage(answer.Reply.Usage)
-	ctx := e.request.Context()
-	checks := foreign.RunChecks(ctx, e.options.Dir, e.cursor.Request().Checks, answer.Reply)
+	ctx, reply := e.request.Context(), answer.Reply
+	if e.limitsTokens() && reply.Usage.Tokens() == 0 {
+		e.warnOnce(errors.New("budget.tokens and budget.cost cannot count a reply that reports no usage"))
+	}
+	if answer.Upkeep {
+		reply.Stop = llm.Paused // it is no answer, and the client will go on from it
+	}
+	var checks []guards.Check
+	if reply.Final() {
+		checks = perform.RunChecks(ctx, e.options.Dir, e.cursor.Checks(), reply)
+	}
 	if ctx.Err() != nil {
 		return round{}, ctx.Err() // a check that was killed has not failed
 	}
-	outcome, err := e.cursor.Reply(answer.Reply, checks)
-	failed := slices.ContainsFunc(checks, func(c guards.Check) bool { return !c.Passed })
-	return round{answer, outcome, failed}, e.unrecorded(err)
-}
-
-// checkUsage keeps a limit on tokens or cost from failing open in silence.
-func (h *Handler) checkUsage(usage llm.Usage) {
-	budget := h.options.Policy.Budget
-	if (budget.Tokens > 0 || budget.Cost > 0) && usage.Tokens() == 0 && !h.warnedOfUsage.Swap(true) {
-		h.options.OnWarning(errors.New("budget.tokens and budget.cost cannot count a reply that reports no usage; " +
-			"a stream of Chat Completions reports it only if the client sets stream_options.include_usage"))
+	r := round{Answer: answer, response: answer.ID()}
+	r.failedCheck = slices.ContainsFunc(checks, func(c guards.Check) bool { return !c.Passed })
+	start := time.Now()
+	var err error
+	r.Outcome, err = e.cursor.Reply(ctx, reply, checks)
+	e.timeSince(start)
+	if err := e.unrecorded(err); err != nil || !r.Waits {
+		return r, err
 	}
+	if err := e.hold(answer); err != nil {
+		return round{}, err
+	}
+	return e.await(r)
 }
 
 // stands reports whether the first reply goes to the client as it is.
@@ -92,32 +108,35 @@ func (e *exchange) asksAgain(r round) bool {
 // rework asks the model again for as long as the guards want, and joins its replies.
 func (e *exchange) rework(r round) ([]byte, error) {
 	joint := dialect.Continue(e.asked, r.Rewritten(r.Args), r.Run)
-	var hidden []string // the rounds before r, as the model saw them
 	for e.asksAgain(r) {
+		if err := e.unrecorded(e.cursor.Save(e.request.Context())); err != nil {
+			return nil, err
+		}
 		if e.client != nil {
 			if err := e.client.Pass(joint.Flush()); err != nil {
-				return nil, e.abandon(err)
+				return nil, err
 			}
 		}
-		items := slices.Concat(hidden, r.Items(e.asked), r.Answers(e.asked, r.Results, r.Automatic))
-		next, err := e.nextRound(items, r.RequireCall)
-		if err != nil && (r.failedCheck || len(r.Results) > 0 || e.cursor.Phase() != "" || e.request.Context().Err() != nil) {
-			return nil, e.abandon(err)
+		before := e.hidden
+		e.hidden = slices.Concat(before, r.Items(e.asked), r.Answers(e.asked, r.Results, r.Automatic))
+		next, err := e.nextRound(r.RequireCall)
+		if err != nil && (r.failedCheck || len(r.Results) > 0 || e.cursor.Phase() != "" || e.cursor.Waits() || e.request.Context().Err() != nil) {
+			return nil, err
 		}
 		if err != nil {
 			// A nudge without a check is advice, and must not cost the client its answer.
 			e.options.OnWarning(fmt.Errorf("a nudge is dropped: %w", err))
+			e.hidden = before
 			break
 		}
-		hidden = items
 		r = next
 		joint.Join(r.Rewritten(r.Args), r.Run)
 	}
-	d := track.Delivery{Items: slices.Concat(hidden, r.Items(e.asked)), Response: joint.ID(), LastResponse: r.ID()}
+	d := track.Delivery{Items: slices.Concat(e.hidden, r.Items(e.asked)), Response: joint.ID(), LastResponse: r.response}
 	if e.cursor.Halt() != nil {
-		return e.endInHalt(joint, r, hidden, d)
+		return e.endInHalt(joint, r, d)
 	}
-	if joint.Empty() {
+	if joint.Empty() && !r.Upkeep {
 		// Clients leave an empty reply out of their history, and the nudges would go with it.
 		joint.Say("agentfsm: the model's reply stayed empty.")
 	}
@@ -126,13 +145,13 @@ func (e *exchange) rework(r round) ([]byte, error) {
 	return joint.Close(), e.deliver(d)
 }
 
-func (e *exchange) nextRound(items []string, requireCall bool) (round, error) {
+func (e *exchange) nextRound(requireCall bool) (round, error) {
 	if e.rounds >= maxRounds {
 		return round{}, &refusal{http.StatusBadGateway, refusedCode, fmt.Sprintf("the guards sent %d replies in a row back to the model", maxRounds)}
 	}
-	answer, err := e.askAgain(items, requireCall)
+	answer, err := e.askAgain(e.hidden, requireCall)
 	if failed, ok := errors.AsType[*upstreamError](err); ok && requireCall && failed.status < http.StatusInternalServerError {
-		answer, err = e.askAgain(items, false) // not every model can be made to call
+		answer, err = e.askAgain(e.hidden, false) // not every model can be made to call
 	}
 	if err != nil {
 		return round{}, err
@@ -140,36 +159,12 @@ func (e *exchange) nextRound(items []string, requireCall bool) (round, error) {
 	return e.judge(answer)
 }
 
-// endInHalt ends a reply whose last round r has halted the run.
-func (e *exchange) endInHalt(joint *dialect.Joint, r round, hidden []string, d track.Delivery) ([]byte, error) {
-	if e.haltsWithError() {
-		if err := e.unrecorded(e.cursor.Withhold(e.request.Context())); err != nil {
-			return nil, err
-		}
-		return nil, e.haltError(e.reportHalt())
-	}
-	message := haltMessage(e.cursor.Halt())
-	joint.Say(message)
-	d.Turn = joint.Turn()
-	d.Unsent = r.Answers(e.asked, r.Results, nil)
-	d.Items = slices.Concat(hidden, r.Ended(e.asked, d.Unsent, message))
-	if err := e.deliver(d); err != nil {
-		return nil, err
-	}
-	e.reportHalt()
-	return joint.Close(), nil
-}
-
 func (e *exchange) deliver(d track.Delivery) error {
-	d.Chained = e.asked.Previous != ""
+	defer e.timeSince(time.Now())
 	if !e.asked.Stored {
 		d.Response = ""
 		d.LastResponse = ""
 		d.Unsent = nil
 	}
 	return e.unrecorded(e.cursor.Deliver(e.request.Context(), d))
-}
-
-func (e *exchange) abandon(cause error) error {
-	return errors.Join(cause, e.unrecorded(e.cursor.Abandon(e.request.Context())))
 }

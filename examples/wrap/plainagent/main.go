@@ -89,9 +89,12 @@ func ask(history []message) (message, error) {
 		return message{}, err
 	}
 	defer func() { _ = response.Body.Close() }()
-	var completion struct{ Choices []struct{ Message message } }
+	var completion struct {
+		Choices []struct{ Message message }
+		Error   struct{ Message string }
+	}
 	if err := json.NewDecoder(response.Body).Decode(&completion); err != nil || len(completion.Choices) == 0 {
-		return message{}, fmt.Errorf("the server sent no reply: %s", response.Status)
+		return message{}, fmt.Errorf("%s: %s", response.Status, completion.Error.Message)
 	}
 	return completion.Choices[0].Message, nil
 }

@@ -16,10 +16,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/agentfsm/agentfsm/fsm"
+	"github.com/agentfsm/agentfsm/fsm/journal"
 	"github.com/agentfsm/agentfsm/internal/base/environ"
 	"github.com/agentfsm/agentfsm/internal/base/loopback"
 	"github.com/agentfsm/agentfsm/internal/base/text"
-	"github.com/agentfsm/agentfsm/internal/driver/journalfile"
 	"github.com/agentfsm/agentfsm/proxy"
 )
 
@@ -29,36 +29,6 @@ const (
 	tokenVariable  = "AGENTFSM_PROXY_TOKEN"
 	minTokenLength = 16
 )
-
-// proxyFlags are the flags that proxy and wrap share.
-type proxyFlags struct {
-	guardFlags
-	halt string
-}
-
-func (f *proxyFlags) bind(cmd *cobra.Command) {
-	f.guardFlags.bind(cmd, "this one")
-	cmd.Flags().StringVar(&f.halt, "halt", "message", "answer a halt with a final message or with an error: `message|error`")
-}
-
-// options returns all of a proxy's options but its upstream and its reports.
-func (f *proxyFlags) options(cmd *cobra.Command) (proxy.Options, error) {
-	if f.halt != "message" && f.halt != "error" {
-		return proxy.Options{}, fmt.Errorf("--halt: want message or error, found %q", f.halt)
-	}
-	policy, err := f.policy(cmd)
-	if err != nil {
-		return proxy.Options{}, err
-	}
-	if f.journals == "" {
-		f.journals, err = journalfile.StateFolder()
-		if err != nil {
-			return proxy.Options{}, &Failure{Code: ExitUsage, Err: err, Hint: "name a folder with --journals"}
-		}
-	}
-	store, err := proxy.Folder(f.journals)
-	return proxy.Options{Store: store, Policy: policy, Checks: f.checks, Dir: f.dir, Watch: f.watch, HaltWithError: f.halt == "error"}, err
-}
 
 func proxyCommand() *cobra.Command {
 	var f proxyFlags
@@ -86,13 +56,11 @@ It understands Chat Completions, Responses and Messages, and passes all else thr
 			if err != nil {
 				return err
 			}
-			o, err := f.options(cmd)
-			if err != nil {
-				return err
-			}
-			o.Upstream = upstream
-			o.Token = token
-			return serveProxy(cmd, o, listen, f.journals)
+			return f.run(cmd, func(o proxy.Options, store journal.Store) error {
+				o.Upstream = upstream
+				o.Token = token
+				return serveProxy(cmd, o, listen, store)
+			})
 		},
 	}
 	f.bind(cmd)
@@ -119,39 +87,33 @@ func proxyAddress(addr string, remote bool, token string) (string, error) {
 	return listen, nil
 }
 
-func serveProxy(cmd *cobra.Command, o proxy.Options, addr, journals string) error {
-	var terminal sync.Mutex
-	o.OnRecord = func(runID string, rec fsm.Record) {
-		terminal.Lock()
-		defer terminal.Unlock()
+func serveProxy(cmd *cobra.Command, o proxy.Options, addr string, store journal.Store) error {
+	alsoOnRecord(&o, func(runID string, rec fsm.Record) {
+		proxyTerminal.Lock()
+		defer proxyTerminal.Unlock()
 		for _, v := range rec.Verdicts {
 			label := verdictLabel(v)
-			if o.Watch {
+			if v.Ignored || o.Watch {
 				label += " (not applied)"
 			}
 			fmt.Fprintf(cmd.ErrOrStderr(), "%s step %d: %s: %s\n", runID, rec.Step, label, text.Brief(v.Cause, 2*progressWidth))
 		}
-	}
-	o.OnWarning = func(err error) {
-		terminal.Lock()
-		defer terminal.Unlock()
-		Warn(cmd, "%v", err)
-	}
+	})
 	server, err := listenProxy(o, addr)
 	if err != nil {
 		return err
 	}
 	defer runtime.KeepAlive(tuneCollector())
 	fmt.Fprintln(cmd.OutOrStdout(), server.url)
-	fmt.Fprintf(cmd.ErrOrStderr(), "Journals go to %s. Ctrl-C stops.\n", text.Line(journals))
+	fmt.Fprintf(cmd.ErrOrStderr(), "Journals go to %s. Ctrl-C stops.\n", storeName(store))
 	if o.Token != "" {
 		fmt.Fprintf(cmd.ErrOrStderr(), "Clients add /$%s to the URL.\n", tokenVariable)
 	}
-	defer context.AfterFunc(cmd.Context(), server.stop)()
+	defer context.AfterFunc(cmd.Context(), server.drain)()
 	if err := server.serve(); err != nil {
 		return &Failure{Code: ExitFailed, Err: err}
 	}
-	return cmd.Context().Err()
+	return nil
 }
 
 // tuneCollector keeps the heap close to what the open streams need. By itself that
@@ -171,6 +133,8 @@ type proxyServer struct {
 	handler  *proxy.Handler
 	listener net.Listener
 	server   *http.Server
+	// draining is held until the last reply has left, which is after its handler has returned.
+	draining sync.Mutex
 }
 
 func listenProxy(o proxy.Options, addr string) (*proxyServer, error) {
@@ -192,7 +156,17 @@ func (s *proxyServer) serve() error {
 	if errors.Is(err, http.ErrServerClosed) {
 		err = nil
 	}
+	s.draining.Lock()
+	defer s.draining.Unlock()
 	return errors.Join(err, s.handler.Close())
+}
+
+// drain takes no new request, and lets the open ones end.
+func (s *proxyServer) drain() {
+	s.draining.Lock()
+	defer s.draining.Unlock()
+	s.handler.Drain()
+	_ = s.server.Shutdown(context.Background()) // it fails only to close a listener
 }
 
 // stop cuts the open requests off, which also ends their checks.

@@ -55,6 +55,8 @@ func TestWrap(t *testing.T) {
 		{"a loop", loop, nil, openai, 1, "1 conversation, 6 steps, 6 calls, 4 notices, 0 nudges\nagentfsm: halted: loop"},
 		{"a watched loop", loop, []string{"--watch"}, anthropic + "; exit 7", 7, "would have halted: loop"},
 		{"a check", answer, []string{"--check", "test -f a || ! touch a"}, anthropic, 0, "2 steps, 0 calls, 0 notices, 1 nudge"},
+		{"a check that fails at the end", answer, []string{"--check", "test ! -f a"}, openai + "; touch a", 1, "fails at the end"},
+		{"a watched check", answer, []string{"--watch", "--check", "false"}, "true", 0, "fails at the end"},
 		{"no request", answer, nil, "kill $$", 143, "no conversation was seen"},
 		{"a signal", answer, nil, "trap 'exit 9' TERM; kill $PPID; while :; do sleep 0.01; done", 9, "0 steps"},
 		{"a bad policy", answer, []string{"--set", "workflow={start: a}"}, "true", 2, "agentfsm: the policy is refused"},
@@ -82,7 +84,7 @@ func TestAWrappedCommandKeepsItsNohup(t *testing.T) {
 
 func TestProxyPrintsItsURLAndWritesJournals(t *testing.T) {
 	journals := t.TempDir()
-	cmd := guarded(t, []llmtest.Turn{llmtest.Call("list_files", "{}")}, "proxy", "--upstream", "UPSTREAM", "--journals", journals)
+	cmd := guarded(t, []llmtest.Turn{llmtest.Call("list_files", "{}")}, "proxy", "--upstream", "UPSTREAM", "--journals", journals, "--halt", "message")
 	var report strings.Builder
 	cmd.Stderr = &report
 	agent := exec.Command("sh", "-c", unguardedAgent("responses", startProxy(t, cmd)+"/v1"))

@@ -14,6 +14,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/agentfsm/agentfsm/fsm/journal"
+	"github.com/agentfsm/agentfsm/guards"
+	"github.com/agentfsm/agentfsm/internal/base/proc"
+	"github.com/agentfsm/agentfsm/internal/driver/perform"
 	"github.com/agentfsm/agentfsm/proxy"
 )
 
@@ -38,25 +42,24 @@ func wrapCommand() *cobra.Command {
 guards its conversations. What they were, or the vendors' servers, become the
 upstreams. A summary goes to standard error at the end.
 
-The exit code is the command's, or 1 after a halt.`,
+The checks run once more when the command has ended. The exit code is the
+command's, or 1 after a halt or if a check fails.`,
 		Example: `  agentfsm wrap -- python agent.py
   agentfsm wrap --check "go test ./..." -- claude -p "Make the tests pass"
   agentfsm wrap --watch -- python agent.py`,
 		Args: Args(1, -1),
-		RunE: func(cmd *cobra.Command, args []string) error { return wrap(cmd, &f, args) },
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return f.run(cmd, func(o proxy.Options, store journal.Store) error { return wrap(cmd, o, store, args) })
+		},
 	}
 	f.bind(cmd)
 	cmd.Flags().SetInterspersed(false)
 	return cmd
 }
 
-func wrap(cmd *cobra.Command, f *proxyFlags, args []string) error {
-	o, err := f.options(cmd)
-	if err != nil {
-		return err
-	}
-	summary := &wrapSummary{watch: f.watch, journals: f.journals}
-	summary.listen(cmd, &o)
+func wrap(cmd *cobra.Command, o proxy.Options, store journal.Store, args []string) error {
+	summary := &wrapSummary{watch: o.Watch, store: store}
+	summary.listen(&o)
 	env, stop, err := startProxies(o)
 	if err != nil {
 		return err
@@ -71,14 +74,31 @@ func wrap(cmd *cobra.Command, f *proxyFlags, args []string) error {
 	if err != nil {
 		return fmt.Errorf("cannot run the command: %w", err)
 	}
+	if code == 0 || cmd.Context().Err() == nil {
+		summary.failed = failedChecks(o)
+	}
 	summary.print(cmd)
-	if summary.halted() {
+	if !o.Watch && (len(summary.halts) > 0 || code == 0 && len(summary.failed) > 0) {
 		code = ExitFailed
 	}
 	if code != 0 {
 		return &Failure{Code: code}
 	}
 	return nil
+}
+
+// failedChecks runs the checks for the last time. An agent can end without an answer
+// that the proxy could check, or spoil its work after one.
+func failedChecks(o proxy.Options) []guards.Check {
+	ctx, stop := untilSignal() // the command may have outlived an earlier signal
+	defer stop()
+	var failed []guards.Check
+	for _, command := range o.Checks {
+		if check := perform.Check(ctx, command, proc.Check(o.Dir, command), ""); !check.Passed {
+			failed = append(failed, check)
+		}
+	}
+	return failed
 }
 
 // startProxies starts one for each base URL, and returns the variables that lead to them.

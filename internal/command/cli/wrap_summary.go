@@ -10,45 +10,62 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/agentfsm/agentfsm/fsm"
+	"github.com/agentfsm/agentfsm/fsm/journal"
 	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/base/text"
 	"github.com/agentfsm/agentfsm/internal/driver/journalfile"
 	"github.com/agentfsm/agentfsm/proxy"
+	"github.com/agentfsm/agentfsm/states"
 )
 
 // wrapSummary counts what a wrapped command's proxies see. It says nothing but
 // warnings until the end, since the terminal is the command's.
 type wrapSummary struct {
-	watch    bool
-	journals string
+	watch  bool
+	store  journal.Store
+	failed []guards.Check // once the command has ended
 
 	mu           sync.Mutex
 	runs         map[string]bool
+	calling      []string // the runs with open calls
 	steps, calls int
 	verdicts     map[guards.Action]int
 	halts        []string // their causes, each once
 }
 
-func (s *wrapSummary) listen(cmd *cobra.Command, o *proxy.Options) {
+func (s *wrapSummary) listen(o *proxy.Options) {
 	s.runs = map[string]bool{}
 	s.verdicts = map[guards.Action]int{}
-	o.OnRecord = s.record
+	alsoOnRecord(o, s.record)
+	o.Parent = s.caller
 	o.OnHalt = func(_ string, halt *fsm.Error) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.addHalt(halt)
 	}
-	o.OnWarning = func(err error) {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		Warn(cmd, "%v", err)
+}
+
+// caller returns the run that has most recently made a call which is still open, or "".
+// All requests are one command's, so a run that begins now is taken for a sub-agent.
+func (s *wrapSummary) caller() string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.calling) == 0 {
+		return ""
 	}
+	return s.calling[len(s.calling)-1]
 }
 
 func (s *wrapSummary) record(runID string, rec fsm.Record) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.runs[runID] = true
+	if n := len(rec.Edges); n > 0 {
+		s.calling = slices.DeleteFunc(s.calling, func(id string) bool { return id == runID })
+		if rec.Edges[n-1].To == states.Tool {
+			s.calling = append(s.calling, runID)
+		}
+	}
 	if rec.Reply != nil {
 		s.steps++
 		s.calls += len(rec.Reply.Calls)
@@ -67,8 +84,6 @@ func (s *wrapSummary) addHalt(halt *fsm.Error) {
 		s.halts = append(s.halts, halt.Error())
 	}
 }
-
-func (s *wrapSummary) halted() bool { return len(s.halts) > 0 && !s.watch }
 
 // print may be called once the proxies have stopped.
 func (s *wrapSummary) print(cmd *cobra.Command) {
@@ -89,14 +104,21 @@ func (s *wrapSummary) print(cmd *cobra.Command) {
 	for _, halt := range s.halts {
 		fmt.Fprintf(w, "agentfsm: %s: %s\n", haltLabel, text.Line(halt))
 	}
+	for _, check := range s.failed {
+		fmt.Fprintf(w, "agentfsm: the check %s fails at the end: %s\n", text.Line(ShellQuote(check.Name)), text.Brief(check.Output, 4*progressWidth))
+	}
 	if len(s.runs)+len(s.halts) == 0 {
 		fmt.Fprintln(w, "hint: no conversation was seen; the command has to take its server from OPENAI_BASE_URL or ANTHROPIC_BASE_URL")
 		return
 	}
-	path := s.journals
+	folder, ok := s.store.(journal.Folder)
+	if !ok {
+		return
+	}
+	path := string(folder)
 	if len(s.runs) == 1 {
 		for id := range s.runs {
-			path = journalfile.Path(s.journals, id)
+			path = journalfile.Path(string(folder), id)
 		}
 	}
 	fmt.Fprintln(w, "to see it: agentfsm view", text.Line(ShellQuote(path)))

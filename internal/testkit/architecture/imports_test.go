@@ -41,7 +41,7 @@ var layers = [][]string{
 	{"internal/driver/journalfile", "internal/driver/notify", "internal/transcript/finding"},
 	{"internal/driver/runs"},
 	{"fsm/journal", "fsm/guardtest", "llm/llmtest", "observe", "internal/transcript"},
-	{"follow", "internal/driver/foreign"},
+	{"follow"},
 	{"replay", "proxy"},
 	{"internal/command"},
 }

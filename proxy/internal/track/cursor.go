@@ -1,227 +1,195 @@
 package track
 
 import (
+	"context"
 	"encoding/json"
+	"errors"
 	"maps"
 	"slices"
 	"time"
 
 	"github.com/agentfsm/agentfsm/fsm"
-	"github.com/agentfsm/agentfsm/guards"
-	"github.com/agentfsm/agentfsm/internal/transcript/envelope"
-	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/proxy/internal/dialect"
-	"github.com/agentfsm/agentfsm/states"
 )
 
 // Cursor is one request's own copy of a run, so requests never wait for each
-// other. Its records reach a journal when it is saved.
+// other. Its records reach the journal when it is saved.
 type Cursor struct {
 	tracker *Tracker
-	branch  *branch // nil until the run has a journal
-	saved   *state  // as far as the branch holds the run
-	state   *state
-	pending []fsm.Record
-	// name is the id for a new journal, if the pending records need one.
-	name    string
-	history *history // without its turns
+	history *history
+	at      position
+	// sure is set if the request has the run's name or one of its ids.
+	sure bool
+
+	run   *run
+	saved *state // as far as the journal holds the run
+	state *state
+	// These wait to be saved: records of another run, new records, and keys for this one.
+	copied, pending []fsm.Record
+	links           []string
+	// notes go on the next record.
+	notes map[string]string
+
+	judged *judgement // the latest reply
 }
 
 // Halt returns why a guard has ended the run, or nil. The reason is
 // [states.Completed] if an answer that the model gave earlier stands.
-func (c *Cursor) Halt() *fsm.Error { return c.state.halt }
+func (c *Cursor) Halt() *fsm.Error { return c.state.Halt() }
 
-// RunID returns the id of the run's journal, or "" if it has none yet.
-func (c *Cursor) RunID() string {
-	if c.branch == nil {
-		return ""
-	}
-	return c.branch.id
-}
-
-// Request returns what the machine wants of the next request.
-func (c *Cursor) Request() fsm.Effect { return c.state.machine.Pending()[0] }
+// RunID returns the id of the run's journal.
+func (c *Cursor) RunID() string { return c.run.id }
 
 // Phase returns the run's phase, or "".
-func (c *Cursor) Phase() string { return c.state.machine.Phase() }
+func (c *Cursor) Phase() string { return c.state.Machine().Phase() }
 
-// record also denies each call or phase that comes to need approval, since there is
-// nobody to ask.
-func (c *Cursor) record(ev fsm.Event) error {
-	ev.Time = time.Now()
-	ev.Resumed = c.state.resumed
-	rec, err := c.state.machine.Step(ev)
+// Patched returns the request's body with all that the proxy has added to its history, and
+// the stored response that it goes on from. The cursor then lets go of the request.
+func (c *Cursor) Patched(body []byte) (patched []byte, previous string) {
+	h := c.history
+	if changed := h.Patched(c.state.patches(h)); changed != nil {
+		body = changed
+	}
+	previous = h.Previous
+	i := c.state.lastPlace(func(p *place) bool { return h.Previous != "" && p.Alias == h.seed })
+	if i >= 0 && c.state.places[i].LastResponse != "" {
+		previous = c.state.places[i].LastResponse
+		body = dialect.WithPrevious(body, previous, c.state.places[i].Unsent)
+	}
+	c.history = h.tail()
+	return body, previous
+}
+
+// begin puts the cursor on a run that has no journal yet.
+func (c *Cursor) begin(id string, s *state) {
+	c.run = c.tracker.newRun(id)
+	c.saved = c.run.state
+	c.adopt(s)
+}
+
+// adopt makes s the cursor's own state, whose new records wait to be saved.
+func (c *Cursor) adopt(s *state) {
+	c.state = s
+	s.OnRecord = func(rec *fsm.Record) error {
+		c.pending = append(c.pending, *rec)
+		for key, text := range c.notes {
+			c.annotate(key, text)
+		}
+		clear(c.notes)
+		return s.takeIn(&c.pending[len(c.pending)-1])
+	}
+}
+
+// fork moves the cursor to a new run that begins with the first count records of its own.
+func (c *Cursor) fork(ctx context.Context, id string, count int) error {
+	records, err := c.run.journal.Records(ctx)
+	if err == nil && len(records) < count {
+		err = errors.New("records have been taken out of it")
+	}
+	s := c.tracker.newState()
+	if err == nil {
+		c.copied = records[:count:count]
+		s, err = s.after(c.copied)
+	}
 	if err != nil {
-		return err
+		own := c.state.identity
+		c.copied = nil
+		c.at = position{-1, -1}
+		c.begin(id, c.tracker.newState())
+		c.identify(own)
+		return journalError(err)
 	}
-	c.state.resumed = false
-	c.state.follow(rec)
-	c.pending = append(c.pending, rec)
-	if next := c.state.machine.Pending(); len(next) > 0 && next[0].Kind == fsm.EffectApproval {
-		return c.record(fsm.Event{Kind: fsm.EventApproval, Step: next[0].Step, Index: next[0].Index, Text: nobodyToAsk})
-	}
+	c.begin(id, s)
 	return nil
 }
 
-const nobodyToAsk = "it needs approval, and nobody can give that in this run."
+func (c *Cursor) identify(own identity) {
+	c.state.identity = own
+	c.notes[identityNote] = encode(own)
+}
+
+func encode[T identity | note | *Held](value T) string {
+	text, _ := json.Marshal(value) // it is plain data
+	return string(text)
+}
+
+func (c *Cursor) record(ev fsm.Event) {
+	ev.Resumed = c.state.count > 0 && time.Since(c.state.time) > c.tracker.Idle
+	c.state.Record(ev)
+}
+
+// annotate puts a note on the latest record, which must be pending.
+func (c *Cursor) annotate(key, text string) {
+	last := &c.pending[len(c.pending)-1]
+	notes := map[string]string{key: text}
+	maps.Copy(notes, last.Notes)
+	last.Notes = notes
+}
+
+// needRecord makes sure that there is a pending record which can take a turn's note.
+func (c *Cursor) needRecord() {
+	if len(c.pending) == 0 || c.state.latest().count == c.state.count {
+		c.recordNothing()
+	}
+}
+
+// recordNothing makes a record that is only there to take notes.
+func (c *Cursor) recordNothing() {
+	c.state.setup = ""
+	c.configure(latitudeOf(c.history.Options))
+}
 
 // endTurn puts a note on the latest record, unless that is saved or has one.
 func (c *Cursor) endTurn(n note) {
 	if len(c.pending) == 0 || c.state.latest().count == c.state.count {
 		return
 	}
-	if c.tracker.Base.Shadow {
+	if c.tracker.Host.Watch {
 		n.Patch = dialect.Patch{}
 	}
-	text, _ := json.Marshal(n) // a note is plain data
-	last := &c.pending[len(c.pending)-1]
-	notes := map[string]string{turnNote: string(text)}
-	maps.Copy(notes, last.Notes)
-	last.Notes = notes
+	if !n.Patch.IsZero() {
+		n.API = c.history.API.Name()
+	}
+	c.annotate(turnNote, encode(n))
 	c.state.endTurn(n)
 }
 
-// catchUp feeds the machine the turns of h from the one at next on.
-func (c *Cursor) catchUp(req *dialect.Request, h *history, next int) error {
-	for i := next; i < len(h.turns); i++ {
-		turn := h.turns[i]
-		if c.Halt() != nil && turn.Kind != dialect.Prompt {
-			continue // such as the halt's own message
-		}
-		patch, err := c.take(req, turn)
-		if err != nil {
-			return err
-		}
-		c.endTurn(note{Mark: h.marks[i], Anchor: h.anchors[i], extras: extras{Patch: patch}})
-	}
-	return nil
-}
-
-func (c *Cursor) take(req *dialect.Request, turn dialect.Turn) (patch dialect.Patch, err error) {
-	l := latitudeOf(req.Options)
-	if turn.Kind == dialect.Reply && len(turn.Calls) == 0 {
-		if c.tracker.Base.Policy.Workflow.Start != "" {
-			return patch, nil // an answer that was never checked must not end a phase
-		}
-		l = leaveAlone
-	}
-	if err := c.configure(req, l); err != nil {
-		return patch, err
-	}
-	patch, err = c.takeResults(req.API, turn.Results)
-	switch {
-	case err != nil || turn.Kind == dialect.Results:
-		return patch, err
-	case turn.Kind == dialect.Prompt:
-		err = c.record(fsm.Event{Kind: fsm.EventPrompt, Text: turn.Text})
-		_, automatic := c.state.shown()
-		return dialect.Patch{After: automatic}, err
-	}
-	// This reply did not come through the proxy, and it is too late to act on it.
-	if err := c.goOn(); err != nil || c.Halt() != nil {
-		return dialect.Patch{}, err
-	}
-	return dialect.Patch{}, c.takeReply(llm.Reply{Text: turn.Text, Calls: turn.Calls}, nil)
-}
-
-// goOn makes the machine wait for a reply, as the client does, unless it is halted.
-func (c *Cursor) goOn() error {
-	if _, err := c.takeResults(nil, nil); err != nil {
+// save writes the pending records, and then their links. It returns [errMoved] if
+// another request has added to the run meanwhile.
+func (c *Cursor) save(ctx context.Context) error {
+	if err := c.state.Fault(); err != nil || len(c.pending) == 0 {
 		return err
 	}
-	if c.Halt() != nil || c.state.machine.State() == states.Wait && len(c.state.machine.Pending()) > 0 {
-		return nil
+	// What has happened is written down even if the client has gone.
+	ctx = context.WithoutCancel(ctx)
+	records, after := slices.Concat(c.copied, c.pending), c.state.clone()
+	if err := c.tracker.append(ctx, c.run, records, after); err != nil {
+		return err
 	}
-	return c.record(fsm.Event{Kind: fsm.EventPrompt})
+	for _, rec := range records[len(c.copied):] {
+		c.tracker.OnRecord(c.run.id, rec)
+	}
+	links := c.links
+	c.saved = after
+	c.copied = nil
+	c.pending = nil
+	c.links = nil
+	return c.tracker.link(ctx, c.run.id, links...)
 }
 
-func (c *Cursor) takeReply(reply llm.Reply, checks []guards.Check) error {
-	reply.Calls = slices.Clone(reply.Calls)
-	for i, call := range reply.Calls {
-		// A rule must meet a call under the name by which it is run.
-		if !c.tracker.Strict {
-			reply.Calls[i] = envelope.Call(call)
-		}
-		// The machine drops the calls of a refusal, but a client would run them.
-		if reply.Stop == llm.Refusal {
-			reply.Stop = ""
-		}
+// keepUp takes in what other requests have added to the run, in place of the pending
+// records, and reports whether they have added anything.
+func (c *Cursor) keepUp(ctx context.Context) (moved bool, err error) {
+	if c.saved.count == 0 && !c.sure {
+		return false, nil // nobody else knows of this run
 	}
-	return c.record(fsm.Event{Kind: fsm.EventReply, Reply: &reply, Checks: checks})
-}
-
-// takeResults closes the open calls, if there are any. It returns what the guards
-// made of the results.
-func (c *Cursor) takeResults(api dialect.API, sent []dialect.Result) (patch dialect.Patch, err error) {
-	if !c.state.hasOpenCalls() {
-		return patch, nil
+	now, err := c.tracker.refresh(ctx, c.run)
+	if err != nil || now.count == c.saved.count {
+		return false, err
 	}
-	calls := c.state.step[0].Reply.Calls
-	withheld := c.state.latest().Withheld
-	pairs := pair(calls, sent, withheld)
-	taken := make([]*llm.Result, len(calls))
-	for c.state.hasOpenCalls() {
-		call := c.Request()
-		result := llm.Result{}
-		p, found := pairs[call.Index-1]
-		if found {
-			result = sent[p.place].Unwrapped()
-			taken[call.Index-1] = &result
-		}
-		if err := c.record(fsm.Event{Kind: fsm.EventResult, Step: call.Step, Index: call.Index, Result: &result, Missing: !found}); err != nil {
-			return patch, err
-		}
-	}
-	if len(sent) == 0 {
-		return patch, nil
-	}
-	results, automatic := c.state.shown()
-	patch.After = automatic
-	for i, result := range results {
-		if raw, ok := withheld[i]; ok {
-			before := i - len(patch.Insertions)
-			patch.Insertions = append(patch.Insertions, dialect.Insertion{Before: before, Result: dialect.Reworded(api, raw, result.Content())})
-		} else if taken[i] != nil && *taken[i] != result {
-			amendment := dialect.Amendment{ID: sent[pairs[i].place].ID, Nth: pairs[i].nth, Notice: result.Notice}
-			if result.Text != taken[i].Text {
-				amendment.Text = &result.Text
-			}
-			patch.Amendments = append(patch.Amendments, amendment)
-		}
-	}
-	return patch, nil
-}
-
-// pairing says where a call's result is among all results, and among those with its id.
-type pairing struct{ place, nth int }
-
-// pair finds the result of each call, by the call's index. Results can come in any
-// order, and ids can repeat, be missing, or have been made up by the client.
-func pair(calls []llm.Call, results []dialect.Result, withheld map[int]string) map[int]pairing {
-	unpaired := map[string][]pairing{}
-	all := make([]pairing, len(results))
-	for i, r := range results {
-		all[i] = pairing{i, len(unpaired[r.ID])}
-		unpaired[r.ID] = append(unpaired[r.ID], all[i])
-	}
-	pairs, used := map[int]pairing{}, map[int]bool{}
-	var left []int
-	for i, call := range calls {
-		if _, ok := withheld[i]; ok {
-			continue
-		}
-		same := unpaired[call.ID]
-		if len(same) == 0 {
-			left = append(left, i)
-			continue
-		}
-		pairs[i] = same[0]
-		used[same[0].place] = true
-		unpaired[call.ID] = same[1:]
-	}
-	all = slices.DeleteFunc(all, func(p pairing) bool { return used[p.place] })
-	for n := range min(len(left), len(all)) {
-		pairs[left[n]] = all[n]
-	}
-	return pairs
+	c.copied = nil
+	c.pending = nil
+	c.adopt(now.clone())
+	c.saved = now
+	return true, nil
 }

@@ -1,256 +1,211 @@
 package track
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
-	"time"
+	"strconv"
+
+	"github.com/agentfsm/agentfsm/proxy/internal/dialect"
 )
 
-// maxBranches bounds the conversations in memory, each of which may hold a file open.
-const maxBranches = 4096
+// A request is served by a run only if it has the same owner, and one of three proofs:
+//
+//  1. It names the run.
+//  2. It holds an id that the proxy delivered in that run, and that cannot recur.
+//  3. It has the same whole history, system prompt included.
+//
+// The store links a key for each proof to the run. Strangers can have the same history,
+// so the third proof is good only for the records up to the end of what they share.
 
-// afterSummary stands for the first new turn of a history that was just compacted.
-const afterSummary = -1
+// ErrNotTheirs is the error for a request that holds the ids of a run with another owner.
+var ErrNotTheirs = errors.New("it holds the ids of a run that has another credential or end user, or whose proxy had another key")
 
-// spot is a place in a branch.
-type spot struct {
-	branch *branch
-	count  int
-	// aside is set for a reply that follows the branch's records up to count, and is
-	// not written down yet.
-	aside *Cursor
+// ownReplies is how many replies it takes for a history that nobody else was given to
+// count as an id. Fewer could be a greeting that an application has cached.
+const ownReplies = 3
+
+// match is a run that a request has proof for.
+type match struct {
+	run   *run
+	state *state
+	// sure is set if the proof is a name or an id. Otherwise, at is where the shared
+	// history ends, and alone says whether that history was delivered only in this run.
+	// exact is set if the run has had this very request.
+	sure, alone, exact bool
+	at                 position
 }
 
-func (s spot) atTip() bool {
-	return s.branch != nil && s.aside == nil && s.count == s.branch.tip().count
+// mayBeAnothers reports whether the run has gone on from the shared history, as it would
+// have if a stranger had that history too.
+func (m *match) mayBeAnothers() bool {
+	s := m.state
+	return !m.sure && !m.alone && (m.at.place < len(s.places)-1 || !m.exact && s.latest().count < s.count)
 }
 
-// find returns the spot that h goes on from, which has no branch if there is none,
-// and the first of h's turns that is new there.
-func (t *Tracker) find(ctx context.Context, h *history, chained bool) (at spot, next int, err error) {
-	at, next, sure := t.recall(h, chained)
-	if !sure {
-		err = t.load(ctx, h, chained)
-		at, next, _ = t.recall(h, chained)
-	}
-	return at, next, err
-}
-
-// recall is find among the branches in memory. It is sure if no other branch could be better.
-func (t *Tracker) recall(h *history, chained bool) (at spot, next int, sure bool) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	defer func() {
-		if at.branch != nil {
-			t.touch(at.branch)
+// find returns nil if h has no proof for any run.
+func (t *Tracker) find(ctx context.Context, h *history) (*match, error) {
+	var named *match
+	if h.caller.Name != "" {
+		id, err := t.runNamed(ctx, h, h.caller.Name)
+		if err == nil {
+			named, err = t.load(ctx, id)
 		}
-	}()
-	// The usual request goes on from the reply that it was just given.
-	reply := h.seed
-	if h.lastReply >= 0 {
-		reply = h.marks[h.lastReply]
-	}
-	if s := t.index[reply]; s.atTip() {
-		return s, h.lastReply + 1, true
-	}
-	at, next = t.latestMark(h, chained)
-	if at.branch != nil && next > h.lastReply {
-		return at, next, true
-	}
-	if s := t.index[h.sessionKey()]; s.atTip() && len(h.turns) > 0 {
-		return s, afterSummary, true
-	}
-	if h.lastReply < 0 {
-		return at, next, !h.named && !chained
-	}
-	// The client may have trimmed or edited what came before the reply. Strangers can
-	// get equal replies, so a session, an earlier turn or a call's id has to agree too.
-	anchor := h.anchors[h.lastReply]
-	s := t.index[anchor]
-	related := h.named || s.branch == at.branch || identified(h.turns[h.lastReply])
-	if related && s.atTip() && h.unique(h.lastReply) && s.branch.tip().unique(anchor) {
-		return s, h.lastReply + 1, true
-	}
-	return at, next, false
-}
-
-// latestMark finds the longest start of h that is known. That start has to hold a reply
-// or follow a summary, since many conversations begin with the same prompt.
-func (t *Tracker) latestMark(h *history, chained bool) (at spot, next int) {
-	for i, mark := range slices.Backward(h.marks) {
-		s, found := t.index[mark]
-		if found && (chained || h.firstReply >= 0 && i >= h.firstReply || s.branch.tip().followsSummary(s.count)) {
-			return s, i + 1
+		// Coding agents give their side conversations the name of the main one.
+		if err != nil || named != nil && !h.caller.ByClient {
+			return named, err
 		}
 	}
-	return t.index[h.seed], 0
+	m, err := t.findByID(ctx, h)
+	if named != nil && (m == nil || m.state.Name != named.state.Name) {
+		return named, nil
+	}
+	if m == nil && err == nil {
+		m, err = t.findByHistory(ctx, h)
+	}
+	if m == nil && err == nil {
+		m, err = t.findUnowned(ctx, h)
+	}
+	return m, err
 }
 
-// load reads the journals that h may go on from. Even those that are in memory are
-// read again, since another proxy may have added to them.
-func (t *Tracker) load(ctx context.Context, h *history, chained bool) error {
-	var err error
-	if h.named {
-		err = t.loadLinked(ctx, h.sessionKey())
+// runNamed returns the id of the caller's run with a name. That is the name's key, so that
+// two first requests begin one run, unless an older run has been given the name.
+func (t *Tracker) runNamed(ctx context.Context, h *history, name string) (string, error) {
+	id, err := t.linked(ctx, h.nameKey(name))
+	return cmp.Or(id, h.nameKey(name)), err
+}
+
+// idKey returns the key for an id. One that cannot recur is the same for every owner, so
+// that a stranger who holds it is found out.
+func (t *Tracker) idKey(h *history, id string) string {
+	if dialect.Unique(id) {
+		return hash("id", strconv.FormatBool(t.Host.Watch), id)
 	}
-	if chained {
-		err = errors.Join(err, t.loadLinked(ctx, h.seed))
-	}
-	if h.firstReply < 0 {
-		return err
-	}
-	for _, mark := range slices.Backward(h.marks[h.firstReply:]) {
-		found, unread := t.loadNamed(ctx, mark)
-		if unread != nil {
-			return errors.Join(err, unread)
+	return hash("id", h.owner, id)
+}
+
+// findByID goes by the latest id that leads to a run.
+func (t *Tracker) findByID(ctx context.Context, h *history) (*match, error) {
+	for i := len(h.turns) - 1; i >= -1; i-- {
+		ids := []string{h.Previous}
+		if i >= 0 {
+			ids = lastingIDs(h.turns[i])
 		}
-		if !found {
-			continue
-		}
-		if _, _, sure := t.recall(h, chained); sure {
-			break
-		}
-	}
-	return err
-}
-
-// register makes a branch's places from the one at first on findable. If the branch
-// is not in memory, all of them are. Of two branches with one mark, the later wins.
-func (t *Tracker) register(b *branch, first int) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if b.element == nil {
-		first = 0
-		b.element = t.recent.PushFront(b)
-	}
-	t.touch(b)
-	tip := b.tip()
-	for _, p := range tip.places[first:] {
-		t.put(p.Mark, spot{branch: b, count: p.count})
-		t.put(p.Alias, spot{branch: b, count: p.count})
-	}
-	// An anchor only counts at a branch's end.
-	if t.index[b.anchor].branch == b {
-		delete(t.index, b.anchor)
-	}
-	b.anchor = tip.latest().Anchor
-	if b.anchor != "" {
-		t.index[b.anchor] = spot{branch: b, count: tip.latest().count}
-	}
-	if t.janitor == nil {
-		t.janitor = time.AfterFunc(t.Idle/2, t.sweep)
-	}
-	if t.recent.Len() > maxBranches {
-		t.janitor.Reset(0)
-	}
-}
-
-func (t *Tracker) put(key string, s spot) {
-	if key == "" {
-		return
-	}
-	if t.index[key].branch != s.branch {
-		s.branch.keys = append(s.branch.keys, key)
-	}
-	t.index[key] = s
-}
-
-func (t *Tracker) touch(b *branch) {
-	b.used = time.Now()
-	t.recent.MoveToFront(b.element)
-}
-
-// putAside reports whether the reply in c needs no journal yet, because it answers a
-// request that has a reply already. A retry therefore leaves no trace, unless the
-// client goes on from it.
-func (t *Tracker) putAside(c *Cursor, hasCalls bool) bool {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	reply := c.state.latest()
-	same, known := t.index[reply.Mark]
-	b := c.branch
-	switch {
-	case b == nil:
-		// It is the first reply. With calls, a run that has moved on is another one.
-		if !known || same.branch.tip().setup != c.state.setup || hasCalls && !same.atTip() {
-			return false
-		}
-	case b.element == nil || !b.answered(c.saved.count):
-		return false
-	case !known:
-		if t.index[b.aside].aside != nil {
-			delete(t.index, b.aside)
-		}
-		b.aside = reply.Mark
-		t.index[reply.Mark] = spot{branch: b, count: c.saved.count, aside: c}
-		return true
-	}
-	if same.aside == nil {
-		t.put(reply.Alias, same)
-	}
-	return true
-}
-
-func (t *Tracker) sweep() {
-	t.warn(t.evict(func(b *branch) bool { return time.Since(b.used) >= t.Idle || t.recent.Len() > maxBranches }))
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.janitor = nil
-	if t.recent.Len() > 0 {
-		t.janitor = time.AfterFunc(t.Idle/2, t.sweep)
-	}
-}
-
-// forget takes a branch out of memory.
-func (t *Tracker) forget(b *branch) error {
-	t.mu.Lock()
-	if b.element != nil {
-		t.recent.MoveToBack(b.element)
-	}
-	t.mu.Unlock()
-	return t.evict(func(last *branch) bool { return last == b })
-}
-
-// evict takes the least recently used branch out of memory for as long as should says.
-func (t *Tracker) evict(should func(*branch) bool) (err error) {
-	var evicted []*branch
-	t.mu.Lock()
-	for t.recent.Len() > 0 && should(t.recent.Back().Value.(*branch)) {
-		b := t.recent.Remove(t.recent.Back()).(*branch)
-		for _, key := range append(b.keys, b.anchor, b.aside) {
-			if t.index[key].branch == b {
-				delete(t.index, key)
+		for _, id := range ids {
+			if id == "" {
+				continue
+			}
+			m, err := t.follow(ctx, t.idKey(h, id))
+			switch {
+			case err != nil:
+				return nil, err
+			case m == nil || !m.alone:
+			case m.state.Owner == h.owner:
+				return m, nil
+			case t.Strict:
+				return nil, ErrNotTheirs
 			}
 		}
-		b.element = nil
-		b.keys = nil
-		evicted = append(evicted, b)
 	}
-	t.mu.Unlock()
-	for _, b := range evicted {
-		b.mu.Lock()
-		err = errors.Join(err, b.release())
-		b.mu.Unlock()
-	}
-	return err
+	return nil, nil
 }
 
-// Len returns the number of conversations in memory.
-func (t *Tracker) Len() int {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.recent.Len()
+// findByHistory goes by the whole request, which a retry repeats, and then by its replies.
+func (t *Tracker) findByHistory(ctx context.Context, h *history) (*match, error) {
+	if h.caller.Name != "" {
+		return nil, nil // a run with this name would have been found, and any other is not meant
+	}
+	m, err := t.follow(ctx, h.requestKey())
+	if err != nil {
+		return nil, err
+	}
+	// Many conversations begin with the same request, so that only joins one that waits.
+	if m != nil && (h.lastReply >= 0 || m.state.holds(h)) {
+		m.alone = false
+		m.exact = true
+		if m.share(h, len(h.turns)-1, func(p *place) bool { return p.Mark == h.end() }) || m.state.holds(h) {
+			return m, nil
+		}
+	}
+	for i, turn := range slices.Backward(h.turns) {
+		if turn.Kind != dialect.Reply {
+			continue
+		}
+		key := h.wholeKey(i)
+		m, err := t.follow(ctx, key)
+		if err != nil {
+			return nil, err
+		}
+		if m != nil && m.share(h, i, func(p *place) bool { return p.Whole == key }) {
+			return m, nil
+		}
+	}
+	return nil, nil
 }
 
-// Close closes every journal.
-func (t *Tracker) Close() error {
-	err := t.evict(func(*branch) bool { return true })
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.janitor != nil {
-		t.janitor.Stop()
-		t.janitor = nil
+// share sets the position of a match by history, from a turn and the test for its place.
+// It reports whether the records up to there hold that history and nothing else.
+func (m *match) share(h *history, turn int, isPlace func(*place) bool) bool {
+	s := m.state
+	m.sure = false
+	m.at = s.advance(h, position{turn, s.lastPlace(isPlace)}, func(p *place, turn int) bool { return p.Mark == h.marks[turn] })
+	replies := 0
+	for _, p := range s.places[:m.at.place+1] {
+		if p.delivered() {
+			replies++
+		}
 	}
-	return err
+	m.alone = m.alone && replies >= ownReplies
+	return m.at.place >= 0 && (m.alone || !s.strayed)
+}
+
+// follow loads the run that a key is linked to, if there is one.
+func (t *Tracker) follow(ctx context.Context, key string) (*match, error) {
+	id, err := t.linked(ctx, key)
+	if id == "" {
+		return nil, err
+	}
+	m, err := t.load(ctx, id)
+	if m == nil {
+		return nil, err
+	}
+	rival, err := t.linked(ctx, rivalKey(key))
+	m.alone = rival == ""
+	return m, err
+}
+
+func (t *Tracker) linked(ctx context.Context, key string) (string, error) {
+	id, err := t.Store.Linked(ctx, key)
+	return id, journalError(err)
+}
+
+// link makes keys lead to a run. If one led to another run before, that is noted, since
+// it no longer tells the two apart.
+func (t *Tracker) link(ctx context.Context, runID string, keys ...string) error {
+	t.linking.Lock()
+	defer t.linking.Unlock()
+	for _, key := range keys {
+		before, err := t.Store.Linked(ctx, key)
+		if err == nil && before != "" && before != runID {
+			err = t.Store.Link(ctx, rivalKey(key), runID)
+		}
+		if err == nil && before != runID {
+			err = t.Store.Link(ctx, key, runID)
+		}
+		if err != nil {
+			return journalError(err)
+		}
+	}
+	return nil
+}
+
+func rivalKey(key string) string { return key + "-again" }
+
+// Delivered reports whether some run has had a call with this id, which should be
+// random. A server that caches its replies sends such an id again.
+func (t *Tracker) Delivered(ctx context.Context, id string) bool {
+	runID, _ := t.linked(ctx, t.idKey(&history{}, id)) // the next write reports a fault of the store
+	return runID != ""
 }

@@ -1,14 +1,16 @@
 // Package track finds the run that a request belongs to, and feeds its machine.
 //
-// Most clients send no id, so a conversation is known by its history. Each turn has
-// a mark, which is a hash of the history up to it, and the journal's last record
-// for a turn carries that mark in a note. A request goes on from the latest of its
-// marks that a journal holds. If that is not the journal's end, the conversation
-// has parted from it, and gets a copy. The note also holds what the proxy added to
-// the turn, so the journals are all the state that there is.
+// A run serves only the caller that began it, and only a request that proves to be of
+// it: see find.go. The journal's last record for each of the client's turns carries a
+// note, which says how to know that turn again and what the proxy added to it. So the
+// store is all the state that there is, and any proxy can take the next request.
+//
+// A run only goes forward. If the client takes turns back, the model no longer sees
+// them, but what they spent and what their calls did still count.
 package track
 
 import (
+	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
@@ -19,29 +21,51 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/agentfsm/agentfsm/internal/base/digest"
-	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/proxy/internal/dialect"
 )
 
-// history is a request's turns with their keys.
-type history struct {
-	// scope keeps apart what must never meet, such as two sessions or two APIs.
-	scope string
-	named bool // the client gave the conversation a name
-	turns []dialect.Turn
-	// seed stands for what comes before the first turn.
-	seed  string
-	marks []string
-	// An anchor is a hash of a turn without what came before. It finds the turn
-	// again after the client has trimmed or edited its history.
-	anchors []string
-	// These are places in turns, or -1 if there is no reply.
-	firstReply, lastReply int
+// Caller is what a request's headers say of its sender.
+type Caller struct {
+	// Credential is never kept, except as part of a keyed hash.
+	Credential string
+	// Name is the name of the run, or "". ByClient is set if a coding agent chose it,
+	// and not the program's author.
+	Name     string
+	ByClient bool
+	// Parent is the name of the run whose sub-agent this is, or "".
+	Parent string
 }
 
-func newHistory(req *dialect.Request, session string, watch bool) *history {
-	h := &history{scope: hash(req.API.Name(), session, strconv.FormatBool(watch)), named: session != "", firstReply: -1, lastReply: -1}
-	h.seed = h.responseKey(req.Previous)
+// history is a request's turns, with the keys by which they are known again.
+type history struct {
+	*dialect.Request
+	caller Caller
+	// owner is a keyed hash of the credential and the end user. A run that was only
+	// watched has another, since it is no place to go on from.
+	owner string
+	// scope keeps the marks of two APIs apart. seed stands for what comes before the first turn.
+	scope, seed string
+	turns       []dialect.Turn
+	// A turn's mark is a hash of the history up to it. Journals hold marks, so the
+	// way in which they are made must never change.
+	marks []string
+	// framings[n] is a hash of the owner and the first n texts of the request's Framing.
+	framings []string
+	// lastReply is a place in turns, or -1 if there is no reply.
+	lastReply int
+}
+
+// newHistory takes a session only for a run whose marks hold one: see [identity].
+func (t *Tracker) newHistory(req *dialect.Request, caller Caller, session string) *history {
+	mac := hmac.New(sha256.New, t.Key)
+	mac.Write(joined(caller.Credential, req.User, strconv.FormatBool(t.Host.Watch)))
+	h := &history{Request: req, caller: caller, owner: hex.EncodeToString(mac.Sum(nil)[:16]), lastReply: -1}
+	h.scope = hash(req.API.Name(), session, strconv.FormatBool(t.Host.Watch))
+	h.seed = h.responseMark(req.Previous)
+	h.framings = []string{h.owner}
+	for i, text := range req.Framing {
+		h.framings = append(h.framings, hash(h.framings[i], text))
+	}
 	for _, turn := range req.Turns {
 		h.add(turn)
 	}
@@ -49,75 +73,117 @@ func newHistory(req *dialect.Request, session string, watch bool) *history {
 }
 
 func (h *history) add(turn dialect.Turn) {
-	fields := []string{h.end(), string(turn.Kind)}
-	anchor := []string{h.scope, string(turn.Kind)}
-	switch {
-	case turn.Kind == dialect.Results:
-		for _, r := range turn.Results {
-			fields = append(fields, r.ID, strconv.FormatUint(xxhash.Sum64(r.Spelling()), 16))
-		}
-		anchor = append(anchor, h.anchors[max(len(h.anchors)-1, 0):]...)
-	case len(turn.Calls) > 0:
-		// Clients drop the text beside calls, and write arguments again in their own way.
-		for _, c := range turn.Calls {
-			args := strconv.FormatUint(digest.Call(c.Name, c.Args, nil), 16)
-			fields = append(fields, c.ID, args)
-			if h.named {
-				args = c.Name // Claude Code also adds defaults to them
-			}
-			anchor = append(anchor, c.ID, args)
-		}
-	default:
-		text := turn.Text
-		if turn.Kind == dialect.Reply {
-			text = strings.Join(strings.Fields(text), "") // they join its parts in their own way too
-		}
-		text = hash(text)
-		fields = append(fields, text)
-		anchor = append(anchor, text)
-	}
 	if turn.Kind == dialect.Reply {
 		h.lastReply = len(h.turns)
-		if h.firstReply < 0 {
-			h.firstReply = h.lastReply
-		}
 	}
+	h.marks = append(h.marks, hash(append([]string{h.end(), string(turn.Kind)}, contentOf(turn, true)...)...))
 	h.turns = append(h.turns, turn)
-	h.marks = append(h.marks, hash(fields...))
-	h.anchors = append(h.anchors, hash(anchor...))
+}
+
+// contentOf returns what stays the same of a turn, however a client writes it again.
+func contentOf(turn dialect.Turn, withIDs bool) (fields []string) {
+	for _, r := range turn.Results {
+		fields = append(fields, r.ID, strconv.FormatUint(xxhash.Sum64(r.Spelling()), 16))
+	}
+	// Clients drop the text beside calls, and space arguments in their own way.
+	for _, c := range turn.Calls {
+		if withIDs {
+			fields = append(fields, c.ID)
+		}
+		fields = append(fields, strconv.FormatUint(digest.Call(c.Name, c.Args, nil), 16))
+	}
+	switch {
+	case fields != nil:
+		return fields
+	case turn.Kind == dialect.Reply:
+		return []string{hash(strings.Join(strings.Fields(turn.Text), ""))}
+	}
+	return []string{hash(turn.Text)}
+}
+
+// dropLast leaves the last turn out, which must be a prompt.
+func (h *history) dropLast() {
+	h.turns = h.turns[:len(h.turns)-1]
+	h.marks = h.marks[:len(h.marks)-1]
+}
+
+// markBefore returns the mark of the history before turn i.
+func (h *history) markBefore(i int) string {
+	if i == 0 {
+		return h.seed
+	}
+	return h.marks[i-1]
 }
 
 // end returns the mark of the whole history.
-func (h *history) end() string {
-	if len(h.marks) == 0 {
-		return h.seed
+func (h *history) end() string { return h.markBefore(len(h.turns)) }
+
+// tail returns h without its turns and its body, which is enough to add a reply. A request
+// would otherwise keep them in memory for as long as its stream is open.
+func (h *history) tail() *history {
+	tail := *h
+	tail.Request = &dialect.Request{Options: h.Options, User: h.User, System: h.System}
+	tail.seed = h.end()
+	tail.turns = nil
+	tail.marks = nil
+	return &tail
+}
+
+// with returns the history that has only this reply, and follows h.
+func (h *history) with(reply dialect.Turn) *history {
+	next := h.tail()
+	reply.Framed = len(h.framings) - 1
+	next.add(reply)
+	return next
+}
+
+func (h *history) responseMark(id string) string { return hash(h.scope, "response", id) }
+
+// anchor returns a hash of turn i without what came before it. That finds the turn
+// again after the client has trimmed or edited its history.
+func (h *history) anchor(i int) string {
+	turn := h.turns[i]
+	fields := []string{h.scope, string(turn.Kind)}
+	if turn.Kind != dialect.Results {
+		return hash(append(fields, contentOf(turn, false)...)...)
 	}
-	return h.marks[len(h.marks)-1]
+	// Clients clear old results, so those are known by the calls that they answer.
+	if ids := lastingIDs(turn); len(ids) > 0 || i == 0 {
+		return hash(append(fields, ids...)...)
+	}
+	return hash(append(fields, h.anchor(i-1))...)
 }
 
-// tail returns h without its turns, which is enough to add the next one.
-func (h *history) tail() *history { return &history{scope: h.scope, named: h.named, seed: h.end()} }
-
-func (h *history) responseKey(id string) string { return hash(h.scope, "response", id) }
-
-func (h *history) sessionKey() string { return hash(h.scope, "session") }
-
-// unique reports whether turn i is the only one with its anchor.
-func (h *history) unique(i int) bool {
-	return slices.Index(h.anchors, h.anchors[i]) == i && !slices.Contains(h.anchors[i+1:], h.anchors[i])
+// wholeKey stands for the caller and the whole history up to the reply at i, with its
+// system prompt. That reply's own ids are left out, since some clients make up others.
+func (h *history) wholeKey(i int) string {
+	return hash(append([]string{h.framings[h.turns[i].Framed], h.markBefore(i)}, contentOf(h.turns[i], false)...)...)
 }
 
-// identified reports whether a reply has a call with an id.
-func identified(turn dialect.Turn) bool {
-	return slices.ContainsFunc(turn.Calls, func(c llm.Call) bool { return c.ID != "" })
+// requestKey stands for the caller and the whole request, and so for its retries too.
+func (h *history) requestKey() string { return hash(h.framings[len(h.framings)-1], h.end(), "request") }
+
+// nameKey stands for the caller's run with that name.
+func (h *history) nameKey(name string) string { return hash(h.owner, "name", name) }
+
+// lastingIDs returns those ids of a turn that cannot recur.
+func lastingIDs(turn dialect.Turn) []string {
+	if turn.Referred {
+		return turn.IDs // the server itself tells its items apart by them
+	}
+	return slices.DeleteFunc(slices.Clone(turn.IDs), func(id string) bool { return !dialect.Unique(id) })
 }
 
-func hash(fields ...string) string {
+func joined(fields ...string) []byte {
 	data := make([]byte, 0, 256)
 	for _, field := range fields {
 		data = binary.AppendUvarint(data, uint64(len(field)))
 		data = append(data, field...)
 	}
-	sum := sha256.Sum256(data)
+	return data
+}
+
+func hash(fields ...string) string {
+	sum := sha256.Sum256(joined(fields...))
 	return hex.EncodeToString(sum[:10])
 }

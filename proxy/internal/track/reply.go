@@ -1,17 +1,23 @@
 package track
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"reflect"
 	"slices"
 
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/guards"
+	"github.com/agentfsm/agentfsm/internal/base/runid"
 	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/proxy/internal/dialect"
 )
 
 // Outcome is what the guards made of a reply.
 type Outcome struct {
+	// Waits is set if a call or a phase needs approval. Nothing else is set then.
+	Waits bool
 	// Run says of each call whether the client is to run it.
 	Run []bool
 	// Args holds the arguments that guards have rewritten, by the call's index from 0.
@@ -24,28 +30,77 @@ type Outcome struct {
 	RequireCall bool
 }
 
-// Reply has the guards judge a reply of the upstream.
-func (c *Cursor) Reply(reply llm.Reply, checks []guards.Check) (Outcome, error) {
-	if err := c.takeReply(reply, checks); err != nil {
-		return Outcome{}, err
+// judgement is a reply whose records are pending.
+type judgement struct {
+	reply   llm.Reply
+	checks  []guards.Check
+	outcome Outcome
+	// repeated is set if a retry has got the calls that the run has open already.
+	repeated bool
+}
+
+// Checks returns the commands that a final reply has to pass.
+func (c *Cursor) Checks() []string {
+	run := c.state.Clone()
+	run.Prompt("") // it closes the calls that a retry has left open
+	return run.Machine().Pending()[0].Checks
+}
+
+// Reply has the guards judge a reply of the upstream, after all that the run has
+// recorded by now. If only the store fails, the outcome can be used.
+func (c *Cursor) Reply(ctx context.Context, reply llm.Reply, checks []guards.Check) (Outcome, error) {
+	count := c.saved.count
+	moved, err := c.keepUp(ctx)
+	if moved && !c.sure {
+		err = c.fork(ctx, runid.New(), count) // the other request may be a stranger's
 	}
-	o := Outcome{Args: map[int]string{}}
-	o.Results, o.Automatic = c.state.shown()
-	o.Run = slices.Repeat([]bool{c.state.hasOpenCalls()}, len(reply.Calls))
-	for _, rec := range c.state.step {
-		for _, v := range rec.Verdicts {
-			switch {
-			case v.Ignored:
-			case v.Action == guards.Deny || v.Action == guards.Supply:
-				o.Run[v.Index-1] = false
-			case v.RequireCall:
-				o.RequireCall = true
-			case v.Action == guards.Rewrite:
-				o.Args[v.Index-1] = v.Args
-			}
+	// Requests that overlap can each run their calls, so under a safety rule each counts.
+	j := &judgement{reply: reply, checks: checks, repeated: (!moved || !c.tracker.Strict) && c.repeats(reply)}
+	if !j.repeated {
+		c.goOn()
+		if c.Halt() != nil || c.Waits() {
+			c.dismiss("another request of the run came between.")
+			c.goOn()
+		}
+		c.owed() // that is about a reply which the client never got
+		c.record(fsm.Event{Kind: fsm.EventReply, Reply: &reply, Checks: checks})
+	}
+	j.outcome = c.outcome(reply.Calls)
+	c.judged = j
+	return j.outcome, cmp.Or(c.state.Fault(), err)
+}
+
+// repeats reports whether the run's last reply answered the same request with the same
+// calls, and released them all without asking anyone.
+func (c *Cursor) repeats(reply llm.Reply) bool {
+	s := c.state
+	if !s.awaitsResults(s.latest()) || s.asked || len(s.Calls()) != len(reply.Calls) || len(s.Cleared()) != len(reply.Calls) {
+		return false
+	}
+	return s.latest().Whole == c.history.with(dialect.Turn{Kind: dialect.Reply, Calls: reply.Calls}).wholeKey(0)
+}
+
+func (c *Cursor) outcome(calls []llm.Call) Outcome {
+	if c.Waits() {
+		return Outcome{Waits: true}
+	}
+	o := Outcome{Run: make([]bool, len(calls)), Args: map[int]string{}}
+	for _, call := range c.state.Cleared() {
+		o.Run[call.Index-1] = true
+		if call.Args != calls[call.Index-1].Args {
+			o.Args[call.Index-1] = call.Args
 		}
 	}
-	return o, nil
+	o.Results, o.Automatic = c.owed()
+	if c.Halt() != nil && len(o.Results) != len(calls) {
+		o.Results = slices.Repeat([]llm.Result{{Text: "This call was not run: the run was halted.", IsError: true}}, len(calls))
+	}
+	for _, rec := range c.pending {
+		for _, v := range rec.Verdicts {
+			o.RequireCall = o.RequireCall || v.RequireCall && !v.Ignored
+		}
+	}
+	return o
 }
 
 // Delivery is the one reply that a client gets for a request.
@@ -62,71 +117,76 @@ type Delivery struct {
 	Response, LastResponse string
 	// Unsent holds the items that have to follow LastResponse, and that the server lacks.
 	Unsent []string
-	// Chained is set if the client is known to go on from such ids.
-	Chained bool
 }
 
-// Deliver writes the reply's records down. It has to return before the client is told
-// that the reply is over.
+// Deliver writes the reply's records down, and links what will prove a later request to be
+// of this run. It has to return before the client is told that the reply is over.
 func (c *Cursor) Deliver(ctx context.Context, d Delivery) error {
-	h := c.history
-	h.add(d.Turn)
-	n := note{Mark: h.end(), Anchor: h.anchors[0]}
+	h := c.history.with(d.Turn)
+	n := note{Mark: h.end(), Anchor: h.anchor(0), IDs: d.Turn.IDs, Whole: h.wholeKey(0), Withheld: d.Withheld}
 	n.Patch = dialect.Patch{Items: d.Items, After: d.After}
-	n.Withheld = d.Withheld
 	if d.Response != "" {
-		n.Alias = h.responseKey(d.Response)
+		n.Alias = h.responseMark(d.Response)
+		c.links = append(c.links, c.tracker.idKey(h, d.Response))
 	}
 	if d.LastResponse != d.Response || len(d.Unsent) > 0 {
 		n.LastResponse = d.LastResponse
 		n.Unsent = d.Unsent
 	}
-	c.endTurn(n)
-	if c.name == "" {
-		c.name = n.Mark
+	var callIDs []string
+	for _, call := range d.Turn.Calls {
+		callIDs = append(callIDs, call.ID)
 	}
-	if !d.Chained && !slices.ContainsFunc(c.pending, acts) && c.tracker.putAside(c, len(d.Turn.Calls) > 0) {
-		return nil
+	// A client that sends back any id of a reply with calls sends theirs.
+	ids := lastingIDs(dialect.Turn{IDs: callIDs})
+	if len(callIDs) == 0 {
+		ids = d.Turn.IDs
 	}
-	if err := c.tracker.save(ctx, c); err != nil {
-		return err
+	for _, id := range ids {
+		c.links = append(c.links, c.tracker.idKey(h, id))
 	}
-	// Most clients never name a stored response, so only one that was changed gets a
-	// link before the client has done so.
-	if n.Alias == "" || !d.Chained && n.Patch.IsZero() {
-		return nil
+	if !c.sure {
+		c.links = append(c.links, n.Whole)
 	}
-	return c.tracker.link(ctx, n.Alias, c.branch.id)
+	return c.commit(ctx, func() {
+		n.Calls = nil
+		if c.judged != nil && c.judged.repeated {
+			n.Calls = callIDs
+		}
+		c.needRecord()
+		c.endTurn(n)
+	})
 }
 
-// DeliverOwn is Deliver for the message that tells of a halt.
-func (c *Cursor) DeliverOwn(ctx context.Context, d Delivery) error {
-	// The note needs a record, and after a halt this one changes nothing.
-	if err := c.record(fsm.Event{Kind: fsm.EventForget}); err != nil {
-		return err
+// Save writes down what was decided about a reply that the client does not get.
+func (c *Cursor) Save(ctx context.Context) error {
+	c.linkRequest()
+	return c.commit(ctx, func() {})
+}
+
+// linkRequest lets a retry find a run that has nothing else to be known by.
+func (c *Cursor) linkRequest() {
+	if !c.sure {
+		c.links = append(c.links, c.history.requestKey())
 	}
-	return c.Deliver(ctx, d)
 }
 
-// Withhold writes down a halt of which the client gets only an error. Its history
-// stays as it was, so the same request meets the halt again.
-func (c *Cursor) Withhold(ctx context.Context) error {
-	c.endTurn(note{Mark: c.history.end()})
-	c.name = c.history.end()
-	return c.tracker.save(ctx, c)
-}
-
-// acts reports whether a record holds a verdict that the client's history would not
-// lead to again.
-func acts(rec fsm.Record) bool {
-	return slices.ContainsFunc(rec.Verdicts, func(v guards.Ruling) bool { return v.Action != guards.Notice && !v.Ignored })
-}
-
-// Abandon writes down what was decided about a reply that the client will not get.
-func (c *Cursor) Abandon(ctx context.Context) error {
-	if !slices.ContainsFunc(c.pending, acts) {
-		return nil
+// commit saves the pending records once finish has completed them. If another request has
+// come between, the reply is judged again, and stands if the outcome is the same.
+func (c *Cursor) commit(ctx context.Context, finish func()) error {
+	for try := 1; ; try++ {
+		finish()
+		err := c.save(ctx)
+		before := c.judged
+		if !errors.Is(err, errMoved) || before == nil || try == maxTries {
+			c.judged = nil
+			return err
+		}
+		count := c.saved.count
+		outcome, again := c.Reply(ctx, before.reply, before.checks)
+		if again != nil || c.saved.count == count || !reflect.DeepEqual(outcome, before.outcome) {
+			c.judged = nil
+			return cmp.Or(again, err)
+		}
 	}
-	c.name = hash(c.history.end(), "abandoned")
-	return c.tracker.save(ctx, c)
 }

@@ -2,6 +2,7 @@ package track
 
 import (
 	"encoding/json"
+	"maps"
 	"slices"
 	"strconv"
 
@@ -36,24 +37,38 @@ func fingerprint(base fsm.Config) string {
 	return hash(string(data))
 }
 
+func toolsOf(o dialect.Options) []string {
+	return slices.Compact(slices.Sorted(slices.Values(o.Tools)))
+}
+
 // configure records a new config if the request needs another than the run has.
 // The system prompt is no reason for one, since some clients put the time in it.
-func (c *Cursor) configure(req *dialect.Request, l latitude) error {
-	setup := hash(append([]string{c.tracker.fingerprint, req.Model, strconv.Itoa(int(l))}, req.Tools...)...)
+func (c *Cursor) configure(l latitude) {
+	h, own := c.history, c.state.identity
+	setup := hash(append([]string{c.tracker.fingerprint, own.Parent, h.Model, strconv.Itoa(int(l))}, h.Tools...)...)
 	if setup == c.state.setup {
-		return nil
+		return
 	}
 	config := c.tracker.Base
-	config.System = req.System
-	config.Models = []llm.ModelInfo{{API: req.API.Name(), Name: req.Model}}
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(req.Tools))) {
+	config.System = h.System
+	config.Models = []llm.ModelInfo{{API: h.API.Name(), Name: h.Model}}
+	config.Meta = maps.Clone(config.Meta)
+	config.Meta["model"] = h.Model
+	if h.User != "" {
+		config.Meta["user"] = h.User
+	}
+	for _, name := range toolsOf(h.Options) {
 		config.Tools = append(config.Tools, tools.Spec{Name: name})
+	}
+	// No workflow binds a sub-agent, so a guess must not make one.
+	if !own.Guessed || config.Policy.Workflow.Start == "" {
+		config.Parent = own.Parent
 	}
 	if l != mayNudge {
 		config.Policy.Nudge.Enable = new(false)
 	}
-	if l == leaveAlone {
+	if l == leaveAlone || own.Parent != "" {
 		config.Checks = nil
 	}
-	return c.record(fsm.Event{Kind: fsm.EventConfigure, Config: &config, Notes: map[string]string{setupNote: setup}})
+	c.record(fsm.Event{Kind: fsm.EventConfigure, Config: &config, Notes: map[string]string{setupNote: setup}})
 }

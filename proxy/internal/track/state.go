@@ -4,36 +4,56 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"time"
 
+	"github.com/agentfsm/agentfsm/follow"
 	"github.com/agentfsm/agentfsm/fsm"
-	"github.com/agentfsm/agentfsm/guards"
-	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/proxy/internal/dialect"
-	"github.com/agentfsm/agentfsm/states"
 )
 
 // The keys of the proxy's notes in a record.
 const (
-	turnNote  = "proxy.turn"  // a [note], on the last record of a turn
-	setupNote = "proxy.setup" // a hash of what was configured
+	turnNote     = "proxy.turn"     // a [note], on the last record of a turn
+	identityNote = "proxy.identity" // an [identity]
+	setupNote    = "proxy.setup"    // a hash of what was configured
+	statusNote   = "proxy.status"   // the shape of a status line that the client has dropped
+	heldNote     = "proxy.held"     // a [Held], or null once it is released
 )
+
+// identity says whose a run is.
+type identity struct {
+	Owner string `json:"owner"`
+	// Name is the key of the run's name, if it has one.
+	Name string `json:"name,omitempty"`
+	// Session is part of each mark in a run that began without an identity.
+	Session string `json:"session,omitempty"`
+	// Parent is the id of the run whose sub-agent this is. Guessed is set if nothing
+	// shows that but the time at which it began.
+	Parent  string `json:"parent,omitempty"`
+	Guessed bool   `json:"guessed,omitempty"`
+}
 
 // note ties a record to the client's history.
 type note struct {
 	Mark   string `json:"mark"`
 	Anchor string `json:"anchor,omitempty"`
-	extras
-}
+	// IDs are those of a reply.
+	IDs []string `json:"ids,omitempty"`
+	// Whole is the [history.wholeKey] of a reply that came through the proxy.
+	Whole string `json:"whole,omitempty"`
+	// Shape is set for a prompt that may yet prove to be a status line.
+	Shape string `json:"shape,omitempty"`
 
-// extras are what few turns have.
-type extras struct {
 	Patch dialect.Patch `json:"patch,omitzero"`
+	// API is the one in whose words the patch is written. Older journals leave it out.
+	API string `json:"api,omitempty"`
 	// Withheld holds a result for each call of a reply that the client did not get,
 	// by the call's index from 0.
 	Withheld map[int]string `json:"withheld,omitempty"`
+	// Calls holds the ids under which a retry was given the same calls again.
+	Calls []string `json:"calls,omitempty"`
 
-	// Alias is a second key of this place: the stored response that the client was
-	// given, or the session that is being compacted.
+	// Alias is the mark of the stored response that the client was given.
 	Alias string `json:"alias,omitempty"`
 	// LastResponse is the stored response that holds all of a joined reply.
 	LastResponse string `json:"last_response,omitempty"`
@@ -42,9 +62,6 @@ type extras struct {
 
 	Compaction compaction `json:"compaction,omitempty"`
 }
-
-// noExtras is shared by the places that have none, which keeps a long run small.
-var noExtras = new(extras)
 
 // compaction says what part a record has in the client's compaction of its history.
 type compaction string
@@ -55,149 +72,110 @@ const (
 	wentOnAfresh compaction = "went_on"       // with the summary for its history
 )
 
-// place is a note, and the number of records up to it.
+// place is a note, with the numbers of records and of replies up to it.
 type place struct {
-	Mark, Anchor string
-	*extras
-	count int
+	note
+	count, steps int
 }
 
-// state is a run as far as some record. It holds none of the conversation's text
-// but that of the open step. Once a branch has a state, it is only read.
+func (p *place) delivered() bool { return p.Whole != "" }
+
+// state is a run as far as some record. Once a [run] has a state, it is only read.
 type state struct {
-	machine *fsm.Machine
-	count   int // of records
-	setup   string
-	places  []place
-	// step holds the records since the latest prompt or reply, until their turn is over.
-	step []fsm.Record
-	// halt is a guard's end of the run, which stands until the next prompt.
-	halt *fsm.Error
-	// resumed leaves the time before the next record out of the budget.
-	resumed bool
+	*follow.Run
+	identity
+	count int       // of records
+	time  time.Time // of the latest
+	// These are a hash of the latest config, one of its system prompt, and its number of tools.
+	setup, system string
+	tools         int
+	places        []*place
+	// statusLines holds the shapes of the status lines that the client is known to drop.
+	statusLines []string
+	held        *Held
+	// asked is set if someone was asked about a call of the latest reply.
+	asked bool
+	// strayed is set once the records hold turns that the client's history has lost.
+	strayed bool
 }
 
 func (s *state) clone() *state {
 	copied := *s
-	copied.machine = s.machine.Clone()
+	copied.Run = s.Clone()
 	copied.places = slices.Clip(s.places)
-	copied.step = slices.Clip(s.step)
+	copied.statusLines = slices.Clip(s.statusLines)
 	return &copied
 }
 
-// replay returns the state after records.
-func replay(records []fsm.Record, own []guards.Guard) (*state, error) {
-	s := &state{machine: fsm.NewMachine(own...)}
-	for _, rec := range records {
-		if err := s.machine.Apply(rec); err != nil {
+// after returns the state that follows s after stored records.
+func (s *state) after(records []fsm.Record) (*state, error) {
+	next := s.clone()
+	for i, rec := range records {
+		if err := next.Load(rec); err != nil {
 			return nil, err
 		}
-		s.follow(rec)
-		if text, ok := rec.Notes[turnNote]; ok {
-			var n note
-			if err := json.Unmarshal([]byte(text), &n); err != nil {
-				return nil, fmt.Errorf("record %d: the note %s is damaged: %w", rec.Seq, turnNote, err)
-			}
-			s.endTurn(n)
+		if err := next.takeIn(&records[i]); err != nil {
+			return nil, fmt.Errorf("record %d: a note of the proxy is damaged: %w", rec.Seq, err)
 		}
 	}
-	return s, nil
+	return next, nil
 }
 
-// follow takes in a record that the machine has applied.
-func (s *state) follow(rec fsm.Record) {
+// takeIn follows a record that the run has applied.
+func (s *state) takeIn(rec *fsm.Record) error {
 	s.count = rec.Seq
+	s.time = rec.Time
 	switch rec.Kind {
 	case fsm.EventConfigure:
 		s.setup = rec.Notes[setupNote]
-	case fsm.EventPrompt:
-		s.halt = nil
-		s.step = []fsm.Record{rec}
+		s.system = hash(rec.Config.System)
+		s.tools = len(rec.Config.Tools)
+	case fsm.EventApproval:
+		s.asked = true
 	case fsm.EventReply:
-		s.step = []fsm.Record{rec}
-	default:
-		s.step = append(s.step, rec)
+		s.asked = false
+	case fsm.EventForget:
+		s.strayed = true
 	}
-	ends := func(v guards.Ruling) bool {
-		return !v.Ignored && (v.Action == guards.Halt || v.Action == guards.Finish)
+	if shape, ok := rec.Notes[statusNote]; ok {
+		s.statusLines = append(s.statusLines, shape)
 	}
-	if slices.ContainsFunc(rec.Verdicts, ends) {
-		s.halt = &fsm.Error{Reason: rec.Reason, Cause: rec.Cause}
+	if text, ok := rec.Notes[identityNote]; ok {
+		s.identity = identity{}
+		if err := json.Unmarshal([]byte(text), &s.identity); err != nil {
+			return err
+		}
 	}
+	if text, ok := rec.Notes[heldNote]; ok {
+		s.held = nil
+		if err := json.Unmarshal([]byte(text), &s.held); err != nil {
+			return err
+		}
+	}
+	if text, ok := rec.Notes[turnNote]; ok {
+		var n note
+		if err := json.Unmarshal([]byte(text), &n); err != nil {
+			return err
+		}
+		s.endTurn(n)
+	}
+	return nil
 }
 
 func (s *state) endTurn(n note) {
-	p := place{Mark: n.Mark, Anchor: n.Anchor, extras: noExtras, count: s.count}
-	if !n.Patch.IsZero() || len(n.Withheld) > 0 || n.Alias != "" || n.Compaction != "" {
-		p.extras = new(n.extras)
-	}
-	s.places = append(s.places, p)
-	if !s.hasOpenCalls() {
-		s.step = nil
-	}
+	s.places = append(s.places, &place{n, s.count, s.Machine().Totals().Steps})
+	s.Owed() // the note holds what the model was to be shown
 }
 
-func (s *state) hasOpenCalls() bool {
-	at := s.machine.State()
-	return at == states.TPre || at == states.Tool
-}
-
-// latest returns the last place, or the zero one.
-func (s *state) latest() place {
+// latest returns the last place, or an empty one.
+func (s *state) latest() *place {
 	if len(s.places) == 0 {
-		return place{extras: noExtras}
+		return &place{}
 	}
 	return s.places[len(s.places)-1]
 }
 
-// shown returns what a model of ours would be shown after the step's prompt or
-// reply: the results, once they are all in, and any automatic user turns.
-func (s *state) shown() (results []llm.Result, automatic []string) {
-	var conversation fsm.Conversation
-	for _, rec := range s.step {
-		conversation.Apply(rec)
-	}
-	for _, message := range conversation.Request().Messages {
-		if message.Role == llm.Tool {
-			results = message.Results
-		} else if message.Automatic {
-			automatic = append(automatic, message.Text)
-		}
-	}
-	return results, automatic
-}
-
-// patches returns the patch for each turn of h.
-func (s *state) patches(h *history) []dialect.Patch {
-	patches := make([]dialect.Patch, len(h.turns))
-	for _, p := range s.places {
-		if p.Patch.IsZero() {
-			continue
-		}
-		i := slices.Index(h.marks, p.Mark)
-		if i < 0 {
-			i = slices.Index(h.anchors, p.Anchor)
-			if i < 0 || !h.unique(i) || !s.unique(p.Anchor) {
-				continue
-			}
-		}
-		patches[i] = p.Patch
-	}
-	return patches
-}
-
-// unique reports whether exactly one of the run's turns has that anchor.
-func (s *state) unique(anchor string) bool {
-	found := 0
-	for _, p := range s.places {
-		if p.Anchor == anchor {
-			found++
-		}
-	}
-	return found == 1
-}
-
-// followsSummary reports whether the client's history began anew after count records.
-func (s *state) followsSummary(count int) bool {
-	return slices.ContainsFunc(s.places, func(p place) bool { return p.count == count && p.Compaction == wentOnAfresh })
+// awaitsResults reports whether p is a reply whose calls are still open.
+func (s *state) awaitsResults(p *place) bool {
+	return p.delivered() && p.steps == s.Machine().Totals().Steps && len(s.Cleared()) > 0
 }

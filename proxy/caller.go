@@ -1,0 +1,75 @@
+package proxy
+
+import (
+	"encoding/json"
+	"net/http"
+	"strings"
+
+	"github.com/agentfsm/agentfsm/proxy/internal/dialect"
+	"github.com/agentfsm/agentfsm/proxy/internal/track"
+)
+
+// These headers name a request's run, and the run of which that is a sub-agent.
+const (
+	runHeader    = "X-Agentfsm-Run"
+	parentHeader = "X-Agentfsm-Parent"
+)
+
+// credentialHeaders are those in which the providers and their gateways take a key.
+var credentialHeaders = []string{"Authorization", "X-Api-Key", "Api-Key", "X-Goog-Api-Key", "Ocp-Apim-Subscription-Key", "X-Litellm-Api-Key", "X-Portkey-Api-Key"}
+
+func callerOf(r *http.Request) track.Caller {
+	header := r.Header
+	credentials := r.URL.Query()["key"]
+	for _, name := range credentialHeaders {
+		credentials = append(credentials, header.Values(name)...)
+	}
+	caller := track.Caller{Credential: strings.Join(credentials, "\n")}
+	session, agent := header.Get("X-Claude-Code-Session-Id"), header.Get("X-Claude-Code-Agent-Id")
+	switch {
+	case session != "":
+		caller.Name = session + "/" + agent
+		if agent != "" {
+			caller.Parent = session + "/"
+		}
+	case header.Get("Thread-Id") != "":
+		caller.Name = header.Get("Thread-Id")
+		caller.Parent = header.Get("X-Codex-Parent-Thread-Id")
+	}
+	caller.ByClient = caller.Name != ""
+	// A coding agent sends the headers that its user adds with its sub-agents' requests too.
+	switch name := header.Get(runHeader); {
+	case name != "" && caller.Parent != "":
+		caller.Parent = name
+	case name != "":
+		caller.Name = name
+		caller.Parent = header.Get(parentHeader)
+	case !caller.ByClient:
+		caller.Parent = header.Get(parentHeader)
+	}
+	return caller
+}
+
+// purpose is why a client makes a request.
+type purpose int
+
+const (
+	step       purpose = iota // to go on with the work
+	compaction                // for a summary that will replace its history
+	aside                     // for something of its own, such as a title
+)
+
+func purposeOf(header http.Header, req *dialect.Request, caller track.Caller) purpose {
+	var codex struct {
+		Kind string `json:"request_kind"`
+	}
+	_ = json.Unmarshal([]byte(header.Get("X-Codex-Turn-Metadata")), &codex) // other clients send none
+	switch {
+	case codex.Kind == "compaction", header.Get("X-Claude-Code-Request-Class") == "compaction",
+		strings.HasPrefix(req.LastWords, "CRITICAL: Respond with TEXT ONLY"):
+		return compaction
+	case req.Upkeep, strings.HasPrefix(req.LastWords, "[SUGGESTION MODE: "), caller.ByClient && !req.MayCall && len(req.Turns) <= 1:
+		return aside
+	}
+	return step
+}

@@ -1,0 +1,145 @@
+package proxy
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/agentfsm/agentfsm/fsm"
+	"github.com/agentfsm/agentfsm/llm"
+	"github.com/agentfsm/agentfsm/llm/llmtest"
+	"github.com/agentfsm/agentfsm/llm/openai"
+)
+
+const noPaying = "rules: [{tool: pay, action: deny}]"
+
+func TestTheCallsOfARefusalAreJudged(t *testing.T) {
+	const refusal = `{"choices":[{"finish_reason":"content_filter","message":{"tool_calls":[{"id":"a","function":{"name":"pay","arguments":"{}"}}]}}]}`
+	r, _ := recording(t, Options{Policy: policy(t, noPaying)}, replying("application/json", refusal))
+	_, text := r.post(chatPath, chatRequest)
+	want(t, "the call is in "+text, strings.Contains(text, `"pay"`), false)
+	wantIn(t, r.verdicts(), "1 deny")
+}
+
+func TestNoCallPassesInAnswerToARequestOfTheClientsOwn(t *testing.T) {
+	inEachMode(t, func(t *testing.T, m mode) {
+		r, _ := scripted(t, Options{Policy: policy(t, noPaying)}, pay)
+		for _, prompt := range []string{"CRITICAL: Respond with TEXT ONLY", "[SUGGESTION MODE: What next?]"} {
+			_, err := r.client(m).say(prompt).ask()
+			wantIn(t, fmt.Sprint(err), "no step of the run")
+		}
+		title := llm.Request{Messages: []llm.Message{{Role: llm.User, Text: "A title?"}}}
+		_, err := r.client(m, openai.WithHeader("Thread-Id", "t")).model.Complete(t.Context(), title)
+		wantIn(t, fmt.Sprint(err), "no step of the run")
+	})
+}
+
+func TestOnlyTheFirstRoundHasTheIdempotencyKey(t *testing.T) {
+	r, upstream := recording(t, Options{Policy: policy(t, noPaying)}, playing(t, pay, llmtest.Say("Done.")))
+	r.post(chatPath, chatRequest, "Idempotency-Key", "k")
+	want(t, "the first key", upstream.requests[0].Header.Get("Idempotency-Key"), "k")
+	want(t, "the second key", upstream.requests[1].Header.Get("Idempotency-Key"), "")
+}
+
+func TestAHaltNamesItsReason(t *testing.T) {
+	const header = "X-Agentfsm-Halt"
+	r, _ := recording(t, Options{Policy: policy(t, "rules: [{tool: pay, action: halt}]")}, playing(t, pay))
+	plain := strings.Replace(chatRequest, "true", "false", 1)
+	for range 2 { // the second request meets a halt that stands
+		resp, _ := r.post(chatPath, plain, runHeader, "a")
+		want(t, "with a message", fmt.Sprint(resp.StatusCode, " ", resp.Header.Get(header)), "200 guard")
+	}
+	stream, err := http.Post(r.url+chatPath, "application/json", strings.NewReader(chatRequest))
+	must(t, err)
+	_, _ = io.Copy(io.Discard, stream.Body)
+	must(t, stream.Body.Close())
+	want(t, "after a stream", stream.Trailer.Get(header), "guard")
+	resp, _ := r.haltingWithError().post(chatPath, plain)
+	want(t, "with an error", fmt.Sprint(resp.StatusCode, " ", resp.Header.Get(header), " ", resp.Header.Get("X-Should-Retry")), "400 guard false")
+}
+
+func TestAHistoryThatOnlyTheServerSeesIsRefused(t *testing.T) {
+	for watch, status := range map[bool]int{false: http.StatusBadRequest, true: http.StatusOK} {
+		r, _ := recording(t, Options{Watch: watch}, replying("text/plain", "fine"))
+		resp, _ := r.post("/v1/responses", `{"conversation":"c","input":"a"}`)
+		want(t, "status", resp.StatusCode, status)
+	}
+}
+
+func TestWebSocketsPassOnlyWhereNothingIsLost(t *testing.T) {
+	for _, c := range []struct {
+		watch        bool
+		policy, path string
+		status       int
+	}{
+		{true, noPaying, "/v1/responses", http.StatusOK},
+		{false, "{}", "/v1/responses", http.StatusUpgradeRequired},
+		{false, "{}", "/v1/realtime", http.StatusOK},
+		{false, noPaying, "/v1/realtime", http.StatusBadRequest},
+	} {
+		r, _ := recording(t, Options{Watch: c.watch, Policy: policy(t, c.policy)}, replying("text/plain", "fine"))
+		req, _ := http.NewRequest(http.MethodGet, r.url+c.path, nil)
+		req.Header = http.Header{"Connection": {"Upgrade"}, "Upgrade": {"websocket"}}
+		resp, err := http.DefaultClient.Do(req)
+		must(t, err)
+		must(t, resp.Body.Close())
+		want(t, fmt.Sprint(c), resp.StatusCode, c.status)
+		want(t, "it is reported", strings.Contains(r.warned(), "WebSocket"), c.status != http.StatusUpgradeRequired)
+	}
+}
+
+// syncingStore notes whether the latest reply was written through to the disk.
+type syncingStore struct {
+	memoryStore
+	synced bool
+}
+
+type syncingJournal struct {
+	fsm.Journal
+	store *syncingStore
+}
+
+func (s *syncingStore) Journal(id string) fsm.Journal {
+	return syncingJournal{s.memoryStore.Journal(id), s}
+}
+
+func (j syncingJournal) AppendAll(ctx context.Context, records []fsm.Record, sync bool) error {
+	j.store.synced = sync
+	for _, rec := range records {
+		if err := j.Append(ctx, rec); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func TestUnderASafetyRuleACallIsOnDiskBeforeItIsReleased(t *testing.T) {
+	for p, synced := range map[string]bool{"{}": false, noPaying: true} {
+		store := new(syncingStore)
+		r, _ := scripted(t, Options{Store: store, Policy: policy(t, p)}, look)
+		r.client(modes[0]).say("Go.").steps(1)
+		want(t, p, store.synced, synced)
+	}
+}
+
+func TestChecksDoNotBindASubAgent(t *testing.T) {
+	for _, headers := range [][]string{
+		{"X-Claude-Code-Session-Id", "s", "X-Claude-Code-Agent-Id", "a"},
+		{"Thread-Id", "b", "X-Codex-Parent-Thread-Id", "a"},
+		{runHeader, "b", parentHeader, "a"},
+	} {
+		r, upstream := recording(t, Options{Checks: []string{"false"}}, playing(t, llmtest.Say("Found it.")))
+		r.post(chatPath, chatRequest, headers...)
+		want(t, headers[0], len(upstream.sent()), 1)
+	}
+}
+
+func TestAGuessedSubAgentStaysInItsPhase(t *testing.T) {
+	r, _ := scripted(t, Options{Policy: policy(t, desk), Parent: func() string { return "a" }}, pay, llmtest.Say("Sorry."))
+	c := r.client(modes[0])
+	c.run("Go.")
+	want(t, "calls", len(c.ran), 0)
+}

@@ -1,0 +1,154 @@
+package track
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/agentfsm/agentfsm/proxy/internal/dialect"
+)
+
+// This file says which turns of a history are which places of its run.
+
+// position is the last turn of a history that a run knows, and its place in the run.
+// Each is -1 if there is none.
+type position struct{ turn, place int }
+
+// lastPlace returns the index of the latest place that fits, or -1.
+func (s *state) lastPlace(fits func(*place) bool) int {
+	i := len(s.places) - 1
+	for i >= 0 && !fits(s.places[i]) {
+		i--
+	}
+	return i
+}
+
+// align finds the position of a history that is known to be of this run.
+func (s *state) align(h *history) position {
+	if i := slices.Index(h.marks, s.latest().Mark); i >= 0 {
+		return position{i, len(s.places) - 1}
+	}
+	at := position{-1, s.lastPlace(func(p *place) bool { return h.Previous != "" && p.Alias == h.seed })}
+	for i := len(h.turns) - 1; i >= 0; i-- {
+		if p := s.placeOf(h, i); p >= 0 {
+			at = position{i, p}
+			break
+		}
+	}
+	return s.advance(h, at, func(p *place, turn int) bool { return p.Anchor == h.anchor(turn) })
+}
+
+// advance moves a position on over the turns that are the same in the history and the run.
+func (s *state) advance(h *history, at position, same func(p *place, turn int) bool) position {
+	for at.place >= 0 && at.turn+1 < len(h.turns) && at.place+1 < len(s.places) {
+		if h.turns[at.turn+1].Kind == dialect.Reply || !same(s.places[at.place+1], at.turn+1) {
+			break
+		}
+		at = position{at.turn + 1, at.place + 1}
+	}
+	return at
+}
+
+// placeOf returns the place of a turn, or -1. What follows a reply is found from that reply.
+func (s *state) placeOf(h *history, i int) int {
+	byMark := func(p *place) bool { return p.Mark == h.marks[i] }
+	if h.turns[i].Kind == dialect.Prompt && (h.lastReply < 0 || i < h.lastReply) {
+		return s.lastPlace(byMark)
+	}
+	if h.turns[i].Kind == dialect.Prompt || h.turns[i].Kind == dialect.Results && i > 0 {
+		return -1
+	}
+	ids := lastingIDs(h.turns[i])
+	if p := s.lastPlace(func(p *place) bool { return p.hasAny(ids) }); p >= 0 || h.turns[i].Kind == dialect.Results {
+		return p
+	}
+	// Without ids, a window on a loop looks like an earlier history. So the latest reply goes first.
+	anchor := h.anchor(i)
+	byAnchor := func(p *place) bool { return p.Anchor == anchor }
+	if p := s.lastPlace((*place).delivered); p >= 0 && byAnchor(s.places[p]) {
+		return p
+	}
+	if p := s.lastPlace(byMark); p >= 0 {
+		return p
+	}
+	return s.lastPlace(byAnchor)
+}
+
+func (p *place) hasAny(ids []string) bool {
+	return slices.ContainsFunc(ids, func(id string) bool { return slices.Contains(p.IDs, id) })
+}
+
+// patches returns the patch for each turn of h.
+func (s *state) patches(h *history) []dialect.Patch {
+	patches := make([]dialect.Patch, len(h.turns))
+	var anchors []string
+	for _, p := range s.places {
+		if p.Patch.IsZero() || p.API != "" && p.API != h.API.Name() {
+			continue
+		}
+		i := slices.Index(h.marks, p.Mark)
+		if i < 0 && len(p.IDs) > 0 {
+			i = slices.IndexFunc(h.turns, func(turn dialect.Turn) bool {
+				return turn.Kind == dialect.Reply && p.hasAny(turn.IDs) && p.hasAny(lastingIDs(turn))
+			})
+		}
+		if i < 0 {
+			for len(anchors) < len(h.turns) {
+				anchors = append(anchors, h.anchor(len(anchors)))
+			}
+			i = s.onlyTurnWith(p.Anchor, anchors)
+		}
+		if i >= 0 {
+			patches[i] = p.Patch
+		}
+	}
+	return patches
+}
+
+// onlyTurnWith returns the turn with an anchor that is in the history once, and in the run
+// once. Otherwise it returns -1.
+func (s *state) onlyTurnWith(anchor string, anchors []string) int {
+	i := slices.Index(anchors, anchor)
+	has := func(p *place) bool { return p.Anchor == anchor }
+	if i < 0 || slices.Contains(anchors[i+1:], anchor) || slices.IndexFunc(s.places, has) != s.lastPlace(has) {
+		return -1
+	}
+	return i
+}
+
+// Some clients append a status line to each request in the user's name, and leave it
+// out of the next. Until one has been dropped, nothing tells it from a prompt. From
+// then on, a last prompt that begins in the same way is taken for another.
+
+// trailingShape returns a hash of the first word, without its digits, of a last prompt
+// that follows no reply. It returns "" if the history has no such prompt.
+func (h *history) trailingShape() string {
+	n := len(h.turns)
+	if n < 2 || h.turns[n-1].Kind != dialect.Prompt || h.turns[n-2].Kind == dialect.Reply {
+		return ""
+	}
+	word := strings.TrimLeftFunc(h.turns[n-1].Text, func(r rune) bool { return !unicode.IsLetter(r) })
+	if end := strings.IndexFunc(word, func(r rune) bool { return !unicode.IsLetter(r) }); end >= 0 {
+		word = word[:end]
+	}
+	return hash(word)
+}
+
+// droppedShape returns the shape of a prompt that ended the run's last request, and
+// that h has left out. It returns "" if there is none.
+func (s *state) droppedShape(h *history) string {
+	follows := func(place, turn int) bool {
+		return place > 0 && turn > 0 && s.places[place-1].Anchor == h.anchor(turn-1)
+	}
+	// A request that got no reply is sent again, with a newer line.
+	last, tip := len(h.turns)-1, s.latest()
+	if tip.Shape != "" && tip.Shape == h.trailingShape() && tip.Anchor != h.anchor(last) && follows(len(s.places)-1, last) {
+		return tip.Shape
+	}
+	if before := len(s.places) - 2; before > 0 && s.places[before].Shape != "" && follows(before, h.lastReply) {
+		if s.placeOf(h, h.lastReply) == before+1 {
+			return s.places[before].Shape
+		}
+	}
+	return ""
+}

@@ -1,0 +1,132 @@
+package track
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/agentfsm/agentfsm/fsm"
+	"github.com/agentfsm/agentfsm/llm"
+)
+
+// A run that needs approval is written down as it stands, with the reply that is held back.
+// Whoever settles it appends to the journal, and the proxy reads that. So a wait outlasts
+// its proxy, and a retry can join it anywhere.
+
+// pollInterval is how often a request that waits looks at its journal.
+const pollInterval = 200 * time.Millisecond
+
+// ErrReleased is the error for a request whose wait another has brought to its end.
+var ErrReleased = errors.New("this request waited for approval, and another request of the run has taken its place")
+
+// Held is a reply that waits for approval, with all that is needed to go on from it.
+type Held struct {
+	// Body is the reply as a plain response, and Response the server's id for it.
+	Body     string `json:"body"`
+	Response string `json:"response,omitempty"`
+	// Hidden holds the items of the rounds before it.
+	Hidden []string `json:"hidden,omitempty"`
+
+	// Request is the mark of the history that it answers.
+	Request  string    `json:"request"`
+	Deadline time.Time `json:"deadline"`
+}
+
+func (s *state) holds(h *history) bool { return s.held != nil && s.held.Request == h.end() }
+
+// Held returns the reply that an earlier try of this request has left waiting, or nil.
+func (c *Cursor) Held() *Held {
+	if !c.state.holds(c.history) {
+		return nil
+	}
+	return c.state.held
+}
+
+// Waiting returns the calls, or the phase, that wait for approval.
+func (c *Cursor) Waiting() []fsm.Effect { return c.state.Waiting() }
+
+// Waits reports whether anything waits for approval.
+func (c *Cursor) Waits() bool { return len(c.Waiting()) > 0 }
+
+// Hold writes down that a reply waits for approval.
+func (c *Cursor) Hold(ctx context.Context, held Held) error {
+	held.Request = c.history.end()
+	held.Deadline = time.Now().Add(c.tracker.ApprovalTimeout).UTC()
+	c.linkRequest()
+	return c.commit(ctx, func() { c.setHeld(&held) })
+}
+
+func (c *Cursor) setHeld(held *Held) {
+	c.notes[heldNote] = encode(held)
+	c.recordNothing()
+}
+
+// Await returns the outcome of the held reply, whose calls these are, once all that waits
+// is settled. Of the requests that wait for one reply, only one gets it.
+func (c *Cursor) Await(ctx context.Context, calls []llm.Call) (Outcome, error) {
+	t, runID, deadline := c.tracker, c.run.id, c.state.held.Deadline
+	for {
+		if !time.Now().Before(deadline) {
+			t.expire(runID, deadline)
+		}
+		if _, err := c.keepUp(ctx); err != nil {
+			return Outcome{}, err
+		}
+		if !c.state.waitsUntil(deadline) {
+			return Outcome{}, ErrReleased
+		}
+		if !c.Waits() && ctx.Err() == nil {
+			c.setHeld(nil)
+			outcome := c.outcome(calls)
+			if err := c.save(ctx); !errors.Is(err, errMoved) {
+				return outcome, err
+			}
+			c.pending = nil
+			c.adopt(c.saved.clone())
+		}
+		if err := t.sleep(ctx, min(pollInterval, time.Until(deadline).Abs())); err != nil {
+			// The deadline holds although the client has gone.
+			time.AfterFunc(time.Until(deadline), func() { t.expire(runID, deadline) })
+			return Outcome{}, err
+		}
+	}
+}
+
+// waitsUntil reports whether the wait with that deadline is still the run's.
+func (s *state) waitsUntil(deadline time.Time) bool {
+	return s.held != nil && s.held.Deadline.Equal(deadline)
+}
+
+// expire denies all that still waits at a deadline.
+func (t *Tracker) expire(runID string, deadline time.Time) {
+	if t.stopped.Err() != nil {
+		return
+	}
+	m, err := t.load(t.stopped, runID)
+	if m != nil && m.state.waitsUntil(deadline) {
+		c := &Cursor{tracker: t, run: m.run, saved: m.state}
+		c.adopt(m.state.clone())
+		c.deny(fmt.Sprintf("it needs approval, and nobody gave that within %s.", t.ApprovalTimeout))
+		err = c.save(t.stopped)
+	}
+	if err != nil && !errors.Is(err, errMoved) {
+		t.OnWarning(err)
+	}
+}
+
+// deny denies all that waits for approval.
+func (c *Cursor) deny(reason string) {
+	for c.Waits() && c.state.Fault() == nil {
+		waiting := c.state.Waiting()[0]
+		c.record(fsm.Event{Kind: fsm.EventApproval, Step: waiting.Step, Index: waiting.Index, Text: reason})
+	}
+}
+
+// dismiss ends a wait whose reply nobody is to get.
+func (c *Cursor) dismiss(reason string) {
+	c.deny(reason)
+	if c.state.held != nil {
+		c.setHeld(nil)
+	}
+}

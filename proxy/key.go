@@ -1,0 +1,57 @@
+package proxy
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/agentfsm/agentfsm/internal/base/environ"
+	"github.com/agentfsm/agentfsm/internal/driver/journalfile"
+)
+
+const keyVariable = "AGENTFSM_PROXY_KEY"
+
+// defaultKey returns the key in the environment, or else the one in a file, which it makes
+// if need be. That lies beside the state folder, so that a copy of the journals lacks it.
+func defaultKey() (string, error) {
+	environ.MarkKey(keyVariable)
+	if key := strings.TrimSpace(os.Getenv(keyVariable)); key != "" {
+		return key, nil
+	}
+	folder, err := journalfile.StateFolder()
+	if err != nil {
+		return "", err
+	}
+	path := folder + "-proxy.key"
+	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		if err := makeKey(path); err != nil && !errors.Is(err, fs.ErrExist) {
+			return "", err
+		}
+		data, err = os.ReadFile(path)
+	}
+	key := strings.TrimSpace(string(data))
+	if err == nil && key == "" {
+		err = fmt.Errorf("%s is empty", path)
+	}
+	return key, err
+}
+
+// makeKey gives the file its name only once it is whole, and never replaces one. So
+// proxies that start together all end up with the same key.
+func makeKey(path string) error {
+	file, err := os.CreateTemp(filepath.Dir(path), ".agentfsm-key-")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.Remove(file.Name()) }() // if it stays, only its owner can read it
+	_, err = fmt.Fprintln(file, rand.Text())
+	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
+		return err
+	}
+	return os.Link(file.Name(), path)
+}
