@@ -192,7 +192,7 @@ func (r *Run) denyUnasked() {
 
 func (r *Run) denyWaiting(now time.Time, reason string) {
 	for waiting := r.Waiting(); len(waiting) > 0 && r.fault == nil; waiting = r.Waiting() {
-		r.apply(&fsm.Event{Kind: fsm.EventApproval, Time: now, Step: waiting[0].Step, Index: waiting[0].Index, Text: reason})
+		r.apply(&fsm.Event{Kind: fsm.EventApproval, Time: now, Step: waiting[0].Step, Index: waiting[0].Index, Text: reason, Missing: true})
 	}
 }
 

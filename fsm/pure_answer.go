@@ -32,7 +32,9 @@ func (mv *move) answerDenied() {
 		return
 	}
 	text := "This call was not run: the user denied it."
-	if ev.Text != "" {
+	if ev.Missing {
+		text = "This call was not run: " + ev.Text
+	} else if ev.Text != "" {
 		text += " Their reason: " + strings.TrimSpace(ev.Text)
 	}
 	mv.answer(byApproval, ev.Index, "the call was denied", text)

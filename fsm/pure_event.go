@@ -36,10 +36,12 @@ const (
 	EventTimeout EventKind = "timeout"
 	// EventApproval (Step, Index, Approved, By; Text for a denial's reason, Args to
 	// replace the call's) settles a waiting call. With Index 0 it settles a phase.
+	// With Missing, nobody gave an answer.
 	EventApproval EventKind = "approval"
 	// EventStart (Step, Index) says that a call with side effects is about to run.
 	EventStart EventKind = "start"
-	// EventNote (Step, Index, Notes) holds what a running call wrote ahead.
+	// EventNote (Step, Index, Notes) holds what a running call wrote ahead. In a foreign
+	// run, one without an Index is the host's own, and fits in any state.
 	EventNote EventKind = "note"
 	// EventResult (Step, Index, Result, Usage, Notes, Missing, NotRun, Halt) ends a call.
 	// Results are taken in call order.

@@ -25,6 +25,8 @@ func (m *Machine) fits(ev *Event, at states.State) error {
 		return need(ev.Config != nil, "it has no config")
 	case m.setup == nil:
 		return errors.New("a run starts with configure")
+	case ev.Kind == EventNote && ev.Index == 0:
+		return need(!m.setup.ours(), "it names no call")
 	case m.entering() && ev.Kind != EventCancel && ev.Kind != EventForget:
 		return need(ev.Kind == EventApproval && ev.Index == 0 && ev.Step == m.mem.View.Totals.Steps, "a phase waits for approval")
 	case ev.Kind == EventPrompt:

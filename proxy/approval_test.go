@@ -129,7 +129,7 @@ func TestAWaitEndsInTimeThoughItsClientHasGone(t *testing.T) {
 	}
 	want(t, "verdicts", a.verdicts(), "1 ask, 1 deny")
 	must(t, <-inBackground(c))
-	wantIn(t, lastSeen(model), "nobody gave that within 100ms")
+	wantIn(t, lastSeen(model), "This call was not run: it needs approval, and nobody gave that within 100ms")
 }
 
 func TestANewPromptEndsAWait(t *testing.T) {

@@ -50,6 +50,7 @@ func decisions(records []fsm.Record) string {
 	var lines []string
 	for _, rec := range records {
 		for _, v := range rec.Verdicts {
+			v.Text = strings.Replace(v.Text, "the user denied it. Their reason: ", "", 1)
 			lines = append(lines, fmt.Sprintf("step %d: %+v", rec.Step, v))
 		}
 	}

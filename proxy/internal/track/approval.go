@@ -47,7 +47,7 @@ func (c *Cursor) Held() *Held {
 func (c *Cursor) Waiting() []fsm.Effect { return c.state.Waiting() }
 
 // Waits reports whether anything waits for approval.
-func (c *Cursor) Waits() bool { return len(c.Waiting()) > 0 }
+func (c *Cursor) Waits() bool { return len(c.Waiting()) > 0 && !c.tracker.Host.Watch }
 
 // Hold writes down that a reply waits for approval.
 func (c *Cursor) Hold(ctx context.Context, held Held) error {
@@ -59,7 +59,7 @@ func (c *Cursor) Hold(ctx context.Context, held Held) error {
 
 func (c *Cursor) setHeld(held *Held) {
 	c.notes[heldNote] = encode(held)
-	c.recordNothing()
+	c.record(fsm.Event{Kind: fsm.EventNote})
 }
 
 // Await returns the outcome of the held reply, whose calls these are, once all that waits
@@ -119,7 +119,7 @@ func (t *Tracker) expire(runID string, deadline time.Time) {
 func (c *Cursor) deny(reason string) {
 	for c.Waits() && c.state.Fault() == nil {
 		waiting := c.state.Waiting()[0]
-		c.record(fsm.Event{Kind: fsm.EventApproval, Step: waiting.Step, Index: waiting.Index, Text: reason})
+		c.record(fsm.Event{Kind: fsm.EventApproval, Step: waiting.Step, Index: waiting.Index, Text: reason, Missing: true})
 	}
 }
 

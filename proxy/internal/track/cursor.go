@@ -129,14 +129,8 @@ func (c *Cursor) annotate(key, text string) {
 // needRecord makes sure that there is a pending record which can take a turn's note.
 func (c *Cursor) needRecord() {
 	if len(c.pending) == 0 || c.state.latest().count == c.state.count {
-		c.recordNothing()
+		c.record(fsm.Event{Kind: fsm.EventNote})
 	}
-}
-
-// recordNothing makes a record that is only there to take notes.
-func (c *Cursor) recordNothing() {
-	c.state.setup = ""
-	c.configure(latitudeOf(c.history.Options))
 }
 
 // endTurn puts a note on the latest record, unless that is saved or has one.
