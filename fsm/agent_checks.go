@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/agentfsm/agentfsm/guards"
+	"github.com/agentfsm/agentfsm/internal/base/environ"
 	"github.com/agentfsm/agentfsm/internal/driver/perform"
 	"github.com/agentfsm/agentfsm/llm"
 )
@@ -62,6 +63,7 @@ func WithPhaseChecks(run func(ctx context.Context, check, reply string) error) O
 func (k *kit) addChecks(o *options) error {
 	k.checks = map[string]check{}
 	for _, c := range o.checks {
+		c.name = environ.Secrets().Hide(c.name) // it may be a command line
 		if _, taken := k.checks[c.name]; taken || c.name == "" || c.run == nil && c.judge == nil {
 			return fmt.Errorf("the check %q needs a function and a name of its own", c.name)
 		}

@@ -53,6 +53,7 @@ func newKit(o *options, policies []guards.Policy, earlier *Config) (*kit, error)
 		return nil, err
 	}
 	k.keepApprovals(earlier)
+	maskConfig(&k.config)
 	k.unpriced = k.checkPrices(k.config.Policy)
 	k.unmatched = cmp.Or(k.checkApprovals(), k.checkRules())
 	k.setup, err = newSetup(k.config, o.guards)

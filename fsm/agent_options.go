@@ -11,7 +11,7 @@ import (
 )
 
 // Option sets up an agent, or one run of it. A run's options come on top of the
-// agent's: tools, guards, checks, observers and metadata add up, and the others
+// agent's: tools, guards, checks, observers, redactors and metadata add up, and the others
 // replace.
 type Option func(*options)
 
@@ -29,6 +29,7 @@ type options struct {
 	phaseChecks func(ctx context.Context, check, reply string) error
 	approver    Approver
 	observers   []Observer
+	redactors   []func(string) string
 	meta        map[string]string
 	host        json.RawMessage
 	history     []llm.Message

@@ -16,6 +16,7 @@ var ErrNotRunning = errors.New("the run is not under way")
 // Steer records a message for the run in j, which nothing is driving: it waits for
 // approval, or its process has died. When the run goes on, the model reads the
 // message after the results of the open calls. It does not refill the budget.
+// It knows no agent, so apply your redactor to the text first.
 func Steer(ctx context.Context, j Journal, text string, attachments ...llm.Attachment) error {
 	s, _, err := readRun(ctx, j)
 	if err != nil {
@@ -78,8 +79,10 @@ func (in *Inbox) Send(ctx context.Context, text string, attachments ...llm.Attac
 	if s == nil || !s.underWay() {
 		return ErrNotRunning
 	}
+	ev := steerEvent(text, attachments)
+	s.redact(&ev)
 	// The run may be reading its machine, so the message is decided on a copy.
-	rec, err := s.machine.Clone().Decide(steerEvent(text, attachments))
+	rec, err := s.machine.Clone().Decide(ev)
 	if err != nil {
 		return err
 	}

@@ -48,6 +48,10 @@ func (g validate) OnCall(v *guards.View, c *guards.Call) guards.Verdict {
 		args = mended
 		cause = fmt.Sprintf("the arguments were mended (%v)", err)
 	}
+	if mark := text.MaskIn(args); mark != "" && !spec.ReadOnly && !slices.Contains(g.SubAgents, c.Name) {
+		return deny(mark+" stands for a secret value, which this call would replace with the mask",
+			"Leave that text as it is and change only what is around it, or refer to the variable by its name.")
+	}
 	// Guards must see each value in the form that the tool gets.
 	if args = validator.Normal(args); args != c.Args {
 		return guards.Verdict{Action: guards.Rewrite, Args: args, Cause: cause}

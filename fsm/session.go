@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/agentfsm/agentfsm/guards"
+	"github.com/agentfsm/agentfsm/internal/base/environ"
 	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/states"
 )
@@ -28,6 +29,7 @@ type Session struct {
 	machine *Machine
 	conv    Conversation
 	resumed bool // the time before the next record does not count
+	secrets environ.Mask
 
 	agent *Agent // nil for a host that only records
 	options
@@ -50,7 +52,7 @@ type Session struct {
 // NewSession returns a session without an agent, whose first event is
 // [EventConfigure]. If j is nil, it keeps no records.
 func NewSession(j Journal, own ...guards.Guard) *Session {
-	return &Session{machine: NewMachine(own...), options: options{journal: cmp.Or[Journal](j, noJournal{}), guards: own}}
+	return &Session{machine: NewMachine(own...), secrets: environ.Secrets(), options: options{journal: cmp.Or[Journal](j, noJournal{}), guards: own}}
 }
 
 // Session returns a session with the agent's models, tools, guards and checks. If
@@ -62,7 +64,7 @@ func (a *Agent) Session(j Journal) *Session {
 }
 
 func (a *Agent) newSession(opts []Option) *Session {
-	s := &Session{machine: NewMachine(), agent: a, options: a.options}
+	s := &Session{machine: NewMachine(), secrets: environ.Secrets(), agent: a, options: a.options}
 	s.addOptions(opts)
 	return s
 }
@@ -138,6 +140,7 @@ func (s *Session) write(ctx context.Context, ev *Event) error {
 		ev.Time = time.Now()
 	}
 	ev.Resumed = ev.Resumed || s.resumed
+	s.redact(ev)
 	if s.kit != nil && s.machine.mayCompact(ev) {
 		ev.Summarisable = s.conv.offersSummary(&s.machine.mem)
 	}

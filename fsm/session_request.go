@@ -6,6 +6,7 @@ import (
 
 	"github.com/agentfsm/agentfsm/internal/driver/perform"
 	"github.com/agentfsm/agentfsm/llm"
+	"github.com/agentfsm/agentfsm/states"
 )
 
 // request asks the model, runs the checks on a final reply, and records the outcome.
@@ -22,8 +23,12 @@ func (s *Session) request(ctx context.Context, e *Effect) error {
 		return s.record(ctx, timeout)
 	}
 
-	reply, failure := perform.Request(limited, s.kit.models[e.Model], s.nextRequest(ctx, e))
+	model, req := s.kit.models[e.Model], s.nextRequest(ctx, e)
+	reply, failure := perform.Request(limited, model, req)
 	checks, spent, outage := s.check(ctx, e.Checks, &reply)
+	if recording, ok := model.(recording); ok && failure == nil && e.Kind == EffectRequest {
+		failure = s.endsEarly(recording, req, Event{Kind: EventReply, Reply: &reply, Checks: checks})
+	}
 
 	// A failure that may be the cancellation's doing says nothing about the run.
 	cancelled := ctx.Err() != nil && (failure != nil || slices.ContainsFunc(checks, failed))
@@ -45,6 +50,25 @@ func (s *Session) request(ctx context.Context, e *Effect) error {
 	err := s.record(ctx, Event{Kind: EventError, Err: failure})
 	s.failure = failure.Err
 	return err
+}
+
+// A recording is a model that plays a run back.
+type recording interface {
+	// Unplayed returns an error if the recorded run went on after its reply to req.
+	Unplayed(req llm.Request) *llm.Error
+}
+
+// endsEarly returns the error that stands for a reply on which the run would be done,
+// where the recorded one was not.
+func (s *Session) endsEarly(model recording, req llm.Request, reply Event) *llm.Error {
+	unplayed := model.Unplayed(req)
+	if unplayed == nil || !reply.Reply.Final() {
+		return nil
+	}
+	if rec, err := s.machine.Clone().Decide(reply); err != nil || rec.Reason != states.Completed {
+		return nil
+	}
+	return unplayed
 }
 
 // nextRequest returns what the model is shown, and has the observers watch it.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/base/runid"
+	"github.com/agentfsm/agentfsm/internal/driver/redact"
 	"github.com/agentfsm/agentfsm/llm"
 )
 
@@ -129,6 +130,7 @@ func (s *Session) settle() error {
 	if s.format != "" && !strings.HasSuffix(c.System, s.format) {
 		c.System = strings.TrimSpace(c.System + "\n\n" + s.format)
 	}
+	c.Meta = redact.Redactor{Secrets: s.secrets}.Values(c.Meta)
 	s.config = c
 	if s.empty() {
 		s.warnings = slices.Concat(agent.kit.warnings, s.kit.warnings)

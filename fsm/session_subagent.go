@@ -25,6 +25,7 @@ func (s *Session) Child(call Effect, j Journal) *Session {
 	child.name = cmp.Or(child.name, call.Tool)
 	child.decisions = s.decisions
 	child.retired = slices.Concat(child.retired, s.retired)
+	child.redactors = slices.Concat(s.redactors, child.redactors)
 	child.observers = slices.Concat(s.observers, child.observers)
 	child.drain = cmp.Or(s.drain, child.drain)
 	if child.approver == nil {

@@ -77,6 +77,7 @@ type signalled struct {
 }
 
 func (c Client) signalFor(ctx context.Context, runID, text string, attachments []llm.Attachment) (signalled, error) {
+	text = c.redacted(text)
 	if err := checkSize(jsonSize(text)); err != nil {
 		return signalled{}, err
 	}

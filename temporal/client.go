@@ -9,6 +9,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/agentfsm/agentfsm/internal/base/environ"
+	"github.com/agentfsm/agentfsm/internal/driver/redact"
+
 	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/client"
@@ -27,6 +30,18 @@ type Client struct {
 	TaskQueue string // default [DefaultTaskQueue]
 	// Store is the workers'. Only a prompt with attachments needs it.
 	Store Store
+	// Redactor is the function of the workers' [fsm.WithRedactor]. Prompts, messages and
+	// reasons pass through Temporal's history before a worker sees them.
+	Redactor func(text string) string
+}
+
+// redacted returns what Temporal is given of a user's text.
+func (c Client) redacted(text string) string {
+	r := redact.Redactor{Secrets: environ.Secrets()}
+	if c.Redactor != nil {
+		r.Own = append(r.Own, c.Redactor)
+	}
+	return r.Text(text)
 }
 
 // Request describes a run. All of it but the attachments goes into Temporal's
@@ -83,6 +98,8 @@ func (c Client) taskQueue() string { return cmp.Or(c.TaskQueue, DefaultTaskQueue
 
 // Start starts a run and returns its id. The id of an earlier run is an error.
 func (c Client) Start(ctx context.Context, req Request) (runID string, err error) {
+	req.Prompt = c.redacted(req.Prompt)
+	req.Meta = redact.Redactor{Secrets: environ.Secrets()}.Values(req.Meta)
 	if err := req.complete(); err != nil {
 		return "", err
 	}
@@ -121,6 +138,8 @@ func (c Client) wasRefused(ctx context.Context, id string) bool {
 // returns its id. A run's id is the schedule's with the tick's time. A tick is
 // skipped while the run before it is at work or waits for approval.
 func (c Client) Schedule(ctx context.Context, cron string, req Request) (scheduleID string, err error) {
+	req.Prompt = c.redacted(req.Prompt)
+	req.Meta = redact.Redactor{Secrets: environ.Secrets()}.Values(req.Meta)
 	if err := req.complete(); err != nil {
 		return "", err
 	}
@@ -170,7 +189,7 @@ func (c Client) Approve(ctx context.Context, runID string, calls ...string) erro
 // Deny answers waiting calls with an error result that gives the reason, if there
 // is one.
 func (c Client) Deny(ctx context.Context, runID, reason string, calls ...string) error {
-	return c.decide(ctx, runID, decisionUpdate{calls, decision{Reason: reason}})
+	return c.decide(ctx, runID, decisionUpdate{calls, decision{Reason: c.redacted(reason)}})
 }
 
 func (c Client) decide(ctx context.Context, runID string, u decisionUpdate) error {

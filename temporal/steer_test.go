@@ -82,3 +82,25 @@ func TestAFullContextIsSummarised(t *testing.T) {
 	equal(t, "answer", r.rest(id).Answer, "Noted.")
 	equal(t, "records", kinds(r.records(id)), "configure prompt reply prompt reply prompt error summary reply")
 }
+
+func TestWhatIsRedactedReachesNeitherTheStoreNorTheHistory(t *testing.T) {
+	t.Setenv("SERVICE_TOKEN", "tok-0123456789abcdef")
+	const private = "tok-0123456789abcdef ann@example.test"
+	r := newRig(t)
+	r.Redactor = strings.NewReplacer("ann@example.test", "[address]").Replace
+	look := tools.New("look", "", func(context.Context, struct{}) (string, error) { return private, nil }, tools.Approval())
+	r.serve(newAgent(t, script(llmtest.Call("look", ""), llmtest.Say("Done.")), fsm.WithTools(look), fsm.WithRedactor(r.Redactor)))
+	id := r.start(private)
+	r.rest(id)
+	must(t, r.Steer(r.ctx, id, private))
+	must(t, r.Approve(r.ctx, id, "1.1"))
+	equal(t, "state", r.rest(id).State, states.Done)
+	stored := asJSON(t, r.records(id))
+	equal(t, "redacted texts", strings.Count(stored, "[masked secret SERVICE_TOKEN] [address]"), 3)
+	for events := r.Temporal.GetWorkflowHistory(r.ctx, id, "", false, 0); events.HasNext(); {
+		event, err := events.Next()
+		must(t, err)
+		stored += event.String()
+	}
+	equal(t, "a leak", strings.Contains(stored, "ann@") || strings.Contains(stored, "tok-0123"), false)
+}

@@ -12,12 +12,14 @@ import (
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/internal/base/contrast"
 	"github.com/agentfsm/agentfsm/llm"
+	"github.com/agentfsm/agentfsm/states"
 )
 
 // Playback returns a model that gives a recorded run's replies to the present agent,
 // whose tools really run. It answers only the requests that were recorded. Any other
 // ends the run in ERRS, with a cause that names the step and shows what differs: the
-// system prompt, a tool's spec, a prompt, a result or a guard's message.
+// system prompt, a tool's spec, a prompt, a result or a guard's message. So does
+// a run that would be done where the recorded one went on.
 //
 // Text that a mask matches may differ, wherever it stands.
 //
@@ -36,13 +38,14 @@ func Playback(j fsm.Journal, masks ...*regexp.Regexp) (*Model, error) {
 	if len(p.exchanges) == 0 {
 		return nil, errors.New("playback: the recording holds no reply of a model")
 	}
-	m := &Model{info: llm.ModelInfo{API: "playback", Name: p.runID}, answer: p.answer}
+	m := &Model{info: llm.ModelInfo{API: "playback", Name: p.runID}, answer: p.answer, playback: p}
 	if p.foreign {
 		turns := make([]Turn, len(p.exchanges))
 		for i := range p.exchanges {
 			turns[i] = p.exchanges[i].turn
 		}
 		m.answer = newPlace(turns).answer
+		m.playback = nil
 	}
 	return m, nil
 }
@@ -61,6 +64,7 @@ type exchange struct {
 	step    int
 	request llm.Request
 	turn    Turn
+	goesOn  bool // another request followed, and the run did not end between
 }
 
 func (p *playback) read(ctx context.Context, j fsm.Journal, agent string) error {
@@ -71,6 +75,14 @@ func (p *playback) read(ctx context.Context, j fsm.Journal, agent string) error 
 	var conversation fsm.Conversation
 	var subAgents []string
 	machine := fsm.NewMachine()
+	open := -1 // the agent's latest exchange, until the run ends
+	add := func(step int, request llm.Request, turn Turn) {
+		if open >= 0 {
+			p.exchanges[open].goesOn = true
+		}
+		open = len(p.exchanges)
+		p.exchanges = append(p.exchanges, exchange{agent: agent, step: step, request: request, turn: turn})
+	}
 	for _, rec := range records {
 		request := conversation.Request()
 		if due := machine.Pending(); len(due) > 0 && due[0].Kind == fsm.EffectSummary {
@@ -87,11 +99,11 @@ func (p *playback) read(ctx context.Context, j fsm.Journal, agent string) error 
 				p.foreign = rec.Config.Shadow || rec.Config.Foreign
 			}
 		case fsm.EventError:
-			p.exchanges = append(p.exchanges, exchange{agent, rec.Step, request, Turn{Err: rec.Err}})
+			add(rec.Step, request, Turn{Err: rec.Err})
 		case fsm.EventSummary:
-			p.exchanges = append(p.exchanges, exchange{agent, rec.Step, request, Turn{Reply: llm.Reply{Text: rec.Text, Usage: rec.Usage}}})
+			add(rec.Step, request, Turn{Reply: llm.Reply{Text: rec.Text, Usage: rec.Usage}})
 		case fsm.EventReply:
-			p.exchanges = append(p.exchanges, exchange{agent, rec.Step, request, Turn{Reply: *rec.Reply}})
+			add(rec.Step, request, Turn{Reply: *rec.Reply})
 			for i, call := range rec.Reply.Calls {
 				if !slices.Contains(subAgents, call.Name) {
 					continue
@@ -100,6 +112,9 @@ func (p *playback) read(ctx context.Context, j fsm.Journal, agent string) error 
 					return err
 				}
 			}
+		}
+		if rec.Reason != "" && rec.Reason != states.Cancelled {
+			open = -1
 		}
 		conversation.Apply(rec)
 	}
@@ -131,6 +146,22 @@ func (p *playback) answer(req llm.Request) Turn {
 		Class: llm.BadSetup, Message: mismatchMark + p.explain(req),
 		Hint: "if the change is meant, record the run again; if the text is volatile, mask it",
 	}}
+}
+
+// Unplayed returns an error if m is a playback whose recorded run went on after its
+// reply to req. An agent that would be done with that reply ends in this error instead.
+func (m *Model) Unplayed(req llm.Request) *llm.Error {
+	if m.playback == nil {
+		return nil
+	}
+	found := m.playback.matches(req)
+	if len(found) == 0 || slices.ContainsFunc(found, func(e *exchange) bool { return !e.goesOn }) {
+		return nil
+	}
+	return &llm.Error{
+		Class: llm.BadSetup, Message: fmt.Sprintf("%sthe agent ends with %v, but the recording goes on", mismatchMark, found[0]),
+		Hint: "if the change is meant, record the run again",
+	}
 }
 
 // matches returns one exchange with this request for each agent that made it. That is

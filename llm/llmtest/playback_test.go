@@ -92,6 +92,20 @@ func TestPlaybackFailsOnEachChangeThatTheModelWouldSee(t *testing.T) {
 	}
 }
 
+func TestAPlaybackThatEndsBeforeItsRecordingFails(t *testing.T) {
+	nudged := recordedBakery
+	nudged.nudged = true
+	live := llmtest.Script(llmtest.Call("stock", "{}"), llmtest.Say("4 kg."))
+	model := playback(t, record(t, nudged.agent(t, live), "Any rye?"))
+	if _, err := nudged.agent(t, model).Run(t.Context(), "Any rye?"); err != nil {
+		t.Error(err)
+	}
+	result, _ := recordedBakery.agent(t, model).Run(t.Context(), "Any rye?")
+	if result.State != states.Errs || !strings.Contains(result.Cause, "ends with step 2, but the recording goes on") {
+		t.Errorf("got %s: %s", result.State, result.Cause)
+	}
+}
+
 func TestPlaybackServesSubAgents(t *testing.T) {
 	manager := func(model llm.Model, shelf string) *fsm.Agent {
 		helper, top := recordedBakery, recordedBakery

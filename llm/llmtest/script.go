@@ -40,7 +40,8 @@ func Fail(class llm.Class, message string) Turn {
 type Model struct {
 	info llm.ModelInfo
 	// answer returns the turn for a request. It is called with mu held.
-	answer func(llm.Request) Turn
+	answer   func(llm.Request) Turn
+	playback *playback // nil unless its requests are compared with a recording
 
 	mu       sync.Mutex
 	requests []llm.Request

@@ -19,6 +19,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/agentfsm/agentfsm/fsm"
+	"github.com/agentfsm/agentfsm/internal/base/environ"
 	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/observe/internal/genai"
 )
@@ -163,7 +164,7 @@ func (t *tracer) fail(span trace.Span, kind, cause string) {
 		cause = ""
 	}
 	span.SetAttributes(attribute.String("error.type", kind))
-	span.SetStatus(codes.Error, cause)
+	span.SetStatus(codes.Error, environ.Secrets().Hide(cause))
 }
 
 func usageAttributes(u llm.Usage) []attribute.KeyValue {

@@ -1,6 +1,10 @@
 package environ
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/agentfsm/agentfsm/internal/base/text"
+)
 
 func TestExpand(t *testing.T) {
 	t.Setenv("A", "${B}")
@@ -58,7 +62,7 @@ func TestSecrets(t *testing.T) {
 	if got := m.RestoreJSON(hidden); got != `{ "a" : ["a\"long/pass word!", 1.0], "b":"\u00e9"}` {
 		t.Errorf("got %s", got)
 	}
-	if MarkIn(hidden) != "[masked secret PGPASSWORD]" || MarkIn("[secret manager](link)") != "" {
+	if text.MaskIn(hidden) != "[masked secret PGPASSWORD]" || text.MaskIn("[secret manager](link)") != "" {
 		t.Error("marks are not told from other text")
 	}
 }

@@ -12,6 +12,8 @@ import (
 	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/agentfsm/agentfsm/internal/base/text"
 )
 
 // longValue is the length from which a value under a secret's name is taken for
@@ -78,7 +80,7 @@ func Secrets() Mask {
 		name, value, _ := strings.Cut(entry, "=")
 		// Local servers are given words for keys, such as "anything".
 		if isKey(name) && (len(value) >= longValue || len(value) >= LongSecret && strings.ContainsAny(value, "0123456789")) {
-			process.mask.add(value, markOf(name))
+			process.mask.add(value, text.MaskOf(name))
 		} else {
 			process.mask.AddIfSecret(name, value)
 		}
@@ -93,11 +95,9 @@ func (m *Mask) AddIfSecret(name, value string) {
 		return
 	}
 	if _, err := os.Stat(value); err != nil || !filepath.IsAbs(value) {
-		m.add(value, markOf(name))
+		m.add(value, text.MaskOf(name))
 	}
 }
-
-func markOf(name string) string { return "[masked secret " + name + "]" }
 
 // add hides a value in each form in which a text can show it.
 func (m *Mask) add(value, as string) {
@@ -164,11 +164,6 @@ func (m Mask) RestoreJSON(text string) string {
 	}
 	return text
 }
-
-var mark = regexp.MustCompile(`\[masked secret [\w.-]+\]`)
-
-// MarkIn returns the first mark that a mask has left in text, or "".
-func MarkIn(text string) string { return mark.FindString(text) }
 
 // mapStrings returns valid JSON with f applied to its strings. All else keeps its bytes.
 func mapStrings(text string, f func(string) string) string {

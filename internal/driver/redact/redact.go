@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/base/environ"
 	"github.com/agentfsm/agentfsm/llm"
 )
@@ -42,6 +43,15 @@ func (r Redactor) Result(result llm.Result) llm.Result {
 	result.Text = r.Text(result.Text)
 	result.Notice = r.Text(result.Notice)
 	return result
+}
+
+// Checks redacts the output of checks.
+func (r Redactor) Checks(checks []guards.Check) []guards.Check {
+	checks = slices.Clone(checks)
+	for i, check := range checks {
+		checks[i].Output = r.Text(check.Output)
+	}
+	return checks
 }
 
 // History redacts the messages that a run starts from.

@@ -36,7 +36,7 @@ var layers = [][]string{
 	{"internal/provider"},
 	{"tools", "internal/core/moment"},
 	{"guards", "llm/openai", "llm/anthropic"},
-	{"internal/driver/perform"},
+	{"internal/driver/perform", "internal/driver/redact"},
 	{"fsm"},
 	{"internal/driver/journalfile", "internal/driver/notify", "internal/transcript/finding"},
 	{"internal/driver/runs"},
@@ -96,7 +96,7 @@ func TestEmbeddingLinksLittle(t *testing.T) {
 }
 
 func TestTheCoreIsPure(t *testing.T) {
-	impure := strings.Fields("os net io/fs io/ioutil syscall log math/rand crypto/rand runtime bufio path/filepath " + module + "internal/base/runid " + module + "internal/driver/perform")
+	impure := strings.Fields("os net io/fs io/ioutil syscall log math/rand crypto/rand runtime bufio path/filepath " + module + "internal/base/runid " + module + "internal/driver/perform " + module + "internal/driver/redact")
 	clocks := strings.Fields("Now Since Until Sleep After AfterFunc Tick NewTimer NewTicker Local")
 	for _, dir := range strings.Fields("states transitions guards fsm llm internal/core/moment internal/base/digest internal/base/schema internal/base/settings internal/base/jsonscan") {
 		paths, _ := filepath.Glob(filepath.Join("../../..", dir, "*.go"))
