@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 
@@ -84,7 +85,8 @@ func TestAFullContextIsSummarised(t *testing.T) {
 }
 
 func TestWhatIsRedactedReachesNeitherTheStoreNorTheHistory(t *testing.T) {
-	t.Setenv("SERVICE_TOKEN", "tok-0123456789abcdef")
+	// A parallel test may not call t.Setenv, and no other test knows this name.
+	must(t, os.Setenv("SERVICE_TOKEN", "tok-0123456789abcdef"))
 	const private = "tok-0123456789abcdef ann@example.test"
 	r := newRig(t)
 	r.Redactor = strings.NewReplacer("ann@example.test", "[address]").Replace
