@@ -1,125 +1,131 @@
-// Package argument reads the values of a call's argument as a tool would, so that
-// no other spelling of a value gets past a pattern.
+// Package argument reads the arguments of a call as a tool would, so that no other
+// ordinary spelling of a value gets past a pattern.
 package argument
 
 import (
 	"encoding/json"
-	"path"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 )
 
-// Value is one string, number or boolean that an argument holds.
-type Value struct {
-	text   string
-	number bool
-	path   bool // by the argument's name
+// Args are the strings, numbers and booleans in a call's arguments, through any lists
+// and objects. Decoders differ over keys in another case and keys that stand twice, so
+// all of those count.
+type Args struct {
+	values     []value
+	unreadable bool
+	folder     Folder
 }
 
-// pathName matches the names that tools give to arguments which hold a path.
-var pathName = regexp.MustCompile(`(?i)path|file|dir|folder|cwd`)
+type value struct {
+	name, text string // the name is that of the argument
+	number     bool
+	// These are set for a shell command.
+	spellings []string // the other forms in which a restriction meets it
+	opaque    bool     // its text does not show all that it does, so no pattern allows it
+}
 
-// Values returns all that the argument with a name holds, through any lists and
-// objects. Decoders differ over keys in another case and keys that stand twice, so
-// all of those count. It reports whether args is a JSON object, or empty.
-func Values(args, name string) (values []Value, readable bool) {
+// Read reads args, whose relative paths start in a folder.
+func Read(args string, folder Folder) Args {
+	a := Args{folder: folder}
 	if strings.TrimSpace(args) == "" {
-		return nil, true
+		return a
 	}
 	decoder := json.NewDecoder(strings.NewReader(args))
 	decoder.UseNumber()
 	if first, _ := decoder.Token(); first != json.Delim('{') || !json.Valid([]byte(args)) {
-		return nil, false
+		return Args{unreadable: true}
 	}
 	// The text is valid, so the decoder has no error to give.
 	for decoder.More() {
 		key, _ := decoder.Token()
-		inside := leaves(decoder, pathName.MatchString(name))
-		if strings.EqualFold(key.(string), name) {
-			values = append(values, inside...)
-		}
+		a.values = appendLeaves(a.values, decoder, key.(string))
 	}
-	return values, true
+	return a
 }
 
-// leaves reads one JSON value, and returns the plain values in it.
-func leaves(decoder *json.Decoder, isPath bool) (values []Value) {
+// appendLeaves reads one JSON value, and appends the plain values in it.
+func appendLeaves(values []value, decoder *json.Decoder, name string) []value {
 	token, _ := decoder.Token()
 	switch token := token.(type) {
 	case string:
-		return []Value{{text: token, path: token != "" && isPath}}
+		return append(values, value{name: name, text: token})
 	case json.Number:
-		return []Value{{text: token.String(), number: true}}
+		return append(values, value{name: name, text: token.String(), number: true})
 	case bool:
-		return []Value{{text: strconv.FormatBool(token)}}
+		return append(values, value{name: name, text: strconv.FormatBool(token)})
 	case json.Delim:
 		for decoder.More() {
 			if token == '{' {
 				_, _ = decoder.Token() // This is the key.
 			}
-			values = append(values, leaves(decoder, isPath)...)
+			values = appendLeaves(values, decoder, name)
 		}
 		_, _ = decoder.Token() // This is the closing bracket.
 	}
 	return values
 }
 
-// mayBePath also finds a path under another name, if ".." changes what it means.
-func (v Value) mayBePath() bool {
-	return v.path || strings.Contains("/"+v.text+"/", "/../") && !strings.ContainsAny(v.text, " \t\n:")
+// Pattern is a regular expression for one argument.
+type Pattern struct {
+	name        string
+	part, whole *regexp.Regexp
 }
 
-// Meanings returns each plain form in which a tool may take the value: a path cleaned,
-// and a number without an exponent or trailing zeros. Most values have only one.
-func (v Value) Meanings() []string {
-	if v.number && strings.ContainsAny(v.text, ".eE") {
-		if n, err := strconv.ParseFloat(v.text, 64); err == nil {
-			return []string{strconv.FormatFloat(n, 'f', -1, 64)}
-		}
+// Compile returns the pattern for the argument with a name.
+func Compile(name, expr string) (Pattern, error) {
+	part, err := regexp.Compile(expr)
+	if err != nil {
+		return Pattern{}, err
 	}
-	if !v.mayBePath() {
-		return []string{v.text}
-	}
-	meanings := []string{path.Clean(strings.ReplaceAll(v.text, `\`, "/"))}
-	if strings.Contains(v.text, `\`) && strings.Contains(v.text, "..") {
-		// Where a backslash is part of a name, ".." leads somewhere else.
-		meanings = append(meanings, path.Clean(v.text))
-	}
-	if !v.path {
-		// It may as well be a command, such as "reboot;/../ls".
-		meanings = append(meanings, v.text)
-	}
-	return meanings
+	whole, err := regexp.Compile(`\A(?:` + expr + `)\z`)
+	return Pattern{name, part, whole}, err
 }
 
-// Readings returns the value as it stands, its meanings, and each other form that it
-// may be taken to have.
-func (v Value) Readings() []string {
-	readings := []string{v.text}
-	for _, meaning := range v.Meanings() {
-		readings = append(readings, meaning)
-		if v.mayBePath() {
-			readings = append(readings, tails(meaning)...)
+// MayMatch is the test for a restriction: whether the pattern is found in any spelling
+// of any value. It is true of arguments that cannot be read.
+func (p Pattern) MayMatch(a Args) bool {
+	return a.unreadable || slices.ContainsFunc(a.values, func(v value) bool {
+		return strings.EqualFold(v.name, p.name) && slices.ContainsFunc(a.readings(v), p.part.MatchString)
+	})
+}
+
+// MustMatch is the test for an allowance: whether the argument has a value, and the
+// pattern is the whole of all that each value may mean.
+func (p Pattern) MustMatch(a Args) bool {
+	found := false
+	for _, v := range a.values {
+		if !strings.EqualFold(v.name, p.name) {
+			continue
 		}
+		found = true
+		if v.opaque || !v.isPath() && !p.whole.MatchString(v.plain()) {
+			return false
+		}
+		if v.mayBePath() && !p.coversPath(v.text, a.folder) {
+			return false
+		}
+	}
+	return found && !a.unreadable
+}
+
+// readings returns each form that a value may be taken to have.
+func (a Args) readings(v value) []string {
+	readings := append([]string{v.text, v.plain()}, v.spellings...)
+	if v.mayBePath() {
+		readings = append(readings, a.folder.readings(v.text)...)
 	}
 	return readings
 }
 
-// maxTails bounds the work on a path that has very many parts.
-const maxTails = 256
-
-// tails returns each tail of a path that is absolute, or that starts by leaving the
-// folder, since it may lead back into the folder at any of its parts.
-func tails(name string) (all []string) {
-	outside := strings.HasPrefix(name, "/") || strings.HasPrefix(name, "../") || strings.Index(name, ":/") == 1
-	for outside && len(all) < maxTails {
-		_, tail, found := strings.Cut(name, "/")
-		if !found {
-			break
+// plain returns a number without an exponent or trailing zeros, and else the text.
+func (v value) plain() string {
+	if v.number && strings.ContainsAny(v.text, ".eE") {
+		if n, err := strconv.ParseFloat(v.text, 64); err == nil {
+			return strconv.FormatFloat(n, 'f', -1, 64)
 		}
-		all = append(all, tail)
-		name = tail
 	}
-	return all
+	return v.text
 }

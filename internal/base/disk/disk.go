@@ -1,0 +1,71 @@
+// Package disk finds out where the paths in a call lead. A driver records that with
+// the call, since the machine reads no file.
+package disk
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/agentfsm/agentfsm/internal/base/argument"
+)
+
+// Look returns what the disk says of the paths in the arguments of some calls. Relative
+// paths start in root, which is absolute.
+func Look(root string, args ...string) argument.Folder {
+	realRoot := resolve(root, new(maxLinks))
+	roots := []string{filepath.ToSlash(realRoot), filepath.ToSlash(filepath.Clean(root))}
+	folder := argument.Folder{Roots: slices.Compact(roots), Links: map[string][]string{}}
+	for _, one := range args {
+		for _, name := range argument.Read(one, argument.Folder{}).Paths() {
+			if ends := endsOf(name, realRoot); len(ends) > 0 {
+				folder.Links[name] = ends
+			}
+		}
+	}
+	return folder
+}
+
+// endsOf returns where links take a path. Some tools clean it first, and for the
+// others "link/.." is the folder above the link's target.
+func endsOf(name, root string) (ends []string) {
+	const maxPath = 4096
+	if len(name) > maxPath {
+		return nil // No system opens it.
+	}
+	if !filepath.IsAbs(name) {
+		name = root + string(filepath.Separator) + name
+	}
+	clean := filepath.Clean(name)
+	for _, end := range slices.Compact([]string{resolve(clean, new(maxLinks)), resolve(name, new(maxLinks))}) {
+		if end != clean {
+			ends = append(ends, filepath.ToSlash(end))
+		}
+	}
+	return ends
+}
+
+// maxLinks ends the walk through links that lead to one another.
+const maxLinks = 40
+
+// resolve follows the links of a path whose end need not exist.
+func resolve(name string, linksLeft *int) string {
+	if resolved, err := filepath.EvalSymlinks(name); err == nil {
+		return resolved
+	}
+	above, base := filepath.Split(name)
+	if len(above) <= len(filepath.VolumeName(name))+1 {
+		return filepath.Clean(name)
+	}
+	above = resolve(above[:len(above)-1], linksLeft)
+	name = filepath.Join(above, base)
+	target, err := os.Readlink(name)
+	if err != nil || *linksLeft == 0 {
+		return name
+	}
+	if !filepath.IsAbs(target) {
+		target = filepath.Join(above, target)
+	}
+	*linksLeft--
+	return resolve(target, linksLeft)
+}
