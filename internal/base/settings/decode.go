@@ -144,12 +144,18 @@ func (d *decoder) nested(e entry, fields []field, v reflect.Value, at place) {
 
 func (d *decoder) member(e entry, fields []field, v reflect.Value, at place) {
 	var keys []string
-	for _, f := range fields {
-		if f.key == e.key {
-			d.value(e.value, v.FieldByIndex(f.index), at.below(f, e.line, at.fallback.FieldByIndex(f.index)))
-			return
+	for i, f := range fields {
+		if f.key != e.key {
+			keys = append(keys, f.key)
+			continue
 		}
-		keys = append(keys, f.key)
+		at = at.below(f, e.line, at.fallback.FieldByIndex(f.index))
+		if i+1 < len(fields) && fields[i+1].twin {
+			d.twins(e.value, v.FieldByIndex(f.index), v.FieldByIndex(fields[i+1].index), at)
+		} else {
+			d.value(e.value, v.FieldByIndex(f.index), at)
+		}
+		return
 	}
 	cause, refuse := fmt.Sprintf("unknown key (the nearest known one is %s)", nearest(e.key, keys)), at.strict
 	if meant := meantForSafety(e.key, fields, v.Type(), keys); meant != "" {

@@ -71,12 +71,17 @@ func appendValue(b []byte, v reflect.Value, f field, all bool) []byte {
 
 func appendBlock(b []byte, v reflect.Value, all bool) []byte {
 	b = append(b, '{')
+	written := ""
 	for _, f := range fieldsOf(v.Type()) {
 		member := v.FieldByIndex(f.index)
 		// A number or switch that is not set has no spelling.
 		spellable := !member.CanInt() && !member.CanFloat() && member.Kind() != reflect.Pointer
-		if !member.IsZero() || all && spellable {
+		switch {
+		case f.key == written && member.Kind() == reflect.Map:
+			b = appendTwin(b, member)
+		case !member.IsZero() || all && spellable:
 			b = appendMember(b, f, member, all)
+			written = f.key
 		}
 	}
 	return closeWith(b, '}')

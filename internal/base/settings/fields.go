@@ -22,6 +22,7 @@ type field struct {
 	none          bool
 	lenient       bool
 	short         bool
+	twin          bool
 	under         string
 	bounded       bool // it has a minimum
 	minimum       int
@@ -69,6 +70,9 @@ func newField(sf reflect.StructField) field {
 			f.none = true
 		case "short":
 			f.short = true
+		case "lists":
+			f.key = value
+			f.twin = true
 		case "under":
 			f.under = value
 		case "minimum":

@@ -12,6 +12,7 @@
 //	none        a file's 0 is stored as -2: it allows nothing, where -1 lifts a limit
 //	inline      the field's keys stand among its parent's
 //	short       a lone value stands for a block with only this, its first, field
+//	lists=KEY   the field takes the lists under KEY, the key of the field before it
 //	under=KEY   the field is also read beneath KEY
 package settings
 

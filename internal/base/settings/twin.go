@@ -17,11 +17,11 @@ func (d *decoder) twins(n *yaml.Node, lone, lists reflect.Value, at place) {
 	switch {
 	case lone.Kind() == reflect.Map && n.Kind == yaml.MappingNode:
 		for _, e := range d.entries(n, at, 0) {
+			into := lists
 			if e.value.Kind == yaml.ScalarNode {
-				d.dictionary(pair(e.key, e.value, e.line), lone, at)
-			} else {
-				d.dictionary(pair(e.key, e.value, e.line), lists, at)
+				into = lone
 			}
+			d.dictionary(pair(e.key, e.value, e.line), into, at)
 		}
 	case lone.Kind() == reflect.Map || n.Kind == yaml.ScalarNode:
 		d.value(n, lone, at)
@@ -32,6 +32,13 @@ func (d *decoder) twins(n *yaml.Node, lone, lists reflect.Value, at place) {
 
 // appendTwin adds the entries of a map to the member that b ends with, which is its twin.
 func appendTwin(b []byte, lists reflect.Value) []byte {
-	entries := appendValue(nil, lists, field{}, false)[1:]
-	return append(append(append(bytes.TrimSuffix(b, []byte("},")), ','), entries...), ',')
+	if lists.Len() == 0 {
+		return b
+	}
+	b = bytes.TrimSuffix(b, []byte("},"))
+	if !bytes.HasSuffix(b, []byte("{")) {
+		b = append(b, ',')
+	}
+	b = append(b, appendValue(nil, lists, field{}, false)[1:]...)
+	return append(b, ',')
 }
