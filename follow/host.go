@@ -77,7 +77,7 @@ func (h *Host) complete(c fsm.Config, own []guards.Guard) fsm.Config {
 	if c.Parent != "" {
 		// Whether the job is done is asked of the agent that was given it.
 		c.Checks = nil
-		p.Workflow = guards.Workflow{}
+		*p = p.ForSubAgent()
 		p.Nudge.OnFinish = new(false)
 	}
 	return c

@@ -65,10 +65,14 @@ func (k *kit) checkApprovals() error {
 // checkRules does the same for the tools that workflows and rules name, in this
 // agent and in each one below it.
 func (k *kit) checkRules() (err error) {
-	k.walk(func(k *kit) {
+	k.walk(func(at *kit) {
 		var all []tools.Spec
-		k.walk(func(below *kit) { all = append(all, below.nameable()...) })
-		err = cmp.Or(err, checkToolNames(k.config.Policy, k.nameable(), all))
+		at.walk(func(below *kit) { all = append(all, below.nameable()...) })
+		warnings, unmatched := checkRuleTools(at.config.Policy, all)
+		err = cmp.Or(err, checkPhaseTools(at.config.Policy.Workflow, at.nameable()), unmatched)
+		if at == k {
+			k.warnings = append(k.warnings, warnings...)
+		}
 	})
 	return err
 }

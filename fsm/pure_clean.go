@@ -142,8 +142,8 @@ func validText(s string) string {
 }
 
 // withEntry returns a copy of m with one entry set, for a map that others share.
-func withEntry[V any](m map[string]V, key string, value V) map[string]V {
-	grown := make(map[string]V, len(m)+1)
+func withEntry[K comparable, V any](m map[K]V, key K, value V) map[K]V {
+	grown := make(map[K]V, len(m)+1)
 	maps.Copy(grown, m)
 	grown[key] = value
 	return grown

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/agentfsm/agentfsm/guards"
+	"github.com/agentfsm/agentfsm/internal/base/argument"
+	"github.com/agentfsm/agentfsm/internal/base/history"
 	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/states"
 	"github.com/agentfsm/agentfsm/tools"
@@ -96,6 +98,13 @@ type Event struct {
 	Halt        string            `json:"halt,omitempty"`    // why a sub-agent's halt ends this run too
 	Usage       llm.Usage         `json:"usage,omitzero"`
 	Notes       map[string]string `json:"notes,omitempty"`
+
+	// Unsure marks a result that does not show whether the call had its effect.
+	Unsure bool `json:"unsure,omitempty"`
+	// Shared is what rules are to know of the run's family: see [Machine.NewsFrom].
+	Shared *history.News `json:"shared,omitempty"`
+	// Folders says where the paths of the step's calls lead, by the call's index.
+	Folders map[int]argument.Folder `json:"folders,omitempty"`
 }
 
 // suspends reports whether the event cancels the run and leaves its step open.

@@ -15,11 +15,10 @@ import (
 // the call's result. The config is good all the same, for one that is under way.
 func (m *Machine) inherit(call *Effect, own []guards.Policy, ownMeta map[string]string) (Config, error) {
 	parent := &m.setup.Config
-	inherited := parent.Policy
+	inherited := parent.Policy.ForSubAgent()
 	inherited.Nudge.OnFinish = nil
 	inherited.Nudge.Message = ""
 	inherited.Nudge.RulesFile = ""
-	inherited.Workflow = guards.Workflow{}
 	policy, _, err := guards.Resolve(append([]guards.Policy{inherited}, own...)...)
 	if err != nil {
 		return Config{}, err

@@ -186,7 +186,7 @@ func (mv *move) ask(g guards.Guard, hook transitions.Hook, call *guards.Call) (r
 	if own, ok := g.(userGuard); ok {
 		return mv.ruling(g, hook, index, mv.askUsers(own, hook, index))
 	}
-	if v := callHook(g, hook, &mv.View, call); v.Action != guards.Allow {
+	if v := callHook(g, hook, mv.viewFor(g, call), call); v.Action != guards.Allow {
 		return mv.ruling(g, hook, index, v)
 	}
 	return nil

@@ -67,6 +67,8 @@ type memory struct {
 	Entrance string `json:"entrance,omitempty"`
 	// Halvings counts how often the turns for one summary were too many for a request.
 	Halvings int `json:"halvings,omitempty"`
+	// Asides holds what the driver has said of the step's calls, by their index.
+	Asides map[int]aside `json:"asides,omitempty"`
 	// PromptBulk is what the latest prompt's attachments take up of the context.
 	PromptBulk int `json:"prompt_bulk,omitempty"`
 	// Unread is set while a message that steers the run has yet to join the history.

@@ -30,10 +30,11 @@ type course struct {
 	recorded *decision
 	err      error // why the recorded decision cannot be followed
 
-	veto      transitions.Edge // what a stop guard wants in place of finish or fail
-	outcome   guards.Action    // a Restart or Finish, to follow once the step is over
-	keep      int              // the first step that the model can still see, if that has changed
-	ownsChain bool             // the chain is the move's own copy
+	veto       transitions.Edge // what a stop guard wants in place of finish or fail
+	outcome    guards.Action    // a Restart or Finish, to follow once the step is over
+	keep       int              // the first step that the model can still see, if that has changed
+	remembered bool             // the step's calls have joined the history
+	ownsChain  bool             // the chain is the move's own copy
 }
 
 // A decision is what a record says that the machine made of its event.
@@ -104,6 +105,7 @@ func (mv *move) takeInResults() {
 	mv.renewNudges()
 	mv.fold(moment.Moment{Kind: moment.Results})
 	mv.judge(transitions.ResultHook, mv.askAboutResults)
+	mv.rememberCalls()
 	mv.cutResults()
 	mv.weigh()
 	mv.fold(moment.Moment{Kind: moment.Judged})

@@ -74,11 +74,11 @@ func (mv *move) forgetLostPhases() {
 }
 
 // checksDue names the checks of a final reply: that of the phase, and the run's own
-// if the reply would end the run.
+// if the reply may end the run.
 func (m *Machine) checksDue() []string {
 	phase := m.setup.Policy.Workflow.Phases[m.mem.View.Phase]
 	var due []string
-	if phase.Next == "" {
+	if phase.MayEnd() {
 		due = m.setup.Checks
 	}
 	if phase.Check != "" && !slices.Contains(due, phase.Check) {

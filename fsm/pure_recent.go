@@ -32,6 +32,7 @@ func (mv *move) renewNudges() {
 
 // closeStep keeps of the current step only the summaries of its calls.
 func (mv *move) closeStep() {
+	mv.rememberCalls()
 	view := &mv.View
 	for i := range view.Step.Calls {
 		if c := &view.Step.Calls[i]; !c.Missing && mv.Status[i] == answered && view.Totals.Steps >= mv.keep {
@@ -43,6 +44,7 @@ func (mv *move) closeStep() {
 	view.Step = guards.Step{}
 	mv.Status = nil
 	mv.StepStates = nil
+	mv.Asides = nil
 }
 
 // weigh notes the step's long results, as the guards left them, for compaction.

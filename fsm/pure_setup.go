@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/agentfsm/agentfsm/guards"
+	"github.com/agentfsm/agentfsm/internal/base/history"
 	"github.com/agentfsm/agentfsm/internal/base/schema"
 	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/tools"
@@ -18,6 +19,7 @@ type setup struct {
 
 	chain   []guards.Guard // as they are before the run's first event
 	own     []guards.Guard // the user's among them
+	needs   history.Needs  // of their conditions
 	missing string         // a guard that the config names and the machine was not given
 }
 
@@ -61,6 +63,7 @@ func newSetup(c Config, available []guards.Guard) (*setup, error) {
 		s.own = append(s.own, userGuard{g})
 	}
 	s.chain = guards.Chain(c.Policy, append([]guards.Guard{validate{s}}, s.own...)...)
+	s.needs = needsOf(s.chain)
 	return s, nil
 }
 

@@ -21,6 +21,7 @@ func (mv *move) takeIn(ev *Event) {
 	if ev.Kind != EventSteer {
 		mv.View.CanSummarise = ev.Summarisable && (mv.Halvings < maxHalvings || ev.Kind == EventReply)
 	}
+	mv.remember(ev)
 	switch ev.Kind {
 	case EventConfigure:
 		mv.onConfigure(ev)
@@ -264,6 +265,7 @@ func (mv *move) onResult(ev *Event, elapsed time.Duration) {
 	call.Missing = ev.Missing
 	call.Started = !ev.NotRun
 	call.Ran = call.Started && !ev.Missing
+	call.Unsure = ev.Unsure
 	call.Elapsed = elapsed
 	mv.Status[ev.Index-1] = answered
 	mv.spend(ev.Usage)

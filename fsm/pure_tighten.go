@@ -177,11 +177,12 @@ func droppedRules(recorded, have guards.Policy) []guards.Warning {
 	kept := slices.Concat(have.RuleLists()...)
 	for i, rule := range slices.Concat(recorded.RuleLists()...) {
 		isSame := func(other guards.Rule) bool {
+			other.Name = rule.Name
 			other.Text = rule.Text
 			return sameJSON(other, rule)
 		}
 		if rule.Action != guards.RuleAllow && !slices.ContainsFunc(kept, isSame) {
-			message := fmt.Sprintf("they replace the recorded ones, so the run loses its rules.%d (%s %q)", i, rule.Action, rule.Tool)
+			message := fmt.Sprintf("they replace the recorded ones, so the run loses its rules.%d (%s %q)", i, rule.Action, rule.Tool+rule.At)
 			warnings = append(warnings, guards.Warning{Key: "rules", Message: message})
 		}
 	}

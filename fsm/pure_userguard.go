@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/agentfsm/agentfsm/guards"
+	"github.com/agentfsm/agentfsm/internal/base/history"
 	"github.com/agentfsm/agentfsm/states"
 	"github.com/agentfsm/agentfsm/transitions"
 )
@@ -28,6 +29,8 @@ func (mv *move) askUsers(g userGuard, hook transitions.Hook, index int) guards.V
 	v := callHook(g.Guard, hook, view, call)
 	v.Reason = states.Guard
 	v.Phase = ""
+	v.Rule = ""
+	v.Values = nil
 	v.Grounds = ""
 	v.Temperature = 0
 	switch v.Action {
@@ -65,6 +68,7 @@ func formerName(name string) string {
 // in [guards.View] needs a line here.
 func copyView(v *guards.View) *guards.View {
 	view := *v
+	view.History = history.History{}
 	view.Meta = maps.Clone(v.Meta)
 	view.Tools = slices.Clone(v.Tools)
 	view.Bulk = slices.Clone(v.Bulk)
@@ -81,6 +85,7 @@ func copyView(v *guards.View) *guards.View {
 	view.Step.Verdicts = slices.Clone(v.Step.Verdicts)
 	for i, verdict := range view.Step.Verdicts {
 		view.Step.Verdicts[i].Settings = copySettings(verdict.Settings)
+		view.Step.Verdicts[i].Values = nil
 	}
 	if v.Step.Err != nil {
 		view.Step.Err = new(*v.Step.Err)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/base/environ"
+	"github.com/agentfsm/agentfsm/internal/base/history"
 	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/states"
 )
@@ -41,6 +42,8 @@ type Session struct {
 	// path is empty for a top run. For a sub-agent it holds the id of each call that
 	// leads to it, followed by a slash.
 	path string
+	// inheritedHistory is what the runs above a sub-agent have done before it starts.
+	inheritedHistory *history.News
 	// unseen is a record that the observers are shown when they next begin to watch.
 	unseen *Record
 
@@ -128,6 +131,7 @@ func (s *Session) Record(ctx context.Context, ev Event) (Record, error) {
 // record is Record for the session's own events, which come after any messages that
 // have been sent to the run.
 func (s *Session) record(ctx context.Context, ev Event) error {
+	s.look(&ev)
 	err := s.afterMessages(ctx, func() error { return s.write(ctx, &ev) })
 	if err == nil {
 		s.observeRecord(ctx, &s.machine.planned.rec)

@@ -76,7 +76,7 @@ func (s *Session) invocation(e *Effect, notes map[string]string) tools.Invocatio
 
 func resultEvent(e *Effect, out tools.Output) Event {
 	result := new(llm.Result{Text: out.Text, IsError: out.IsError}.WithAttachments(out.Attachments...))
-	return Event{Kind: EventResult, Step: e.Step, Index: e.Index, Result: result, Usage: out.Usage, Notes: out.Notes}
+	return Event{Kind: EventResult, Step: e.Step, Index: e.Index, Result: result, Usage: out.Usage, Notes: out.Notes, Unsure: out.Unsure}
 }
 
 func (s *Session) recordResult(ctx context.Context, e *Effect, out tools.Output) error {

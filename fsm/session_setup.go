@@ -194,9 +194,13 @@ func (s *Session) configure(ctx context.Context) error {
 	case s.configured:
 		return nil
 	}
-	if s.empty() || !sameJSON(&s.config, s.machine.mem.Config) {
+	shared, err := s.recalled(ctx)
+	if err != nil {
+		return err
+	}
+	if s.empty() || shared != nil || !sameJSON(&s.config, s.machine.mem.Config) {
 		s.machine.prepared = s.kit.setup
-		if err := s.record(ctx, Event{Kind: EventConfigure, Config: &s.config}); err != nil {
+		if err := s.record(ctx, Event{Kind: EventConfigure, Config: &s.config, Shared: shared}); err != nil {
 			return err
 		}
 	}

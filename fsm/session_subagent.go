@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/agentfsm/agentfsm/guards"
+	"github.com/agentfsm/agentfsm/internal/base/history"
 	"github.com/agentfsm/agentfsm/states"
 	"github.com/agentfsm/agentfsm/tools"
 )
@@ -45,20 +46,25 @@ func (s *Session) sessionFor(tool string, j Journal) *Session {
 }
 
 // withChild hands use the loaded session of the sub-agent behind a call.
-func (s *Session) withChild(ctx context.Context, e *Effect, use func(child *Session) error) (err error) {
-	step, index := e.Step, e.Index
-	j, err := despiteCancel(ctx, func(ctx context.Context) (Journal, error) { return s.journal.Child(ctx, step, index) })
+func (s *Session) withChild(ctx context.Context, e *Effect, use func(child *Session) error) error {
+	return withChildJournal(ctx, s.journal, e.Step, e.Index, func(j Journal) error {
+		child := s.Child(*e, j)
+		if err := child.loadJournal(ctx); err != nil {
+			return err
+		}
+		return use(child)
+	})
+}
+
+func withChildJournal(ctx context.Context, parent Journal, step, index int, use func(Journal) error) (err error) {
+	j, err := despiteCancel(ctx, func(ctx context.Context) (Journal, error) { return parent.Child(ctx, step, index) })
 	if err != nil {
 		return err
 	}
 	if closer, ok := j.(io.Closer); ok {
 		defer func() { err = cmp.Or(err, closer.Close()) }()
 	}
-	child := s.Child(*e, j)
-	if err := child.loadJournal(ctx); err != nil {
-		return err
-	}
-	return use(child)
+	return use(j)
 }
 
 // isChild reports whether a loaded session holds a run that s handed work to.
@@ -79,7 +85,12 @@ func (s *Session) handOff(ctx context.Context, e *Effect, drive driver) error {
 			return fmt.Errorf("the journal for call %s already holds another run: is the run id %q used twice?", callID(e.Step, e.Index), s.config.RunID)
 		case !e.Rerun && refusal != nil:
 			s.observeEffect(ctx, e)
-			return s.recordResult(ctx, e, tools.Output{Text: "This call was not run: " + refusal.Error() + ".", IsError: true})
+			ev := resultEvent(e, tools.Output{Text: "This call was not run: " + refusal.Error() + ".", IsError: true})
+			ev.Shared = new(history.News)
+			return s.record(ctx, ev)
+		}
+		if !s.machine.mem.View.History.IsIdle() {
+			child.inheritedHistory = child.machine.mem.newsFrom(&s.machine.mem, e.Index)
 		}
 		if err := child.openAsChild(ctx, inherited); err != nil {
 			return fmt.Errorf("sub-agent %q: %w", e.Tool, err)
@@ -128,6 +139,9 @@ func (s *Session) callChild(ctx context.Context, e *Effect, h *handOff) error {
 	}
 	ev := resultEvent(e, out)
 	ev.Elapsed = h.child.machine.Totals().Elapsed
+	if !s.machine.mem.View.History.IsIdle() {
+		ev.Shared = s.machine.mem.newsFrom(&h.child.machine.mem, 0)
+	}
 	if s.haltsWith(&h.child.machine.mem) {
 		ev.Halt = fmt.Sprintf("the sub-agent %s was halted: %s", e.Tool, end.Cause)
 	}

@@ -25,7 +25,7 @@ func links(p *Policy, own []Guard, add func(enabled bool, more ...Guard)) {
 	add(p.LoopEnabled(), loop{policy: p})
 	add(true, budget{p})
 	add(true, own...)
-	add(true, newNudge(p))
+	add(true, newNudge(p, rules))
 	add(p.Workflow.Start != "", phase{p})
 	add(on(p.Restart.Enable), restart{policy: p})
 	add(len(p.Rules) > 0, rules)

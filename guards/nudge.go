@@ -16,6 +16,7 @@ import (
 // is asked even if nudges are off, because no setting lets a failing check end in DONE.
 type nudge struct {
 	policy  *Policy
+	rules   rules
 	plainly bool
 	done    *regexp.Regexp
 
@@ -23,8 +24,8 @@ type nudge struct {
 	Job    job      `json:"job,omitzero"`
 }
 
-func newNudge(p *Policy) nudge {
-	g := nudge{policy: p, plainly: p.NudgesPlainly()}
+func newNudge(p *Policy, r rules) nudge {
+	g := nudge{policy: p, rules: r, plainly: p.NudgesPlainly()}
 	if p.Nudge.DonePattern != "" {
 		// Resolve has dropped a pattern that does not compile.
 		g.done, _ = regexp.Compile(p.Nudge.DonePattern)
@@ -67,8 +68,9 @@ func (g *nudge) heed(v *View, r Ruling) {
 		g.Failed = nil // The model has been told, and whatever it says now stands.
 	case r.Grounds == Plain:
 		g.Job.Idle = true
-		// An answer could end the run only in a phase that has no next.
-		g.Job.Answered = g.policy.Workflow.Phases[v.Phase].Next == ""
+		// An answer could end the run only if it leads to no other phase. What the nudge
+		// stirs up may break a rule at the finish, so under those no answer stands.
+		g.Job.Answered = !g.policy.Workflow.Phases[v.Phase].next(v).Must && !g.rules.judgesFinish()
 	}
 }
 
@@ -98,7 +100,7 @@ func (g nudge) OnStop(v *View) Verdict {
 	switch {
 	case o.message == "":
 		return Verdict{}
-	case g.isLeft(v, o.grounds):
+	case on(g.policy.Nudge.Enable) && g.policy.mayNudge(v, o.grounds):
 		return g.send(v, o)
 	case o.grounds == FailedCheck:
 		return Verdict{Action: Halt, Reason: states.CheckFailed, Cause: o.cause + ", and no nudge is left"}
@@ -110,15 +112,14 @@ func (g nudge) OnStop(v *View) Verdict {
 	return Verdict{}
 }
 
-// isLeft reports whether the model can be nudged once more.
-func (g nudge) isLeft(v *View, grounds Grounds) bool {
-	p := g.policy
+// mayNudge reports whether the limits leave room for another nudge.
+func (p *Policy) mayNudge(v *View, grounds Grounds) bool {
 	// To nudge the last reply that can be afforded would turn an answer into spent steps.
 	lastStep := p.Workflow.Phases[v.Phase].spent(v) || p.spent(v) != ""
 	if lastStep && v.Step.Finishing() && !grounds.noAnswer() {
 		return false
 	}
-	return on(p.Nudge.Enable) && v.Streaks.Nudges < p.Nudge.Max && v.Totals.PromptNudges < p.Nudge.MaxTotal
+	return v.Streaks.Nudges < p.Nudge.Max && v.Totals.PromptNudges < p.Nudge.MaxTotal
 }
 
 func (g nudge) send(v *View, o objection) Verdict {
@@ -132,6 +133,7 @@ func (g nudge) send(v *View, o objection) Verdict {
 }
 
 func (g nudge) object(v *View) objection {
+	v = g.policy.Workflow.withChecksThatCount(v)
 	switch {
 	case len(v.Step.Checks) > 0:
 		return g.policy.toChecks(v)

@@ -42,6 +42,9 @@ func (g nudge) plain(v *View) objection {
 	if !g.plainly || !v.HasTools || g.done != nil && g.done.MatchString(v.Step.Text) {
 		return objection{}
 	}
+	if g.rules.onFinish(v).matcher != nil {
+		return objection{} // The rule knows what is missing, and needs the nudges.
+	}
 	return objection{Plain, cmp.Or(p.Nudge.Message, p.text("nudge.finish")), "the model stopped, and nothing shows that the job is done"}
 }
 

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agentfsm/agentfsm/internal/base/condition"
+	"github.com/agentfsm/agentfsm/internal/base/history"
 	"github.com/agentfsm/agentfsm/internal/base/text"
 	"github.com/agentfsm/agentfsm/states"
 )
@@ -18,6 +20,17 @@ const maxMoves = 100
 type phase struct{ *Policy }
 
 func (phase) Name() string { return "phase" }
+
+// Needs tells the machine what to keep in the run's history.
+func (g phase) Needs() (needs history.Needs) {
+	for _, p := range g.Workflow.Phases {
+		for _, e := range p.exits() {
+			when, _ := condition.Compile(e.When, e.scope) // Resolve has refused a bad one.
+			needs = needs.With(when.Needs())
+		}
+	}
+	return needs
+}
 
 // current returns the name of the run's phase. A run that has entered none yet is
 // held to the first.
@@ -75,9 +88,10 @@ func (g phase) mayEnter(from string, calls []Call) []string {
 	reached := []string{from}
 	for _, call := range calls {
 		for _, name := range reached {
-			target := g.Workflow.Phases[name].after(call.Name)
-			if target != "" && !call.Result.IsError && !slices.Contains(reached, target) {
-				reached = append(reached, target)
+			for _, exit := range g.Workflow.Phases[name].after(call.Name) {
+				if !call.Result.IsError && !slices.Contains(reached, exit.To) {
+					reached = append(reached, exit.To)
+				}
 			}
 		}
 	}
@@ -87,21 +101,36 @@ func (g phase) mayEnter(from string, calls []Call) []string {
 // OnResult moves on after a call that succeeded, unless a guard distrusts the step.
 func (g phase) OnResult(v *View, c *Call) Verdict {
 	p := g.Workflow.Phases[g.current(v)]
-	target := p.after(c.Name)
-	if target == "" || c.Result.IsError || !p.allows(c.Name) || v.Entering != "" || v.Step.haltedByGuard() {
+	if c.Result.IsError || c.Unsure || !p.allows(c.Name) || v.Entering != "" || v.Step.haltedByGuard() {
 		return Verdict{}
 	}
-	return g.enter(target, text.Name(c.Name)+" succeeded")
+	return g.take(choose(p.after(c.Name), v, c), g.current(v), text.Name(c.Name)+" succeeded")
 }
 
 // OnStop ends the phase at an answer to which no earlier guard has objected.
 func (g phase) OnStop(v *View) Verdict {
-	name := g.current(v)
-	next := g.Workflow.Phases[name].Next
-	if next == "" || !v.Step.Finishing() {
+	if !v.Step.Finishing() {
 		return Verdict{}
 	}
-	return g.enter(next, fmt.Sprintf("the phase %q has ended", name))
+	name := g.current(v)
+	return g.take(g.Workflow.Phases[name].next(v), name, fmt.Sprintf("the phase %q has ended", name))
+}
+
+// take returns the verdict on a choice of the way out of a phase. One that failed changes
+// nothing, and is recorded for its cause.
+func (g phase) take(c choice, from, cause string) (verdict Verdict) {
+	switch {
+	case c.Err != nil:
+		verdict = Verdict{Action: Remember, Cause: fmt.Sprintf("the phase stays, because %s.%s.when failed (%v)", phaseKey(from), c.key, c.Err)}
+	case !c.Must:
+		return Verdict{}
+	case c.When != "":
+		verdict = g.enter(c.To, fmt.Sprintf("%s, and %s.when holds", cause, c.key))
+	default:
+		verdict = g.enter(c.To, cause)
+	}
+	verdict.Values = valuesOf(c.Outcome)
+	return verdict
 }
 
 // OnHalt leads a run whose check keeps failing to the phase for that.

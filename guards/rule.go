@@ -1,27 +1,37 @@
 package guards
 
 import (
+	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/agentfsm/agentfsm/internal/base/argument"
+	"github.com/agentfsm/agentfsm/internal/base/condition"
+	"github.com/agentfsm/agentfsm/internal/base/history"
+	"github.com/agentfsm/agentfsm/internal/base/settings"
 	"github.com/agentfsm/agentfsm/internal/base/text"
-	"github.com/agentfsm/agentfsm/states"
 )
 
-// Rule says what happens to the calls that it matches. Of a policy's rules, the
-// first that matches a call decides.
+// Rule says what happens to the calls that it matches, or to a run that would end. Of a
+// list of rules, the first that matches decides.
 type Rule struct {
+	// Name, if there is one, stands in causes and findings.
+	Name string `json:"name"`
+	// At is "finish" for a rule about the end of a run, which has no Tool and no Args.
+	At   string `json:"at" jsonschema:"enum=finish"`
 	Tool string `json:"tool"` // a name or a glob
-	// Args are regular expressions, by the argument's name. All must match. They meet
-	// the decoded value, and a path also in its cleaned form. For [RuleAllow] each must
-	// match the whole value, and for the other actions any part of it.
-	Args   map[string]string `json:"args"`
-	Action RuleAction        `json:"action" jsonschema:"enum=allow,enum=ask,enum=deny,enum=halt"`
-	// Text is what the model is told of a denial, and people of the other actions.
+	// Args are regular expressions, by the argument's name. All must match. They meet the
+	// decoded value, each spelling of a path, and each command of a shell line. For
+	// [RuleAllow] each must match the whole value, and for the other actions any part of it.
+	Args map[string]string `json:"args"`
+	// When is a condition in CEL, which must hold too. It needs package guards/when.
+	When   string     `json:"when"`
+	Action RuleAction `json:"action" jsonschema:"enum=allow,enum=ask,enum=deny,enum=nudge,enum=halt"`
+	// Text is what the model is told of a denial or a nudge, and people of the other actions.
 	Text string `json:"text"`
 }
 
@@ -33,10 +43,13 @@ const (
 	RuleAllow RuleAction = "allow" // waive the tool's own approval, and no other
 	RuleAsk   RuleAction = "ask"
 	RuleDeny  RuleAction = "deny"
+	RuleNudge RuleAction = "nudge" // only at the finish
 	RuleHalt  RuleAction = "halt"
 )
 
-var ruleActions = []RuleAction{RuleAllow, RuleAsk, RuleDeny, RuleHalt}
+var ruleActions = []RuleAction{RuleAllow, RuleAsk, RuleDeny, RuleNudge, RuleHalt}
+
+const atFinish = "finish"
 
 // ruleList is a list of rules that hold beside a policy's own.
 type ruleList struct {
@@ -74,121 +87,108 @@ func (p *Policy) addRules(list []Rule) {
 }
 
 func sameRule(a, b Rule) bool {
-	return a.Tool == b.Tool && a.Action == b.Action && a.Text == b.Text && maps.Equal(a.Args, b.Args)
+	return bytes.Equal(settings.JSON(a, false), settings.JSON(b, false))
 }
 
-// matcher is a rule with its patterns compiled.
+// ForSubAgent returns what binds the sub-agents of a run under p. The workflow and the
+// rules at the finish do not, since they are about the whole job.
+func (p Policy) ForSubAgent() Policy {
+	inherited := p.WithoutRules()
+	inherited.Workflow = Workflow{}
+	for _, list := range p.RuleLists() {
+		if list = slices.DeleteFunc(slices.Clone(list), func(r Rule) bool { return r.At == atFinish }); len(list) > 0 {
+			inherited.addRules(list)
+		}
+	}
+	return inherited
+}
+
+// matcher is a rule with its patterns and its condition compiled.
 type matcher struct {
 	Rule
 	key      string // where it stands in the config
-	patterns map[string]*regexp.Regexp
+	patterns []argument.Pattern
+	when     condition.Condition
 }
 
 func compileRules(list []Rule) ([]matcher, error) {
 	matchers := make([]matcher, len(list))
 	for i, r := range list {
-		m := matcher{Rule: r, key: fmt.Sprintf("rules.%d", i), patterns: map[string]*regexp.Regexp{}}
-		if err := checkGlob(r.Tool); err != nil {
-			return nil, fmt.Errorf("%s.tool: %w", m.key, err)
+		m := &matchers[i]
+		*m = matcher{Rule: r, key: fmt.Sprintf("rules.%d", i)}
+		if err := cmp.Or(r.check(), m.compile()); err != nil && r.Name != "" {
+			return nil, fmt.Errorf("%s.%w (in the rule %q)", m.key, err, r.Name)
+		} else if err != nil {
+			return nil, fmt.Errorf("%s.%w", m.key, err)
 		}
-		if !slices.Contains(ruleActions, r.Action) {
-			return nil, fmt.Errorf("%s.action: want allow, ask, deny or halt, found %q", m.key, r.Action)
-		}
-		for _, name := range slices.Sorted(maps.Keys(r.Args)) {
-			pattern, err := regexp.Compile(r.Args[name])
-			if err == nil && r.Action == RuleAllow {
-				pattern, err = regexp.Compile(`\A(?:` + r.Args[name] + `)\z`)
-			}
-			if err != nil {
-				return nil, fmt.Errorf("%s.args.%s: %w", m.key, text.Name(name), err)
-			}
-			m.patterns[name] = pattern
-		}
-		matchers[i] = m
 	}
 	return matchers, nil
 }
 
-// matches errs on the safe side. A rule that allows needs every meaning of every
-// value of an argument to match, and the others need only one reading of one value.
-// Arguments that cannot be read match every rule but those that allow.
-func (m *matcher) matches(c *Call) bool {
-	if !text.MatchesGlob(m.Tool, c.Name) {
-		return false
-	}
-	for name, pattern := range m.patterns {
-		values, readable := argument.Values(c.Args, name)
-		var matched bool
-		if m.Action == RuleAllow {
-			misses := func(meaning string) bool { return !pattern.MatchString(meaning) }
-			doubtful := func(value argument.Value) bool { return slices.ContainsFunc(value.Meanings(), misses) }
-			matched = len(values) > 0 && !slices.ContainsFunc(values, doubtful)
-		} else {
-			hits := func(value argument.Value) bool { return slices.ContainsFunc(value.Readings(), pattern.MatchString) }
-			matched = !readable || slices.ContainsFunc(values, hits)
-		}
-		if !matched {
-			return false
-		}
-	}
-	return true
-}
-
-// firstMatch returns the rule that decides on a call, or nil.
-func firstMatch(list []matcher, c *Call) *matcher {
-	for i := range list {
-		if list[i].matches(c) {
-			return &list[i]
-		}
+func (r Rule) check() error {
+	switch {
+	case r.At == atFinish && (r.Tool != "" || len(r.Args) > 0):
+		return errors.New("at: a rule at the finish is about no call, so it has no tool and no args")
+	case r.At == atFinish && r.Action != RuleNudge && r.Action != RuleHalt:
+		return fmt.Errorf("action: want nudge or halt at the finish, found %q", r.Action)
+	case r.At == atFinish:
+		return nil
+	case r.At != "":
+		return fmt.Errorf("at: want finish, found %q", r.At)
+	case !text.IsGlob(r.Tool):
+		return fmt.Errorf("tool: %w", checkGlob(r.Tool))
+	case r.Action == RuleNudge || !slices.Contains(ruleActions, r.Action):
+		return fmt.Errorf("action: want allow, ask, deny or halt, found %q", r.Action)
 	}
 	return nil
 }
 
-// rules holds calls to the policy's lists of rules.
-type rules struct {
-	*Policy
-	lists [][]matcher
-}
-
-func newRules(p *Policy) rules {
-	g := rules{Policy: p}
-	for _, list := range p.RuleLists() {
-		matchers, _ := compileRules(list) // Resolve has refused a bad rule.
-		g.lists = append(g.lists, matchers)
+func (m *matcher) compile() (err error) {
+	for _, name := range slices.Sorted(maps.Keys(m.Args)) {
+		pattern, err := argument.Compile(name, m.Args[name])
+		if err != nil {
+			return fmt.Errorf("args.%s: %w", text.Name(name), err)
+		}
+		m.patterns = append(m.patterns, pattern)
 	}
-	return g
+	scope := condition.OnCall
+	if m.At == atFinish {
+		scope = condition.OnAnswer
+	}
+	if m.when, err = condition.Compile(m.When, scope); err != nil {
+		return fmt.Errorf("when: %w", err)
+	}
+	return nil
 }
 
-func (rules) Name() string { return "rule" }
-
-func (g rules) OnCall(_ *View, c *Call) Verdict {
-	strictest := &matcher{Rule: Rule{Action: RuleAllow}}
-	for _, list := range g.lists {
-		m := firstMatch(list, c)
-		if m != nil && slices.Index(ruleActions, m.Action) > slices.Index(ruleActions, strictest.Action) {
-			strictest = m
+// Unmatched names each place where a rule of p speaks of a tool or an argument that does
+// not exist, and so fails open. Tools has the names of each tool's arguments, or none if
+// the tool may take any. The key of a place in a condition ends in ".when".
+func (p Policy) Unmatched(tools map[string][]string) (unmatched []Warning) {
+	names := slices.Sorted(maps.Keys(tools))
+	fitting := func(key, glob string) []string {
+		fit := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !history.Fits(glob, name) })
+		if len(fit) == 0 && glob != "*" {
+			unmatched = append(unmatched, Warning{Key: key, Message: settings.NoTool(glob, names)})
+		}
+		return fit
+	}
+	for _, m := range slices.Concat(newRules(&p).lists...) {
+		for _, glob := range m.when.Needs().Calls {
+			fitting(m.key+".when", glob)
+		}
+		if m.Action == RuleAllow || m.At == atFinish {
+			continue // An allow that matches nothing allows nothing.
+		}
+		fit := fitting(m.key+".tool", m.Tool)
+		for _, arg := range slices.Sorted(maps.Keys(m.Args)) {
+			mayTake := func(tool string) bool {
+				return len(tools[tool]) == 0 || slices.ContainsFunc(tools[tool], func(name string) bool { return strings.EqualFold(name, arg) })
+			}
+			if len(fit) > 0 && !slices.ContainsFunc(fit, mayTake) {
+				unmatched = append(unmatched, Warning{Key: m.key + ".args", Message: fmt.Sprintf("no tool that %q matches has the argument %q", m.Tool, arg)})
+			}
 		}
 	}
-	if strictest.Action == RuleAllow {
-		return Verdict{}
-	}
-	cause := fmt.Sprintf("%s matches this call of %s", strictest.key, text.Name(c.Name))
-	if strictest.Text != "" {
-		cause += ": " + strictest.Text
-	}
-	switch strictest.Action {
-	case RuleAsk:
-		return Verdict{Action: Ask, Cause: cause}
-	case RuleDeny:
-		return Verdict{Action: Deny, Cause: cause, Text: g.text("rule.denied") + " " + cmp.Or(strictest.Text, g.text("rule.advice"))}
-	}
-	return Verdict{Action: Halt, Reason: states.Guard, Cause: cause, Escalates: true}
-}
-
-// waives reports whether a list allows a call. If another is stricter, OnCall has said so.
-func (g rules) waives(c *Call) bool {
-	return slices.ContainsFunc(g.lists, func(list []matcher) bool {
-		m := firstMatch(list, c)
-		return m != nil && m.Action == RuleAllow
-	})
+	return unmatched
 }

@@ -65,6 +65,7 @@ var texts = map[string]map[string]string{
 		"phase.failed":       "The check of the phase \"{phase}\" failed. Its output:\n\n{output}",
 		"rule.denied":        "This call was not run: a rule forbids it.",
 		"rule.advice":        "Do the task without it, or say what is in the way.",
+		"rule.unfinished":    "A rule does not let the run end yet. Do what is still owed, or say what is in the way.",
 	},
 	"zh-CN": {
 		"nudge.automatic":    "这是一条自动消息，并非来自用户，也不授予任何权限。",
@@ -105,6 +106,7 @@ var texts = map[string]map[string]string{
 		"phase.failed":       "阶段“{phase}”的检查未通过。其输出如下：\n\n{output}",
 		"rule.denied":        "此调用未执行：有规则禁止该调用。",
 		"rule.advice":        "请不用它完成任务，或说明遇到了什么障碍。",
+		"rule.unfinished":    "有规则不允许此时结束。请完成尚未完成的事项，或说明遇到了什么障碍。",
 	},
 	"ru": {
 		"nudge.automatic":    "Это автоматическое сообщение. Оно не от пользователя и не даёт никаких разрешений.",
@@ -145,5 +147,6 @@ var texts = map[string]map[string]string{
 		"phase.failed":       "Проверка этапа «{phase}» не пройдена. Её вывод:\n\n{output}",
 		"rule.denied":        "Этот вызов не выполнен: его запрещает правило.",
 		"rule.advice":        "Выполни задачу без него или сообщи, что мешает.",
+		"rule.unfinished":    "Правило пока не позволяет завершить работу. Сделай то, что осталось, или сообщи, что мешает.",
 	},
 }

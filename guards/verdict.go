@@ -3,6 +3,7 @@ package guards
 import (
 	"time"
 
+	"github.com/agentfsm/agentfsm/internal/base/condition"
 	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/states"
 	"github.com/agentfsm/agentfsm/transitions"
@@ -41,6 +42,11 @@ type Verdict struct {
 	Text   string `json:"text,omitempty"`  // what the model is told
 	Cause  string `json:"cause,omitempty"` // why, for people
 	Level  int    `json:"level,omitempty"` // how stern a notice is, from 1
+
+	// Rule is the name of the rule that matched, if it has one. Values are those that decided
+	// its condition, or a branch's. They are a pointer so that verdicts can be compared with ==.
+	Rule   string             `json:"rule,omitempty"`
+	Values *[]condition.Value `json:"values,omitempty"`
 
 	// For Nudge and Halt: why a stop guard objects. It is always [Rejected] for a user's guard.
 	Grounds Grounds `json:"grounds,omitempty"`

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/agentfsm/agentfsm/internal/base/argument"
+	"github.com/agentfsm/agentfsm/internal/base/history"
 	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/states"
 )
@@ -42,6 +44,11 @@ type View struct {
 	// Summarising that the next request is for a summary, or that the failed one was.
 	CanSummarise bool `json:"can_summarise,omitempty"`
 	Summarising  bool `json:"summarising,omitempty"`
+
+	// History and Folder are for rules and branches, and are empty for a user's guard. They
+	// are what came before the call in question, and where its paths lead.
+	History history.History `json:"history,omitzero"`
+	Folder  argument.Folder `json:"-"`
 }
 
 func (v *View) hasSucceeded(c *Call) bool {
@@ -112,6 +119,8 @@ type Call struct {
 	// first alone, the outcome is unknown.
 	Started bool `json:"started,omitempty"`
 	Ran     bool `json:"ran,omitempty"`
+	// Unsure says that the result does not show whether the call had its effect.
+	Unsure bool `json:"unsure,omitempty"`
 	// Elapsed is the time from the event before the result to the result.
 	Elapsed time.Duration `json:"elapsed_ns,omitempty"`
 	// Missing marks a result that only stands in for one that never came. Result

@@ -4,10 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 
+	"github.com/agentfsm/agentfsm/internal/base/condition"
 	"github.com/agentfsm/agentfsm/internal/base/text"
 )
 
@@ -40,11 +40,16 @@ type Phase struct {
 	Check string `json:"check"`
 	// Next is where the run goes when the phase ends. Without it the run is DONE.
 	Next string `json:"next"`
+	// NextWhen takes the place of Next. If none of its branches holds, the answer stands
+	// and the phase stays. A config has it as a list under "next".
+	NextWhen []Branch `json:"next_when" settings:"lists=next"`
 	// OnFail is where the run goes when the steps are spent, or a check fails with no
 	// nudge left. Without it the run ends in ERRS.
 	OnFail string `json:"on_fail"`
 	// After names, by tool or glob, where the run goes when such a call succeeds.
 	After map[string]string `json:"after"`
+	// AfterWhen does the same with branches. A config has them as lists under "after".
+	AfterWhen map[string][]Branch `json:"after_when" settings:"lists=after"`
 	// Approval makes the run wait for a person before it enters the phase.
 	Approval *bool `json:"approval"`
 }
@@ -63,35 +68,11 @@ func (p Phase) allows(tool string) bool {
 	return len(p.Tools) == 0 || slices.ContainsFunc(p.Tools, func(glob string) bool { return text.MatchesGlob(glob, tool) })
 }
 
-// after returns where a successful call of a tool leads, or "". A plain name wins
-// over a glob.
-func (p Phase) after(tool string) string {
-	if target, ok := p.After[tool]; ok {
-		return target
-	}
-	for _, glob := range slices.Sorted(maps.Keys(p.After)) {
-		if text.MatchesGlob(glob, tool) {
-			return p.After[glob]
-		}
-	}
-	return ""
-}
-
 func checkGlob(glob string) error {
-	if _, err := path.Match(glob, ""); err != nil || glob == "" {
+	if !text.IsGlob(glob) {
 		return fmt.Errorf("want a tool's name or a glob, found %q", glob)
 	}
 	return nil
-}
-
-// exits returns the phases to which p can lead, by the keys that name them.
-func (p Phase) exits() map[string]string {
-	exits := map[string]string{"next": p.Next, "on_fail": p.OnFail}
-	maps.DeleteFunc(exits, func(_, target string) bool { return target == "" })
-	for tool, target := range p.After {
-		exits["after."+tool] = target
-	}
-	return exits
 }
 
 // check makes sure that a run can be led through w, and can end.
@@ -116,7 +97,7 @@ func (w Workflow) check() error {
 		if !slices.Contains(reached, name) {
 			return fmt.Errorf("%s: the phase cannot be reached from %q", phaseKey(name), w.Start)
 		}
-		if !slices.ContainsFunc(w.reachable(name), func(to string) bool { return w.Phases[to].Next == "" }) {
+		if !slices.ContainsFunc(w.reachable(name), func(to string) bool { return w.Phases[to].MayEnd() }) {
 			return fmt.Errorf("%s: the run cannot end from here, because every phase that it can reach has a next", phaseKey(name))
 		}
 	}
@@ -132,18 +113,26 @@ func (w Workflow) checkPhase(p Phase) error {
 			return fmt.Errorf("tools: %w", err)
 		}
 	}
-	for _, glob := range slices.Sorted(maps.Keys(p.After)) {
+	if p.Next != "" && len(p.NextWhen) > 0 {
+		return errors.New("next: want either one phase or a list of branches")
+	}
+	for _, glob := range p.afterGlobs() {
 		if err := checkGlob(glob); err != nil {
 			return fmt.Errorf("after: %w", err)
 		}
 		if !strings.ContainsAny(glob, "*?[") && !p.allows(glob) {
 			return fmt.Errorf("after: %q is not among the phase's tools, so no call of it can succeed", glob)
 		}
+		if (p.After[glob] == "") == (len(p.AfterWhen[glob]) == 0) {
+			return fmt.Errorf("after.%s: want either one phase or a list of branches", text.Name(glob))
+		}
 	}
-	exits := p.exits()
-	for _, key := range slices.Sorted(maps.Keys(exits)) {
-		if err := w.checkName(exits[key]); err != nil {
-			return fmt.Errorf("%s: %w", text.Name(key), err)
+	for _, exit := range p.exits() {
+		if err := w.checkName(exit.To); err != nil {
+			return fmt.Errorf("%s: %w", exit.key, err)
+		}
+		if _, err := condition.Compile(exit.When, exit.scope); err != nil {
+			return fmt.Errorf("%s.when: %w", exit.key, err)
 		}
 	}
 	return nil
@@ -160,9 +149,9 @@ func (w Workflow) checkName(name string) error {
 func (w Workflow) reachable(from string) []string {
 	reached := []string{from}
 	for i := 0; i < len(reached); i++ {
-		for _, target := range w.Phases[reached[i]].exits() {
-			if !slices.Contains(reached, target) {
-				reached = append(reached, target)
+		for _, exit := range w.Phases[reached[i]].exits() {
+			if !slices.Contains(reached, exit.To) {
+				reached = append(reached, exit.To)
 			}
 		}
 	}

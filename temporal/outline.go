@@ -36,6 +36,8 @@ func outline(rec fsm.Record) fsm.Record {
 	rec.Attachments = nil
 	rec.History = nil
 	rec.Notes = nil
+	rec.Shared = nil
+	rec.Folders = nil
 	if rec.Config != nil {
 		rec.Config = outlineConfig(*rec.Config)
 	}
@@ -61,6 +63,7 @@ func outline(rec fsm.Record) fsm.Record {
 		v := &rec.Verdicts[i]
 		v.Args = ""
 		v.State = ""
+		v.Values = nil
 		if v.Action == guards.Halt {
 			v.Text = fit(v.Text, maxCause)
 			v.Cause = fit(v.Cause, maxCause)
@@ -81,6 +84,11 @@ func outlineConfig(c fsm.Config) *fsm.Config {
 	c.Policy.Workflow.Phases = maps.Clone(c.Policy.Workflow.Phases)
 	for name, phase := range c.Policy.Workflow.Phases {
 		phase.Prompt = ""
+		phase.NextWhen = outlineBranches(phase.NextWhen)
+		phase.AfterWhen = maps.Clone(phase.AfterWhen)
+		for tool, branches := range phase.AfterWhen {
+			phase.AfterWhen[tool] = outlineBranches(branches)
+		}
 		c.Policy.Workflow.Phases[name] = phase
 	}
 	c.Tools = slices.Clone(c.Tools)
@@ -93,6 +101,18 @@ func outlineConfig(c fsm.Config) *fsm.Config {
 		c.Models[i].BaseURL = ""
 	}
 	return &c
+}
+
+// outlineBranches keeps of a condition only that there is one, so that the workflow's
+// machine keeps no history for it.
+func outlineBranches(branches []guards.Branch) []guards.Branch {
+	branches = slices.Clone(branches)
+	for i := range branches {
+		if branches[i].When != "" {
+			branches[i].When = "true"
+		}
+	}
+	return branches
 }
 
 // trace keeps of a text only whether it is blank.

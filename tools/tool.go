@@ -46,6 +46,10 @@ type Spec struct {
 	// Timeout ends a call's context. Zero means 120 seconds; see [NoTimeout].
 	Timeout time.Duration `json:"timeout_ns,omitempty"`
 
+	// Folder is the absolute path of the folder in which the paths in its arguments start,
+	// if they are on this disk. Rules then meet them in each spelling, and through links.
+	Folder string `json:"-"`
+
 	// Origin is set for a sub-agent. A tool that wraps one passes its spec on, and
 	// its context too, and the run then treats it as that sub-agent.
 	Origin Tool `json:"-"`
@@ -83,6 +87,9 @@ type Output struct {
 	// the guards have seen it.
 	Text    string
 	IsError bool
+	// Unsure says that the call may have had its effect all the same, or may not. Rules
+	// then hold it in doubt. A call that times out or panics is taken so by itself.
+	Unsure bool
 	// Attachments are images or PDFs for the model. For one that cannot be sent,
 	// the model is told why.
 	Attachments []llm.Attachment

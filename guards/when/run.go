@@ -172,7 +172,10 @@ func (r *run) values() (values []condition.Value) {
 		}
 		v := condition.Value{Expr: noted.source, Value: text.Clip(string(spelt), maxValueLength)}
 		for _, e := range noted.from {
-			v.Calls = append(v.Calls, condition.Place{Step: e.Step, Index: e.Index})
+			// A call from before the run, or from the run above it, has no place in this one.
+			if place := (condition.Place{Step: e.Step, Index: e.Index}); e.Step > 0 && e.Index > 0 && !slices.Contains(v.Calls, place) {
+				v.Calls = append(v.Calls, place)
+			}
 		}
 		slices.SortFunc(v.Calls, func(a, b condition.Place) int { return cmp.Or(a.Step-b.Step, a.Index-b.Index) })
 		values = append(values, v)

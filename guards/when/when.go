@@ -178,7 +178,7 @@ func place(line, column int) string {
 // needs names the tools that the condition asks for. A glob that is worked out as it
 // runs may name any.
 func (t *tree) needs(results bool) history.Needs {
-	needs := history.Needs{Texts: len(t.find(ast.FunctionMatcher("seen"))) > 0}
+	needs := history.Needs{Prompt: true, Texts: len(t.find(ast.FunctionMatcher("seen"))) > 0}
 	for _, e := range t.lookUps() {
 		glob, ok := globOf(e)
 		if !ok {

@@ -141,7 +141,7 @@ func TestAConditionNeedsOnlyWhatItNames(t *testing.T) {
 		`calls("a").size() > last("b*").step`: {Calls: []string{"a", "b*"}},
 		`last(tool).result == 1 || seen(1)`:   {Calls: []string{"*"}, Results: []string{"*"}, Texts: true},
 	} {
-		if c, err := condition.Compile(source, condition.OnCall); err != nil || !reflect.DeepEqual(c.Needs(), want) {
+		if c, err := condition.Compile(source, condition.OnCall); err != nil || !reflect.DeepEqual(c.Needs(), want.With(history.Needs{Prompt: true})) {
 			t.Errorf("%s: got %+v, %v", source, c.Needs(), err)
 		}
 	}

@@ -71,6 +71,7 @@ func New(dir string, opts Options) ([]tools.Tool, error) {
 // folder is what the tools of one [New] share. It never changes.
 type folder struct {
 	dir      string // absolute, without symlinks
+	given    string // absolute
 	writable Writable
 	allow    globs
 	protect  globs // in lower case
@@ -86,11 +87,11 @@ func newFolder(dir string, opts Options) (folder, error) {
 	if f.dir, err = realFolder(dir); err != nil {
 		return folder{}, fmt.Errorf("cannot use %q as the working folder: %w", dir, cause(err))
 	}
-	given, _ := filepath.Abs(dir) // it has just worked
-	if f.allow, err = parseGlobs("files.allow", opts.Allow, f.dir, given); err != nil {
+	f.given, _ = filepath.Abs(dir) // it has just worked
+	if f.allow, err = parseGlobs("files.allow", opts.Allow, f.dir, f.given); err != nil {
 		return folder{}, err
 	}
-	f.protect, err = parseGlobs("files.protect", opts.Protect, f.dir, given)
+	f.protect, err = parseGlobs("files.protect", opts.Protect, f.dir, f.given)
 	for i, glob := range f.protect {
 		f.protect[i] = strings.ToLower(glob)
 	}
@@ -136,5 +137,5 @@ func define[In any](f folder, name, description string, do func(*call, context.C
 		c := call{folder: f, root: root, inv: tools.InvocationFrom(ctx)}
 		result, err := do(&c, ctx, in)
 		return tools.Output{Text: result, Attachments: c.attachments, Notes: c.notes}, err
-	}, opts...)
+	}, append(opts, func(s *tools.Spec) { s.Folder = f.given })...)
 }

@@ -10,17 +10,15 @@ import (
 	"github.com/agentfsm/agentfsm/internal/base/argument"
 )
 
-// Look returns what the disk says of the paths in the arguments of some calls. Relative
+// Look returns what the disk says of the paths in the arguments of a call. Relative
 // paths start in root, which is absolute.
-func Look(root string, args ...string) argument.Folder {
+func Look(root, args string) argument.Folder {
 	realRoot := resolve(root, new(maxLinks))
 	roots := []string{filepath.ToSlash(realRoot), filepath.ToSlash(filepath.Clean(root))}
 	folder := argument.Folder{Roots: slices.Compact(roots), Links: map[string][]string{}}
-	for _, one := range args {
-		for _, name := range argument.Read(one, argument.Folder{}).Paths() {
-			if ends := endsOf(name, realRoot); len(ends) > 0 {
-				folder.Links[name] = ends
-			}
+	for _, name := range argument.Read(args, argument.Folder{}).Paths() {
+		if ends := endsOf(name, realRoot); len(ends) > 0 {
+			folder.Links[name] = ends
 		}
 	}
 	return folder

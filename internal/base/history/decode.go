@@ -13,7 +13,7 @@ import (
 // read, and no "result" if it is in doubt.
 func (e *Entry) Fields() map[string]any {
 	return e.fields.get(func() map[string]any {
-		fields := map[string]any{"tool": e.Tool, "step": int64(e.Step), "index": int64(e.Index)}
+		fields := map[string]any{"tool": e.Tool, "step": int64(e.Reply), "index": int64(e.Index)}
 		if args := e.arguments(); args != nil {
 			fields["args"] = args
 		}

@@ -26,14 +26,20 @@ const (
 // History is an immutable value. A copy costs nothing, and adding to one leaves the
 // others as they were. The zero History keeps nothing.
 type History struct {
+	// Prompt is the user's latest turn. In a sub-agent, Phase is that of the run above.
+	Prompt, Phase string
+
 	needs  Needs
 	newest *Entry
+	shift  int      // the replies that are not the run's own steps
 	tools  []string // the names of the calls that are kept, in lower case
 	missed Needs    // what happened and was not kept
 }
 
 // Needs says what a history keeps.
 type Needs struct {
+	// Prompt is set by every condition. Without it nothing is kept.
+	Prompt bool `json:"prompt,omitempty"`
 	// Calls and Results are globs of the tools whose calls are kept, and of those
 	// whose results are kept with them.
 	Calls   []string `json:"calls,omitempty"`
@@ -42,19 +48,31 @@ type Needs struct {
 	Texts bool `json:"texts,omitempty"`
 }
 
+// everything is what a history has missed that has kept nothing.
+var everything = Needs{Calls: []string{"*"}, Texts: true}
+
 // With returns what either needs.
 func (n Needs) With(other Needs) Needs {
-	return Needs{Calls: union(n.Calls, other.Calls...), Results: union(n.Results, other.Results...), Texts: n.Texts || other.Texts}
+	n.Prompt = n.Prompt || other.Prompt
+	n.Calls = union(n.Calls, other.Calls...)
+	n.Results = union(n.Results, other.Results...)
+	n.Texts = n.Texts || other.Texts
+	return n
 }
 
-// union leaves the array of list as it is.
-func union(list []string, more ...string) []string {
+func (n Needs) covers(other Needs) bool {
+	both := n.With(other)
+	return both.Prompt == n.Prompt && both.Texts == n.Texts && len(both.Calls) == len(n.Calls) && len(both.Results) == len(n.Results)
+}
+
+// union returns a sorted list, and leaves the array of the one it was given as it is.
+func union(sorted []string, more ...string) []string {
 	for _, item := range more {
-		if !slices.Contains(list, item) {
-			list = append(slices.Clip(list), item)
+		if place, found := slices.BinarySearch(sorted, item); !found {
+			sorted = slices.Insert(slices.Clip(sorted), place, item)
 		}
 	}
-	return list
+	return sorted
 }
 
 // Fits reports whether a tool's name fits a glob, whatever the case of either.
@@ -83,47 +101,82 @@ func (h History) Keeping(needs Needs) History {
 	return h
 }
 
+// Needs returns what h keeps.
+func (h History) Needs() Needs { return h.needs }
+
+// Keeps reports whether h keeps all that needs names.
+func (h History) Keeps(needs Needs) bool { return h.needs.covers(needs) }
+
+// IsIdle reports whether h keeps nothing.
+func (h History) IsIdle() bool { return Needs{}.covers(h.needs) }
+
 // WithCall returns h with a call at its end.
 func (h History) WithCall(c Call) History {
-	name := strings.ToLower(c.Tool)
-	kept := item{Call: c, Searched: h.needs.Texts && !c.InDoubt}
-	if c.InDoubt || !h.needs.Texts && !fitsAny(h.needs.Results, name) {
-		kept.Result = ""
-		kept.NoResult = true
-	}
-	wanted := h.needs.Texts || fitsAny(h.needs.Calls, name)
-	if !wanted || !h.hasRoom(kept) {
-		h.missed = h.missed.With(Needs{Calls: []string{name}, Texts: true})
+	if h.IsIdle() {
+		h.missed = everything
 		return h
 	}
+	it := item{Call: c, Reply: c.Step + h.shift, Searched: h.needs.Texts && !c.InDoubt}
+	if c.InDoubt || !h.needs.Texts && !fitsAny(h.needs.Results, c.Tool) {
+		it.Result = ""
+		it.NoResult = true
+	}
 	h.missed.Texts = h.missed.Texts || !h.needs.Texts
-	return h.with(kept)
+	if !h.needs.Texts && !fitsAny(h.needs.Calls, c.Tool) {
+		return h.miss(it)
+	}
+	return h.keep(it)
 }
 
-// WithText returns h with a system prompt or a user's turn.
+// WithEarlierReply returns h with the calls of a reply that came before the run began.
+func (h History) WithEarlierReply(calls []Call) History {
+	h.shift++
+	for _, c := range calls {
+		h = h.WithCall(c)
+	}
+	return h
+}
+
+// WithTurn returns h with a turn of the user's.
+func (h History) WithTurn(s string) History {
+	if h.needs.Prompt && s != "" {
+		h.Prompt = s
+	}
+	return h.WithText(s)
+}
+
+// WithText returns h with a text in which values count as seen, such as a system prompt.
 func (h History) WithText(s string) History {
-	kept := item{Call: Call{Result: s}, IsText: true, Searched: true}
+	it := item{Call: Call{Result: s}, IsText: true, Searched: true}
 	switch {
 	case s == "":
 		return h
-	case !h.needs.Texts || !h.hasRoom(kept):
-		h.missed.Texts = true
-		return h
+	case !h.needs.Texts:
+		return h.miss(it)
 	}
 	for e := range h.search(hasAll(textKey(s))) {
 		if e.IsText && e.Result == s {
 			return h
 		}
 	}
-	return h.with(kept)
+	return h.keep(it)
 }
 
-func (h History) hasRoom(it item) bool { return h.newest.bytes()+it.size() <= Limit }
-
-func (h History) with(it item) History {
+func (h History) keep(it item) History {
+	if h.newest.bytes()+it.size() > Limit {
+		return h.miss(it)
+	}
 	h.newest = newEntry(it, h.newest)
 	if !it.IsText {
 		h.tools = union(h.tools, strings.ToLower(it.Tool))
+	}
+	return h
+}
+
+func (h History) miss(it item) History {
+	h.missed.Texts = true
+	if !it.IsText {
+		h.missed.Calls = union(h.missed.Calls, strings.ToLower(it.Tool))
 	}
 	return h
 }
@@ -132,7 +185,7 @@ func (h History) with(it item) History {
 // that have each argument in where, whose values must be as [Decode] gives them.
 func (h History) Calls(glob string, where map[string]any) (iter.Seq[*Entry], error) {
 	fits := func(tool string) bool { return Fits(glob, tool) }
-	if slices.ContainsFunc(h.missed.Calls, fits) {
+	if slices.ContainsFunc(h.missed.Calls, fits) || slices.Contains(h.missed.Calls, "*") {
 		return nil, h.notKept(fmt.Sprintf("every call of %q", glob))
 	}
 	tools := slices.DeleteFunc(slices.Clone(h.tools), func(tool string) bool { return !fits(tool) })
@@ -174,6 +227,9 @@ func (h History) Digest() uint64 {
 // item is what is kept of a call, or of a text, which then stands in Result.
 type item struct {
 	Call
+	origin
+	// Reply is the step that a condition sees. It counts the replies of the whole history.
+	Reply    int  `json:"reply,omitempty"`
 	IsText   bool `json:"is_text,omitempty"`
 	NoResult bool `json:"no_result,omitempty"`
 	Searched bool `json:"searched,omitempty"` // by [History.Seen]
@@ -183,7 +239,7 @@ func (it item) size() int { return entryCost + len(it.Tool) + len(it.Args) + len
 
 func (it item) digestAfter(before uint64) uint64 {
 	sum := before
-	parts := [...]uint64{xxhash.Sum64String(it.Tool), xxhash.Sum64String(it.Args), xxhash.Sum64String(it.Result), uint64(it.Step), uint64(it.Index)}
+	parts := [...]uint64{xxhash.Sum64String(it.Tool), xxhash.Sum64String(it.Args), xxhash.Sum64String(it.Result), uint64(it.Reply), uint64(it.Index)}
 	for _, part := range parts {
 		sum = mix(sum, part)
 	}
@@ -197,11 +253,14 @@ type stored struct {
 	Needs  Needs  `json:"needs,omitzero"`
 	Missed Needs  `json:"missed,omitzero"`
 	Items  []item `json:"items,omitempty"`
+	Shift  int    `json:"shift,omitempty"`
+	Prompt string `json:"prompt,omitempty"`
+	Phase  string `json:"phase,omitempty"`
 }
 
 // MarshalJSON writes all that h holds, oldest first.
 func (h History) MarshalJSON() ([]byte, error) {
-	s := stored{Needs: h.needs, Missed: h.missed}
+	s := stored{Needs: h.needs, Missed: h.missed, Shift: h.shift, Prompt: h.Prompt, Phase: h.Phase}
 	for e := h.newest; e != nil; e = e.before {
 		s.Items = append(s.Items, e.item)
 	}
@@ -215,9 +274,9 @@ func (h *History) UnmarshalJSON(data []byte) error {
 	if err := json.Unmarshal(data, &s); err != nil {
 		return err
 	}
-	*h = History{needs: s.Needs, missed: s.Missed}
+	*h = History{needs: s.Needs, missed: s.Missed, shift: s.Shift, Prompt: s.Prompt, Phase: s.Phase}
 	for _, it := range s.Items {
-		*h = h.with(it)
+		*h = h.keep(it)
 	}
 	return nil
 }

@@ -45,12 +45,14 @@ func (l *lazy[T]) get(compute func() T) T {
 
 func newEntry(it item, before *Entry) *Entry {
 	e := &Entry{item: it, before: before, skip: before, count: 1, total: before.bytes() + it.size()}
-	if before == nil {
-		e.digest = it.digestAfter(0)
-		return e
+	if before != nil {
+		e.count += before.count
+		e.digest = before.digest
 	}
-	e.count = before.count + 1
-	e.digest = it.digestAfter(before.digest)
+	e.digest = it.digestAfter(e.digest)
+	if e.Run == "" {
+		e.Serial = e.count
+	}
 	span := 1
 	for e.count%(span*fanOut) == 0 {
 		span *= fanOut

@@ -52,8 +52,9 @@ func Call(ctx context.Context, tool tools.Tool, inv tools.Invocation, timeout ti
 	}
 	defer func() {
 		if p := recover(); p != nil {
-			out = tools.Output{Text: fmt.Sprintf("The tool crashed: %v", p), IsError: true}
+			out = tools.Output{Text: fmt.Sprintf("The tool crashed: %v", p), IsError: true, Unsure: true}
 		}
+		out.Unsure = out.Unsure || out.IsError && limited.Err() != nil
 		out.Text = text.Clip(out.Text, text.MaxRaw)
 		out = withoutBadAttachments(out)
 	}()
