@@ -9,6 +9,7 @@ import (
 
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/guards"
+	"github.com/agentfsm/agentfsm/internal/driver/perform"
 	"github.com/agentfsm/agentfsm/internal/transcript/envelope"
 	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/states"
@@ -108,6 +109,9 @@ func (r *Run) request(ev *fsm.Event) {
 	}
 	if ev.Reply != nil && len(ev.Reply.Calls) > 0 {
 		ev.Reply = r.asRun(ev.Reply)
+	}
+	if ev.Reply != nil && r.Dir != "" {
+		ev.Folders = perform.Folders(r.machine.Policy(), ev.Reply.Calls, func(string) string { return r.Dir })
 	}
 	r.step(ev)
 }

@@ -24,6 +24,10 @@ type Run struct {
 	// must not keep the pointer. Its error is a fault.
 	OnRecord func(*fsm.Record) error
 
+	// Dir, if it is set, is the absolute path of the folder in which the agent's relative
+	// paths start. Rules then meet a path in each spelling, and through symbolic links.
+	Dir string
+
 	host    Host
 	own     []guards.Guard
 	machine *fsm.Machine

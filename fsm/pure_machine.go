@@ -168,6 +168,14 @@ func (m *Machine) Clone() *Machine {
 // State returns where the run stands.
 func (m *Machine) State() states.State { return states.State(m.fsm.Current()) }
 
+// Policy returns the run's resolved policy, which must not be changed.
+func (m *Machine) Policy() guards.Policy {
+	if m.setup == nil {
+		return guards.Policy{}
+	}
+	return m.setup.Policy
+}
+
 // Totals returns the run's counts so far.
 func (m *Machine) Totals() guards.Totals { return m.mem.View.Totals }
 

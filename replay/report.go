@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 
 	"github.com/agentfsm/agentfsm/guards"
+	"github.com/agentfsm/agentfsm/internal/base/condition"
 	"github.com/agentfsm/agentfsm/states"
 )
 
@@ -44,7 +45,7 @@ type ToolUse struct {
 }
 
 // Finding is a verdict that nudges, gives a notice, denies a call or halts, or
-// any verdict of a user's own guard.
+// any verdict of a rule or of a user's own guard.
 type Finding struct {
 	Guard  string        `json:"guard"`
 	Rule   string        `json:"rule,omitempty"` // the name of the rule that spoke, if it has one
@@ -58,4 +59,6 @@ type Finding struct {
 	Cause string `json:"cause,omitempty"`
 	// Text is what the model was told, or would have been.
 	Text string `json:"text,omitempty"`
+	// Values are those that decided a rule's condition, each with the calls that it came from.
+	Values *[]condition.Value `json:"values,omitempty"`
 }

@@ -134,6 +134,8 @@ func (t *tally) note(step int, v *guards.Ruling) {
 		return
 	}
 	f := Finding{Guard: v.Guard, Action: finding.ActionOf(v.Guard, v.Action, own, t.halted), Level: v.Level, Step: step, Cause: v.Cause, Text: v.Text}
+	f.Rule = v.Rule
+	f.Values = v.Values
 	if v.Index > 0 {
 		f.Call, f.Tool = t.Calls-len(t.calls)+v.Index, t.calls[v.Index-1].Name
 	}

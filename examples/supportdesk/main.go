@@ -4,12 +4,12 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log"
 
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/guards"
+	_ "github.com/agentfsm/agentfsm/guards/when" // The workflow has a condition.
 	"github.com/agentfsm/agentfsm/llm/llmtest"
 	"github.com/agentfsm/agentfsm/tools"
 )
@@ -20,17 +20,24 @@ type identity struct {
 	Code string `json:"code"`
 }
 
+type verification struct {
+	Verified bool `json:"verified"`
+}
+
 type refund struct {
 	Amount int `json:"amount"`
 }
 
 // workflow has the prerequisite. The model cannot get past it by saying so, because
-// only a call of verify that succeeds leads to the phase with the refund tool.
+// only a result of verify that says so leads to the phase with the refund tool.
 var workflow = guards.Workflow{
 	Start: "identify",
 	Phases: map[string]guards.Phase{
-		"identify": {Prompt: "Verify the customer.", Tools: []string{"verify"}, After: map[string]string{"verify": "serve"}},
-		"serve":    {Prompt: "Help the customer.", Tools: []string{"refund"}},
+		"identify": {
+			Prompt: "Verify the customer.", Tools: []string{"verify"},
+			AfterWhen: map[string][]guards.Branch{"verify": {{When: "result.verified", To: "serve"}}},
+		},
+		"serve": {Prompt: "Help the customer.", Tools: []string{"refund"}},
 	},
 }
 
@@ -42,11 +49,8 @@ var clamp = guards.OnCallOf("clamp", "refund", func(_ *guards.View, r refund) gu
 	return guards.Verdict{Action: guards.Rewrite, Args: fmt.Sprintf(`{"amount":%d}`, refundLimit), Cause: "the refund is over the limit"}
 })
 
-func verifyCustomer(_ context.Context, in identity) (string, error) {
-	if in.Code != "4711" {
-		return "", errors.New("the code is wrong")
-	}
-	return "verified", nil
+func verifyCustomer(_ context.Context, in identity) (verification, error) {
+	return verification{Verified: in.Code == "4711"}, nil
 }
 
 func payRefund(_ context.Context, in refund) (string, error) {
@@ -58,6 +62,7 @@ func main() {
 	model := llmtest.Script(
 		llmtest.Call("refund", `{"amount":250}`),
 		llmtest.Call("verify", `{"code":"0000"}`),
+		llmtest.Call("refund", `{"amount":50}`),
 		llmtest.Say("What is your code?"),
 		llmtest.Call("verify", `{"code":"4711"}`),
 		llmtest.Call("refund", `{"amount":250}`),

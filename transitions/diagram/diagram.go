@@ -1,5 +1,5 @@
-// Package diagram draws the table of transitions as Mermaid, as Graphviz DOT, or
-// as a finished SVG picture.
+// Package diagram draws the table of transitions, or a workflow's [Phases], as Mermaid,
+// as Graphviz DOT, or as a finished SVG picture.
 //
 // Guards are named in brackets on the edges before which they are asked. With
 // counts, an edge is the thicker the more often it was taken, one that was never

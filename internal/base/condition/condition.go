@@ -6,6 +6,8 @@ package condition
 import (
 	"cmp"
 	"errors"
+	"fmt"
+	"strings"
 
 	"github.com/agentfsm/agentfsm/internal/base/history"
 )
@@ -37,6 +39,23 @@ type Value struct {
 	Value string `json:"value"` // as JSON, and cut if it is long
 	// Calls are the newest of the calls that it came from, oldest first.
 	Calls []Place `json:"calls,omitempty"`
+}
+
+// Describe puts values, which may be nil, into words.
+func Describe(values *[]Value) string {
+	var parts []string
+	for _, v := range *cmp.Or(values, new([]Value)) {
+		var places []string
+		for _, p := range v.Calls {
+			places = append(places, fmt.Sprintf("%d.%d", p.Step, p.Index))
+		}
+		part := v.Expr + " is " + v.Value
+		if len(places) > 0 {
+			part += " (from call " + strings.Join(places, ", ") + ")"
+		}
+		parts = append(parts, part)
+	}
+	return strings.Join(parts, "; ")
 }
 
 // Place names a call. Both numbers count from 1.

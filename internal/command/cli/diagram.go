@@ -120,17 +120,17 @@ func (f *diagramFlags) picture(cmd *cobra.Command, paths []string, p guards.Poli
 		return drawn, in, err
 	}
 	var sum diagram.Diagram
-	var counts phaseCounts
+	phases := diagram.Phases{Workflow: resolved.Workflow}
 	if len(paths) == 0 {
 		sum = viewer.PolicyDiagram(resolved)
 	} else {
 		in, err = gather(cmd, &f.selection, paths, play, func(run played) {
 			viewer.AddDiagram(&sum, viewer.RunDiagram(run.records))
-			counts.add(run.records)
+			phases.Add(run.records)
 		})
 	}
 	if resolved.Workflow.Start != "" && !f.states {
-		return phaseDiagram(resolved.Workflow, counts), in, err
+		return phases, in, err
 	}
 	return sum, in, err
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/guards"
+	"github.com/agentfsm/agentfsm/internal/base/condition"
 	"github.com/agentfsm/agentfsm/internal/base/text"
 	"github.com/agentfsm/agentfsm/internal/transcript/finding"
 	"github.com/agentfsm/agentfsm/llm"
@@ -97,8 +98,11 @@ func (p *progress) record(indent string, o fsm.Observation) {
 	}
 	for _, v := range rec.Verdicts {
 		// The question itself, or the list of waiting calls, follows an ask.
-		if v.Action != guards.Ask && v.Action != guards.Remember {
+		if v.Action != guards.Ask && (v.Action != guards.Remember || v.Cause != "") {
 			p.line(indent, "", p.colour.paint(yellow, verdictLabel(v)+":")+" "+text.Brief(v.Cause, 2*progressWidth))
+		}
+		if v.Values != nil {
+			p.line(indent, "", p.colour.paint(dim, "  "+text.Brief(condition.Describe(v.Values), 4*progressWidth)))
 		}
 		if p.quotes && (v.Action == guards.Nudge || v.Action == guards.Notice) {
 			p.line(indent, "", p.colour.paint(dim, "  > "+text.Brief(v.Text, 4*progressWidth)))

@@ -363,6 +363,18 @@ rules:
   - "Rules|The first rule that matches a call decides on it."
   - "规则|第一条匹配调用的规则决定如何处理。"
   - "Правила|Судьбу вызова решает первое подходящее правило."
+rules.name:
+  - "Name|Stands in causes and findings."
+  - "名称|显示在原因和发现中。"
+  - "Имя|Указывается в причинах и находках."
+rules.at:
+  - "At|finish makes it a rule about the end of a run, and not about a call."
+  - "时机|finish 表示该规则针对运行的结束，而非某个调用。"
+  - "Момент|finish: правило относится к завершению запуска, а не к вызову."
+rules.when:
+  - "Condition|An expression in CEL on the arguments and the run's history."
+  - "条件|关于参数和运行历史的 CEL 表达式。"
+  - "Условие|Выражение CEL об аргументах и истории запуска."
 rules.tool:
   - "Tool|A name or a glob."
   - "工具|名称或通配符。"
@@ -372,9 +384,9 @@ rules.args:
   - "参数|按参数列出的正则表达式。对 allow 而言须匹配整个值。"
   - "Аргументы|Регулярные выражения по аргументам. Для allow значение должно совпасть целиком."
 rules.action:
-  - "Action|allow waives the tool's own approval; ask, deny and halt restrict."
-  - "动作|allow 免去工具自身的批准；ask、deny 和 halt 施加限制。"
-  - "Действие|allow снимает одобрение самого инструмента; ask, deny и halt ограничивают."
+  - "Action|allow waives the tool's own approval; ask, deny and halt restrict; nudge is for the finish."
+  - "动作|allow 免去工具自身的批准；ask、deny 和 halt 施加限制；nudge 用于结束时。"
+  - "Действие|allow снимает одобрение самого инструмента; ask, deny и halt ограничивают; nudge — для завершения."
 rules.text:
   - "Text|What the model is told of a denial."
   - "文本|拒绝时告知模型的内容。"

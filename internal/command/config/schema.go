@@ -68,6 +68,9 @@ func (a annotator) block(s *jsonschema.Schema, path string, defaults json.RawMes
 	if s.Properties == nil {
 		return
 	}
+	if path == "workflow.phases" {
+		joinBranches(s)
+	}
 	var values map[string]json.RawMessage
 	_ = json.Unmarshal(defaults, &values) // not every block has defaults
 	for key, property := range s.Properties.FromOldest() {
@@ -88,6 +91,15 @@ func (a annotator) block(s *jsonschema.Schema, path string, defaults json.RawMes
 	if s.Properties.Value("enable") != nil {
 		conditional(s)
 	}
+}
+
+// joinBranches lets next and after take the lists that have fields of their own in Go.
+func joinBranches(phase *jsonschema.Schema) {
+	branches, _ := phase.Properties.Delete("next_when")
+	phase.Properties.Delete("after_when")
+	either := []*jsonschema.Schema{{Type: "string"}, branches}
+	phase.Properties.Set("next", &jsonschema.Schema{AnyOf: either})
+	phase.Properties.Value("after").AdditionalProperties = &jsonschema.Schema{AnyOf: either}
 }
 
 // sameKeysAs maps a block to the one whose labels serve for it too.

@@ -59,6 +59,7 @@ func without(findings, others []replay.Finding) []replay.Finding {
 func unworded(f replay.Finding) replay.Finding {
 	f.Cause = ""
 	f.Text = ""
+	f.Values = nil
 	return f
 }
 

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/agentfsm/agentfsm/guards"
+	"github.com/agentfsm/agentfsm/internal/base/condition"
 	"github.com/agentfsm/agentfsm/internal/base/text"
 	"github.com/agentfsm/agentfsm/replay"
 	"github.com/agentfsm/agentfsm/states"
@@ -202,6 +203,9 @@ func newOffender(r *replay.Report) offender {
 	o.text = fmt.Sprintf("  %s: %s\n    step %d of %d: %s\n", Name(r), outcome, f.Step, r.Steps, describe(f))
 	if f.Cause != "" {
 		o.text += "    " + text.Brief(f.Cause, 240) + "\n"
+	}
+	if f.Values != nil {
+		o.text += "    " + text.Brief(condition.Describe(f.Values), 240) + "\n"
 	}
 	return o
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/guards"
+	"github.com/agentfsm/agentfsm/internal/base/condition"
 	"github.com/agentfsm/agentfsm/internal/base/text"
 	"github.com/agentfsm/agentfsm/internal/transcript/finding"
 	"github.com/agentfsm/agentfsm/llm"
@@ -65,6 +66,7 @@ type verdict struct {
 	Phase   string        `json:"phase,omitempty"`
 	Text    string        `json:"text,omitempty"`
 	Cause   string        `json:"cause,omitempty"`
+	Values  string        `json:"values,omitempty"` // those that decided a condition
 	Delay   time.Duration `json:"delay_ns,omitempty"`
 	Ignored bool          `json:"ignored,omitempty"`
 	// Args are those that a rewrite gives the call.
@@ -138,7 +140,7 @@ func (n *narrator) verdict(v guards.Ruling, edge int) verdict {
 	return verdict{
 		Guard: text.Line(v.Guard), Action: v.Action, Index: v.Index, Level: v.Level, Phase: text.Line(v.Phase),
 		Text: text.Block(v.Text), Cause: text.Block(v.Cause), Args: arguments(v.Args), Delay: v.Delay, Ignored: v.Ignored,
-		Edge: edge, Mark: n.mark(v),
+		Values: text.Block(condition.Describe(v.Values)), Edge: edge, Mark: n.mark(v),
 	}
 }
 

@@ -40,7 +40,7 @@ var layers = [][]string{
 	{"fsm"},
 	{"internal/driver/journalfile", "internal/driver/notify", "internal/transcript/finding"},
 	{"internal/driver/runs"},
-	{"fsm/journal", "fsm/guardtest", "llm/llmtest", "observe", "internal/transcript"},
+	{"fsm/journal", "fsm/guardtest", "llm/llmtest", "transitions/diagram", "observe", "internal/transcript"},
 	{"follow"},
 	{"replay", "proxy"},
 	{"internal/command"},

@@ -38,14 +38,14 @@ func ActionOf(guard string, action guards.Action, own []string, halted bool) gua
 	return action
 }
 
-// Is reports whether a verdict is a finding. All that the user's own guards ask for
-// is one. Only a run's first halt is, so halted says whether it has had that.
+// Is reports whether a verdict is a finding. All that the user's rules and own guards
+// ask for is one. Only a run's first halt is, so halted says whether it has had that.
 func Is(guard string, action guards.Action, own []string, halted bool) bool {
 	action = ActionOf(guard, action, own, halted)
 	if action == guards.Halt && halted || action == guards.Remember {
 		return false
 	}
-	if slices.Contains(own, guard) {
+	if guard == byRule || slices.Contains(own, guard) {
 		return true
 	}
 	return slices.Contains(actions, action) && !slices.Contains(bookkeepers, guard)

@@ -48,6 +48,7 @@ function verdictView(v, shadow) {
       !!v.delay_ns && tag(`after ${v.delay_ns / 1e9} s`),
       v.ignored && !v.phase && tag("not obeyed: the recording goes on"),
     ),
+    v.values && h("p", { class: "muted" }, isolated(v.values)),
     v.args && [
       h("small", {}, v.ignored ? "The call would have run with" : "The call was run with"),
       argumentsView(v.args),

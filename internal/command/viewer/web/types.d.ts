@@ -176,6 +176,8 @@ interface Verdict {
   phase?: string;
   text?: string;
   cause?: string;
+  /** Those that decided a condition. */
+  values?: string;
   /** Those that a rewrite gives the call. */
   args?: Argument[];
   delay_ns?: number;
