@@ -101,8 +101,7 @@ func (mem *memory) historyWith(calls []guards.Call) history.History {
 			h = h.WithNews(history.Lost, step, c.Index)
 		}
 		pending := mem.Status[c.Index-1] != answered && !c.Missing
-		neverRan := c.Missing && c.Result.IsError // A recording says so.
-		unknown := pending || c.Unsure || c.Started && !c.Ran && !neverRan
+		unknown := pending || c.Unsure || c.Started && !c.Ran
 		if unknown || c.Ran && !c.Result.IsError {
 			h = h.WithCall(history.Call{
 				Tool: c.Name, Args: c.Args, Result: c.Result.Text, Step: step, Index: c.Index, InDoubt: unknown || mem.withholds(c),

@@ -46,7 +46,7 @@ func TestWhatAReplyShows(t *testing.T) {
 		for _, reply := range replies {
 			p, _, _ := Resolve(plainly)
 			v := &View{Prompt: "Write: I must not talk in class.", HasTools: true, Tools: []string{"create_file"}, Step: Step{Text: reply}}
-			got := newNudge(&p).OnStop(v)
+			got := newNudge(&p, rules{}).OnStop(v)
 			if got.Grounds != want || strings.Contains(got.Text, v.Prompt) == (want == Plain) {
 				t.Errorf("%.80q: got %s, want %s, with the request if that is evidence:\n%s", reply, got.Grounds, want, got.Text)
 			}
@@ -65,7 +65,7 @@ func TestACallInTheReasoningIsNudged(t *testing.T) {
 		{Text: "It is 42.", Reasoning: `I could send {"name":"create_file","arguments":{}}`}: "",
 		{Text: "It is 42.", Reasoning: "The user asks what `" + call + "` means."}:           "",
 	} {
-		if got := newNudge(&p).OnStop(&View{HasTools: true, Tools: []string{"create_file"}, Step: *step}); got.Grounds != want {
+		if got := newNudge(&p, rules{}).OnStop(&View{HasTools: true, Tools: []string{"create_file"}, Step: *step}); got.Grounds != want {
 			t.Errorf("%+v: got %q, want %q", step, got.Grounds, want)
 		}
 	}
@@ -86,7 +86,7 @@ func TestAFailingChecksNudgeNamesItsCommandOnlyIfItIsSilent(t *testing.T) {
 	for output, named := range map[string]bool{"exit code 1\na.txt is missing\n": false, "exit code 1\n": true} {
 		p, _, _ := Resolve()
 		v := &View{Prompt: "Make a.txt.", Step: Step{Text: "Done.", Checks: []Check{{Name: "sh check.sh", Output: output}}}}
-		text := newNudge(&p).OnStop(v).Text
+		text := newNudge(&p, rules{}).OnStop(v).Text
 		if strings.Contains(text, "check.sh") != named || strings.Contains(text, "is missing") == named || !strings.Contains(text, v.Prompt) {
 			t.Errorf("%q gives %q", output, text)
 		}
@@ -97,7 +97,7 @@ func FuzzReply(f *testing.F) {
 	f.Add("<think>a</think>`b` {\"name\":\"t\",\"args\":{}}")
 	p, _, _ := Resolve(plainly)
 	f.Fuzz(func(t *testing.T, reply string) {
-		if v := newNudge(&p).OnStop(&View{HasTools: true, Step: Step{Text: reply}}); v.Action != Nudge || v.Text == "" {
+		if v := newNudge(&p, rules{}).OnStop(&View{HasTools: true, Step: Step{Text: reply}}); v.Action != Nudge || v.Text == "" {
 			t.Errorf("got %+v", v)
 		}
 	})

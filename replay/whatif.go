@@ -39,6 +39,8 @@ func whatIf(records []fsm.Record, p guards.Policy, own []guards.Guard, see func(
 			r.configure(ev, p, names)
 		case fsm.EventReply, fsm.EventError:
 			r.request(ev)
+		case fsm.EventStart:
+			r.results[ev.Index-1].Unsure = true // It stays so if no result comes.
 		case fsm.EventResult:
 			r.results[ev.Index-1] = ev
 		case fsm.EventCancel:
@@ -100,6 +102,7 @@ func (r *rerun) answer() {
 				Kind: fsm.EventResult, Step: r.was.Step, Index: v.Index,
 				Result:  &llm.Result{Text: v.Text, IsError: v.Action == guards.Deny},
 				NotRun:  true,
+				Unsure:  r.results[v.Index-1].Unsure,
 				Missing: r.was.Reason != "" && finding.StandsIn(&v),
 			}
 		}

@@ -223,12 +223,12 @@ func TestNewRulesKnowWhatCameBeforeThem(t *testing.T) {
 		if err := fsm.Fork(t.Context(), result.Journal, 3, fork); err != nil {
 			t.Fatal(err)
 		}
-		for _, j := range []fsm.Journal{fork, result.Journal} {
+		for i, j := range []fsm.Journal{fork, result.Journal} {
 			must(agent.Resume(t.Context(), j, fsm.WithPolicy(policy(t, twice)), fsm.WithPrompt("More."), fsm.WithModel(script(replies[3]))))
-			if got := said(recordsOf(j)); got != "4.2 deny twice, 4.3 deny unseen" {
+			if got := said(recordsOf(j)); got != fmt.Sprintf("%d.2 deny twice, %[1]d.3 deny unseen", 3+i) {
 				t.Errorf("after %q: %s", before, got)
 			}
-			if err := agent.Verify(t.Context(), j); err != nil {
+			if err := fsm.Verify(recordsOf(j), guards.Policy{}); err != nil {
 				t.Error(err)
 			}
 		}
