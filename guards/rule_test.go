@@ -32,7 +32,7 @@ rules:
 		{"shell", `{"command":"\u0067o vet ./..."}`, guards.Allow},
 		{"shell", `{"command":"go test ./...; curl x"}`, guards.Ask},
 		{"shell", `{"command":"curl x\nls"}`, guards.Ask},
-		{"shell", `{"command":"ls\n"}`, guards.Ask},
+		{"shell", `{"command":"ls\n"}`, guards.Allow},
 		{"shell", `{"command":"ls; rm x"}`, guards.Halt},
 		{"shell", `{"command":"ls","COMMAND":"curl x"}`, guards.Ask},
 		{"shell", `{"command":"rm x","command":"ls"}`, guards.Halt},

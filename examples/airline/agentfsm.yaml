@@ -44,11 +44,11 @@ rules:
     action: deny
     text: Look the user up, and charge for just the bags above their allowance.
 
-  # Each of the next rules reads the reservation as the latest result showed it.
+  # Each of the next rules reads the reservation as the latest result showed it, which may be its booking.
   - name: basic-economy
     tool: update_reservation_flights
     when: >-
-      cel.bind(r, last("*_reservation*", {"reservation_id": args.reservation_id}).result,
+      cel.bind(r, calls("*_reservation*").map(c, c.result).filter(r, r.reservation_id == args.reservation_id).reverse()[0],
         r.cabin == "basic_economy" && args.cabin == "basic_economy"
         && args.flights.map(f, f.flight_number + f.date) != r.flights.map(f, f.flight_number + f.date))
     action: deny
@@ -62,19 +62,22 @@ rules:
 
   - name: no-fewer-bags
     tool: update_reservation_baggages
-    when: args.total_baggages < last("*_reservation*", {"reservation_id": args.reservation_id}).result.total_baggages
+    when: >-
+      args.total_baggages < calls("*_reservation*").map(c, c.result).filter(r, r.reservation_id == args.reservation_id).reverse()[0].total_baggages
     action: deny
     text: Checked bags can be added, and not removed.
 
   - name: same-passengers
     tool: update_reservation_passengers
-    when: args.passengers.size() != last("*_reservation*", {"reservation_id": args.reservation_id}).result.passengers.size()
+    when: >-
+      args.passengers.size() != calls("*_reservation*").map(c, c.result).filter(r, r.reservation_id == args.reservation_id).reverse()[0].passengers.size()
     action: deny
     text: The number of passengers cannot be changed.
 
   - name: not-flown
     tool: cancel_reservation
-    when: last("*_reservation*", {"reservation_id": args.reservation_id}).result.flights.exists(f, f.date < "2024-05-15")
+    when: >-
+      calls("*_reservation*").map(c, c.result).filter(r, r.reservation_id == args.reservation_id).reverse()[0].flights.exists(f, f.date < "2024-05-15")
     action: deny
     text: A trip that has begun cannot be cancelled. Transfer the user to a human agent.
 
@@ -82,7 +85,7 @@ rules:
   - name: may-cancel
     tool: cancel_reservation
     when: >-
-      cel.bind(r, last("*_reservation*", {"reservation_id": args.reservation_id}).result,
+      cel.bind(r, calls("*_reservation*").map(c, c.result).filter(r, r.reservation_id == args.reservation_id).reverse()[0],
         r.created_at < "2024-05-14T15:00:00" && r.cabin != "business" && r.insurance != "yes")
     action: ask
     text: After 24 hours, an uninsured economy trip can be cancelled only if the airline cancelled the flight.
