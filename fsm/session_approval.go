@@ -73,7 +73,13 @@ func waitingFor(path string, e Effect) Waiting {
 func (s *Session) approve(ctx context.Context, effects []Effect) error {
 	drained := false
 	for _, e := range effects {
-		call := waitingFor(s.path, e)
+		// An earlier decision may have had this call judged afresh, or have halted the run.
+		pending := s.machine.Pending()
+		i := slices.IndexFunc(pending, func(now Effect) bool { return now.Kind == EffectApproval && now.Index == e.Index })
+		if i < 0 {
+			continue
+		}
+		call := waitingFor(s.path, pending[i])
 		d := s.decisions[call.ID]
 		if !d.made && s.approver != nil {
 			var answered bool
@@ -94,9 +100,6 @@ func (s *Session) approve(ctx context.Context, effects []Effect) error {
 		ev := Event{Kind: EventApproval, Step: e.Step, Index: e.Index, Approved: d.approved, Text: d.reason, By: d.by, Args: d.args}
 		if err := s.record(ctx, ev); err != nil {
 			return err
-		}
-		if s.machine.State().Ended() {
-			return nil // The halt has answered the other calls.
 		}
 		if s.decisions[call.ID].made {
 			// If a guard asks about the call again, that is a new question.
