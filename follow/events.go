@@ -205,6 +205,10 @@ func (r *Run) apply(ev *fsm.Event) {
 	if r.fault != nil {
 		return
 	}
+	// The clock never goes back, so the time of calls that overlap counts once.
+	if !ev.Time.IsZero() && ev.Time.Before(r.rec.Time) {
+		ev.Time = r.rec.Time
+	}
 	if r.rec, r.fault = r.machine.Step(*ev); r.fault != nil {
 		return
 	}

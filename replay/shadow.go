@@ -62,9 +62,9 @@ func waits(t transcript.Turn) bool {
 func followTurn(run *follow.Run, t *transcript.Turn) {
 	switch t.Kind {
 	case transcript.Prompt:
-		run.Prompt(t.Text)
+		run.Record(fsm.Event{Kind: fsm.EventPrompt, Time: t.Time, Text: t.Text})
 	case transcript.Reply:
-		run.Record(fsm.Event{Kind: fsm.EventReply, Reply: &t.Reply})
+		run.Record(fsm.Event{Kind: fsm.EventReply, Time: t.Time, Reply: &t.Reply})
 	default:
 		run.Record(fsm.Event{Kind: fsm.EventForget})
 	}
@@ -73,7 +73,7 @@ func followTurn(run *follow.Run, t *transcript.Turn) {
 		if r.AtEnd {
 			return
 		}
-		run.Record(fsm.Event{Kind: fsm.EventResult, Index: i + 1, Result: &r.Result, Missing: r.Missing})
+		run.Record(fsm.Event{Kind: fsm.EventResult, Time: r.Time, Index: i + 1, Result: &r.Result, Missing: r.Missing})
 	}
 }
 
@@ -90,5 +90,6 @@ func (r *Run) model() (name string) {
 // blindLimits warns of each limit that a transcript gives nothing to measure for.
 func (r *Run) blindLimits(b guards.Budget) []string {
 	hasTokens := slices.ContainsFunc(r.foreign.Turns, func(t transcript.Turn) bool { return t.Reply.Usage.Tokens() > 0 })
-	return follow.Host{Past: true, NoTimes: true, NoTokens: !hasTokens}.Warnings(r.config(guards.Policy{Budget: b}))
+	hasTimes := slices.ContainsFunc(r.foreign.Turns, func(t transcript.Turn) bool { return !t.Time.IsZero() })
+	return follow.Host{Past: true, NoTimes: !hasTimes, NoTokens: !hasTokens}.Warnings(r.config(guards.Policy{Budget: b}))
 }

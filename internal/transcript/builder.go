@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/agentfsm/agentfsm/internal/base/scan"
 	"github.com/agentfsm/agentfsm/internal/base/text"
@@ -21,9 +22,10 @@ const maxWarnings = 20
 // which it was recorded. Every format shares its rules.
 type builder struct {
 	run    Run
-	forced bool // the format was asked for, and keeps its name
-	start  int  // the run's first line
-	line   int  // of the piece that is being read
+	forced bool   // the format was asked for, and keeps its name
+	start  int    // the run's first line
+	line   int    // of the piece that is being read
+	stamp  string // and its time, in a log that has one for each piece
 	steps  int
 	last   int // the index of the latest reply, or -1
 	// open says that nothing has followed the latest reply, so more of it may come.
@@ -39,6 +41,19 @@ type builder struct {
 
 func newBuilder(format string, line int) *builder {
 	return &builder{run: Run{Format: format}, start: line, line: line, last: -1}
+}
+
+// enter begins to read a piece that may have a time.
+func (b *builder) enter(piece scan.Value) {
+	b.line = piece.Line
+	b.stamp = stampOf(piece, "")
+}
+
+func (b *builder) now() time.Time {
+	if b.stamp == "" {
+		return time.Time{}
+	}
+	return ParseTime(b.stamp)
 }
 
 func (b *builder) takes(format string) bool { return format == b.run.Format }
@@ -72,7 +87,7 @@ func (b *builder) prompt(s string) {
 	if strings.TrimSpace(said) == "" {
 		said = "[no text]"
 	}
-	b.run.Turns = append(b.run.Turns, Turn{Kind: Prompt, Line: b.line, Text: said})
+	b.run.Turns = append(b.run.Turns, Turn{Kind: Prompt, Line: b.line, Time: b.now(), Text: said})
 }
 
 // interruptions start what Claude Code and Codex write in the name of a user who stops them.
@@ -107,7 +122,7 @@ func (b *builder) reply(r llm.Reply) {
 	b.steps++
 	b.last = len(b.run.Turns)
 	b.open = true
-	b.run.Turns = append(b.run.Turns, Turn{Kind: Reply, Line: b.line, Reply: r})
+	b.run.Turns = append(b.run.Turns, Turn{Kind: Reply, Line: b.line, Time: b.now(), Reply: r})
 	for _, call := range r.Calls {
 		b.await(b.last, call.ID)
 	}
@@ -130,6 +145,7 @@ func (b *builder) latest() *llm.Reply { return &b.run.Turns[b.last].Reply }
 func (b *builder) call(turn int, call llm.Call, key string) {
 	reply := &b.run.Turns[turn].Reply
 	reply.Calls = append(reply.Calls, call)
+	b.run.Turns[turn].Time = b.now()
 	b.await(turn, key)
 }
 

@@ -61,7 +61,7 @@ func (c *claudeCode) add(v scan.Value) {
 		return
 	}
 	t := c.threadOf(v)
-	t.line = v.Line
+	t.enter(v)
 	m := v.Get("message").Open()
 	if uuid != "" {
 		c.byLine[uuid] = t

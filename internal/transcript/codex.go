@@ -41,7 +41,7 @@ func (c *codex) takes(format string) bool { return format == Codex || isConversa
 
 func (c *codex) add(v scan.Value) {
 	v = v.Open()
-	c.line = v.Line
+	c.enter(v)
 	if c.ownFrom > 0 && v.Has("ordinal") && v.Get("ordinal").Count() < c.ownFrom {
 		return
 	}

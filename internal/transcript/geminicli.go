@@ -12,7 +12,7 @@ import (
 
 // sessionMessage reads a message of Gemini CLI.
 func (g *geminiReader) sessionMessage(m scan.Value) {
-	g.line = m.Line
+	g.enter(m)
 	parts := part.Content(m.Get("content"))
 	switch kind := m.Get("type").Text(); kind {
 	case "user":
@@ -59,6 +59,7 @@ func (g *geminiReader) sessionReply(m scan.Value, parts []part.Part) {
 
 // sessionResult reads the result that the record of a call holds. It may stand among those of the other calls.
 func (g *geminiReader) sessionResult(record scan.Value, call int) {
+	g.stamp = stampOf(record, g.stamp)
 	id, status := g.latest().Calls[call].ID, record.Get("status").Text()
 	parts := part.Content(record.Get("result"))
 	results, said := resultsAmong(parts), part.Join(parts, "\n\n")

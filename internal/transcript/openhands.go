@@ -33,7 +33,7 @@ func isOpenHandsEvent(v scan.Value, _ string) bool {
 func (o *openHands) add(v scan.Value) {
 	for _, event := range v.List() {
 		event = event.Open()
-		o.line = event.Line
+		o.enter(event)
 		if action := event.Get("action").Scalar(); action != "" {
 			o.action(event, action)
 		} else if observation := event.Get("observation").Scalar(); observation != "" {

@@ -74,7 +74,7 @@ func (b *builder) resultOf(tool, key string, r llm.Result) {
 	queue, known := b.waiting[key]
 	switch {
 	case len(queue) > 0:
-		b.run.Turns[queue[0].turn].Results[queue[0].call] = Result{Result: r}
+		b.run.Turns[queue[0].turn].Results[queue[0].call] = Result{Result: r, Time: b.now()}
 		b.waiting[key] = queue[1:]
 	case known:
 		b.warn("a second result for the call %s was left out", quote(key))

@@ -22,7 +22,7 @@ func isPiLine(v scan.Value, kind string) bool {
 
 func (p pi) add(v scan.Value) {
 	v = v.Open()
-	p.line = v.Line
+	p.enter(v)
 	switch kind := v.Get("type").Text(); kind {
 	case "session":
 		p.firstMeta(v, "id", "version", "cwd", "parentSession")

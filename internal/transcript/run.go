@@ -5,6 +5,7 @@ package transcript
 import (
 	"encoding/json"
 	"fmt"
+	"time"
 
 	"github.com/agentfsm/agentfsm/llm"
 )
@@ -52,6 +53,8 @@ const (
 type Turn struct {
 	Kind Kind
 	Line int // where it starts in the file
+	// Time is when a prompt was sent, or a reply had made its last call, if that is known.
+	Time time.Time
 	// Text is a prompt's. It is empty only if the prompt mends a gap, where the
 	// model was called again though no user had spoken.
 	Text    string
@@ -62,6 +65,7 @@ type Turn struct {
 // Result is the recorded answer to a call, or a placeholder for it.
 type Result struct {
 	llm.Result
+	Time time.Time // if it is known
 	// Missing marks a placeholder.
 	Missing bool
 	// AtEnd marks a result that is missing because the recording stops: its reply
