@@ -17,6 +17,8 @@ import (
 
 var errOpenCalls = errors.New("the run has open calls")
 
+const wentOn = "the run went on before anyone approved it."
+
 // Configure sets the run up, or changes its setup. The policy must not be resolved
 // yet. A config with a Parent is a sub-agent's, which no check or workflow binds.
 func (r *Run) Configure(c fsm.Config) { r.Record(fsm.Event{Kind: fsm.EventConfigure, Config: &c}) }
@@ -70,7 +72,7 @@ func (r *Run) configure(ev *fsm.Event) {
 	}
 	if ev.Config != nil {
 		ev.Config = new(r.host.complete(*ev.Config, r.own))
-		r.fault = r.host.checkObeys(&ev.Config.Policy)
+		r.fault = r.host.checkObeys()
 	}
 	r.step(ev)
 	if r.fault != nil {
@@ -79,7 +81,11 @@ func (r *Run) configure(ev *fsm.Event) {
 }
 
 func (r *Run) prompt(ev *fsm.Event) {
-	if ev.Text == "" {
+	switch {
+	case ev.Text == "" && r.host.Journal:
+		r.step(ev)
+		return
+	case ev.Text == "":
 		r.goOn(ev)
 		return
 	}
@@ -102,12 +108,16 @@ func (r *Run) goOn(before *fsm.Event) {
 
 // request takes in a reply, or the failure to get one.
 func (r *Run) request(ev *fsm.Event) {
+	if r.host.watches() {
+		r.closeStep(ev.Time)
+		r.denyWaiting(ev.Time, wentOn)
+	}
 	r.goOn(ev)
 	if r.halt != nil || len(r.Waiting()) > 0 {
 		r.calls = r.calls[:0]
 		return
 	}
-	if ev.Reply != nil && len(ev.Reply.Calls) > 0 {
+	if ev.Reply != nil && len(ev.Reply.Calls) > 0 && !r.host.Journal {
 		ev.Reply = r.asRun(ev.Reply)
 	}
 	if ev.Reply != nil && r.Dir != "" {
@@ -167,7 +177,7 @@ func (r *Run) due() int {
 // guards take that as no evidence either way.
 func (r *Run) closeStep(now time.Time) {
 	if r.machine.State() == states.TPre {
-		r.denyWaiting(now, "the run went on before anyone approved it.")
+		r.denyWaiting(now, wentOn)
 	}
 	for index := r.due(); index > 0; index = r.due() {
 		r.result(cmp.Or(r.calls[index-1].early, &fsm.Event{Kind: fsm.EventResult, Time: now, Resumed: true, Index: index}))

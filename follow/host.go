@@ -2,7 +2,6 @@ package follow
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -14,7 +13,7 @@ import (
 // Host declares what the program that follows a run can obey, and what it is not
 // told. The zero Host is a loop like the one in the package's example.
 type Host struct {
-	// Obeys lists the verdicts that the host carries out, and must hold Deny and Halt.
+	// Obeys lists the verdicts that the host carries out, and must hold Deny, Halt, Nudge and Enter.
 	// Nil stands for those that reach a loop through [Run.Reply], [Run.Owed] and
 	// [Run.Next]. Without Ask, a call that needs approval is denied. Any other verdict
 	// that is not listed is recorded as ignored.
@@ -26,6 +25,9 @@ type Host struct {
 	// Past is set if the run is a recording. It is watched, and its events have only
 	// the times that they bring.
 	Past bool
+	// Journal is set if that recording is a journal of ours. Its configs and replies
+	// are then taken as they are.
+	Journal bool
 
 	// CodingAgent is set if the agent may have the tools with which Claude Code, Codex
 	// and Gemini CLI wait for a command. To call those again and again is no loop.
@@ -40,14 +42,23 @@ var loopActions = []guards.Action{
 	guards.Nudge, guards.Notice, guards.Rewrite, guards.Deny, guards.Supply, guards.Replace, guards.Enter, guards.Finish, guards.Halt,
 }
 
+// pastActions let a recording show where an agent of ours would have started afresh.
+var pastActions = append([]guards.Action{guards.Restart, guards.Ask}, loopActions...)
+
 func (h *Host) watches() bool { return h.Watch || h.Past }
 
-func (h *Host) obeys(action guards.Action) bool {
-	if h.Obeys == nil {
-		return slices.Contains(loopActions, action)
+// actions returns the verdicts that the host obeys, or would if it did not only watch.
+func (h *Host) actions() []guards.Action {
+	switch {
+	case h.Past:
+		return pastActions
+	case h.Obeys == nil:
+		return loopActions
 	}
-	return slices.Contains(h.Obeys, action)
+	return h.Obeys
 }
+
+func (h *Host) obeys(action guards.Action) bool { return slices.Contains(h.actions(), action) }
 
 // uncut is so large that no result is cut, since results are the agent's own. It
 // cannot be 0, because the machine would then leave the outputs of checks uncut too.
@@ -56,13 +67,21 @@ const uncut = 1 << 30
 // complete returns the config with the defaults for a run that is not ours in place
 // of what it does not set.
 func (h *Host) complete(c fsm.Config, own []guards.Guard) fsm.Config {
-	c.Foreign = !h.Past
 	c.Shadow = h.watches()
-	c.MaxResult = cmp.Or(c.MaxResult, uncut)
 	c.Guards = nil
 	for _, g := range own {
 		c.Guards = append(c.Guards, g.Name())
 	}
+	if h.Journal {
+		return c
+	}
+	c.Foreign = true
+	c.Obeys = h.actions()
+	if !h.obeys(guards.Ask) {
+		// To ignore it would let the call run, so the run denies the approval itself.
+		c.Obeys = append(slices.Clip(c.Obeys), guards.Ask)
+	}
+	c.MaxResult = cmp.Or(c.MaxResult, uncut)
 	p := &c.Policy
 	// The sessions of such an agent are long.
 	p.Budget.Steps = cmp.Or(p.Budget.Steps, guards.NoLimit)
@@ -91,13 +110,11 @@ func (h Host) Check(c fsm.Config, own ...guards.Guard) error {
 }
 
 // checkObeys refuses a host under which a safety setting would fail open.
-func (h *Host) checkObeys(p *guards.Policy) error {
-	switch {
-	case h.watches():
-	case !h.obeys(guards.Deny) || !h.obeys(guards.Halt):
-		return errors.New("a host that cannot deny a call and halt a run can only watch")
-	case p.Workflow.Start != "" && !h.obeys(guards.Enter):
-		return errors.New("workflow: the host cannot enter a phase")
+func (h *Host) checkObeys() error {
+	for _, action := range []guards.Action{guards.Deny, guards.Halt, guards.Nudge, guards.Enter} {
+		if !h.watches() && !h.obeys(action) {
+			return fmt.Errorf("a host that cannot obey the verdict %q can only watch", action)
+		}
 	}
 	return nil
 }

@@ -191,7 +191,10 @@ func (r *Run) takeIn(rec *fsm.Record) {
 		switch v := &rec.Verdicts[i]; {
 		case v.Ignored:
 		case v.Action == guards.Halt || v.Action == guards.Finish:
-			r.halt = &fsm.Error{Reason: rec.Reason, Cause: rec.Cause}
+			// A recording goes on after a halt if its run was resumed.
+			if !r.host.Past {
+				r.halt = &fsm.Error{Reason: rec.Reason, Cause: rec.Cause}
+			}
 		case v.Action == guards.Deny || v.Action == guards.Supply:
 			r.calls[v.Index-1].Withheld = true
 			r.calls[v.Index-1].Answer = v.Text

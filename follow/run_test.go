@@ -54,7 +54,7 @@ func names(calls []follow.Call) string {
 	return strings.Join(all, " ")
 }
 
-var asking = follow.Host{Obeys: []guards.Action{guards.Ask, guards.Deny, guards.Halt, guards.Enter}, Pauses: true}
+var asking = follow.Host{Obeys: []guards.Action{guards.Ask, guards.Deny, guards.Halt, guards.Nudge, guards.Enter}, Pauses: true}
 
 func TestOnlyAPromptWithTextLiftsAHalt(t *testing.T) {
 	run, _ := start(t, follow.Host{}, "rules: [{tool: pay, action: halt}]")
@@ -187,5 +187,28 @@ func TestASubAgentHasRulesButNoChecksOrPhases(t *testing.T) {
 	}
 	if run.Reply(llm.Reply{Text: "Done."}); run.Next() || run.Err() != nil {
 		t.Errorf("its answer does not stand: %v", run.Err())
+	}
+}
+
+func TestAVerdictThatTheHostCannotObeyIsRecordedAsIgnored(t *testing.T) {
+	cool := guards.OnRequest("cool", func(*guards.View) guards.Verdict {
+		return guards.Verdict{Action: guards.Adjust, Settings: &llm.Settings{MaxTokens: 5}}
+	})
+	adjusting := follow.Host{Obeys: append([]guards.Action{guards.Adjust}, asking.Obeys...)}
+	for ignored, host := range map[bool]follow.Host{true: {}, false: adjusting} {
+		if _, records := start(t, host, "{}", cool); (*records)[1].Verdicts[0].Ignored != ignored {
+			t.Errorf("a host that obeys %q has %+v", host.Obeys, (*records)[1].Verdicts)
+		}
+	}
+}
+
+func TestAHaltStandsWhereARestartCannotBeObeyed(t *testing.T) {
+	run, _ := start(t, follow.Host{}, "restart: {enable: true}")
+	for range 6 {
+		run.Reply(calling("a"))
+		run.Result(1, llm.Result{Text: "same"})
+	}
+	if run.Halt() == nil {
+		t.Error("the loop goes on")
 	}
 }

@@ -113,7 +113,7 @@ func TestAskingDoesNotOutrankADenial(t *testing.T) {
 }
 
 func TestShadowRunReportsAndGoesOn(t *testing.T) {
-	m := started(t, fsm.Config{Shadow: true})
+	m := started(t, fsm.Config{Shadow: true, Foreign: true})
 	halts := 0
 	for n := 1; n <= 8; n++ {
 		step(t, m, calling("any.name", "free text"))

@@ -85,7 +85,7 @@ func TestInvariant8TheLoopGuardAgreesWithANaiveModel(t *testing.T) {
 		p := guards.LoopPolicy{Enable: new(true), NoticeAfter: rapid.IntRange(1, 3).Draw(t, "notice")}
 		p.HaltAfter = p.NoticeAfter + rapid.IntRange(1, 2).Draw(t, "halt")
 		m := started(t, fsm.Config{
-			Shadow: true, Policy: guards.Policy{Loop: p, Repeat: guards.RepeatPolicy{Enable: new(false)}},
+			Shadow: true, Foreign: true, Policy: guards.Policy{Loop: p, Repeat: guards.RepeatPolicy{Enable: new(false)}},
 		})
 		outcomes := rapid.SliceOfN(rapid.SampledFrom([]string{"lines", "id", "count", "denied", "broken"}), 1, 3).Draw(t, "outcomes")
 		topics := rapid.SampledFrom([]int{0, 1, 3, 1000}).Draw(t, "topics")

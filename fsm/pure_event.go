@@ -105,6 +105,10 @@ type Event struct {
 	Shared *history.News `json:"shared,omitempty"`
 	// Folders says where the paths of the step's calls lead, by the call's index.
 	Folders map[int]argument.Folder `json:"folders,omitempty"`
+
+	// Precedents are the verdicts that a recording has for this event. A shadow run obeys
+	// a verdict if the recording obeyed a like one, since the run then did go that way.
+	Precedents []guards.Ruling `json:"-"`
 }
 
 // suspends reports whether the event cancels the run and leaves its step open.
@@ -165,14 +169,24 @@ type Config struct {
 	// Host is whatever the host needs in order to set the run up again.
 	Host json.RawMessage `json:"host,omitempty"`
 
-	// Shadow makes the machine follow a recording: verdicts that would change the
-	// run's course are recorded as ignored, and without Tools any call is valid.
-	Shadow bool `json:"shadow,omitempty"`
 	// Foreign is for an agent that runs a loop of its own, which the host only
-	// watches and corrects. Any call is valid, and a prompt needs no text. Verdicts
-	// are obeyed, unless Shadow is set too.
+	// watches and corrects. Any call is valid, and a prompt needs no text.
 	Foreign bool `json:"foreign,omitempty"`
+	// Obeys lists the verdicts that the host of a foreign agent can carry out. Others are
+	// recorded as ignored. Without a list it is all but a restart, since the history is
+	// the agent's own.
+	Obeys []guards.Action `json:"obeys,omitempty"`
+	// Shadow makes the machine follow a recording: verdicts that would change the
+	// run's course are recorded as ignored.
+	Shadow bool `json:"shadow,omitempty"`
 }
 
 // ours reports whether the machine drives the run, and does not only follow it.
 func (c *Config) ours() bool { return !c.Shadow && !c.Foreign }
+
+func (c *Config) canObey(action guards.Action) bool {
+	if c.Obeys == nil {
+		return !c.Foreign || action != guards.Restart
+	}
+	return action == guards.Remember || slices.Contains(c.Obeys, action)
+}

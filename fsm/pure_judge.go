@@ -31,13 +31,23 @@ func (mv *move) judge(hook transitions.Hook, askGuards func()) {
 	}
 }
 
-// give makes a verdict part of the move. Nil, which allows, adds nothing. A shadow run
-// can only add notices to its recording, so it notes any other verdict as ignored.
+// give makes a verdict part of the move. Nil, which allows, adds nothing.
 func (mv *move) give(r *guards.Ruling) {
 	if r != nil {
-		r.Ignored = mv.setup.Shadow && r.Action != guards.Notice && r.Action != guards.Remember
+		r.Ignored = mv.ignores(r)
 		mv.obey(r)
 	}
+}
+
+// ignores reports whether a verdict is only noted. A shadow run can only add notices to
+// its recording, and do what that did too.
+func (mv *move) ignores(r *guards.Ruling) bool {
+	if !mv.setup.Shadow || r.Action == guards.Notice || r.Action == guards.Remember {
+		return !mv.setup.canObey(r.Action)
+	}
+	return !slices.ContainsFunc(mv.rec.Precedents, func(was guards.Ruling) bool {
+		return !was.Ignored && was.Action == r.Action && was.Hook == r.Hook && was.Index == r.Index && was.Phase == r.Phase
+	})
 }
 
 // rule gives a verdict of the machine's own, or one that it gives for a person.
@@ -138,7 +148,7 @@ func (mv *move) askAboutRequest() {
 func (mv *move) askAgainAboutRequest() {
 	for _, g := range mv.Chain {
 		r := mv.ask(g, transitions.RequestHook, nil)
-		if r != nil && !mv.halting() && (r.Action == guards.Halt && !mv.setup.Shadow || r.Phase != "") {
+		if r != nil && !mv.halting() && (r.Action == guards.Halt && !mv.ignores(r) || r.Phase != "") {
 			mv.give(r)
 		}
 	}
@@ -156,14 +166,14 @@ func isAnswerable(r *guards.Ruling) bool {
 	return r != nil && r.Action == guards.Halt && r.Reason != states.Guard
 }
 
-// beforeHalt returns the first verdict that takes the place of r, or else r.
+// beforeHalt returns the first verdict that takes the place of r and can be obeyed, or else r.
 func (mv *move) beforeHalt(r *guards.Ruling) *guards.Ruling {
 	if !isAnswerable(r) {
 		return r
 	}
 	for _, g := range mv.Chain {
 		if hook, ok := g.(haltGuard); ok {
-			if instead := mv.ruling(g, r.Hook, r.Index, hook.OnHalt(&mv.View, *r)); instead != nil {
+			if instead := mv.ruling(g, r.Hook, r.Index, hook.OnHalt(&mv.View, *r)); instead != nil && mv.setup.canObey(instead.Action) {
 				return instead
 			}
 		}
@@ -194,8 +204,7 @@ func (mv *move) ask(g guards.Guard, hook transitions.Hook, call *guards.Call) (r
 
 // ruling says who gave a verdict, and where. One that cannot be obeyed halts the run.
 func (mv *move) ruling(g guards.Guard, hook transitions.Hook, index int, v guards.Verdict) *guards.Ruling {
-	// A foreign agent's history is its own, so no turn of it can be set aside.
-	if v.Action == guards.Allow || v.Action == guards.Restart && mv.setup.Foreign {
+	if v.Action == guards.Allow {
 		return nil
 	}
 	r := &guards.Ruling{Guard: g.Name(), Hook: hook, Index: index, Verdict: v}

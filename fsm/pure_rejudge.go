@@ -15,7 +15,7 @@ import (
 
 // askAgainAboutCalls holds the calls that are still to run to a new setup.
 func (mv *move) askAgainAboutCalls() {
-	if mv.setup.ours() {
+	if !mv.setup.Foreign {
 		mv.askAgainFrom(0, "")
 	}
 }

@@ -93,7 +93,7 @@ func (mv *move) onConfigure(ev *Event) {
 	}
 	mv.Config = config
 	mv.View.Meta = config.Meta
-	mv.View.HasTools = len(config.Tools) > 0 || !config.ours()
+	mv.View.HasTools = len(config.Tools) > 0 || config.Foreign
 	mv.View.Tools = toolNames(config)
 	mv.View.Models = max(len(config.Models), 1)
 	mv.forgetLostPhases()

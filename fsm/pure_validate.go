@@ -23,8 +23,8 @@ func (g validate) OnCall(v *guards.View, c *guards.Call) guards.Verdict {
 	deny := func(cause, advice string) guards.Verdict {
 		return guards.Verdict{Action: guards.Deny, Grounds: guards.Invalid, Cause: cause, Text: "This call was not run: " + cause + ". " + advice}
 	}
-	if g.Foreign || g.Shadow && len(g.Tools) == 0 {
-		return guards.Verdict{} // The tools are another program's, or were not recorded.
+	if g.Foreign {
+		return guards.Verdict{} // The tools are another program's.
 	}
 	if v.Step.Stop == llm.CutOff && c.Index == len(v.Step.Calls) {
 		return deny("the reply was cut off at the token limit", "Make the call again, with shorter arguments or in several parts.")

@@ -61,7 +61,7 @@ func journalMeta(c *fsm.Config) map[string]json.RawMessage {
 
 func (r *Run) isWhatIf(p guards.Policy, own []guards.Guard) bool {
 	recorded := r.lastConfig().Guards
-	return !reflect.ValueOf(p).IsZero() ||
+	return !reflect.ValueOf(p).IsZero() && changesPolicy(r.journal, p) ||
 		slices.ContainsFunc(own, func(g guards.Guard) bool { return g == nil || !slices.Contains(recorded, g.Name()) })
 }
 

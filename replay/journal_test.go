@@ -84,11 +84,12 @@ func TestJournal(t *testing.T) {
 func sameAsRecorded(t failer, records []fsm.Record, own ...guards.Guard) {
 	for run, err := range replay.Read(strings.NewReader(journalOf(t, records)), "in") {
 		recorded := must(must(run, err)(t).Replay(guards.Policy{}))(t)
-		whatIf := must(run.Replay(guards.Policy{Language: records[0].Config.Policy.Language}, own...))(t)
+		whatIf := must(run.Replay(guards.Policy{Tools: map[string]guards.ToolPolicy{"unused": {Polling: new(true)}}}, own...))(t)
 		if diff := cmp.Diff(recorded.Findings, whatIf.Findings); diff != "" || recorded.Steps != whatIf.Steps || recorded.Calls != whatIf.Calls {
 			t.Fatal(outline(recorded), "\n", outline(whatIf), "\n", diff, scenario.Trace(records))
 		}
-		other := guards.Policy{Nudge: guards.NudgePolicy{Max: 1}, Retry: guards.RetryPolicy{Max: 1}, Budget: guards.Budget{Steps: 3}}
+		other := guards.Policy{Nudge: guards.NudgePolicy{Max: 1}, Retry: guards.RetryPolicy{Max: 1}, Budget: guards.Budget{Steps: 3, CallsPerStep: 9},
+			Tools: map[string]guards.ToolPolicy{"b": {Approval: new(false)}}, Workflow: guards.Workflow{Start: "x", Phases: map[string]guards.Phase{"x": {}}}}
 		if r := must(run.Replay(other))(t); r.Steps != recorded.Steps || r.Calls != recorded.Calls || r.State != recorded.State {
 			t.Fatal("another policy changed the run's course: ", outline(r))
 		}
@@ -111,6 +112,16 @@ func TestWhatIfOnRandomRuns(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) { sameAsRecorded(t, randomRun(t)) })
 }
 
+func TestASettingThatAJournalHadLeavesAnOlderReleasesFindings(t *testing.T) {
+	records := looping(t)
+	last := &records[len(records)-1]
+	last.Verdicts[len(last.Verdicts)-1].Cause = "as it was put then"
+	findings := mustReplay(t, readOne(t, journalOf(t, records)), guards.Policy{Language: "en"}).Findings
+	if got := findings[len(findings)-1].Cause; got != "as it was put then" {
+		t.Error(got)
+	}
+}
+
 // randomRun drives a machine with whatever events fit, and stops anywhere.
 func randomRun(t *rapid.T) (records []fsm.Record) {
 	n := func(least, most int) int { return rapid.IntRange(least, most).Draw(t, "n") }
@@ -122,13 +133,23 @@ func randomRun(t *rapid.T) (records []fsm.Record) {
 		rec := must(m.Decide(ev))(t)
 		records = append(records, must(rec, m.Apply(rec))(t))
 	}
+	var workflow guards.Workflow
+	if n(0, 1) == 1 {
+		workflow = guards.Workflow{Start: "x", Phases: map[string]guards.Phase{
+			"x": {Next: "y", Tools: []string{"a", "b"}, Steps: n(0, 3), OnFail: "z"},
+			"y": {Approval: new(n(0, 1) == 1), After: map[string]string{"a": "z"}}, "z": {Next: "x", Steps: n(0, 3)},
+		}}
+	}
+	actions := []guards.RuleAction{guards.RuleAllow, guards.RuleAsk, guards.RuleDeny, guards.RuleHalt}
 	feed(fsm.Event{Kind: fsm.EventConfigure, Config: &fsm.Config{
+		Foreign: n(0, 3) == 0, Shadow: n(0, 7) == 3,
 		Tools:  []tools.Spec{{Name: "a"}, {Name: "b", Approval: true}, {Name: "c", Polling: true}},
 		Models: make([]llm.ModelInfo, n(1, 2)),
 		Policy: guards.Policy{
 			Loop: guards.LoopPolicy{NoticeAfter: 1, HaltAfter: n(2, 4)}, Repeat: guards.RepeatPolicy{Threshold: n(1, 3)},
 			Budget: guards.Budget{Steps: n(3, 30), CallsPerStep: n(1, 3)}, Retry: guards.RetryPolicy{Max: n(1, 2)},
-			Compaction: guards.CompactionPolicy{Tokens: n(0, 1)},
+			Compaction: guards.CompactionPolicy{Tokens: n(0, 1)}, Workflow: workflow, Rules: []guards.Rule{{Tool: "c", Action: actions[n(0, 3)]}},
+			Nudge: guards.NudgePolicy{OnFinish: new(n(0, 1) == 1)}, Restart: guards.RestartPolicy{Enable: new(n(0, 1) == 1)},
 		},
 	}})
 	feed(fsm.Event{Kind: fsm.EventPrompt, Text: "Go."})

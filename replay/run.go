@@ -37,7 +37,7 @@ type Run struct {
 // nudged if p sets [guards.NudgePolicy.OnFinish]: else nearly every run would have
 // that finding.
 //
-// A journal reports the verdicts that it holds. If p sets anything, or a guard is
+// A journal reports the verdicts that it holds. If p changes a setting, or a guard is
 // given that the run did not have, it is a what-if instead: a shadow run of its
 // replies and results, with p over the recorded policy.
 func (r Run) Replay(p guards.Policy, own ...guards.Guard) (Report, error) {

@@ -1,163 +1,92 @@
 package replay
 
 import (
+	"bytes"
+	"encoding/json"
 	"slices"
 
+	"github.com/agentfsm/agentfsm/follow"
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/transcript/finding"
 	"github.com/agentfsm/agentfsm/llm"
-	"github.com/agentfsm/agentfsm/states"
-	"github.com/agentfsm/agentfsm/transitions"
 )
 
-// rerun is a shadow run of a journal. Under the recorded policy it
-// has the recorded findings, so any others are owed to a change of those.
-type rerun struct {
-	machine *fsm.Machine
-	see     func(*fsm.Record)
-	rec     fsm.Record
-	err     error
-	was     *fsm.Record // the record being followed
-	// results are those of the step's calls, by a tool or by a verdict; a call
-	// that has none yet has a zero event. The machine has taken the first fed.
-	results []fsm.Event
-	fed     int
-	// rested says that the time since the last event was spent waiting.
-	rested bool
-}
-
+// whatIf follows a journal under another policy. It obeys a verdict where the recorded
+// run obeyed a like one, so it finds what that run did until the change makes a difference.
 func whatIf(records []fsm.Record, p guards.Policy, own []guards.Guard, see func(*fsm.Record)) error {
-	names, err := guards.Names(own...)
-	r := rerun{machine: fsm.NewMachine(own...), see: see, err: err}
-	for i := 0; i < len(records) && r.err == nil; i++ {
-		r.was = &records[i]
-		ev := r.was.Event
-		r.rested = r.rested || ev.Resumed || ev.Kind == fsm.EventApproval
-		switch ev.Kind {
-		case fsm.EventConfigure:
-			r.configure(ev, p, names)
-		case fsm.EventReply, fsm.EventError:
-			r.request(ev)
-		case fsm.EventStart:
-			r.results[ev.Index-1].Unsure = true // It stays so if no result comes.
-		case fsm.EventResult:
-			r.results[ev.Index-1] = ev
-		case fsm.EventCancel:
-			if ev.Index > 0 {
-				continue // The sub-agent's call stays open, and its result may yet come.
-			}
-			if r.results, r.fed = nil, 0; !r.machine.State().Ended() {
-				r.feed(ev)
-			}
-			continue
-		case fsm.EventPrompt:
-			if r.fed == len(r.results) { // Otherwise it returns to a sub-agent's call.
-				r.feed(ev)
-			}
-		case fsm.EventTimeout, fsm.EventSummary:
-			if r.machine.State() == states.Wait {
-				r.feed(ev)
-			}
-		case fsm.EventSteer, fsm.EventForget:
-			r.feed(ev)
-		}
-		r.answer()
+	run := follow.Host{Past: true, Journal: true}.NewRun(own...)
+	run.OnRecord = func(rec *fsm.Record) error {
+		see(rec)
+		return nil
 	}
-	return r.err
+	rested := false // The time since the last event was spent waiting for a person.
+	for i := range records {
+		was := &records[i]
+		ev := was.Event
+		ev.Precedents = was.Verdicts
+		ev.Resumed = ev.Resumed || rested
+		if ev.Config != nil {
+			ev.Config = new(*ev.Config)
+			var err error
+			if ev.Config.Policy, err = overlaid(ev.Config.Policy, p); err != nil {
+				return err
+			}
+		}
+		if fits(run, ev) {
+			run.Record(ev)
+			rested = false
+		} else {
+			rested = ev.Resumed || ev.Kind == fsm.EventApproval
+		}
+		answerAsRecorded(run, was)
+	}
+	return run.Fault()
 }
 
-func (r *rerun) configure(ev fsm.Event, p guards.Policy, own []string) {
-	ev.Config = new(*ev.Config)
+// fits reports whether an event has a place in the what-if. An approval has none, for
+// example, if no guard has asked for it this time. The follower makes room for the rest.
+func fits(run *follow.Run, ev fsm.Event) bool {
+	if ev.Config != nil || ev.Reply != nil || ev.Err != nil || ev.Result != nil || ev.Kind == fsm.EventPrompt && ev.Text != "" {
+		return true
+	}
+	_, err := run.Machine().Decide(ev)
+	return err == nil
+}
+
+// answerAsRecorded gives the calls that the recorded run withheld the results that they had.
+func answerAsRecorded(run *follow.Run, was *fsm.Record) {
+	for i := range was.Verdicts {
+		if v := &was.Verdicts[i]; (v.Action == guards.Deny || v.Action == guards.Supply) && !v.Ignored {
+			run.Record(fsm.Event{
+				Kind: fsm.EventResult, Time: was.Time, Index: v.Index, Summarisable: was.Summarisable, Precedents: was.Verdicts,
+				Result: &llm.Result{Text: v.Text, IsError: v.Action == guards.Deny},
+				NotRun: true, Missing: was.Reason != "" && finding.StandsIn(v),
+			})
+		}
+	}
+}
+
+// overlaid returns a recorded policy with p on top. Rules in p take the place of its own.
+func overlaid(recorded, p guards.Policy) (guards.Policy, error) {
 	if p.Rules != nil {
-		ev.Config.Policy = ev.Config.Policy.WithoutRules()
+		recorded = recorded.WithoutRules()
 	}
-	ev.Config.Policy, _, r.err = guards.Resolve(ev.Config.Policy, p)
-	if len(ev.Config.Tools) == 0 && !ev.Config.Shadow {
-		// A shadow run takes every agent for one with tools, whose finish is nudged.
-		ev.Config.Policy.Nudge.OnFinish = new(false)
-	}
-	ev.Config.Guards, ev.Config.Shadow = own, true
-	r.feed(ev)
+	policy, _, err := guards.Resolve(recorded, p)
+	return policy, err
 }
 
-func (r *rerun) request(ev fsm.Event) {
-	if r.machine.State().Ended() { // the recorded run was nudged, and this one is not
-		if r.rec, r.err = r.machine.Step(fsm.Event{Kind: fsm.EventPrompt, Time: ev.Time}); r.err == nil {
-			r.see(&r.rec)
+// changesPolicy reports whether p sets anything otherwise than a journal had it. If not,
+// the journal's own findings stand, even if an older release's guards gave them.
+func changesPolicy(records []fsm.Record, p guards.Policy) bool {
+	return slices.ContainsFunc(records, func(rec fsm.Record) bool {
+		if rec.Config == nil {
+			return false
 		}
-	}
-	r.results, r.fed = nil, 0
-	if ev.Reply != nil && ev.Reply.Stop != llm.Refusal {
-		r.results = make([]fsm.Event, len(ev.Reply.Calls))
-	}
-	r.feed(ev)
-}
-
-// answer feeds the results that are due, with those that the record's verdicts gave.
-func (r *rerun) answer() {
-	for _, v := range r.was.Verdicts {
-		if (v.Action == guards.Deny || v.Action == guards.Supply) && !v.Ignored {
-			r.results[v.Index-1] = fsm.Event{
-				Kind: fsm.EventResult, Step: r.was.Step, Index: v.Index,
-				Result:  &llm.Result{Text: v.Text, IsError: v.Action == guards.Deny},
-				NotRun:  true,
-				Unsure:  r.results[v.Index-1].Unsure,
-				Missing: r.was.Reason != "" && finding.StandsIn(&v),
-			}
-		}
-	}
-	for ; r.fed < len(r.results) && r.results[r.fed].Kind != ""; r.fed++ {
-		ev := r.results[r.fed]
-		ev.Time = r.was.Time
-		r.feed(ev)
-	}
-}
-
-// feed decides an event, and then takes the turns that the recorded run took.
-func (r *rerun) feed(ev fsm.Event) {
-	if r.err != nil {
-		return
-	}
-	ev.Resumed, r.rested = r.rested, false
-	ev.Summarisable = r.was.Summarisable // A result that a verdict gave has no event of its own.
-	if r.rec, r.err = r.machine.Decide(ev); r.err != nil {
-		return
-	}
-	r.obeyVeto()
-	r.obeyCompaction()
-	if r.err = r.machine.Apply(r.rec); r.err == nil {
-		r.see(&r.rec)
-	}
-}
-
-// obeyVeto takes a nudge or retry that the recorded run took too, so that it
-// counts towards its limit.
-func (r *rerun) obeyVeto() {
-	// With a message unread, a run goes on to the request guards even without its veto.
-	given := slices.DeleteFunc(slices.Clone(r.rec.Verdicts), func(v guards.Ruling) bool { return v.Hook == transitions.RequestHook })
-	if len(given) != 1 || len(r.was.Verdicts) == 0 {
-		return
-	}
-	now, was := given[0], r.was.Verdicts[0]
-	if was.Ignored || was.Action != now.Action || now.Action != guards.Nudge && now.Action != guards.Retry {
-		return
-	}
-	now.Ignored = false
-	r.rec.Verdicts, r.rec.Edges, r.rec.Reason, r.rec.Cause = []guards.Ruling{now}, r.was.Edges[:1:1], "", ""
-	if halt := r.was.Verdicts[len(r.was.Verdicts)-1]; halt.Reason == states.Budget && halt.Hook == transitions.RequestHook {
-		r.rec.Verdicts = append(r.rec.Verdicts, halt) // The run could not afford that request.
-		r.rec.Edges = r.was.Edges
-	}
-}
-
-// obeyCompaction forgets what the recorded model could no longer see.
-func (r *rerun) obeyCompaction() {
-	if n := len(r.rec.Edges); n == 0 || r.rec.Edges[n-1].To != states.Wait {
-		return
-	}
-	compacts := func(v guards.Ruling) bool { return v.Hook == transitions.RequestHook && v.Action == guards.Compact }
-	if i := slices.IndexFunc(r.was.Verdicts, compacts); i >= 0 && !r.was.Verdicts[i].Ignored {
-		r.rec.Verdicts = append(slices.DeleteFunc(r.rec.Verdicts, compacts), r.was.Verdicts[i])
-	}
+		was, _ := overlaid(rec.Config.Policy, guards.Policy{})
+		now, err := overlaid(rec.Config.Policy, p)
+		wasJSON, _ := json.Marshal(was) // a policy is plain data
+		nowJSON, _ := json.Marshal(now)
+		return err != nil || !bytes.Equal(wasJSON, nowJSON)
+	})
 }

@@ -272,13 +272,17 @@ func (r *run) recordStep(step []openCall) {
 		return
 	}
 	reply := &llm.Reply{Usage: r.unrecordedUsage()}
+	began := step[0].Began
 	for _, c := range step {
+		if c.Began.Before(began) {
+			began = c.Began
+		}
 		reply.Calls = append(reply.Calls, c.Call)
 		if c.Call.ID != "" {
 			r.store.Recorded = append(r.store.Recorded, c.Call.ID)
 		}
 	}
-	r.record(fsm.Event{Kind: fsm.EventReply, Time: r.notEarlier(step[0].Began), Reply: reply})
+	r.record(fsm.Event{Kind: fsm.EventReply, Time: r.notEarlier(began), Reply: reply})
 	r.endCalls(step)
 }
 
@@ -304,8 +308,17 @@ func (r *run) endCalls(step []openCall) {
 			r.record(fsm.Event{Kind: fsm.EventApproval, Time: r.store.Time, Step: e.Step, Index: e.Index, Approved: callAt(e.Index).Ran})
 		}
 	}
-	for _, cleared := range r.follower.Cleared() {
-		c := callAt(cleared.Index)
-		r.record(fsm.Event{Kind: fsm.EventResult, Time: r.notEarlier(c.Ended), Index: cleared.Index, Result: c.Result})
+	cleared := r.follower.Cleared()
+	began := r.store.Time
+	for i, call := range cleared {
+		c := callAt(call.Index)
+		ev := fsm.Event{Kind: fsm.EventResult, Time: r.notEarlier(c.Ended), Index: call.Index, Result: c.Result}
+		if c.Began.Before(began) && c.ended() {
+			ev.Elapsed = c.Ended.Sub(c.Began) // It began before the step that came before it had ended.
+		}
+		if i == len(cleared)-1 {
+			ev.Halt = r.session.Halt
+		}
+		r.record(ev)
 	}
 }

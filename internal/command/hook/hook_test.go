@@ -288,6 +288,14 @@ func TestWaitingIsNoLoop(t *testing.T) {
 	}
 }
 
+func TestACallThatTakesLongIsAWait(t *testing.T) {
+	for milliseconds, halted := range map[int]bool{50: true, 30_000: false} {
+		a := newAgent(t, claude)
+		a.common["duration_ms"] = milliseconds
+		want(t, fmt.Sprint("halted at ", milliseconds), strings.Contains(a.loop(12), "h"), halted)
+	}
+}
+
 func TestToFetchAgainAfterCompactionIsNoRepeat(t *testing.T) {
 	a := newAgent(t, codex)
 	a.loop(4)

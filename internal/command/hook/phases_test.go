@@ -129,6 +129,9 @@ func TestApproveCountsOnlyOnceTheUserHasBeenAsked(t *testing.T) {
 func TestARuleThatHaltsASubAgentHaltsItsSession(t *testing.T) {
 	a := newAgent(t, claude, "rules=[{tool: WebFetch, action: halt}]")
 	a.prompt("Go.")
+	task := a.named(call("Agent"))
+	a.before(task)
+	parent := a.journals()[0]
 	a.common["agent_id"] = "sub"
 	a.reply(call("WebFetch"))
 	for _, agent := range []string{"other", ""} {
@@ -137,6 +140,10 @@ func TestARuleThatHaltsASubAgentHaltsItsSession(t *testing.T) {
 			t.Errorf("the agent %q got %+v", agent, o)
 		}
 	}
+	a.after(task)
+	a.batch(task)
+	records := readJournal(t, parent)
+	want(t, "the parent's end", records[len(records)-1].Reason, states.Guard)
 	a.prompt("Go on.")
 	want(t, "after a prompt", a.reply(call("Glob")), outcome{})
 }

@@ -176,7 +176,7 @@ func (r *run) announceHalt() {
 	case halt != nil && halt.Reason != states.Completed:
 		r.notify(notify.Halted(r.id, halt))
 		if halt.Reason == states.Guard && r.event.Agent != "" {
-			r.session.Halt = r.haltCause()
+			r.session.Halt = halt.Cause
 		}
 	}
 }
@@ -202,11 +202,14 @@ func (r *run) paused() bool { return len(r.follower.Waiting()) > 0 }
 // haltCause says why the agent must not go on, or returns "" if it may.
 func (r *run) haltCause() string {
 	halt := r.follower.Halt()
+	if halt == nil && r.session.Halt != "" {
+		halt = &fsm.Error{Reason: states.Guard, Cause: r.session.Halt}
+	}
 	switch {
 	case r.paused():
 		return fmt.Sprintf("agentfsm paused the run: %s. To give it, the user sends the one word %q as the next prompt.", text.Line(r.follower.Waiting()[0].Cause), approvalWord)
 	case halt == nil:
-		return r.session.Halt
+		return ""
 	case halt.Reason == states.Completed:
 		return fmt.Sprintf("agentfsm ended the turn, and the last answer stands. %s", liftsHalt)
 	case halt.Reason == states.Budget && !strings.Contains(halt.Cause, "steps"):
