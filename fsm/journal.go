@@ -41,8 +41,8 @@ type memoryData struct {
 	Children map[string]*MemoryJournal `json:"children,omitempty"`
 }
 
-// FormatVersion is the version of the JSON form of records.
-const FormatVersion = 1
+// FormatVersion is the version of the JSON form of records. Every earlier one is read too.
+const FormatVersion = 2
 
 // Append implements [Journal].
 func (j *MemoryJournal) Append(_ context.Context, rec Record) error {

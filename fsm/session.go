@@ -131,7 +131,6 @@ func (s *Session) Record(ctx context.Context, ev Event) (Record, error) {
 // record is Record for the session's own events, which come after any messages that
 // have been sent to the run.
 func (s *Session) record(ctx context.Context, ev Event) error {
-	s.look(&ev)
 	err := s.afterMessages(ctx, func() error { return s.write(ctx, &ev) })
 	if err == nil {
 		s.observeRecord(ctx, &s.machine.planned.rec)
@@ -145,6 +144,7 @@ func (s *Session) write(ctx context.Context, ev *Event) error {
 	}
 	ev.Resumed = ev.Resumed || s.resumed
 	s.redact(ev)
+	s.look(ev)
 	if s.kit != nil && s.machine.mayCompact(ev) {
 		ev.Summarisable = s.conv.offersSummary(&s.machine.mem)
 	}

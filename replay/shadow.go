@@ -36,7 +36,7 @@ func (r *Run) shadow(p guards.Policy, own []guards.Guard, see func(*fsm.Record))
 		return nil
 	}
 	config := r.config(p)
-	if len(own) > 0 { // no built-in guard reads it
+	if len(own) > 0 || follow.HasSafetyRule(p) { // Only those read it.
 		config.Meta = r.plainMeta()
 	}
 	run.Configure(config)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/guards"
+	_ "github.com/agentfsm/agentfsm/guards/when"
 	"github.com/agentfsm/agentfsm/internal/testkit/devserver"
 	"github.com/agentfsm/agentfsm/internal/testkit/scenario"
 	"github.com/agentfsm/agentfsm/llm"
@@ -27,6 +28,17 @@ func (d decorated) Call(ctx context.Context, inv tools.Invocation) (tools.Output
 	out, err := d.Tool.Call(ctx, inv)
 	out.Text = "> " + out.Text
 	return out, err
+}
+
+func randomRule(random *rand.Rand) guards.Rule {
+	pick := func(from ...string) string { return from[random.IntN(len(from))] }
+	name := func() string { return pick("look", "write", "deploy", "*") }
+	when := pick(`calls(%q).size() > 1`, `calls(%q) == []`, `last(%q).result.endsWith("ran")`, `last(%q).step > 2`, `seen("%s ran")`, `(prompt == "More." || seen(%q))`)
+	rule := guards.Rule{Tool: name(), When: fmt.Sprintf(when, name()), Action: guards.RuleAction(pick("allow", "ask", "deny", "deny", "nudge"))}
+	if rule.Action == guards.RuleNudge {
+		rule.Tool, rule.At = "", "finish"
+	}
+	return rule
 }
 
 func randomAgent(t *testing.T, random *rand.Rand) *fsm.Agent {
@@ -49,6 +61,14 @@ func randomAgent(t *testing.T, random *rand.Rand) *fsm.Agent {
 			"a": {Tools: []string{"look", "deploy", "helper"}, Next: "b", After: map[string]string{"look": "b"}},
 			"b": {Prompt: "Go on.", Approval: new(true), Steps: 2, OnFail: "a", Check: "tests"},
 		}}
+	}
+	for range random.IntN(3) {
+		policy.Rules = append(policy.Rules, randomRule(random))
+	}
+	if a, ok := policy.Workflow.Phases["a"]; ok && random.IntN(2) == 0 {
+		a.Next, a.NextWhen = "", []guards.Branch{{When: randomRule(random).When, To: "b"}}
+		a.After, a.AfterWhen = nil, map[string][]guards.Branch{"look": {{When: `result == "look ran" && ` + randomRule(random).When, To: "b"}}}
+		policy.Workflow.Phases["a"] = a
 	}
 	haltAt := random.IntN(6)
 	halt := guards.OnResult("halt", func(v *guards.View, _ *guards.Call) guards.Verdict {

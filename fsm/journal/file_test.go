@@ -126,7 +126,7 @@ func TestDamageIsRefused(t *testing.T) {
 	}
 	for want, content := range map[string]string{
 		"line 1: this is no agentfsm journal":                    "hello",
-		"line 1: the journal has format version 2":               strings.Replace(clean, `"version":1`, `"version":2`, 1),
+		"line 1: the journal has format version 3":               strings.Replace(clean, `"version":2`, `"version":3`, 1),
 		"line 7: the record is damaged: invalid character":       strings.TrimSuffix(clean, "}\n") + ",}\n",
 		"line 1: the journal was saved as UTF-16":                utf16,
 		"line 4: the record is damaged: invalid character":       strings.Replace(clean, lines[3], lines[3][:30]+"\n", 1),

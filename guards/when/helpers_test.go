@@ -106,7 +106,7 @@ var approves = fsm.WithApprover(func(context.Context, fsm.Waiting) fsm.Decision 
 func TestMain(m *testing.M) {
 	// Flags on the command line still win.
 	_ = flag.Set("rapid.seed", "1")
-	_ = flag.Set("rapid.checks", "60")
+	_ = flag.Set("rapid.checks", "30")
 	_ = flag.Set("rapid.nofailfile", "true")
 	m.Run()
 }

@@ -69,7 +69,10 @@ var (
 func resultOf(tool, args string) llm.Result {
 	d := deedOf(tool, args)
 	next := ids[(slices.Index(ids, d.ID)+1)%len(ids)]
-	return llm.Result{Text: fmt.Sprintf(`{"id":%q,"ok":%v,"next":%q}`, d.ID, d.Amount < 2, strings.ToUpper(next)), IsError: d.Amount == 3}
+	if d.Amount == 3 {
+		return llm.Result{Text: "Error: try " + next, IsError: true}
+	}
+	return llm.Result{Text: fmt.Sprintf(`{"id":%q,"ok":%v,"next":%q}`, d.ID, d.Amount < 2, strings.ToUpper(next))}
 }
 
 func deedOf(tool, args string) deed {

@@ -114,7 +114,7 @@ func TestJournalsAsTheyAreSaved(t *testing.T) {
 	}
 	for saved, cause := range map[string]string{
 		strings.Replace(clean, `{"seq":3`, `{"seq"3`, 1):        "line 4",
-		strings.Replace(clean, `"version":1`, `"version":9`, 1): "upgrade",
+		strings.Replace(clean, `"version":2`, `"version":9`, 1): "upgrade",
 		strings.TrimSuffix(clean, "}\n") + ",}\n":               "damaged",
 		`{"messages":[]}`: "no agentfsm journal",
 	} {
