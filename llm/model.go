@@ -45,7 +45,7 @@ func (w *wrapped) Describe() ModelInfo {
 
 // ModelInfo names a model. It holds no secret.
 type ModelInfo struct {
-	API     string `json:"api,omitempty"` // "openai", "responses", "anthropic", "script" or your own
+	API     string `json:"api,omitempty"` // "openai", "responses", "anthropic", "gemini", "ollama", "script" or your own
 	Name    string `json:"name,omitempty"`
 	BaseURL string `json:"base_url,omitempty"`
 }

@@ -1,22 +1,38 @@
 package provider
 
 import (
+	"cmp"
+	"net"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+
 	"github.com/agentfsm/agentfsm/internal/wire"
 	"github.com/agentfsm/agentfsm/internal/wire/chat"
+	"github.com/agentfsm/agentfsm/internal/wire/gemini"
 	"github.com/agentfsm/agentfsm/internal/wire/messages"
+	"github.com/agentfsm/agentfsm/internal/wire/ollama"
 	"github.com/agentfsm/agentfsm/internal/wire/responses"
 )
 
 // API is what sets one adapter apart from another.
 type API struct {
-	codec     wire.Codec
-	baseURL   string
-	path      string
-	keyEnv    string
+	codec   wire.Codec
+	baseURL string
+	path    string
+	// streamPath is the path of a request for a stream, if that is another. Both may hold {model}.
+	streamPath string
+	// keyEnvs are the variables that may hold the key, of which the first that is set counts.
+	keyEnvs   []string
 	keyHeader string
 	keyPrefix string
 	headers   map[string]string
 	urlHint   string
+	// local returns the server of an API that has no vendor, and so needs no key.
+	local func() string
+	// mayAlwaysThink is set if the codec asks for a low effort where a model refuses none.
+	mayAlwaysThink bool
 }
 
 const openAIURLHint = "check the base URL: for this API it usually ends in /v1, as in http://localhost:11434/v1"
@@ -25,18 +41,65 @@ const openAIURLHint = "check the base URL: for this API it usually ends in /v1, 
 var (
 	Chat = API{
 		codec: chat.Codec{}, baseURL: "https://api.openai.com/v1", path: "chat/completions",
-		keyEnv: "OPENAI_API_KEY", keyHeader: "Authorization", keyPrefix: "Bearer ",
+		keyEnvs: []string{"OPENAI_API_KEY"}, keyHeader: "Authorization", keyPrefix: "Bearer ",
 		urlHint: openAIURLHint,
 	}
 	Responses = API{
 		codec: responses.Codec{}, baseURL: "https://api.openai.com/v1", path: "responses",
-		keyEnv: "OPENAI_API_KEY", keyHeader: "Authorization", keyPrefix: "Bearer ",
+		keyEnvs: []string{"OPENAI_API_KEY"}, keyHeader: "Authorization", keyPrefix: "Bearer ",
 		urlHint: openAIURLHint + "; some servers speak only Chat Completions",
 	}
 	Anthropic = API{
 		codec: messages.Codec{}, baseURL: "https://api.anthropic.com", path: "v1/messages",
-		keyEnv: "ANTHROPIC_API_KEY", keyHeader: "X-Api-Key",
-		headers: map[string]string{"Anthropic-Version": "2023-06-01"},
+		keyEnvs: []string{"ANTHROPIC_API_KEY"}, keyHeader: "X-Api-Key",
+		headers: map[string]string{"Anthropic-Version": "2023-06-01"}, mayAlwaysThink: true,
 		urlHint: "check the base URL: for this API it does not end in /v1, as in https://api.anthropic.com",
 	}
+	Gemini = API{
+		codec: gemini.Codec{}, baseURL: "https://generativelanguage.googleapis.com",
+		path: "v1beta/models/{model}:generateContent", streamPath: "v1beta/models/{model}:streamGenerateContent",
+		keyEnvs: []string{"GOOGLE_API_KEY", "GEMINI_API_KEY"}, keyHeader: "X-Goog-Api-Key", mayAlwaysThink: true,
+		urlHint: "check the base URL: for this API it does not end in /v1beta, as in https://generativelanguage.googleapis.com",
+	}
+	Ollama = API{
+		codec: ollama.Codec{}, local: func() string { return OllamaURL(os.Getenv("OLLAMA_HOST")) }, path: "api/chat",
+		keyEnvs: []string{"OLLAMA_API_KEY"}, keyHeader: "Authorization", keyPrefix: "Bearer ",
+		urlHint: "check the base URL, or OLLAMA_HOST: for this API it does not end in /v1 or /api, as in http://localhost:11434",
+	}
 )
+
+// keyEnv returns the variable that holds the key, or else the last that could.
+func (api API) keyEnv() string {
+	set := slices.IndexFunc(api.keyEnvs, func(name string) bool { return os.Getenv(name) != "" })
+	if set < 0 {
+		set = len(api.keyEnvs) - 1
+	}
+	return api.keyEnvs[set]
+}
+
+// endpoint returns the URL at which a model is asked.
+func (api API) endpoint(base *url.URL, model string, stream bool) *url.URL {
+	endpoint, path := *base, api.path
+	if stream && api.streamPath != "" {
+		path = api.streamPath
+		endpoint.RawQuery = strings.TrimPrefix(base.RawQuery+"&alt=sse", "&")
+	}
+	return endpoint.JoinPath(strings.Replace(path, "{model}", url.PathEscape(strings.TrimPrefix(model, "models/")), 1))
+}
+
+// OllamaURL returns the server that Ollama's clients reach for a value of OLLAMA_HOST, which
+// may leave out the scheme, the host and the port.
+func OllamaURL(host string) string {
+	host = strings.TrimSpace(host)
+	u, err := url.Parse("http://" + host)
+	if err != nil || strings.Contains(host, "://") {
+		return host
+	}
+	name := u.Hostname()
+	// The server takes from the same variable where to listen, which may be everywhere.
+	if name == "" || net.ParseIP(name).IsUnspecified() {
+		name = "127.0.0.1"
+	}
+	u.Host = net.JoinHostPort(name, cmp.Or(u.Port(), ollamaPort))
+	return u.String()
+}

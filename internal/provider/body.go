@@ -34,7 +34,11 @@ func (b *body) open() (io.ReadCloser, error) {
 }
 
 func (c *Client) encode(req llm.Request) (*body, error) {
-	settings, err := c.For(req)
+	settings := c.Settings
+	if c.alwaysThinks.Load() {
+		settings.Quirks |= wire.AlwaysThinks
+	}
+	settings, err := settings.For(req)
 	if err != nil {
 		return nil, err
 	}
@@ -68,13 +72,20 @@ func join(encoded wire.Body) *body {
 		}
 	}
 	b.add([]byte("}"))
-	limit := encoded.Fields.Get
-	b.limit = max(limit("max_tokens").Count(), limit("max_completion_tokens").Count(), limit("max_output_tokens").Count())
+	for _, name := range []string{"max_tokens", "max_completion_tokens", "max_output_tokens"} {
+		b.limit = max(b.limit, encoded.Fields.Get(name).Count())
+	}
+	for _, name := range optionGroups {
+		b.limit = max(b.limit, encoded.Fields.Get(name).Either("maxOutputTokens", "num_predict").Count())
+	}
 	return b
 }
 
-// setExtra replaces a field, or removes it for null. Extra tools, such as the
-// server's own web search, are added to the agent's.
+// optionGroups are the fields in which Gemini and Ollama keep their options.
+var optionGroups = []string{"generationConfig", "options"}
+
+// setExtra replaces a field, or removes it for null. Extra tools, such as the server's
+// own web search, are added to the agent's, and so is a group of options to ours.
 func setExtra(body *wire.Object, field wire.Member) error {
 	value, err := wire.Compact(field.Value)
 	switch ours := body.Get(field.Name); {
@@ -84,6 +95,10 @@ func setExtra(body *wire.Object, field wire.Member) error {
 		value = nil
 	case field.Name == "tools" && value.Kind() == '[':
 		value = wire.Array(append(wire.Elements(ours), wire.Elements(scan.Of(value))...)...)
+	case slices.Contains(optionGroups, field.Name) && value.Kind() == '{':
+		group := wire.ObjectOf(scan.Of(value))
+		group.Merge(ours)
+		value = group.JSON()
 	}
 	body.Set(field.Name, value)
 	return nil

@@ -22,7 +22,7 @@ var (
 	aboutModel = wire.AnyOf(`model`, `deployment`)
 	// An option is rejected if a 400 names it, or has these words for any field.
 	knownOption = wire.AnyOf(`\b(temperature|top_[pk]|(random_)?seed|tool[_ ]choice|reasoning[_. ]effort|output_config|stream_options)\b`,
-		`\bmax_(completion_|output_)?tokens\b`, `\bthinking\.\w+`, `\b(adaptive|support) thinking`)
+		`\bmax_(completion_|output_)?tokens\b`, `\bthinking(\.\w+|[_ ]?(level|budget|mode))`, `\b(adaptive|support) thinking`)
 	rejectedField = wire.AnyOf(`(unsupported|unknown|unrecognized|unexpected)[ _](request )?(param|value|argument|field|keyword)`,
 		`extra inputs are not permitted`, `extra_forbidden`, `unknown name .{1,80}cannot find field`, `property \S+ is unsupported`)
 	// llama.cpp and some gateways say this with a 500.
@@ -31,6 +31,7 @@ var (
 	noOption = wire.AnyOf(`^(|none|null|model|messages|input|prompt|contents|instructions|system|tools)$`, `\W`)
 	// This is enough to blame the attachments of a request that has some.
 	aboutAttachment = wire.AnyOf(`image|\bpdf|\bfile|vision|modal|\bmedia\b|media_type|\bmime|base64|content[ _](type|part)`)
+	aboutThinking   = wire.AnyOf(`thinking|between_tools`)
 	// A complaint about the conversation is about no option, whatever it names.
 	aboutHistory = wire.AnyOf(`\b(messages|input|contents)[.\[]\d`)
 )

@@ -14,6 +14,7 @@ import (
 	"net/url"
 	"os"
 	"strings"
+	"sync/atomic"
 
 	"github.com/agentfsm/agentfsm/internal/wire"
 	"github.com/agentfsm/agentfsm/llm"
@@ -27,6 +28,8 @@ type Client struct {
 	shownURL string // the endpoint without its secrets
 	secrets  secrets
 	recent   conversations
+	// alwaysThinks is set once the server has refused to turn the model's thinking off.
+	alwaysThinks atomic.Bool
 	// broken says why no request can be made. It is reported by Complete, so that
 	// a constructor can stand in an argument list.
 	broken *llm.Error
@@ -34,8 +37,11 @@ type Client struct {
 
 // New returns a client for the named model. It reads the key's variable now.
 func New(api API, model string, opts []Option) *Client {
-	c := &Client{api: api, config: config{key: os.Getenv(api.keyEnv), headers: http.Header{}}}
+	c := &Client{api: api, config: config{key: os.Getenv(api.keyEnv()), headers: http.Header{}}}
 	c.Model = model
+	if api.local != nil {
+		c.api.baseURL = api.local()
+	}
 	c.conceal = func(s string) string { return s }
 	for _, opt := range opts {
 		if opt != nil {
@@ -43,10 +49,10 @@ func New(api API, model string, opts []Option) *Client {
 		}
 	}
 	c.key = strings.TrimSpace(c.key)
-	base := parseBase(cmp.Or(c.baseURL, api.baseURL))
+	base := parseBase(cmp.Or(c.baseURL, c.api.baseURL))
 	c.secrets = secretsOf(c.key, base, c.headers)
 	if base != nil {
-		c.endpoint = base.JoinPath(api.path)
+		c.endpoint = api.endpoint(base, c.Model, c.Stream)
 		c.shownURL = public(c.endpoint)
 		c.Quirks = wire.QuirksOf(strings.ToLower(base.Hostname()), c.Model)
 		// It goes into journals, where even a host's name may be a secret.
@@ -75,10 +81,10 @@ func (c *Client) check() *llm.Error {
 	case c.endpoint == nil:
 		// It is not quoted: there is no telling which part of it is a secret.
 		return c.fail(llm.BadSetup, "the base URL is not a URL that starts with http:// or https://", c.api.urlHint)
-	case !keyed && c.baseURL == "":
-		return c.fail(llm.BadKey, "no API key: "+c.api.keyEnv+" is not set", "set "+c.api.keyEnv+", or give the base URL of a server that needs no key")
+	case !keyed && c.baseURL == "" && c.api.local == nil:
+		return c.fail(llm.BadKey, "no API key: "+c.api.keyEnv()+" is not set", "set "+c.api.keyEnv()+", or give the base URL of a server that needs no key")
 	case strings.ContainsFunc(c.key, func(r rune) bool { return r < ' ' || r > '~' }):
-		return c.fail(llm.BadKey, "the API key holds a line break or another character that no key has", "copy the key into "+c.api.keyEnv+" again")
+		return c.fail(llm.BadKey, "the API key holds a line break or another character that no key has", "copy the key into "+c.api.keyEnv()+" again")
 	}
 	for name, values := range c.headers {
 		if !validHeader(name, values[0]) {
@@ -128,6 +134,7 @@ func (c *Client) Complete(ctx context.Context, req llm.Request) (llm.Reply, erro
 		return llm.Reply{}, new(*c.broken)
 	}
 	for ctx.Err() == nil {
+		lowered := c.alwaysThinks.Load()
 		reply, failure := c.ask(ctx, req)
 		switch {
 		case failure == nil:
@@ -136,8 +143,9 @@ func (c *Client) Complete(ctx context.Context, req llm.Request) (llm.Reply, erro
 			return llm.Reply{Stop: llm.Refusal}, nil
 		case ctx.Err() != nil:
 			return llm.Reply{}, cancelled(ctx)
-		}
-		if !leaveOutRefused(&req, failure) {
+		case !lowered && c.refusesNoEffort(req, failure):
+			c.alwaysThinks.Store(true)
+		case !leaveOutRefused(&req, failure):
 			return llm.Reply{}, failure
 		}
 	}

@@ -91,7 +91,7 @@ func (c *Client) unreachable(err error) *llm.Error {
 		class, hint = llm.BadSetup, "check the base URL, or trust the server's certificate authority"
 	case errors.Is(err, http.ErrSchemeMismatch):
 		class, hint = llm.BadSetup, "start the base URL with http://"
-	case c.baseURL == "":
+	case c.baseURL == "" && c.api.local == nil:
 	case errors.As(err, new(*net.DNSError)):
 		hint = "check the host name in the base URL, and the network"
 	default:
@@ -157,7 +157,7 @@ func (c *Client) hint(class llm.Class) string {
 	case llm.Transient:
 		return tryAgain
 	case llm.ContextFull:
-		if c.endpoint.Port() == ollamaPort {
+		if c.endpoint.Port() == ollamaPort || c.api.local != nil {
 			return "Ollama's default context is small: start it with OLLAMA_CONTEXT_LENGTH=32768 or more"
 		}
 		return "shorten the prompt or the results, or use a model or server with a larger context"
@@ -165,9 +165,9 @@ func (c *Client) hint(class llm.Class) string {
 		return "try again; if it persists, simplify the tool's schema or use another model"
 	case llm.BadKey:
 		if c.key == "" {
-			return "this server wants a key: set " + c.api.keyEnv
+			return "this server wants a key: set " + c.api.keyEnv()
 		}
-		return "check that the key (by default from " + c.api.keyEnv + ") is valid for this server and model"
+		return "check that the key (by default from " + c.api.keyEnv() + ") is valid for this server and model"
 	case llm.NoQuota:
 		return "add credit or raise the spending limit of this key's account"
 	case llm.UnknownModel:

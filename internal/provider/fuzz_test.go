@@ -17,6 +17,8 @@ import (
 func FuzzChatStream(f *testing.F)      { fuzzStream(f, "openai") }
 func FuzzResponsesStream(f *testing.F) { fuzzStream(f, "responses") }
 func FuzzAnthropicStream(f *testing.F) { fuzzStream(f, "anthropic") }
+func FuzzGeminiStream(f *testing.F)    { fuzzStream(f, "gemini") }
+func FuzzOllamaStream(f *testing.F)    { fuzzStream(f, "ollama") }
 
 // Whatever comes is a classified error, or a reply that makes a well-formed next
 // request, the same before and after a trip through JSON.

@@ -14,10 +14,13 @@ import (
 	"github.com/agentfsm/agentfsm/llm"
 )
 
-var apis = map[string]provider.API{"openai": provider.Chat, "responses": provider.Responses, "anthropic": provider.Anthropic}
+var apis = map[string]provider.API{"openai": provider.Chat, "responses": provider.Responses, "anthropic": provider.Anthropic, "gemini": provider.Gemini, "ollama": provider.Ollama}
 
 func TestMain(m *testing.M) {
-	_, _ = os.Unsetenv("OPENAI_API_KEY"), os.Unsetenv("ANTHROPIC_API_KEY")
+	for _, vendor := range []string{"OPENAI", "ANTHROPIC", "GOOGLE", "GEMINI", "OLLAMA"} {
+		_ = os.Unsetenv(vendor + "_API_KEY")
+	}
+	_ = os.Setenv("OLLAMA_HOST", nowhere)
 	os.Exit(m.Run())
 }
 

@@ -42,7 +42,7 @@ var (
 )
 
 // A hostile model talks through a random API at each step, as after fallbacks.
-// Every history on the way must suit all three, also after a trip through JSON.
+// Every history on the way must suit them all, also after a trip through JSON.
 func TestEveryHistoryIsAccepted(t *testing.T) {
 	var next atomic.Pointer[llm.Reply]
 	model := llm.ModelFunc(func(context.Context, llm.Request) (llm.Reply, error) { return *next.Load(), nil })
@@ -64,6 +64,10 @@ func TestEveryHistoryIsAccepted(t *testing.T) {
 			got := map[string]llm.Reply{}
 			for _, name := range names {
 				var body []byte
+				req := req
+				if name == "ollama" {
+					req.Messages = withoutPDFs(req.Messages)
+				}
 				got[name], body = sendTwice(t, server, clients[name], client(name, server.URL, opts...), req)
 				now := elements(t, body)
 				if old := before[name]; len(now) < len(old) || !slices.Equal(old, now[:len(old)]) {
@@ -118,11 +122,11 @@ var cacheMark = regexp.MustCompile(`,"cache_control":\{"type":"ephemeral"\}`)
 
 // elements returns a request's messages, items or blocks.
 func elements(t *rapid.T, body []byte) (out []string) {
-	var r struct{ Messages, Input []json.RawMessage }
+	var r struct{ Messages, Input, Contents []json.RawMessage }
 	if err := json.Unmarshal(cacheMark.ReplaceAll(body, nil), &r); err != nil {
 		t.Fatal(err)
 	}
-	for _, raw := range append(r.Messages, r.Input...) {
+	for _, raw := range slices.Concat(r.Messages, r.Input, r.Contents) {
 		var m struct{ Content []json.RawMessage }
 		if json.Unmarshal(raw, &m) != nil || m.Content == nil {
 			m.Content = []json.RawMessage{raw}
@@ -142,6 +146,21 @@ func compacted(t *rapid.T, history []llm.Message) []llm.Message {
 		}
 		for i := range m.Results {
 			m.Results[i].Text = "[stub]"
+		}
+	}
+	return history
+}
+
+func withoutPDFs(history []llm.Message) []llm.Message {
+	images := func(all []llm.Attachment) []llm.Attachment {
+		return slices.DeleteFunc(slices.Clone(all), func(a llm.Attachment) bool { return !a.IsImage() })
+	}
+	history = slices.Clone(history)
+	for i := range history {
+		m := &history[i]
+		m.Attachments, m.Results = images(m.Attachments), slices.Clone(m.Results)
+		for j, r := range m.Results {
+			m.Results[j] = r.WithAttachments(images(r.Attachments())...)
 		}
 	}
 	return history

@@ -1,7 +1,9 @@
 package provider
 
 import (
+	"cmp"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -27,6 +29,13 @@ func leaveOutRefused(req *llm.Request, failure *llm.Error) bool {
 	before := req.Settings
 	req.Settings = withoutRefused(before, failure)
 	return req.Settings != before
+}
+
+// refusesNoEffort reports whether a failure says that the model cannot stop thinking. No
+// list of names could know that of a new model, or of one behind a deployment's name.
+func (c *Client) refusesNoEffort(req llm.Request, failure *llm.Error) bool {
+	triedNone := c.api.mayAlwaysThink && !c.Has(wire.AlwaysThinks) && cmp.Or(req.Settings.Effort, c.Effort) == "none"
+	return triedNone && failure.Status == http.StatusBadRequest && aboutThinking.In(failure.Message) && !aboutHistory.In(failure.Message)
 }
 
 func blamesAttachment(failure *llm.Error) bool {

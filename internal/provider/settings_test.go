@@ -25,8 +25,11 @@ func TestSettingsHoldForOneRequest(t *testing.T) {
 				t.Fatal(api, err)
 			}
 			want := s.Or(llm.Settings{Temperature: new(1.0), MaxTokens: 9, Effort: "low"})
-			if api != "openai" {
+			switch api {
+			case "responses", "anthropic":
 				want.Seed = nil
+			case "ollama":
+				want.ToolChoice, want.Tool = "", ""
 			}
 			requests := model.Requests()
 			if got := requests[len(requests)-1].Settings; !reflect.DeepEqual(got, want) {
@@ -58,6 +61,12 @@ func TestSettingsGoOnlyWhereTheyAreTaken(t *testing.T) {
 		{"anthropic", "api.anthropic.com", "claude-sonnet-5-5", effort("none"), []string{"between_tools", "!tool_choice", "!temperature"}},
 		{"anthropic", "api.anthropic.com", "claude-opus-5-5", effort("none"), []string{"!thinking", `"effort":"low"`}},
 		{"anthropic", "api.anthropic.com", "claude-opus-5", effort("none"), []string{"disabled", "tool_choice"}},
+		{"anthropic", "api.anthropic.com", "claude-opus-5-20260101", effort("none"), []string{"disabled"}},
+		{"anthropic", "api.anthropic.com", "claude-sonnet-5-6", effort("none"), []string{"!thinking", "!tool_choice"}},
+		{"anthropic", "api.anthropic.com", "claude-haiku-10", effort("none"), []string{"!thinking", "!temperature"}},
+		{"gemini", "generativelanguage.googleapis.com", "gemini-2.5-flash", effort("none"), []string{`"thinkingBudget":0`}},
+		{"gemini", "generativelanguage.googleapis.com", "gemini-3-flash", effort("none"), []string{`"thinkingLevel":"minimal"`}},
+		{"ollama", "localhost", "m", effort("none"), []string{`"think":false`, `"options":{"temperature":0.5,"seed":7}`}},
 	} {
 		t.Run(c.host+" "+c.model, func(t *testing.T) {
 			// The request is answered in memory, and the host never dialled.
@@ -78,5 +87,38 @@ func TestBadSettings(t *testing.T) {
 	} {
 		_, err := client("openai", nowhere, noRequest(t)).Complete(t.Context(), with(s))
 		contains(t, failure(t, err, llm.BadSetup).Message, says)
+	}
+}
+
+func TestAModelThatRefusesToStopThinkingThinksLittle(t *testing.T) {
+	for api, words := range map[string]string{"anthropic": `"thinking.type.disabled" is not supported`, "gemini": "Thinking level MINIMAL is not supported"} {
+		model := llmtest.Script(llmtest.Fail("", words), llmtest.Say("Yes"))
+		server := llmtest.NewServer(model)
+		defer server.Close()
+		c := client(api, server.URL, provider.WithReasoningEffort("none"))
+		for range 2 {
+			if _, err := c.Complete(t.Context(), ask()); err != nil {
+				t.Fatal(api, err)
+			}
+		}
+		if requests := model.Requests(); len(requests) != 3 || requests[2].Settings.Effort != "low" {
+			t.Errorf("%s: the requests were %+v", api, requests)
+		}
+	}
+}
+
+func TestExtraOptionsJoinOurs(t *testing.T) {
+	body := sent(t, provider.Ollama, "m", ask(), provider.WithMaxTokens(9), provider.WithExtraBody("options", []byte(`{"num_ctx": 8192}`)))
+	contains(t, body, `"options":{"num_ctx":8192,"num_predict":9}`)
+}
+
+func TestOllamaURL(t *testing.T) {
+	for host, want := range map[string]string{
+		"": "http://127.0.0.1:11434", "0.0.0.0": "http://127.0.0.1:11434", ":9": "http://127.0.0.1:9", "[::1]": "http://[::1]:11434",
+		"box.example/llm": "http://box.example:11434/llm", "https://box.example": "https://box.example",
+	} {
+		if got := provider.OllamaURL(host); got != want {
+			t.Errorf("%q leads to %s, want %s", host, got, want)
+		}
 	}
 }

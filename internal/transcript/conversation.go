@@ -7,6 +7,7 @@ import (
 
 	"github.com/agentfsm/agentfsm/internal/base/scan"
 	"github.com/agentfsm/agentfsm/internal/wire"
+	"github.com/agentfsm/agentfsm/internal/wire/ollama"
 	"github.com/agentfsm/agentfsm/internal/wire/part"
 	"github.com/agentfsm/agentfsm/llm"
 )
@@ -234,7 +235,7 @@ func (c *conversation) response(v scan.Value) {
 	default:
 		c.add(reply)
 		if c.steps > before {
-			c.latest().Usage = readUsage(v.Get("usage"))
+			c.latest().Usage = cmp.Or(readUsage(v.Get("usage")), ollama.Usage(v))
 			c.latest().Stop = cmp.Or(c.latest().Stop, stopOf(firstChoice(v)), stopOf(v))
 		}
 	}

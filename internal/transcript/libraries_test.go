@@ -103,6 +103,8 @@ var traceCases = []readCase{
 	{"no content", plainSpan("1", "chat", "}") + plainSpan("2", "execute_tool", `,"gen_ai.tool.name":"t"}`),
 		`0 otel: > | [not recorded]¶warning line 1, step 1: the span "n" holds no output messages, so its calls are unknown¶` +
 			`warning line 2, step 1: the tool "t" ran, but no reply in its trace holds a call`},
+	{"a request that three layers have traced", strings.ReplaceAll(generation("1", "p", `[ASK]`, `SAY`)+generation("2", "1", `[ASK]`, `null`)+generation("3", "2", `[ASK]`, `SAY`), `"output":null`, `"x":1`),
+		"0 otel: > q | a"},
 	{"an unknown output", generation("1", "p", `[ASK]`, `[{"toolName":"t"}]`),
 		`error f: line 1: the output of the span "chat" has an unknown form, so the run cannot be replayed`},
 	{"structured attributes", `{"resourceSpans":[{"scopeSpans":[{"spans":[{"traceId":"t","spanId":"1","name":"n","attributes":[{"key":"gen_ai.output.messages","value":

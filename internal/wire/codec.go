@@ -26,7 +26,7 @@ type Codec interface {
 	// Result answers a call. It is an item, or a block of one.
 	Result(call Part, r llm.Result) JSON
 
-	// Read reads a whole response, and leaves its Body and Calls to [Decode].
+	// Read reads a whole response. It may leave its Body and Calls to [Decode].
 	Read(body scan.Value) (*Response, error)
 	// Stream starts to read a streamed response, and gives its text to onText.
 	Stream(onText func(string)) Stream
@@ -113,6 +113,9 @@ func Decode(codec Codec, body []byte, limit int) (*Response, error) {
 	}
 	if err := spoilt(r.Reason, r.Usage); err != nil {
 		return nil, err
+	}
+	if r.Body != nil {
+		return r, nil // it was a stream, and is complete
 	}
 	r.Body = v.Raw
 	r.Stop = cmp.Or(r.Stop, Stop(r.Reason))

@@ -78,7 +78,7 @@ var facts = []fact{
 			"sensitive", "error_toxic", // Z.ai, Cohere [L]
 			"content_filtered", "guardrail_intervened", // Bedrock [P]
 			"safety", "recitation", "blocklist", "prohibited_content", "spii", "language", "escalation", // Gemini [L]
-			"model_armor", "image_safety", "image_prohibited_content", "image_recitation", // Gemini [P]
+			"model_armor", "image_safety", "image_prohibited_content", "image_recitation", "pup_limited_disabled", // Gemini [P]
 		},
 	},
 	// The word "quota" is not enough: Gemini's limit per minute has it too.
@@ -100,7 +100,7 @@ var facts = []fact{
 		says:  AnyOf(`code:throttling`, `too many tokens, please wait`), // Bedrock [A]
 		reasons: []string{
 			"error", "timeout", "network_error", // OpenRouter, Cohere, Z.ai [P]
-			"malformed_response", "missing_thought_signature", // Gemini [P]
+			"malformed_response", "missing_thought_signature", "image_other", "no_image", // Gemini [P]
 			"insufficient_system_resource", "aborted", "abort", // DeepSeek, vLLM [R]
 		},
 	},
@@ -144,7 +144,7 @@ var facts = []fact{
 			`code:(invalid_(base64_)?image|image_(too|parse|file)|unsupported_image|empty_image)`,            // OpenAI [O]
 			`(not|n.t|that) support (\w+ )?(image|vision|multi-?modal|pdf|file input|document)`,              // Ollama, OpenRouter [R]
 			`(image|image_url|vision|pdf|file|document)s?( inputs?| content)? (is|are) (not|only) supported`, // OpenAI, llama.cpp [R]
-			`not a multi-?modal model`, `at most \d+ image`, `missing data required for image`, // vLLM, Ollama [R]
+			`not a multi-?modal model`, `at most \d+ image`, `missing data required for image`, `image: unknown format`, // vLLM, Ollama [R]
 			`unknown variant .(image_url|file)`, `(unsupported|unknown) (content\[\]\.|content |part )type`, // DeepSeek, llama.cpp, vLLM [R]
 			`content.{0,12} must be a string`,                                 // Groq [R]
 			`could not process (image|pdf)`, `\.(image|pdf|document)\.source`, // Anthropic [R]
@@ -187,5 +187,6 @@ var facts = []fact{
 	{host: `^api\.meta\.ai$`, quirks: NoToolChoice},                                                                                     // [P]
 	{model: `^qwen-3-coder`, quirks: NoForcedCall},                                                                                      // [P]
 	{model: named + `gemini-([3-9]|[a-z-]+-latest)`, quirks: SignedCalls},                                                               // [P]
+	{model: named + `gemini-[12]\.`, quirks: ThinkingBudget},                                                                            // [P]
 	{host: `^generativelanguage\.googleapis\.com$`, quirks: NoSeed},                                                                     // github.com/mcpchecker/mcpchecker/pull/188
 }

@@ -43,6 +43,16 @@ type Turn struct {
 type Call struct {
 	llm.Call
 	Result llm.Result
+	// derived is set if the id is not the provider's.
+	derived bool
+}
+
+// OwnID returns the id, or "" if it was derived, for an API whose calls need none.
+func (c Call) OwnID() string {
+	if c.derived {
+		return ""
+	}
+	return c.ID
 }
 
 // A History makes turns of a conversation's messages, as it grows.
@@ -98,7 +108,7 @@ func (h *History) next(rest []llm.Message) (Turn, error) {
 			return Turn{}, err
 		}
 		c = llm.Call{ID: h.ids.next(c.ID), Name: callName(c.Name, h.tools), Args: Arguments(c.Args), Payload: h.own(c.Payload)}
-		turn.Calls = append(turn.Calls, Call{c, result})
+		turn.Calls = append(turn.Calls, Call{c, result, c.ID != m.Calls[i].ID})
 	}
 	return turn, nil
 }

@@ -19,6 +19,7 @@ const (
 	ThinksByDefault                               // reasons unless the effort is none
 	AlwaysThinks                                  // cannot be told not to reason
 	ThinksBetweenTools                            // has between_tools in place of disabled thinking
+	ThinkingBudget                                // takes a budget for its thinking, and no level
 	SignsUnasked                                  // may reason without being asked to, and signs that for the tools that it was shown
 	SignedThinkingOnly                            // rejects the unsigned thinking that imitators send and want back
 	NoEncryptedReasoning                          // rejects a request for encrypted reasoning

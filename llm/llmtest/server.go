@@ -7,16 +7,19 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/agentfsm/agentfsm/llm"
 )
 
-// Server serves a model on loopback through Chat Completions, Responses and
-// Anthropic Messages, plain and streamed. It answers 400 to what a real server of
+// Server serves a model on loopback through Chat Completions, Responses, Anthropic
+// Messages, Gemini's API and Ollama's, plain and streamed. It answers 400 to what a real server of
 // that API is known to reject, and needs no key.
 //
 // The model is given the request's settings.
@@ -25,7 +28,7 @@ import (
 // back: Anthropic thinking is signed for the history before it, and a Responses
 // reasoning item is tied to the item after it.
 type Server struct {
-	// URL is the base URL for all three APIs. The OpenAI ones take it with or
+	// URL is the base URL for every API. The OpenAI ones take it with or
 	// without /v1.
 	URL string
 
@@ -138,8 +141,15 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
+var geminiPath = regexp.MustCompile(`^/v1(?:beta)?/models/([^/]+):(g|streamG)enerateContent$`)
+
 func route(r *http.Request, n serial) dialect {
+	if found := geminiPath.FindStringSubmatch(r.URL.Path); found != nil && r.Method == http.MethodPost {
+		return &geminiDialect{serial: n, model: found[1], stream: found[2] == "streamG"}
+	}
 	switch r.Method + " " + r.URL.Path {
+	case "POST /api/chat":
+		return &ollamaDialect{serial: n}
 	case "POST /chat/completions", "POST /v1/chat/completions":
 		return &chatDialect{serial: n}
 	case "POST /responses", "POST /v1/responses":
@@ -153,19 +163,23 @@ func route(r *http.Request, n serial) dialect {
 // stream starts the response with the first text, so that an error before it has
 // its status, and one after it arrives inside the 200.
 func (s *Server) stream(w http.ResponseWriter, r *http.Request, d dialect, req llm.Request) {
+	contentType, frame := "text/event-stream", "data: %s\n\n"
+	if _, lines := d.(*ollamaDialect); lines {
+		contentType, frame = "application/x-ndjson", "%s\n"
+	}
 	send := func(data any) {
 		if o, ok := data.(object); ok {
-			if name, ok := o["type"]; ok {
+			if name, ok := o["type"]; ok && contentType == "text/event-stream" {
 				fmt.Fprintf(w, "event: %s\n", name)
 			}
 			data = encode(o)
 		}
-		fmt.Fprintf(w, "data: %s\n\n", data)
+		fmt.Fprintf(w, frame, data)
 		_ = http.NewResponseController(w).Flush() // the client has gone
 	}
 	var said strings.Builder
 	begin := sync.OnceFunc(func() {
-		w.Header().Set("Content-Type", "text/event-stream")
+		w.Header().Set("Content-Type", contentType)
 		d.begin(send)
 	})
 	req.OnText = func(delta string) {
@@ -191,13 +205,25 @@ func (s *Server) stream(w http.ResponseWriter, r *http.Request, d dialect, req l
 	}
 }
 
-// withIDs gives an id to each call that has none.
+// withIDs gives an id to each call that has none, as all servers but Gemini's do.
 func withIDs(reply llm.Reply, d dialect) llm.Reply {
+	if _, without := d.(*geminiDialect); without {
+		return reply
+	}
 	reply.Calls = slices.Clone(reply.Calls)
 	for i := range reply.Calls {
 		reply.Calls[i].ID = cmp.Or(reply.Calls[i].ID, fmt.Sprintf("call_%s_%d", d.id(), i))
 	}
 	return reply
+}
+
+// argumentsOf returns a call's arguments for an API that has them as an object. Those that
+// are no JSON can only go as a string.
+func argumentsOf(c llm.Call) jsontext.Value {
+	if args := jsontext.Value(cmp.Or(c.Args, "{}")); args.IsValid() {
+		return args
+	}
+	return encode(c.Args)
 }
 
 // halves splits arguments as a stream would.

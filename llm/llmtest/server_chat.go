@@ -17,21 +17,23 @@ const thought = "Let me think."
 type chatDialect struct {
 	serial
 	request struct {
-		Model    string        `json:"model"`
-		Messages []chatMessage `json:"messages"`
-		Tools    []struct {
-			Function struct {
-				Name        string         `json:"name"`
-				Description string         `json:"description"`
-				Parameters  jsontext.Value `json:"parameters"`
-			} `json:"function"`
-		} `json:"tools"`
-		Effort        string `json:"reasoning_effort"`
-		Stream        bool   `json:"stream"`
+		Model         string        `json:"model"`
+		Messages      []chatMessage `json:"messages"`
+		Tools         []chatTool    `json:"tools"`
+		Effort        string        `json:"reasoning_effort"`
+		Stream        bool          `json:"stream"`
 		StreamOptions *struct {
 			IncludeUsage bool `json:"include_usage"`
 		} `json:"stream_options"`
 	}
+}
+
+type chatTool struct {
+	Function struct {
+		Name        string         `json:"name"`
+		Description string         `json:"description"`
+		Parameters  jsontext.Value `json:"parameters"`
+	} `json:"function"`
 }
 
 type chatMessage struct {

@@ -1,10 +1,12 @@
 package llmtest
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -23,11 +25,12 @@ func decode(data []byte, v any) error {
 
 func blank(s string) bool { return strings.TrimSpace(s) == "" }
 
-// conversation rebuilds a request under the rules that all three APIs share.
+// conversation rebuilds a request under the rules that all the APIs share.
 type conversation struct {
 	req     llm.Request
 	ids     map[string]bool
 	waiting []string // the ids of the last reply's calls; "" once answered
+	names   []string // of those calls
 }
 
 func (c *conversation) tool(name, description string, schema jsontext.Value) error {
@@ -83,6 +86,7 @@ func (c *conversation) assistant(text string) error {
 		}
 		c.req.Messages = append(c.req.Messages, llm.Message{Role: llm.Assistant})
 		c.waiting = nil
+		c.names = nil
 	}
 	c.last().Text += text
 	return nil
@@ -107,6 +111,7 @@ func (c *conversation) call(id, name, args string) error {
 		c.ids = map[string]bool{}
 	}
 	c.ids[id], c.waiting = true, append(c.waiting, id)
+	c.names = append(c.names, name)
 	c.last().Calls = append(c.last().Calls, llm.Call{ID: id, Name: name, Args: args})
 	return nil
 }
@@ -121,6 +126,21 @@ func (c *conversation) result(id string, result llm.Result) error {
 	}
 	c.waiting[i], c.last().Results[i] = "", result
 	return nil
+}
+
+// namedCall adds a call of an API in which calls need no ids.
+func (c *conversation) namedCall(id, name string, args jsontext.Value) error {
+	return c.call(cmp.Or(id, "unnamed_"+strconv.Itoa(len(c.ids))), name, string(args))
+}
+
+// namedResult answers the call with an id or, without one, the next call of a tool.
+func (c *conversation) namedResult(id, name string, result llm.Result) error {
+	for i := 0; id == "" && i < len(c.waiting); i++ {
+		if name == "" || c.names[i] == name {
+			id = c.waiting[i]
+		}
+	}
+	return c.result(id, result)
 }
 
 func (c *conversation) finish(model string) error {

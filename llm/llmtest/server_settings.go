@@ -12,20 +12,38 @@ import (
 	"github.com/agentfsm/agentfsm/llm"
 )
 
-// settingsOf reads a request's settings under the names of all three APIs.
+// settingsOf reads a request's settings under the names of all the APIs.
 func settingsOf(body []byte, tools []llm.ToolSpec) (llm.Settings, error) {
 	type effort struct {
 		Effort string `json:"effort"`
 	}
+	// Gemini and Ollama keep these in a group.
+	type group struct {
+		Temperature *float64 `json:"temperature"`
+		Seed        *int64   `json:"seed"`
+		MaxOutput   int      `json:"maxOutputTokens"`
+		Predict     int      `json:"num_predict"`
+		Thinking    struct {
+			Level string `json:"thinkingLevel"`
+		} `json:"thinkingConfig"`
+	}
 	var r struct {
-		Temperature         *float64       `json:"temperature"`
-		Seed                *int64         `json:"seed"`
+		group
+		Config     group `json:"generationConfig"`
+		Options    group `json:"options"`
+		ToolConfig struct {
+			Calling struct {
+				Mode    string   `json:"mode"`
+				Allowed []string `json:"allowedFunctionNames"`
+			} `json:"functionCallingConfig"`
+		} `json:"toolConfig"`
 		MaxTokens           int            `json:"max_tokens"`
 		MaxCompletionTokens int            `json:"max_completion_tokens"`
 		MaxOutputTokens     int            `json:"max_output_tokens"`
 		Effort              string         `json:"reasoning_effort"`
 		Reasoning           effort         `json:"reasoning"`
 		OutputConfig        effort         `json:"output_config"`
+		Think               jsontext.Value `json:"think"`
 		ToolChoice          jsontext.Value `json:"tool_choice"`
 		Tools               jsontext.Value `json:"tools"`
 	}
@@ -35,11 +53,18 @@ func settingsOf(body []byte, tools []llm.ToolSpec) (llm.Settings, error) {
 	if r.MaxTokens == messages.DefaultMaxTokens {
 		r.MaxTokens = 0 // which the Anthropic adapter sends when no limit was set
 	}
+	g := cmp.Or(r.Config, r.Options, r.group)
 	s := llm.Settings{
-		Temperature: r.Temperature,
-		Seed:        r.Seed,
-		Effort:      cmp.Or(r.Effort, r.Reasoning.Effort, r.OutputConfig.Effort),
-		MaxTokens:   cmp.Or(r.MaxTokens, r.MaxCompletionTokens, r.MaxOutputTokens),
+		Temperature: g.Temperature,
+		Seed:        g.Seed,
+		Effort:      cmp.Or(r.Effort, r.Reasoning.Effort, r.OutputConfig.Effort, g.Thinking.Level),
+		MaxTokens:   cmp.Or(r.MaxTokens, r.MaxCompletionTokens, r.MaxOutputTokens, g.MaxOutput, max(g.Predict, 0)),
+		ToolChoice:  map[string]llm.ToolChoice{"ANY": llm.CallRequired, "NONE": llm.CallNone}[r.ToolConfig.Calling.Mode],
+	}
+	_ = decode(r.Think, &s.Effort) // true and false name no effort
+	if allowed := r.ToolConfig.Calling.Allowed; len(allowed) == 1 {
+		s.ToolChoice = ""
+		s.Tool = allowed[0]
 	}
 	if r.ToolChoice == nil {
 		return s, nil

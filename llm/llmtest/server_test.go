@@ -12,18 +12,20 @@ import (
 
 	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/llm/anthropic"
+	"github.com/agentfsm/agentfsm/llm/gemini"
 	"github.com/agentfsm/agentfsm/llm/llmtest"
+	"github.com/agentfsm/agentfsm/llm/ollama"
 	"github.com/agentfsm/agentfsm/llm/openai"
 )
 
 // eachAdapter runs test on a server of script, for each API, plain and streamed.
 func eachAdapter(t *testing.T, script []llmtest.Turn, test func(*testing.T, llm.Model, *llmtest.Model)) {
-	for i := range 6 {
+	for i := range 10 {
 		behind := llmtest.Script(script...)
 		server := llmtest.NewServer(behind)
-		opts := []openai.Option{openai.WithBaseURL(server.URL), openai.WithKey(""), openai.WithStreaming(i >= 3)}
-		model := []llm.Model{openai.New("m", opts...), openai.NewResponses("m", opts...), anthropic.New("m", opts...)}[i%3]
-		t.Run(fmt.Sprint(model.(llm.Describer).Describe().API, "/stream=", i >= 3), func(t *testing.T) { test(t, model, behind) })
+		opts := []openai.Option{openai.WithBaseURL(server.URL), openai.WithKey(""), openai.WithStreaming(i >= 5)}
+		model := []llm.Model{openai.New("m", opts...), openai.NewResponses("m", opts...), anthropic.New("m", opts...), gemini.New("gemini-3", opts...), ollama.New("m", opts...)}[i%5]
+		t.Run(fmt.Sprint(model.(llm.Describer).Describe().API, "/stream=", i >= 5), func(t *testing.T) { test(t, model, behind) })
 		server.Close()
 	}
 }
@@ -42,6 +44,15 @@ func TestRequestAndReplyCrossUnchanged(t *testing.T) {
 	}
 	eachAdapter(t, []llmtest.Turn{{Reply: reply}}, func(t *testing.T, model llm.Model, behind *llmtest.Model) {
 		got, err := model.Complete(t.Context(), req)
+		// Neither of these APIs counts all that the others do.
+		reply := reply
+		switch model.(llm.Describer).Describe().API {
+		case "gemini":
+			reply.Usage.CacheWrite = 0
+			got.Payload = nil // the signature
+		case "ollama":
+			reply.Usage.CacheWrite, reply.Usage.Reasoning = 0, 0
+		}
 		if diff := cmp.Diff(reply, got) + cmp.Diff([]llm.Request{req}, behind.Requests()); err != nil || diff != "" {
 			t.Errorf("%v\n%s", err, diff)
 		}
@@ -104,6 +115,23 @@ func TestServerRejects(t *testing.T) {
 			if accepted := want == ""; (status == http.StatusOK) != accepted || (err == nil) != accepted || !strings.Contains(fmt.Sprint(err), want) {
 				t.Errorf("%s: got %d, %v; want %q", path, status, err, want)
 			}
+		}
+	}
+}
+
+func TestGeminiRejects(t *testing.T) {
+	const call, result = `{"functionCall":{"name":"t","args":{}},"thoughtSignature":"skip_thought_signature_validator"}`, `{"functionResponse":{"name":"t","response":{}}}`
+	turn := func(role string, parts ...string) string {
+		return `,{"role":"` + role + `","parts":[` + strings.Join(parts, ",") + `]}`
+	}
+	for want, turns := range map[string]string{
+		"": turn("model", call, call) + turn("user", result, result), "has no parts": turn("model"),
+		"has no result":    turn("model", call, call) + turn("user", result) + turn("user", result),
+		"thoughtSignature": turn("model", strings.Replace(call, "skip", "other", 1)) + turn("user", result),
+	} {
+		_, err := post(t, "/v1beta/models/gemini-3:generateContent", `{"contents":[{"parts":[{"text":"Hi"}]}`+turns+`]}`)
+		if (err == nil) != (want == "") || !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("got %v, want %q", err, want)
 		}
 	}
 }

@@ -8,8 +8,8 @@ import (
 	"github.com/agentfsm/agentfsm/internal/provider"
 )
 
-// Option changes one setting of a [Model]. The options of the packages openai and
-// anthropic are interchangeable.
+// Option changes one setting of a [Model]. The options of all adapters are
+// interchangeable.
 type Option = provider.Option
 
 // WithBaseURL sets the server, as in "http://localhost:11434/v1". It includes

@@ -23,8 +23,8 @@ type Server struct {
 	Command string   `json:"command,omitempty"`
 	Args    []string `json:"args,omitempty"`
 	Cwd     string   `json:"cwd,omitempty"`
-	// Env is added to this process's environment, from which OPENAI_API_KEY and
-	// ANTHROPIC_API_KEY have been removed.
+	// Env is added to this process's environment, from which the adapters' keys,
+	// such as OPENAI_API_KEY, have been removed.
 	Env map[string]string `json:"env,omitempty"`
 
 	// URL is a streamable HTTP endpoint. Headers are sent with each request.

@@ -19,7 +19,7 @@ type arguments struct {
 }
 
 // New returns the tool named shell, which needs approval. Commands start in dir
-// with no input, and without OPENAI_API_KEY and ANTHROPIC_API_KEY. The result is
+// with no input, and without the adapters' keys, such as OPENAI_API_KEY. The result is
 // the exit code and the output, and is an error unless the code is 0. A timeout
 // or cancellation kills the command's process group.
 func New(dir string) tools.Tool {

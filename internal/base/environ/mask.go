@@ -52,7 +52,7 @@ func MarkKey(name string) {
 // isKey ignores the case of names, as Windows does. The caller holds the lock.
 func isKey(name string) bool {
 	name = strings.ToUpper(name)
-	return name == "OPENAI_API_KEY" || name == "ANTHROPIC_API_KEY" || slices.Contains(process.keys, name)
+	return slices.Contains(adapterKeys, name) || slices.Contains(process.keys, name)
 }
 
 // WithoutKeys returns the environment for a child process: ours, less the models' keys.
@@ -186,3 +186,6 @@ func mapStrings(text string, f func(string) string) string {
 		}
 	}
 }
+
+// adapterKeys are the variables from which the adapters take their keys.
+var adapterKeys = []string{"OPENAI_API_KEY", "ANTHROPIC_API_KEY", "GOOGLE_API_KEY", "GEMINI_API_KEY", "OLLAMA_API_KEY"}

@@ -74,7 +74,7 @@ type SetupFlags struct {
 func (f *SetupFlags) Bind(cmd *cobra.Command) {
 	f.ConfigFlags.Bind(cmd)
 	flags := cmd.Flags()
-	flags.StringVar(&f.model.Name, "model", "", "the `model`: openai:NAME, responses:NAME, anthropic:NAME, script:FILE or playback:FILE")
+	flags.StringVar(&f.model.Name, "model", "", "the `model`: openai:NAME, responses:NAME, anthropic:NAME, gemini:NAME, ollama:NAME, script:FILE or playback:FILE")
 	flags.StringArrayVar(&f.model.Masks, "mask", nil, "in a playback, let text that matches this `regexp` differ; repeatable")
 	flags.StringVar(&f.model.BaseURL, "base-url", "", "the model's server, as a `URL` such as http://localhost:11434/v1")
 	flags.BoolVar(&f.noStream, "no-stream", false, "ask for whole replies")

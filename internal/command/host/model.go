@@ -9,7 +9,9 @@ import (
 	"github.com/agentfsm/agentfsm/internal/provider"
 	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/llm/anthropic"
+	"github.com/agentfsm/agentfsm/llm/gemini"
 	"github.com/agentfsm/agentfsm/llm/llmtest"
+	"github.com/agentfsm/agentfsm/llm/ollama"
 	"github.com/agentfsm/agentfsm/llm/openai"
 )
 
@@ -26,12 +28,16 @@ func newModel(m config.Model) (llm.Model, error) {
 		return openai.NewResponses(name, opts...), nil
 	case api == "anthropic":
 		return anthropic.New(name, opts...), nil
+	case api == "gemini":
+		return gemini.New(name, opts...), nil
+	case api == "ollama":
+		return ollama.New(name, opts...), nil
 	case api == "script":
 		return llmtest.Load(name)
 	case api == "playback":
 		return newPlayback(name, m.Masks)
 	}
-	return nil, fmt.Errorf("the model %q is not openai:NAME, responses:NAME, anthropic:NAME, script:FILE or playback:FILE", m.Name)
+	return nil, fmt.Errorf("the model %q is not openai:NAME, responses:NAME, anthropic:NAME, gemini:NAME, ollama:NAME, script:FILE or playback:FILE", m.Name)
 }
 
 // modelOptions suit every adapter.

@@ -35,7 +35,7 @@ var layers = [][]string{
 	{"transitions", "internal/wire"},
 	{"internal/provider"},
 	{"tools", "internal/core/moment"},
-	{"guards", "llm/openai", "llm/anthropic"},
+	{"guards", "llm/openai", "llm/anthropic", "llm/gemini", "llm/ollama"},
 	{"internal/driver/perform", "internal/driver/redact"},
 	{"fsm"},
 	{"internal/driver/journalfile", "internal/driver/notify", "internal/transcript/finding"},

@@ -1,7 +1,11 @@
 package gemini
 
 import (
+	"errors"
+
 	"github.com/agentfsm/agentfsm/internal/base/scan"
+	"github.com/agentfsm/agentfsm/internal/wire"
+	"github.com/agentfsm/agentfsm/internal/wire/part"
 	"github.com/agentfsm/agentfsm/llm"
 )
 
@@ -14,4 +18,71 @@ func Usage(v scan.Value) llm.Usage {
 		CacheRead: v.Either("cachedContentTokenCount", "cached_content_token_count").Count(),
 		Reasoning: thoughts,
 	}
+}
+
+// Candidate returns the candidate of a response or an event that is the reply, and the
+// calls in the others.
+func Candidate(response scan.Value) (first scan.Value, others []llm.Call) {
+	for _, candidate := range response.Get("candidates").Elements() {
+		if candidate.Get("index").Count() == 0 && !first.Given() {
+			first = candidate.Open()
+		} else {
+			others = append(others, wire.CallsIn(PartsOf(candidate))...)
+		}
+	}
+	return first, others
+}
+
+// PartsOf returns the parts of a candidate.
+func PartsOf(candidate scan.Value) []part.Part {
+	return part.Content(candidate.Get("content").Get("parts"))
+}
+
+// Read implements [wire.Codec]. A stream that is not asked for as events comes as a list.
+func (c Codec) Read(body scan.Value) (*wire.Response, error) {
+	if body.Kind() == '[' {
+		return c.readList(body)
+	}
+	if !body.Has("candidates", "promptFeedback", "usageMetadata") {
+		return nil, wire.ErrForeign
+	}
+	candidate, others := Candidate(body)
+	var b wire.LayoutBuilder
+	for _, p := range PartsOf(candidate) {
+		raw := scan.Of(p.Raw)
+		switch call := raw.Get(p.Type); {
+		case p.Kind == part.Call && (call.Has("partialArgs") || call.Get("willContinue").True()):
+			return nil, wire.Malformed(errors.New("a call's arguments come in pieces"))
+		case p.Kind == part.Call:
+			legal := wire.With(p.Raw, p.Type, wire.With(call.Raw, "args", wire.JSON(wire.Arguments(p.String()))))
+			b.AddCall(legal, wire.CallOf(&p), wire.ObjectOf(raw, p.Type))
+		case p.Kind == part.Text && len(raw.Members()) <= 1 && p.String() == "":
+		case p.Kind == part.Text:
+			b.AddText(p.Raw, p.String(), "", wire.ObjectOf(raw, "text"))
+		default:
+			b.AddOpaque(wire.Part{Raw: p.Raw})
+		}
+	}
+	r := b.Response(c.Name())
+	r.Reason = candidate.Get("finishReason").Scalar()
+	r.Usage = Usage(body.Get("usageMetadata"))
+	r.Sighted = others
+	if body.Get("promptFeedback").Get("blockReason").Given() {
+		r.Stop = llm.Refusal
+	}
+	// Other APIs' servers use this word for an ordinary end, so it is not among the facts.
+	if r.Reason == "OTHER" {
+		return nil, &wire.Fault{Message: "the reply ended with OTHER", Class: llm.Transient, Usage: r.Usage}
+	}
+	return r, nil
+}
+
+func (c Codec) readList(events scan.Value) (*wire.Response, error) {
+	assembly := wire.Assemble(c, func(string) {})
+	for _, event := range events.Elements() {
+		if _, _, err := assembly.Take(wire.Event{Data: event.Raw}); err != nil {
+			return nil, err
+		}
+	}
+	return assembly.Response(0)
 }

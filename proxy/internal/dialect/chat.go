@@ -16,8 +16,11 @@ import (
 // chatAPI is Chat Completions.
 type chatAPI struct {
 	chat.Codec
-	usual
+	chatLike
 }
+
+// chatLike is for the APIs in which a reply is one message with a text and calls.
+type chatLike struct{ usual }
 
 func (chatAPI) read(r *Request) error {
 	if r.body.Get("n").Count() > 1 {
@@ -51,7 +54,7 @@ func chatMessage(parts []wire.Part) wire.JSON {
 	return message.JSON()
 }
 
-func (chatAPI) replyItems(_ Options, parts []wire.Part) []wire.JSON {
+func (chatLike) replyItems(_ Options, parts []wire.Part) []wire.JSON {
 	legal := slices.Clone(parts)
 	for i, p := range parts {
 		// Some servers fail for good once a history holds arguments that are no JSON.
@@ -79,11 +82,11 @@ func (chatAPI) note(s *stream, event scan.Value, _ []byte) {
 
 func (chatAPI) keepAlive(*stream) []byte { return []byte(": agentfsm is at work\n\n") }
 
-func (chatAPI) textPart(text string) wire.Part {
+func (chatLike) textPart(text string) wire.Part {
 	return wire.Part{Raw: wire.With(nil, "content", wire.Quote(text)), Text: text}
 }
 
-func (chatAPI) spaced(p wire.Part, earlier string) wire.Part {
+func (chatLike) spaced(p wire.Part, earlier string) wire.Part {
 	return wire.Part{Raw: spacedText(p.Raw, "content", p.Text, utf8.RuneCountInString(earlier)), Text: paragraph + p.Text}
 }
 

@@ -57,8 +57,13 @@ type API interface {
 
 // For returns the API whose replies are asked for at a URL's path, or nil.
 func For(urlPath string) API {
-	clean := strings.ToLower(path.Clean("/" + urlPath))
-	switch {
+	clean := path.Clean("/" + urlPath)
+	if found := geminiPath.FindStringSubmatch(clean); found != nil {
+		return geminiAPI{model: found[1], stream: found[2] != ""}
+	}
+	switch clean = strings.ToLower(clean); {
+	case strings.HasSuffix(clean, "/api/chat"):
+		return ollamaAPI{}
 	case strings.HasSuffix(clean, "/chat/completions"):
 		return chatAPI{}
 	case strings.HasSuffix(clean, "/responses"):
@@ -74,7 +79,7 @@ var otherAPIs = wire.AnyOf(
 	`:(stream)?(generateContent|rawPredict)$`, `BidiGenerateContent`, `/interactions$`, // Google
 	`/(converse|converse-stream|invoke|invoke-with-response-stream)$`,                                              // Bedrock
 	`/threads/(.*/)?runs(/.*/submit_tool_outputs)?$`, `/realtime(/calls)?$`, `/batches$`, `:batchGenerateContent$`, // OpenAI and others
-	`/(api|v\d)/chat$`, `/(agents/completions|conversations/[^/]+/restart)$`, // Ollama, Cohere, Mistral
+	`/v\d/chat$`, `/(agents/completions|conversations/[^/]+/restart)$`, // Cohere, Mistral
 )
 
 // Unreadable reports whether a POST to a path asks a model that can make calls,
@@ -112,6 +117,10 @@ func (usual) requiringCall(body wire.JSON) wire.JSON {
 
 func (usual) amend(result wire.JSON, a Amendment) []wire.JSON {
 	return []wire.JSON{amendText(result, "content", "text", a)}
+}
+
+func (usual) spaced(p wire.Part, _ string) wire.Part {
+	return wire.Part{Raw: spacedText(p.Raw, "text", p.Text, 0), Text: paragraph + p.Text}
 }
 
 // sent is for an API whose client is owed all but the calls.

@@ -84,10 +84,6 @@ func (messagesAPI) textPart(text string) wire.Part {
 	return wire.Part{Raw: messages.TextBlock(text), Text: text}
 }
 
-func (messagesAPI) spaced(p wire.Part, _ string) wire.Part {
-	return wire.Part{Raw: spacedText(p.Raw, "text", p.Text, 0), Text: paragraph + p.Text}
-}
-
 func (messagesAPI) envelope(model string) wire.JSON {
 	return wire.Format(`{"id":%s,"type":"message","role":"assistant","model":%s,"content":[],"stop_reason":null,"stop_sequence":null,`+
 		`"usage":{"input_tokens":0,"output_tokens":0}}`, wire.Quote("msg_"+runid.New()), wire.Quote(model))

@@ -158,7 +158,7 @@ func (r *Request) follow(item *slot, kind Kind, text string) {
 	switch {
 	case r.API == messagesAPI{} && kind != Reply:
 		item.blocks = append(item.open(), slot{value: messages.TextBlock(text)})
-	case r.API == chatAPI{} && kind == Prompt:
+	case alternates(r.API) && kind == Prompt:
 		item.value = amendText(item.value, "content", "text", Amendment{Notice: text})
 	default:
 		item.after = append(item.after, userTurn(r.Options, text, kind == Results)...)
@@ -169,11 +169,13 @@ func (r *Request) follow(item *slot, kind Kind, text string) {
 // Completions let only the assistant speak after a tool.
 func userTurn(o Options, text string, afterResults bool) []wire.JSON {
 	var items []wire.JSON
-	if afterResults && o.API == (chatAPI{}) {
+	if afterResults && alternates(o.API) {
 		items = o.API.replyItems(o, []wire.Part{o.API.textPart(wire.NoReply)})
 	}
 	return append(items, o.API.UserItem(text, nil))
 }
+
+func alternates(api API) bool { return api == chatAPI{} || api == ollamaAPI{} }
 
 // WithPrevious returns a body that goes on from another stored response, with items
 // before its own.

@@ -14,7 +14,7 @@ import (
 // readTurns reads the history, which is spelt alike enough in all APIs.
 func (r *Request) readTurns() {
 	var reader part.Reader
-	// In Responses, a reply begins with the reasoning that stands before its first text or call.
+	// A reply begins with the reasoning that stands before its first text or call.
 	replyStart := 0
 	for i, item := range r.items {
 		item = item.Open()
@@ -29,7 +29,9 @@ func (r *Request) readTurns() {
 			r.addResults(i, m.Parts)
 			r.addPrompt(i, m.Parts)
 		case m.Role == part.Assistant || m.Role == "" && part.Has(m.Parts, part.Call):
-			r.addReply(replyStart, i+1, m.Parts)
+			if !r.addReply(replyStart, i+1, m.Parts) {
+				continue
+			}
 		case m.Role != "":
 		case kind == "item_reference" || kind == "" && item.Has("id"):
 			r.openReply(replyStart, i+1)
@@ -93,16 +95,19 @@ func (r *Request) addPrompt(item int, parts []part.Part) {
 	r.addTurn(Turn{Kind: Prompt, Text: strings.Join(append(texts, media...), "\n"), first: item, end: item + 1})
 }
 
-// addReply takes the items from first to end as a reply, or as the end of one.
-func (r *Request) addReply(first, end int, parts []part.Part) {
+// addReply takes the items from first to end as a reply, or as the end of one. It reports
+// false if they say nothing, and so can only be the start of one. Gemini's SDKs keep each
+// event of a stream as a message.
+func (r *Request) addReply(first, end int, parts []part.Part) bool {
 	calls := wire.CallsIn(parts)
 	text := part.Join(slices.DeleteFunc(parts, func(p part.Part) bool { return p.Kind == part.Media }), "")
-	if wire.Blank(text) && len(calls) == 0 {
-		return
+	says := !wire.Blank(text) || len(calls) > 0
+	if !says && !r.goesOn(first) {
+		return false
 	}
 	last := r.openReply(first, end)
-	last.Referred = false
-	if last.Text != "" && text != "" {
+	last.Referred = last.Referred && !says
+	if last.Text != "" && text != "" && r.historyKey != "contents" {
 		last.Text += paragraph
 	}
 	last.Text += text
@@ -110,6 +115,13 @@ func (r *Request) addReply(first, end int, parts []part.Part) {
 		last.IDs = appendID(last.IDs, c.ID)
 		last.Calls = append(last.Calls, r.inTurn(c))
 	}
+	return true
+}
+
+// goesOn reports whether a reply stands directly before an item.
+func (r *Request) goesOn(item int) bool {
+	last := r.last()
+	return last != nil && last.Kind == Reply && last.end == item
 }
 
 // inTurn returns a call as it is sure to stand in a client's history.
@@ -124,7 +136,7 @@ func (o Options) inTurn(c llm.Call) llm.Call {
 // one reply as several messages, so they join a reply that stands directly before them.
 func (r *Request) openReply(first, end int) *Turn {
 	last := r.last()
-	if last == nil || last.Kind != Reply || last.end != first {
+	if !r.goesOn(first) {
 		last = r.addTurn(Turn{Kind: Reply, Referred: true, first: first})
 	}
 	last.end = end

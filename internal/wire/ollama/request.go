@@ -1,0 +1,100 @@
+// Package ollama is the codec of Ollama's /api/chat. A part of a reply is an element of
+// tool_calls, or else the message's other members.
+package ollama
+
+import (
+	"strconv"
+
+	"github.com/agentfsm/agentfsm/internal/base/scan"
+	"github.com/agentfsm/agentfsm/internal/wire"
+	"github.com/agentfsm/agentfsm/internal/wire/chat"
+	"github.com/agentfsm/agentfsm/llm"
+)
+
+// Codec implements [wire.Codec].
+type Codec struct{}
+
+// Name implements [wire.Codec].
+func (Codec) Name() string { return "ollama" }
+
+// StreamsLines implements [wire.LineStreamer].
+func (Codec) StreamsLines() {}
+
+type encoder struct {
+	wire.Dialogue
+	tools wire.JSON
+}
+
+// Encoder implements [wire.Codec].
+func (c Codec) Encoder(_ wire.Settings, system string, specs []llm.ToolSpec) (wire.Encoder, error) {
+	tools, err := chat.Tools(specs)
+	e := &encoder{tools: tools, Dialogue: wire.Dialogue{Codec: c, Reply: reply, Alternates: true, TextOnly: true}}
+	if !wire.Blank(system) {
+		e.Append(message("system", system).JSON())
+	}
+	return e, err
+}
+
+func (e *encoder) ValidID(string) bool { return true }
+
+// Body has no tool choice, since the API has none.
+func (e *encoder) Body(s wire.Settings) wire.Body {
+	var options, o wire.Object
+	options.Set("num_predict", wire.Optional(s.MaxTokens))
+	options.Set("temperature", wire.Optional(s.Temperature))
+	options.Set("seed", wire.Optional(s.Seed))
+	o.Set("model", wire.Quote(s.Model))
+	o.Set("messages", wire.HistoryHere)
+	o.Set("tools", e.tools)
+	o.Set("options", options.Optional())
+	o.Set("think", wire.Optional(s.Effort))
+	if s.Effort == "none" {
+		o.Set("think", wire.JSON("false"))
+	}
+	o.Set("stream", wire.JSON(strconv.FormatBool(s.Stream)))
+	// Without these, the server drops what does not fit into the context, and says nothing.
+	o.Set("truncate", wire.JSON("false"))
+	o.Set("shift", wire.JSON("false"))
+	return e.Dialogue.Body(o)
+}
+
+func message(role, text string) (o wire.Object) {
+	o.Set("role", wire.Quote(role))
+	o.Set("content", wire.Quote(text))
+	return o
+}
+
+// UserItem implements [wire.Codec]. The API has no place for a PDF, so the server refuses one.
+func (Codec) UserItem(text string, attachments []llm.Attachment) wire.JSON {
+	o := message("user", text)
+	for _, a := range attachments {
+		o.Grow("images", scan.Of(wire.Array(wire.Base64(a))))
+	}
+	return o.JSON()
+}
+
+// Result implements [wire.Codec].
+func (Codec) Result(call wire.Part, r llm.Result) wire.JSON {
+	o := message("tool", r.Content())
+	o.Set("tool_name", wire.Quote(call.Call.Name))
+	o.Set("tool_call_id", wire.Optional(call.Call.ID))
+	return o.JSON()
+}
+
+func reply(t wire.Turn) []wire.JSON {
+	if wire.Blank(t.Text) && len(t.Calls) == 0 {
+		return nil
+	}
+	o := message("assistant", t.Text)
+	if t.Payload != nil {
+		o.Merge(scan.Of(t.Payload.Data))
+	}
+	var results []wire.JSON
+	for _, c := range t.Calls {
+		c.ID = c.OwnID()
+		call := wire.Format(`{"function":{"name":%s,"arguments":%s}}`, wire.Quote(c.Name), wire.JSON(c.Args))
+		o.Grow("tool_calls", scan.Of(wire.Array(wire.With(call, "id", wire.Optional(c.ID)))))
+		results = append(results, Codec{}.Result(wire.Part{Call: &c.Call}, c.Result))
+	}
+	return append([]wire.JSON{o.JSON()}, results...)
+}
