@@ -99,7 +99,7 @@ func TestDiskGrowsWithAChatThatIsOftenRewound(t *testing.T) {
 }
 
 func TestAStatusLineIsNoPrompt(t *testing.T) {
-	for _, m := range modes[2:] { // our client of Chat Completions puts a reply before such a line
+	for _, m := range modes[2:8] { // our clients of Chat Completions and Ollama put a reply before such a line
 		r, _ := scripted(t, Options{}, look)
 		c := r.haltingWithError().client(m, openai.WithReasoningEffort("")).say("Go.").steps(1)
 		c.between = r.restart

@@ -13,7 +13,7 @@ import (
 	"golang.org/x/tools/txtar"
 )
 
-var fuzzPaths = []string{chatPath, "/v1/responses", "/v1/messages"}
+var fuzzPaths = []string{chatPath, "/v1/responses", "/v1/messages", "/v1beta/models/m:streamGenerateContent", "/api/chat"}
 
 const fuzzTools = `"tools":[{"name":"a"}],`
 
@@ -24,25 +24,29 @@ var fuzzRequests = []string{
 		`,{"type":"reasoning"},{"type":"function_call","call_id":"1","name":"a"},{"type":"function_call_output","call_id":"1","output":[]}`, 3) + `]}`,
 	`{` + fuzzTools + `"messages":[{"role":"user","content":"Go."}` + strings.Repeat(
 		`,{"role":"assistant","content":[{"type":"tool_use","id":"1","name":"a","input":{}}]},{"role":"user","content":[{"type":"tool_result","tool_use_id":"1"}]}`, 3) + `]}`,
+	`{` + fuzzTools + `"contents":[{"parts":[{"text":"Go."}]}` + strings.Repeat(
+		`,{"role":"model","parts":[{"functionCall":{"name":"a"}}]},{"role":"user","parts":[{"functionResponse":{"name":"a","response":{}}}]}`, 3) + `]}`,
+	`{` + fuzzTools + `"messages":[{"role":"user","content":"Go."}` + strings.Repeat(
+		`,{"role":"assistant","tool_calls":[{"function":{"name":"a","arguments":{}}}]},{"role":"tool","tool_name":"a","content":"r"}`, 3) + `]}`,
 }
 
 // FuzzExchange sends any request, twice, to an upstream that gives any reply. Watching
 // must change no byte. Guarding must not panic, fail inside, or damage JSON.
 func FuzzExchange(f *testing.F) {
-	for api, folder := range []string{"openai", "responses", "anthropic"} {
+	for api, folder := range []string{"openai", "responses", "anthropic", "gemini", "ollama"} {
 		paths, _ := filepath.Glob("../fixtures/providers/" + folder + "/*.txtar")
 		for i, path := range paths {
 			archive, err := txtar.ParseFile(path)
 			must(f, err)
-			f.Add(uint8(api+3*(i%3)), fuzzRequests[api], string(archive.Files[0].Data))
+			f.Add(uint8(api+5*(i%3)), fuzzRequests[api], string(archive.Files[0].Data))
 		}
 	}
 	f.Fuzz(func(t *testing.T, choice uint8, request, reply string) {
 		if head, body, found := strings.Cut(reply, "\n\n"); found && strings.HasPrefix(head, "HTTP") {
 			reply = body
 		}
-		o := Options{Upstream: "http://upstream.invalid", HaltWithMessage: true, Watch: choice/3%3 == 0, Policy: policy(t, "nudge: {on_finish: true}")}
-		if choice/3%3 == 1 {
+		o := Options{Upstream: "http://upstream.invalid", HaltWithMessage: true, Watch: choice/5%3 == 0, Policy: policy(t, "nudge: {on_finish: true}")}
+		if choice/5%3 == 1 {
 			o.Policy = policy(t, "budget: {calls_per_step: 1, steps: 6}")
 		}
 		o.Store = new(memoryStore)
@@ -60,10 +64,13 @@ func FuzzExchange(f *testing.F) {
 			if strings.HasPrefix(reply, "{") {
 				kind = "application/json"
 			}
+			if strings.HasSuffix(r.URL.Path, "/api/chat") && !json.Valid([]byte(reply)) {
+				kind = "application/x-ndjson"
+			}
 			return ownResponse(http.StatusOK, kind, []byte(reply)), nil
 		})
 		for range 2 {
-			w, r := httptest.NewRecorder(), httptest.NewRequest(http.MethodPost, fuzzPaths[choice%3], strings.NewReader(request))
+			w, r := httptest.NewRecorder(), httptest.NewRequest(http.MethodPost, fuzzPaths[choice%5], strings.NewReader(request))
 			r.Host = "localhost"
 			h.ServeHTTP(w, r)
 			got := w.Body.Bytes()

@@ -77,7 +77,7 @@ func TestACheckThatNeverPassesHalts(t *testing.T) {
 
 func TestAHaltCanBeAnError(t *testing.T) {
 	inEachMode(t, func(t *testing.T, m mode) {
-		status := map[string]int{"chat": 400, "responses": 400, "messages": 402}[m.api]
+		status := map[string]int{"chat": 400, "responses": 400, "messages": 402, "gemini": 400, "ollama": 400}[m.api]
 		for _, last := range []llmtest.Turn{look, llmtest.Say("Done.")} {
 			r, model := scripted(t, Options{Checks: []string{"false"}}, look, last)
 			c := r.haltingWithError().client(m)
@@ -101,6 +101,8 @@ func TestOnlyWhatCanBeMendedIsNudged(t *testing.T) {
 		"chat":      openai.WithExtraBody("response_format", json.RawMessage(`{"type":"json_object"}`)),
 		"responses": openai.WithExtraBody("text", json.RawMessage(`{"format":{"type":"json_schema","name":"a","schema":{}}}`)),
 		"messages":  openai.WithExtraBody("output_format", json.RawMessage(`{"type":"json_schema","schema":{}}`)),
+		"gemini":    openai.WithExtraBody("generationConfig", json.RawMessage(`{"responseMimeType":"application/json"}`)),
+		"ollama":    openai.WithExtraBody("format", json.RawMessage(`"json"`)),
 	}
 	inEachMode(t, func(t *testing.T, m mode) {
 		eager := Options{Checks: []string{"false"}, Policy: policy(t, "nudge: {on_finish: true}")}
@@ -286,7 +288,7 @@ func TestANudgeOnEvidenceCanRequireACall(t *testing.T) {
 		r, model := scripted(t, Options{Policy: policy(t, "nudge: {require_call: true}")}, written, look, llmtest.Say("Done."))
 		want(t, "answer", r.client(m).run("Go."), "Done.")
 		for i, req := range model.Requests() {
-			want(t, "a call is required", req.Settings.ToolChoice == llm.CallRequired, i == 1 && m.api != "messages")
+			want(t, "a call is required", req.Settings.ToolChoice == llm.CallRequired, i == 1 && m.api != "messages" && m.api != "ollama")
 		}
 	})
 }

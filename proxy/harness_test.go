@@ -24,7 +24,9 @@ import (
 	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/llm/anthropic"
+	"github.com/agentfsm/agentfsm/llm/gemini"
 	"github.com/agentfsm/agentfsm/llm/llmtest"
+	"github.com/agentfsm/agentfsm/llm/ollama"
 	"github.com/agentfsm/agentfsm/llm/openai"
 )
 
@@ -214,7 +216,10 @@ type mode struct {
 	stream bool
 }
 
-var modes = []mode{{"chat", false}, {"chat", true}, {"responses", false}, {"responses", true}, {"messages", false}, {"messages", true}}
+var modes = []mode{
+	{"chat", false}, {"chat", true}, {"responses", false}, {"responses", true}, {"messages", false}, {"messages", true},
+	{"gemini", false}, {"gemini", true}, {"ollama", false}, {"ollama", true},
+}
 
 func inEachMode(t *testing.T, test func(*testing.T, mode)) {
 	for _, m := range modes {
@@ -245,6 +250,10 @@ func (r *rig) client(m mode, more ...openai.Option) *client {
 		c.model = openai.New("m", append(opts, openai.WithBaseURL(r.url+"/v1"))...)
 	case "responses":
 		c.model = openai.NewResponses("m", append(opts, openai.WithBaseURL(r.url+"/v1"))...)
+	case "gemini":
+		c.model = gemini.New("gemini-3", append(opts, openai.WithBaseURL(r.url))...)
+	case "ollama":
+		c.model = ollama.New("m", append(opts, openai.WithBaseURL(r.url))...)
 	default:
 		c.model = anthropic.New("m", append(opts, openai.WithBaseURL(r.url))...)
 	}

@@ -1,6 +1,6 @@
 // Package proxy puts the guards around any agent, by standing between the agent
-// and its model's API. It understands Chat Completions, Responses and Messages,
-// streamed and plain, and passes everything else through.
+// and its model's API. It understands Chat Completions, Responses, Messages, Gemini's
+// API and Ollama's, streamed and plain, and passes everything else through.
 //
 // Each conversation is a run with a journal. The journals hold all that the proxy
 // has added to a conversation, so a proxy can be started again, and any number

@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"net/url"
 	"os"
 	"os/exec"
 	"os/signal"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -23,24 +25,15 @@ import (
 
 func init() { commands = append(commands, wrapCommand) }
 
-// baseURLs are the variables in which clients look for their server. Those without a
-// vendor are older names that some libraries prefer, and count only if they are set.
-var baseURLs = []struct{ variable, vendor string }{
-	{"OPENAI_BASE_URL", "https://api.openai.com/v1"},
-	{"ANTHROPIC_BASE_URL", "https://api.anthropic.com"},
-	{"OPENAI_API_BASE", ""},
-	{"ANTHROPIC_API_URL", ""},
-	{"ANTHROPIC_API_BASE", ""},
-}
-
 func wrapCommand() *cobra.Command {
 	var f proxyFlags
 	cmd := &cobra.Command{
 		Use:   "wrap [flags] -- COMMAND...",
 		Short: "Run any agent behind the proxy",
-		Long: `Run a command with OPENAI_BASE_URL and ANTHROPIC_BASE_URL set to a proxy that
-guards its conversations. What they were, or the vendors' servers, become the
-upstreams. A summary goes to standard error at the end.
+		Long: `Run a command behind a proxy that guards its conversations. The variables in which
+clients look for their server, such as OPENAI_BASE_URL, ANTHROPIC_BASE_URL,
+GOOGLE_GEMINI_BASE_URL and OLLAMA_HOST, lead to it. What they were, or the vendors'
+servers, become the upstreams. A summary goes to standard error at the end.
 
 The checks run once more when the command has ended. The exit code is the
 command's, or 1 after a halt or if a check fails.`,
@@ -101,9 +94,9 @@ func failedChecks(o proxy.Options) []guards.Check {
 	return failed
 }
 
-// startProxies starts one for each base URL, and returns the variables that lead to them.
+// startProxies starts one for each server, and returns the variables that lead to them.
 func startProxies(o proxy.Options) (env []string, stop func(), err error) {
-	var servers []*proxyServer
+	servers := map[string]*proxyServer{}
 	var serving sync.WaitGroup
 	stop = func() {
 		for _, s := range servers {
@@ -111,25 +104,25 @@ func startProxies(o proxy.Options) (env []string, stop func(), err error) {
 		}
 		serving.Wait()
 	}
-	for _, base := range baseURLs {
-		upstream := cmp.Or(os.Getenv(base.variable), base.vendor)
-		if upstream == "" {
-			continue
-		}
+	urls := baseURLs(os.Getenv)
+	// A bad URL is named by a variable that the user has set, and not by one that falls back on it.
+	for _, variable := range slices.SortedFunc(maps.Keys(urls), setFirst) {
 		var path string
-		o.Upstream, path = cutPath(upstream)
-		s, err := listenProxy(o, "127.0.0.1:0")
-		if err != nil {
-			stop()
-			return nil, nil, fmt.Errorf("$%s: %w", base.variable, err)
-		}
-		servers = append(servers, s)
-		serving.Go(func() {
-			if err := s.serve(); err != nil {
-				o.OnWarning(err)
+		o.Upstream, path = cutPath(urls[variable])
+		if servers[o.Upstream] == nil {
+			s, err := listenProxy(o, "127.0.0.1:0")
+			if err != nil {
+				stop()
+				return nil, nil, fmt.Errorf("$%s: %w", variable, err)
 			}
-		})
-		env = append(env, base.variable+"="+s.url+path)
+			servers[o.Upstream] = s
+			serving.Go(func() {
+				if err := s.serve(); err != nil {
+					o.OnWarning(err)
+				}
+			})
+		}
+		env = append(env, variable+"="+servers[o.Upstream].url+path)
 	}
 	return append(env, directToLoopback()...), stop, nil
 }
