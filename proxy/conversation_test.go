@@ -248,3 +248,27 @@ func TestAConversationOutlastsItsJournal(t *testing.T) {
 	want(t, "answer", c.run("Go on."), "Done.")
 	want(t, "journals", len(r.runs()), 1)
 }
+
+// Ollama's client for Python drops the ids of calls, and Gemini CLI makes its own.
+func TestAClientThatKeepsNoIDsIsGuarded(t *testing.T) {
+	for _, m := range modes[6:] {
+		for _, makesUp := range []bool{false, true} {
+			mixed := llmtest.Turn{Reply: llm.Reply{Calls: []llm.Call{{Name: "pay", Args: "{}"}, {Name: "look", Args: `{"at":1}`}}}}
+			r, model := scripted(t, Options{Policy: policy(t, "rules: [{tool: pay, action: deny}]")}, mixed, look)
+			c := r.client(m)
+			c.between = func() {
+				r.restart()
+				for i, message := range c.history {
+					for j := range message.Calls {
+						message.Calls[j].ID = map[bool]string{true: fmt.Sprint("own-", i, "-", j)}[makesUp]
+					}
+				}
+			}
+			wantIn(t, c.run("Go."), halted)
+			wantIn(t, lastSeen(model), "call: pay", notice)
+			wantIn(t, r.verdicts(), "1 deny", "halt")
+			want(t, "it paid", slices.Contains(c.ran, "pay{}"), false)
+			onlyGrew(t, model)
+		}
+	}
+}

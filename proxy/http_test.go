@@ -67,9 +67,11 @@ func playing(t tb, turns ...llmtest.Turn) http.HandlerFunc {
 	relay := httputil.NewSingleHostReverseProxy(target)
 	return func(w http.ResponseWriter, r *http.Request) {
 		var asked struct{ Stream bool }
+		asked.Stream = strings.HasSuffix(r.URL.Path, "/api/chat")
 		_ = json.NewDecoder(r.Body).Decode(&asked)
 		r.URL.Path = strings.TrimPrefix(r.URL.Path, "/base")
-		history := `"max_tokens":1000,"messages"`
+		r.URL.Path = strings.TrimPrefix(r.URL.Path, "/openai/deployments/mock") // Azure's
+		history := `"max_tokens":1000,"contents":[{"parts":[{"text":"Go."}]}],"messages"`
 		if strings.HasSuffix(r.URL.Path, "/responses") {
 			history = `"store":false,"input"`
 		}

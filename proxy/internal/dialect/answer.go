@@ -31,7 +31,6 @@ type Answer struct {
 	response *wire.Response
 	parts    []wire.Part
 	stream   *stream // nil for a plain reply
-	options  Options
 }
 
 // ID returns the id that the server gave the response.
@@ -50,7 +49,6 @@ func Decode(o Options, body []byte) (*Answer, error) {
 func (a *Answer) complete(o Options, r *wire.Response) error {
 	a.response = r
 	a.parts = r.Parts
-	a.options = o
 	for _, c := range r.Sighted {
 		if !slices.ContainsFunc(a.parts, func(p wire.Part) bool { return p.Call != nil && isSighting(c, *p.Call) }) {
 			return fmt.Errorf("the call %q stands outside the reply proper", cmp.Or(c.ID, c.Name))
@@ -88,14 +86,10 @@ func callsAmong(parts []wire.Part) (calls []llm.Call) {
 }
 
 // Turn returns the reply as it will stand in the client's later requests.
-func (a *Answer) Turn() Turn { return turnOf(a.options, a.parts) }
+func (a *Answer) Turn() Turn { return turnOf(a.parts) }
 
-func turnOf(o Options, parts []wire.Part) Turn {
-	turn := Turn{Kind: Reply, Text: textOf(parts), IDs: idsOf(parts)}
-	for _, c := range callsAmong(parts) {
-		turn.Calls = append(turn.Calls, o.inTurn(c))
-	}
-	return turn
+func turnOf(parts []wire.Part) Turn {
+	return Turn{Kind: Reply, Text: textOf(parts), Calls: callsAmong(parts), IDs: idsOf(parts)}
 }
 
 func textOf(parts []wire.Part) string {

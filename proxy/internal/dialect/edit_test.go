@@ -145,7 +145,7 @@ func TestAGeminiHistoryAsItsSDKsKeepIt(t *testing.T) {
 	r := mustRead(t, geminiPlain, `{"contents":[{"parts":[{"text":"Go."}]},{"role":"model","parts":[{"text":"Hm","thought":true}]},
 		{"role":"model","parts":[{"text":"We"}]},{"role":"model","parts":[{"text":""}]},{"role":"model","parts":[{"text":"ll."},{"functionCall":{"id":"made up","name":"t"}}]},
 		{"role":"user","parts":[{"functionResponse":{"name":"t","response":{"rows":[]}}}]}]}`)
-	if len(r.Turns) != 3 || r.Turns[1].Text != "Well." || r.Turns[1].Calls[0] != (llm.Call{Name: "t"}) {
+	if len(r.Turns) != 3 || r.Turns[1].Text != "Well." || r.Turns[1].Calls[0] != (llm.Call{ID: "made up", Name: "t"}) {
 		t.Fatalf("the turns are %+v", r.Turns)
 	}
 	patched := r.Patched([]Patch{{}, {Items: []string{`{"new":1}`}}, {Amendments: []Amendment{{Notice: "Again."}}}})

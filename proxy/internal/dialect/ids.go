@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/agentfsm/agentfsm/internal/base/scan"
 	"github.com/agentfsm/agentfsm/internal/wire"
 	"github.com/agentfsm/agentfsm/llm"
 )
@@ -94,15 +95,18 @@ func (a *Answer) rename(o Options) (renamed bool) {
 	return renamed
 }
 
-// withID puts an id where a call of any API has its own.
-func withID(call wire.JSON, id string) wire.JSON {
-	switch nested := wire.Get(call, "functionCall"); {
+// withID puts a call's id where a call or result of any API has it.
+func withID(raw wire.JSON, id string) wire.JSON {
+	v, member := scan.Of(raw), "id"
+	switch nested := v.Either("functionCall", "functionResponse", "function_response"); {
 	case nested.Given():
-		return wire.With(call, "functionCall", withID(nested.Raw, id))
-	case strings.HasSuffix(wire.TypeOf(call), "_call"):
-		return wire.With(call, "call_id", wire.Quote(id))
+		return wire.With(raw, string(nested.Key), withID(nested.Raw, id))
+	case strings.HasSuffix(v.Get("type").Text(), "_call"):
+		member = "call_id"
+	case v.Has("role"):
+		member = "tool_call_id"
 	}
-	return wire.With(call, "id", wire.Quote(id))
+	return wire.With(raw, member, wire.Optional(id))
 }
 
 // IDs returns the ids that a request holds: those of its turns, and that of the

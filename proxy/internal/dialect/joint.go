@@ -144,7 +144,7 @@ func (j *Joint) summed(usage scan.Value, members ...string) wire.JSON {
 func (j *Joint) ID() string { return wire.Get(j.first, "id").Text() }
 
 // Turn returns the reply as it will stand in the client's later requests.
-func (j *Joint) Turn() Turn { return turnOf(j.options, j.parts) }
+func (j *Joint) Turn() Turn { return turnOf(j.parts) }
 
 // Flush returns the events that a streaming client has not been sent yet.
 func (j *Joint) Flush() []byte {

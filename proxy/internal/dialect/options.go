@@ -30,7 +30,7 @@ type Options struct {
 	Recurs func(id string) bool
 
 	// idless is set if the client's calls have no place for an id, and optionalIDs if
-	// the client may drop ids or make them up.
+	// the server's need none.
 	idless, optionalIDs bool
 	// lacksUsage is set if the reply will report no usage unless the proxy asks for
 	// that, and addsUsage if it does.

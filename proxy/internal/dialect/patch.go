@@ -4,8 +4,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agentfsm/agentfsm/internal/base/scan"
 	"github.com/agentfsm/agentfsm/internal/wire"
 	"github.com/agentfsm/agentfsm/internal/wire/messages"
+	"github.com/agentfsm/agentfsm/internal/wire/part"
 )
 
 // Patch is how the model's view of a turn differs from the client's. It is kept
@@ -106,6 +108,9 @@ func (r *Request) Patched(patches []Patch) []byte {
 		turn := &r.Turns[i]
 		replace(items[turn.first:turn.end], patch.Items)
 		r.editResults(items, turn.Results, patch)
+		if r.optionalIDs && i > 0 && len(patches[i-1].Items) > 0 {
+			answerCalls(items, turn.Results, patches[i-1].Items, patch.Insertions)
+		}
 		if len(patch.After) > 0 {
 			r.follow(&items[turn.end-1], turn.Kind, strings.Join(patch.After, paragraph))
 		}
@@ -125,16 +130,10 @@ func (r *Request) editResults(items []slot, results []Result, patch Patch) {
 	if len(results) == 0 {
 		return
 	}
-	find := func(result Result) *slot {
-		if result.block == wholeItem {
-			return &items[result.item]
-		}
-		return &items[result.item].open()[result.block]
-	}
 	for _, a := range patch.Amendments {
 		same := slices.DeleteFunc(slices.Clone(results), func(result Result) bool { return result.ID != a.ID })
 		if a.Nth >= 0 && a.Nth < len(same) {
-			s := find(same[a.Nth])
+			s := same[a.Nth].slotIn(items)
 			amended := r.API.amend(s.value, a)
 			s.value = amended[0]
 			s.after = append(s.after, amended[1:]...)
@@ -142,11 +141,39 @@ func (r *Request) editResults(items []slot, results []Result, patch Patch) {
 	}
 	for _, in := range patch.Insertions {
 		if in.Before >= 0 && in.Before < len(results) {
-			s := find(results[in.Before])
+			s := results[in.Before].slotIn(items)
 			s.before = append(s.before, wire.JSON(in.Result))
 		} else {
-			s := find(results[len(results)-1])
+			s := results[len(results)-1].slotIn(items)
 			s.after = append(s.after, wire.JSON(in.Result))
+		}
+	}
+}
+
+func (r Result) slotIn(items []slot) *slot {
+	if r.block == wholeItem {
+		return &items[r.item]
+	}
+	return &items[r.item].open()[r.block]
+}
+
+// answerCalls gives results the ids of the calls in the reply that has been put before
+// them. The client may have dropped those ids, or have made up its own.
+func answerCalls(items []slot, results []Result, reply []string, inserted []Insertion) {
+	var calls, answers []part.Key
+	for _, c := range wire.CallsIn(new(part.Reader).Read(scan.Of([]byte(reply[len(reply)-1]))).Parts) {
+		// The proxy has answered some calls itself.
+		if c.ID == "" || !slices.ContainsFunc(inserted, func(in Insertion) bool { return strings.Contains(in.Result, string(wire.Quote(c.ID))) }) {
+			calls = append(calls, part.Key{ID: c.ID, Name: c.Name})
+		}
+	}
+	for _, r := range results {
+		answers = append(answers, part.Key{ID: r.ID, Name: r.Name})
+	}
+	for i, call := range part.Pair(calls, answers) {
+		if call != part.Unpaired && calls[call].ID != results[i].ID {
+			s := results[i].slotIn(items)
+			s.value = withID(s.value, calls[call].ID)
 		}
 	}
 }

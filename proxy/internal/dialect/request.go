@@ -48,9 +48,8 @@ const (
 // Turn is a user's prompt, a reply, or the results of a reply's calls. What a
 // client says in its own name is no turn.
 type Turn struct {
-	Kind Kind
-	Text string
-	// Calls have no ids where a client may drop those or make them up.
+	Kind    Kind
+	Text    string
 	Calls   []llm.Call
 	Results []Result
 	// IDs are those of its calls, results and items.

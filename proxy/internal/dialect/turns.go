@@ -8,7 +8,6 @@ import (
 	"github.com/agentfsm/agentfsm/internal/transcript/envelope"
 	"github.com/agentfsm/agentfsm/internal/wire"
 	"github.com/agentfsm/agentfsm/internal/wire/part"
-	"github.com/agentfsm/agentfsm/llm"
 )
 
 // readTurns reads the history, which is spelt alike enough in all APIs.
@@ -113,8 +112,8 @@ func (r *Request) addReply(first, end int, parts []part.Part) bool {
 	last.Text += text
 	for _, c := range calls {
 		last.IDs = appendID(last.IDs, c.ID)
-		last.Calls = append(last.Calls, r.inTurn(c))
 	}
+	last.Calls = append(last.Calls, calls...)
 	return true
 }
 
@@ -122,14 +121,6 @@ func (r *Request) addReply(first, end int, parts []part.Part) bool {
 func (r *Request) goesOn(item int) bool {
 	last := r.last()
 	return last != nil && last.Kind == Reply && last.end == item
-}
-
-// inTurn returns a call as it is sure to stand in a client's history.
-func (o Options) inTurn(c llm.Call) llm.Call {
-	if o.optionalIDs {
-		c.ID = ""
-	}
-	return c
 }
 
 // openReply returns the reply that holds the items from first to end. Some clients write

@@ -3,6 +3,7 @@ package track
 import (
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 
 	"github.com/agentfsm/agentfsm/proxy/internal/dialect"
@@ -82,6 +83,13 @@ func (p *place) hasAny(ids []string) bool {
 func (s *state) patches(h *history) []dialect.Patch {
 	patches := make([]dialect.Patch, len(h.turns))
 	var anchors []string
+	// A client that drops the ids of calls, or makes its own, changes the mark of their reply.
+	wholes := sync.OnceValue(func() (keys []string) {
+		for i := range h.turns {
+			keys = append(keys, h.wholeKey(i))
+		}
+		return keys
+	})
 	for _, p := range s.places {
 		if p.Patch.IsZero() || p.API != "" && p.API != h.API.Name() {
 			continue
@@ -91,6 +99,9 @@ func (s *state) patches(h *history) []dialect.Patch {
 			i = slices.IndexFunc(h.turns, func(turn dialect.Turn) bool {
 				return turn.Kind == dialect.Reply && p.hasAny(turn.IDs) && p.hasAny(lastingIDs(turn))
 			})
+		}
+		if i < 0 && p.Whole != "" {
+			i = slices.Index(wholes(), p.Whole)
 		}
 		if i < 0 {
 			for len(anchors) < len(h.turns) {
