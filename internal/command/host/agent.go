@@ -11,6 +11,7 @@ import (
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/internal/base/proc"
 	"github.com/agentfsm/agentfsm/internal/base/settings"
+	"github.com/agentfsm/agentfsm/internal/base/text"
 	"github.com/agentfsm/agentfsm/tools"
 )
 
@@ -30,6 +31,9 @@ func (p *Parts) Agent(more ...fsm.Option) (*fsm.Agent, error) {
 		opts = append(opts, fsm.WithTools(sub))
 	}
 	for _, command := range s.Checks {
+		if mask := text.MaskIn(command); mask != "" {
+			return nil, fmt.Errorf("a check of this run holds %s; set that variable again", mask)
+		}
 		opts = append(opts, fsm.WithCheck(command, proc.Check(s.Dir, command)))
 	}
 	return fsm.NewAgent(p.model, append(opts, more...)...)
