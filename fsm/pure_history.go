@@ -129,6 +129,10 @@ func (mv *move) viewFor(g guards.Guard, call *guards.Call) *guards.View {
 	return &view
 }
 
+// History returns what conditions know of the run. It is for our own drivers, which may
+// keep it apart from the rest of the machine's state.
+func (m *Machine) History() *history.History { return &m.mem.View.History }
+
 // NewsFrom returns, for [Event.Shared], what m has yet to hear of another run of its
 // family: the one above it, a sub-agent, or one beside it. It is nil if nothing is new.
 // The calls of a step count once that step has ended.

@@ -15,6 +15,7 @@ import (
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/fsm/journal"
 	"github.com/agentfsm/agentfsm/guards"
+	_ "github.com/agentfsm/agentfsm/guards/when"
 	"github.com/agentfsm/agentfsm/internal/command/hook"
 )
 

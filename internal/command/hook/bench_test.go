@@ -23,6 +23,16 @@ func buildProgram(t testing.TB) string {
 // registry grows too. The figures are medians of the mean event of a call.
 func BenchmarkProcess(b *testing.B) {
 	program := buildProgram(b)
+	for name, rules := range map[string]string{
+		"plain": "[]",
+		"last":  `[{tool: Read, when: 'calls("Read", {"file_path": args.file_path}).size() > 9', action: deny}]`,
+		"seen":  `[{tool: WebFetch, when: '!seen(args.url)', action: deny}]`,
+	} {
+		b.Run(name, func(b *testing.B) { benchmarkProcess(b, program, "rules="+rules) })
+	}
+}
+
+func benchmarkProcess(b *testing.B, program, set string) {
 	var wall, cpu [3][]time.Duration
 	measure := func(slot int, inputs [][]byte, args ...string) {
 		var took, used time.Duration
@@ -52,16 +62,16 @@ func BenchmarkProcess(b *testing.B) {
 		ended["tool_response"] = u.result
 		measure(slot, [][]byte{
 			a.event("PreToolUse", u.fields()), a.event("PostToolUse", ended), a.event("PostToolBatch", fields{"tool_calls": []fields{ended}}),
-		}, "hook", claude, "--journals", a.hook.Journals)
+		}, "hook", claude, "--journals", a.hook.Journals, "--set", set)
 	}
 
-	old := newAgent(b, claude)
+	old := newAgent(b, claude, set)
 	for range 4999 {
 		old.reply(read(old))
 	}
 	for b.Loop() {
 		measure(0, make([][]byte, 3), "--version")
-		call(1, newAgent(b, claude))
+		call(1, newAgent(b, claude, set))
 		call(2, old)
 	}
 	if len(old.journals()) != 1 {

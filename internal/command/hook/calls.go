@@ -29,6 +29,7 @@ const (
 type openCall struct {
 	Call  llm.Call  `json:"call"`
 	Began time.Time `json:"began"`
+	Cwd   string    `json:"cwd"` // where its relative paths start
 	// Ended is zero until the call has ended. Result is nil even then, if the client
 	// gave it in no form that we know.
 	Ended  time.Time   `json:"ended,omitzero"`
@@ -55,7 +56,7 @@ func (c *openCall) fail(cause string) {
 
 func (r *run) beforeCall() error {
 	r.resume()
-	c := openCall{Call: r.event.call(), Began: time.Now()}
+	c := openCall{Call: r.event.call(), Began: time.Now(), Cwd: r.event.Cwd}
 	r.makeWayFor(c.Call)
 	// Some models give every call the same id.
 	r.store.Recorded = slices.DeleteFunc(r.store.Recorded, func(id string) bool { return id == c.Call.ID })
@@ -63,8 +64,8 @@ func (r *run) beforeCall() error {
 		r.denyForHalt()
 		return nil
 	}
-	preview, index := r.preview(c.Call)
-	if err := preview.Fault(); err != nil {
+	preview, index, err := r.preview(c.Call)
+	if err != nil {
 		return err
 	}
 	r.store.Recent.look()
@@ -91,17 +92,27 @@ func (r *run) beforeCall() error {
 
 // preview returns a copy of the run that has been given a call as the last of the open
 // step, and the call's index.
-func (r *run) preview(call llm.Call) (preview *follow.Run, index int) {
+func (r *run) preview(call llm.Call) (preview *follow.Run, index int, err error) {
 	var reply llm.Reply
+	var late []openCall
 	for _, c := range r.store.Open {
-		if !c.Late {
+		if c.Late {
+			late = append(late, c)
+		} else {
 			reply.Calls = append(reply.Calls, c.Call)
 		}
 	}
+	// The step's earlier calls must be recorded under the history that they were judged by.
+	hearer := r.follower
+	if len(reply.Calls) > 0 {
+		hearer = hearer.Clone()
+	}
+	others, err := r.hear(hearer)
+	preview = hearer.Clone()
+	holdInDoubt(preview, append(others, late...))
 	reply.Calls = append(reply.Calls, call)
-	preview = r.follower.Clone()
 	preview.Reply(reply)
-	return preview, len(reply.Calls)
+	return preview, len(reply.Calls), cmp.Or(err, preview.Fault())
 }
 
 // deny ends a call before it runs. No later event mentions it, except a batch.
@@ -228,7 +239,7 @@ func (r *run) find(call llm.Call) (c *openCall, began bool) {
 			return &s.Open[i], true
 		}
 	}
-	s.Open = append(s.Open, openCall{Call: call, Began: time.Now()})
+	s.Open = append(s.Open, openCall{Call: call, Began: time.Now(), Cwd: r.event.Cwd})
 	return &s.Open[len(s.Open)-1], false
 }
 
@@ -282,7 +293,9 @@ func (r *run) recordStep(step []openCall) {
 			r.store.Recorded = append(r.store.Recorded, c.Call.ID)
 		}
 	}
+	r.follower.Dir = step[0].Cwd
 	r.record(fsm.Event{Kind: fsm.EventReply, Time: r.notEarlier(began), Reply: reply})
+	r.follower.Dir = r.event.Cwd
 	r.endCalls(step)
 }
 
@@ -312,7 +325,7 @@ func (r *run) endCalls(step []openCall) {
 	began := r.store.Time
 	for i, call := range cleared {
 		c := callAt(call.Index)
-		ev := fsm.Event{Kind: fsm.EventResult, Time: r.notEarlier(c.Ended), Index: call.Index, Result: c.Result}
+		ev := fsm.Event{Kind: fsm.EventResult, Time: r.notEarlier(c.Ended), Index: call.Index, Result: c.Result, Unsure: c.Unsure}
 		if c.Began.Before(began) && c.ended() {
 			ev.Elapsed = c.Ended.Sub(c.Began) // It began before the step that came before it had ended.
 		}

@@ -150,8 +150,8 @@ func TestARuleThatHaltsASubAgentHaltsItsSession(t *testing.T) {
 
 func TestARuleThatFitsNothingIsReportedOnce(t *testing.T) {
 	for rule, report := range map[string]string{
-		"{tool: Bsah, action: deny}":                      `fits "Bsah"`,
-		"{tool: Write, args: {path: x}, action: ask}":     `Write has no argument "path"`,
+		"{tool: Bsah, action: deny}":                      `no tool "Bsah" (the nearest is Bash)`,
+		"{tool: Write, args: {path: x}, action: ask}":     `has the argument "path"`,
 		"{tool: Bsah, action: allow}":                     "",
 		"{tool: '*', args: {file_path: x}, action: halt}": "",
 		"{tool: mcp__a__b, args: {c: x}, action: deny}":   "",
@@ -167,6 +167,7 @@ func TestARuleThatFitsNothingIsReportedOnce(t *testing.T) {
 func TestARuleOnAToolThatEscapesTheHooksIsRefused(t *testing.T) {
 	for set, refused := range map[string]bool{
 		"rules=[{tool: write_stdin, action: deny}]": true, "rules=[{tool: 'write_*', action: ask}]": true, "tools.write_stdin.approval=true": true,
+		"rules=[{tool: '*', args: {chars: rm}, action: deny}]": true, `rules=[{tool: Bash, when: 'calls("write_stdin").size() > 0', action: deny}]`: true,
 		"rules=[{tool: '*', args: {command: rm}, action: deny}]": false,
 	} {
 		o := newAgent(t, codex, set).reply(shell("ls", "a"))

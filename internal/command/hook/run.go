@@ -40,18 +40,24 @@ func (r *run) locked(ctx context.Context, work func() error) (err error) {
 		return err
 	}
 	defer r.session.close()
-	r.follower = r.hook.Client.host(r.hook.Watch).NewRun()
-	r.store, err = openStore(r.folder, r.id, r.follower)
+	r.store, err = openStore(r.folder, r.id, r.hook.Client.host(r.hook.Watch))
 	if err != nil {
 		return err
 	}
+	r.follower = r.store.run
+	r.follower.Dir = r.event.Cwd
 	r.follower.OnRecord = r.onRecord
 	// A journal that was cut short can end in the middle of a step.
 	r.endCalls(nil)
 	r.forgetOldIDs()
 	r.measure()
 	stood := r.haltCause()
-	r.configure()
+	if err := r.configure(); err != nil {
+		return err
+	}
+	if r.event.Agent != "" && !r.follower.Machine().History().IsIdle() && !slices.Contains(r.session.Unheard, r.id) {
+		r.session.Unheard = append(r.session.Unheard, r.id)
+	}
 	if err := work(); err != nil {
 		return err
 	}
@@ -61,7 +67,7 @@ func (r *run) locked(ctx context.Context, work func() error) (err error) {
 	if r.haltCause() != stood {
 		r.announceHalt()
 	}
-	return errors.Join(r.store.save(r.follower), r.session.save())
+	return errors.Join(r.store.save(), r.session.save())
 }
 
 func (r *run) onRecord(rec *fsm.Record) error {
@@ -92,7 +98,7 @@ func (r *run) owe(text string) {
 }
 
 // configure records the setup of a new run, and any change of it.
-func (r *run) configure() {
+func (r *run) configure() error {
 	h, ev := r.hook, r.event
 	if r.store.Dir == "" {
 		r.store.Dir = h.Client.projectFolder(ev.Cwd)
@@ -116,10 +122,13 @@ func (r *run) configure() {
 	}
 	r.findScripts()
 	data, _ := json.Marshal(c) // a config is plain data
-	if shortHash(data) != r.store.Setup {
-		r.store.Setup = shortHash(data)
-		r.record(fsm.Event{Kind: fsm.EventConfigure, Config: &c})
+	if shortHash(data) == r.store.Setup {
+		return nil
 	}
+	r.store.Setup = shortHash(data)
+	recalled, err := r.recall(c)
+	r.record(fsm.Event{Kind: fsm.EventConfigure, Config: &c, Shared: recalled})
+	return err
 }
 
 // warn tells the user of settings that cannot act, whenever those change.

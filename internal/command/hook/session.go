@@ -28,6 +28,8 @@ type session struct {
 	Notification string `json:"notification,omitempty"`
 	// Halt says why a rule has halted a sub-agent, and with it the session.
 	Halt string `json:"halt,omitempty"`
+	// Unheard names the sub-agents' runs that may have done what the top run has yet to hear of.
+	Unheard []string `json:"unheard,omitempty"`
 	// Scripts holds, for each check, the files that it executed when the session first had it.
 	Scripts map[string][]string `json:"scripts,omitempty"`
 	Meter   meter               `json:"meter,omitzero"`
@@ -58,4 +60,10 @@ func openSession(ctx context.Context, side string) (*session, error) {
 
 func (s *session) close() { _ = s.file.Close() } // save has reported any failure to write
 
-func (s *session) save() error { return overwrite(s.file, *s) }
+func (s *session) save() error {
+	data, err := json.Marshal(s)
+	if err != nil {
+		return err
+	}
+	return endWith(s.file, 0, data)
+}

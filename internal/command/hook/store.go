@@ -23,22 +23,27 @@ import (
 //	ID.jsonl            its journal
 //	.hooks/ID/session   what it shares with its sub-agents, if it is no sub-agent
 //	.hooks/ID/state     its memory
+//	.hooks/ID/history   the entries of the history that conditions ask about
 //	.hooks/ID/HASH      the registry's entry for the file whose path has that hash
 //
-// An event reads only the state and the entry that it needs, so its cost does not
-// grow with the run. Both can be lost: the run is then built from the journal
-// again, and the model has to read a file once more before it writes it.
+// An event reads only the state and the entry that it needs, so without conditions its
+// cost does not grow with the run. All but the journal can be lost: the run is then built
+// from that again, and the model has to read a file once more before it writes it.
 
 // memory is what one event leaves for the next. It is bounded.
 type memory struct {
 	// Run is the follower's state once the journal had JournalSize bytes.
 	Run         json.RawMessage `json:"run"`
 	JournalSize int64           `json:"journal_size"`
-	Setup       string          `json:"setup"`  // a hash of the latest config
-	Warned      string          `json:"warned"` // a hash of the latest warnings
-	Dir         string          `json:"dir"`    // the top of the project in which the session began
-	Turn        string          `json:"turn"`   // the client's id of the latest prompt
-	Time        time.Time       `json:"time"`   // of the latest record
+	// Run leaves out the entries of its history. There are so many, of that size in all.
+	Entries     int   `json:"entries"`
+	EntriesSize int64 `json:"entries_size"`
+
+	Setup  string    `json:"setup"`  // a hash of the latest config
+	Warned string    `json:"warned"` // a hash of the latest warnings
+	Dir    string    `json:"dir"`    // the top of the project in which the session began
+	Turn   string    `json:"turn"`   // the client's id of the latest prompt
+	Time   time.Time `json:"time"`   // of the latest record
 	// Unchecked and Planning say what kind of turn the latest stop ended.
 	Unchecked bool `json:"unchecked"`
 	Planning  bool `json:"planning"`
@@ -60,6 +65,7 @@ type memory struct {
 // until save, so that a step is written whole.
 type store struct {
 	memory
+	run         *follow.Run
 	journalPath string
 	side        string
 	unsaved     bytes.Buffer
@@ -69,9 +75,11 @@ func sideFolder(folder, id string) string { return filepath.Join(folder, journal
 
 func (s *store) statePath() string { return filepath.Join(s.side, "state") }
 
-// openStore brings a new run to where the one with that id stands, if there is one.
-func openStore(folder, id string, run *follow.Run) (*store, error) {
-	s := &store{journalPath: journalfile.Path(folder, id), side: sideFolder(folder, id)}
+func (s *store) historyPath() string { return filepath.Join(s.side, "history") }
+
+// openStore returns the run with that id as it stands, which has no records if it is new.
+func openStore(folder, id string, host follow.Host) (*store, error) {
+	s := &store{run: host.NewRun(), journalPath: journalfile.Path(folder, id), side: sideFolder(folder, id)}
 	if err := os.MkdirAll(s.side, 0o700); err != nil {
 		return nil, err
 	}
@@ -83,23 +91,48 @@ func openStore(folder, id string, run *follow.Run) (*store, error) {
 		return nil, err
 	}
 	data, _ := os.ReadFile(s.statePath()) // a state that cannot be read is lost
-	if json.Unmarshal(data, &s.memory) == nil && s.JournalSize == info.Size() && run.UnmarshalJSON(s.Run) == nil {
+	if json.Unmarshal(data, &s.memory) == nil && s.JournalSize == info.Size() && s.restore() == nil {
 		return s, nil
 	}
 	// A hook was killed between its two writes, or someone changed a file.
 	s.memory = memory{}
-	return s, s.rebuild(run, info.Mode().Perm())
+	s.run = host.NewRun()
+	return s, s.rebuild(info.Mode().Perm())
 }
 
-// rebuild loads the run from its journal. Written anew, that loses a torn last line.
-func (s *store) rebuild(run *follow.Run, mode fs.FileMode) error {
-	data, err := os.ReadFile(s.journalPath)
+func (s *store) restore() error {
+	if err := s.run.UnmarshalJSON(s.Run); err != nil || s.Entries == 0 {
+		return err
+	}
+	packed, err := os.ReadFile(s.historyPath())
 	if err != nil {
 		return err
 	}
+	h := s.run.Machine().History()
+	*h, err = h.WithPacked(string(packed))
+	if err == nil && h.Len() != s.Entries {
+		return errors.New("the history is not that of the state")
+	}
+	return err
+}
+
+func (s *store) records() ([]fsm.Record, error) {
+	data, err := os.ReadFile(s.journalPath)
+	if err != nil {
+		return nil, err
+	}
 	records, _, err := journal.Read(bytes.NewReader(data))
 	if err != nil {
-		return fmt.Errorf("%s: %w", s.journalPath, err)
+		return nil, fmt.Errorf("%s: %w", s.journalPath, err)
+	}
+	return records, nil
+}
+
+// rebuild loads the run from its journal. Written anew, that loses a torn last line.
+func (s *store) rebuild(mode fs.FileMode) error {
+	records, err := s.records()
+	if err != nil {
+		return err
 	}
 	for i := range records {
 		if err := s.add(&records[i]); err != nil {
@@ -111,8 +144,8 @@ func (s *store) rebuild(run *follow.Run, mode fs.FileMode) error {
 	}
 	s.JournalSize = int64(s.unsaved.Len())
 	s.unsaved.Reset()
-	err = run.Load(records...)
-	run.Owed() // the model has had that, or it is too late
+	err = s.run.Load(records...)
+	s.run.Owed() // the model has had that, or it is too late
 	return err
 }
 
@@ -125,42 +158,49 @@ func (s *store) add(rec *fsm.Record) error {
 }
 
 // save writes the new records, and then the memory. It does not wait for the disk:
-// no call is ever run from this journal, so a power cut cannot repeat one.
-func (s *store) save(run *follow.Run) (err error) {
-	s.Run, err = run.MarshalJSON()
+// no call is ever run from this journal, so a power cut cannot repeat one. Like the
+// journal, the other files hold none of our secrets.
+func (s *store) save() error {
+	hide := environ.Secrets().HideJSON
+	h := s.run.Machine().History()
+	entries := h.Pack(s.Entries, hide)
+	rest := s.run.Clone()
+	*rest.Machine().History() = h.WithoutEntries()
+	state, err := rest.MarshalJSON()
 	if err != nil {
 		return err
 	}
-	// Like the journal, the memory holds none of our secrets.
-	s.Run = []byte(environ.Secrets().HideJSON(string(s.Run)))
+	if err := errors.Join(writeAt(s.journalPath, s.JournalSize, s.unsaved.Bytes()), writeAt(s.historyPath(), s.EntriesSize, entries)); err != nil {
+		return err
+	}
+	s.JournalSize += int64(s.unsaved.Len())
+	s.EntriesSize += int64(len(entries))
+	s.Entries = h.Len()
+	s.Run = []byte(hide(string(state)))
 	for i := range s.Open {
-		s.Open[i].Call.Args = environ.Secrets().HideJSON(s.Open[i].Call.Args)
+		s.Open[i].Call.Args = hide(s.Open[i].Call.Args)
 	}
-	if s.unsaved.Len() > 0 {
-		file, err := os.OpenFile(s.journalPath, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
-		if err != nil {
-			return err
-		}
-		written, err := s.unsaved.WriteTo(file)
-		if err := errors.Join(err, file.Close()); err != nil {
-			return err
-		}
-		s.JournalSize += written
-	}
-	state, err := os.OpenFile(s.statePath(), os.O_WRONLY|os.O_CREATE, 0o600)
+	data, err := json.Marshal(s.memory)
 	if err != nil {
 		return err
 	}
-	return errors.Join(overwrite(state, s.memory), state.Close())
+	return writeAt(s.statePath(), 0, data)
 }
 
-// overwrite makes v the content of a file. It does not empty the file first, since some
-// file systems then wait for the disk.
-func overwrite[V memory | session](file *os.File, v V) error {
-	data, err := json.Marshal(v)
+// writeAt makes a file end with data, if there is any, from an offset on. It never
+// empties the file first, since some file systems then wait for the disk.
+func writeAt(path string, offset int64, data []byte) error {
+	if len(data) == 0 {
+		return nil
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o600)
 	if err != nil {
 		return err
 	}
-	_, err = file.WriteAt(data, 0)
-	return errors.Join(err, file.Truncate(int64(len(data))))
+	return errors.Join(endWith(file, offset, data), file.Close())
+}
+
+func endWith(file *os.File, offset int64, data []byte) error {
+	_, err := file.WriteAt(data, offset)
+	return errors.Join(err, file.Truncate(offset+int64(len(data))))
 }

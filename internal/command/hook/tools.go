@@ -12,7 +12,6 @@ import (
 	"github.com/agentfsm/agentfsm/follow"
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/guards"
-	"github.com/agentfsm/agentfsm/internal/base/text"
 	"github.com/agentfsm/agentfsm/internal/command/config"
 	"github.com/agentfsm/agentfsm/llm"
 )
@@ -55,8 +54,8 @@ var claudeTools = map[string]tool{
 
 var codexTools = map[string]tool{
 	"Bash": {runs, "command"}, "apply_patch": {patches, "command"},
-	"update_plan": {job: looks}, "view_image": {job: looks}, "request_user_input": {job: looks},
-	"spawn_agent": {}, "collaborationspawn_agent": {},
+	"update_plan": {looks, "plan explanation"}, "view_image": {looks, "path detail"}, "request_user_input": {looks, "questions"},
+	"spawn_agent": {acts, "message"}, "collaborationspawn_agent": {acts, "message"},
 }
 
 var geminiTools = map[string]tool{
@@ -134,22 +133,23 @@ func (c *Client) checkUnseen(p *guards.Policy) error {
 		return nil
 	}
 	approval := p.Tools[c.unseen].Approval
-	relies := slices.ContainsFunc(p.Rules, func(rule guards.Rule) bool {
-		return rule.Action != guards.RuleAllow && fitsTool(rule.Tool, c.unseen) && len(c.toolsOf(rule.Tool)) == 0
-	})
+	// A rule relies on the tool if it would fit some tool or argument only with that one.
+	withUnseen := c.knownTools()
+	withUnseen[c.unseen] = []string{"session_id", "chars"}
+	relies := len(p.Unmatched(withUnseen)) < len(p.Unmatched(c.knownTools()))
 	if relies || approval != nil && *approval {
 		return fmt.Errorf("%s tells no hook of a call of %s, so no rule or approval can hold for it; guard it with the proxy", c.Title, c.unseen)
 	}
 	return nil
 }
 
-func fitsTool(glob, name string) bool {
-	return text.MatchesGlob(strings.ToLower(glob), strings.ToLower(name))
-}
-
-// toolsOf returns the names of the client's tools that fit a glob.
-func (c *Client) toolsOf(glob string) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(c.tools)), func(name string) bool { return !fitsTool(glob, name) })
+// knownTools returns the names of each tool's arguments, or none if it may take any.
+func (c *Client) knownTools() map[string][]string {
+	known := map[string][]string{}
+	for name, tool := range c.tools {
+		known[name] = strings.Fields(tool.args)
+	}
+	return known
 }
 
 // warnings names the settings that cannot act in a session on these models.
@@ -159,36 +159,17 @@ func (c *Client) warnings(settings *config.Config, host follow.Host, models []ll
 	if len(settings.Files.Protect) > 0 {
 		warnings = append(warnings, "files.protect binds only the file tools of agentfsm; for the client's, write a rule")
 	}
-	for i, rule := range p.Rules {
-		if misfit := c.misfit(rule); misfit != "" && rule.Action != guards.RuleAllow {
-			warnings = append(warnings, fmt.Sprintf("rules.%d may never match: %s", i, misfit))
+	for _, w := range p.Unmatched(c.knownTools()) {
+		// Any MCP tool may exist.
+		if !strings.Contains(w.Message, `"mcp_`) {
+			warnings = append(warnings, fmt.Sprintf("%s may never match: as far as agentfsm knows %s, %s", w.Key, c.Title, w.Message))
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.Workflow.Phases)) {
-		if _, relies := p.Workflow.Phases[name].After[c.hidesExitOf]; relies {
+		phase := p.Workflow.Phases[name]
+		if phase.After[c.hidesExitOf] != "" || len(phase.AfterWhen[c.hidesExitOf]) > 0 {
 			warnings = append(warnings, fmt.Sprintf("workflow.phases.%s.after cannot act for %s, whose exit codes %s hides; use a check", name, c.hidesExitOf, c.Title))
 		}
 	}
 	return warnings
-}
-
-// misfit says which tool or argument of a rule the client is not known to have, if any.
-func (c *Client) misfit(rule guards.Rule) string {
-	names := c.toolsOf(rule.Tool)
-	// Any MCP tool may exist, with any arguments.
-	if rule.Tool == "" || fitsTool("mcp_*", rule.Tool) || len(names) == 0 && strings.HasPrefix(rule.Tool, "*") {
-		return ""
-	}
-	if len(names) == 0 {
-		return fmt.Sprintf("no tool of %s that agentfsm knows fits %q", c.Title, rule.Tool)
-	}
-	for _, arg := range slices.Sorted(maps.Keys(rule.Args)) {
-		takes := func(name string) bool {
-			return c.tools[name].args == "" || slices.Contains(strings.Fields(c.tools[name].args), arg)
-		}
-		if !slices.ContainsFunc(names, takes) {
-			return fmt.Sprintf("%s has no argument %q; its arguments are: %s", names[0], arg, c.tools[names[0]].args)
-		}
-	}
-	return ""
 }

@@ -75,13 +75,14 @@ func (r *run) stop(ctx context.Context) error {
 	var reply llm.Reply
 	err := r.locked(ctx, func() error {
 		reply = r.event.reply(r.store.Answers)
-		if r.prepareStop() {
+		judged, err := r.prepareStop()
+		if judged {
 			due = r.follower.Machine().Pending()[0].Checks
 			if len(due) == 0 {
 				r.judgeStop(reply, nil)
 			}
 		}
-		return nil
+		return err
 	})
 	if err != nil || len(due) == 0 {
 		return err
@@ -108,11 +109,11 @@ func (r *run) stop(ctx context.Context) error {
 func (r *run) checkDir() string { return cmp.Or(r.hook.Dir, r.store.Dir) }
 
 // prepareStop ends the turn's calls, and reports whether its answer is to be judged.
-func (r *run) prepareStop() bool {
+func (r *run) prepareStop() (bool, error) {
 	r.resume()
 	r.store.Recent.rest()
 	if r.haltCause() != "" && (r.store.Asked || !r.paused()) {
-		return false // The user has been told.
+		return false, nil // The user has been told.
 	}
 	r.recordAll()
 	if r.event.Agent == "" {
@@ -120,10 +121,16 @@ func (r *run) prepareStop() bool {
 		r.session.Deferred = r.event.worksInBackground()
 		r.store.Planning = r.event.Mode == "plan"
 		r.store.Unchecked = r.store.Planning || r.session.Unchanged
-		r.configure()
+		if err := r.configure(); err != nil {
+			return false, err
+		}
 	}
 	r.tellHalt()
-	return r.answer.halt == "" && r.follower.Next() && (r.event.Agent != "" || !r.session.Deferred)
+	if r.answer.halt != "" || r.event.Agent == "" && r.session.Deferred {
+		return false, nil
+	}
+	_, err := r.hear(r.follower)
+	return err == nil && r.follower.Next(), err
 }
 
 func (r *run) judgeStop(reply llm.Reply, checks []guards.Check) {
