@@ -20,7 +20,7 @@ import (
 )
 
 // program returns the command, built once.
-func program(b *testing.B) string {
+func program(b testing.TB) string {
 	const variable = "AGENTFSM_TEST_PROGRAM"
 	if os.Getenv(variable) == "" {
 		path := filepath.Join(b.TempDir(), "agentfsm")
@@ -30,7 +30,7 @@ func program(b *testing.B) string {
 	return os.Getenv(variable)
 }
 
-func start(b *testing.B, cmd *exec.Cmd) {
+func start(b testing.TB, cmd *exec.Cmd) {
 	must(b, cmd.Start())
 	b.Cleanup(func() { _, _ = cmd.Process.Kill(), cmd.Wait() })
 }

@@ -1,13 +1,25 @@
 package proxy
 
 import (
+	"bufio"
+	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
+	"errors"
 	"flag"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
+	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -59,6 +71,13 @@ func realClients() (clients []realClient) {
 			clients = append(clients, realClient{variant, words, llm.Call{Name: "shell", Args: `{"command":"echo same"}`}})
 		}
 	}
+	if folder := os.Getenv("AGENTFSM_TEST_VERCEL"); folder != "" {
+		script, _ := filepath.Abs("testdata/agent.mjs")
+		for _, variant := range []string{"chat", "chat stream", "responses", "responses stream", "messages", "messages stream"} {
+			words := append([]string{"node", script, folder}, strings.Fields(variant)...)
+			clients = append(clients, realClient{"vercel " + variant, words, llm.Call{Name: "shell", Args: `{"command":"echo same"}`}})
+		}
+	}
 	if bin := os.Getenv("AGENTFSM_TEST_CODING_AGENTS"); bin != "" {
 		codex := []string{filepath.Join(bin, "codex"), "exec", "--skip-git-repo-check", "-s", "workspace-write", "Do the job."}
 		for _, setting := range []string{
@@ -98,7 +117,7 @@ func TestRealClients(t *testing.T) {
 	clients := realClients()
 	if len(clients) == 0 {
 		t.Skip("set AGENTFSM_TEST_PYTHON to a Python with the libraries in testdata/agent.py, " +
-			"or AGENTFSM_TEST_CODING_AGENTS to the folder that holds claude and codex")
+			"AGENTFSM_TEST_VERCEL to a folder with those in testdata/agent.mjs, or AGENTFSM_TEST_CODING_AGENTS to the folder that holds claude and codex")
 	}
 	if !isolated(t, "-test.v", "-test.run", cmp.Or(flag.Lookup("test.run").Value.String(), t.Name())) {
 		return
@@ -119,7 +138,7 @@ func TestRealClients(t *testing.T) {
 			wantIn(t, r.verdicts(), "1 nudge", "3 deny", "5 notice", "8 halt")
 			want(t, "warnings", r.warned(), "")
 		})
-		if strings.Contains(c.name, " ") && !strings.HasPrefix(c.name, "sdk") {
+		if strings.Contains(c.name, " ") && !strings.HasPrefix(c.name, "sdk") && !strings.HasPrefix(c.name, "vercel") {
 			continue // the other libraries leave errors to the SDKs
 		}
 		t.Run(c.name+"/error", func(t *testing.T) {
@@ -130,6 +149,105 @@ func TestRealClients(t *testing.T) {
 			want(t, "it failed", err != nil, true)
 			wantIn(t, out, halted)
 			want(t, "requests that met the halt", halts, 1)
+		})
+	}
+}
+
+// TestRealClientsSubAgents has a sub-agent report while the check is red.
+func TestRealClientsSubAgents(t *testing.T) {
+	clients := slices.DeleteFunc(realClients(), func(c realClient) bool { return c.name != "claude-code" })
+	if len(clients) == 0 {
+		t.Skip("set AGENTFSM_TEST_CODING_AGENTS to the folder that holds claude")
+	}
+	if !isolated(t, "-test.v", "-test.run", t.Name()) {
+		return
+	}
+	dir := t.TempDir()
+	lead := playing(t, llmtest.Call("Agent", `{"description":"Look","prompt":"Find the bug.","run_in_background":false}`),
+		llmtest.Say("Done."), llmtest.Call("Bash", fmt.Sprintf(`{"command":"touch %s/fixed"}`, dir)), llmtest.Say("Fixed."))
+	helper := playing(t, llmtest.Call("Bash", `{"command":"echo looked"}`), llmtest.Say("The bug is in add."))
+	r, upstream := recording(t, Options{Checks: []string{"test -f fixed"}, Dir: dir}, func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("X-Claude-Code-Agent-Id") != "" {
+			helper(w, r)
+		} else {
+			lead(w, r)
+		}
+	})
+	out, err := clients[0].run(t, r.haltingWithError().url)
+	want(t, "error", err, nil)
+	wantIn(t, out, "Fixed.")
+	wantIn(t, upstream.last(), "The bug is in add.", "test -f fixed")
+	want(t, "requests", len(upstream.sent()), 6)
+	want(t, "journals", len(r.runs()), 2)
+}
+
+// TestRealClientsWait has the command's proxy hold three calls of a Python client. The
+// first is approved after a restart, the second is denied, and the third times out.
+func TestRealClientsWait(t *testing.T) {
+	clients := slices.DeleteFunc(realClients(), func(c realClient) bool { return !strings.HasPrefix(c.name, "sdk") })
+	if len(clients) == 0 {
+		t.Skip("set AGENTFSM_TEST_PYTHON to a Python with the libraries in testdata/agent.py")
+	}
+	agentfsm := program(t)
+	if !isolated(t, "-test.v", "-test.run", t.Name()) {
+		return
+	}
+	for _, c := range clients {
+		t.Run(c.name, func(t *testing.T) {
+			call := func(word string) llmtest.Turn { return llmtest.Call("shell", `{"command":"`+word+`"}`) }
+			model := playing(t, call("first"), call("second"), call("third"), llmtest.Say("Done."))
+			var shown atomic.Value
+			var requests atomic.Int64
+			upstream := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				body, _ := io.ReadAll(r.Body)
+				shown.Store(fmt.Sprint(shown.Load(), string(body)))
+				requests.Add(1)
+				r.Body = io.NopCloser(bytes.NewReader(body))
+				model(w, r)
+			}))
+			defer upstream.Close()
+			journals := t.TempDir()
+			pauses := filepath.Join(t.TempDir(), "pauses")
+			serve := func() *exec.Cmd {
+				cmd := exec.Command(agentfsm, "proxy", "--upstream", upstream.URL, "--addr", "8787", "--journals", journals, // the namespace is ours alone
+					"--set", "tools.shell.approval=true", "--approval-timeout", "4s", "--notify", "cat >>"+pauses)
+				out, _ := cmd.StdoutPipe()
+				start(t, cmd)
+				_, err := bufio.NewReader(out).ReadString('\n')
+				must(t, err)
+				return cmd
+			}
+			settle := func(word string, flags ...string) {
+				var pause struct {
+					RunID string `json:"run_id"`
+				}
+				for deadline := time.Now().Add(30 * time.Second); pause.RunID == "" && time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
+					if text, _ := os.ReadFile(pauses); bytes.Contains(text, []byte(word)) {
+						must(t, json.NewDecoder(bytes.NewReader(text)).Decode(&pause))
+					}
+				}
+				if flags == nil {
+					return
+				}
+				if out, err := exec.Command(agentfsm, append([]string{"resume", pause.RunID, "--journals", journals}, flags...)...).CombinedOutput(); err != nil {
+					t.Errorf("%v after %s", err, out)
+				}
+			}
+			first := serve()
+			answer := make(chan string, 1)
+			go func() {
+				out, err := c.run(t, "http://127.0.0.1:8787")
+				answer <- fmt.Sprint(out, err)
+			}()
+			settle("first")
+			must(t, errors.Join(first.Process.Signal(syscall.SIGTERM), first.Wait()))
+			serve()
+			settle("first", "--approve")
+			settle("second", "--deny", "--reason", "Not today.")
+			wantIn(t, <-answer, "Done.\n<nil>")
+			wantIn(t, fmt.Sprint(shown.Load()), "output of first", "Not today.", "nobody gave that within 4s")
+			want(t, "a call ran unapproved", regexp.MustCompile("output of (second|third)").MatchString(fmt.Sprint(shown.Load())), false)
+			want(t, "requests", requests.Load(), 4)
 		})
 	}
 }

@@ -2,9 +2,11 @@ package proxy
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 
@@ -142,4 +144,32 @@ func TestAGuessedSubAgentStaysInItsPhase(t *testing.T) {
 	c := r.client(modes[0])
 	c.run("Go.")
 	want(t, "calls", len(c.ran), 0)
+}
+
+func TestAnthropicsBaseURLMayEndInV1OrNot(t *testing.T) {
+	upstream := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { http.Error(w, r.URL.Path, http.StatusTeapot) }))
+	defer upstream.Close()
+	for _, base := range []string{"", "/v1"} {
+		for _, path := range []string{"/messages", "/v1/messages"} {
+			_, got := newRig(t, upstream.URL+base, Options{}).post(path, chatRequest)
+			want(t, base+" and "+path, got, "/v1/messages\n")
+		}
+	}
+}
+
+func TestAReferenceToAHaltsMessageDoesNotReachTheServer(t *testing.T) {
+	r, upstream := recording(t, Options{Policy: policy(t, "budget: {steps: 1}")}, playing(t, look))
+	input := `{"role":"user","content":"Go."}`
+	send := func() (last struct{ ID, CallID string }) {
+		var reply struct{ Output []map[string]any }
+		_, text := r.post("/v1/responses", `{"tools":[{"name":"look"}],"input":[`+input+`]}`)
+		must(t, json.Unmarshal([]byte(text), &reply))
+		last.ID, last.CallID = fmt.Sprint(reply.Output[0]["id"]), fmt.Sprint(reply.Output[0]["call_id"])
+		return last
+	}
+	input += fmt.Sprintf(`,{"type":"function_call","call_id":%q,"name":"look"},{"type":"function_call_output","call_id":%[1]q}`, send().CallID)
+	input += fmt.Sprintf(`,{"type":"item_reference","id":%q},{"role":"user","content":"Go on."}`, send().ID)
+	send()
+	wantIn(t, upstream.last(), halted, "Go on.")
+	want(t, "a reference is sent", strings.Contains(upstream.last(), "item_reference"), false)
 }

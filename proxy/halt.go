@@ -35,15 +35,19 @@ func (e *exchange) halted() (*http.Response, error) {
 		return nil, e.haltError()
 	}
 	joint := dialect.NewJoint(e.asked)
-	joint.Say(e.reportHalt())
-	if e.asked.Previous != "" {
+	message := e.reportHalt()
+	joint.Say(message)
+	if e.asked.Stored {
+		// The client may refer to this response or its item, of which the server knows nothing.
+		d := track.Delivery{Turn: joint.Turn(), Items: new(dialect.Answer).Ended(e.asked, nil, message), Response: joint.ID(), LastResponse: e.asked.Previous}
 		body, err := io.ReadAll(e.body.reader())
 		if err != nil {
 			return nil, err
 		}
-		// The client will go on from this response, of which the server knows nothing.
-		unsent := track.Delivery{Turn: joint.Turn(), Response: joint.ID(), LastResponse: e.asked.Previous, Unsent: dialect.Input(body)}
-		if err := e.deliver(unsent); err != nil {
+		if e.asked.Previous != "" {
+			d.Unsent = dialect.Input(body)
+		}
+		if err := e.deliver(d); err != nil {
 			return nil, err
 		}
 	}

@@ -71,6 +71,9 @@ func playing(t tb, turns ...llmtest.Turn) http.HandlerFunc {
 		_ = json.NewDecoder(r.Body).Decode(&asked)
 		r.URL.Path = strings.TrimPrefix(r.URL.Path, "/base")
 		r.URL.Path = strings.TrimPrefix(r.URL.Path, "/openai/deployments/mock") // Azure's
+		if r.URL.Path == "/messages" {
+			r.URL.Path = "/v1/messages" // the proxy adds that only if the upstream has no path
+		}
 		history := `"max_tokens":1000,"contents":[{"parts":[{"text":"Go."}]}],"messages"`
 		if strings.HasSuffix(r.URL.Path, "/responses") {
 			history = `"store":false,"input"`

@@ -100,6 +100,11 @@ func wantsWebSocket(r *http.Request) bool {
 // requests on a connection that was upgraded would pass unseen.
 func rewrite(r *httputil.ProxyRequest, upstream *url.URL) {
 	r.SetURL(upstream)
+	// Anthropic's own clients add /v1 to their base URL, and Vercel's expect it there.
+	r.Out.URL.Path = strings.Replace(r.Out.URL.Path, "/v1/v1/", "/v1/", 1)
+	if r.Out.URL.Path == "/messages" {
+		r.Out.URL.Path = "/v1/messages"
+	}
 	if !wantsWebSocket(r.Out) {
 		r.Out.Header.Del("Connection")
 		r.Out.Header.Del("Upgrade")

@@ -164,7 +164,7 @@ func (d *responsesDialect) output(reply llm.Reply) []object {
 		})
 	}
 	for i, c := range reply.Calls {
-		output = append(output, object{"type": "function_call", "id": d.itemID(fmt.Sprint("fc_", i)), "call_id": c.ID, "name": c.Name, "arguments": c.Args})
+		output = append(output, object{"type": "function_call", "status": "completed", "id": d.itemID(fmt.Sprint("fc_", i)), "call_id": c.ID, "name": c.Name, "arguments": c.Args})
 	}
 	return output
 }
@@ -186,7 +186,8 @@ func (d *responsesDialect) whole(reply llm.Reply) object {
 }
 
 func (d *responsesDialect) begin(send sender) {
-	send(object{"type": "response.created", "response": object{"id": "resp_" + d.id(), "object": "response", "status": "in_progress", "output": []object{}}})
+	begun := object{"id": "resp_" + d.id(), "object": "response", "created_at": 1, "model": d.request.Model, "status": "in_progress", "output": []object{}}
+	send(object{"type": "response.created", "response": begun})
 	for i, it := range d.reasoning() {
 		send(object{"type": "response.output_item.added", "output_index": i, "item": it})
 		send(object{"type": "response.output_item.done", "output_index": i, "item": it})

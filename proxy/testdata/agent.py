@@ -18,6 +18,17 @@ def shell(command: str) -> str:
     return f"output of {command}"
 
 
+def streamed(open_stream, final: str, request: dict):
+    """Return a stream's final reply. The SDKs do not retry a stream that has begun."""
+    while True:
+        try:
+            with open_stream(**request) as events:
+                return getattr(events, final)()
+        except Exception as error:
+            if "send the request again" not in str(error):
+                raise
+
+
 def plain_chat() -> str:
     from openai import OpenAI
 
@@ -26,8 +37,7 @@ def plain_chat() -> str:
     request = {"model": MODEL, "messages": messages, "tools": [{"type": "function", "function": {"name": "shell", "parameters": PARAMETERS}}]}
     while True:
         if stream:
-            with completions.stream(**request) as events:
-                completion = events.get_final_completion()
+            completion = streamed(completions.stream, "get_final_completion", request)
         else:
             completion = completions.create(**request)
         reply = completion.choices[0].message
@@ -45,8 +55,7 @@ def plain_responses() -> str:
     request = {"model": MODEL, "input": [{"role": "user", "content": PROMPT}], "tools": [{"type": "function", "name": "shell", "parameters": PARAMETERS}]}
     while True:
         if stream:
-            with responses.stream(**request) as events:
-                reply = events.get_final_response()
+            reply = streamed(responses.stream, "get_final_response", request)
         else:
             reply = responses.create(**request)
         calls = [item for item in reply.output if item.type == "function_call"]
@@ -68,8 +77,7 @@ def plain_messages() -> str:
     request = {"model": MODEL, "max_tokens": 500, "messages": messages, "tools": [{"name": "shell", "input_schema": PARAMETERS}]}
     while True:
         if stream:
-            with endpoint.stream(**request) as events:
-                reply = events.get_final_message()
+            reply = streamed(endpoint.stream, "get_final_message", request)
         else:
             reply = endpoint.create(**request)
         results = [{"type": "tool_result", "tool_use_id": b.id, "content": shell(**b.input)} for b in reply.content if b.type == "tool_use"]
