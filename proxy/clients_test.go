@@ -42,11 +42,15 @@ func isolated(t testing.TB, flags ...string) bool {
 	return false
 }
 
+var geminiSettings, _ = filepath.Abs("testdata/gemini-settings.json")
+
 // quietEnv is all the environment that another program gets. It turns telemetry off.
 func quietEnv(home, url string) []string {
 	return []string{
 		"PATH=" + os.Getenv("PATH"), "HOME=" + home, "SHELL=/bin/bash", "LANG=C.UTF-8", "DO_NOT_TRACK=1", "OTEL_SDK_DISABLED=true",
 		"OPENAI_BASE_URL=" + url + "/v1", "ANTHROPIC_BASE_URL=" + url, "OPENAI_API_KEY=dummy", "ANTHROPIC_API_KEY=dummy",
+		"GOOGLE_GEMINI_BASE_URL=" + url, "OLLAMA_HOST=" + url, "AZURE_OPENAI_ENDPOINT=" + url, "GEMINI_API_KEY=dummy", "AZURE_OPENAI_API_KEY=dummy",
+		"GEMINI_CLI_TRUST_WORKSPACE=true", "GEMINI_CLI_NO_RELAUNCH=true", "GEMINI_CLI_SYSTEM_SETTINGS_PATH=" + geminiSettings,
 		"OPENAI_AGENTS_DISABLE_TRACING=1", "LANGSMITH_TRACING=false", "PYDANTIC_AI_NO_BANNER=1", "LITELLM_LOCAL_MODEL_COST_MAP=True",
 		"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "DISABLE_TELEMETRY=1", "DISABLE_ERROR_REPORTING=1", "DISABLE_AUTOUPDATER=1",
 	}
@@ -63,6 +67,7 @@ func realClients() (clients []realClient) {
 		script, _ := filepath.Abs("testdata/agent.py")
 		for _, variant := range []string{
 			"sdk chat", "sdk chat stream", "sdk responses", "sdk responses stream", "sdk responses chain", "sdk messages", "sdk messages stream",
+			"sdk azure", "sdk azure stream", "sdk gemini", "sdk gemini stream", "sdk ollama", "sdk ollama stream",
 			"openai-agents chat stream", "openai-agents responses", "openai-agents responses stream chain",
 			"pydantic-ai chat", "pydantic-ai responses stream", "pydantic-ai messages stream",
 			"langchain chat stream", "langchain responses stream", "langchain messages",
@@ -88,7 +93,9 @@ func realClients() (clients []realClient) {
 			codex = append(codex, "-c", setting)
 		}
 		claude := []string{filepath.Join(bin, "claude"), "-p", "Do the job.", "--permission-mode", "acceptEdits", "--allowedTools", "Bash"}
+		gemini := []string{filepath.Join(bin, "gemini"), "-m", "gemini-2.5-flash", "--approval-mode", "yolo", "-p", "Do the job."}
 		clients = append(clients,
+			realClient{"gemini-cli", gemini, llm.Call{Name: "read_file", Args: `{"file_path":"missing.txt"}`}},
 			realClient{"codex", codex, llm.Call{Name: "exec_command", Args: `{"cmd":"echo same"}`}},
 			realClient{"claude-code", claude, llm.Call{Name: "Bash", Args: `{"command":"echo same"}`}})
 	}
@@ -117,7 +124,7 @@ func TestRealClients(t *testing.T) {
 	clients := realClients()
 	if len(clients) == 0 {
 		t.Skip("set AGENTFSM_TEST_PYTHON to a Python with the libraries in testdata/agent.py, " +
-			"AGENTFSM_TEST_VERCEL to a folder with those in testdata/agent.mjs, or AGENTFSM_TEST_CODING_AGENTS to the folder that holds claude and codex")
+			"AGENTFSM_TEST_VERCEL to a folder with those in testdata/agent.mjs, or AGENTFSM_TEST_CODING_AGENTS to the folder that holds claude, codex and gemini")
 	}
 	if !isolated(t, "-test.v", "-test.run", cmp.Or(flag.Lookup("test.run").Value.String(), t.Name())) {
 		return

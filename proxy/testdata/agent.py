@@ -30,9 +30,10 @@ def streamed(open_stream, final: str, request: dict):
 
 
 def plain_chat() -> str:
-    from openai import OpenAI
+    from openai import AzureOpenAI, OpenAI
 
-    completions = OpenAI().chat.completions
+    client = AzureOpenAI(api_version="2025-04-01-preview") if api == "azure" else OpenAI()
+    completions = client.chat.completions
     messages = [{"role": "user", "content": PROMPT}]
     request = {"model": MODEL, "messages": messages, "tools": [{"type": "function", "function": {"name": "shell", "parameters": PARAMETERS}}]}
     while True:
@@ -87,6 +88,34 @@ def plain_messages() -> str:
         messages.append({"role": "user", "content": results})
 
 
+def plain_gemini() -> str:
+    from google import genai
+
+    # The SDK runs the tool and keeps the history itself.
+    client = genai.Client()
+    config = genai.types.GenerateContentConfig(tools=[shell], automatic_function_calling={"maximum_remote_calls": 30})
+    chat = client.chats.create(model=MODEL, config=config)
+    if stream:
+        return "".join(chunk.text or "" for chunk in chat.send_message_stream(PROMPT))
+    return chat.send_message(PROMPT).text
+
+
+def plain_ollama() -> str:
+    import ollama
+
+    messages = [{"role": "user", "content": PROMPT}]
+    while True:
+        reply = ollama.chat(MODEL, messages, tools=[shell], stream=stream)
+        pieces = [chunk.message for chunk in reply] if stream else [reply.message]
+        text = "".join(piece.content or "" for piece in pieces)
+        calls = [call for piece in pieces for call in piece.tool_calls or []]
+        if not calls:
+            return text
+        messages.append({"role": "assistant", "content": text, "tool_calls": calls})
+        for call in calls:
+            messages.append({"role": "tool", "tool_name": call.function.name, "content": shell(**call.function.arguments)})
+
+
 async def openai_agents() -> str:
     from agents import Agent, Runner, function_tool, set_default_openai_api
 
@@ -124,7 +153,8 @@ def langchain() -> str:
 
 
 if library == "sdk":
-    print({"chat": plain_chat, "responses": plain_responses, "messages": plain_messages}[api]())
+    plain = {"responses": plain_responses, "messages": plain_messages, "gemini": plain_gemini, "ollama": plain_ollama}
+    print(plain.get(api, plain_chat)())
 elif library == "langchain":
     print(langchain())
 else:
