@@ -105,8 +105,8 @@ func TestZombieInASideEffect(t *testing.T) {
 	alive.reports(t, syncActivity, 3, "start note")
 	alive.reports(t, lostActivity, 5, "lost")
 	close(g.open)
-	refused(t, <-woke, "another writer")
-	refused(t, late, "another writer")
+	refused(t, <-woke, "another process is writing")
+	refused(t, late, "another process is writing")
 	zombie.reports(t, requestActivity, 6, "reply")
 	alive.reports(t, readActivity, 7, "result")
 	equal(t, "the note", noted, "about to be written")
@@ -145,7 +145,7 @@ func TestZombieBeforeASideEffect(t *testing.T) {
 		return err
 	}})
 	_, err := zombie.try(actActivity, 3)
-	refused(t, err, "another writer")
+	refused(t, err, "another process is writing")
 	equal(t, "side effects", ran.Load(), 1)
 	equal(t, "records", kinds(stored(t, store)), "configure prompt reply start result")
 }
