@@ -4,6 +4,7 @@ package docs_test
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -108,5 +109,18 @@ func TestLinksLeadSomewhere(t *testing.T) {
 				t.Errorf("%s: %s has no heading %s", page, target, m[2])
 			}
 		}
+	}
+}
+
+func TestTheSystemdUnitIsAccepted(t *testing.T) {
+	if _, err := exec.LookPath("systemd-analyze"); err != nil {
+		t.Skip("systemd-analyze is not on PATH")
+	}
+	unit := filepath.Join(t.TempDir(), "agentfsm.service")
+	if err := os.Rename(blocks(t, "operating.md", "ini")[0], unit); err != nil {
+		t.Fatal(err)
+	}
+	if out, err := exec.Command("systemd-analyze", "verify", unit).CombinedOutput(); err != nil || strings.Contains(string(out), "agentfsm.service") {
+		t.Errorf("%s%v", out, err)
 	}
 }

@@ -56,7 +56,7 @@ It understands Chat Completions, Responses and Messages, and passes all else thr
 			if err != nil {
 				return err
 			}
-			return f.run(cmd, func(o proxy.Options, store journal.Store) error {
+			return f.run(cmd, func(o proxySetup, store journal.Store) error {
 				o.Upstream = upstream
 				o.Token = token
 				return serveProxy(cmd, o, listen, store)
@@ -87,8 +87,8 @@ func proxyAddress(addr string, remote bool, token string) (string, error) {
 	return listen, nil
 }
 
-func serveProxy(cmd *cobra.Command, o proxy.Options, addr string, store journal.Store) error {
-	alsoOnRecord(&o, func(runID string, rec fsm.Record) {
+func serveProxy(cmd *cobra.Command, o proxySetup, addr string, store journal.Store) error {
+	alsoOnRecord(&o.Options, func(runID string, rec fsm.Record) {
 		proxyTerminal.Lock()
 		defer proxyTerminal.Unlock()
 		for _, v := range rec.Verdicts {
@@ -137,8 +137,8 @@ type proxyServer struct {
 	draining sync.Mutex
 }
 
-func listenProxy(o proxy.Options, addr string) (*proxyServer, error) {
-	handler, err := proxy.New(o)
+func listenProxy(o proxySetup, addr string) (*proxyServer, error) {
+	handler, err := proxy.New(o.Options)
 	if err != nil {
 		return nil, err
 	}
@@ -147,6 +147,9 @@ func listenProxy(o proxy.Options, addr string) (*proxyServer, error) {
 		return nil, &Failure{Code: ExitUsage, Err: err, Hint: "leave out --addr to take a free port"}
 	}
 	server := &http.Server{Handler: handler, ReadHeaderTimeout: 30 * time.Second}
+	if o.counted != nil {
+		server.Handler = o.counted(handler)
+	}
 	return &proxyServer{url: "http://" + listener.Addr().String(), handler: handler, listener: listener, server: server}, nil
 }
 

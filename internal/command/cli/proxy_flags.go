@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"net/http"
 	"sync"
 	"time"
 
@@ -19,6 +20,7 @@ import (
 // proxyFlags are the flags that proxy and wrap share.
 type proxyFlags struct {
 	guardFlags
+	service         serviceFlags
 	halt            string
 	approvalTimeout time.Duration
 }
@@ -29,11 +31,18 @@ func (f *proxyFlags) bind(cmd *cobra.Command) {
 	flags.Lookup("journals").Usage = journalsUsage
 	flags.StringVar(&f.halt, "halt", "error", "answer a halt with an error or with a final message: `error|message`")
 	f.bindNotify(cmd)
+	f.service.bind(cmd)
 	flags.DurationVar(&f.approvalTimeout, "approval-timeout", 5*time.Minute, "how long a call or a phase waits for approval before it is denied")
 }
 
+// proxySetup is what a proxy's server is made of.
+type proxySetup struct {
+	proxy.Options
+	counted func(http.Handler) http.Handler // nil unless requests are counted
+}
+
 // run gives serve all of a proxy's options but its upstream, and the store among them.
-func (f *proxyFlags) run(cmd *cobra.Command, serve func(proxy.Options, journal.Store) error) error {
+func (f *proxyFlags) run(cmd *cobra.Command, serve func(proxySetup, journal.Store) error) error {
 	if f.halt != "message" && f.halt != "error" {
 		return fmt.Errorf("--halt: want message or error, found %q", f.halt)
 	}
@@ -50,11 +59,16 @@ func (f *proxyFlags) run(cmd *cobra.Command, serve func(proxy.Options, journal.S
 				return err
 			}
 		}
-		o := proxy.Options{
+		o := proxySetup{Options: proxy.Options{
 			Store: store, Policy: policy, Checks: f.checks, Dir: f.dir, Watch: f.watch,
 			HaltWithMessage: f.halt == "message", ApprovalTimeout: f.approvalTimeout,
+		}}
+		f.report(cmd, &o.Options, store)
+		stop, err := f.service.start(cmd, &o, store)
+		if err != nil {
+			return err
 		}
-		f.report(cmd, &o, store)
+		defer stop()
 		return serve(o, store)
 	})
 }

@@ -75,7 +75,8 @@ func findRun(store journal.Store, all []*journal.Run, name string) (*journal.Run
 // expired returns those of the old runs that pruning takes.
 func expired(old []*journal.Run) []*journal.Run {
 	return slices.DeleteFunc(old, func(run *journal.Run) bool {
-		return run.Status == runs.Unreadable || run.Status == runs.Paused || run.Owned
+		inUse := func(member *journal.Run) bool { return member.Owned || member.Status == runs.Paused }
+		return run.Status == runs.Unreadable || slices.ContainsFunc(runs.Family(run), inUse)
 	})
 }
 

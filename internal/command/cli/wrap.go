@@ -20,7 +20,6 @@ import (
 	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/base/proc"
 	"github.com/agentfsm/agentfsm/internal/driver/perform"
-	"github.com/agentfsm/agentfsm/proxy"
 )
 
 func init() { commands = append(commands, wrapCommand) }
@@ -42,7 +41,7 @@ command's, or 1 after a halt or if a check fails.`,
   agentfsm wrap --watch -- python agent.py`,
 		Args: Args(1, -1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return f.run(cmd, func(o proxy.Options, store journal.Store) error { return wrap(cmd, o, store, args) })
+			return f.run(cmd, func(o proxySetup, store journal.Store) error { return wrap(cmd, o, store, args) })
 		},
 	}
 	f.bind(cmd)
@@ -50,9 +49,9 @@ command's, or 1 after a halt or if a check fails.`,
 	return cmd
 }
 
-func wrap(cmd *cobra.Command, o proxy.Options, store journal.Store, args []string) error {
+func wrap(cmd *cobra.Command, o proxySetup, store journal.Store, args []string) error {
 	summary := &wrapSummary{watch: o.Watch, store: store}
-	summary.listen(&o)
+	summary.listen(&o.Options)
 	env, stop, err := startProxies(o)
 	if err != nil {
 		return err
@@ -82,7 +81,7 @@ func wrap(cmd *cobra.Command, o proxy.Options, store journal.Store, args []strin
 
 // failedChecks runs the checks for the last time. An agent can end without an answer
 // that the proxy could check, or spoil its work after one.
-func failedChecks(o proxy.Options) []guards.Check {
+func failedChecks(o proxySetup) []guards.Check {
 	ctx, stop := untilSignal() // the command may have outlived an earlier signal
 	defer stop()
 	var failed []guards.Check
@@ -95,7 +94,7 @@ func failedChecks(o proxy.Options) []guards.Check {
 }
 
 // startProxies starts one for each server, and returns the variables that lead to them.
-func startProxies(o proxy.Options) (env []string, stop func(), err error) {
+func startProxies(o proxySetup) (env []string, stop func(), err error) {
 	servers := map[string]*proxyServer{}
 	var serving sync.WaitGroup
 	stop = func() {

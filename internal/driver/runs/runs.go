@@ -62,6 +62,10 @@ func Families(all []*Run) (top []*Run) {
 		// Damaged journals could name each other as parents.
 		parent := byID[run.Parent]
 		hasParent := parent != nil && !slices.Contains(Family(run), parent)
+		if hasParent && run.standsAlone() {
+			// The proxy may only have guessed the parent, and one user's run is no part of another's.
+			hasParent = run.Meta["user"] == parent.Meta["user"]
+		}
 		if hasParent {
 			parent.children = append(parent.children, run)
 		}

@@ -191,3 +191,12 @@ func TestFind(t *testing.T) {
 		}
 	}
 }
+
+func TestAnotherUsersRunIsNoPartOfAFamily(t *testing.T) {
+	ada, bob := map[string]string{"user": "ada"}, map[string]string{"user": "bob"}
+	parent := &runs.Run{ID: "a", Meta: ada}
+	listed := runs.Families([]*runs.Run{parent, {ID: "b", Parent: "a", Meta: ada}, {ID: "c", Parent: "a", Meta: bob}})
+	if family := runs.Family(parent); len(listed) != 3 || len(family) != 2 || family[1].ID != "b" {
+		t.Errorf("%d runs are listed, and the family is %+v", len(listed), family)
+	}
+}

@@ -76,7 +76,7 @@ func TestPackagesImportLeftwards(t *testing.T) {
 
 func TestEmbeddingLinksLittle(t *testing.T) {
 	for _, dep := range list(t, "-deps", "./fsm", "./fsm/journal", "./observe/slogs", "./tools", "./llm/openai", "./llm/llmtest") {
-		for _, heavy := range []string{"modelcontextprotocol", "opentelemetry", "spf13", "zerolog", "klauspost", "cel.dev", "pgx"} {
+		for _, heavy := range []string{"modelcontextprotocol", "opentelemetry", "spf13", "zerolog", "klauspost", "cel.dev", "pgx", "prometheus"} {
 			if strings.Contains(dep, heavy) {
 				t.Errorf("embedding links %s", dep)
 			}
