@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/agentfsm/agentfsm/fsm"
+	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/llm/llmtest"
 	"github.com/agentfsm/agentfsm/llm/openai"
@@ -172,4 +173,13 @@ func TestAReferenceToAHaltsMessageDoesNotReachTheServer(t *testing.T) {
 	send()
 	wantIn(t, upstream.last(), halted, "Go on.")
 	want(t, "a reference is sent", strings.Contains(upstream.last(), "item_reference"), false)
+}
+
+func TestAVerdictThatCannotBeObeyedIsRecordedAsIgnored(t *testing.T) {
+	cooler := guards.OnRequest("cooler", func(*guards.View) guards.Verdict {
+		return guards.Verdict{Action: guards.Adjust, Settings: &llm.Settings{Temperature: new(0.0)}}
+	})
+	r, _ := scripted(t, Options{Guards: []guards.Guard{cooler}}, llmtest.Say("Done."))
+	r.client(modes[0]).run("Go.")
+	want(t, "it is ignored", r.runs()[0][1].Verdicts[0].Ignored, true)
 }

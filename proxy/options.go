@@ -30,6 +30,7 @@ type Options struct {
 	// Guards are your own. If one judges calls, calls are held back until it has.
 	Guards []guards.Guard
 	// Checks are shell commands that must succeed, in Dir, before an answer stands.
+	// If Dir is set, rules take the agent's relative paths to start there.
 	Checks []string
 	Dir    string
 	// ApprovalTimeout is how long a call or a phase waits for approval before it is

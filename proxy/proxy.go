@@ -37,7 +37,7 @@ type Handler struct {
 	serving   sync.RWMutex // each request holds it for reading
 	// keepAlive is how often a stream that is held back gets an event that says nothing.
 	keepAlive time.Duration
-	warned    sync.Map // holds the texts that [Handler.warnOnce] has given
+	warned    sync.Map // holds what has been warned of, or looked at for a warning
 }
 
 // New returns a proxy. Close it once its server has stopped.
@@ -59,8 +59,12 @@ func New(o Options) (*Handler, error) {
 	}
 	h := &Handler{options: o, strict: !o.Watch && o.judgesCalls(), keepAlive: 10 * time.Second}
 	h.bodies.reading = semaphore.NewWeighted(bodiesBeingRead)
+	var dir string
+	if o.Dir != "" {
+		dir = config.Meta["cwd"]
+	}
 	h.tracker = track.New(track.Options{
-		Host: o.host(), Base: config, Guards: o.Guards, Strict: h.strict, Store: o.Store, Key: o.Key, Idle: 15 * time.Minute,
+		Host: o.host(), Base: config, Dir: dir, Guards: o.Guards, Strict: h.strict, Store: o.Store, Key: o.Key, Idle: 15 * time.Minute,
 		ApprovalTimeout: o.ApprovalTimeout, Parent: o.Parent, OnRecord: o.OnRecord, OnWarning: o.OnWarning,
 	})
 	h.transport = &http.Transport{

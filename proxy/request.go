@@ -7,7 +7,10 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strings"
 	"time"
+
+	"github.com/cespare/xxhash/v2"
 
 	"github.com/agentfsm/agentfsm/proxy/internal/dialect"
 )
@@ -95,6 +98,9 @@ func (h *Handler) open(r *http.Request, req *dialect.Request, body []byte, start
 	if purpose == step && !req.MayCall && h.options.Policy.Workflow.Start != "" {
 		purpose = aside // it can do none of a phase's work
 	}
+	if purpose == step && caller.Parent == "" {
+		h.reportUnmatched(req)
+	}
 	open := h.tracker.Open
 	switch purpose {
 	case compaction:
@@ -119,6 +125,24 @@ func (h *Handler) open(r *http.Request, req *dialect.Request, body []byte, start
 	e.body = h.bodies.keep(dialect.ForUpstream(e.asked, body))
 	e.timeSince(start)
 	return e, nil
+}
+
+// reportUnmatched warns of each rule that fits none of a request's tools or their arguments,
+// since it may be misspelt. It looks at each list of tools once.
+func (h *Handler) reportUnmatched(req *dialect.Request) {
+	if len(req.Tools) == 0 || len(h.options.Policy.Rules) == 0 {
+		return
+	}
+	if _, seen := h.warned.LoadOrStore(xxhash.Sum64String(strings.Join(req.Tools, " ")), true); seen {
+		return
+	}
+	tools := map[string][]string{}
+	for _, name := range req.Tools {
+		tools[name] = req.Arguments(name)
+	}
+	for _, w := range h.options.Policy.Unmatched(tools) {
+		h.warnOnce(fmt.Errorf("%s matches nothing that a client offers: %s", w.Key, w.Message))
+	}
 }
 
 func (h *Handler) limitsTokens() bool {

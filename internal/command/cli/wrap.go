@@ -50,6 +50,7 @@ command's, or 1 after a halt or if a check fails.`,
 }
 
 func wrap(cmd *cobra.Command, o proxySetup, store journal.Store, args []string) error {
+	o.Dir = cmp.Or(o.Dir, ".") // the command starts here too
 	summary := &wrapSummary{watch: o.Watch, store: store}
 	summary.listen(&o.Options)
 	env, stop, err := startProxies(o)

@@ -100,17 +100,12 @@ func (s *state) waitsUntil(deadline time.Time) bool {
 
 // expire denies all that still waits at a deadline.
 func (t *Tracker) expire(runID string, deadline time.Time) {
-	if t.stopped.Err() != nil {
-		return
-	}
-	m, err := t.load(t.stopped, runID)
-	if m != nil && m.state.waitsUntil(deadline) {
-		c := &Cursor{tracker: t, run: m.run, saved: m.state}
-		c.adopt(m.state.clone())
-		c.deny(fmt.Sprintf("it needs approval, and nobody gave that within %s.", t.ApprovalTimeout))
-		err = c.save(t.stopped)
-	}
-	if err != nil && !errors.Is(err, errMoved) {
+	err := t.amend(t.stopped, runID, func(c *Cursor) {
+		if t.stopped.Err() == nil && c.state.waitsUntil(deadline) {
+			c.deny(fmt.Sprintf("it needs approval, and nobody gave that within %s.", t.ApprovalTimeout))
+		}
+	})
+	if err != nil && t.stopped.Err() == nil {
 		t.OnWarning(err)
 	}
 }

@@ -88,7 +88,13 @@ func (c *Cursor) fork(ctx context.Context, id string, count int) error {
 	}
 	s := c.tracker.newState()
 	if err == nil {
-		c.copied = records[:count:count]
+		c.copied = slices.Clone(records[:count])
+		for i, rec := range c.copied {
+			if rec.Config != nil {
+				c.copied[i].Config = new(*rec.Config)
+				c.copied[i].Config.RunID = id
+			}
+		}
 		s, err = s.after(c.copied)
 	}
 	if err != nil {
@@ -163,16 +169,16 @@ func (c *Cursor) save(ctx context.Context) error {
 	for _, rec := range records[len(c.copied):] {
 		c.tracker.OnRecord(c.run.id, rec)
 	}
-	links := c.links
+	links, added := c.links, c.pending
 	c.saved = after
 	c.copied = nil
 	c.pending = nil
 	c.links = nil
-	return c.tracker.link(ctx, c.run.id, links...)
+	return errors.Join(c.tracker.link(ctx, c.run.id, links...), c.passHaltOn(ctx, added))
 }
 
 // keepUp takes in what other requests have added to the run, in place of the pending
-// records, and reports whether they have added anything.
+// records, and reports whether that is more than notes.
 func (c *Cursor) keepUp(ctx context.Context) (moved bool, err error) {
 	if c.saved.count == 0 && !c.sure {
 		return false, nil // nobody else knows of this run
@@ -181,9 +187,10 @@ func (c *Cursor) keepUp(ctx context.Context) (moved bool, err error) {
 	if err != nil || now.count == c.saved.count {
 		return false, err
 	}
+	moved = now.lastEvent != c.saved.lastEvent
 	c.copied = nil
 	c.pending = nil
 	c.adopt(now.clone())
 	c.saved = now
-	return true, nil
+	return moved, nil
 }

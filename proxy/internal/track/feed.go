@@ -174,7 +174,7 @@ func (c *Cursor) takeResults(sent []dialect.Result, reply *place) (patch dialect
 			result = sent[p].Unwrapped()
 			taken[call.Index-1] = &result
 		}
-		c.record(fsm.Event{Kind: fsm.EventResult, Index: call.Index, Result: &result, Missing: !found})
+		c.record(fsm.Event{Kind: fsm.EventResult, Index: call.Index, Result: &result, Missing: !found, Halt: c.state.haltBelow})
 	}
 	var results []llm.Result
 	results, patch.After = c.owed()

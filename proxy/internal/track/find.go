@@ -41,7 +41,7 @@ type match struct {
 // have if a stranger had that history too.
 func (m *match) mayBeAnothers() bool {
 	s := m.state
-	return !m.sure && !m.alone && (m.at.place < len(s.places)-1 || !m.exact && s.latest().count < s.count)
+	return !m.sure && !m.alone && (m.at.place < len(s.places)-1 || !m.exact && s.latest().count < s.lastEvent)
 }
 
 // find returns nil if h has no proof for any run.

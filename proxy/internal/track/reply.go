@@ -37,6 +37,11 @@ type judgement struct {
 	outcome Outcome
 	// repeated is set if a retry has got the calls that the run has open already.
 	repeated bool
+	// family is the [progressOf] the run's relatives, by which the reply was judged.
+	family int
+	// before and pending are the cursor's, without the reply.
+	before  *state
+	pending int
 }
 
 // Checks returns the commands that a final reply has to pass.
@@ -56,6 +61,8 @@ func (c *Cursor) Reply(ctx context.Context, reply llm.Reply, checks []guards.Che
 	}
 	// Requests that overlap can each run their calls, so under a safety rule each counts.
 	j := &judgement{reply: reply, checks: checks, repeated: (!moved || !c.tracker.Strict) && c.repeats(reply)}
+	j.before = c.state.clone()
+	j.pending = len(c.pending)
 	if !j.repeated {
 		c.goOn()
 		if c.Halt() != nil || c.Waits() {
@@ -63,7 +70,10 @@ func (c *Cursor) Reply(ctx context.Context, reply llm.Reply, checks []guards.Che
 			c.goOn()
 		}
 		c.owed() // that is about a reply which the client never got
-		c.record(fsm.Event{Kind: fsm.EventReply, Reply: &reply, Checks: checks})
+		family, unread := c.relatives(ctx)
+		err = errors.Join(err, unread)
+		j.family = progressOf(family)
+		c.recordReply(fsm.Event{Kind: fsm.EventReply, Reply: &reply, Checks: checks}, family)
 	}
 	j.outcome = c.outcome(reply.Calls)
 	c.judged = j
@@ -174,19 +184,31 @@ func (c *Cursor) linkRequest() {
 // commit saves the pending records once finish has completed them. If another request has
 // come between, the reply is judged again, and stands if the outcome is the same.
 func (c *Cursor) commit(ctx context.Context, finish func()) error {
+	defer func() { c.judged = nil }()
 	for try := 1; ; try++ {
 		finish()
-		err := c.save(ctx)
-		before := c.judged
-		if !errors.Is(err, errMoved) || before == nil || try == maxTries {
-			c.judged = nil
+		j := c.judged
+		err := c.saveUnlessFamilyMoved(ctx)
+		if !errors.Is(err, errMoved) || j == nil || try == maxTries {
 			return err
 		}
-		count := c.saved.count
-		outcome, again := c.Reply(ctx, before.reply, before.checks)
-		if again != nil || c.saved.count == count || !reflect.DeepEqual(outcome, before.outcome) {
-			c.judged = nil
+		c.pending = c.pending[:j.pending]
+		c.adopt(j.before)
+		outcome, again := c.Reply(ctx, j.reply, j.checks)
+		if again != nil || !reflect.DeepEqual(outcome, j.outcome) {
 			return cmp.Or(again, err)
 		}
 	}
+}
+
+// saveUnlessFamilyMoved keeps two sub-agents from passing a cap together.
+func (c *Cursor) saveUnlessFamilyMoved(ctx context.Context) error {
+	if c.judged != nil && c.judged.family > 0 {
+		c.tracker.judging.Lock()
+		defer c.tracker.judging.Unlock()
+		if family, err := c.relatives(ctx); err != nil || progressOf(family) != c.judged.family {
+			return cmp.Or(err, errMoved)
+		}
+	}
+	return c.save(ctx)
 }

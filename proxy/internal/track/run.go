@@ -41,7 +41,11 @@ func (t *Tracker) newRun(id string) *run {
 	return &run{id: id, journal: t.Store.Journal(id), state: t.newState()}
 }
 
-func (t *Tracker) newState() *state { return &state{Run: t.Host.NewRun(t.Guards...)} }
+func (t *Tracker) newState() *state {
+	s := &state{Run: t.Host.NewRun(t.Guards...)}
+	s.Dir = t.Dir
+	return s
+}
 
 // load returns the run with an id as it stands now, or nil if it has no record.
 func (t *Tracker) load(ctx context.Context, id string) (*match, error) {
@@ -82,12 +86,6 @@ func (t *Tracker) append(ctx context.Context, r *run, records []fsm.Record, afte
 	defer r.mu.Unlock()
 	if r.state.count != records[0].Seq-1 {
 		return errMoved
-	}
-	for i, rec := range records {
-		if rec.Config != nil {
-			records[i].Config = new(*rec.Config)
-			records[i].Config.RunID = r.id
-		}
 	}
 	// To wait for the disk costs more than all else that a request does. It is worth that
 	// only before a call that a rule has counted, which a power cut must not uncount.

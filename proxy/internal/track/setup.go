@@ -50,6 +50,7 @@ func (c *Cursor) configure(l latitude) {
 		return
 	}
 	config := c.tracker.Base
+	config.RunID = c.run.id
 	config.System = h.System
 	config.Models = []llm.ModelInfo{{API: h.API.Name(), Name: h.Model}}
 	config.Meta = maps.Clone(config.Meta)

@@ -1,6 +1,7 @@
 package track
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -13,11 +14,13 @@ import (
 
 // The keys of the proxy's notes in a record.
 const (
-	turnNote     = "proxy.turn"     // a [note], on the last record of a turn
-	identityNote = "proxy.identity" // an [identity]
-	setupNote    = "proxy.setup"    // a hash of what was configured
-	statusNote   = "proxy.status"   // the shape of a status line that the client has dropped
-	heldNote     = "proxy.held"     // a [Held], or null once it is released
+	turnNote     = "proxy.turn"      // a [note], on the last record of a turn
+	identityNote = "proxy.identity"  // an [identity]
+	setupNote    = "proxy.setup"     // a hash of what was configured
+	statusNote   = "proxy.status"    // the shape of a status line that the client has dropped
+	heldNote     = "proxy.held"      // a [Held], or null once it is released
+	subAgentNote = "proxy.sub_agent" // the id of a run below this one
+	haltNote     = "proxy.halt"      // why a sub-agent's halt ends this run too, at its next result
 )
 
 // identity says whose a run is.
@@ -84,8 +87,9 @@ func (p *place) delivered() bool { return p.Whole != "" }
 type state struct {
 	*follow.Run
 	identity
-	count int       // of records
-	time  time.Time // of the latest
+	count     int       // of records
+	lastEvent int       // the latest that is more than a note
+	time      time.Time // of the latest
 	// These are a hash of the latest config, one of its system prompt, and its number of tools.
 	setup, system string
 	tools         int
@@ -93,6 +97,8 @@ type state struct {
 	// statusLines holds the shapes of the status lines that the client is known to drop.
 	statusLines []string
 	held        *Held
+	subAgents   []string
+	haltBelow   string
 	// asked is set if someone was asked about a call of the latest reply.
 	asked bool
 	// strayed is set once the records hold turns that the client's history has lost.
@@ -104,6 +110,7 @@ func (s *state) clone() *state {
 	copied.Run = s.Clone()
 	copied.places = slices.Clip(s.places)
 	copied.statusLines = slices.Clip(s.statusLines)
+	copied.subAgents = slices.Clip(s.subAgents)
 	return &copied
 }
 
@@ -125,6 +132,9 @@ func (s *state) after(records []fsm.Record) (*state, error) {
 func (s *state) takeIn(rec *fsm.Record) error {
 	s.count = rec.Seq
 	s.time = rec.Time
+	if rec.Kind != fsm.EventNote {
+		s.lastEvent = rec.Seq
+	}
 	switch rec.Kind {
 	case fsm.EventConfigure:
 		s.setup = rec.Notes[setupNote]
@@ -134,8 +144,14 @@ func (s *state) takeIn(rec *fsm.Record) error {
 		s.asked = true
 	case fsm.EventReply:
 		s.asked = false
+	case fsm.EventResult:
+		s.haltBelow = ""
 	case fsm.EventForget:
 		s.strayed = true
+	}
+	s.haltBelow = cmp.Or(rec.Notes[haltNote], s.haltBelow)
+	if id, ok := rec.Notes[subAgentNote]; ok {
+		s.subAgents = append(s.subAgents, id)
 	}
 	if shape, ok := rec.Notes[statusNote]; ok {
 		s.statusLines = append(s.statusLines, shape)

@@ -20,6 +20,8 @@ type Options struct {
 	// Base is the part of the config that all runs share.
 	Base   fsm.Config
 	Guards []guards.Guard
+	// Dir is the agent's folder, if that is known.
+	Dir string
 	// Strict is set if the policy has a safety rule.
 	Strict bool
 	Store  interface {
@@ -42,7 +44,8 @@ type Options struct {
 type Tracker struct {
 	Options
 	fingerprint string
-	linking     sync.Mutex
+	// These are held from a look at the store to a write that depends on it.
+	linking, judging sync.Mutex
 
 	stopped    context.Context
 	stop       context.CancelFunc
