@@ -133,7 +133,8 @@ func (s *Session) settle() error {
 	c.Meta = redact.Redactor{Secrets: s.secrets}.Values(c.Meta)
 	s.config = c
 	if s.empty() {
-		s.warnings = slices.Concat(agent.kit.warnings, s.kit.warnings)
+		isOld := func(w guards.Warning) bool { return slices.Contains(agent.kit.warnings, w) }
+		s.warnings = slices.Concat(agent.kit.warnings, slices.DeleteFunc(slices.Clone(s.kit.warnings), isOld))
 		return nil
 	}
 	s.warnings = slices.Concat(s.kit.warnings, ignored(agent.asked, given, agent.kit.config.Policy, c.Policy), droppedRules(base.Policy, c.Policy))

@@ -1,10 +1,18 @@
 package guards_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/agentfsm/agentfsm/guards"
 )
+
+func TestAConditionWithoutItsPackageNamesTheImport(t *testing.T) {
+	_, _, err := guards.Resolve(guards.Policy{Rules: []guards.Rule{{Tool: "pay", When: "true", Action: guards.RuleDeny}}})
+	if err == nil || !strings.Contains(err.Error(), `rules.0.when: a condition needs import _ "github.com/agentfsm/agentfsm/guards/when"`) {
+		t.Errorf("got %v", err)
+	}
+}
 
 func TestRules(t *testing.T) {
 	parsed, _, err := guards.ParsePolicy([]byte(`

@@ -13,6 +13,8 @@ import (
 
 	"github.com/agentfsm/agentfsm/follow"
 	"github.com/agentfsm/agentfsm/fsm"
+	"github.com/agentfsm/agentfsm/guards"
+	"github.com/agentfsm/agentfsm/internal/driver/journalfile"
 	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/llm/llmtest"
 	"github.com/agentfsm/agentfsm/replay"
@@ -88,9 +90,28 @@ func TestALiveRunAgreesFromEveryPrefix(t *testing.T) {
 				}
 			}
 			rest := replies[min(records[end-1].Step, len(replies)):]
-			rules.check(t, fmt.Sprint("resumed at ", end), converse(t, rules, modelOf(rest), j))
+			resumed := converse(t, rules, modelOf(rest), j)
+			rules.check(t, fmt.Sprint("resumed at ", end), resumed)
+			if records[end-1].Kind == fsm.EventStart {
+				whatIfAgrees(t, resumed)
+			}
 		}
 	})
+}
+
+// whatIfAgrees replays a journal under a setting that makes no difference.
+func whatIfAgrees(t *rapid.T, records []fsm.Record) {
+	file := bytes.NewBufferString(journalfile.Header)
+	for _, rec := range records {
+		if err := journalfile.Encode(file, rec); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for run, err := range replay.Read(file, "test") {
+		if got := said(must(must(run, err).Records(guards.Policy{Budget: guards.Budget{Steps: 999}}))); got != said(records) {
+			t.Fatalf("the what-if:\n got %s\nwant %s", got, said(records))
+		}
+	}
 }
 
 // The proxy and the hooks are such loops, which carry their state from process to process.

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -232,6 +233,22 @@ func TestNewRulesKnowWhatCameBeforeThem(t *testing.T) {
 				t.Error(err)
 			}
 		}
+	}
+}
+
+func TestTheHistoryOutlastsARestartAndACompaction(t *testing.T) {
+	long := strings.Repeat("x", 500)
+	replies := []string{`pay{"gives":"` + long + `"}`, `pay{"n":2,"gives":"` + long + `"}`}
+	replies = append(append(replies, slices.Repeat([]string{`look{}`}, 6)...), `pay{"n":3}`)
+	compacts := fsm.WithGuards(guards.OnRequest("compacts", func(v *guards.View) guards.Verdict {
+		if v.Totals.Steps == 2 {
+			return guards.Verdict{Action: guards.Compact, Keep: 3}
+		}
+		return guards.Verdict{}
+	}))
+	_, result := play(t, twice+"\nrestart: {enable: true}", "Go.", "9.1 deny twice", replies, puppets("pay send look"), compacts)
+	if all := string(must(json.Marshal(recordsOf(result.Journal)))); !strings.Contains(all, `"action":"restart"`) || !strings.Contains(all, `"action":"compact"`) {
+		t.Errorf("the run lacks a restart or a compaction: %s", all)
 	}
 }
 

@@ -38,7 +38,7 @@ type History struct {
 
 // Needs says what a history keeps.
 type Needs struct {
-	// Prompt is set by every condition. Without it nothing is kept.
+	// Prompt keeps the user's latest turn. Every condition sets it.
 	Prompt bool `json:"prompt,omitempty"`
 	// Calls and Results are globs of the tools whose calls are kept, and of those
 	// whose results are kept with them.
@@ -108,7 +108,7 @@ func (h History) Needs() Needs { return h.needs }
 func (h History) Keeps(needs Needs) bool { return h.needs.covers(needs) }
 
 // IsIdle reports whether h keeps nothing.
-func (h History) IsIdle() bool { return Needs{}.covers(h.needs) }
+func (h History) IsIdle() bool { return !h.needs.Prompt && !h.needs.Texts && len(h.needs.Calls) == 0 }
 
 // WithCall returns h with a call at its end.
 func (h History) WithCall(c Call) History {
