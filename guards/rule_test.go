@@ -14,6 +14,18 @@ func TestAConditionWithoutItsPackageNamesTheImport(t *testing.T) {
 	}
 }
 
+func TestANegationWithoutQuotesIsRefused(t *testing.T) {
+	for _, when := range []string{"!seen(args.to)", "! seen(args.to)", "!args.a == 1"} {
+		_, _, err := guards.ParsePolicy([]byte("rules:\n  - name: é!\n    when: " + when + "\n"))
+		if err == nil || !strings.Contains(err.Error(), "line 3: rules.0.when: want quotes") {
+			t.Errorf("%s: got %v", when, err)
+		}
+	}
+	if p, _, err := guards.ParsePolicy([]byte(`rules: [{name: é, when: '!a'}, {when: a != !b}]`)); err != nil || p.Rules[0].When != "!a" {
+		t.Errorf("got %v, %v", p.Rules, err)
+	}
+}
+
 func TestRules(t *testing.T) {
 	parsed, _, err := guards.ParsePolicy([]byte(`
 rules:

@@ -75,7 +75,26 @@ func parseValue(data []byte) (*yaml.Node, error) {
 			return nil, fmt.Errorf("line %d: a second document starts here; keep one", doc.Line)
 		default:
 			first = doc.Content[0]
+			markTags(first, bytes.Split(data, []byte("\n")))
 		}
+	}
+}
+
+// strayTag marks a value that starts with "!" and has no quotes. YAML takes its first word
+// for a tag, so the condition "!seen(x)" would be empty, and "! seen(x)" its opposite.
+const strayTag = "!"
+
+func markTags(n *yaml.Node, lines [][]byte) {
+	for _, inner := range n.Content {
+		markTags(inner, lines)
+	}
+	if n.Kind != yaml.ScalarNode || n.Line > len(lines) || !bytes.Contains(lines[n.Line-1], []byte("!")) {
+		return
+	}
+	line := string(lines[n.Line-1])
+	value := line[len(text.Head(line, n.Column-1)):]
+	if strings.HasPrefix(value, "!") && !strings.HasPrefix(value, "!!") {
+		n.Tag = strayTag
 	}
 }
 
@@ -169,6 +188,8 @@ func describe(n *yaml.Node) string {
 		return "a map"
 	case n.Kind == yaml.SequenceNode:
 		return "a list"
+	case n.Tag == strayTag:
+		return "a YAML tag"
 	case isNull(n):
 		return "nothing"
 	}
