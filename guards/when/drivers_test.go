@@ -64,7 +64,7 @@ func TestTheProxyAgrees(t *testing.T) {
 		// Each request goes to a new proxy, which has only the journal.
 		ask := func() llm.Reply {
 			handler := must(proxy.New(options))
-			defer handler.Close()
+			defer func() { _ = handler.Close() }()
 			server := httptest.NewServer(handler)
 			defer server.Close()
 			return must(openai.New("m", openai.WithBaseURL(server.URL+"/v1"), openai.WithKey("test")).Complete(t.Context(), request))

@@ -54,6 +54,13 @@ func TestWhatHolds(t *testing.T) {
 		`args.to.all(a, seen(a)) && !seen("nn@x.com") && seen("SHIPPED") && seen(3.0) && !seen("")`,
 		`calls("refund").exists_one(c, c.args.amount > 100) && calls("refund").filter(c, c.step > 2).size() == 1`,
 		`calls("*").sortBy(c, -c.step)[0].step == 3 && lists.range(3).reverse()[0] == 2 && tool.matches("^re")`,
+		`has(last("get_order").result.status) && !has(last("get_order").result.x) && size(calls("refund")) == 2 && has(result.ok)`,
+		`cel.bind(x, 1.5, x + 1 == 2.5) && {"a": 1.5}["a"] + 1 == 2.5 && sum([1, 2.5]) == 3.5 && math.least([args.n, 0.5]) == 0.5`,
+		`last("get_order", {"id": 7}).args == {"id": 7.0} && calls("refund", args) == [] && [1].exists(args, args == 1)`,
+		`(args.n > 1 ? args.to : [])[0.0] == "ann@x.com" && -args.amount == -0.2 && math.sqrt(args.n + 2) == 3`,
+		`"%.2f".format([args.n]) == "7.00" && "%d".format([args.amount * 10]) == "2" && "%.1f".format([args.n * 2]) == "14.0"`,
+		`[1, 2.5].map(x, x * 2) == [2, 5] && [[1], [2.5]].flatten().distinct().size() == 2 && [1, 1.0].distinct().size() == 1`,
+		`args.to[0].split("@")[1] in ["x.com"] && args.to.join(",").size() > 1.5 && math.sign(args.amount) == 1 && size(tool) - 0.5 == 5.5`,
 		`has(args.id) && !has(args.other) && "id" in args && args["id"] == 8 && !("other" in meta)`,
 	} {
 		if o := evaluate(t, source); !o.Must || !o.May || o.Err != nil {
