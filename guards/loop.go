@@ -179,7 +179,10 @@ func (s *streak) add(w weight, calls []Call) {
 var sleep = regexp.MustCompile(`(?i)(?:\b|\\[nt])sleep(?:[ (]+|",\s*")(?:\\?["'])?[\d$.-]`)
 
 // sleeps is false for a file tool, whose arguments may well be a script that sleeps.
-func (c *Call) sleeps() bool { return !c.Rechecks && sleep.MatchString(c.Args) }
+func (c *Call) sleeps() bool {
+	// The plain search spares nearly every call the slow one.
+	return !c.Rechecks && strings.Contains(strings.ToLower(c.Args), "sleep") && sleep.MatchString(c.Args)
+}
 
 // OnResult judges each reply once, at its last call.
 func (g loop) OnResult(v *View, c *Call) Verdict {

@@ -262,11 +262,11 @@ var (
 	// plea matches the ways to hand the turn to the user without a question mark.
 	plea = regexp.MustCompile(`(?i)\bplease (?:confirm|provide|tell|specify|choose|clarify|let me know (?:which|how|what|whether))|请(?:确认|提供|告诉)|подтвердите|уточните`)
 	// intent matches a sentence that starts by saying what the model does next.
-	intent = regexp.MustCompile(`(?i)^(?:(?:ok(?:ay)?|alright|sure|now|next|first|then|so|good|great)[,!]?\s+)*` +
+	intent = regexp.MustCompile(`(?i)^(?:(?:(?:ok(?:ay)?|alright|sure|now|next|first|then|so|good|great)[,!]?\s+)*` +
 		`(?:let me|let['’]s|I['’]ll|I will|I['’]m going to|I am going to|I need to)\s|` +
-		`^(?:好的?，)?(?:现在|接下来|首先|下面)?，?(?:让我|我(?:现在)?[将来会去])|^(?:(?:сейчас|теперь|далее|сначала) (?:я|\pL+ю)|давайте)\s`)
+		`(?:好的?，)?(?:现在|接下来|首先|下面)?，?(?:让我|我(?:现在)?[将来会去])|(?:(?:сейчас|теперь|далее|сначала) (?:я|\pL+ю)|давайте)\s)`)
 	// filler matches a sentence that only asks for patience.
-	filler = regexp.MustCompile(`(?i)^(?:(?:just )?(?:one|a) (?:moment|second)|please (?:wait|hold on)|hold on)[\pL ,]{0,12}$|^请?稍[等候]|^(?:одну )?(?:минуту|секунду)$`)
+	filler = regexp.MustCompile(`(?i)^(?:(?:(?:just )?(?:one|a) (?:moment|second)|please (?:wait|hold on)|hold on)[\pL ,]{0,12}$|请?稍[等候]|(?:одну )?(?:минуту|секунду)$)`)
 	// noAction matches what turns such a sentence into an offer, a refusal or a goodbye.
 	noAction = regexp.MustCompile(`(?i)\b(?:your|if|once|when|not|never|know|wait|stop|leave|keep|be|remember|explain|summari[sz]e|hope)\b|如果|если`)
 )
