@@ -64,7 +64,7 @@ func (s *selection) conclude(cmd *cobra.Command, runs int, own ...string) error 
 	}
 	for _, key := range s.by {
 		if err := s.fields.Need(key, own...); err != nil {
-			return fmt.Errorf("--by: %w", err)
+			return err
 		}
 	}
 	if err := s.fields.Need(s.good.Key); err != nil && s.good.Key != "" {

@@ -23,6 +23,8 @@ type gathered struct {
 	runs     int
 	sources  []string // each path that was named, gave a run or could not be read
 	problems []string
+	// replaces says that the output may take the place of a file with the name of a config.
+	replaces bool
 }
 
 // report prints the problems, and fails if there is no run. If no problem
@@ -48,7 +50,7 @@ func writeView(cmd *cobra.Command, path string, in gathered, write func(io.Write
 		err = write(cmd.OutOrStdout())
 	} else {
 		recordings := statAll(cmd, in.sources)
-		err = writeViewFile(path, slices.Concat(recordings, statAll(cmd, settings)), anyPrivate(recordings), write)
+		err = in.writeFile(path, slices.Concat(recordings, statAll(cmd, settings)), anyPrivate(recordings), write)
 	}
 	if err == nil && len(in.problems) > 0 {
 		return &Failure{Code: ExitUsage}
@@ -76,16 +78,16 @@ func anyPrivate(files []fs.FileInfo) bool {
 	return slices.ContainsFunc(files, func(info fs.FileInfo) bool { return info.Mode()&0o004 == 0 })
 }
 
-// writeViewFile makes a private file readable by its owner alone, before it
+// writeFile makes a private file readable by its owner alone, before it
 // writes to it.
-func writeViewFile(path string, inputs []fs.FileInfo, private bool, write func(io.Writer) error) error {
+func (in gathered) writeFile(path string, inputs []fs.FileInfo, private bool, write func(io.Writer) error) error {
 	mode := fs.FileMode(0o666)
 	if private {
 		mode = 0o600
 	}
 	// A pipe or a device, such as /dev/stdout, holds nothing to lose.
 	if old, err := os.Stat(path); err == nil && old.Mode().IsRegular() {
-		if err := prepareOverwrite(path, old, inputs, private); err != nil {
+		if err := in.prepareOverwrite(path, old, inputs, private); err != nil {
 			return fmt.Errorf("-o: %w", err)
 		}
 	}
@@ -96,11 +98,11 @@ func writeViewFile(path string, inputs []fs.FileInfo, private bool, write func(i
 	return errors.Join(write(file), file.Close())
 }
 
-func prepareOverwrite(path string, old fs.FileInfo, inputs []fs.FileInfo, private bool) error {
+func (in gathered) prepareOverwrite(path string, old fs.FileInfo, inputs []fs.FileInfo, private bool) error {
 	switch {
 	case slices.ContainsFunc(inputs, func(input fs.FileInfo) bool { return os.SameFile(input, old) }):
 		return fmt.Errorf("%s is also the input, and is not overwritten", text.Line(path))
-	case slices.Contains(dataExtensions, strings.ToLower(filepath.Ext(path))):
+	case !in.replaces && slices.Contains(dataExtensions, strings.ToLower(filepath.Ext(path))):
 		return fmt.Errorf("%s has the name of a config or a recording, and is not overwritten", text.Line(path))
 	case private:
 		return os.Chmod(path, old.Mode()&0o700)

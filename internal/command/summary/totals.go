@@ -56,7 +56,8 @@ func (s *Split) orZero() Split {
 	return *s
 }
 
-func (t *Tally) count(outcome Outcome) {
+// Count counts one run.
+func (t *Tally) Count(outcome Outcome) {
 	t.Runs++
 	if t.Split == nil && outcome != Unknown {
 		t.Split = &Split{}
@@ -103,7 +104,7 @@ func (t *Totals) Add(r *replay.Report, outcome Outcome) {
 		t.Guards = []*guardTotals{}
 		t.Tools = map[string]*toolTotals{}
 	}
-	t.count(outcome)
+	t.Count(outcome)
 	t.Steps += r.Steps
 	t.Calls += r.Calls
 	t.CallsAfterHalt += r.CallsAfterHalt
@@ -116,10 +117,10 @@ func (t *Totals) Add(r *replay.Report, outcome Outcome) {
 		t.addFinding(f, outcome)
 	}
 	if len(r.Findings) > 0 {
-		t.Flagged.count(outcome)
+		t.Flagged.Count(outcome)
 	}
 	if slices.ContainsFunc(r.Findings, func(f replay.Finding) bool { return f.Guard == "rule" }) {
-		t.Ruled.count(outcome)
+		t.Ruled.Count(outcome)
 	}
 	if first(r, guards.Notice) != nil {
 		t.Warned++
@@ -179,7 +180,7 @@ func (t *Totals) addFinding(f replay.Finding, outcome Outcome) {
 	g.Findings++
 	if g.lastRun != t.Runs {
 		g.lastRun = t.Runs
-		g.count(outcome)
+		g.Count(outcome)
 	}
 	if f.Call > 0 {
 		t.tool(f.Tool).findings++
