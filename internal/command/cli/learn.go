@@ -54,24 +54,21 @@ func (f *learnFlags) run(cmd *cobra.Command, paths []string) error {
 		return err
 	}
 	toFile := f.output != "" && f.output != "-"
-	config := result.Config()
-	switch {
-	case f.json:
-		err = WriteJSON(cmd.OutOrStdout(), result)
-		if !toFile {
-			config = ""
-		}
-	case toFile:
-		_, err = fmt.Fprint(cmd.OutOrStdout(), result)
-	default:
-		defer fmt.Fprint(cmd.ErrOrStderr(), result)
-	}
-	if err != nil {
-		return err
-	}
 	in.replaces = isLearned(f.output)
 	return writeView(cmd, f.output, in, func(w io.Writer) error {
-		_, err := io.WriteString(w, config)
+		var err error
+		if toFile || !f.json {
+			_, err = io.WriteString(w, result.Config())
+		}
+		switch {
+		case err != nil:
+		case f.json:
+			err = WriteJSON(cmd.OutOrStdout(), result)
+		case toFile:
+			_, err = fmt.Fprint(cmd.OutOrStdout(), result)
+		default:
+			_, err = fmt.Fprint(cmd.ErrOrStderr(), result)
+		}
 		return err
 	})
 }

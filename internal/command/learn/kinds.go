@@ -65,7 +65,7 @@ func (t *trace) repeats(u use, m *moment) bool {
 var (
 	seen = &kind{
 		name: "{tool}-{arg}-seen", when: `has(args.{arg}) && !seen(args.{arg})`,
-		text:  "The {arg} must come from the user or from a result. Look it up, and do not make it up.",
+		text:  "The argument {arg} must come from the user or from a result. Look it up, and do not make it up.",
 		judge: onArgument(func(_ *candidate, _ *trace, _ *moment, a argument) bool { return a.seen }),
 	}
 	after = &kind{
@@ -75,14 +75,14 @@ var (
 	}
 	afterSame = &kind{
 		name: "{tool}-after-{other}-for-{arg}", when: `has(args.{arg}) && calls("{other}", {"{arg}": args.{arg}}).size() == 0`,
-		text: "Call {other} for this {arg} first, and read its result.",
+		text: "Call {other} with this value of {arg} first, and read its result.",
 		judge: onArgument(func(c *candidate, t *trace, m *moment, a argument) bool {
 			return t.hadBefore(use{c.other, c.arg, a.value}, m)
 		}),
 	}
 	oncePer = &kind{
 		name: "{tool}-once-per-{arg}", when: `has(args.{arg}) && calls("{tool}", {"{arg}": args.{arg}}).size() > 0`,
-		text: "You have already called {tool} for this {arg}. Use that result, and go on.",
+		text: "You have already called {tool} with this value of {arg}. Use that result, and go on.",
 		judge: onArgument(func(c *candidate, t *trace, m *moment, a argument) bool {
 			return !t.repeats(use{c.tool, c.arg, a.value}, m)
 		}),
@@ -98,10 +98,10 @@ var (
 		judge: func(c *candidate, _ *trace, m *moment) standing { return keptIf(m.args[c.arg].value != "") },
 	}
 	oneOf = &kind{
-		name: "{tool}-{arg}-known", when: `has(args.{arg}) && !(args.{arg} in [{choices}])`, needsOutcomes: true,
-		text: "The {arg} must be one of {choices}.",
+		name: "{tool}-{arg}-known", when: `has(args.{arg}) && !(args.{arg} in [{choices}]) && !seen(args.{arg})`, needsOutcomes: true,
+		text: "The argument {arg} must be one of {choices}, or come from the user or from a result.",
 		judge: onArgument(func(c *candidate, _ *trace, _ *moment, a argument) bool {
-			return slices.Contains(strings.Split(c.choices, ", "), a.value)
+			return a.seen || slices.Contains(strings.Split(c.choices, ", "), a.value)
 		}),
 	}
 	owed = &kind{
@@ -162,23 +162,24 @@ func propose(t *trace, m *moment, yield func(candidate)) {
 	}
 }
 
-// choicesOf lists the values that runs give an argument, if those are a few words and
-// each comes from more than one prompt. Otherwise more are likely to come.
+// choicesOf lists the values that runs give an argument without having seen them, if those
+// are a few words and each comes from more than one prompt. Otherwise more are likely to come.
 func choicesOf(c *candidate, runs []*trace) string {
 	const most = 8
 	prompts := map[string]promptSet{}
 	for _, t := range runs {
 		for _, m := range t.moments[c.tool] {
-			a, ok := m.args[c.arg]
-			if ok && prompts[a.value] == nil {
+			a, given := m.args[c.arg]
+			if !given || a.seen {
+				continue
+			}
+			if prompts[a.value] == nil {
 				if len(prompts) == most || !choice.MatchString(a.value) {
 					return ""
 				}
 				prompts[a.value] = promptSet{}
 			}
-			if ok {
-				prompts[a.value][t.prompt] = true
-			}
+			prompts[a.value][t.prompt] = true
 		}
 	}
 	for _, of := range prompts {

@@ -13,9 +13,11 @@ const (
 	leastGood, leastFailed = 5, 3
 	// Failed runs must break it more often than good ones, by so many standard errors.
 	leastContrast = 1.5
-	// All rules together flag at most this share of the good runs, and each share of those
-	// must buy so many times as large a share of the failed.
-	mostDisturbed, price = 0.01, 10
+	// A rule is worth the share of the failed runs that it adds, less so many times that
+	// of the good. Those that are worth little seldom hold on other prompts.
+	price, leastWorth = 10, 0.015
+	// All rules together flag at most this share of the good runs.
+	mostDisturbed = 0.01
 	// Without outcomes, a rule must apply to more prompts, and nearly all must keep it.
 	leastUsual, mostUnusual = 10, 0.1
 )
@@ -146,7 +148,7 @@ func tellApart(good, failed []*trace) []*evidence {
 		if disturbed > 0 && share(len(good)-len(flagged.lacking(good))+disturbed, len(good)) > mostDisturbed {
 			return 0
 		}
-		return share(len(caught), len(failed)) - price*share(disturbed, len(good))
+		return share(len(caught), len(failed)) - price*share(disturbed, len(good)) - leastWorth
 	})
 }
 

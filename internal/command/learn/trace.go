@@ -1,6 +1,7 @@
 package learn
 
 import (
+	"encoding/json"
 	"fmt"
 	"maps"
 	"strconv"
@@ -53,9 +54,12 @@ func (m *moment) uses() []use {
 // literal spells a value as CEL would. To save memory, a long one is a hash.
 func literal[T any](value T) string {
 	const longest = 100
-	spelt := fmt.Sprint(value)
-	if _, isText := any(value).(string); isText {
+	spelt, isText := any(value).(string)
+	if isText {
 		spelt = strconv.Quote(spelt)
+	} else {
+		data, _ := json.Marshal(value) // It came from JSON.
+		spelt = string(data)
 	}
 	if len(spelt) > longest {
 		return fmt.Sprintf("a long value #%x", xxhash.Sum64String(spelt))

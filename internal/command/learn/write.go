@@ -51,7 +51,9 @@ func (e *evidence) example() string {
 		return fmt.Sprintf("Kept in %s.", t.place)
 	}
 	did := "the answer"
-	if e.tool != atFinish {
+	if e.tool != atFinish && m.args == nil {
+		did = e.tool + ", with arguments that cannot be read"
+	} else if e.tool != atFinish {
 		var args []string
 		for _, name := range slices.Sorted(maps.Keys(m.args)) {
 			if name == e.arg || e.kind == given || e.arg == "" {
