@@ -30,6 +30,7 @@ func (mv *move) askUsers(g userGuard, hook transitions.Hook, index int) guards.V
 	v.Reason = states.Guard
 	v.Phase = ""
 	v.Rule = ""
+	v.When = ""
 	v.Values = nil
 	v.Grounds = ""
 	v.Temperature = 0

@@ -52,10 +52,11 @@ func detail(r guards.Ruling) string {
 	return fmt.Sprintf("%s: %s", text.Line(r.Guard), text.Line(string(data)))
 }
 
-// sameVerdict leaves out the cause and values, which are for people, and the words of a denial that
+// sameVerdict leaves out the cause, condition and values, which are for people, and the words of a denial that
 // any release may put otherwise.
 func sameVerdict(a, b guards.Ruling) bool {
 	b.Cause = a.Cause
+	b.When = a.When
 	b.Values = a.Values
 	if a.Action == guards.Deny && strings.HasPrefix(a.Text, "This call was not run") {
 		b.Text = a.Text

@@ -207,7 +207,7 @@ func (g rules) OnStop(v *View) Verdict {
 
 // verdict keeps arguments and results out of the cause, which goes into logs.
 func (m match) verdict(what string) Verdict {
-	v := Verdict{Action: Action(m.Action), Rule: m.Name, Cause: m.key, Values: valuesOf(m.Outcome)}
+	v := Verdict{Action: Action(m.Action), Rule: m.Name, When: m.When, Cause: m.key, Values: valuesOf(m.Outcome)}
 	if m.Name != "" {
 		v.Cause += " (" + text.Name(m.Name) + ")"
 	}

@@ -43,9 +43,10 @@ type Verdict struct {
 	Cause  string `json:"cause,omitempty"` // why, for people
 	Level  int    `json:"level,omitempty"` // how stern a notice is, from 1
 
-	// Rule is the name of the rule that matched, if it has one. Values are those that decided
-	// its condition, or a branch's. They are a pointer so that verdicts can be compared with ==.
+	// Rule and When are the name and the condition of the rule that matched. Values are those that
+	// decided that condition, or a branch's. They are a pointer so that verdicts can be compared with ==.
 	Rule   string             `json:"rule,omitempty"`
+	When   string             `json:"when,omitempty"`
 	Values *[]condition.Value `json:"values,omitempty"`
 
 	// For Nudge and Halt: why a stop guard objects. It is always [Rejected] for a user's guard.

@@ -66,7 +66,7 @@ func (r Run) Time() time.Time {
 // Records returns the records behind [Run.Replay]'s report, which must not be
 // changed. In a shadow run, verdicts that could not be obeyed are marked Ignored.
 func (r Run) Records(p guards.Policy, own ...guards.Guard) ([]fsm.Record, error) {
-	var records []fsm.Record
+	records := make([]fsm.Record, 0, len(r.journal)+2*len(r.foreign.Turns)) // Most turns have one result.
 	if err := r.play(p, own, func(rec *fsm.Record) { records = append(records, *rec) }); err != nil {
 		return nil, err
 	}

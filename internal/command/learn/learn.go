@@ -51,15 +51,19 @@ func (l *Learner) Read(run replay.Run) (Sample, error) {
 	if err != nil {
 		return Sample{}, err
 	}
-	s := Sample{trace: traceOf(records), outcome: l.Good.Of(run.Meta)}
-	s.place = Place{run.Source, run.Index}
-	s.prompt = promptOf(records)
+	prompt := promptOf(records)
 	if task := run.Meta[l.Task]; task != nil && l.Task != "" {
-		s.prompt = xxhash.Sum64(task)
+		prompt = xxhash.Sum64(task)
 	}
-	if s.prompt%4 == 0 {
+	s := Sample{trace: &trace{}, outcome: l.Good.Of(run.Meta)}
+	if prompt%4 == 0 {
 		s.heldOut = &run
 	}
+	if s.heldOut == nil || l.Good.Key == "" { // Without outcomes, any run may be listed as an exception.
+		s.trace = traceOf(records)
+	}
+	s.place = Place{run.Source, run.Index}
+	s.prompt = prompt
 	return s, nil
 }
 
@@ -191,10 +195,12 @@ func (l *Learner) score(ctx context.Context, r *Result) error {
 	return nil
 }
 
-// holdsUp wants failed runs to be flagged at least four times as often as good ones.
+// holdsUp wants failed runs to be flagged at least four times as often as good ones. One
+// or two may be chance, unless they are a fifth of all that failed.
 func (r *Result) holdsUp() bool {
 	if r.Flagged.Runs == 0 || r.HeldOut.Good == 0 {
 		return false
 	}
-	return share(r.Flagged.Failed, r.HeldOut.Failed) >= 4*share(r.Flagged.Good, r.HeldOut.Good)
+	caught := share(r.Flagged.Failed, r.HeldOut.Failed)
+	return (r.Flagged.Failed > 2 || caught >= 0.2) && caught >= 4*share(r.Flagged.Good, r.HeldOut.Good)
 }

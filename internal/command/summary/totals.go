@@ -5,6 +5,7 @@ package summary
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 
 	"github.com/agentfsm/agentfsm/guards"
@@ -119,7 +120,7 @@ func (t *Totals) Add(r *replay.Report, outcome Outcome) {
 	if len(r.Findings) > 0 {
 		t.Flagged.Count(outcome)
 	}
-	if slices.ContainsFunc(r.Findings, func(f replay.Finding) bool { return f.Guard == "rule" }) {
+	if slices.ContainsFunc(r.Findings, func(f replay.Finding) bool { return f.Guard == byRule }) {
 		t.Ruled.Count(outcome)
 	}
 	if first(r, guards.Notice) != nil {
@@ -170,7 +171,15 @@ func (t *Totals) tool(name string) *toolTotals {
 	return t.Tools[name]
 }
 
+const byRule = "rule"
+
+// ruleKey finds in a cause where a rule stands in its config, which serves one without a name.
+var ruleKey = regexp.MustCompile(`rules\.\d+`)
+
 func (t *Totals) addFinding(f replay.Finding, outcome Outcome) {
+	if f.Guard == byRule && f.Rule == "" {
+		f.Rule = ruleKey.FindString(f.Cause)
+	}
 	i := slices.IndexFunc(t.Guards, func(g *guardTotals) bool { return g.Guard == f.Guard && g.Rule == f.Rule && g.Action == f.Action })
 	if i < 0 {
 		i = len(t.Guards)

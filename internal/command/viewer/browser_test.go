@@ -18,6 +18,7 @@ import (
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/fsm/journal"
 	"github.com/agentfsm/agentfsm/guards"
+	_ "github.com/agentfsm/agentfsm/guards/when"
 	"github.com/agentfsm/agentfsm/internal/command/viewer/browsertest"
 	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/llm/llmtest"
@@ -31,6 +32,7 @@ type stage struct {
 	Thousands string `json:"thousands"`
 	Odd       string `json:"odd"`   // runs with parallel calls, long and right-to-left text
 	Large     string `json:"large"` // runs with a long prompt and line, with a loop, and with a check
+	Ruled     string `json:"ruled"` // runs under a rule with a condition
 	Live      string `json:"live"`
 	Folder    string `json:"folder"` // the one that Live follows
 }
@@ -52,6 +54,12 @@ func TestInABrowser(t *testing.T) {
 		Odd: serve(t, open(t, "testdata/odd.jsonl", "../../../fixtures/v1/library.jsonl").Handler()),
 	}
 	s.Large = serve(t, open(t, largeRuns(t)).Handler())
+	rule := guards.Rule{Tool: "send_receipt", When: `last("get_order").result.email != args.to`, Action: guards.RuleDeny}
+	ruled, err := Open(t.Context(), []string{"../../../fixtures/replay/refunds.jsonl"}, nil, guards.Policy{Rules: []guards.Rule{rule}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	s.Ruled = serve(t, ruled.Handler())
 	s.Live = serve(t, withLiveRun(t, s.Folder, open(t, s.Folder).Handler()))
 	argument, _ := json.Marshal(s)
 	browsertest.Run(t, "testdata/viewer.mjs", string(argument))

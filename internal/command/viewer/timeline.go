@@ -1,6 +1,7 @@
 package viewer
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -59,16 +60,18 @@ type check struct {
 
 // verdict is what people need of a [guards.Ruling]. A guard's state is left out.
 type verdict struct {
-	Guard   string        `json:"guard"`
-	Action  guards.Action `json:"action"`
-	Index   int           `json:"index,omitempty"`
-	Level   int           `json:"level,omitempty"`
-	Phase   string        `json:"phase,omitempty"`
-	Text    string        `json:"text,omitempty"`
-	Cause   string        `json:"cause,omitempty"`
-	Values  string        `json:"values,omitempty"` // those that decided a condition
-	Delay   time.Duration `json:"delay_ns,omitempty"`
-	Ignored bool          `json:"ignored,omitempty"`
+	Guard  string        `json:"guard"`
+	Action guards.Action `json:"action"`
+	Index  int           `json:"index,omitempty"`
+	Level  int           `json:"level,omitempty"`
+	Phase  string        `json:"phase,omitempty"`
+	Text   string        `json:"text,omitempty"`
+	Cause  string        `json:"cause,omitempty"`
+	// When is a rule's condition, and Values are those that decided it or a branch's.
+	When    string            `json:"when,omitempty"`
+	Values  []condition.Value `json:"values,omitempty"`
+	Delay   time.Duration     `json:"delay_ns,omitempty"`
+	Ignored bool              `json:"ignored,omitempty"`
 	// Args are those that a rewrite gives the call.
 	Args []argument `json:"args,omitempty"`
 	Edge int        `json:"edge"` // its place among the entry's edges
@@ -137,10 +140,14 @@ func (n *narrator) add(rec *fsm.Record) {
 }
 
 func (n *narrator) verdict(v guards.Ruling, edge int) verdict {
+	var values []condition.Value
+	for _, value := range *cmp.Or(v.Values, new([]condition.Value)) {
+		values = append(values, condition.Value{Expr: text.Line(value.Expr), Value: text.Line(value.Value), Calls: value.Calls})
+	}
 	return verdict{
 		Guard: text.Line(v.Guard), Action: v.Action, Index: v.Index, Level: v.Level, Phase: text.Line(v.Phase),
 		Text: text.Block(v.Text), Cause: text.Block(v.Cause), Args: arguments(v.Args), Delay: v.Delay, Ignored: v.Ignored,
-		Values: text.Block(condition.Describe(v.Values)), Edge: edge, Mark: n.mark(v),
+		When: text.Block(v.When), Values: values, Edge: edge, Mark: n.mark(v),
 	}
 }
 

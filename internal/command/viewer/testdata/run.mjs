@@ -158,3 +158,12 @@ export async function laysOutOnlyWhatIsInViewOfALongLine(page) {
   }));
   assert.deepEqual(blocks, { length: 3_000_000, lazy: true, longest: 20_000 });
 }
+
+/** @param {Page} page */
+export async function showsWhatDecidedARule(page) {
+  await openRun(page, stage.ruled, "refunds.jsonl #1");
+  await shows(page, ".entry[aria-current] .condition", 'when last("get_order").result.email != args.to');
+  await shows(page, ".values", /"customer2@example.com" from call 1.1args.to"customer@example.com"/);
+  await page.getByRole("link", { name: "call 1.1" }).click();
+  await shows(page, ".entry[aria-current]", /Step 1.+get_order/);
+}

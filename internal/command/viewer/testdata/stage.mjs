@@ -3,7 +3,7 @@ import { pathToFileURL } from "node:url";
 
 /** @typedef {import("playwright-core").Page} Page */
 
-/** @type {Record<"few" | "file" | "thousands" | "odd" | "large" | "live" | "folder", string>} */
+/** @type {Record<"few" | "file" | "thousands" | "odd" | "large" | "ruled" | "live" | "folder", string>} */
 export const stage = JSON.parse(process.argv[2] ?? "{}");
 export const file = pathToFileURL(stage.file).href;
 

@@ -7,7 +7,10 @@ import * as policy from "./policy.mjs";
 import * as run from "./run.mjs";
 import { file, stage } from "./stage.mjs";
 
-const ours = [file, ...[stage.few, stage.thousands, stage.odd, stage.large, stage.live].map((url) => `${url}/`)];
+const ours = [
+  file,
+  ...[stage.few, stage.thousands, stage.odd, stage.large, stage.ruled, stage.live].map((url) => `${url}/`),
+];
 const only = new RegExp(process.env.AGENTFSM_TEST_ONLY ?? "");
 
 await withPage(async (page) => {

@@ -31,6 +31,26 @@ function sentView(v, shadow) {
   return v.phase ? h("details", {}, h("summary", {}, sent), quote) : [h("small", {}, sent), quote];
 }
 
+/** Shows a condition, and each value that decided it with links to the calls that it came from. @param {Verdict} v */
+function conditionView({ when, values = [] }) {
+  const pairs = values.flatMap(({ expr, value, calls = [] }) => [
+    h("dt", {}, h("code", {}, isolated(expr))),
+    h(
+      "dd",
+      {},
+      h("code", {}, isolated(value)),
+      calls.flatMap(({ step, index }, i) => [
+        i === 0 ? " from " : ", ",
+        link({ step: String(step), at: "" }, {}, `call ${step}.${index}`),
+      ]),
+    ),
+  ]);
+  return [
+    when && h("div", { class: "condition code" }, h("b", {}, "when "), when),
+    pairs.length > 0 && h("dl", { class: "values" }, pairs),
+  ];
+}
+
 /** @param {Verdict} v @param {boolean} shadow */
 function verdictView(v, shadow) {
   // A recording goes on past its first halt, where the guard only repeats itself.
@@ -48,7 +68,7 @@ function verdictView(v, shadow) {
       !!v.delay_ns && tag(`after ${v.delay_ns / 1e9} s`),
       v.ignored && !v.phase && tag("not obeyed: the recording goes on"),
     ),
-    v.values && h("p", { class: "muted" }, isolated(v.values)),
+    conditionView(v),
     v.args && [
       h("small", {}, v.ignored ? "The call would have run with" : "The call was run with"),
       argumentsView(v.args),

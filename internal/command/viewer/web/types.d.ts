@@ -176,8 +176,9 @@ interface Verdict {
   phase?: string;
   text?: string;
   cause?: string;
-  /** Those that decided a condition. */
-  values?: string;
+  /** A rule's condition, and the values that decided it or a branch's. */
+  when?: string;
+  values?: { expr: string; value: string; calls?: { step: number; index: number }[] }[];
   /** Those that a rewrite gives the call. */
   args?: Argument[];
   delay_ns?: number;
