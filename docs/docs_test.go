@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	_ "github.com/agentfsm/agentfsm/guards/when"
 	"github.com/agentfsm/agentfsm/internal/base/settings"
 	"github.com/agentfsm/agentfsm/internal/command/config"
 	"github.com/agentfsm/agentfsm/internal/testkit/shareddata"
