@@ -126,7 +126,7 @@ func (f *File) Append(_ context.Context, rec fsm.Record) error {
 		return f.lost
 	}
 	f.opened = nil
-	err := f.end.Append(f.file, f.absolute, rec, mustSync(rec))
+	err := f.end.AppendAll(f.file, f.absolute, []fsm.Record{rec}, mustSync(rec))
 	if lost, ok := errors.AsType[*journalfile.LostError](err); ok {
 		lost.Saved = f.end.Save(f.file, f.absolute)
 		f.lost = lost

@@ -35,11 +35,6 @@ func (c *Cursor) Writable() error {
 	return nil
 }
 
-// Append is [Cursor.AppendAll] for one record.
-func (c *Cursor) Append(file *os.File, path string, rec fsm.Record, sync bool) error {
-	return c.AppendAll(file, path, []fsm.Record{rec}, sync)
-}
-
 // AppendAll writes records at the cursor, in the place of a torn last line. The
 // caller holds the file's lock and has read the file to its end. With sync,
 // it waits for the disk. It returns a [*LostError] if the file has another
@@ -54,6 +49,9 @@ func (c *Cursor) AppendAll(file *os.File, path string, records []fsm.Record, syn
 	}
 	if first := records[0].Seq; first != c.Records+1 {
 		return fmt.Errorf("%s: %w", path, NotNext(first))
+	}
+	if err := c.raiseVersion(file); err != nil {
+		return err
 	}
 	var line bytes.Buffer
 	if c.offset == 0 {
@@ -81,6 +79,19 @@ func (c *Cursor) AppendAll(file *os.File, path string, records []fsm.Record, syn
 	if now, err := os.Stat(path); err != nil || !os.SameFile(now, info) {
 		return &LostError{Path: path}
 	}
+	return nil
+}
+
+// raiseVersion gives an older file's header today's version, so that the release which
+// began it refuses the records that it would misread. Each version is one digit.
+func (c *Cursor) raiseVersion(file *os.File) error {
+	if c.oldVersionAt == 0 {
+		return nil
+	}
+	if _, err := file.WriteAt([]byte{'0' + fsm.FormatVersion}, c.oldVersionAt); err != nil {
+		return err
+	}
+	c.oldVersionAt = 0
 	return nil
 }
 

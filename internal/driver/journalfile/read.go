@@ -8,6 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"regexp"
 
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/internal/base/text"
@@ -25,6 +26,8 @@ type Cursor struct {
 	size   int64       // of the file, with whatever follows offset
 	utf16  bool
 	named  bool // the file's name is known to be on the disk
+	// oldVersionAt is the offset of the header's version, if that is an older one.
+	oldVersionAt int64
 }
 
 // Contents are the records that one read found.
@@ -59,12 +62,21 @@ func (c *Cursor) Read(file *os.File, check func(fsm.Record) error) (Contents, er
 	c.file = info
 	c.size = c.offset + int64(n)
 	c.utf16 = !bytes.HasSuffix(raw, data)
+	fromStart := c.offset == 0
 	contents, err := c.Parse(data, check)
+	if digit := headerVersion.FindSubmatchIndex(raw[:min(n, longestHeader)]); fromStart && digit != nil && raw[digit[2]] < '0'+fsm.FormatVersion {
+		c.oldVersionAt = int64(digit[2])
+	}
 	if err == nil && c.offset > 0 {
 		c.offset += int64(len(raw) - len(data)) // a byte order mark
 	}
 	return contents, err
 }
+
+// headerVersion finds the version at the start of a file, however that was saved.
+var headerVersion = regexp.MustCompile(`^[^}]*"version"\s*:\s*(\d)[^}]*}`)
+
+const longestHeader = 256
 
 // ReadAll reads a whole journal.
 func ReadAll(r io.Reader) (Contents, error) {

@@ -2,6 +2,7 @@ package journal_test
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -40,6 +41,22 @@ func TestAFolderNoticesAFileThatWasDeletedOrReplaced(t *testing.T) {
 		}
 		if records, err := j.Records(t.Context()); err != nil || (len(records) == 3) != c.goesOn {
 			t.Errorf("%s: %d records, %v", name, len(records), err)
+		}
+	}
+}
+
+func TestAnOlderJournalGetsTodaysVersionWithItsNextRecord(t *testing.T) {
+	const record = `{"seq":1,"kind":"configure","config":{"meta":{"version":"1"},"host":{"version":1}}}` + "\n"
+	for _, header := range []string{`{"format":"agentfsm-journal","version":%d}` + "\n", "\ufeff{\r\n  \"version\": %d,\r\n  \"format\": \"agentfsm-journal\"\r\n}\r\n"} {
+		dir := t.TempDir()
+		j, path := journal.Folder(dir).Journal("run"), filepath.Join(dir, "run.jsonl")
+		err := os.WriteFile(path, []byte(fmt.Sprintf(header, 1)+record), 0o600)
+		_, readErr := j.Records(t.Context())
+		if err := errors.Join(err, readErr); err != nil || !strings.HasPrefix(contentOf(t, path), fmt.Sprintf(header, 1)) {
+			t.Fatalf("reading gave %v, and left %s", err, contentOf(t, path))
+		}
+		if err := j.Append(t.Context(), fsm.Record{Seq: 2}); err != nil || !strings.HasPrefix(contentOf(t, path), fmt.Sprintf(header, fsm.FormatVersion)+record) {
+			t.Errorf("appending gave %v, and left %s", err, contentOf(t, path))
 		}
 	}
 }
