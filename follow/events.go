@@ -97,7 +97,8 @@ func (r *Run) prompt(ev *fsm.Event) {
 // goOn makes the machine wait for a reply, as the agent does, unless it is halted.
 func (r *Run) goOn(before *fsm.Event) {
 	r.closeStep(before.Time)
-	if r.halt == nil && (r.machine.State().Ended() || len(r.machine.Pending()) == 0) {
+	unprompted := r.machine.Totals().Steps == 0 && len(r.machine.Pending()) == 0
+	if r.halt == nil && (unprompted || r.machine.State().Ended()) {
 		ev := fsm.Event{Kind: fsm.EventPrompt, Time: before.Time, Resumed: before.Resumed}
 		if before.Kind == fsm.EventPrompt {
 			ev = *before

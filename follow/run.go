@@ -116,6 +116,9 @@ func (r *Run) Next() bool {
 
 // Waiting returns the calls, or the phase, that wait for an [fsm.EventApproval].
 func (r *Run) Waiting() []fsm.Effect {
+	if r.host.Past && !r.host.Journal {
+		return nil // No verdict on a transcript is obeyed, and replay is spared the look.
+	}
 	if pending := r.machine.Pending(); len(pending) > 0 && pending[0].Kind == fsm.EffectApproval {
 		return pending
 	}

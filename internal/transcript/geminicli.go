@@ -39,8 +39,7 @@ func (g *geminiReader) sessionMessage(m scan.Value) {
 func (g *geminiReader) sessionReply(m scan.Value, parts []part.Part) {
 	g.firstMeta(m, "model")
 	records := m.Get("toolCalls").Elements()
-	reply := llm.Reply{Text: part.Join(parts, "\n\n"), Usage: usageNames{"input", "output", "cached", "", "thoughts"}.read(m.Get("tokens"))}
-	reply.Usage.Output += reply.Usage.Reasoning
+	reply := llm.Reply{Text: part.Join(parts, "\n\n"), Usage: sessionUsage(m)}
 	for _, record := range records {
 		reply.Calls = append(reply.Calls, readCall(record))
 	}
@@ -55,6 +54,12 @@ func (g *geminiReader) sessionReply(m scan.Value, parts []part.Part) {
 	for i, record := range records {
 		g.sessionResult(record.Open(), i)
 	}
+}
+
+func sessionUsage(m scan.Value) llm.Usage {
+	used := usageNames{"input", "output", "cached", "", "thoughts"}.read(m.Get("tokens"))
+	used.Output += used.Reasoning
+	return used
 }
 
 // sessionResult reads the result that the record of a call holds. It may stand among those of the other calls.

@@ -63,6 +63,20 @@ func (n usageNames) read(v scan.Value) llm.Usage {
 	}
 }
 
+// UsageOf reads one line of a log of Claude Code, Codex or Gemini CLI, for a reader that
+// follows the log as it grows. A reply can stand on many lines, each with its usage so
+// far. Codex logs the total of its session, which is read as one such reply.
+func UsageOf(line []byte) (reply, model string, used llm.Usage) {
+	v := scan.Of(line).Open()
+	if m := v.Get("message").Open(); m.Has("usage") {
+		return m.Get("id").Text(), m.Get("model").Text(), messages.Usage(m.Get("usage"))
+	}
+	if payload := v.Get("payload").Open(); payload.Raw != nil {
+		return "total", payload.Get("model").Text(), codexUsage.read(payload.Get("info").Get("total_token_usage"))
+	}
+	return v.Get("id").Text(), v.Get("model").Text(), sessionUsage(v)
+}
+
 // readUsage reads a token count in the words of Chat Completions, Messages or Bedrock.
 func readUsage(v scan.Value) (used llm.Usage) {
 	for v := range v.Opened {

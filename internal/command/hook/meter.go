@@ -2,7 +2,6 @@ package hook
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -14,6 +13,8 @@ import (
 	"strings"
 
 	"github.com/agentfsm/agentfsm/guards"
+	"github.com/agentfsm/agentfsm/internal/base/text"
+	"github.com/agentfsm/agentfsm/internal/transcript"
 	"github.com/agentfsm/agentfsm/llm"
 )
 
@@ -79,10 +80,7 @@ func (m *meter) read(path string, prices map[string]guards.Price) error {
 }
 
 func (m *meter) count(mark *bookmark, line []byte, prices map[string]guards.Price) {
-	if !bytes.Contains(line, []byte(`tokens"`)) && !bytes.Contains(line, []byte(`"model"`)) {
-		return
-	}
-	reply, model, usage := usageOf(line)
+	reply, model, usage := transcript.UsageOf(text.Decode(line))
 	mark.Model = cmp.Or(model, mark.Model)
 	if usage.Tokens() == 0 {
 		return
@@ -106,39 +104,4 @@ func beyond(total, part llm.Usage) llm.Usage {
 		Input: max(total.Input-part.Input, 0), Output: max(total.Output-part.Output, 0), Cost: max(total.Cost-part.Cost, 0),
 		CacheRead: max(total.CacheRead-part.CacheRead, 0), CacheWrite: max(total.CacheWrite-part.CacheWrite, 0),
 	}
-}
-
-// usageOf reads a line of any client's transcript. Codex logs the total of its session,
-// which is read as one reply that keeps growing.
-func usageOf(line []byte) (reply, model string, usage llm.Usage) {
-	type counts struct {
-		Input       int `json:"input_tokens"`
-		Output      int `json:"output_tokens"`
-		CacheRead   int `json:"cache_read_input_tokens"`
-		CacheWrite  int `json:"cache_creation_input_tokens"`
-		CodexCached int `json:"cached_input_tokens"`
-	}
-	var l struct {
-		Claude struct {
-			ID, Model string
-			Usage     *counts
-		} `json:"message"`
-		Codex struct {
-			Model string
-			Info  struct {
-				Total *counts `json:"total_token_usage"`
-			}
-		} `json:"payload"`
-		ID, Model string
-		Gemini    struct{ Input, Output, Cached, Thoughts int } `json:"tokens"`
-	}
-	_ = json.Unmarshal(line, &l) // a field of another type is not one of these
-	if u := l.Claude.Usage; u != nil {
-		usage = llm.Usage{Input: u.Input + u.CacheRead + u.CacheWrite, Output: u.Output, CacheRead: u.CacheRead, CacheWrite: u.CacheWrite}
-		return l.Claude.ID, l.Claude.Model, usage
-	}
-	if u := l.Codex.Info.Total; u != nil {
-		return "total", "", llm.Usage{Input: u.Input, Output: u.Output, CacheRead: u.CodexCached}
-	}
-	return l.ID, cmp.Or(l.Codex.Model, l.Model), llm.Usage{Input: l.Gemini.Input, Output: l.Gemini.Output + l.Gemini.Thoughts, CacheRead: l.Gemini.Cached}
 }
