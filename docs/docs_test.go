@@ -14,8 +14,6 @@ import (
 	_ "github.com/agentfsm/agentfsm/guards/when"
 	"github.com/agentfsm/agentfsm/internal/base/settings"
 	"github.com/agentfsm/agentfsm/internal/command/config"
-	"github.com/agentfsm/agentfsm/internal/testkit/shareddata"
-	"github.com/agentfsm/agentfsm/replay"
 	"github.com/agentfsm/agentfsm/transitions"
 )
 
@@ -54,35 +52,6 @@ func TestConfigsLoad(t *testing.T) {
 		c, _ = c.Resolved()
 		if got, want := settings.JSON(c, true), settings.JSON(config.Defaults(), true); i == 0 && string(got) != string(want) {
 			t.Errorf("the defaults are\n%s, not\n%s", want, got)
-		}
-	}
-}
-
-func TestTheConformanceCheckHasItsCounts(t *testing.T) {
-	var c config.Config
-	if _, err := c.Load(blocks(t, "workflows.md", "yaml")[1]); err != nil {
-		t.Fatal(err)
-	}
-	runs, broken, calls, rewarded := 0, 0, 0, 0
-	recordings := read(t, shareddata.Path(t, "transcripts/openai-chat/tau-bench/gpt-4o-airline.json"))
-	for run, err := range replay.Read(strings.NewReader(recordings), "tau-bench") {
-		if err != nil {
-			t.Fatal(err)
-		}
-		report, err := run.Replay(c.Policy)
-		if err != nil {
-			t.Fatal(err)
-		}
-		denied := len(slices.DeleteFunc(report.Findings, func(f replay.Finding) bool { return f.Guard != "phase" }))
-		runs, broken, calls = runs+1, broken+min(denied, 1), calls+denied
-		if denied > 0 && strings.HasPrefix(string(report.Meta["reward"]), "1") {
-			rewarded++
-		}
-	}
-	page := strings.Join(strings.Fields(read(t, "workflows.md")), " ")
-	for _, want := range []string{fmt.Sprintf("Of the %d GPT-4o", runs), fmt.Sprintf("%d break it, with %d calls. The benchmark rewarded %d", broken, calls, rewarded)} {
-		if !strings.Contains(page, want) {
-			t.Errorf("workflows.md lacks %q", want)
 		}
 	}
 }

@@ -43,8 +43,8 @@ func endsOf(name, root string) (ends []string) {
 	return ends
 }
 
-// maxLinks ends the walk through links that lead to one another.
-const maxLinks = 40
+// maxLinks ends the walk through links that lead nowhere, or to one another.
+const maxLinks = 8
 
 // resolve follows the links of a path whose end need not exist.
 func resolve(name string, linksLeft *int) string {
