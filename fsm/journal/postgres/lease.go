@@ -25,18 +25,22 @@ const watchClient = `SELECT set_config(name, wanted, false) FROM pg_settings JOI
 	('tcp_keepalives_idle', '10'), ('tcp_keepalives_interval', '5'), ('tcp_keepalives_count', '3'),
 	('tcp_user_timeout', '25000'), ('idle_session_timeout', '0')) AS settings (name, wanted) USING (name)`
 
-const leaseTimeout = 10 * time.Second
+const (
+	leaseTimeout = 10 * time.Second
+	checkEvery   = time.Second
+)
 
 // leases are the runs that this process owns. They are locks of one connection, so the
 // server frees them when the process dies. If only the connection does, they are taken
-// again with the next one. A run can have two owners meanwhile, of which the table's
+// again within a second. A run can have two owners meanwhile, of which the table's
 // primary key stops one before its next side effect.
 type leases struct {
 	pool *pgxpool.Pool
 
-	mu   sync.Mutex
-	conn *pgx.Conn
-	held map[string]bool
+	mu        sync.Mutex
+	conn      *pgx.Conn
+	held      map[string]bool
+	nextCheck *time.Timer // nil while no check is due
 }
 
 // steady ignores the end of ctx, which would close the connection and cost every lease.
@@ -62,6 +66,9 @@ func (l *leases) take(ctx context.Context, id string) error {
 			return err
 		case taken:
 			l.held[id] = true
+			if l.nextCheck == nil {
+				l.nextCheck = time.AfterFunc(checkEvery, l.check)
+			}
 			return nil
 		case !onlyAppending:
 			return journal.ErrLocked
@@ -79,6 +86,20 @@ func (l *leases) release(ctx context.Context, id string) {
 	if l.ask(ctx, `SELECT pg_advisory_unlock(`+lockOf("$1")+`)`, id, new(bool)) != nil {
 		l.disconnect(ctx) // That frees the lock too.
 	}
+}
+
+// check replaces a broken connection, for as long as there are leases to keep.
+func (l *leases) check() {
+	ctx, cancel := steady(context.Background())
+	defer cancel()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if len(l.held) == 0 {
+		l.nextCheck = nil
+		return
+	}
+	_ = l.ask(ctx, `SELECT $1::text`, "", new(string)) // The next check tries again.
+	l.nextCheck.Reset(checkEvery)
 }
 
 // ask runs a query about one run, on a new connection if the old one has broken.
@@ -118,5 +139,6 @@ func (l *leases) disconnect(ctx context.Context) {
 func (l *leases) close() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	clear(l.held)
 	l.disconnect(context.Background())
 }

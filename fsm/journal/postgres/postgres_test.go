@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -111,6 +112,7 @@ func TestAnOlderTableOpens(t *testing.T) {
 func TestLeasesOutliveABrokenConnection(t *testing.T) {
 	url := devserver.Postgres(t)
 	first, second := open(t, url), open(t, url)
+	check(t, first.Journal("kept").Append(t.Context(), journaltest.Sample(t, "kept")[0]))
 	defer must(first.Journal("kept").(leaser).Lease(t.Context()))()
 	if _, err := first.Journal("bad \x00").(leaser).Lease(t.Context()); err == nil {
 		t.Error("an id with a NUL was leased")
@@ -119,7 +121,9 @@ func TestLeasesOutliveABrokenConnection(t *testing.T) {
 		t.Errorf("after a bad id: %v", err)
 	}
 	execute(t, "SELECT pg_terminate_backend(pid, 5000) FROM pg_locks WHERE locktype = 'advisory'")
-	defer must(first.Journal("other").(leaser).Lease(t.Context()))()
+	for start := time.Now(); listed(t, second, journal.Query{Status: "running"}) == "" && time.Since(start) < 10*time.Second; {
+		time.Sleep(50 * time.Millisecond)
+	}
 	if _, err := second.Journal("kept").(leaser).Lease(t.Context()); !errors.Is(err, journal.ErrLocked) {
 		t.Errorf("after a new connection: %v", err)
 	}

@@ -53,24 +53,27 @@ func (f *proxyFlags) run(cmd *cobra.Command, serve func(proxySetup, journal.Stor
 	if err != nil {
 		return err
 	}
-	return withStore(cmd, f.journals, func(store journal.Store) error {
-		if folder, ok := store.(journal.Folder); ok {
-			if _, err := proxy.Folder(string(folder)); err != nil {
-				return err
-			}
-		}
-		o := proxySetup{Options: proxy.Options{
-			Store: store, Policy: policy, Checks: f.checks, Dir: f.dir, Watch: f.watch,
-			HaltWithMessage: f.halt == "message", ApprovalTimeout: f.approvalTimeout,
-		}}
-		f.report(cmd, &o.Options, store)
-		stop, err := f.service.start(cmd, &o, store)
-		if err != nil {
+	store, closeStore, err := openAnyStore(cmd.Context(), f.journals)
+	if err != nil {
+		return err
+	}
+	defer closeStore()
+	if folder, ok := store.(journal.Folder); ok {
+		if _, err := proxy.Folder(string(folder)); err != nil {
 			return err
 		}
-		defer stop()
-		return serve(o, store)
-	})
+	}
+	o := proxySetup{Options: proxy.Options{
+		Store: store, Policy: policy, Checks: f.checks, Dir: f.dir, Watch: f.watch,
+		HaltWithMessage: f.halt == "message", ApprovalTimeout: f.approvalTimeout,
+	}}
+	f.report(cmd, &o.Options, store)
+	stop, err := f.service.start(cmd, &o, store)
+	if err != nil {
+		return err
+	}
+	defer stop()
+	return serve(o, store)
 }
 
 // report has warnings and pauses told on standard error, and pauses and halts to --notify.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -22,9 +23,21 @@ const (
 	connectTimeout = 10 * time.Second
 )
 
-// OpenStore opens a folder or a PostgreSQL URL, or for "" the state folder. No error
-// quotes what may hold a password.
+// OpenStore opens a store that is there. A mistyped folder would otherwise look like one
+// that has no runs, or none to delete.
 func OpenStore(ctx context.Context, where string) (store journal.Store, closeStore func(), err error) {
+	store, closeStore, err = openAnyStore(ctx, where)
+	if folder, ok := store.(journal.Folder); ok && err == nil {
+		if info, err := os.Stat(string(folder)); err != nil || !info.IsDir() {
+			return nil, nil, fmt.Errorf("%s: want a postgres:// URL, or a folder that exists", where)
+		}
+	}
+	return store, closeStore, err
+}
+
+// openAnyStore opens a folder or a PostgreSQL URL, or for "" the state folder. No error
+// quotes what may hold a password.
+func openAnyStore(ctx context.Context, where string) (store journal.Store, closeStore func(), err error) {
 	switch {
 	case strings.HasPrefix(where, "postgres://") || strings.HasPrefix(where, "postgresql://"):
 		ctx, cancel := context.WithTimeout(ctx, connectTimeout)

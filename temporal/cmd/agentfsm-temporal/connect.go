@@ -107,15 +107,5 @@ func (f *storeFlag) bind(cmd *cobra.Command) {
 }
 
 func (f *storeFlag) open(ctx context.Context) (store temporal.Store, closeStore func(), err error) {
-	store, closeStore, err = cli.OpenStore(ctx, cmp.Or(f.value, os.Getenv("AGENTFSM_STORE")))
-	if err != nil {
-		return nil, nil, fmt.Errorf("--store: %w", err)
-	}
-	// A mistyped folder would part this worker from the others.
-	if folder, ok := store.(temporal.Folder); ok {
-		if info, err := os.Stat(string(folder)); err != nil || !info.IsDir() {
-			return nil, nil, errors.New("--store: want a postgres:// URL, or a folder that exists")
-		}
-	}
-	return store, closeStore, nil
+	return cli.OpenStore(ctx, cmp.Or(f.value, os.Getenv("AGENTFSM_STORE")))
 }
