@@ -45,6 +45,9 @@ put it into the agent's settings.`,
 			if err != nil {
 				return misused(cmd, err)
 			}
+			if isURL(flags.journals) {
+				return misused(cmd, errHookStore)
+			}
 			if isTerminal(cmd.InOrStdin()) {
 				return &Failure{
 					Code: ExitFailed, Err: errors.New("a hook reads an event from standard input"),
@@ -146,6 +149,9 @@ func printInstallation(cmd *cobra.Command, in hook.Installation) error {
 func (f *guardFlags) hookWords(cmd *cobra.Command, client *hook.Client, project bool) (words []string, err error) {
 	if err := perform.CheckDir(f.dir); err != nil {
 		return nil, fmt.Errorf("--dir: %w", err)
+	}
+	if isURL(f.journals) {
+		return nil, errHookStore
 	}
 	configFile := f.Path()
 	if project {

@@ -47,13 +47,20 @@ func openAnyStore(ctx context.Context, where string) (store journal.Store, close
 			return nil, nil, err
 		}
 		return db, db.Close, nil
-	case strings.Contains(where, "://") || strings.Contains(where, "password="):
+	case isURL(where):
 		return nil, nil, errors.New("journals are kept in a folder, or at a URL that starts with postgres://")
 	case where == "":
 		where, err = journalfile.StateFolder()
 	}
 	return journal.Folder(where), func() {}, err
 }
+
+// isURL reports whether a value names a server, and so may hold a password.
+func isURL(where string) bool {
+	return strings.Contains(where, "://") || strings.Contains(where, "password=")
+}
+
+var errHookStore = errors.New("--journals: hooks keep their journals in a folder, and not at a URL")
 
 // withStore runs a command on a store.
 func withStore(cmd *cobra.Command, where string, use func(journal.Store) error) error {
