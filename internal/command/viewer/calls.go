@@ -9,6 +9,7 @@ import (
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/base/digest"
+	"github.com/agentfsm/agentfsm/internal/base/scan"
 	"github.com/agentfsm/agentfsm/internal/base/text"
 	"github.com/agentfsm/agentfsm/internal/command/summary"
 	"github.com/agentfsm/agentfsm/llm"
@@ -53,15 +54,8 @@ func arguments(args string) (list []argument) {
 	if args[0] != '{' || !json.Valid([]byte(args)) {
 		return []argument{{Value: text.Block(args)}}
 	}
-	// Nothing below can fail on a valid object.
-	dec := json.NewDecoder(strings.NewReader(args))
-	_, _ = dec.Token()
-	for dec.More() {
-		token, _ := dec.Token()
-		name, _ := token.(string)
-		var value json.RawMessage
-		_ = dec.Decode(&value)
-		list = append(list, argument{text.Line(name), text.Block(summary.Plain(value))})
+	for _, member := range scan.Parse([]byte(args), 1).Members() {
+		list = append(list, argument{text.Line(string(member.Key)), text.Block(summary.Plain(member.Raw))})
 	}
 	return list
 }

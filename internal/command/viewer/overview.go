@@ -1,6 +1,7 @@
 package viewer
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"runtime"
@@ -86,24 +87,16 @@ func (v *Viewer) overview(ctx context.Context, t trial, since int64) (*overview,
 func (v *Viewer) playAll(ctx context.Context, t trial) error {
 	v.remember(t.changes)
 	var workers errgroup.Group
-	width := runtime.GOMAXPROCS(0)
-	for first := range width {
-		workers.Go(func() error {
-			for i := first; i < len(v.runs) && ctx.Err() == nil; i += width {
-				r := v.runs[i]
-				if r.outcomes[t.changes] != nil {
-					continue
-				}
-				out, err := play(r.Run, t.policy)
-				if err != nil {
-					return err
-				}
-				r.outcomes[t.changes] = out
-			}
-			return ctx.Err()
-		})
+	workers.SetLimit(runtime.GOMAXPROCS(0))
+	for _, r := range v.runs {
+		if r.outcomes[t.changes] == nil && ctx.Err() == nil {
+			workers.Go(func() (err error) {
+				r.outcomes[t.changes], err = play(r.Run, t.policy)
+				return err
+			})
+		}
 	}
-	return workers.Wait()
+	return cmp.Or(workers.Wait(), ctx.Err())
 }
 
 // keptTrials is enough for a few pages that each follow the runs under their own policy.
