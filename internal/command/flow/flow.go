@@ -158,7 +158,7 @@ func busiest[K comparable](all map[K]*traffic, tie func(a, b K) int) []K {
 	})
 }
 
-// shownEdges returns the loops, and the busiest way forwards into each state and out of
+// shownEdges returns the loops that are not rare, and the busiest way forwards into each state and out of
 // it. While there is room it adds others, and prefers those where failed runs part.
 func (c counts) shownEdges(order []state) []edge {
 	all := busiest(c.edges, func(a, b edge) int { return cmp.Or(compareStates(a.from, b.from), compareStates(a.to, b.to)) })
@@ -183,7 +183,12 @@ func (c counts) shownEdges(order []state) []edge {
 			shown[e] = true
 		}
 	}
-	return slices.DeleteFunc(all, func(e edge) bool { return !shown[e] && e.from != e.to })
+	for _, e := range all {
+		if e.from == e.to {
+			shown[e] = len(all) <= mostEdges || float64(c.edges[e].times) >= fairShare*float64(c.states[e.to].times)
+		}
+	}
+	return slices.DeleteFunc(all, func(e edge) bool { return !shown[e] })
 }
 
 // parts reports whether the runs that took an edge failed clearly more often than the
