@@ -122,9 +122,9 @@ func (s *Summary) guardTable() string {
 	}
 	t := table{labels: 2}
 	t.add("guard", "action", "runs", "failed", "good", "findings")
-	all := s.Split.orZero()
+	all := s.orZero()
 	for _, g := range slices.SortedStableFunc(slices.Values(s.Guards), func(a, b *guardTotals) int { return b.Runs - a.Runs }) {
-		flagged := g.Split.orZero()
+		flagged := g.orZero()
 		t.add(strings.TrimSpace(g.Guard+" "+g.Rule), string(g.Action), Number(g.Runs),
 			share(flagged.Failed, all.Failed), share(flagged.Good, all.Good), Number(g.Findings))
 	}
