@@ -67,12 +67,6 @@ func (h Host) NewRun(own ...guards.Guard) *Run {
 	return &Run{host: h, own: own, machine: fsm.NewMachine(own...)}
 }
 
-// Reset makes r as [Host.NewRun] would, at a fraction of the cost.
-func (r *Run) Reset(h Host, own ...guards.Guard) {
-	r.machine.Reset(own...)
-	*r = Run{host: h, own: own, machine: r.machine, calls: r.calls[:0]}
-}
-
 // Clone returns a run that stands where r does, and has no OnRecord. It only reads r.
 func (r *Run) Clone() *Run {
 	clone := *r

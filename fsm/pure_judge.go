@@ -67,8 +67,8 @@ func (mv *move) askAboutStop() {
 		mv.rule(byMachine, transitions.StopHook, 0, guards.Verdict{Action: guards.Halt, Reason: states.ModelError, Cause: cause})
 		return
 	}
-	for _, g := range mv.Chain {
-		r := mv.ask(g, transitions.StopHook, nil)
+	for _, place := range mv.setup.stop {
+		r := mv.ask(mv.Chain[place], transitions.StopHook, nil)
 		mv.give(mv.beforeHalt(r))
 		if r != nil && r.Action != guards.Remember {
 			return
@@ -88,11 +88,11 @@ func (mv *move) askAboutCalls() {
 // as a later guard may still deny the call.
 func (mv *move) askAboutCall(i int, give func(*guards.Ruling)) {
 	call := &mv.View.Step.Calls[i]
-	for _, g := range mv.Chain {
+	for _, place := range mv.setup.call {
 		if mv.Status[i] == answered || mv.halting() {
 			return
 		}
-		r := mv.ask(g, transitions.CallHook, call)
+		r := mv.ask(mv.Chain[place], transitions.CallHook, call)
 		if r == nil {
 			continue
 		}
@@ -113,7 +113,7 @@ func (mv *move) askAboutCall(i int, give func(*guards.Ruling)) {
 // answer waits until the end, because that answer may quote results that are redacted.
 func (mv *move) askAboutResults() {
 	var halt *guards.Ruling
-	for place := range mv.Chain {
+	for _, place := range mv.setup.result {
 		for i := range mv.View.Step.Calls {
 			call := &mv.View.Step.Calls[i]
 			if call.Missing {
@@ -134,8 +134,8 @@ func (mv *move) askAboutResults() {
 
 // askAboutRequest asks the request guards in turn, until one halts the run.
 func (mv *move) askAboutRequest() {
-	for _, g := range mv.Chain {
-		r := mv.ask(g, transitions.RequestHook, nil)
+	for _, place := range mv.setup.request {
+		r := mv.ask(mv.Chain[place], transitions.RequestHook, nil)
 		mv.give(mv.beforeHalt(r))
 		if r != nil && r.Action == guards.Halt {
 			return
@@ -146,8 +146,8 @@ func (mv *move) askAboutRequest() {
 // askAgainAboutRequest lets the guards halt a request that they had allowed, or start
 // a new workflow, now that the setup has changed or the time has run out.
 func (mv *move) askAgainAboutRequest() {
-	for _, g := range mv.Chain {
-		r := mv.ask(g, transitions.RequestHook, nil)
+	for _, place := range mv.setup.request {
+		r := mv.ask(mv.Chain[place], transitions.RequestHook, nil)
 		if r != nil && !mv.halting() && (r.Action == guards.Halt && !mv.ignores(r) || r.Phase != "") {
 			mv.give(r)
 		}
@@ -182,7 +182,7 @@ func (mv *move) beforeHalt(r *guards.Ruling) *guards.Ruling {
 }
 
 // ask returns one guard's verdict at a hook, about call if the hook has calls. It is nil
-// if the guard allows, or does not have that hook. A guard that panics halts the run.
+// if the guard allows. A guard that panics halts the run.
 func (mv *move) ask(g guards.Guard, hook transitions.Hook, call *guards.Call) (r *guards.Ruling) {
 	index := 0
 	if call != nil {
@@ -226,21 +226,11 @@ func brokenGuard(g guards.Guard, hook transitions.Hook, index int, err error) *g
 func callHook(g guards.Guard, hook transitions.Hook, view *guards.View, call *guards.Call) guards.Verdict {
 	switch hook {
 	case transitions.StopHook:
-		if g, ok := g.(guards.StopGuard); ok {
-			return g.OnStop(view)
-		}
+		return g.(guards.StopGuard).OnStop(view)
 	case transitions.CallHook:
-		if g, ok := g.(guards.CallGuard); ok {
-			return g.OnCall(view, call)
-		}
+		return g.(guards.CallGuard).OnCall(view, call)
 	case transitions.ResultHook:
-		if g, ok := g.(guards.ResultGuard); ok {
-			return g.OnResult(view, call)
-		}
-	case transitions.RequestHook:
-		if g, ok := g.(guards.RequestGuard); ok {
-			return g.OnRequest(view)
-		}
+		return g.(guards.ResultGuard).OnResult(view, call)
 	}
-	return guards.Verdict{}
+	return g.(guards.RequestGuard).OnRequest(view)
 }

@@ -1,17 +1,12 @@
 package fsm
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
 
-	looplab "github.com/looplab/fsm"
-
 	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/states"
-	"github.com/agentfsm/agentfsm/transitions"
 )
 
 // Machine makes every decision of one run, and nothing else. It reads no clock,
@@ -29,7 +24,6 @@ import (
 // A [Session] does the last three for you. A machine's state is small and bounded,
 // and survives a round trip through JSON.
 type Machine struct {
-	fsm   *looplab.FSM // holds the state, and takes no edge that the table lacks
 	own   []guards.Guard
 	setup *setup
 	mem   memory
@@ -41,8 +35,9 @@ type Machine struct {
 	prepared *setup
 }
 
-// memory is all that a machine knows, beside its state.
+// memory is all that a machine knows.
 type memory struct {
+	State    states.State  `json:"state"`
 	Config   *Config       `json:"config"`
 	Seq      int           `json:"seq"`
 	Prompted bool          `json:"prompted,omitempty"`
@@ -123,42 +118,16 @@ func (e *MisfitError) Error() string {
 	return fmt.Sprintf("the event %q does not fit in %s: %s", e.Kind, e.State, e.Cause)
 }
 
-// looplabEvents is the table as looplab takes it, and targets says where each edge leads.
-var looplabEvents, targets = readTable()
-
-func readTable() (looplab.Events, map[transitions.Edge]states.State) {
-	var events looplab.Events
-	targets := map[transitions.Edge]states.State{}
-	for _, row := range transitions.Table() {
-		event := looplab.EventDesc{Name: string(row.Edge), Dst: string(row.To)}
-		for _, from := range row.From {
-			event.Src = append(event.Src, string(from))
-		}
-		events = append(events, event)
-		targets[row.Edge] = row.To
-	}
-	return events, targets
-}
-
 // NewMachine returns a machine in WAIT. Deciding needs each of the user's own
 // guards that the run's [Config] names; applying records needs none.
 func NewMachine(own ...guards.Guard) *Machine {
-	return &Machine{own: own, fsm: looplab.NewFSM(string(states.Wait), looplabEvents, nil)}
-}
-
-// Reset makes m as [NewMachine] would, at a fraction of the cost.
-func (m *Machine) Reset(own ...guards.Guard) {
-	*m = Machine{fsm: m.fsm, own: own}
-	m.fsm.SetState(string(states.Wait))
+	return &Machine{own: own, mem: memory{State: states.Wait}}
 }
 
 // Clone returns a machine that stands where m does, and goes its own way from there.
 // It only reads m, so many goroutines may clone one machine at once.
 func (m *Machine) Clone() *Machine {
-	clone := NewMachine(m.own...)
-	clone.fsm.SetState(m.fsm.Current())
-	clone.setup = m.setup
-	clone.mem = m.mem
+	clone := &Machine{own: m.own, setup: m.setup, mem: m.mem}
 	// Moves append to these lists, and two machines must not do so in one array.
 	clone.mem.View.Recent = slices.Clip(m.mem.View.Recent)
 	clone.mem.View.Step.Verdicts = slices.Clip(m.mem.View.Step.Verdicts)
@@ -166,7 +135,7 @@ func (m *Machine) Clone() *Machine {
 }
 
 // State returns where the run stands.
-func (m *Machine) State() states.State { return states.State(m.fsm.Current()) }
+func (m *Machine) State() states.State { return m.mem.State }
 
 // Policy returns the run's resolved policy, which must not be changed.
 func (m *Machine) Policy() guards.Policy {
@@ -236,7 +205,7 @@ func (m *Machine) plan(ev *Event, recorded *decision) error {
 	mv.memory = m.mem
 	mv.unshare()
 	mv.rec = Record{Event: *ev}
-	mv.course = course{setup: setup, at: at, recorded: recorded}
+	mv.course = course{setup: setup, recorded: recorded}
 	if err := mv.workOut(); err != nil {
 		return &MisfitError{ev.Kind, at, err.Error()}
 	}
@@ -245,15 +214,10 @@ func (m *Machine) plan(ev *Event, recorded *decision) error {
 
 // commit makes the planned move.
 func (m *Machine) commit() error {
+	if err := carry(m.mem.State, m.planned.rec.Edges); err != nil {
+		return err
+	}
 	m.mem = m.planned.memory
 	m.setup = m.planned.setup
-	for _, t := range m.planned.rec.Edges {
-		// A cancelled context would stop looplab for good, so it never gets the caller's.
-		err := m.fsm.Event(context.Background(), string(t.Edge))
-		_, stayed := errors.AsType[looplab.NoTransitionError](err)
-		if err != nil && !stayed {
-			return fmt.Errorf("taking %s from %s: %w", t.Edge, t.From, err)
-		}
-	}
 	return nil
 }

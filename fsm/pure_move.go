@@ -24,7 +24,6 @@ type move struct {
 // course is what a move needs on its way, and nobody needs afterwards.
 type course struct {
 	setup *setup
-	at    states.State
 
 	// recorded is the decision to follow. It is nil if the guards are to be asked.
 	recorded *decision
@@ -67,22 +66,22 @@ func (mv *move) workOut() error {
 
 // advance takes the run as far as it can go without another event.
 func (mv *move) advance() {
-	if mv.at == states.TPre && mv.halting() {
+	if mv.State == states.TPre && mv.halting() {
 		mv.judge(transitions.ResultHook, mv.askAboutSupplied)
 	}
-	if mv.at == states.TPre && !mv.halting() && !slices.ContainsFunc(mv.Status, status.waits) {
+	if mv.State == states.TPre && !mv.halting() && !slices.ContainsFunc(mv.Status, status.waits) {
 		mv.take(transitions.Run)
 	}
 	// The results of a step that is halted pass the guards too, because the model
 	// will read them if the run goes on.
-	if mv.at == states.Tool && (mv.halting() || mv.firstOpen() < 0) {
+	if mv.State == states.Tool && (mv.halting() || mv.firstOpen() < 0) {
 		mv.takeInResults()
 		if !mv.halting() {
 			mv.take(transitions.Return)
 		}
 	}
 	mv.followOutcome()
-	if mv.at == states.Wait && len(mv.rec.Edges) > 0 {
+	if mv.State == states.Wait && len(mv.rec.Edges) > 0 {
 		said := mv.Unread || mv.rec.Kind == EventPrompt && mv.rec.Text != ""
 		mv.markRead()
 		mv.judge(transitions.RequestHook, mv.askAboutRequest)
@@ -159,8 +158,8 @@ func failure(s *guards.Step) (states.Reason, string) {
 // take adds an edge to the record.
 func (mv *move) take(edge transitions.Edge) {
 	to := targets[edge]
-	mv.rec.Edges = append(mv.rec.Edges, transitions.Transition{Edge: edge, From: mv.at, To: to})
-	mv.at = to
+	mv.rec.Edges = append(mv.rec.Edges, transitions.Transition{Edge: edge, From: mv.State, To: to})
+	mv.State = to
 }
 
 // end says why the run ends. The first reason stands.
@@ -172,7 +171,7 @@ func (mv *move) end(reason states.Reason, cause string) {
 }
 
 // halting reports whether the run has a reason to end, and has yet to take the edge.
-func (mv *move) halting() bool { return mv.rec.Reason != "" && !mv.at.Ended() }
+func (mv *move) halting() bool { return mv.rec.Reason != "" && !mv.State.Ended() }
 
 // arrive tidies the memory for the state to which the move's edges have led.
 func (mv *move) arrive() {
@@ -181,11 +180,11 @@ func (mv *move) arrive() {
 	}
 	mv.Reason = mv.rec.Reason
 	mv.Cause = mv.rec.Cause
-	if mv.at == states.Wait || mv.at.Ended() && !mv.rec.suspends() {
+	if mv.State == states.Wait || mv.State.Ended() && !mv.rec.suspends() {
 		mv.closeStep()
 		mv.markRead()
 	}
-	if mv.at.Ended() {
+	if mv.State.Ended() {
 		// A run that is taken up again starts afresh, on its first model.
 		mv.View.Model = 0
 		mv.View.Streaks.Retries = 0

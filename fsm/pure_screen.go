@@ -24,7 +24,7 @@ func (mv *move) askAboutSupplied() {
 		if status != answered || call.Result.IsError {
 			continue
 		}
-		for _, g := range mv.setup.own {
+		for _, g := range mv.setup.screens {
 			mv.give(mv.ask(g, transitions.ResultHook, call))
 		}
 	}
@@ -58,7 +58,7 @@ func (mv *move) screenCheck(check guards.Check) string {
 	mv.View.Step.Calls = []guards.Call{{Index: 1, Name: check.Name, Args: "{}", Check: true, Result: llm.Result{Text: check.Output}}}
 	call := &mv.View.Step.Calls[0]
 	var halt *guards.Ruling
-	for _, g := range mv.setup.own {
+	for _, g := range mv.setup.screens {
 		r := mv.ask(g, transitions.ResultHook, call)
 		if r != nil && r.Action == guards.Replace {
 			call.Result.Text = r.Text

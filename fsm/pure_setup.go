@@ -18,9 +18,12 @@ type setup struct {
 	specs map[string]*toolSetup
 
 	chain   []guards.Guard // as they are before the run's first event
-	own     []guards.Guard // the user's among them
+	screens []guards.Guard // the user's result guards
 	needs   history.Needs  // of their conditions
 	missing string         // a guard that the config names and the machine was not given
+
+	// These are the places in the chain of the guards that have each hook.
+	stop, call, result, request []int
 }
 
 // The machine gives a few verdicts itself, or for a person, under these names.
@@ -53,6 +56,7 @@ func newSetup(c Config, available []guards.Guard) (*setup, error) {
 	}
 	c.Policy = policy
 	s := &setup{Config: c, specs: toolSetups(&c)}
+	own := []guards.Guard{validate{s}}
 	for _, name := range c.Guards {
 		var g guards.Guard = absentGuard(name)
 		if i := slices.IndexFunc(available, func(g guards.Guard) bool { return g.Name() == name }); i >= 0 {
@@ -60,11 +64,31 @@ func newSetup(c Config, available []guards.Guard) (*setup, error) {
 		} else {
 			s.missing = cmp.Or(s.missing, name)
 		}
-		s.own = append(s.own, userGuard{g})
+		own = append(own, userGuard{g})
+		if _, screens := g.(guards.ResultGuard); screens {
+			s.screens = append(s.screens, userGuard{g})
+		}
 	}
-	s.chain = guards.Chain(c.Policy, append([]guards.Guard{validate{s}}, s.own...)...)
+	s.chain = guards.Chain(c.Policy, own...)
+	s.stop = placesOf[guards.StopGuard](s.chain)
+	s.call = placesOf[guards.CallGuard](s.chain)
+	s.result = placesOf[guards.ResultGuard](s.chain)
+	s.request = placesOf[guards.RequestGuard](s.chain)
 	s.needs = needsOf(s.chain)
 	return s, nil
+}
+
+func placesOf[Hook guards.Guard](chain []guards.Guard) []int {
+	places := make([]int, 0, len(chain))
+	for place, g := range chain {
+		if own, ok := g.(userGuard); ok {
+			g = own.Guard
+		}
+		if _, ok := g.(Hook); ok {
+			places = append(places, place)
+		}
+	}
+	return places
 }
 
 // toolSetup is what a tool says of itself, with the policy's word on top.

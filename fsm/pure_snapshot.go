@@ -9,7 +9,6 @@ import (
 )
 
 type snapshot struct {
-	State states.State `json:"state"`
 	memory
 	Kept map[string]json.RawMessage `json:"kept,omitempty"`
 }
@@ -21,17 +20,14 @@ func (m *Machine) MarshalJSON() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return json.Marshal(snapshot{m.State(), m.mem, kept})
+	return json.Marshal(snapshot{m.mem, kept})
 }
 
-// UnmarshalJSON loads a state into a machine that [NewMachine] made.
+// UnmarshalJSON loads a state into a machine, which keeps its guards.
 func (m *Machine) UnmarshalJSON(data []byte) error {
 	var s snapshot
 	if err := json.Unmarshal(data, &s); err != nil {
 		return err
-	}
-	if m.fsm == nil {
-		return errors.New("a machine must be made by NewMachine")
 	}
 	if !slices.Contains(states.All(), s.State) || len(s.Status) != len(s.View.Step.Calls) || s.Prompted && s.Config == nil {
 		return errors.New("this is not the state of a machine")
@@ -51,7 +47,6 @@ func (m *Machine) UnmarshalJSON(data []byte) error {
 	}
 	m.mem = s.memory
 	m.setup = loaded
-	m.fsm.SetState(string(s.State))
 	return nil
 }
 

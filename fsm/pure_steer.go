@@ -18,7 +18,7 @@ func (mv *move) onSteer(ev *Event) {
 	mv.PromptBulk += attachmentBulk(ev.Attachments)
 	mv.View.Prompt = text.Clip(mv.View.Prompt+"\n\n"+ev.Text, text.MaxResult)
 	mv.fold(moment.Moment{Kind: moment.Steer, Text: ev.Text})
-	if mv.at == states.Done {
+	if mv.State == states.Done {
 		// The message has crossed the answer on its way here.
 		mv.take(transitions.Prompt)
 	}

@@ -63,7 +63,7 @@ func (mv *move) takeIn(ev *Event) {
 // countTime adds the time since the last event to the totals, unless the run was
 // waiting for a person, or no process had it. It returns what it has added.
 func (mv *move) countTime(ev *Event) (elapsed time.Duration) {
-	if ev.Kind == EventSteer && !ev.Resumed && !mv.at.Ended() {
+	if ev.Kind == EventSteer && !ev.Resumed && !mv.State.Ended() {
 		return 0 // It comes in the middle of some work, and the end of that counts the time.
 	}
 	rested := ev.Resumed || ev.Kind == EventConfigure || ev.Kind == EventPrompt || ev.Kind == EventSteer || mv.awaitsApproval()
@@ -78,7 +78,7 @@ func (mv *move) countTime(ev *Event) (elapsed time.Duration) {
 }
 
 func (mv *move) awaitsApproval() bool {
-	return slices.ContainsFunc(mv.Status, status.waits) || mv.at == states.Wait && mv.View.Entering != ""
+	return slices.ContainsFunc(mv.Status, status.waits) || mv.State == states.Wait && mv.View.Entering != ""
 }
 
 func (mv *move) spend(u llm.Usage) { mv.View.Totals.Usage = mv.View.Totals.Usage.Add(u) }
@@ -106,7 +106,7 @@ func (mv *move) onConfigure(ev *Event) {
 		call.Approval = mv.setup.spec(call.Name).Approval
 	}
 	mv.judge(transitions.CallHook, mv.askAgainAboutCalls)
-	if mv.Prompted && mv.at == states.Wait {
+	if mv.Prompted && mv.State == states.Wait {
 		mv.judge(transitions.RequestHook, mv.askAgainAboutRequest)
 	}
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/agentfsm/agentfsm/transitions"
 )
 
-// userGuard marks a guard that the user wrote, and hides its hooks from the machine.
+// userGuard marks a guard that the user wrote, so that it cannot pass for a built-in one.
 type userGuard struct{ guards.Guard }
 
 // askUsers gives a user's guard a copy of the view, so nothing that it assigns can change

@@ -3,7 +3,6 @@ package replay
 import (
 	"encoding/json"
 	"slices"
-	"sync"
 
 	"github.com/agentfsm/agentfsm/follow"
 	"github.com/agentfsm/agentfsm/fsm"
@@ -21,16 +20,10 @@ func fromTranscript(t transcript.Run) Run {
 	return run
 }
 
-// spares holds runs to be used again. Most recordings are so short that to build a
-// machine costs as much as several of their steps.
-var spares = sync.Pool{New: func() any { return follow.Host{}.NewRun() }}
-
 // shadow has the guards watch another agent's transcript.
 func (r *Run) shadow(p guards.Policy, own []guards.Guard, see func(*fsm.Record)) error {
-	run := spares.Get().(*follow.Run)
-	defer spares.Put(run)
 	// Most runs call no wait tool, and are spared the cost of a larger policy.
-	run.Reset(follow.Host{Past: true, CodingAgent: slices.ContainsFunc(r.foreign.Turns, waits)}, own...)
+	run := follow.Host{Past: true, CodingAgent: slices.ContainsFunc(r.foreign.Turns, waits)}.NewRun(own...)
 	run.OnRecord = func(rec *fsm.Record) error {
 		see(rec)
 		return nil
