@@ -15,7 +15,7 @@ import (
 )
 
 // geminiDialect wants the signature on each reply's first call back, if the model's name
-// starts with gemini-3.
+// starts with gemini-3. It takes names with underscores too, as the real server does.
 type geminiDialect struct {
 	serial
 	model  string
@@ -28,13 +28,13 @@ type geminiContent struct {
 	Parts []struct {
 		Text      string `json:"text"`
 		Thought   bool   `json:"thought"`
-		Signature string `json:"thoughtSignature"`
+		Signature string `json:"thoughtSignature,case:ignore"`
 		Inline    *struct {
-			MediaType string `json:"mimeType"`
+			MediaType string `json:"mimeType,case:ignore"`
 			Data      []byte `json:"data"`
-		} `json:"inlineData"`
-		Call     *geminiFunction `json:"functionCall"`
-		Response *geminiFunction `json:"functionResponse"`
+		} `json:"inlineData,case:ignore"`
+		Call     *geminiFunction `json:"functionCall,case:ignore"`
+		Response *geminiFunction `json:"functionResponse,case:ignore"`
 	} `json:"parts"`
 }
 
@@ -50,10 +50,10 @@ type geminiFunction struct {
 
 func (d *geminiDialect) parse(body []byte) (llm.Request, bool, error) {
 	var r struct {
-		System   geminiContent   `json:"systemInstruction"`
+		System   geminiContent   `json:"systemInstruction,case:ignore"`
 		Contents []geminiContent `json:"contents"`
 		Tools    []struct {
-			Declarations []geminiFunction `json:"functionDeclarations"`
+			Declarations []geminiFunction `json:"functionDeclarations,case:ignore"`
 		} `json:"tools"`
 		Config struct {
 			Thinking jsontext.Value `json:"thinkingConfig"`
@@ -108,7 +108,7 @@ func (d *geminiDialect) add(c *conversation, content geminiContent) (err error) 
 	switch {
 	case err != nil || content.Role == "model":
 		return err
-	case said.Text == "" && said.Attachments == nil && c.last().Role == llm.Tool:
+	case blank(said.Text) && said.Attachments == nil && c.last().Role == llm.Tool:
 		return c.settled() // one turn has to answer all the calls
 	}
 	return c.user(said.Text, said.Attachments...)

@@ -11,17 +11,17 @@ import (
 	"github.com/agentfsm/agentfsm/llm"
 )
 
+// ollamaDialect pairs results with calls by name and order, as the models' templates do.
 type ollamaDialect struct {
 	serial
 	request struct {
 		Model    string `json:"model"`
 		Messages []struct {
-			Role       string   `json:"role"`
-			Content    string   `json:"content"`
-			Images     [][]byte `json:"images"`
-			ToolName   string   `json:"tool_name"`
-			ToolCallID string   `json:"tool_call_id"`
-			ToolCalls  []struct {
+			Role      string   `json:"role"`
+			Content   string   `json:"content"`
+			Images    [][]byte `json:"images"`
+			ToolName  string   `json:"tool_name"`
+			ToolCalls []struct {
 				ID       string `json:"id"`
 				Function struct {
 					Name      string         `json:"name"`
@@ -57,7 +57,7 @@ func (d *ollamaDialect) parse(body []byte) (llm.Request, bool, error) {
 		case "user":
 			err = cmp.Or(err, c.user(m.Content, attachments...))
 		case "tool":
-			err = cmp.Or(err, c.namedResult(m.ToolCallID, m.ToolName, llm.Result{Text: m.Content}))
+			err = cmp.Or(err, c.namedResult("", m.ToolName, llm.Result{Text: m.Content}))
 		default:
 			err = cmp.Or(err, c.assistant(m.Content))
 		}

@@ -31,6 +31,7 @@ func guarded(t *testing.T, turns []llmtest.Turn, args ...string) *exec.Cmd {
 	cmd.Env = []string{
 		"PATH=" + os.Getenv("PATH"), "GORACE=atexit_sleep_ms=0", "XDG_STATE_HOME=" + t.TempDir(),
 		"OPENAI_BASE_URL=" + server.URL + "/v1", "ANTHROPIC_BASE_URL=" + server.URL, "OPENAI_API_KEY=k", "ANTHROPIC_API_KEY=k",
+		"GOOGLE_GEMINI_BASE_URL=" + server.URL, "OLLAMA_HOST=" + server.URL,
 	}
 	return cmd
 }

@@ -108,7 +108,7 @@ func (s *wrapSummary) print(cmd *cobra.Command) {
 		fmt.Fprintf(w, "agentfsm: the check %s fails at the end: %s\n", text.Line(ShellQuote(check.Name)), text.Brief(check.Output, 4*progressWidth))
 	}
 	if len(s.runs)+len(s.halts) == 0 {
-		fmt.Fprintln(w, "agentfsm: no conversation was seen, so nothing was guarded: the command made no request to a model through the proxy")
+		fmt.Fprintln(w, "agentfsm: no conversation was seen, so nothing was guarded: the command made no request that the proxy could read")
 		fmt.Fprintln(w, "hint: it has to take its server from OPENAI_BASE_URL, ANTHROPIC_BASE_URL, GOOGLE_GEMINI_BASE_URL, OLLAMA_HOST or the like")
 		return
 	}

@@ -26,7 +26,7 @@ func TestPlainAgent(t *testing.T) {
 				words = append(words, "python3", script, r.model, k.Prompt)
 				cmd := exec.CommandContext(t.Context(), words[0], words[1:]...)
 				cmd.Dir = k.setUp(t)
-				cmd.Env = append(os.Environ(), "OPENAI_BASE_URL="+baseURL, "ANTHROPIC_BASE_URL="+baseURL)
+				cmd.Env = append(os.Environ(), "OPENAI_BASE_URL="+baseURL, "ANTHROPIC_BASE_URL="+baseURL, "GOOGLE_GEMINI_BASE_URL="+baseURL, "OLLAMA_HOST="+baseURL)
 				out, err := cmd.CombinedOutput()
 				if _, ran := errors.AsType[*exec.ExitError](err); err != nil && !ran {
 					t.Fatal(err)
