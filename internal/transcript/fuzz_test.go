@@ -58,6 +58,7 @@ func FuzzLangChain(f *testing.F)  { fuzzFormat(f, transcript.LangChain) }
 func FuzzPydanticAI(f *testing.F) { fuzzFormat(f, transcript.PydanticAI) }
 func FuzzOTel(f *testing.F)       { fuzzFormat(f, transcript.OTel) }
 func FuzzShareGPT(f *testing.F)   { fuzzFormat(f, transcript.ShareGPT) }
+func FuzzBedrock(f *testing.F)    { fuzzFormat(f, transcript.Bedrock) }
 func FuzzCline(f *testing.F)      { fuzzFormat(f, transcript.Cline) }
 
 func FuzzArchive(f *testing.F) {

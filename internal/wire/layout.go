@@ -6,7 +6,6 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/agentfsm/agentfsm/internal/base/scan"
 	"github.com/agentfsm/agentfsm/llm"
 )
 
@@ -31,14 +30,6 @@ func (p Piece) Opaque() bool { return p.Text == nil && !p.Call }
 
 // Span returns p's part of the reply's text.
 func (p Piece) Span(text string) string { return text[p.Text[0]:p.Text[1]] }
-
-// Around returns an element with p's fields added to its own.
-func (p Piece) Around(element JSON) JSON {
-	if p.Fields == nil {
-		return element
-	}
-	return append(ObjectOf(scan.Of(element)), ObjectOf(scan.Of(p.Fields))...).JSON()
-}
 
 // LayoutBuilder makes a response of the elements of a reply.
 type LayoutBuilder struct {

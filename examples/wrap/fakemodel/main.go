@@ -38,7 +38,8 @@ func run(script string, command []string) error {
 	cmd := exec.Command(command[0], command[1:]...)
 	cmd.Env = append(os.Environ(),
 		"OPENAI_BASE_URL="+server.URL+"/v1", "OPENAI_API_KEY=none",
-		"ANTHROPIC_BASE_URL="+server.URL, "ANTHROPIC_API_KEY=none")
+		"ANTHROPIC_BASE_URL="+server.URL, "ANTHROPIC_API_KEY=none",
+		"GOOGLE_GEMINI_BASE_URL="+server.URL, "GEMINI_API_KEY=none", "OLLAMA_HOST="+server.URL)
 	cmd.Stdin = os.Stdin
 	cmd.Stdout = os.Stdout
 	cmd.Stderr = os.Stderr

@@ -46,7 +46,7 @@ func callJSON(c llm.Call, others wire.Object) wire.JSON {
 	}
 	others.Set("type", nil)
 	call := wire.Format(template, wire.Quote(c.ID), wire.Quote(c.Name), wire.Quote(c.Args))
-	return wire.Piece{Fields: others.Optional()}.Around(call)
+	return wire.Joined(call, others.Optional())
 }
 
 // contentJSON writes a reply's content. Mistral's thinking comes as a part of it, and

@@ -135,7 +135,7 @@ func (e *encoder) reply(t wire.Turn) []wire.JSON {
 			}
 			results = append(results, Codec{}.Result(wire.Part{Call: &c.Call}, c.Result))
 		}
-		parts = append(parts, p.Around(own))
+		parts = append(parts, wire.Joined(own, p.Fields))
 	}
 	if results == nil {
 		return []wire.JSON{Content("model", parts)}

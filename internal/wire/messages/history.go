@@ -119,7 +119,7 @@ func assistantBlocks(t wire.Turn, l wire.Layout) (said, results []wire.JSON) {
 			block = wire.Format(`{"type":"tool_use","id":%s,"name":%s,"input":%s}`, wire.Quote(c.ID), wire.Quote(c.Name), wire.JSON(c.Args))
 			results = append(results, Codec{}.Result(wire.Part{Raw: p.Fields, Call: &c.Call}, c.Result))
 		}
-		said = append(said, p.Around(block))
+		said = append(said, wire.Joined(block, p.Fields))
 	}
 	return said, results
 }

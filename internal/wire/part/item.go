@@ -26,7 +26,7 @@ func (r *Reader) readItem(v scan.Value) Part {
 	switch {
 	case kind == "reasoning":
 		p.Kind = Reasoning
-	case !isCall && !(isOutput && clients):
+	case !isCall && (!isOutput || !clients):
 	case !clients || isOutput && r.hosted[p.ID] || kind == "program_output":
 		p.Kind = Hosted
 		delete(r.hosted, p.ID)

@@ -80,7 +80,7 @@ func (e *encoder) reply(t wire.Turn) []wire.JSON {
 		case p.Text != nil:
 			item = wire.Format(`{"type":"message","role":"assistant","content":%s}`, wire.Quote(p.Span(t.Text)))
 		}
-		items = append(items, p.Around(item))
+		items = append(items, wire.Joined(item, p.Fields))
 	}
 	return append(items, results...)
 }

@@ -24,7 +24,7 @@ func (c Codec) Encoder(_ wire.Settings, system string, specs []llm.ToolSpec) (wi
 	tools, err := wire.Tools(specs, "parameters", func(tool wire.Object) wire.JSON {
 		// Without this, the API would make every optional argument required.
 		tool.Set("strict", wire.JSON("false"))
-		return wire.Piece{Fields: tool.JSON()}.Around(wire.JSON(`{"type":"function"}`))
+		return wire.Joined(wire.JSON(`{"type":"function"}`), tool.JSON())
 	})
 	e := &encoder{instructions: wire.Optional(system), tools: tools, itemIDs: map[string]bool{}}
 	e.Dialogue = wire.Dialogue{Codec: c, Reply: e.reply}

@@ -136,8 +136,9 @@ func idsOf(parts []wire.Part) (ids []string) {
 	return ids
 }
 
+// appendID adds an id, unless it is empty or the same as the one before.
 func appendID(ids []string, id string) []string {
-	if id == "" || slices.Contains(ids, id) {
+	if id == "" || len(ids) > 0 && ids[len(ids)-1] == id {
 		return ids
 	}
 	return append(ids, id)
