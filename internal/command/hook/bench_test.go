@@ -25,8 +25,7 @@ func BenchmarkProcess(b *testing.B) {
 	program := buildProgram(b)
 	for name, rules := range map[string]string{
 		"plain": "[]",
-		"last":  `[{tool: Read, when: 'calls("Read", {"file_path": args.file_path}).size() > 9', action: deny}]`,
-		"seen":  `[{tool: WebFetch, when: '!seen(args.url)', action: deny}]`,
+		"calls": `[{tool: Read, when: 'calls("Read", {"file_path": args.file_path}).size() > 9', action: deny}]`,
 	} {
 		b.Run(name, func(b *testing.B) { benchmarkProcess(b, program, "rules="+rules) })
 	}
