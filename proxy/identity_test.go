@@ -143,6 +143,9 @@ func TestNothingOfOneUserServesAnother(t *testing.T) {
 			}
 			c.client = r.client(m, opts...)
 			c.system = rapid.SampledFrom([]string{"", "", c.secret}).Draw(t, "system")
+			if rapid.Bool().Draw(t, "example") {
+				c.history = []llm.Message{{Role: llm.User, Text: "Hi"}, {Role: llm.Assistant, Text: "An example."}}
+			}
 			c.between = func() {
 				if rapid.Bool().Draw(t, "other proxy") {
 					other = r.handler.Swap(other)
@@ -185,6 +188,21 @@ func TestNothingOfOneUserServesAnother(t *testing.T) {
 		}
 		want(t, "warnings", r.warned(), "")
 	})
+}
+
+func TestStrangersWithOneExampleHistoryShareAJournalOnlyUntilTheyPart(t *testing.T) {
+	r := serving(t, Options{Policy: policy(t, desk)}, obedient)
+	var users []*client
+	for range 3 {
+		c := r.client(modes[0]).say("Hi")
+		c.history = append(c.history, llm.Message{Role: llm.Assistant, Text: "An example."})
+		users = append(users, c.say("look {}").steps(1))
+	}
+	want(t, "journals", len(r.runs()), 1)
+	users[2].steps(1).run("wait {}")
+	for i, c := range users {
+		want(t, fmt.Sprint("user ", i, " pays"), c.pays(1), i == 2)
+	}
 }
 
 func TestEverySystemMessageTellsUsersApart(t *testing.T) {

@@ -20,6 +20,9 @@ type Cursor struct {
 	at      position
 	// sure is set if the request has the run's name or one of its ids.
 	sure bool
+	// twin is set if the run has answered a request like this one, which may have been a
+	// stranger's. If the reply is the same too, the copy can wait until the two part.
+	twin bool
 
 	run   *run
 	saved *state // as far as the journal holds the run

@@ -44,6 +44,14 @@ func (m *match) mayBeAnothers() bool {
 	return !m.sure && !m.alone && (m.at.place < len(s.places)-1 || !m.exact && s.latest().count < s.lastEvent)
 }
 
+// endsInPlainAnswer reports whether the run ends with one reply to this very request, in
+// which no guard had a hand.
+func (m *match) endsInPlainAnswer() bool {
+	s := m.state
+	last := s.latest()
+	return m.exact && m.at.place == len(s.places)-2 && last.delivered() && last.count == s.count && last.Patch.IsZero() && !s.asked && s.Halt() == nil
+}
+
 // find returns nil if h has no proof for any run.
 func (t *Tracker) find(ctx context.Context, h *history) (*match, error) {
 	var named *match

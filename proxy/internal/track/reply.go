@@ -56,7 +56,14 @@ func (c *Cursor) Checks() []string {
 func (c *Cursor) Reply(ctx context.Context, reply llm.Reply, checks []guards.Check) (Outcome, error) {
 	count := c.saved.count
 	moved, err := c.keepUp(ctx)
-	if moved && !c.sure {
+	if c.twin {
+		if !moved && c.saysAgain(reply) && !slices.ContainsFunc(checks, func(check guards.Check) bool { return !check.Passed }) {
+			return Outcome{Run: slices.Repeat([]bool{true}, len(reply.Calls))}, err
+		}
+		count = c.state.places[c.at.place].count
+	}
+	if c.twin || moved && !c.sure {
+		c.twin = false
 		err = c.fork(ctx, runid.New(), count) // the other request may be a stranger's
 	}
 	// Requests that overlap can each run their calls, so under a safety rule each counts.
@@ -87,7 +94,11 @@ func (c *Cursor) repeats(reply llm.Reply) bool {
 	if !s.awaitsResults(s.latest()) || s.asked || len(s.Calls()) != len(reply.Calls) || len(s.Cleared()) != len(reply.Calls) {
 		return false
 	}
-	return s.latest().Whole == c.history.with(dialect.Turn{Kind: dialect.Reply, Calls: reply.Calls}).wholeKey(0)
+	return c.saysAgain(reply)
+}
+
+func (c *Cursor) saysAgain(reply llm.Reply) bool {
+	return c.state.latest().Whole == c.history.with(dialect.Turn{Kind: dialect.Reply, Text: reply.Text, Calls: reply.Calls}).wholeKey(0)
 }
 
 func (c *Cursor) outcome(calls []llm.Call) Outcome {
@@ -133,6 +144,14 @@ type Delivery struct {
 // of this run. It has to return before the client is told that the reply is over.
 func (c *Cursor) Deliver(ctx context.Context, d Delivery) error {
 	h := c.history.with(d.Turn)
+	if c.twin {
+		// Two clients have this reply now, so neither it nor its ids prove the run to be theirs.
+		rivals := []string{rivalKey(c.state.latest().Whole)}
+		for _, id := range c.state.latest().IDs {
+			rivals = append(rivals, rivalKey(c.tracker.idKey(h, id)))
+		}
+		return c.tracker.link(ctx, c.run.id, rivals...)
+	}
 	n := note{Mark: h.end(), Anchor: h.anchor(0), IDs: d.Turn.IDs, Whole: h.wholeKey(0), Withheld: d.Withheld}
 	n.Patch = dialect.Patch{Items: d.Items, After: d.After}
 	if d.Response != "" {

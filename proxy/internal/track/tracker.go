@@ -124,7 +124,7 @@ func (t *Tracker) advance(ctx context.Context, req *dialect.Request, caller Call
 		if c == nil {
 			return nil, unread
 		}
-		if c.Held() == nil {
+		if c.Held() == nil && !c.twin {
 			c.catchUp()
 			finish(c)
 		}
@@ -208,6 +208,8 @@ func (c *Cursor) join(ctx context.Context, m *match, own identity) (err error) {
 		// The client has forked its session, or started a sub-agent with all its history.
 		err = c.fork(ctx, own.Name, s.count)
 		c.identify(own)
+	case m.endsInPlainAnswer() && !h.Stored:
+		c.twin = true
 	case m.mayBeAnothers() && m.at.place >= 0:
 		err = c.fork(ctx, runid.New(), s.places[m.at.place].count)
 	}
