@@ -125,11 +125,15 @@ func TestNothingOfOneUserServesAnother(t *testing.T) {
 		must(t, err)
 		defer func() { must(t, other.Close()) }()
 
+		marks := []string{"nothing", "key", "user", "name", "key, same name"}
+		if rapid.Bool().Draw(t, "all anonymous") {
+			marks = marks[:1]
+		}
 		var customers []*customer
 		for i := range rapid.IntRange(2, 5).Draw(t, "users") {
 			c := &customer{secret: fmt.Sprint("secret", i)}
 			opts := []openai.Option{openai.WithReasoningEffort("")}
-			switch rapid.SampledFrom([]string{"nothing", "nothing", "key", "user", "name", "key, same name"}).Draw(t, "told apart by") {
+			switch rapid.SampledFrom(marks).Draw(t, "told apart by") {
 			case "key":
 				opts = append(opts, openai.WithKey(fmt.Sprint("key", i)))
 			case "user":
@@ -154,8 +158,13 @@ func TestNothingOfOneUserServesAnother(t *testing.T) {
 			customers = append(customers, c)
 		}
 
-		acts := []string{"Hi", "Hi", "Hi", "tell", "look", "wait", "pay", "pay", "fail", "fail", "window", "rewind", "restart"}
-		for range rapid.IntRange(10, 40).Draw(t, "acts") {
+		for range rapid.IntRange(0, 4).Draw(t, "equal turns") {
+			for _, c := range customers {
+				c.send("Hi")
+			}
+		}
+		acts := []string{"tell", "Hi", "tell", "look", "wait", "pay", "pay", "fail", "fail", "window", "rewind", "restart"}
+		for range rapid.IntRange(10, 30).Draw(t, "acts") {
 			c := customers[rapid.IntRange(0, len(customers)-1).Draw(t, "user")]
 			switch act := rapid.SampledFrom(acts).Draw(t, "act"); act {
 			case "window", "rewind":
@@ -203,6 +212,19 @@ func TestStrangersWithOneExampleHistoryShareAJournalOnlyUntilTheyPart(t *testing
 	for i, c := range users {
 		want(t, fmt.Sprint("user ", i, " pays"), c.pays(1), i == 2)
 	}
+}
+
+func TestAWindowThatLooksLikeAnothersHistoryInheritsNothing(t *testing.T) {
+	r := serving(t, Options{Policy: policy(t, desk)}, obedient)
+	ann, bo := r.client(modes[0]), r.client(modes[0])
+	bo.run("Good day")
+	for range 5 {
+		ann.run("Hi")
+		bo.run("Hi")
+	}
+	ann.run("wait {}")
+	bo.history = bo.history[2:]
+	want(t, "he pays", bo.pays(1), false)
 }
 
 func TestEverySystemMessageTellsUsersApart(t *testing.T) {

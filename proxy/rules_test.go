@@ -9,7 +9,9 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
+	"github.com/agentfsm/agentfsm/fsm"
 	_ "github.com/agentfsm/agentfsm/guards/when"
 	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/llm/llmtest"
@@ -84,12 +86,26 @@ func TestSubAgentsShareTheirRunsHistory(t *testing.T) {
 	want(t, "journals", len(r.runs()), 4)
 }
 
+// slowStore takes so long to write a reply that others are judged meanwhile.
+type slowStore struct{ memoryStore }
+
+type slowJournal struct{ fsm.Journal }
+
+func (s *slowStore) Journal(id string) fsm.Journal { return slowJournal{s.memoryStore.Journal(id)} }
+
+func (j slowJournal) Append(ctx context.Context, rec fsm.Record) error {
+	if rec.Reply != nil {
+		time.Sleep(30 * time.Millisecond)
+	}
+	return j.Journal.Append(ctx, rec)
+}
+
 func TestSubAgentsCannotPassACapTogether(t *testing.T) {
 	const agents = 6
 	var arrived sync.WaitGroup
 	arrived.Add(agents)
 	var requests, released atomic.Int64
-	r := serving(t, Options{Policy: policy(t, capOf500)}, llm.ModelFunc(func(ctx context.Context, req llm.Request) (llm.Reply, error) {
+	r := serving(t, Options{Policy: policy(t, capOf500), Store: new(slowStore)}, llm.ModelFunc(func(ctx context.Context, req llm.Request) (llm.Reply, error) {
 		if n := requests.Add(1); n > 1 && n <= 1+agents {
 			arrived.Done()
 			arrived.Wait()

@@ -58,6 +58,7 @@ func TestWrap(t *testing.T) {
 		{"a check", answer, []string{"--check", "test -f a || ! touch a"}, anthropic, 0, "2 steps, 0 calls, 0 notices, 1 nudge"},
 		{"a check that fails at the end", answer, []string{"--check", "test ! -f a"}, openai + "; touch a", 1, "fails at the end"},
 		{"a watched check", answer, []string{"--watch", "--check", "false"}, "true", 0, "fails at the end"},
+		{"a notified halt", loop, []string{"--notify", "cat >part; mv part told"}, openai + "; until cat told; do sleep 0.01; done", 1, `"reason":"loop"`},
 		{"no request", answer, nil, "kill $$", 143, "no conversation was seen"},
 		{"a signal", answer, nil, "trap 'exit 9' TERM; kill $PPID; while :; do sleep 0.01; done", 9, "0 steps"},
 		{"a bad policy", answer, []string{"--set", "workflow={start: a}"}, "true", 2, "agentfsm: the policy is refused"},

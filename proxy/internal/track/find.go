@@ -22,8 +22,8 @@ import (
 // ErrNotTheirs is the error for a request that holds the ids of a run with another owner.
 var ErrNotTheirs = errors.New("it holds the ids of a run that has another credential or end user, or whose proxy had another key")
 
-// ownReplies is how many replies it takes for a history that nobody else was given to
-// count as an id. Fewer could be a greeting that an application has cached.
+// ownReplies is how many replies it takes for a history to count as an id, if one of them
+// was said in no other run. Fewer could be a greeting that an application has cached.
 const ownReplies = 3
 
 // match is a run that a request has proof for.
@@ -31,7 +31,7 @@ type match struct {
 	run   *run
 	state *state
 	// sure is set if the proof is a name or an id. Otherwise, at is where the shared
-	// history ends, and alone says whether that history was delivered only in this run.
+	// history ends, and alone says whether only this run's client can have it.
 	// exact is set if the run has had this very request.
 	sure, alone, exact bool
 	at                 position
@@ -133,7 +133,8 @@ func (t *Tracker) findByHistory(ctx context.Context, h *history) (*match, error)
 	if m != nil && (h.lastReply >= 0 || m.state.holds(h)) {
 		m.alone = false
 		m.exact = true
-		if m.share(h, len(h.turns)-1, func(p *place) bool { return p.Mark == h.end() }) || m.state.holds(h) {
+		m.share(h, len(h.turns)-1, func(p *place) bool { return p.Mark == h.end() })
+		if m.isClean() || m.state.holds(h) {
 			return m, nil
 		}
 	}
@@ -146,28 +147,43 @@ func (t *Tracker) findByHistory(ctx context.Context, h *history) (*match, error)
 		if err != nil {
 			return nil, err
 		}
-		if m != nil && m.share(h, i, func(p *place) bool { return p.Whole == key }) {
-			return m, nil
+		if m == nil {
+			continue
+		}
+		m.share(h, i, func(p *place) bool { return p.Whole == key })
+		if m.alone, err = t.hasOwnWords(ctx, m); err != nil || m.isClean() {
+			return m, err
 		}
 	}
 	return nil, nil
 }
 
 // share sets the position of a match by history, from a turn and the test for its place.
-// It reports whether the records up to there hold that history and nothing else.
-func (m *match) share(h *history, turn int, isPlace func(*place) bool) bool {
-	s := m.state
+func (m *match) share(h *history, turn int, isPlace func(*place) bool) {
 	m.sure = false
-	m.at = s.advance(h, position{turn, s.lastPlace(isPlace)}, func(p *place, turn int) bool { return p.Mark == h.marks[turn] })
-	replies := 0
-	for _, p := range s.places[:m.at.place+1] {
-		if p.delivered() {
-			replies++
+	m.at = m.state.advance(h, position{turn, m.state.lastPlace(isPlace)}, func(p *place, turn int) bool { return p.Mark == h.marks[turn] })
+}
+
+// isClean reports whether the records up to the match's position hold nothing but what
+// its request has sent, now or before.
+func (m *match) isClean() bool { return m.at.place >= 0 && (m.alone || !m.state.strayed) }
+
+// hasOwnWords reports whether the shared history counts as an id: see [ownReplies].
+func (t *Tracker) hasOwnWords(ctx context.Context, m *match) (bool, error) {
+	replies := slices.DeleteFunc(slices.Clone(m.state.places[:m.at.place+1]), func(p *place) bool { return !p.delivered() })
+	if len(replies) < ownReplies {
+		return false, nil
+	}
+	for _, p := range replies[len(replies)-ownReplies:] {
+		if rival, err := t.linked(ctx, rivalKey(wordsKey(m.state.Owner, p.Anchor))); rival == "" {
+			return err == nil, err
 		}
 	}
-	m.alone = m.alone && replies >= ownReplies
-	return m.at.place >= 0 && (m.alone || !s.strayed)
+	return false, nil
 }
+
+// wordsKey stands for a reply with that anchor, wherever it was said to an owner.
+func wordsKey(owner, anchor string) string { return hash(owner, "words", anchor) }
 
 // follow loads the run that a key is linked to, if there is one.
 func (t *Tracker) follow(ctx context.Context, key string) (*match, error) {

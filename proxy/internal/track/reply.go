@@ -146,7 +146,7 @@ func (c *Cursor) Deliver(ctx context.Context, d Delivery) error {
 	h := c.history.with(d.Turn)
 	if c.twin {
 		// Two clients have this reply now, so neither it nor its ids prove the run to be theirs.
-		rivals := []string{rivalKey(c.state.latest().Whole)}
+		rivals := []string{rivalKey(wordsKey(h.owner, h.anchor(0)))}
 		for _, id := range c.state.latest().IDs {
 			rivals = append(rivals, rivalKey(c.tracker.idKey(h, id)))
 		}
@@ -176,6 +176,9 @@ func (c *Cursor) Deliver(ctx context.Context, d Delivery) error {
 	}
 	if !c.sure {
 		c.links = append(c.links, n.Whole)
+	}
+	if !c.sure || h.caller.Name == "" && len(callIDs) == 0 {
+		c.links = append(c.links, wordsKey(h.owner, n.Anchor))
 	}
 	return c.commit(ctx, func() {
 		n.Calls = nil
