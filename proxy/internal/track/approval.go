@@ -83,7 +83,7 @@ func (c *Cursor) Await(ctx context.Context, calls []llm.Call) (Outcome, error) {
 				return outcome, err
 			}
 			c.pending = nil
-			c.adopt(c.saved.clone())
+			c.adopt(c.saved)
 		}
 		if err := t.sleep(ctx, min(pollInterval, time.Until(deadline).Abs())); err != nil {
 			// The deadline holds although the client has gone.

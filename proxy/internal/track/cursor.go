@@ -70,8 +70,9 @@ func (c *Cursor) begin(id string, s *state) {
 	c.adopt(s)
 }
 
-// adopt makes s the cursor's own state, whose new records wait to be saved.
-func (c *Cursor) adopt(s *state) {
+// adopt makes a copy of a state the cursor's own, whose new records wait to be saved.
+func (c *Cursor) adopt(from *state) {
+	s := from.clone()
 	c.state = s
 	s.OnRecord = func(rec *fsm.Record) error {
 		c.pending = append(c.pending, *rec)
@@ -89,7 +90,7 @@ func (c *Cursor) fork(ctx context.Context, id string, count int) error {
 	if err == nil && len(records) < count {
 		err = errors.New("records have been taken out of it")
 	}
-	s := c.tracker.newState()
+	var s *state
 	if err == nil {
 		c.copied = slices.Clone(records[:count])
 		for i, rec := range c.copied {
@@ -98,13 +99,13 @@ func (c *Cursor) fork(ctx context.Context, id string, count int) error {
 				c.copied[i].Config.RunID = id
 			}
 		}
-		s, err = s.after(c.copied)
+		s, err = c.tracker.empty.after(c.copied)
 	}
 	if err != nil {
 		own := c.state.identity
 		c.copied = nil
 		c.at = position{-1, -1}
-		c.begin(id, c.tracker.newState())
+		c.begin(id, c.tracker.empty)
 		c.identify(own)
 		return journalError(err)
 	}
@@ -193,7 +194,7 @@ func (c *Cursor) keepUp(ctx context.Context) (moved bool, err error) {
 	moved = now.lastEvent != c.saved.lastEvent
 	c.copied = nil
 	c.pending = nil
-	c.adopt(now.clone())
+	c.adopt(now)
 	c.saved = now
 	return moved, nil
 }

@@ -71,7 +71,7 @@ func (t *Tracker) amend(ctx context.Context, runID string, change func(*Cursor))
 			return err
 		}
 		c := &Cursor{tracker: t, run: m.run, saved: m.state}
-		c.adopt(m.state.clone())
+		c.adopt(m.state)
 		change(c)
 		if err := c.save(ctx); !errors.Is(err, errMoved) || try == maxTries {
 			return err

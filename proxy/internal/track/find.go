@@ -175,7 +175,7 @@ func (t *Tracker) hasOwnWords(ctx context.Context, m *match) (bool, error) {
 		return false, nil
 	}
 	for _, p := range replies[len(replies)-ownReplies:] {
-		if rival, err := t.linked(ctx, rivalKey(wordsKey(m.state.Owner, p.Anchor))); rival == "" {
+		if said, err := t.follow(ctx, wordsKey(m.state.Owner, p.Anchor)); err != nil || said != nil && said.alone {
 			return err == nil, err
 		}
 	}
@@ -184,52 +184,3 @@ func (t *Tracker) hasOwnWords(ctx context.Context, m *match) (bool, error) {
 
 // wordsKey stands for a reply with that anchor, wherever it was said to an owner.
 func wordsKey(owner, anchor string) string { return hash(owner, "words", anchor) }
-
-// follow loads the run that a key is linked to, if there is one.
-func (t *Tracker) follow(ctx context.Context, key string) (*match, error) {
-	id, err := t.linked(ctx, key)
-	if id == "" {
-		return nil, err
-	}
-	m, err := t.load(ctx, id)
-	if m == nil {
-		return nil, err
-	}
-	rival, err := t.linked(ctx, rivalKey(key))
-	m.alone = rival == ""
-	return m, err
-}
-
-func (t *Tracker) linked(ctx context.Context, key string) (string, error) {
-	id, err := t.Store.Linked(ctx, key)
-	return id, journalError(err)
-}
-
-// link makes keys lead to a run. If one led to another run before, that is noted, since
-// it no longer tells the two apart.
-func (t *Tracker) link(ctx context.Context, runID string, keys ...string) error {
-	t.linking.Lock()
-	defer t.linking.Unlock()
-	for _, key := range keys {
-		before, err := t.Store.Linked(ctx, key)
-		if err == nil && before != "" && before != runID {
-			err = t.Store.Link(ctx, rivalKey(key), runID)
-		}
-		if err == nil && before != runID {
-			err = t.Store.Link(ctx, key, runID)
-		}
-		if err != nil {
-			return journalError(err)
-		}
-	}
-	return nil
-}
-
-func rivalKey(key string) string { return key + "-again" }
-
-// Delivered reports whether some run has had a call with this id, which should be
-// random. A server that caches its replies sends such an id again.
-func (t *Tracker) Delivered(ctx context.Context, id string) bool {
-	runID, _ := t.linked(ctx, t.idKey(&history{}, id)) // the next write reports a fault of the store
-	return runID != ""
-}

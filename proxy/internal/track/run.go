@@ -38,13 +38,7 @@ func journalError(err error) error {
 }
 
 func (t *Tracker) newRun(id string) *run {
-	return &run{id: id, journal: t.Store.Journal(id), state: t.newState()}
-}
-
-func (t *Tracker) newState() *state {
-	s := &state{Run: t.Host.NewRun(t.Guards...)}
-	s.Dir = t.Dir
-	return s
+	return &run{id: id, journal: t.Store.Journal(id), state: t.empty}
 }
 
 // load returns the run with an id as it stands now, or nil if it has no record.
