@@ -64,6 +64,11 @@ func inUse(path string, listed *Run) bool {
 // Link implements [Store].
 func (f Folder) Link(_ context.Context, key, id string) error {
 	path := f.linkPath(key)
+	// A run can have a link for each step. They share one file, which saves time and blocks.
+	shared := filepath.Join(filepath.Dir(path), "="+url.QueryEscape(id))
+	if os.Link(shared, path) == nil {
+		return nil
+	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
@@ -71,6 +76,7 @@ func (f Folder) Link(_ context.Context, key, id string) error {
 	draft := path + "." + runid.New()
 	err := os.WriteFile(draft, []byte(id), 0o600)
 	if err == nil {
+		_ = os.Link(draft, shared) // It may be there, or the file system may have no hard links.
 		err = os.Rename(draft, path)
 	}
 	if err != nil {

@@ -66,6 +66,8 @@ func (t *Tracker) newHistory(req *dialect.Request, caller Caller, session string
 	for i, text := range req.Framing {
 		h.framings = append(h.framings, hash(h.framings[i], text))
 	}
+	h.turns = make([]dialect.Turn, 0, len(req.Turns))
+	h.marks = make([]string, 0, len(req.Turns))
 	for _, turn := range req.Turns {
 		h.add(turn)
 	}
