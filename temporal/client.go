@@ -27,7 +27,7 @@ import (
 // its workflow's, so Temporal's own client cancels it.
 type Client struct {
 	Temporal  client.Client
-	TaskQueue string // default [DefaultTaskQueue]
+	TaskQueue string // default "agentfsm"
 	// Store is the workers'. Only a prompt with attachments needs it.
 	Store Store
 	// Redactor is the function of the workers' [fsm.WithRedactor]. Prompts, messages and
@@ -94,7 +94,7 @@ func checkSize(size int) error {
 	return nil
 }
 
-func (c Client) taskQueue() string { return cmp.Or(c.TaskQueue, DefaultTaskQueue) }
+func (c Client) taskQueue() string { return cmp.Or(c.TaskQueue, defaultTaskQueue) }
 
 // Start starts a run and returns its id. The id of an earlier run is an error.
 func (c Client) Start(ctx context.Context, req Request) (runID string, err error) {

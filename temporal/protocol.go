@@ -11,8 +11,8 @@ import (
 // All that this file declares is stored in histories, and so can only gain
 // fields.
 
-// DefaultTaskQueue is the task queue of a worker or client that names none.
-const DefaultTaskQueue = "agentfsm"
+// defaultTaskQueue is the task queue of a worker or client that names none.
+const defaultTaskQueue = "agentfsm"
 
 const (
 	workflowName = "agentfsm.run"

@@ -18,7 +18,7 @@ import (
 // Options set up a worker. All workers of one task queue need the same agent and
 // the same store.
 type Options struct {
-	TaskQueue string // default [DefaultTaskQueue]
+	TaskQueue string // default "agentfsm"
 	// Store defaults to the user's state folder, which serves one machine.
 	Store Store
 	// Policy, if set, is asked at the start of each run for the policy that stands
@@ -53,7 +53,7 @@ func NewWorker(c client.Client, agent *fsm.Agent, opts Options) (worker.Worker, 
 	// The workflow never blocks, but tools can starve it of the processor.
 	o.DeadlockDetectionTimeout = cmp.Or(o.DeadlockDetectionTimeout, 8*time.Second)
 
-	w := worker.New(c, cmp.Or(opts.TaskQueue, DefaultTaskQueue), o)
+	w := worker.New(c, cmp.Or(opts.TaskQueue, defaultTaskQueue), o)
 	w.RegisterWorkflowWithOptions(runWorkflow, workflow.RegisterOptions{Name: workflowName})
 	a := &activities{agent: agent, store: opts.Store, policy: &policySource{read: opts.Policy}}
 	for name, fn := range a.all() {

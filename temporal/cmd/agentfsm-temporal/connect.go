@@ -20,7 +20,10 @@ import (
 	"github.com/agentfsm/agentfsm/temporal"
 )
 
-const connectTimeout = 5 * time.Second
+const (
+	connectTimeout   = 5 * time.Second
+	defaultTaskQueue = "agentfsm" // as in the package temporal
+)
 
 // serverFlags say which Temporal, and which of its workers.
 type serverFlags struct{ address, namespace, taskQueue string }
@@ -29,7 +32,7 @@ func (f *serverFlags) bind(root *cobra.Command) {
 	flags := root.PersistentFlags()
 	flags.StringVar(&f.address, "address", "", "Temporal's `host:port` (default $TEMPORAL_ADDRESS, or localhost:7233)")
 	flags.StringVar(&f.namespace, "namespace", "", "Temporal's `namespace` (default $TEMPORAL_NAMESPACE, or default)")
-	flags.StringVar(&f.taskQueue, "task-queue", temporal.DefaultTaskQueue, "the `name` shared by the workers of one agent")
+	flags.StringVar(&f.taskQueue, "task-queue", defaultTaskQueue, "the `name` shared by the workers of one agent")
 }
 
 // dial returns a client that the caller closes. The SDK logs to logs.
@@ -89,7 +92,7 @@ func (f *serverFlags) command(words ...string) string {
 	if f.namespace != "" {
 		words = append(words, "--namespace", f.namespace)
 	}
-	if f.taskQueue != temporal.DefaultTaskQueue {
+	if f.taskQueue != defaultTaskQueue {
 		words = append(words, "--task-queue", f.taskQueue)
 	}
 	line := "agentfsm-temporal"
