@@ -9,6 +9,7 @@ import (
 
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/guards"
+	"github.com/agentfsm/agentfsm/internal/base/history"
 	"github.com/agentfsm/agentfsm/internal/driver/perform"
 	"github.com/agentfsm/agentfsm/internal/transcript/envelope"
 	"github.com/agentfsm/agentfsm/llm"
@@ -74,10 +75,36 @@ func (r *Run) configure(ev *fsm.Event) {
 		ev.Config = new(r.host.complete(*ev.Config, r.own))
 		r.fault = r.host.checkObeys()
 	}
+	if r.fault == nil && r.Earlier != nil && len(r.machine.Pending()) > 0 {
+		if ev.Shared, r.fault = r.recall(*ev); r.fault != nil {
+			return
+		}
+	}
 	r.step(ev)
 	if r.fault != nil {
 		r.fault = fmt.Errorf("the policy is refused: %w", r.fault)
 	}
+}
+
+// recall returns the history that a new config's conditions would have kept. It is nil if
+// the run's own will do.
+func (r *Run) recall(configure fsm.Event) (*history.News, error) {
+	probe := r.machine.Clone()
+	_, _ = probe.Step(configure) // The run's own machine will give the same error.
+	needs := probe.History().Needs()
+	if r.machine.History().Keeps(needs) {
+		return nil, nil
+	}
+	records, err := r.Earlier()
+	again := fsm.NewMachine(r.own...)
+	*again.History() = again.History().Keeping(needs)
+	for _, rec := range records {
+		if rec.Config != nil {
+			rec.Shared = nil // This is an earlier recall.
+		}
+		err = cmp.Or(err, again.Apply(rec))
+	}
+	return &history.News{Whole: again.History()}, err
 }
 
 func (r *Run) prompt(ev *fsm.Event) {

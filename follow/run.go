@@ -28,6 +28,10 @@ type Run struct {
 	// paths start. Rules then meet a path in each spelling, and through symbolic links.
 	Dir string
 
+	// Earlier, if it is set, returns the run's records so far. Conditions that a new config
+	// brings then know what came before it. Without it they fail if they ask for that.
+	Earlier func() ([]fsm.Record, error)
+
 	host    Host
 	own     []guards.Guard
 	machine *fsm.Machine
@@ -67,10 +71,11 @@ func (h Host) NewRun(own ...guards.Guard) *Run {
 	return &Run{host: h, own: own, machine: fsm.NewMachine(own...)}
 }
 
-// Clone returns a run that stands where r does, and has no OnRecord. It only reads r.
+// Clone returns a run that stands where r does, and has no OnRecord or Earlier. It only reads r.
 func (r *Run) Clone() *Run {
 	clone := *r
 	clone.OnRecord = nil
+	clone.Earlier = nil
 	clone.machine = r.machine.Clone()
 	clone.calls = slices.Clone(r.calls)
 	clone.owed = slices.Clip(r.owed)

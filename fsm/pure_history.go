@@ -32,6 +32,8 @@ type aside struct {
 	Folder argument.Folder `json:"folder,omitzero"`
 	// Shared is what the sub-agent behind the call has done.
 	Shared *history.News `json:"shared,omitempty"`
+	// Open stands at the index 0, and is [history.News.Open].
+	Open []history.Call `json:"open,omitempty"`
 }
 
 // remember adds to the history what an event says, but for calls, which wait until the
@@ -40,6 +42,9 @@ func (mv *move) remember(ev *Event) {
 	h := &mv.View.History
 	for index, folder := range ev.Folders {
 		mv.Asides = withEntry(mv.Asides, index, aside{Folder: folder})
+	}
+	if ev.Shared != nil && len(ev.Shared.Open) > 0 {
+		mv.Asides = withEntry(mv.Asides, 0, aside{Open: ev.Shared.Open})
 	}
 	if ev.Kind == EventResult && ev.Shared != nil {
 		mv.Asides = withEntry(mv.Asides, ev.Index, aside{Shared: ev.Shared})
@@ -125,6 +130,9 @@ func (mv *move) viewFor(g guards.Guard, call *guards.Call) *guards.View {
 	}
 	view := mv.View
 	view.History = mv.historyWith(view.Step.Calls[:call.Index-1])
+	for _, open := range mv.Asides[0].Open {
+		view.History = view.History.WithCall(open)
+	}
 	view.Folder = mv.Asides[call.Index].Folder
 	return &view
 }

@@ -154,3 +154,36 @@ func TestARuleThatFitsNothingIsReportedOnce(t *testing.T) {
 	wantIn(t, r.warned(), "rules.0.tool", "rules.1.args")
 	want(t, "warnings", strings.Count(r.warned(), "matches nothing"), 2)
 }
+
+func TestNewRulesKnowWhatCameBeforeThem(t *testing.T) {
+	r := serving(t, Options{}, obedient)
+	c := r.client(modes[0])
+	want(t, "400", c.pays(400), true)
+	r.options.Policy = policy(t, capOf500)
+	r.restart()
+	want(t, "600", c.pays(200), false)
+	want(t, "500", c.pays(100), true)
+}
+
+func TestCallsThatWereMadeElsewhereCountThoughARuleForbidsThem(t *testing.T) {
+	for _, action := range []string{"deny", "ask", "halt"} {
+		rules := `rules: [{tool: look, action: ` + action + `}, {tool: pay, when: 'calls("look", {"n": 2}) != []', action: deny}]`
+		for result, pays := range map[string]bool{"ok": false, "Error: no": true} {
+			c := serving(t, Options{Policy: policy(t, rules)}, obedient).client(modes[0]).say("Go.")
+			for _, n := range []string{"1", "2"} {
+				c.history = append(c.history,
+					llm.Message{Role: llm.Assistant, Calls: []llm.Call{{ID: n, Name: "look", Args: `{"n":` + n + `}`}}},
+					llm.Message{Role: llm.Tool, Results: []llm.Result{{Text: result}}})
+			}
+			want(t, action+", "+result, c.pays(1), pays)
+		}
+	}
+}
+
+func TestAValueIsSeenInAnySystemMessage(t *testing.T) {
+	turns := []llmtest.Turn{llmtest.Call("pay", `{"to":"ann"}`), llmtest.Say("Sorry.")}
+	r, upstream := recording(t, Options{Policy: policy(t, "rules: [{tool: pay, when: '!seen(args.to)', action: deny}]")}, playing(t, turns...))
+	r.post(chatPath, `{"tools":[{"name":"pay"}],"messages":[{"role":"system","content":"Be brief."},`+
+		`{"role":"developer","content":"This is Ann."},{"role":"user","content":"Pay."}]}`)
+	want(t, "denied", strings.Contains(upstream.last(), "not run"), false)
+}

@@ -97,6 +97,14 @@ type Call struct {
 
 // Keeping returns h, which from now on also keeps what needs names.
 func (h History) Keeping(needs Needs) History {
+	if h.Keeps(needs) {
+		return h
+	}
+	for e := h.newest; e != nil; e = e.before {
+		if e.NoResult && !e.InDoubt && fitsAny(needs.Results, e.Tool) {
+			h = h.miss(e.item)
+		}
+	}
 	h.needs = h.needs.With(needs)
 	return h
 }

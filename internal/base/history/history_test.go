@@ -119,3 +119,14 @@ func TestTheIndexFindsWhatAScanDoes(t *testing.T) {
 		}
 	})
 }
+
+func TestAResultThatWasNotKeptIsAnError(t *testing.T) {
+	calls := history.Needs{Calls: []string{"a", "b"}}
+	h := history.History{}.Keeping(calls).WithCall(history.Call{Tool: "a", Result: "bad"}).WithCall(history.Call{Tool: "b"})
+	h = h.Keeping(history.Needs{Results: []string{"a"}})
+	_, errA := h.Calls("a", nil)
+	_, errB := h.Calls("b", nil)
+	if errA == nil || errB != nil {
+		t.Errorf("got %v for the call whose result is asked for, and %v for the other", errA, errB)
+	}
+}

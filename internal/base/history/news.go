@@ -11,6 +11,12 @@ type News struct {
 	// Whole, if it is set, takes the place of the run's history.
 	Whole *History `json:"whole,omitempty"`
 
+	// Calls are the run's own, which were made although the guards had not cleared them.
+	Calls []Call `json:"calls,omitempty"`
+	// Open are the calls that the others have yet to end. They come with a reply, and are
+	// in doubt while that is judged.
+	Open []Call `json:"open,omitempty"`
+
 	Items  []item `json:"items,omitempty"`
 	Needs  Needs  `json:"needs,omitzero"`
 	Missed Needs  `json:"missed,omitzero"`
@@ -65,6 +71,9 @@ func (h History) WithNews(news *News, step, index int) History {
 	h.missed = h.missed.With(news.Missed)
 	h.Prompt = cmp.Or(news.Prompt, h.Prompt)
 	h.Phase = cmp.Or(news.Phase, h.Phase)
+	for _, c := range news.Calls {
+		h = h.WithCall(c)
+	}
 	// Each step of the other run becomes one of this, so that steps still show the order.
 	reply := -1
 	for _, it := range news.Items {

@@ -156,23 +156,21 @@ func resultOf(raw json.RawMessage) llm.Result {
 		return llm.Result{Text: plain}
 	}
 	var parts []json.RawMessage
-	if json.Unmarshal(raw, &parts) == nil {
-		var texts []string
-		for _, part := range parts {
-			texts = append(texts, resultOf(part).Text)
-		}
-		return llm.Result{Text: strings.Join(texts, "\n")}
+	if json.Unmarshal(raw, &parts) == nil && slices.ContainsFunc(parts, isPart) {
+		return llm.Result{Text: textOf(parts)}
 	}
 	var object struct {
-		Text        *string         `json:"text"`       // a part
-		LLMContent  json.RawMessage `json:"llmContent"` // Gemini CLI
-		Error       json.RawMessage `json:"error"`
-		Stdout      *string         `json:"stdout"` // the shell of Claude Code
-		Stderr      string          `json:"stderr"`
-		IsError     bool            `json:"isError"` // an MCP tool
-		Stopped     bool            `json:"interrupted"`
-		Copilot     *string         `json:"text_result_for_llm"`
-		CopilotType string          `json:"result_type"`
+		Text        *string           `json:"text"`       // a part
+		LLMContent  json.RawMessage   `json:"llmContent"` // Gemini CLI
+		Error       json.RawMessage   `json:"error"`
+		Stdout      *string           `json:"stdout"` // the shell of Claude Code
+		Stderr      string            `json:"stderr"`
+		IsError     bool              `json:"isError"` // an MCP tool
+		Content     []json.RawMessage `json:"content"`
+		Structured  json.RawMessage   `json:"structuredContent"`
+		Stopped     bool              `json:"interrupted"`
+		Copilot     *string           `json:"text_result_for_llm"`
+		CopilotType string            `json:"result_type"`
 	}
 	_ = json.Unmarshal(raw, &object) // a field of another type is not one of these
 	failed := object.IsError || object.Stopped
@@ -181,10 +179,28 @@ func resultOf(raw json.RawMessage) llm.Result {
 		return llm.Result{Text: *object.Copilot, IsError: object.CopilotType != "" && object.CopilotType != "success"}
 	case object.LLMContent != nil:
 		return llm.Result{Text: resultOf(object.LLMContent).Text, IsError: present(object.Error)}
+	case present(object.Structured):
+		return llm.Result{Text: string(object.Structured), IsError: failed}
+	case slices.ContainsFunc(object.Content, isPart):
+		return llm.Result{Text: textOf(object.Content), IsError: failed}
 	case object.Stdout != nil && object.Stderr != "":
 		return llm.Result{Text: *object.Stdout + "\n" + object.Stderr, IsError: failed}
 	}
 	return llm.Result{Text: *cmp.Or(object.Stdout, object.Text, new(string(raw))), IsError: failed}
+}
+
+// isPart tells the parts of a text from the items of a list that a tool returns.
+func isPart(raw json.RawMessage) bool {
+	var part struct{ Text *string }
+	return raw[0] == '"' || json.Unmarshal(raw, &part) == nil && part.Text != nil
+}
+
+func textOf(parts []json.RawMessage) string {
+	var texts []string
+	for _, part := range parts {
+		texts = append(texts, resultOf(part).Text)
+	}
+	return strings.Join(texts, "\n")
 }
 
 func present(raw json.RawMessage) bool { return len(raw) > 0 && string(raw) != "null" }

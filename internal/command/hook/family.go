@@ -49,34 +49,3 @@ func holdInDoubt(preview *follow.Run, open []openCall) {
 		}
 	}
 }
-
-// recall returns the history that a new config's conditions would have kept, from the
-// journal. It is nil if the run's own will do.
-func (r *run) recall(c fsm.Config) (*history.News, error) {
-	if r.store.JournalSize == 0 {
-		return nil, nil
-	}
-	probe := r.follower.Clone()
-	probe.Configure(c)
-	needs := probe.Machine().History().Needs()
-	if r.follower.Machine().History().Keeps(needs) {
-		return nil, nil
-	}
-	records, err := r.store.records()
-	if err != nil {
-		return nil, err
-	}
-	again := fsm.NewMachine()
-	*again.History() = again.History().Keeping(needs)
-	for _, rec := range records {
-		if rec.Config != nil {
-			rec.Shared = nil // This is an earlier recall.
-		}
-		if err := again.Apply(rec); err != nil {
-			return nil, err
-		}
-	}
-	r.store.Entries = 0 // They are all written anew.
-	r.store.EntriesSize = 0
-	return &history.News{Whole: again.History()}, nil
-}

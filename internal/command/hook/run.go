@@ -47,6 +47,7 @@ func (r *run) locked(ctx context.Context, work func() error) (err error) {
 	r.follower = r.store.run
 	r.follower.Dir = r.event.Cwd
 	r.follower.OnRecord = r.onRecord
+	r.follower.Earlier = r.store.records
 	// A journal that was cut short can end in the middle of a step.
 	r.endCalls(nil)
 	r.forgetOldIDs()
@@ -126,9 +127,8 @@ func (r *run) configure() error {
 		return nil
 	}
 	r.store.Setup = shortHash(data)
-	recalled, err := r.recall(c)
-	r.record(fsm.Event{Kind: fsm.EventConfigure, Config: &c, Shared: recalled})
-	return err
+	r.record(fsm.Event{Kind: fsm.EventConfigure, Config: &c})
+	return nil
 }
 
 // warn tells the user of settings that cannot act, whenever those change.

@@ -109,7 +109,7 @@ func (s *store) restore() error {
 		return err
 	}
 	h := s.run.Machine().History()
-	*h, err = h.WithPacked(string(packed))
+	*h, err = h.WithPacked(packed)
 	if err == nil && h.Len() != s.Entries {
 		return errors.New("the history is not that of the state")
 	}
@@ -151,6 +151,10 @@ func (s *store) rebuild(mode fs.FileMode) error {
 
 func (s *store) add(rec *fsm.Record) error {
 	s.Time = rec.Time
+	if rec.Shared != nil && rec.Shared.Whole != nil {
+		s.Entries = 0 // They are all written anew.
+		s.EntriesSize = 0
+	}
 	if rec.Seq == 1 {
 		s.unsaved.WriteString(journalfile.Header)
 	}

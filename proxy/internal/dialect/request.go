@@ -21,7 +21,7 @@ type Request struct {
 	Options
 	// User is the end user in whose name the client asks, or "".
 	User   string
-	System string
+	System []string // the text of each system message
 	Turns  []Turn
 	// Framing holds, in order, all that the client says in its own name: each system
 	// message, and each block that it has put into a prompt.

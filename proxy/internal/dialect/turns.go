@@ -1,7 +1,6 @@
 package dialect
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -58,7 +57,7 @@ func (r *Request) addTurn(t Turn) *Turn {
 
 func (r *Request) addSystem(parts []part.Part) {
 	if text := part.Join(parts, "\n"); text != "" {
-		r.System = cmp.Or(r.System, text)
+		r.System = append(r.System, text)
 		r.Framing = append(r.Framing, text)
 	}
 }

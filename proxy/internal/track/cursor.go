@@ -82,6 +82,10 @@ func (c *Cursor) adopt(from *state) {
 		clear(c.notes)
 		return s.takeIn(&c.pending[len(c.pending)-1])
 	}
+	s.Earlier = func() ([]fsm.Record, error) {
+		stored, err := c.run.journal.Records(context.Background())
+		return slices.Concat(stored[:min(c.saved.count, len(stored))], c.copied, c.pending), journalError(err)
+	}
 }
 
 // fork moves the cursor to a new run that begins with the first count records of its own.

@@ -5,10 +5,8 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/agentfsm/agentfsm/follow"
 	"github.com/agentfsm/agentfsm/fsm"
 	facts "github.com/agentfsm/agentfsm/internal/base/history"
-	"github.com/agentfsm/agentfsm/llm"
 )
 
 // For the rules' conditions, a run and its sub-agents have one history. The top run's
@@ -80,34 +78,20 @@ func (t *Tracker) amend(ctx context.Context, runID string, change func(*Cursor))
 }
 
 // recordReply records a reply after what the family has done. Their open calls are in doubt.
-// If that changes what may run, it is recorded for this reply, and then taken back, since
-// those calls will be heard of again once they have ended.
 func (c *Cursor) recordReply(ev fsm.Event, family []*match) {
+	var open []facts.Call
 	for _, m := range family {
 		if news := c.state.Machine().NewsFrom(m.state.Machine()); news != nil {
 			c.record(fsm.Event{Kind: fsm.EventNote, Shared: news})
 		}
-	}
-	known := *c.state.Machine().History()
-	doubtful := known
-	for _, m := range family {
 		for _, call := range m.state.Cleared() {
-			doubtful = doubtful.WithCall(facts.Call{Tool: call.Name, Args: call.Args, Step: c.state.Machine().Totals().Steps + 1, InDoubt: true})
+			open = append(open, facts.Call{Tool: call.Name, Args: call.Args, Step: c.state.Machine().Totals().Steps + 1, InDoubt: true})
 		}
 	}
-	if len(family) == 0 || len(ev.Reply.Calls) == 0 || slices.Equal(c.clearedUnder(doubtful, ev.Reply), c.clearedUnder(known, ev.Reply)) {
-		c.record(ev)
-		return
+	if len(open) > 0 && len(ev.Reply.Calls) > 0 {
+		ev.Shared = &facts.News{Open: open}
 	}
-	ev.Shared = &facts.News{Whole: &doubtful}
 	c.record(ev)
-	c.record(fsm.Event{Kind: fsm.EventNote, Shared: &facts.News{Whole: &known}})
-}
-
-func (c *Cursor) clearedUnder(h facts.History, reply *llm.Reply) []follow.Call {
-	preview := c.state.Clone()
-	*preview.Machine().History() = h
-	return preview.Reply(*reply)
 }
 
 // passHaltOn tells the run above that a rule has halted this one, which then halts too.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/agentfsm/agentfsm/follow"
 	"github.com/agentfsm/agentfsm/fsm"
+	facts "github.com/agentfsm/agentfsm/internal/base/history"
 	"github.com/agentfsm/agentfsm/internal/wire/part"
 	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/proxy/internal/dialect"
@@ -32,6 +33,10 @@ func (c *Cursor) catchUp() {
 	for i := next; i < len(h.turns); i++ {
 		turn := h.turns[i]
 		if c.Halt() != nil && turn.Kind != dialect.Prompt {
+			// Until a prompt follows, every request brings this turn again.
+			if slices.ContainsFunc(h.turns[i:], func(t dialect.Turn) bool { return t.Kind == dialect.Prompt }) {
+				c.noteUncleared(h.turns[i:])
+			}
 			continue // such as the halt's own message
 		}
 		n := note{Mark: h.marks[i], Anchor: h.anchor(i)}
@@ -45,6 +50,7 @@ func (c *Cursor) catchUp() {
 			n.Patch = c.takeResults(turn.Results, answered)
 		case dialect.Reply:
 			c.takeUnseenReply(turn)
+			c.noteUncleared(h.turns[i:])
 			n.IDs = turn.IDs
 		}
 		c.endTurn(n)
@@ -137,6 +143,36 @@ func (c *Cursor) takeUnseenReply(turn dialect.Turn) {
 	c.record(fsm.Event{Kind: fsm.EventReply, Reply: &llm.Reply{Text: turn.Text, Calls: turn.Calls}})
 	if len(turn.Calls) > 0 {
 		c.deny(tooLate)
+	}
+}
+
+// noteUncleared tells conditions of the calls in the first of some turns that the guards
+// have not cleared. The client has made them all the same.
+func (c *Cursor) noteUncleared(turns []dialect.Turn) {
+	var calls []follow.Call
+	for i, call := range turns[0].Calls {
+		calls = append(calls, follow.Call{Call: call, Index: i + 1})
+	}
+	var sent []dialect.Result
+	if len(turns) > 1 {
+		sent = turns[1].Results
+	}
+	pairs := pair(calls, sent, nil)
+	var made []facts.Call
+	for i, call := range calls {
+		var result llm.Result
+		p, answered := pairs[i]
+		if answered {
+			result = sent[p].Unwrapped()
+		}
+		cleared := slices.ContainsFunc(c.state.Cleared(), func(other follow.Call) bool { return other.Index == call.Index })
+		if !cleared && !result.IsError {
+			step := c.state.Machine().Totals().Steps
+			made = append(made, facts.Call{Tool: call.Name, Args: call.Args, Result: result.Text, Step: step, Index: call.Index, InDoubt: !answered})
+		}
+	}
+	if len(made) > 0 {
+		c.record(fsm.Event{Kind: fsm.EventNote, Shared: &facts.News{Calls: made}})
 	}
 }
 

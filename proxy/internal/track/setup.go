@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/llm"
@@ -51,7 +52,7 @@ func (c *Cursor) configure(l latitude) {
 	}
 	config := c.tracker.Base
 	config.RunID = c.run.id
-	config.System = h.System
+	config.System = strings.Join(h.System, "\n\n")
 	config.Models = []llm.ModelInfo{{API: h.API.Name(), Name: h.Model}}
 	config.Meta = maps.Clone(config.Meta)
 	config.Meta["model"] = h.Model

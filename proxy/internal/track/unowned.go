@@ -1,6 +1,7 @@
 package track
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strconv"
@@ -55,7 +56,7 @@ func (m *match) claimable(h *history) bool {
 	}
 	// The marks leave the system prompt out.
 	hasID := slices.ContainsFunc(h.turns[:m.at.turn+1], func(turn dialect.Turn) bool { return len(lastingIDs(turn)) > 0 })
-	return m.at.turn >= 0 && (hasID || s.system == hash(h.System))
+	return m.at.turn >= 0 && (hasID || s.system == hash(cmp.Or(h.System...)))
 }
 
 // hasOpen reports whether a turn is the reply whose calls are open.
