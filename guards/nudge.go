@@ -68,9 +68,9 @@ func (g *nudge) heed(v *View, r Ruling) {
 		g.Failed = nil // The model has been told, and whatever it says now stands.
 	case r.Grounds == Plain:
 		g.Job.Idle = true
-		// An answer could end the run only if it leads to no other phase. What the nudge
-		// stirs up may break a rule at the finish, so under those no answer stands.
-		g.Job.Answered = !g.policy.Workflow.Phases[v.Phase].next(v).Must && !g.rules.judgesFinish()
+		// What the nudge stirs up may make a branch hold, or break a rule at the finish. So
+		// an answer can stand only in a phase that has no next, and under no such rule.
+		g.Job.Answered = len(g.policy.Workflow.Phases[v.Phase].nextExits()) == 0 && !g.rules.judgesFinish()
 	}
 }
 
