@@ -5,6 +5,8 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/agentfsm/agentfsm/guards"
+	"github.com/agentfsm/agentfsm/internal/base/digest"
 	"github.com/agentfsm/agentfsm/states"
 )
 
@@ -21,6 +23,20 @@ func (m *Machine) MarshalJSON() ([]byte, error) {
 		return nil, err
 	}
 	return json.Marshal(snapshot{m.mem, kept})
+}
+
+// Digest is equal for machines of one setup that know the same, however many records
+// have brought them there. It first gives blur a copy of the view, in which to replace
+// whatever the caller takes for no difference. Blur must not write into the view's lists.
+func (m *Machine) Digest(blur func(*guards.View)) uint64 {
+	s := snapshot{memory: m.mem}
+	s.Config = nil
+	s.Seq = 0
+	blur(&s.View)
+	// A state is plain data, which always has a JSON form.
+	s.Kept, _ = keptBy(m.mem.Chain)
+	data, _ := json.Marshal(&s)
+	return digest.Bytes(data)
 }
 
 // UnmarshalJSON loads a state into a machine, which keeps its guards.

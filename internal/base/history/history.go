@@ -10,8 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cespare/xxhash/v2"
-
 	"github.com/agentfsm/agentfsm/internal/base/text"
 )
 
@@ -224,14 +222,6 @@ func (h History) notKept(what string) error {
 	return fmt.Errorf("the history has not kept %s: it holds %d MB at most, and only what the rules named at the time", what, Limit>>20)
 }
 
-// Digest is equal for histories that hold the same.
-func (h History) Digest() uint64 {
-	if h.newest == nil {
-		return 0
-	}
-	return h.newest.digest
-}
-
 // item is what is kept of a call, or of a text, which then stands in Result.
 type item struct {
 	Call
@@ -244,18 +234,6 @@ type item struct {
 }
 
 func (it item) size() int { return entryCost + len(it.Tool) + len(it.Args) + len(it.Result) }
-
-func (it item) digestAfter(before uint64) uint64 {
-	sum := before
-	parts := [...]uint64{xxhash.Sum64String(it.Tool), xxhash.Sum64String(it.Args), xxhash.Sum64String(it.Result), uint64(it.Reply), uint64(it.Index)}
-	for _, part := range parts {
-		sum = mix(sum, part)
-	}
-	if it.InDoubt {
-		sum = mix(sum, 1)
-	}
-	return sum
-}
 
 type stored struct {
 	Needs  Needs  `json:"needs,omitzero"`

@@ -101,7 +101,7 @@ func TestTheIndexFindsWhatAScanDoes(t *testing.T) {
 		}
 		data, _ := json.Marshal(h)
 		var loaded history.History
-		if err := json.Unmarshal(data, &loaded); err != nil || loaded.Digest() != h.Digest() || h.WithText("more").Digest() == h.Digest() {
+		if err := json.Unmarshal(data, &loaded); err != nil || loaded.Digest(history.Numbers) != h.Digest(history.Numbers) || h.WithText("more").Digest(history.Contents) == h.Digest(history.Contents) {
 			t.Fatalf("the digests are wrong (%v)", err)
 		}
 		id := rapid.IntRange(0, spread).Draw(t, "id")

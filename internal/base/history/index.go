@@ -1,7 +1,6 @@
 package history
 
 import (
-	"encoding/binary"
 	"fmt"
 	"iter"
 	"strings"
@@ -23,9 +22,9 @@ type Entry struct {
 	skip   *Entry // the newest entry before this one's stretch
 	count  int    // of the entries up to this one
 	total  int    // their size
-	digest uint64
 
 	// These are worked out when they are first needed.
+	digest   lazy[uint64]
 	args     lazy[map[string]any]
 	fields   lazy[map[string]any]
 	searched lazy[string]
@@ -47,9 +46,7 @@ func newEntry(it item, before *Entry) *Entry {
 	e := &Entry{item: it, before: before, skip: before, count: 1, total: before.bytes() + it.size()}
 	if before != nil {
 		e.count += before.count
-		e.digest = before.digest
 	}
-	e.digest = it.digestAfter(e.digest)
 	if e.Run == "" {
 		e.Serial = e.count
 	}
@@ -145,11 +142,4 @@ func hasAll(keys ...uint32) func(filter) bool {
 		}
 		return true
 	}
-}
-
-func mix(a, b uint64) uint64 {
-	var both [16]byte
-	binary.LittleEndian.PutUint64(both[:8], a)
-	binary.LittleEndian.PutUint64(both[8:], b)
-	return xxhash.Sum64(both[:])
 }

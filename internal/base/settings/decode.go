@@ -86,7 +86,7 @@ func (d *decoder) value(n *yaml.Node, v reflect.Value, at place) {
 	n = unalias(n)
 	switch {
 	case d.skipsNulls && isNull(n):
-	case v.Kind() == reflect.Slice && v.Type().Elem().Kind() == reflect.Struct:
+	case v.Kind() == reflect.Slice && (v.Type().Elem().Kind() == reflect.Struct || v.Type().Elem() == rawType):
 		d.list(n, v, at)
 	case v.Kind() != reflect.Struct && v.Kind() != reflect.Map:
 		d.scalar(n, v, at)
