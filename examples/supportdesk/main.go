@@ -10,6 +10,7 @@ import (
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/guards"
 	_ "github.com/agentfsm/agentfsm/guards/when" // The workflow has a condition.
+	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/llm/llmtest"
 	"github.com/agentfsm/agentfsm/tools"
 )
@@ -58,6 +59,13 @@ func payRefund(_ context.Context, in refund) (string, error) {
 	return fmt.Sprintf("refunded %d", in.Amount), nil
 }
 
+func newAgent(model llm.Model) (*fsm.Agent, error) {
+	return fsm.NewAgent(model,
+		fsm.WithTools(tools.New("verify", "Verifies the customer.", verifyCustomer), tools.New("refund", "Pays a refund.", payRefund)),
+		fsm.WithPolicy(guards.Policy{Workflow: workflow}),
+		fsm.WithGuards(clamp))
+}
+
 func main() {
 	model := llmtest.Script(
 		llmtest.Call("refund", `{"amount":250}`),
@@ -68,10 +76,7 @@ func main() {
 		llmtest.Call("refund", `{"amount":250}`),
 		llmtest.Say("I have refunded 100, which is the most that I can."),
 	)
-	agent, err := fsm.NewAgent(model,
-		fsm.WithTools(tools.New("verify", "Verifies the customer.", verifyCustomer), tools.New("refund", "Pays a refund.", payRefund)),
-		fsm.WithPolicy(guards.Policy{Workflow: workflow}),
-		fsm.WithGuards(clamp))
+	agent, err := newAgent(model)
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -1,0 +1,43 @@
+package search
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/agentfsm/agentfsm/internal/base/text"
+)
+
+// String says just what was covered.
+func (c Coverage) String() string {
+	states := text.Count(c.States, "state")
+	switch {
+	case c.Complete:
+		return fmt.Sprintf("The search is complete: its %s cover this world's runs of any length.", states)
+	case c.Depth < 0:
+		return "Nothing was covered."
+	case c.Pauses > 0:
+		return fmt.Sprintf("Covered this world's runs of up to %s and %d answers or further prompts, in %s.", text.Count(c.Depth, "call"), c.Pauses, states)
+	}
+	return fmt.Sprintf("Covered this world's runs of up to %s, in %s.", text.Count(c.Depth, "call"), states)
+}
+
+// String says whether the property holds, and tells the run that breaks a never.
+func (o Outcome) String() string {
+	name := text.Line(o.Name)
+	switch {
+	case o.Calls == nil && o.Never:
+		return "ok      " + name + ": no covered run breaks it"
+	case o.Calls == nil:
+		return "FAILED  " + name + ": no covered run does it"
+	case o.Holds:
+		return fmt.Sprintf("ok      %s: a run with %s does it", name, text.Count(*o.Calls, "call"))
+	}
+	lines := []string{fmt.Sprintf("FAILED  %s: this run with %s breaks it", name, text.Count(*o.Calls, "call"))}
+	for i, step := range o.Steps {
+		lines = append(lines, fmt.Sprintf("%6d. %s", i+1, step))
+	}
+	if o.Why != "" {
+		lines = append(lines, "        Here "+text.Line(o.Why)+".")
+	}
+	return strings.Join(lines, "\n")
+}

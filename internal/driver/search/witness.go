@@ -1,0 +1,147 @@
+package search
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/agentfsm/agentfsm/fsm"
+	"github.com/agentfsm/agentfsm/guards"
+	"github.com/agentfsm/agentfsm/internal/base/text"
+	"github.com/agentfsm/agentfsm/llm"
+	"github.com/agentfsm/agentfsm/states"
+)
+
+// A witness is a run under the real policy in which a property is true.
+type witness struct {
+	records []fsm.Record
+	calls   int
+	steps   []string
+	why     string
+}
+
+// confirm plays the events of some records under the real policy, until a probe matches.
+// If a guard cuts the run short, the user prompts again, and if one sends the model back,
+// it answers again. It returns nil if the run takes another course.
+func (s *Search) confirm(probe *probe, records []fsm.Record) *witness {
+	p, err := s.start(s.config)
+	mostPauses := len(records) + 1000 // A guard may send the model back at every prompt.
+	for len(records) > 0 && err == nil && p.pauses < mostPauses {
+		rec := &records[0]
+		switch {
+		case rec.Kind == fsm.EventStart:
+			records = records[1:] // Playing the event before it has started the call.
+			continue
+		case p.machine.State().Ended() && rec.Kind != fsm.EventPrompt:
+			err = s.play(p, fsm.Event{Kind: fsm.EventPrompt, Text: p.prompt})
+		default:
+			err = s.play(p, rec.Event)
+			if sendsBack(rec) || !sendsBack(&p.records[len(p.records)-1]) {
+				records = records[1:]
+			}
+		}
+		for _, m := range p.matches {
+			if m.probe == probe {
+				return s.witnessOf(p, m)
+			}
+		}
+	}
+	return nil
+}
+
+// sendsBack reports whether a record is of an answer that was not taken.
+func sendsBack(rec *fsm.Record) bool {
+	objects := func(v guards.Ruling) bool { return v.Action == guards.Nudge || v.Action == guards.Restart }
+	return rec.Kind == fsm.EventReply && slices.ContainsFunc(rec.Verdicts, objects)
+}
+
+// witnessOf ends a run at a match. A call that has started gets its first result, so that
+// the journal shows that it ran.
+func (s *Search) witnessOf(p *position, m match) *witness {
+	w := &witness{records: p.records, calls: p.machine.Totals().Calls, steps: tell(p.records), why: m.why()}
+	if e := p.pending; e.Kind == fsm.EffectCall {
+		w.steps = append(w.steps, fmt.Sprintf("%s %s runs.", text.Line(e.Tool), brief(e.Args)))
+		_, outcome := s.outcomes(e)
+		if rec, err := p.machine.Decide(outcome(0)); err == nil {
+			w.records = append(w.records, rec)
+		}
+	}
+	return w
+}
+
+// tell puts a run into sentences, which are safe on a terminal.
+func tell(records []fsm.Record) (steps []string) {
+	var calls []llm.Call
+	for _, rec := range records {
+		if rec.Reply != nil {
+			calls = rec.Reply.Calls
+		}
+		if sentence := tellEvent(&rec.Event, calls); sentence != "" {
+			steps = append(steps, sentence)
+		}
+		steps = append(steps, tellDecision(&rec)...)
+	}
+	for i := range steps {
+		steps[i] = text.Line(steps[i])
+	}
+	return steps
+}
+
+// tellEvent takes the calls of the latest reply.
+func tellEvent(ev *fsm.Event, calls []llm.Call) string {
+	subject := "the next phase"
+	if ev.Index > 0 {
+		subject = calls[ev.Index-1].Name
+	}
+	switch {
+	case ev.Kind == fsm.EventPrompt:
+		return "The user says: " + brief(ev.Text)
+	case ev.Kind == fsm.EventReply && len(calls) == 0:
+		return "The model answers: " + brief(ev.Reply.Text)
+	case ev.Kind == fsm.EventReply && len(calls) == 1:
+		return fmt.Sprintf("The model calls %s %s.", calls[0].Name, brief(calls[0].Args))
+	case ev.Kind == fsm.EventReply:
+		return fmt.Sprintf("The model calls %s %s and, in the same reply, %s %s.", calls[0].Name, brief(calls[0].Args), calls[1].Name, brief(calls[1].Args))
+	case ev.Kind == fsm.EventApproval && ev.Approved:
+		return fmt.Sprintf("The approver says yes to %s.", subject)
+	case ev.Kind == fsm.EventApproval:
+		return fmt.Sprintf("The approver says no to %s.", subject)
+	case ev.Kind == fsm.EventLost:
+		return fmt.Sprintf("The process dies while %s runs, and the run is resumed.", subject)
+	case ev.Kind == fsm.EventResult && ev.Result.IsError:
+		return fmt.Sprintf("%s fails with %s.", subject, brief(ev.Result.Text))
+	case ev.Kind == fsm.EventResult:
+		return fmt.Sprintf("%s returns %s.", subject, brief(ev.Result.Text))
+	}
+	return ""
+}
+
+// tellDecision leaves out the verdicts that change nothing, or that another sentence tells.
+func tellDecision(rec *fsm.Record) (steps []string) {
+	for _, check := range rec.Checks {
+		outcome := "fails"
+		if check.Passed {
+			outcome = "passes"
+		}
+		steps = append(steps, fmt.Sprintf("The check %q %s.", check.Name, outcome))
+	}
+	for _, v := range rec.Verdicts {
+		cause := cmp.Or(v.Cause, v.Text)
+		switch {
+		case v.Action == guards.Enter:
+			steps = append(steps, fmt.Sprintf("The run enters the phase %q: %s.", v.Phase, cause))
+		case v.Action == guards.Notice, v.Action == guards.Halt, cause == "":
+		case v.Action == guards.Deny && rec.Index > 0:
+		default:
+			steps = append(steps, fmt.Sprintf("The guard %q says %s: %s", v.Guard, v.Action, brief(cause)))
+		}
+	}
+	if rec.Reason == states.Completed {
+		steps = append(steps, "The run ends DONE.")
+	} else if rec.Reason != "" {
+		steps = append(steps, "The run ends in ERRS: "+brief(rec.Cause))
+	}
+	return steps
+}
+
+func brief(s string) string { return text.Line(text.Brief(s, 200)) }
