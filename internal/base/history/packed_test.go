@@ -13,7 +13,7 @@ func TestPacksHoldEveryField(t *testing.T) {
 	got, err := whole.WithoutEntries().WithPacked(packed)
 	gotJSON, _ := json.Marshal(got)
 	wantJSON, _ := json.Marshal(whole)
-	if err != nil || string(gotJSON) != string(wantJSON) || got.Digest() != whole.Digest() {
+	if err != nil || string(gotJSON) != string(wantJSON) || got.Digest(Numbers) != whole.Digest(Numbers) {
 		t.Errorf("got %s, %v\nwant %s", gotJSON, err, wantJSON)
 	}
 	for size := range len(packed) - 1 {
