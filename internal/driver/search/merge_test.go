@@ -92,10 +92,10 @@ func (n naive) take(p *position, ev fsm.Event) {
 func (n naive) all(p *position, depth, pauses int) {
 	for calls := 0; calls <= min(mostCalls, depth) && (calls == 0 || p.rests()); calls++ {
 		count, event := n.choices(p, calls)
-		next := new(position)
 		for choice := range count {
 			if !p.rests() || calls > 0 || p.pauses < pauses {
-				n.take(p.copyTo(next), event(choice))
+				next := p.clone()
+				n.take(next, event(choice))
 				n.all(next, depth-calls, pauses)
 			}
 		}
@@ -146,7 +146,7 @@ func TestMergingLosesNothing(t *testing.T) {
 		}
 		random := rand.New(rand.NewPCG(1, 2))
 		for range 100 {
-			n.some(start.copyTo(new(position)), depth, pauses, random)
+			n.some(start.clone(), depth, pauses, random)
 		}
 
 		for _, o := range merged.Outcomes() {

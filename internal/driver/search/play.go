@@ -39,16 +39,10 @@ type match struct {
 	why   func() string
 }
 
-// copyTo makes another position stand where p does, and returns it.
-func (p *position) copyTo(other *position) *position {
-	machine := other.machine
-	if machine == nil {
-		machine = fsm.NewMachine()
-	}
-	machine.Become(p.machine)
-	*other = *p
-	other.machine = machine
-	return other
+func (p *position) clone() *position {
+	clone := *p
+	clone.machine = p.machine.Clone()
+	return &clone
 }
 
 // rests reports whether a turn is over, so that the model or the user has the next move.

@@ -19,8 +19,6 @@ type walk struct {
 	levels [][]*node      // by their calls
 	// trail holds the nodes from the root to the one that was last expanded.
 	trail []visit
-	// spare holds positions to use again, since making a machine takes longer than a move.
-	spare []*position
 }
 
 // A node is a state, kept as the way to it, which takes a hundredth of a machine's memory.
@@ -95,11 +93,10 @@ func (w *walk) fill(level int) error {
 func (w *walk) expand(p *position, turn node) error {
 	count, event := w.choices(p, int(turn.calls))
 	earlier := slices.Clip(turn.picks)
-	next := w.borrow()
-	defer w.giveBack(next)
 	for choice := range count {
 		turn.picks = append(earlier, choice)
-		if err := w.play(p.copyTo(next), event(choice)); err != nil {
+		next := p.clone()
+		if err := w.play(next, event(choice)); err != nil {
 			return err
 		}
 		if w.lens.pauses > 0 && next.pauses > w.lens.pauses {
@@ -120,17 +117,6 @@ func (w *walk) expand(p *position, turn node) error {
 	}
 	return nil
 }
-
-func (w *walk) borrow() *position {
-	if len(w.spare) == 0 {
-		return new(position)
-	}
-	p := w.spare[len(w.spare)-1]
-	w.spare = w.spare[:len(w.spare)-1]
-	return p
-}
-
-func (w *walk) giveBack(p *position) { w.spare = append(w.spare, p) }
 
 // add puts a state on the newest level, unless it is known. From a run that has ended it
 // goes on at once, as only a prompt can follow.
@@ -162,10 +148,7 @@ func (w *walk) positionOf(n *node) (*position, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, left := range w.trail[n.turns:] {
-		w.giveBack(left.position)
-	}
-	p = p.copyTo(w.borrow())
+	p = p.clone()
 	w.trail = append(w.trail[:n.turns], visit{n, p})
 	return p, w.playTurn(p, n)
 }
@@ -186,7 +169,7 @@ func (w *walk) keepWitness(probe *probe, last node) error {
 	for n := &last; n.parent != nil; n = n.parent {
 		turns = append(turns, n)
 	}
-	p := w.trail[0].position.copyTo(new(position))
+	p := w.trail[0].position.clone()
 	p.records = []fsm.Record{}
 	for _, n := range slices.Backward(turns) {
 		if err := w.playTurn(p, n); err != nil {
