@@ -33,10 +33,10 @@ func checkPhaseTools(w guards.Workflow, specs []tools.Spec) error {
 	return nil
 }
 
-// checkRuleTools does the same for rules and their arguments. What a condition asks for
-// gets only a warning, since a run above may have that tool.
+// checkRuleTools does the same for rules and their arguments. A tool that a condition
+// asks for gets only a warning if it is unlike all of these, since a run above may have it.
 func checkRuleTools(p guards.Policy, specs []tools.Spec) (warnings []guards.Warning, err error) {
-	if len(p.Rules) == 0 {
+	if len(p.Rules) == 0 && p.Workflow.Start == "" {
 		return nil, nil
 	}
 	arguments := map[string][]string{}

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agentfsm/agentfsm/internal/base/condition"
 	"github.com/agentfsm/agentfsm/internal/base/history"
 	"github.com/agentfsm/agentfsm/internal/base/text"
 	"github.com/agentfsm/agentfsm/states"
@@ -23,11 +22,8 @@ func (phase) Name() string { return "phase" }
 
 // Needs tells the machine what to keep in the run's history.
 func (g phase) Needs() (needs history.Needs) {
-	for _, p := range g.Workflow.Phases {
-		for _, e := range p.exits() {
-			when, _ := condition.Compile(e.When, e.scope) // Resolve has refused a bad one.
-			needs = needs.With(when.Needs())
-		}
+	for _, when := range g.Workflow.conditions() {
+		needs = needs.With(when.Needs())
 	}
 	return needs
 }
@@ -71,7 +67,7 @@ func (g phase) OnCall(v *View, c *Call) Verdict {
 			Cause:  fmt.Sprintf("%s is not among the tools of the phase %q", text.Name(c.Name), name),
 		}
 	}
-	for _, later := range g.mayEnter(name, v.Step.Calls[:c.Index-1]) {
+	for _, later := range g.Workflow.mayEnter(name, v.Step.Calls[:c.Index-1]) {
 		if p := g.Workflow.Phases[later]; !p.allows(c.Name) || on(p.Approval) {
 			return Verdict{
 				Action: Deny,
@@ -84,11 +80,11 @@ func (g phase) OnCall(v *View, c *Call) Verdict {
 }
 
 // mayEnter returns the phases to which calls can lead from a phase, if they succeed.
-func (g phase) mayEnter(from string, calls []Call) []string {
+func (w Workflow) mayEnter(from string, calls []Call) []string {
 	reached := []string{from}
 	for _, call := range calls {
 		for _, name := range reached {
-			for _, exit := range g.Workflow.Phases[name].after(call.Name) {
+			for _, exit := range w.Phases[name].after(call.Name) {
 				if !call.Result.IsError && !slices.Contains(reached, exit.To) {
 					reached = append(reached, exit.To)
 				}

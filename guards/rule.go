@@ -161,9 +161,10 @@ func (m *matcher) compile() (err error) {
 	return nil
 }
 
-// Unmatched names each place where a rule of p speaks of a tool or an argument that does
-// not exist, and so fails open. Tools has the names of each tool's arguments, or none if
-// the tool may take any. The key of a place in a condition ends in ".when".
+// Unmatched names each place where a rule or a branch of p speaks of a tool or an argument
+// that does not exist, and so fails open. Tools has the names of each tool's arguments, or
+// none if the tool may take any. A key ends in ".when" if a condition asks for a tool that
+// is unlike all of these, and so may be another agent's.
 func (p Policy) Unmatched(tools map[string][]string) (unmatched []Warning) {
 	names := slices.Sorted(maps.Keys(tools))
 	fitting := func(key, glob string) []string {
@@ -173,10 +174,20 @@ func (p Policy) Unmatched(tools map[string][]string) (unmatched []Warning) {
 		}
 		return fit
 	}
-	for _, m := range slices.Concat(newRules(&p).lists...) {
-		for _, glob := range m.when.Needs().Calls {
-			fitting(m.key+".when", glob)
+	checkCondition := func(key string, when condition.Condition) {
+		for _, glob := range when.Needs().Calls {
+			if slices.ContainsFunc(names, func(name string) bool { return isMisspelling(glob, name) }) {
+				fitting(key, glob)
+			} else {
+				fitting(key+".when", glob)
+			}
 		}
+	}
+	for key, when := range p.Workflow.conditions() {
+		checkCondition(key, when)
+	}
+	for _, m := range slices.Concat(newRules(&p).lists...) {
+		checkCondition(m.key, m.when)
 		if m.Action == RuleAllow || m.At == atFinish {
 			continue // An allow that matches nothing allows nothing.
 		}
@@ -191,4 +202,9 @@ func (p Policy) Unmatched(tools map[string][]string) (unmatched []Warning) {
 		}
 	}
 	return unmatched
+}
+
+// isMisspelling reports whether a name, which is no glob, is a slip or two away from a tool's.
+func isMisspelling(name, tool string) bool {
+	return !strings.ContainsAny(name, "*?[") && text.Distance(strings.ToLower(name), strings.ToLower(tool)) <= min(2, len(tool)/3)
 }

@@ -148,8 +148,28 @@ func (m *matcher) fits(args argument.Args) bool {
 	return true
 }
 
-// onCall returns the strictest that any list says of a call.
-func (g rules) onCall(v *View, c *Call) (strictest match) {
+// onCall returns the strictest that any list says of a call. An earlier call of the reply
+// may change the phase, so the call is judged in each one, and an allow needs all of them.
+func (g rules) onCall(v *View, c *Call) match {
+	strictest := g.inPhase(v, c)
+	if v.Phase == "" {
+		return strictest
+	}
+	for _, later := range g.Workflow.mayEnter(v.Phase, v.Step.Calls[:c.Index-1]) {
+		view := *v
+		view.Phase = later
+		switch m := g.inPhase(&view, c); {
+		case m.is(RuleAllow):
+		case strictest.is(RuleAllow):
+			strictest = m
+		default:
+			strictest = strictest.orStricter(m)
+		}
+	}
+	return strictest
+}
+
+func (g rules) inPhase(v *View, c *Call) (strictest match) {
 	t := trial{view: v, call: c}
 	for _, list := range g.lists {
 		strictest = strictest.orStricter(t.judge(list))

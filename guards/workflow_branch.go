@@ -2,6 +2,7 @@ package guards
 
 import (
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 
@@ -54,6 +55,19 @@ func (p Phase) exits() []exit {
 		exits = append(exits, p.afterExits(glob)...)
 	}
 	return exits
+}
+
+// conditions yields those of the branches that compile, each with its place in the config.
+func (w Workflow) conditions() iter.Seq2[string, condition.Condition] {
+	return func(yield func(string, condition.Condition) bool) {
+		for _, name := range slices.Sorted(maps.Keys(w.Phases)) {
+			for _, e := range w.Phases[name].exits() {
+				if when, err := condition.Compile(e.When, e.scope); err == nil && !yield(phaseKey(name)+"."+e.key, when) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // MayEnd reports whether an answer in p may end the run, and not lead to another phase.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/agentfsm/agentfsm/follow"
 	"github.com/agentfsm/agentfsm/proxy/internal/dialect"
 )
 
@@ -130,7 +131,7 @@ func (h *Handler) open(r *http.Request, req *dialect.Request, body []byte, start
 // reportUnmatched warns of each rule that fits none of a request's tools or their arguments,
 // since it may be misspelt. It looks at each list of tools once.
 func (h *Handler) reportUnmatched(req *dialect.Request) {
-	if len(req.Tools) == 0 || len(h.options.Policy.Rules) == 0 {
+	if len(req.Tools) == 0 || !follow.HasSafetyRule(h.options.Policy) {
 		return
 	}
 	if _, seen := h.warned.LoadOrStore(xxhash.Sum64String(strings.Join(req.Tools, " ")), true); seen {

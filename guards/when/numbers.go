@@ -51,6 +51,7 @@ func arithmetic() []cel.EnvOption {
 	options := []cel.EnvOption{
 		cel.Function("sum", cel.Overload("sum", []*cel.Type{cel.ListType(cel.DynType)}, cel.DynType, cel.UnaryBinding(sum))),
 		cel.Function(alikeFunction, cel.Overload("alike", []*cel.Type{cel.ListType(cel.DynType)}, cel.DynType, cel.UnaryBinding(alike))),
+		cel.Function(wholeFunction, cel.Overload("whole", []*cel.Type{cel.DynType}, cel.DynType, cel.UnaryBinding(whole))),
 	}
 	for name, op := range operations {
 		overload := cel.Overload("our"+name, []*cel.Type{cel.DynType, cel.DynType}, cel.DynType, cel.BinaryBinding(op.apply))
@@ -89,11 +90,19 @@ func alike(list ref.Val) ref.Val {
 		return list
 	}
 	for i, item := range items {
-		if whole, ok := item.(types.Int); ok {
-			items[i] = types.Double(whole)
+		if n, ok := item.(types.Int); ok {
+			items[i] = types.Double(n)
 		}
 	}
 	return adapt(items)
+}
+
+// whole drops the fraction of a position, so that list[size(list) / 2] is as in plain CEL.
+func whole(v ref.Val) ref.Val {
+	if v.Type() == types.DoubleType {
+		return v.ConvertToType(types.IntType)
+	}
+	return v
 }
 
 // decimal returns a number as it is written, and nil for anything else.

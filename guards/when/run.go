@@ -26,10 +26,12 @@ const (
 
 // run is one evaluation. It gives CEL the variables, and the functions that read the history.
 type run struct {
-	*program
+	notes      []note
 	facts      *condition.Facts
 	withDoubts bool
 
+	holds    bool
+	err      error
 	metDoubt bool
 	noted    []notedValue
 	read     []*history.Entry // the calls that were looked up since the last note
@@ -41,17 +43,32 @@ type notedValue struct {
 	from   []*history.Entry
 }
 
-func (p *program) Run(facts *condition.Facts, withDoubts bool) condition.Run {
-	r := &run{program: p, facts: facts, withDoubts: withDoubts}
+// Eval runs the condition a second time, without the calls in doubt, if it has met any.
+func (p *program) Eval(facts *condition.Facts) condition.Outcome {
+	with := p.run(facts, true)
+	without := with
+	if with.metDoubt {
+		without = p.run(facts, false)
+	}
+	o := condition.Outcome{Must: with.holds && without.holds, Err: cmp.Or(with.err, without.err), Values: without.values}
+	o.May = with.holds || without.holds || o.Err != nil
+	if with.holds || with.err != nil && !without.holds {
+		o.Values = with.values
+	}
+	return o
+}
+
+func (p *program) run(facts *condition.Facts, withDoubts bool) *run {
+	r := &run{notes: p.notes, facts: facts, withDoubts: withDoubts}
 	value, _, err := p.plan.Eval(r)
-	_, isBool := value.(types.Bool)
+	r.holds = value == types.True
 	switch {
 	case err != nil:
-		err = errors.New(text.Head(text.Line(strings.Replace(err.Error(), "@_", "_", 1)), maxValueLength))
-	case !isBool:
-		err = fmt.Errorf("want true or false, found a %s", value.Type().TypeName())
+		r.err = errors.New(text.Head(text.Line(strings.Replace(err.Error(), "@_", "_", 1)), maxValueLength))
+	case value.Type() != types.BoolType:
+		r.err = fmt.Errorf("want true or false, found a %s", value.Type().TypeName())
 	}
-	return condition.Run{Holds: value == types.True, Err: err, MetDoubt: r.metDoubt, Values: r.values}
+	return r
 }
 
 func (r *run) Parent() cel.Activation { return nil }

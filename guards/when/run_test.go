@@ -140,6 +140,11 @@ func TestBranches(t *testing.T) {
 	}
 }
 
+func TestARuleHoldsInEachPhaseThatAReplyMayEnter(t *testing.T) {
+	const rules = "\nrules: [{tool: refund, when: 'phase == \"close\"', action: deny}]"
+	play(t, desk+rules, "Go.", "2.2 deny, 2.1 enter close", []string{`refund{} + refund{"n":2}`, `skip{} + refund{"n":3}`}, puppets("verify skip refund"))
+}
+
 func TestBranchesAreSpeltAsInAConfigAndDrawn(t *testing.T) {
 	p := policy(t, desk)
 	data := must(json.Marshal(p))
@@ -171,9 +176,18 @@ func TestBadRulesAndBranchesAreNamed(t *testing.T) {
 			t.Errorf("%s: got %v, want %q", yaml, err, want)
 		}
 	}
-	typo := policy(t, `rules: [{tool: PAY, when: 'calls("pey") != []', action: deny}]`).Unmatched(map[string][]string{"pay": nil})
-	if len(typo) != 1 || typo[0].Key != "rules.0.when" {
-		t.Errorf("a misspelt tool gives %v", typo)
+}
+
+func TestAMisspeltToolInAConditionIsAnError(t *testing.T) {
+	for yaml, want := range map[string]string{
+		`rules: [{tool: REFUND, when: 'calls("refnd") != []', action: deny}]`:                  `rules.0: there is no tool "refnd"`,
+		`workflow: {start: a, phases: {a: {next: [{when: 'calls("refunds") == []', to: a}]}}}`: `workflow.phases.a.next.0: there is no tool "refunds"`,
+		`rules: [{tool: refund, when: 'calls("look") != calls("[r]efunds")', action: deny}]`:   "<nil>",
+	} {
+		agent := must(fsm.NewAgent(script(), puppets("refund"), fsm.WithPolicy(policy(t, yaml))))
+		if _, err := agent.Run(t.Context(), "Go."); !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("%s: got %v, want %s", yaml, err, want)
+		}
 	}
 }
 

@@ -16,6 +16,7 @@ const (
 	noteFunction  = "@note"
 	orderFunction = "@order"
 	alikeFunction = "@alike"
+	wholeFunction = "@whole"
 )
 
 // tree is a parsed condition, which its methods change in place.
@@ -104,6 +105,9 @@ func (t *tree) widenArgument(e ast.Expr) {
 	}
 }
 
+// onPositions are the functions that take a position or a count.
+var onPositions = []string{operators.Index, operators.OptIndex, "charAt", "substring", "slice", "range"}
+
 // prepare puts in our arithmetic, and has macros walk a map in the order of its keys,
 // so that the same facts always give the same outcome.
 func (t *tree) prepare() {
@@ -113,6 +117,12 @@ func (t *tree) prepare() {
 		switch {
 		case isArithmetic(e) && args[1].Kind() != ast.ListKind:
 			e.SetKindCase(t.build.NewCall(e.ID(), ourOperator(functionOf(e)), args...))
+		case slices.Contains(onPositions, functionOf(e)):
+			for _, arg := range args {
+				if isFractional(arg) || strings.HasPrefix(functionOf(arg), ourOperator("_")) {
+					t.wrap(arg, wholeFunction)
+				}
+			}
 		case functionOf(e) == "sort":
 			t.wrap(e.AsCall().Target(), alikeFunction)
 		case functionOf(e) == "@sortByAssociatedKeys":

@@ -42,6 +42,8 @@ var common = sync.OnceValues(func() (*cel.Env, error) {
 	}
 	return cel.NewEnv(append(arithmetic(),
 		ext.Bindings(), ext.Strings(), ext.Math(), ext.Lists(),
+		// A later version has a "last" of its own.
+		cel.OptionalTypes(cel.OptionalTypesVersion(1)),
 		cel.CrossTypeNumericComparisons(true), cel.EnableMacroCallTracking(),
 		cel.ASTValidators(cel.ValidateRegexLiterals(), cel.ValidateDurationLiterals(), cel.ValidateTimestampLiterals()),
 		cel.Variable("prompt", cel.StringType), cel.Variable("phase", cel.StringType),
@@ -57,22 +59,12 @@ var (
 	toolVariable = cel.Variable("tool", cel.StringType)
 	argsVariable = cel.Variable("args", cel.MapType(cel.StringType, cel.DynType))
 
-	environments = map[condition.Scope]func() (*cel.Env, error){
-		condition.OnCall:   extended(toolVariable, argsVariable),
-		condition.OnResult: extended(toolVariable, argsVariable, cel.Variable("result", cel.DynType)),
-		condition.OnAnswer: extended(cel.Variable("answer", cel.StringType)),
+	variables = map[condition.Scope][]cel.EnvOption{
+		condition.OnCall:   {toolVariable, argsVariable},
+		condition.OnResult: {toolVariable, argsVariable, cel.Variable("result", cel.DynType)},
+		condition.OnAnswer: {cel.Variable("answer", cel.StringType)},
 	}
 )
-
-func extended(variables ...cel.EnvOption) func() (*cel.Env, error) {
-	return sync.OnceValues(func() (*cel.Env, error) {
-		env, err := common()
-		if err != nil {
-			return nil, err
-		}
-		return env.Extend(variables...)
-	})
-}
 
 type cacheKey struct {
 	source string
@@ -85,7 +77,7 @@ var (
 )
 
 // compileOnce spares each run of an agent the milliseconds that compiling takes.
-func compileOnce(source string, scope condition.Scope) (condition.Program, error) {
+func compileOnce(source string, scope condition.Scope) (condition.Condition, error) {
 	cacheLock.Lock()
 	defer cacheLock.Unlock()
 	key := cacheKey{source, scope}
@@ -114,11 +106,14 @@ func (p *program) Needs() history.Needs { return p.needs }
 // compile checks the types of one copy of a condition, and runs another without them.
 // With them, "args.price * 2" would be taken for a whole number whatever the price.
 func compile(source string, scope condition.Scope) (*program, error) {
-	env, err := environments[scope]()
-	if err != nil {
-		return nil, err
+	env, err := common()
+	if err == nil {
+		env, err = env.Extend(variables[scope]...)
 	}
-	if err := check(env, source); err != nil {
+	if err == nil {
+		err = check(env, source)
+	}
+	if err != nil {
 		return nil, err
 	}
 	parsed, _ := env.Parse(source) // The check has parsed it too.

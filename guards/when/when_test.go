@@ -61,6 +61,8 @@ func TestWhatHolds(t *testing.T) {
 		`"%.2f".format([args.n]) == "7.00" && "%d".format([args.amount * 10]) == "2" && "%.1f".format([args.n * 2]) == "14.0"`,
 		`[1, 2.5].map(x, x * 2) == [2, 5] && [[1], [2.5]].flatten().distinct().size() == 2 && [1, 1.0].distinct().size() == 1`,
 		`args.to[0].split("@")[1] in ["x.com"] && args.to.join(",").size() > 1.5 && math.sign(args.amount) == 1 && size(tool) - 0.5 == 5.5`,
+		`[1, 2, 3][size([1, 2, 3]) / 2] == 2 && tool.substring(0, args.n / 2) == "ref" && lists.range(math.floor(3.5)).size() == 3 && args.n % 2 == 1`,
+		`args.?other.orValue(1) == 1 && args.?n.hasValue() && last("get_order").?result.note == optional.of(null) && args[?"id"].value() == 8`,
 		`has(args.id) && !has(args.other) && "id" in args && args["id"] == 8 && !("other" in meta)`,
 	} {
 		if o := evaluate(t, source); !o.Must || !o.May || o.Err != nil {

@@ -3,11 +3,12 @@
 package argument
 
 import (
-	"encoding/json"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // Args are the strings, numbers and booleans in a call's arguments, through any lists
@@ -33,39 +34,23 @@ func Read(args string, folder Folder) Args {
 	if strings.TrimSpace(args) == "" {
 		return a
 	}
-	decoder := json.NewDecoder(strings.NewReader(args))
-	decoder.UseNumber()
-	if first, _ := decoder.Token(); first != json.Delim('{') || !json.Valid([]byte(args)) {
+	lenient := []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
+	if object := jsontext.Value(args); object.Kind() != '{' || !object.IsValid(lenient...) {
 		return Args{unreadable: true}
 	}
-	// The text is valid, so the decoder has no error to give.
-	for decoder.More() {
-		key, _ := decoder.Token()
-		a.values = appendLeaves(a.values, decoder, key.(string))
+	var name string
+	d := jsontext.NewDecoder(strings.NewReader(args), lenient...)
+	for token, err := d.ReadToken(); err == nil; token, err = d.ReadToken() {
+		within, count := d.StackIndex(d.StackDepth())
+		isKey := within == '{' && count%2 == 1
+		switch kind := token.Kind(); {
+		case isKey && d.StackDepth() == 1:
+			name = token.String()
+		case !isKey && (kind == '"' || kind == '0' || kind == 't' || kind == 'f'):
+			a.values = append(a.values, value{name: name, text: token.String(), number: kind == '0'})
+		}
 	}
 	return a
-}
-
-// appendLeaves reads one JSON value, and appends the plain values in it.
-func appendLeaves(values []value, decoder *json.Decoder, name string) []value {
-	token, _ := decoder.Token()
-	switch token := token.(type) {
-	case string:
-		return append(values, value{name: name, text: token})
-	case json.Number:
-		return append(values, value{name: name, text: token.String(), number: true})
-	case bool:
-		return append(values, value{name: name, text: strconv.FormatBool(token)})
-	case json.Delim:
-		for decoder.More() {
-			if token == '{' {
-				_, _ = decoder.Token() // This is the key.
-			}
-			values = appendLeaves(values, decoder, name)
-		}
-		_, _ = decoder.Token() // This is the closing bracket.
-	}
-	return values
 }
 
 // Pattern is a regular expression for one argument.

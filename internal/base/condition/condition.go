@@ -64,47 +64,11 @@ type Place struct {
 	Index int `json:"index"`
 }
 
-// Program is a condition in the form that its language gives it.
-type Program interface {
+// Condition is a compiled condition, and is safe for concurrent use.
+type Condition interface {
+	// Needs says what a history must keep for it.
 	Needs() history.Needs
-	// Run evaluates it once, with the calls in doubt or without them.
-	Run(f *Facts, withDoubts bool) Run
-}
-
-// Run is the outcome of one evaluation.
-type Run struct {
-	Holds bool
-	Err   error
-	// MetDoubt says that a call in doubt was among those that it asked for.
-	MetDoubt bool
-	Values   func() []Value
-}
-
-// Language is set by package guards/when, as the program starts. Its errors name the column.
-var Language func(source string, scope Scope) (Program, error)
-
-// Condition is a compiled condition, and is safe for concurrent use. The zero
-// Condition always holds.
-type Condition struct{ program Program }
-
-// Compile returns the zero Condition for an empty source.
-func Compile(source string, scope Scope) (Condition, error) {
-	if source == "" {
-		return Condition{}, nil
-	}
-	if Language == nil {
-		return Condition{}, errors.New(`a condition needs import _ "github.com/agentfsm/agentfsm/guards/when"`)
-	}
-	program, err := Language(source, scope)
-	return Condition{program}, err
-}
-
-// Needs says what a history must keep for c.
-func (c Condition) Needs() history.Needs {
-	if c.program == nil {
-		return history.Needs{}
-	}
-	return c.program.Needs()
+	Eval(f *Facts) Outcome
 }
 
 // Outcome is what a condition comes to, with the calls in doubt and without them.
@@ -113,26 +77,29 @@ type Outcome struct {
 	May bool
 	// Must says that it holds both ways. An allow or a branch needs that.
 	Must bool
-	// Err says why it failed. It quotes no argument or result.
+	// Err says why it failed.
 	Err error
 	// Values returns what decided it. If it May hold, they show why.
 	Values func() []Value
 }
 
-// Eval evaluates c.
-func (c Condition) Eval(f *Facts) Outcome {
-	if c.program == nil {
-		return Outcome{May: true, Must: true, Values: func() []Value { return nil }}
+// Language is set by package guards/when, as the program starts. Its errors name the column.
+var Language = func(string, Scope) (Condition, error) {
+	return nil, errors.New(`a condition needs import _ "github.com/agentfsm/agentfsm/guards/when"`)
+}
+
+// Compile takes an empty source for a condition that always holds.
+func Compile(source string, scope Scope) (Condition, error) {
+	if source == "" {
+		return always{}, nil
 	}
-	with := c.program.Run(f, true)
-	without := with
-	if with.MetDoubt {
-		without = c.program.Run(f, false)
-	}
-	o := Outcome{Must: with.Holds && without.Holds, Err: cmp.Or(with.Err, without.Err), Values: without.Values}
-	o.May = with.Holds || without.Holds || o.Err != nil
-	if with.Holds || with.Err != nil && !without.Holds {
-		o.Values = with.Values
-	}
-	return o
+	return Language(source, scope)
+}
+
+type always struct{}
+
+func (always) Needs() history.Needs { return history.Needs{} }
+
+func (always) Eval(*Facts) Outcome {
+	return Outcome{May: true, Must: true, Values: func() []Value { return nil }}
 }

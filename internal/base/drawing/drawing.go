@@ -102,7 +102,7 @@ func (label Label) wrap(columns int) Label {
 			for text.Columns(head) > columns {
 				head = text.Head(head, len([]rune(head))-1)
 			}
-			if i := strings.LastIndexAny(head, " ._/"); i > len(head)/3 {
+			if i := strings.LastIndexAny(head, " ._/("); i > len(head)/3 {
 				head = head[:i+1]
 			}
 			rest = strings.TrimLeft(rest[len(head):], " ")

@@ -2,10 +2,12 @@ package history
 
 import (
 	"cmp"
+	"errors"
 	"math"
 	"strconv"
 	"strings"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 )
 
@@ -28,64 +30,34 @@ func (e *Entry) arguments() map[string]any {
 	return e.args.get(func() map[string]any { return Arguments(e.Args) })
 }
 
-// Arguments decodes a call's arguments. It returns nil if they are no JSON object, or
-// have a key twice, since tools differ over which of the two counts.
+// Arguments decodes a call's arguments. It returns nil if they are no JSON object.
 func Arguments(args string) map[string]any {
-	args = cmp.Or(strings.TrimSpace(args), "{}")
-	if !jsontext.Value(args).IsValid(jsontext.AllowInvalidUTF8(true)) {
-		return nil
-	}
-	object, _ := Decode(args).(map[string]any)
+	object, _ := Decode(cmp.Or(strings.TrimSpace(args), "{}")).(map[string]any)
 	return object
 }
 
-var lenient = []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
-
-// decoderOf returns nil if s is not JSON. Otherwise the decoder has no error to give.
-func decoderOf(s string) *jsontext.Decoder {
-	s = strings.TrimPrefix(s, "\ufeff")
-	if !jsontext.Value(s).IsValid(lenient...) {
-		return nil
-	}
-	return jsontext.NewDecoder(strings.NewReader(s), lenient...)
-}
-
-// Decode returns the value of a text that is JSON, and else the text. Numbers are as
-// [Number] gives them.
+// Decode returns the value of a text that is JSON, and else the text. A key that stands
+// twice makes it a text, since programs differ over which of the two counts. Numbers are
+// as [Number] gives them.
 func Decode(s string) any {
-	if d := decoderOf(s); d != nil {
-		return decode(d)
+	var value any
+	if json.Unmarshal([]byte(strings.TrimPrefix(s, "\ufeff")), &value, anyText, wholeNumbers) != nil {
+		return s
 	}
-	return s
+	return value
 }
 
-func decode(d *jsontext.Decoder) any {
-	token, _ := d.ReadToken()
-	switch token.Kind() {
-	case '"':
-		return token.String()
-	case 't', 'f':
-		return token.Bool()
-	case '0':
-		return parseNumber(token.String())
-	case '[':
-		list := []any{}
-		for d.PeekKind() != ']' {
-			list = append(list, decode(d))
+var (
+	anyText      = jsontext.AllowInvalidUTF8(true)
+	wholeNumbers = json.WithUnmarshalers(json.UnmarshalFromFunc(func(d *jsontext.Decoder, value *any) error {
+		if d.PeekKind() != '0' {
+			return errors.ErrUnsupported // The value is then decoded as usual.
 		}
-		_, _ = d.ReadToken()
-		return list
-	case '{':
-		object := map[string]any{}
-		for d.PeekKind() != '}' {
-			key, _ := decode(d).(string)
-			object[key] = decode(d)
-		}
-		_, _ = d.ReadToken()
-		return object
-	}
-	return nil
-}
+		token, err := d.ReadToken()
+		*value = parseNumber(token.String())
+		return err
+	}))
+)
 
 func parseNumber(s string) any {
 	if n, err := strconv.ParseInt(s, 10, 64); err == nil {

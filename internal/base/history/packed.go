@@ -29,7 +29,7 @@ func (h History) WithoutEntries() History {
 func (h History) Pack(n int, hide func(string) string) []byte {
 	var lines [][]byte
 	for e := h.newest; e != nil && e.count > n; e = e.before {
-		line, _ := json.Marshal(&e.item, lenient...) // An item is plain data.
+		line, _ := json.Marshal(&e.item, anyText) // An item is plain data.
 		lines = append(lines, []byte(hide(string(line))+"\n"))
 	}
 	slices.Reverse(lines)

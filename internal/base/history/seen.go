@@ -6,6 +6,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // Seen reports whether a string or a number stands whole in a text or a result,
@@ -58,10 +60,11 @@ func (e *Entry) searchedText() string {
 // plainText returns a text in lower case. Of JSON it returns the keys and values,
 // without their escapes.
 func plainText(s string) string {
-	d := decoderOf(s)
-	if d == nil {
+	s = strings.TrimPrefix(s, "\ufeff")
+	if !jsontext.Value(s).IsValid(anyText) {
 		return foldCase(s)
 	}
+	d := jsontext.NewDecoder(strings.NewReader(s), anyText)
 	var plain strings.Builder
 	for token, err := d.ReadToken(); err == nil; token, err = d.ReadToken() {
 		word := token.String()

@@ -16,7 +16,6 @@ import (
 
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/guards"
-	"github.com/agentfsm/agentfsm/internal/base/settings"
 	"github.com/agentfsm/agentfsm/internal/command/summary"
 	"github.com/agentfsm/agentfsm/replay"
 )
@@ -170,13 +169,9 @@ func (l *Learner) exceptions(rules []*evidence) (all []Exception) {
 	return all
 }
 
-// score reads the rules back from their text, and replays the runs that are held out.
+// score replays the runs that are held out, under the config as it is written.
 func (l *Learner) score(ctx context.Context, r *Result) error {
-	var policy guards.Policy
-	doc, err := settings.Parse([]byte(rulesAsYAML(r.Rules)))
-	if err == nil {
-		_, err = settings.Decode(doc, &policy, guards.Policy{})
-	}
+	policy, _, err := guards.ParsePolicy([]byte(rulesAsYAML(r.Rules)))
 	if err != nil {
 		return fmt.Errorf("the learned rules cannot be read back: %w", err)
 	}
