@@ -94,7 +94,9 @@ func New(blank *fsm.Machine, config fsm.Config, world World, properties []Proper
 		}
 	}
 	for _, probe := range slices.Concat(s.probes, s.allows) {
-		s.needs = s.needs.With(probe.when.Needs())
+		if probe.Func == nil {
+			s.needs = s.needs.With(probe.when.Needs())
+		}
 	}
 	s.lens = newLens(config, s.probes)
 	return s, nil
