@@ -30,7 +30,7 @@ func TestMend(t *testing.T) {
 	for args, want := range map[string]string{
 		` null `:                                       `{}`,
 		`"{\"n\":1}"`:                                  `{"n":1}`,
-		`{"list":" [1, 2]\n","s":"[1]"}`:               `{"list":[1, 2],"s":"[1]"}`,
+		`{"list":" [1, 2]\n","s":"[1]"}`:               `{"list":[1,2],"s":"[1]"}`,
 		`{"maybe":"{\"x\":\"1\",\"y\":null}"}`:         `{"maybe":{"x":1}}`,
 		`{"s": "3\u00e9<", "n": "3", "b": "true"}`:     `{"s":"3\u00e9<","n":3,"b":true}`,
 		`{"s":"3","n":null,"nullable":null}`:           `{"s":"3","nullable":null}`,

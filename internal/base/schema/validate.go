@@ -98,32 +98,22 @@ func (v *Validator) acceptsPlainly(value string) bool {
 	return v.plain.accepts(&s.Decoder) && s.AtEnd()
 }
 
-// parse returns a JSON text as the library wants it.
-func parse(value string) (any, error) {
+func (v *Validator) checkFully(value string) error {
 	// Duplicate keys are refused: a person could approve one value and the tool
 	// read the other.
-	raw := jsontext.Value(value)
-	if !raw.IsValid(lenient) {
-		return nil, syntaxError(value)
+	if !jsontext.Value(value).IsValid(lenient) {
+		return syntaxError(value)
 	}
-	doc, err := jsonschema.UnmarshalJSON(bytes.NewReader(raw))
-	if err != nil {
-		return nil, err
-	}
-	if hugeNumber(doc) {
-		return nil, errors.New("a number is out of range")
-	}
-	return doc, nil
-}
-
-func (v *Validator) checkFully(value string) error {
-	doc, err := parse(value)
+	doc, err := jsonschema.UnmarshalJSON(strings.NewReader(value))
 	if err != nil {
 		return err
 	}
+	if hugeNumber(doc) {
+		return errors.New("a number is out of range")
+	}
 	err = v.schema.Validate(doc)
 	if err == nil {
-		return v.checkCase(doc)
+		return v.top().checkCase(doc, true)
 	}
 	invalid, ok := errors.AsType[*jsonschema.ValidationError](err)
 	if !ok {
