@@ -2,8 +2,6 @@ package files
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -141,7 +139,11 @@ type loaded struct {
 
 // rewrite replaces a file by what change makes of it, if files.writable allows
 // that. It is for change to refuse a file that the run has not seen as it is.
-func (c *call) rewrite(ctx context.Context, name string, change func(loaded) ([]byte, error)) error {
+func (c *call) rewrite(ctx context.Context, asked string, change func(loaded) ([]byte, error)) error {
+	name, err := c.resolveFile(asked)
+	if err != nil {
+		return err
+	}
 	return c.locked(ctx, name, func() error {
 		old, info, err := c.load(name)
 		if err != nil {
@@ -199,16 +201,11 @@ func (c *call) load(name string) ([]byte, fs.FileInfo, error) {
 // replace renames stage to name, if name still has this hash. Staging and
 // recording wait for the disk, which gave outside writers time.
 func (c *call) replace(stage, name, hash string) error {
-	f, _, err := c.open(name, os.O_RDONLY)
+	now, _, err := c.load(name)
 	if err != nil {
 		return err
 	}
-	sum := sha256.New()
-	_, err = io.Copy(sum, f)
-	if err = errors.Join(err, f.Close()); err != nil {
-		return err
-	}
-	if hex.EncodeToString(sum.Sum(nil)) != hash {
+	if hashOf(now) != hash {
 		return readFirst(registry.ErrStale)
 	}
 	return c.root.Rename(stage, name)

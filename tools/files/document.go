@@ -88,46 +88,43 @@ func (d document) withLF(s string) string {
 	return s
 }
 
-// appendLines appends s to out. Its lines take these endings in turn, and the last
-// one from then on.
-func appendLines(out []byte, s string, endings []string) []byte {
-	for line := range strings.Lines(s) {
-		if body, ended := strings.CutSuffix(line, "\n"); ended && len(endings) > 0 {
-			line = body + endings[0]
-			endings = endings[min(1, len(endings)-1):]
-		}
-		out = append(out, line...)
+// endings returns the saved ending of each line.
+func (d document) endings() (all []string) {
+	separators := "\n"
+	if d.loneCR {
+		separators = "\r\n"
 	}
-	return out
+	for rest := d.saved; ; {
+		start := strings.IndexAny(rest, separators)
+		end := start + 1
+		switch {
+		case start < 0:
+			return all
+		case strings.HasPrefix(rest[start:], "\r\n"):
+			end++
+		case strings.HasSuffix(rest[:end], "\r\n"):
+			start--
+		}
+		all = append(all, rest[start:end])
+		rest = rest[end:]
+	}
 }
 
 // cursor is one place in both the shown text and the saved one.
-type cursor struct {
-	doc          *document
-	shown, saved int
-	ending       string // the last line ending before it
-}
+type cursor struct{ shown, saved, line int }
 
-// advance moves forward to an offset in the shown text.
-func (c *cursor) advance(to int) {
+// advance moves a cursor forward to an offset in the shown text.
+func (d document) advance(c cursor, to int) cursor {
+	c.line += strings.Count(d.shown[c.shown:to], "\n")
 	for c.shown < to {
-		rest := c.doc.saved[c.saved:]
-		r, size := utf8.DecodeRuneInString(rest)
-		if strings.HasPrefix(rest, "\r\n") {
+		r, size := utf8.DecodeRuneInString(d.saved[c.saved:])
+		if strings.HasPrefix(d.saved[c.saved:], "\r\n") {
 			size = 2
-		}
-		if c.doc.shown[c.shown] == '\n' {
-			c.ending = rest[:size]
 		}
 		c.shown += utf8.RuneLen(r)
 		c.saved += size
 	}
-}
-
-// passLine moves past the next line ending, or to the end if there is none.
-func (c *cursor) passLine() {
-	line, _, _ := strings.Cut(c.doc.shown[c.shown:], "\n")
-	c.advance(min(c.shown+len(line)+1, len(c.doc.shown)))
+	return c
 }
 
 // replaced returns the file with the text old, which stands at each of these
@@ -135,38 +132,31 @@ func (c *cursor) passLine() {
 func (d document) replaced(offsets []int, old, text string) ([]byte, error) {
 	// What both begin and end with is only context, and keeps its bytes.
 	prefix, suffix := shared(old, text)
-	linesBefore, lines := strings.Count(old[:prefix], "\n"), strings.Count(old, "\n")
 	changed := text[prefix : len(text)-suffix]
 	if err := d.checkNewText(changed); err != nil {
 		return nil, err
 	}
-	out, copied := make([]byte, 0, len(d.saved)+len(text)), 0
-	at, ahead := cursor{doc: &d}, cursor{doc: &d}
+	endings := d.endings()
+	out := make([]byte, 0, len(d.saved)+len(text))
+	var copied cursor
 	for _, offset := range offsets {
-		// New lines end like those that they replace, or else like the line
-		// that they are put into.
-		var endings []string
-		for ahead.shown <= offset {
-			ahead.passLine()
-		}
-		for n := 1; ahead.ending != ""; n++ {
-			if n > linesBefore || n >= lines {
-				endings = append(endings, ahead.ending)
+		start := d.advance(copied, offset+prefix)
+		out = append(out, d.saved[copied.saved:start.saved]...)
+		copied = d.advance(start, offset+len(old)-suffix)
+		// New lines end like those that they replace, and then like the line that they join.
+		number := start.line
+		for line := range strings.Lines(changed) {
+			if body, ended := strings.CutSuffix(line, "\n"); ended && len(endings) > 0 {
+				line = body + endings[min(number, copied.line, len(endings)-1)]
 			}
-			if n >= lines {
-				break
-			}
-			ahead.passLine()
+			out = append(out, line...)
+			number++
 		}
-		at.advance(offset + prefix)
-		out = appendLines(append(out, d.saved[copied:at.saved]...), changed, endings)
 		if len(out) > maxRewrite {
 			return nil, errTooLarge
 		}
-		at.advance(offset + len(old) - suffix)
-		copied = at.saved
 	}
-	return d.encode(append(out, d.saved[copied:]...)), nil
+	return d.encode(append(out, d.saved[copied.saved:]...)), nil
 }
 
 // shared returns the lengths of the longest prefix and then the longest suffix
@@ -191,21 +181,13 @@ func shared(a, b string) (prefix, suffix int) {
 	return prefix, suffix
 }
 
-// appended returns the file with text on a new line at its end. The new lines
-// end like the file's last one.
+// appended returns the file with text on a new line at its end.
 func (d document) appended(text string) ([]byte, error) {
-	if err := d.checkNewText(text); err != nil {
-		return nil, err
-	}
-	end := cursor{doc: &d}
-	end.advance(len(d.shown))
-	var endings []string
-	if end.ending != "" {
+	if strings.Contains(d.shown, "\n") {
 		text = d.withLF(text)
-		endings = []string{end.ending}
 	}
 	if d.shown != "" && !strings.HasSuffix(d.shown, "\n") {
 		text = "\n" + text
 	}
-	return d.encode(appendLines([]byte(d.saved), text, endings)), nil
+	return d.replaced([]int{len(d.shown)}, "", text)
 }

@@ -31,26 +31,23 @@ func (c *call) edit(ctx context.Context, in editArguments) (string, error) {
 		return "", errors.New("old_string is empty; give the text to replace, or use append_file to add text")
 	}
 	var done string
-	name, err := c.resolveFile(in.Path)
-	if err == nil {
-		err = c.rewrite(ctx, name, func(file loaded) ([]byte, error) {
-			old, replacement := file.withLF(in.OldString), file.withLF(in.NewString)
-			// An edit that keeps its old text would find that again, and take effect twice.
-			if c.inv.Recheck && strings.Contains(file.shown, replacement) && (strings.Contains(replacement, old) || !strings.Contains(file.shown, old)) {
-				return nil, errAlreadyMade
-			}
-			offsets, err := c.placesToEdit(file, old, replacement, in.ReplaceAll)
-			if err != nil {
-				return nil, err
-			}
-			done = text.Count(len(offsets), "occurrence") + ", " + onLines(file.shown, offsets)
-			return file.replaced(offsets, old, replacement)
-		})
-	}
+	err := c.rewrite(ctx, in.Path, func(file loaded) ([]byte, error) {
+		old, replacement := file.withLF(in.OldString), file.withLF(in.NewString)
+		// An edit that keeps its old text would find that again, and take effect twice.
+		if c.inv.Recheck && strings.Contains(file.shown, replacement) && (strings.Contains(replacement, old) || !strings.Contains(file.shown, old)) {
+			return nil, errAlreadyMade
+		}
+		offsets, err := c.placesToEdit(file, old, replacement, in.ReplaceAll)
+		if err != nil {
+			return nil, err
+		}
+		done = fmt.Sprintf("Edited %s: replaced %s, %s.", text.Line(file.name), text.Count(len(offsets), "occurrence"), onLines(file.shown, offsets))
+		return file.replaced(offsets, old, replacement)
+	})
 	if err != nil {
-		return "", c.failure(ctx, "edit", in.Path, err)
+		return "", err
 	}
-	return fmt.Sprintf("Edited %s: replaced %s.", text.Line(name), done), nil
+	return done, nil
 }
 
 // placesToEdit returns the offsets at which old is to be replaced, or a refusal
@@ -113,28 +110,21 @@ func find(shown, old string, all bool) []int {
 func showPlaces(shown string, offsets []int, size int) *page {
 	p := &page{maxLines: defaultLimit}
 	var number, end int
-	var previous string // the line before, unless it is on the page
-	var hasPrevious, afterPlace bool
 	for line := range strings.Lines(shown) {
 		number++
 		start := end
 		end += len(line)
-		line = strings.TrimSuffix(line, "\n")
-		for len(offsets) > 0 && offsets[0]+size <= start {
-			offsets = offsets[1:]
+		// A short line is shown also if a place touches the line before or after it.
+		from, to := start, end
+		if len(line) <= maxMatchedLine {
+			from = strings.LastIndexByte(shown[:max(start-1, 0)], '\n') + 1
+			next, _, _ := strings.Cut(shown[end:], "\n")
+			to += len(next) + 1
 		}
-		inPlace := len(offsets) > 0 && offsets[0] < end
-		short := len(line) <= maxMatchedLine
-		if inPlace && hasPrevious {
-			p.add(fmt.Sprintf("%d\t%s", number-1, previous))
+		next, _ := slices.BinarySearch(offsets, from-size+1)
+		if next < len(offsets) && offsets[next] < to {
+			p.add(fmt.Sprintf("%d\t%s", number, strings.TrimSuffix(line, "\n")))
 		}
-		added := inPlace || afterPlace && short
-		if added && !p.add(fmt.Sprintf("%d\t%s", number, line)) {
-			break
-		}
-		previous = line
-		hasPrevious = short && !added
-		afterPlace = inPlace
 	}
 	return p
 }

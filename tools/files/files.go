@@ -59,12 +59,12 @@ func New(dir string, opts Options) ([]tools.Tool, error) {
 		return nil, err
 	}
 	return []tools.Tool{
-		define(f, "read_file", readDescription, (*call).read, tools.ReadOnly()),
-		define(f, "create_file", createDescription, (*call).create, rechecks),
-		define(f, "edit_file", editDescription+f.writeRule(), (*call).edit, rechecks),
-		define(f, "append_file", appendDescription+f.writeRule(), (*call).append, rechecks),
-		define(f, "grep", grepDescription, (*call).grep, tools.ReadOnly()),
-		define(f, "list_files", listDescription, (*call).list, tools.ReadOnly()),
+		define(f, "read_file", "read", readDescription, (*call).read, tools.ReadOnly()),
+		define(f, "create_file", "create", createDescription, (*call).create, rechecks),
+		define(f, "edit_file", "edit", editDescription+f.writeRule(), (*call).edit, rechecks),
+		define(f, "append_file", "append to", appendDescription+f.writeRule(), (*call).append, rechecks),
+		define(f, "grep", "search", grepDescription, (*call).grep, tools.ReadOnly()),
+		define(f, "list_files", "list", listDescription, (*call).list, tools.ReadOnly()),
 	}, nil
 }
 
@@ -123,11 +123,13 @@ type call struct {
 	folder
 	root        *os.Root
 	inv         tools.Invocation
+	asked       string            // the path as the model wrote it, once the call has come to that
 	notes       map[string]string // changes to the registry
 	attachments []llm.Attachment
 }
 
-func define[In any](f folder, name, description string, do func(*call, context.Context, In) (string, error), opts ...tools.Option) tools.Tool {
+// define makes a tool whose errors about a path begin with "cannot VERB PATH".
+func define[In any](f folder, name, verb, description string, do func(*call, context.Context, In) (string, error), opts ...tools.Option) tools.Tool {
 	return tools.New(name, description, func(ctx context.Context, in In) (tools.Output, error) {
 		root, err := os.OpenRoot(f.dir)
 		if err != nil {
@@ -136,6 +138,9 @@ func define[In any](f folder, name, description string, do func(*call, context.C
 		defer func() { _ = root.Close() }()
 		c := call{folder: f, root: root, inv: tools.InvocationFrom(ctx)}
 		result, err := do(&c, ctx, in)
+		if err != nil && c.asked != "" {
+			err = fmt.Errorf("cannot %s %q: %w", verb, c.asked, c.withAdvice(ctx, err))
+		}
 		return tools.Output{Text: result, Attachments: c.attachments, Notes: c.notes}, err
 	}, append(opts, func(s *tools.Spec) { s.Folder = f.given })...)
 }

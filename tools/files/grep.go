@@ -1,7 +1,6 @@
 package files
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -52,11 +51,11 @@ func (c *call) grep(ctx context.Context, in grepArguments) (string, error) {
 	s := search{walker: walker{call: c}, pattern: pattern, scanner: newScanner(maxSearchedLine), page: page{maxLines: maxMatches}}
 	s.visit = func(name string, mode fs.FileMode, depth int) error { return s.consider(ctx, name, mode, depth == 0) }
 	start, err := c.resolve(in.Path)
-	if err == nil {
-		err = s.walk(ctx, start)
-	}
 	if err != nil {
-		return "", c.failure(ctx, "search", cmp.Or(in.Path, "."), err)
+		return "", err
+	}
+	if err := s.walk(ctx, start); err != nil {
+		return "", err
 	}
 	return s.report(), nil
 }

@@ -1,7 +1,6 @@
 package files
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io/fs"
@@ -21,18 +20,10 @@ type listArguments struct {
 	Path string `json:"path,omitempty" jsonschema_description:"The folder to list. Leave it out for the whole working folder."`
 }
 
-func (c *call) list(ctx context.Context, in listArguments) (string, error) {
-	result, err := c.listTree(ctx, in.Path)
-	if err != nil {
-		return "", c.failure(ctx, "list", cmp.Or(in.Path, "."), err)
-	}
-	return result, nil
-}
-
-// listTree shows as many whole levels as fit, so that one large folder cannot
+// list shows as many whole levels as fit, so that one large folder cannot
 // push its neighbours off the page.
-func (c *call) listTree(ctx context.Context, given string) (string, error) {
-	start, err := c.resolve(given)
+func (c *call) list(ctx context.Context, in listArguments) (string, error) {
+	start, err := c.resolve(in.Path)
 	if err != nil {
 		return "", err
 	}

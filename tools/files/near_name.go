@@ -21,24 +21,23 @@ const (
 	maxNameDifference = 0.35
 )
 
-// failure words err for the model. For a missing path it gives the nearest
+// withAdvice words err for the model. For a missing path it gives the nearest
 // names, and no advice to create the file: a model that has misspelt a name
 // would follow it.
-func (c *call) failure(ctx context.Context, verb, name string, err error) error {
+func (c *call) withAdvice(ctx context.Context, err error) error {
 	if !errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("cannot %s %q: %w", verb, name, cause(err))
+		return cause(err)
 	}
-	advice := "use list_files to find it"
-	if near := c.nearestNames(ctx, name); len(near) > 0 {
-		advice = "did you mean " + strings.Join(near, " or ") + "?"
+	if near := c.nearestNames(ctx); len(near) > 0 {
+		return fmt.Errorf("%w; did you mean %s?", fs.ErrNotExist, strings.Join(near, " or "))
 	}
-	return fmt.Errorf("cannot %s %q: %w; %s", verb, name, fs.ErrNotExist, advice)
+	return fmt.Errorf("%w; use list_files to find it", fs.ErrNotExist)
 }
 
 // nearestNames returns, quoted, the paths that list_files would show and that
 // are most like the missing one.
-func (c *call) nearestNames(ctx context.Context, given string) []string {
-	missing, err := c.resolve(given)
+func (c *call) nearestNames(ctx context.Context) []string {
+	missing, err := c.resolve(c.asked)
 	if err != nil {
 		return nil
 	}

@@ -2,6 +2,7 @@ package files
 
 import (
 	"fmt"
+	"index/suffixarray"
 	"iter"
 	"strconv"
 	"strings"
@@ -21,14 +22,55 @@ func notFound(shown, old string, changed bool) error {
 	if changed {
 		lead = fmt.Sprintf("%v, and %s", registry.ErrStale, lead)
 	}
-	if start, end := lookAlike(shown, old); start < end && end-start < pageSize/10 {
+	// A piece of this many bytes, or a third of a shorter text, is no chance likeness.
+	const telling = 20
+	wanted := plain(old)
+	inShown, inOld, size := longestCommon(plain(shown), wanted)
+	if size == 0 || size < telling && 3*size < len(wanted) {
+		return fmt.Errorf("%s, nor any text like it; read the file and copy the text exactly, without the line numbers", lead)
+	}
+	start, end := origin(shown, inShown, size)
+	if size == len(wanted) && end-start < pageSize/10 {
 		return fmt.Errorf("%s. Text that differs only in spaces, case or look-alike characters is %s. As a JSON string it is %s",
 			lead, onLines(shown, []int{start}), spellOut(shown[start:end], old))
 	}
-	if lines := nearestLines(shown, old); lines.lines > 0 {
-		return fmt.Errorf("%s. Copy it exactly, without the line numbers. The nearest text is:\n%s", lead, lines)
+
+	// The lines are those that old would cover, if its piece were laid on the file's.
+	startInOld, _ := origin(old, inOld, size)
+	first := 1 + strings.Count(shown[:start], "\n") - strings.Count(old[:startInOld], "\n")
+	last := first + strings.Count(strings.TrimSuffix(old, "\n"), "\n")
+	p := &page{maxLines: defaultLimit}
+	number := 0
+	for line := range strings.Lines(shown) {
+		number++
+		if first <= number && number <= last {
+			body := strings.TrimSuffix(line, "\n")
+			p.add(fmt.Sprintf("%d\t%s", number, around(body, min(max(start, 0), len(body)))))
+		}
+		start -= len(line)
 	}
-	return fmt.Errorf("%s, nor any text like it; read the file and copy the text exactly, without the line numbers", lead)
+	return fmt.Errorf("%s. Copy it exactly, without the line numbers. The nearest text is:\n%s", lead, p)
+}
+
+// longestCommon returns where the longest piece of b that a has too stands in each.
+func longestCommon(a, b string) (inA, inB, size int) {
+	if at := strings.Index(a, b); at >= 0 {
+		return at, 0, len(b)
+	}
+	// The search takes time by the square of b's length, and five times a's memory.
+	const mostOfA, mostOfB = 8 << 20, 20_000
+	a, b = a[:min(len(a), mostOfA)], b[:min(len(b), mostOfB)]
+	index := suffixarray.New([]byte(a))
+	whole := []byte(b)
+	for from := 0; from+size < len(b); {
+		if index.Lookup(whole[from:from+size+1], 1) == nil {
+			from++
+			continue
+		}
+		inB = from
+		size++
+	}
+	return strings.Index(a, b[inB:inB+size]), inB, size
 }
 
 // twins maps characters to the ASCII ones that they look like, where Unicode's
@@ -83,29 +125,23 @@ func plain(s string) string {
 	return b.String()
 }
 
-// lookAlike returns the bounds of the first text in shown that reads like old.
-// They are equal if there is none.
-func lookAlike(shown, old string) (start, end int) {
-	wanted := plain(old)
-	found := strings.Index(plain(shown), wanted)
-	if wanted == "" || found < 0 {
-		return 0, 0
-	}
+// origin returns the bounds in s of the size bytes at an offset in plain(s).
+func origin(s string, at, size int) (start, end int) {
 	passed := 0
-	for offset, r := range plainRunes(shown) {
-		if passed == found {
+	for offset, r := range plainRunes(s) {
+		if passed >= at+size {
+			break
+		}
+		if passed <= at {
 			start = offset
 		}
 		passed += utf8.RuneLen(r)
-		if passed == found+len(wanted) {
-			_, size := utf8.DecodeRuneInString(shown[offset:])
-			end = offset + size
-			break
-		}
+		_, width := utf8.DecodeRuneInString(s[offset:])
+		end = offset + width
 	}
 	// An accent that is a character of its own belongs to the last letter.
-	rest := strings.TrimLeftFunc(shown[end:], func(r rune) bool { return unicode.Is(unicode.Mn, r) })
-	return start, len(shown) - len(rest)
+	rest := strings.TrimLeftFunc(s[end:], func(r rune) bool { return unicode.Is(unicode.Mn, r) })
+	return start, len(s) - len(rest)
 }
 
 // spellOut returns s as a JSON string, with an escape for each character
@@ -127,96 +163,4 @@ func spellOut(s, old string) string {
 		}
 	}
 	return `"` + b.String() + `"`
-}
-
-// trigram is three characters in a row. Texts that share many are alike.
-type trigram [3]rune
-
-// trigrams yields those of one line, each with the offset of its last character.
-func trigrams(line string) iter.Seq2[int, trigram] {
-	return func(yield func(int, trigram) bool) {
-		var t trigram
-		for offset, r := range plainRunes(line) {
-			t = trigram{t[1], t[2], r}
-			if t[0] != 0 && !yield(offset, t) {
-				return
-			}
-		}
-	}
-}
-
-// nearestLines returns the run of lines, as many as old has, that holds the most
-// of old's trigrams. The page is empty if none holds a third of them.
-func nearestLines(shown, old string) *page {
-	// inWindow counts how often each of old's trigrams occurs in the lines that
-	// are being compared.
-	inWindow := map[trigram]int{}
-	height := 0
-	for line := range strings.Lines(old) {
-		height++
-		for _, t := range trigrams(line) {
-			inWindow[t] = 0
-		}
-	}
-	held := 0
-	count := func(line string, change int) {
-		for _, t := range trigrams(line) {
-			before, wanted := inWindow[t]
-			if !wanted {
-				continue
-			}
-			inWindow[t] = before + change
-			if before == 0 || before+change == 0 {
-				held += change
-			}
-		}
-	}
-
-	var window, best []string
-	var number, bestEnd, bestHeld int
-	for line := range strings.Lines(shown) {
-		number++
-		window = append(window, line)
-		count(line, 1)
-		if len(window) > height {
-			count(window[0], -1)
-			window = window[1:]
-		}
-		if held > bestHeld {
-			best = window
-			bestEnd = number
-			bestHeld = held
-		}
-	}
-
-	p := &page{maxLines: defaultLimit}
-	if 3*bestHeld < len(inWindow) {
-		return p
-	}
-	for i, line := range best {
-		line = strings.TrimSuffix(line, "\n")
-		p.add(fmt.Sprintf("%d\t%s", bestEnd-len(best)+1+i, around(line, longestAgreement(line, inWindow))))
-	}
-	return p
-}
-
-// longestAgreement returns the offset in line of the longest run of trigrams
-// that are all keys of wanted.
-func longestAgreement(line string, wanted map[trigram]int) int {
-	var start, length, bestStart, bestLength int
-	for offset, t := range trigrams(line) {
-		if _, ok := wanted[t]; !ok {
-			length = 0
-			continue
-		}
-		if length == 0 {
-			start = offset
-		}
-		length++
-		if length > bestLength {
-			bestStart = start
-			bestLength = length
-		}
-	}
-	return bestStart
 }

@@ -10,6 +10,9 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path"
+	"slices"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/agentfsm/agentfsm/internal/base/registry"
@@ -33,14 +36,6 @@ type readArguments struct {
 }
 
 func (c *call) read(ctx context.Context, in readArguments) (string, error) {
-	result, err := c.readPage(ctx, in)
-	if err != nil {
-		return "", c.failure(ctx, "read", in.Path, err)
-	}
-	return result, nil
-}
-
-func (c *call) readPage(ctx context.Context, in readArguments) (string, error) {
 	if in.Offset < 0 || in.Limit < 0 {
 		return "", errors.New("offset and limit cannot be negative; leave them out to read from the start")
 	}
@@ -57,25 +52,25 @@ func (c *call) readPage(ctx context.Context, in readArguments) (string, error) {
 		return "", err
 	}
 	defer func() { _ = f.Close() }()
-	if namedAsAttachment(name) {
-		if info.Size() > llm.MaxAttachment {
-			return "", fmt.Errorf("it has %d bytes, and an image or PDF can be shown only up to %d MiB", info.Size(), llm.MaxAttachment>>20)
-		}
-		if caption, ok := c.attach(name, f, info.Size()); ok {
-			return caption, nil
-		}
+	// Some PDFs could be read as text, so the name counts as well as the content.
+	named := slices.Contains(attachmentExtensions, strings.ToLower(path.Ext(name)))
+	if named && info.Size() > llm.MaxAttachment {
+		return "", fmt.Errorf("it has %d bytes, and an image or PDF can be shown only up to %d MiB", info.Size(), llm.MaxAttachment>>20)
 	}
 	shown, hash, err := textPage(ctx, f, in)
-	if errors.Is(err, errBinary) {
-		if caption, ok := c.attach(name, f, info.Size()); ok {
-			return caption, nil
+	if named || errors.Is(err, errBinary) {
+		if a, err := llm.ReadAttachment(path.Base(name), io.NewSectionReader(f, 0, info.Size())); err == nil {
+			c.attachments = append(c.attachments, a)
+			return fmt.Sprintf("[Attached: %v]", a), nil
 		}
 	}
 	if err == nil {
-		c.register(name, hash, info)
+		c.note(name, c.lookUp(name, hash, info).Seen(hash))
 	}
 	return shown, err
 }
+
+var attachmentExtensions = []string{".png", ".jpg", ".jpeg", ".gif", ".webp", ".pdf"}
 
 // textPage returns a page of a file and the hash of all of it. One pass gives both,
 // so they are of the same bytes.

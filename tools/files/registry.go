@@ -52,11 +52,6 @@ func (c *call) published(name string, info fs.FileInfo) bool {
 	return errors.Is(err, fs.ErrNotExist) || err == nil && os.SameFile(left, info)
 }
 
-// register notes that the run has seen the file with this hash.
-func (c *call) register(name, hash string, info fs.FileInfo) {
-	c.note(name, c.lookUp(name, hash, info).Seen(hash))
-}
-
 // note changes the registry; the zero entry forgets the file.
 func (c *call) note(name string, e registry.Entry) {
 	if value := e.String(); value != c.inv.Notes[notePrefix+name] {

@@ -1,6 +1,7 @@
 package files
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -21,6 +22,7 @@ var errOutside = errors.New("it is outside the working folder; use a path inside
 //
 // Confinement does not rest on this: every access goes through [os.Root].
 func (c *call) resolve(name string) (string, error) {
+	c.asked = cmp.Or(name, ".")
 	parts, err := c.split(name)
 	if err != nil {
 		return "", err

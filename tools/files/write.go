@@ -2,7 +2,6 @@ package files
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -34,10 +33,10 @@ func (c *call) create(ctx context.Context, in createArguments) (string, error) {
 		err = c.writeNew(ctx, name, []byte(in.Content))
 	}
 	if errors.Is(err, errExists) {
-		err = c.createdBefore(ctx, name, in.Content)
+		err = c.createdBefore(ctx, in.Content)
 	}
 	if err != nil {
-		return "", c.failure(ctx, "create", in.Path, err)
+		return "", err
 	}
 	return fmt.Sprintf("Created %s (%s).", text.Line(name), text.Count(len(in.Content), "byte")), nil
 }
@@ -47,49 +46,40 @@ const maxQuotedFile = 200
 
 // createdBefore refuses to create a file that exists. If this run made it, the model
 // most likely wants to correct it, so a short file is shown with the edit that does.
-func (c *call) createdBefore(ctx context.Context, name, content string) error {
+func (c *call) createdBefore(ctx context.Context, content string) error {
 	refusal := errExists
-	if registry.Parse(c.inv.Notes[notePrefix+name]).Right != registry.Created {
-		return refusal
-	}
 	// This only loads the file. If even that fails, the plain refusal is the right one.
-	_ = c.rewrite(ctx, name, func(file loaded) ([]byte, error) {
-		if file.shown == "" || file.shown == content || len(file.shown) > maxQuotedFile || len(content) > maxQuotedFile {
+	_ = c.rewrite(ctx, c.asked, func(file loaded) ([]byte, error) {
+		if file.known.Right != registry.Created || file.shown == "" || file.shown == content || len(file.shown) > maxQuotedFile || len(content) > maxQuotedFile {
 			return nil, refusal
 		}
 		if file.known.Forgotten() {
 			c.note(file.name, file.known.ShownIn(c.inv.Step, file.hash))
 		}
 		refusal = fmt.Errorf("it already exists. To replace its text, call edit_file with "+
-			`{"path": %s, "old_string": %s, "new_string": %s}`, quoteJSON(name), quoteJSON(file.shown), quoteJSON(content))
+			`{"path": %s, "old_string": %s, "new_string": %s}`, spellOut(file.name, file.name), spellOut(file.shown, file.shown), spellOut(content, content))
 		return nil, refusal
 	})
 	return refusal
-}
-
-func quoteJSON(s string) []byte {
-	quoted, _ := json.Marshal(s) // A string always encodes.
-	return quoted
 }
 
 func (c *call) append(ctx context.Context, in appendArguments) (string, error) {
 	if in.Content == "" {
 		return "", errors.New("content is empty; give the text to add")
 	}
-	name, err := c.resolveFile(in.Path)
-	if err == nil {
-		err = c.rewrite(ctx, name, func(file loaded) ([]byte, error) {
-			if err := file.unseen(); err != nil {
-				return nil, readFirst(err)
-			}
-			if c.inv.Recheck && strings.Contains(file.shown, file.withLF(in.Content)) {
-				return nil, errAlreadyMade
-			}
-			return file.appended(in.Content)
-		})
-	}
+	var name string
+	err := c.rewrite(ctx, in.Path, func(file loaded) ([]byte, error) {
+		name = file.name
+		if err := file.unseen(); err != nil {
+			return nil, readFirst(err)
+		}
+		if c.inv.Recheck && strings.Contains(file.shown, file.withLF(in.Content)) {
+			return nil, errAlreadyMade
+		}
+		return file.appended(in.Content)
+	})
 	if err != nil {
-		return "", c.failure(ctx, "append to", in.Path, err)
+		return "", err
 	}
 	lines := strings.Count(strings.TrimSuffix(in.Content, "\n"), "\n") + 1
 	return fmt.Sprintf("Appended %s to %s.", text.Count(lines, "line"), text.Line(name)), nil
