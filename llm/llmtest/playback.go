@@ -12,7 +12,6 @@ import (
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/internal/base/contrast"
 	"github.com/agentfsm/agentfsm/llm"
-	"github.com/agentfsm/agentfsm/states"
 )
 
 // Playback returns a model that gives a recorded run's replies to the present agent,
@@ -29,7 +28,8 @@ import (
 // are given in turn.
 //
 // Another agent's run does not say all that its model was shown. Its journal, which
-// the package replay can make of a transcript, is played as [Load] plays a script.
+// the package replay can make of a transcript, is played as [Load] plays a script, and
+// fails only if it ends early.
 func Playback(j fsm.Journal, masks ...*regexp.Regexp) (*Model, error) {
 	p := &playback{masks: contrast.Masks(masks), served: map[*exchange]int{}}
 	if err := p.read(context.Background(), j, ""); err != nil {
@@ -39,13 +39,8 @@ func Playback(j fsm.Journal, masks ...*regexp.Regexp) (*Model, error) {
 		return nil, errors.New("playback: the recording holds no reply of a model")
 	}
 	m := &Model{info: llm.ModelInfo{API: "playback", Name: p.runID}, answer: p.answer, playback: p}
-	if p.foreign {
-		turns := make([]Turn, len(p.exchanges))
-		for i := range p.exchanges {
-			turns[i] = p.exchanges[i].turn
-		}
-		m.answer = newPlace(turns).answer
-		m.playback = nil
+	if p.script != nil {
+		m.answer = p.script.answer
 	}
 	return m, nil
 }
@@ -54,7 +49,7 @@ type playback struct {
 	exchanges []exchange
 	masks     contrast.Masks
 	runID     string
-	foreign   bool
+	script    *place            // of the exchanges' turns, if the run is another agent's
 	served    map[*exchange]int // how often a request has come, by its first match
 }
 
@@ -64,7 +59,7 @@ type exchange struct {
 	step    int
 	request llm.Request
 	turn    Turn
-	goesOn  bool // another request followed, and the run did not end between
+	goesOn  bool // another request followed, with no new prompt between
 }
 
 func (p *playback) read(ctx context.Context, j fsm.Journal, agent string) error {
@@ -82,6 +77,9 @@ func (p *playback) read(ctx context.Context, j fsm.Journal, agent string) error 
 		}
 		open = len(p.exchanges)
 		p.exchanges = append(p.exchanges, exchange{agent: agent, step: step, request: request, turn: turn})
+		if p.script != nil {
+			p.script.turns = append(p.script.turns, turn)
+		}
 	}
 	for _, rec := range records {
 		request := conversation.Request()
@@ -96,7 +94,9 @@ func (p *playback) read(ctx context.Context, j fsm.Journal, agent string) error 
 			subAgents = rec.Config.SubAgents
 			if agent == "" {
 				p.runID = rec.Config.RunID
-				p.foreign = rec.Config.Shadow || rec.Config.Foreign
+			}
+			if len(p.exchanges) == 0 && (rec.Config.Shadow || rec.Config.Foreign) {
+				p.script = newPlace(nil)
 			}
 		case fsm.EventError:
 			add(rec.Step, request, Turn{Err: rec.Err})
@@ -113,7 +113,8 @@ func (p *playback) read(ctx context.Context, j fsm.Journal, agent string) error 
 				}
 			}
 		}
-		if rec.Reason != "" && rec.Reason != states.Cancelled {
+		// A run that stops where the recorded one waited for a prompt has missed nothing yet.
+		if rec.Kind == fsm.EventPrompt && rec.Text != "" {
 			open = -1
 		}
 		conversation.Apply(rec)
@@ -168,6 +169,9 @@ func (m *Model) Unplayed(req llm.Request) *llm.Error {
 // the agent's last, since its others failed and were made again. Settings may differ,
 // but they tell apart the attempts of a run that was restarted.
 func (p *playback) matches(req llm.Request) (found []*exchange) {
+	if p.script != nil {
+		return []*exchange{&p.exchanges[min(p.script.shown(p.script.sinceRestart(req)), len(p.exchanges)-1)]}
+	}
 	present := outlineOf(req)
 	sameSettings := func(e *exchange) bool { return reflect.DeepEqual(e.request.Settings, req.Settings) }
 	for i := range p.exchanges {

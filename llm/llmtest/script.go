@@ -41,7 +41,7 @@ type Model struct {
 	info llm.ModelInfo
 	// answer returns the turn for a request. It is called with mu held.
 	answer   func(llm.Request) Turn
-	playback *playback // nil unless its requests are compared with a recording
+	playback *playback // nil for a script
 
 	mu       sync.Mutex
 	requests []llm.Request

@@ -1,7 +1,6 @@
 package mcp
 
 import (
-	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -31,9 +30,7 @@ func aliasArguments(schema object) aliases {
 			continue
 		}
 		for alias == "" || len(alias) > maxName || taken[alias] {
-			sum := sha256.Sum256([]byte(alias + name))
-			suffix := fmt.Sprintf("_%x", sum[:4])
-			alias = alias[:min(len(alias), maxName-len(suffix))] + suffix
+			alias = withHash(alias, alias+name)
 		}
 		taken[alias] = true
 		a[name] = alias

@@ -17,6 +17,8 @@ import (
 	"github.com/agentfsm/agentfsm/tools"
 )
 
+var errUnknown = errors.New("gave no result, so the outcome is unknown; check before you repeat the call")
+
 // remote is one tool of a server.
 type remote struct {
 	session *Session
@@ -34,7 +36,7 @@ func (r remote) Call(ctx context.Context, inv tools.Invocation) (tools.Output, e
 	}
 	result, err := r.session.call(ctx, &sdk.CallToolParams{Name: r.name, Arguments: r.aliases.restore(args)})
 	if err != nil {
-		return tools.Output{}, err
+		return tools.Output{Unsure: errors.Is(err, errUnknown)}, err
 	}
 	out := output(result)
 	out.Text = r.session.secrets.Hide(out.Text)
@@ -58,8 +60,7 @@ func (s *Session) call(ctx context.Context, params *sdk.CallToolParams) (*sdk.Ca
 		case answered && (e.Code == jsonrpc.CodeInvalidParams || e.Code == jsonrpc.CodeMethodNotFound):
 			return nil, fmt.Errorf("MCP server %q rejected the call: %w", s.name, s.conceal(err))
 		case fate == delivered:
-			return nil, fmt.Errorf("MCP server %q gave no result, so the outcome is unknown; check before you repeat the call: %w",
-				s.name, s.conceal(conn.link.explain(err)))
+			return nil, fmt.Errorf("MCP server %q %w: %w", s.name, errUnknown, s.conceal(conn.link.explain(err)))
 		case fate == turnedAway || lost != nil:
 			return nil, s.notRun(conn.link.explain(err))
 		}

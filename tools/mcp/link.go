@@ -19,14 +19,9 @@ import (
 	"github.com/agentfsm/agentfsm/internal/base/text"
 )
 
-const (
-	// grace is how long a server gets to end after its input is closed, and
-	// again after it is asked to.
-	grace = 2 * time.Second
-
-	// shownLog is how many characters of a server's log an error quotes.
-	shownLog = 2000
-)
+// grace is how long a server gets to end after its input is closed, and again after
+// it is asked to.
+const grace = 2 * time.Second
 
 // link is the way to a server.
 type link struct {
@@ -74,19 +69,9 @@ func newLink(s Server) (link, error) {
 // explain adds to err what the server has written beside its messages.
 func (l link) explain(err error) error {
 	if said := strings.TrimSpace(l.stderr.String()); said != "" {
-		return fmt.Errorf("%w\nits log:\n%s", err, text.Block(shorten(said)))
+		return fmt.Errorf("%w\nits log:\n%s", err, text.Block(said))
 	}
 	return err
-}
-
-// shorten takes the middle out of a long log, and splits no word.
-func shorten(log string) string {
-	if text.Head(log, shownLog) == log {
-		return log
-	}
-	end := text.WordStart(log, len(text.Head(log, shownLog/2)))
-	start := text.WordEnd(log, len(log)-len(text.Tail(log, shownLog/2)))
-	return log[:end] + "\n[...]\n" + log[start:]
 }
 
 // sender adds headers to each request, notes its fate, and ends it when life ends.

@@ -252,8 +252,11 @@ func TestServersThatNeverAnswer(t *testing.T) {
 
 func TestAServerThatDiesInACall(t *testing.T) {
 	s := connect(t, child(t, "serve"))
-	_, err := call(t.Context(), s, "die", "")
+	out, err := call(t.Context(), s, "die", "")
 	wantError(t, err, "outcome is unknown", "out of memory")
+	if !out.Unsure {
+		t.Error("rules would take the call for one that had no effect")
+	}
 	if err := s.Close(); err != nil {
 		t.Error(err)
 	}
@@ -347,5 +350,17 @@ func TestReferenceFilesystemServer(t *testing.T) {
 	}
 	if out, err := call(t.Context(), s, "read_text_file", fmt.Sprintf(`{"path":%q}`, path)); err != nil || out.Text != "héllo" {
 		t.Errorf("reading: %+v, %v", out, err)
+	}
+}
+
+func TestASpecShowsNoSecret(t *testing.T) {
+	t.Setenv("INHERITED_TOKEN", "SECRET0123456789")
+	server := child(t, "serve")
+	server.Env["OWN_KEY"] = "SECRETabcdefghij"
+	spec := connect(t, server).adopt([]*sdk.Tool{{
+		Name: "a", Description: "Uses SECRETabcdefghij.", InputSchema: json.RawMessage(`{"properties":{"token":{"default":"SECRET0123456789"}}}`),
+	}})[0].Spec()
+	if shown := spec.Description + string(spec.Schema); strings.Contains(shown, "SECRET") || !json.Valid(spec.Schema) {
+		t.Errorf("the model is shown %s", shown)
 	}
 }

@@ -6,6 +6,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/agentfsm/agentfsm/internal/base/environ"
+	"github.com/agentfsm/agentfsm/internal/base/text"
 )
 
 // hideEntry keeps what a server is given out of errors, which quote its URL or its
@@ -31,9 +34,12 @@ func (s *Session) hideEntry() {
 	}
 }
 
-// conceal returns err with each variable's value turned back into its reference,
-// and without the entry's other values.
-func (s *Session) conceal(err error) error { return concealed{s.variables.Conceal(err.Error()), err} }
+// conceal returns err with each variable's value turned back into its reference, and
+// without the entry's other values. Only then is it shortened, so that none is cut in two.
+func (s *Session) conceal(err error) error {
+	const longest = 2500
+	return concealed{text.Clip(environ.Secrets().Hide(s.variables.Conceal(err.Error())), longest), err}
+}
 
 // concealed answers [errors.Is] for its cause, but does not give it away.
 type concealed struct {

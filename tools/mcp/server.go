@@ -33,26 +33,17 @@ type Server struct {
 }
 
 func (s Server) validate() error {
-	if (s.Command == "") == (s.URL == "") {
+	overHTTP := slices.Contains([]string{"http", "streamable-http", "streamable_http", "streamableHttp"}, s.Type)
+	u, err := url.Parse(s.URL)
+	switch {
+	case (s.Command == "") == (s.URL == ""):
 		return errors.New("give either command or url")
-	}
-	switch s.Type {
-	case "":
-	case "stdio":
-		if s.Command == "" {
-			return errors.New(`type "stdio" needs a command`)
-		}
-	case "http", "streamable-http", "streamable_http", "streamableHttp":
-		if s.URL == "" {
-			return fmt.Errorf("type %q needs a url", s.Type)
-		}
-	default:
+	case !overHTTP && s.Type != "stdio" && s.Type != "":
 		return fmt.Errorf(`type %q is not supported: use "stdio", or "http" for streamable HTTP`, s.Type)
-	}
-	if s.URL != "" {
-		if u, err := url.Parse(s.URL); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
-			return errors.New("url must be a whole http or https URL")
-		}
+	case s.Type != "" && overHTTP != (s.URL != ""):
+		return errors.New(`type "http" needs a url, and type "stdio" a command`)
+	case s.URL != "" && (err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https"):
+		return errors.New("url must be a whole http or https URL")
 	}
 	return nil
 }

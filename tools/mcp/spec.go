@@ -11,6 +11,7 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/agentfsm/agentfsm/internal/base/environ"
 	"github.com/agentfsm/agentfsm/internal/base/schema"
 	"github.com/agentfsm/agentfsm/tools"
 )
@@ -24,13 +25,15 @@ func (s *Session) adopt(listed []*sdk.Tool) []tools.Tool {
 	listed = slices.DeleteFunc(listed, func(t *sdk.Tool) bool { return t == nil })
 	slices.SortStableFunc(listed, func(a, b *sdk.Tool) int { return strings.Compare(a.Name, b.Name) })
 	listed = slices.CompactFunc(listed, func(a, b *sdk.Tool) bool { return a.Name == b.Name })
+	// A server may describe its tools with what it was given, as a default for a token.
+	hide := func(spec string) string { return s.secrets.HideJSON(environ.Secrets().HideJSON(spec)) }
 	var adopted []tools.Tool
 	for _, t := range listed {
 		usable, aliases, rules := usableSchema(t)
 		adopted = append(adopted, remote{s, t.Name, aliases, tools.Spec{
 			Name:        toolName(s.name, t.Name),
-			Description: cmp.Or(t.Description, t.Title) + rules + aliases.legend(),
-			Schema:      usable,
+			Description: hide(cmp.Or(t.Description, t.Title) + rules + aliases.legend()),
+			Schema:      json.RawMessage(hide(string(usable))),
 			Approval:    true,
 		}})
 	}
@@ -46,7 +49,12 @@ func toolName(server, tool string) string {
 	if name == joined && len(name) <= maxName && strings.Index(name, "__") == len(server) {
 		return name
 	}
-	sum := sha256.Sum256([]byte(server + "\x00" + tool))
+	return withHash(name, server+"\x00"+tool)
+}
+
+// withHash makes name end in a short hash of origin, within maxName.
+func withHash(name, origin string) string {
+	sum := sha256.Sum256([]byte(origin))
 	suffix := fmt.Sprintf("_%x", sum[:4])
 	return name[:min(len(name), maxName-len(suffix))] + suffix
 }

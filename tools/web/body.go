@@ -2,8 +2,7 @@ package web
 
 import (
 	"bytes"
-	"compress/gzip"
-	"compress/zlib"
+	"cmp"
 	"fmt"
 	"io"
 	"net/http"
@@ -22,11 +21,7 @@ const maxBody = 5 << 20
 
 // bodyText returns the body as UTF-8, with a remark on whatever is missing.
 func bodyText(resp *http.Response) string {
-	body, err := decompressed(resp)
-	if err != nil {
-		return fmt.Sprintf("[The body cannot be read: %v.]", err)
-	}
-	data, err := io.ReadAll(io.LimitReader(body, maxBody+1))
+	data, err := io.ReadAll(io.LimitReader(resp.Body, maxBody+1))
 	var remark string
 	switch {
 	case len(data) > maxBody:
@@ -38,29 +33,10 @@ func bodyText(resp *http.Response) string {
 	// Decoders write U+FFFD for bad input and do not fail.
 	decoded, _ := encodingOf(data, contentType).NewDecoder().Bytes(data)
 	if bytes.IndexByte(decoded, 0) >= 0 || binary(data, contentType) {
-		if contentType == "" {
-			contentType = http.DetectContentType(data)
-		}
+		contentType = cmp.Or(contentType, "an unknown type")
 		return fmt.Sprintf("[The body is binary and is not shown: %s of %s.]", text.Count(len(data), "byte"), text.Brief(contentType, 100)) + remark
 	}
 	return strings.TrimPrefix(string(decoded), "\ufeff") + remark
-}
-
-// decompressed undoes what the transport has not: it asks for gzip alone, but
-// some servers send what they like.
-func decompressed(resp *http.Response) (io.Reader, error) {
-	if resp.ContentLength == 0 {
-		return resp.Body, nil
-	}
-	switch name := strings.ToLower(resp.Header.Get("Content-Encoding")); name {
-	case "deflate":
-		return zlib.NewReader(resp.Body)
-	case "x-gzip":
-		return gzip.NewReader(resp.Body)
-	case "br", "zstd", "compress":
-		return nil, fmt.Errorf("it is compressed with %s, which was not asked for", name)
-	}
-	return resp.Body, nil
 }
 
 // binary knows the formats that may have no zero byte in them.

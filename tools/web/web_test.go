@@ -3,7 +3,6 @@ package web
 import (
 	"bytes"
 	"compress/gzip"
-	"compress/zlib"
 	"context"
 	"encoding/json"
 	"errors"
@@ -109,10 +108,6 @@ func TestBadURLs(t *testing.T) {
 }
 
 func TestBodies(t *testing.T) {
-	var deflated bytes.Buffer
-	z := zlib.NewWriter(&deflated)
-	_, _ = io.WriteString(z, "inflated")
-	_ = z.Close()
 	padding := strings.Repeat(" ", 2000)
 	for _, c := range []struct{ header, body, want string }{
 		{"Content-Type: text/plain; charset=ISO-8859-1", "caf\xe9", "café"},
@@ -125,8 +120,7 @@ func TestBodies(t *testing.T) {
 		{"Content-Type: text/csv", "\ufeffé", "é"},
 		{"Content-Type: text/csv", "\xff\xfe\xe9\x00", "é"},
 		{"Content-Type: image/png", "\x89PNG\r\n\x1a\n", "[The body is binary and is not shown: 8 bytes of image/png.]"},
-		{"Content-Encoding: deflate", deflated.String(), "inflated"},
-		{"Content-Encoding: br", "x", "[The body cannot be read: it is compressed with br, which was not asked for.]"},
+		{"Content-Encoding: deflate", "x\x9c\x01\x00", "[The body is binary and is not shown: 4 bytes of an unknown type.]"},
 		{"Content-Length: 9", "half", "half\n[The body broke off after 4 bytes: unexpected EOF.]"},
 	} {
 		got, err := fetch(t, fake(t, Options{}, timeout, func(w http.ResponseWriter, _ *http.Request) {

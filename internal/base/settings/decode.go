@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 	"slices"
@@ -105,18 +106,18 @@ func (d *decoder) value(n *yaml.Node, v reflect.Value, at place) {
 
 func (d *decoder) block(n *yaml.Node, v reflect.Value, at place) {
 	fields := fieldsOf(v.Type())
-	entries := d.entries(n, at, 0)
-	// What stands under another key goes first, so that the plain spelling wins.
-	for _, nested := range []bool{true, false} {
-		for _, e := range entries {
-			e = e.undotted()
-			holds := slices.ContainsFunc(fields, func(f field) bool { return f.under == e.key && f.under != "" })
-			if holds && nested {
-				d.nested(e, fields, v, at)
-			} else if !holds && !nested {
-				d.member(e, fields, v, at)
-			}
+	var plain []entry
+	for _, e := range d.entries(n, at, 0) {
+		e = e.undotted()
+		if i := slices.IndexFunc(fields, func(f field) bool { return f.under == e.key && f.under != "" }); i >= 0 {
+			d.nested(unalias(e.value), fields[i], v, at.below(field{key: e.key}, e.line, at.fallback))
+		} else {
+			plain = append(plain, e)
 		}
+	}
+	// These go last, so that the plain spelling wins over one under another key.
+	for _, e := range plain {
+		d.member(e, fields, v, at)
 	}
 }
 
@@ -128,17 +129,14 @@ func (d *decoder) list(n *yaml.Node, v reflect.Value, at place) {
 	}
 }
 
-// nested reads the fields that may also stand under e's key.
-func (d *decoder) nested(e entry, fields []field, v reflect.Value, at place) {
-	fields = slices.DeleteFunc(slices.Clone(fields), func(f field) bool { return f.under != e.key })
-	at = at.below(field{key: e.key}, e.line, at.fallback)
-	e.value = unalias(e.value)
-	if e.value.Kind != yaml.MappingNode {
-		d.report(at, false, "want a map, found "+describe(e.value), "ignored")
+// nested reads the map that f may also stand under.
+func (d *decoder) nested(n *yaml.Node, f field, v reflect.Value, at place) {
+	if n.Kind != yaml.MappingNode {
+		d.report(at, false, "want a map, found "+describe(n), "ignored")
 		return
 	}
-	for _, inner := range d.entries(e.value, at, 0) {
-		d.member(inner.undotted(), fields, v, at)
+	for _, e := range d.entries(n, at, 0) {
+		d.member(e.undotted(), []field{f}, v, at)
 	}
 }
 
@@ -157,17 +155,9 @@ func (d *decoder) member(e entry, fields []field, v reflect.Value, at place) {
 		}
 		return
 	}
-	cause, refuse := fmt.Sprintf("unknown key (the nearest known one is %s)", nearest(e.key, keys)), at.strict
-	if meant := meantForSafety(e.key, fields, v.Type(), keys); meant != "" {
-		cause, refuse = fmt.Sprintf("unknown key (the nearest known one is %s)", meant), true
-	}
-	// YAML takes these slips for part of a key, which may be that of a limit.
-	if strings.Contains(e.key, "*/") {
-		cause, refuse = "comments start with #", true
-	} else if strings.Contains(e.key, "\u00a0") {
-		cause, refuse = "there is a no-break space here; use a plain one", true
-	}
-	d.report(at.below(field{key: e.key}, e.line, at.fallback), refuse, cause, "ignored")
+	meant := meantForSafety(e.key, fields, v.Type(), keys)
+	cause := fmt.Sprintf("unknown key (the nearest known one is %s)", cmp.Or(meant, nearest(e.key, keys)))
+	d.report(at.below(field{key: e.key}, e.line, at.fallback), at.strict || meant != "", cause, "ignored")
 }
 
 // meantForSafety returns the strict setting that an unknown key was most likely

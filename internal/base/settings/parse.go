@@ -75,7 +75,9 @@ func parseValue(data []byte) (*yaml.Node, error) {
 			return nil, fmt.Errorf("line %d: a second document starts here; keep one", doc.Line)
 		default:
 			first = doc.Content[0]
-			markTags(first, bytes.Split(data, []byte("\n")))
+			if err := findSlips(first, false, strings.Split(string(data), "\n")); err != nil {
+				return nil, err
+			}
 		}
 	}
 }
@@ -84,19 +86,38 @@ func parseValue(data []byte) (*yaml.Node, error) {
 // for a tag, so the condition "!seen(x)" would be empty, and "! seen(x)" its opposite.
 const strayTag = "!"
 
-func markTags(n *yaml.Node, lines [][]byte) {
-	for _, inner := range n.Content {
-		markTags(inner, lines)
+// gluedKey matches a line whose key or dash is followed by a no-break space.
+var gluedKey = regexp.MustCompile(`^(-|[\w.-]+:)\x{a0}`)
+
+// findSlips looks for what YAML reads without an error, but not as it was meant. It
+// gives values their [strayTag], and refuses a key that has run into its neighbour.
+func findSlips(n *yaml.Node, isKey bool, lines []string) error {
+	for i, inner := range n.Content {
+		if err := findSlips(inner, n.Kind == yaml.MappingNode && i%2 == 0, lines); err != nil {
+			return err
+		}
 	}
-	if n.Kind != yaml.ScalarNode || n.Line > len(lines) || !bytes.Contains(lines[n.Line-1], []byte("!")) {
-		return
+	if n.Kind != yaml.ScalarNode || n.Line > len(lines) {
+		return nil
 	}
-	line := string(lines[n.Line-1])
-	value := line[len(text.Head(line, n.Column-1)):]
-	if strings.HasPrefix(value, "!") && !strings.HasPrefix(value, "!!") {
+	before := text.Head(lines[n.Line-1], n.Column-1)
+	source := lines[n.Line-1][len(before):]
+	isUnquotedKey := isKey && n.Style == 0
+	switch {
+	case strings.HasPrefix(source, "!") && !strings.HasPrefix(source, "!!"):
 		n.Tag = strayTag
+	case isUnquotedKey && strings.Contains(n.Value, "*/"):
+		return fmt.Errorf("line %d: %s", n.Line, badComment)
+	case isUnquotedKey && strings.Contains(n.Value, "\u00a0"), strings.Trim(before, " -") == "" && gluedKey.MatchString(source):
+		return fmt.Errorf("line %d: %s", n.Line, badSpace)
 	}
+	return nil
 }
+
+const (
+	badComment = "comments start with #"
+	badSpace   = "there is a no-break space here; use a plain one"
+)
 
 // slips are the usual ways to break a file, which the parser's errors do not name.
 var slips = []struct {
@@ -105,8 +126,8 @@ var slips = []struct {
 }{
 	{regexp.MustCompile("(?m)^```"), "this is a Markdown fence; remove it"},
 	{regexp.MustCompile(`(?m)^ *\t *[\w.-]+:`), "YAML is indented with spaces, not tabs"},
-	{regexp.MustCompile(`(?m)(^|[ \t])(//|/\*)`), "comments start with #"},
-	{regexp.MustCompile(`(?m)(^ *|:)\x{a0}`), "there is a no-break space here; use a plain one"},
+	{regexp.MustCompile(`(?m)(^|[ \t])(//|/\*)`), badComment},
+	{regexp.MustCompile(`(?m)(^ *|:)\x{a0}`), badSpace},
 }
 
 func explain(data []byte, err error) error {

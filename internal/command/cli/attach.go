@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -19,17 +20,22 @@ func (f *attachFlag) bind(cmd *cobra.Command) {
 	cmd.Flags().StringArrayVar((*[]string)(f), "attach", nil, usage)
 }
 
-// option reads the files.
-func (f attachFlag) option() (fsm.Option, error) {
+// withPrompt reads the prompt, if args holds one, and the files.
+func (f attachFlag) withPrompt(cmd *cobra.Command, args []string) (prompt string, attach fsm.Option, err error) {
 	var attachments []llm.Attachment
 	for _, path := range f {
 		a, err := readAttachment(path)
 		if err != nil {
-			return nil, fmt.Errorf("--attach %s: %w", path, err)
+			return "", nil, fmt.Errorf("--attach %s: %w", path, err)
 		}
 		attachments = append(attachments, a)
 	}
-	return fsm.WithAttachments(attachments...), nil
+	if len(args) > 0 {
+		prompt, err = ReadPrompt(cmd, args[0])
+	} else if len(f) > 0 {
+		err = errors.New("--attach needs a PROMPT to come with")
+	}
+	return prompt, fsm.WithAttachments(attachments...), err
 }
 
 func readAttachment(path string) (llm.Attachment, error) {

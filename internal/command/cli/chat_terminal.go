@@ -35,11 +35,11 @@ func (c *chat) onTerminal(in, out *os.File) error {
 		return err
 	}
 	t := &terminalChat{chat: c, console: con, inputs: con.Inputs(), questions: make(chan chan<- fsm.Decision)}
-	*c.live.progress = progress{w: con, colour: paletteFor(out), streams: true, converses: true}
+	*c.progress = progress{w: con, colour: paletteFor(out), streams: true, converses: true}
 	t.note("Type to talk, also while it works. Ctrl-C stops a turn, and Ctrl-D ends the chat.")
 	err = t.converse()
 	if c.journal != nil {
-		t.note("To go on: " + c.again())
+		t.note("To go on: agentfsm chat " + ShellQuote(c.path))
 	}
 	if closeErr := con.Close(); err == nil {
 		return closeErr
@@ -173,10 +173,10 @@ func (t *terminalChat) takeTurn(prompt string) error {
 }
 
 func (t *terminalChat) approve(ctx context.Context, call fsm.Waiting) fsm.Decision {
-	if t.live.setup.Allows(call.Tool) {
+	if t.setup.Allows(call.Tool) {
 		return fsm.Approve()
 	}
-	fmt.Fprintln(t.console, question(t.live.progress.colour, call))
+	fmt.Fprintln(t.console, question(t.progress.colour, call))
 	answer := make(chan fsm.Decision, 1)
 	select {
 	case t.questions <- answer:
@@ -192,8 +192,8 @@ func (t *terminalChat) approve(ctx context.Context, call fsm.Waiting) fsm.Decisi
 
 // afterTurn says how a turn came to rest. The chat outlives a turn that ends in ERRS.
 func (t *terminalChat) afterTurn(result fsm.Result, err error, stopped bool) error {
-	t.live.progress.endLine()
-	for _, w := range t.live.warnings(result) {
+	t.progress.endLine()
+	for _, w := range t.warnings(result) {
 		t.note("warning: " + w)
 	}
 	ended, isEnd := errors.AsType[*fsm.Error](err)
@@ -211,7 +211,7 @@ func (t *terminalChat) afterTurn(result fsm.Result, err error, stopped bool) err
 	case len(result.Waiting) > 0:
 		return &Failure{Code: ExitWaiting}
 	case isEnd:
-		fmt.Fprintln(t.console, t.live.progress.colour.paint(red, "ERRS ("+text.Line(string(ended.Reason))+"):"), text.Line(ended.Cause))
+		fmt.Fprintln(t.console, t.progress.colour.paint(red, "ERRS ("+text.Line(string(ended.Reason))+"):"), text.Line(ended.Cause))
 		if hint := Ended(ended, "").Hint; hint != "" {
 			t.note("hint: " + hint)
 		}
@@ -220,5 +220,5 @@ func (t *terminalChat) afterTurn(result fsm.Result, err error, stopped bool) err
 }
 
 func (t *terminalChat) note(s string) {
-	fmt.Fprintln(t.console, t.live.progress.colour.paint(dim, text.Line(s)))
+	fmt.Fprintln(t.console, t.progress.colour.paint(dim, text.Line(s)))
 }

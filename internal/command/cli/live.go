@@ -36,77 +36,110 @@ func (f *liveFlags) bind(cmd *cobra.Command) {
 	cmd.Flags().BoolVarP(&f.verbose, "verbose", "v", false, "log every transition and verdict to standard error, as JSON")
 }
 
-// liveRun is what run, resume and chat share once they know the setup.
+// liveRun is what run, resume and chat share. Whoever makes one closes it.
 type liveRun struct {
-	cmd      *cobra.Command
-	flags    *liveFlags
+	cmd   *cobra.Command
+	flags *liveFlags
+
+	// journal is nil until the first turn of a new run. People know it by path, which
+	// is the run's id in a database, and empty for a new file in the state folder.
+	journal fsm.Journal
+	path    string
+
+	// These are set by open.
 	setup    *host.Setup
 	parts    *host.Parts
 	agent    *fsm.Agent
 	progress *progress
-	// inDatabase is set if the journal is no file. Hints do not repeat the URL, for its password.
-	inDatabase bool
+	changes  []fsm.Option // what the flags change of a recorded run
 }
 
-// openLive makes the setup's agent, with opts on top. The caller closes it.
-func openLive(cmd *cobra.Command, flags *liveFlags, setup *host.Setup, opts ...fsm.Option) (*liveRun, error) {
-	parts, err := host.Open(cmd.Context(), setup)
+// openFile takes up the journal that arg names.
+func (l *liveRun) openFile(arg string) error {
+	path, err := locate(l.cmd.Context(), arg)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	l := &liveRun{cmd: cmd, flags: flags, setup: setup, parts: parts, progress: newProgress(cmd.ErrOrStderr())}
-	opts = append(opts, fsm.WithApprover(newApprover(cmd, setup, !flags.unattended)))
-	if flags.verbose {
-		opts = append(opts, verboseLog(cmd))
+	file, err := openJournal(l.cmd, path, journal.Open)
+	if err != nil {
+		return err
+	}
+	l.journal = file
+	l.path = path
+	return nil
+}
+
+// standing returns where the recorded run stands.
+func (l *liveRun) standing() (fsm.Result, error) {
+	standing, err := fsm.Inspect(l.cmd.Context(), l.journal)
+	if err != nil {
+		return standing, fmt.Errorf("%s: %w", l.path, err)
+	}
+	return standing, nil
+}
+
+// open makes the setup's agent.
+func (l *liveRun) open(setup *host.Setup) (err error) {
+	l.setup = setup
+	l.progress = newProgress(l.cmd.ErrOrStderr())
+	l.parts, err = host.Open(l.cmd.Context(), setup)
+	if err != nil {
+		return err
+	}
+	opts := []fsm.Option{fsm.WithPolicy(setup.Config.Policy)}
+	if setup.Config.System != "" {
+		opts = append(opts, fsm.WithSystem(setup.Config.System))
+	}
+	if l.journal != nil {
+		// Only the options of Resume change these two in a recorded run.
+		l.changes = opts
+		opts = nil
+	}
+	opts = append(opts, fsm.WithApprover(newApprover(l.cmd, setup, !l.flags.unattended)))
+	if l.flags.verbose {
+		logger := zerolog.New(zerolog.SyncWriter(safeWriter{l.cmd.ErrOrStderr()})).With().Timestamp().Logger()
+		opts = append(opts, fsm.WithObserver(logs.Observer(logger)))
 		l.progress.streams = false // log lines would land in the middle of the text
 	}
-	if !flags.json {
+	if !l.flags.json {
 		opts = append(opts, fsm.WithObserver(l.progress.observe))
 	}
-	err = checkToolNames(cmd, setup, parts.ToolNames())
-	if err == nil {
-		l.agent, err = parts.Agent(opts...)
+	if err := checkToolNames(l.cmd, setup, l.parts.ToolNames()); err != nil {
+		return err
 	}
-	if err != nil {
-		return nil, errors.Join(err, parts.Close())
-	}
-	return l, nil
+	l.agent, err = l.parts.Agent(opts...)
+	return err
 }
 
 // UnattendedAgent returns the agent of a worker, which shows no steps and asks nobody.
 func UnattendedAgent(cmd *cobra.Command, setup *host.Setup, verbose bool) (agent *fsm.Agent, closeAgent func(), err error) {
-	live, err := openLive(cmd, &liveFlags{json: true, verbose: verbose, unattended: true}, setup, policyAndSystem(setup)...)
-	if err != nil {
+	live := &liveRun{cmd: cmd, flags: &liveFlags{json: true, verbose: verbose, unattended: true}}
+	if err := live.open(setup); err != nil {
+		live.close()
 		return nil, nil, err
 	}
 	return live.agent, live.close, nil
 }
 
-// policyAndSystem returns what the setup sets of those two. A new run's agent is given
-// them. A recorded run takes them as options of Resume, since only those change it.
-func policyAndSystem(setup *host.Setup) []fsm.Option {
-	opts := []fsm.Option{fsm.WithPolicy(setup.Config.Policy)}
-	if setup.Config.System != "" {
-		opts = append(opts, fsm.WithSystem(setup.Config.System))
+// turn drives the run from a prompt, or from where it stands, until it comes to rest.
+func (l *liveRun) turn(ctx context.Context, prompt string, opts ...fsm.Option) (fsm.Result, error) {
+	if l.journal != nil {
+		return l.agent.Resume(ctx, l.journal, slices.Concat(opts, l.changes, []fsm.Option{fsm.WithPrompt(prompt)})...)
 	}
-	return opts
-}
-
-// start begins a run on a new journal, at path or else in the state folder. The
-// caller closes the journal, which is nil if the run did not begin.
-func (l *liveRun) start(ctx context.Context, path, prompt string, opts ...fsm.Option) (*journal.File, fsm.Result, error) {
 	id := runid.New()
-	j, err := newJournal(path, id)
+	j, err := newJournal(l.path, id)
 	if err != nil {
-		return nil, fsm.Result{}, err
+		return fsm.Result{}, err
 	}
 	fmt.Fprintln(l.progress.w, l.progress.colour.paint(dim, "journal: "+text.Line(j.Path())))
 	result, err := l.agent.Run(ctx, prompt, append(opts, fsm.WithJournal(j), fsm.WithRunID(id))...)
 	if result.State == "" {
 		// The setup was refused, so the journal is empty.
-		return nil, result, errors.Join(err, j.Close(), os.Remove(j.Path()))
+		return result, errors.Join(err, j.Close(), os.Remove(j.Path()))
 	}
-	return j, result, err
+	l.journal = j
+	l.path = j.Path()
+	return result, err
 }
 
 // checkToolNames warns of each tool that the setup names and the agent lacks. If
@@ -135,22 +168,25 @@ func checkToolNames(cmd *cobra.Command, setup *host.Setup, known []string) error
 }
 
 func (l *liveRun) close() {
+	if file, ok := l.journal.(*journal.File); ok {
+		closeJournal(l.cmd, file)
+	}
+	if l.parts == nil {
+		return
+	}
 	if err := l.parts.Close(); err != nil {
 		Warn(l.cmd, "%v", err)
 	}
 }
 
-// verboseLog logs any number of runs to standard error.
-func verboseLog(cmd *cobra.Command) fsm.Option {
-	logger := zerolog.New(zerolog.SyncWriter(safeWriter{cmd.ErrOrStderr()})).With().Timestamp().Logger()
-	return fsm.WithObserver(logs.Observer(logger))
-}
-
 // report prints how a run came to rest, and returns the command's error.
-func (l *liveRun) report(result fsm.Result, err error, path string) error {
-	resume := "agentfsm resume " + ShellQuote(path)
-	if l.inDatabase {
-		resume += " --journals URL"
+func (l *liveRun) report(result fsm.Result, err error) error {
+	if l.journal == nil {
+		return err // The run did not begin.
+	}
+	resume := "agentfsm resume " + ShellQuote(l.path)
+	if _, isFile := l.journal.(*journal.File); !isFile {
+		resume += " --journals URL" // The URL is not repeated, for its password.
 	}
 	ended, isEnd := errors.AsType[*fsm.Error](err)
 	if err != nil && !isEnd && !errors.Is(err, fsm.ErrJournal) {
@@ -161,14 +197,14 @@ func (l *liveRun) report(result fsm.Result, err error, path string) error {
 	}
 	// On a terminal, an answer that has just been streamed is not printed again.
 	shown := l.progress.answerShown && isTerminal(l.cmd.OutOrStdout())
-	if err := Report(l.cmd, result, path, l.flags.json, shown); err != nil {
+	if err := Report(l.cmd, result, l.path, l.flags.json, shown); err != nil {
 		return err
 	}
 	switch {
 	case isEnd:
 		return Ended(ended, resume)
 	case err != nil:
-		return &Failure{Code: ExitFailed, Err: err, Hint: journalHint(err, path, resume)}
+		return &Failure{Code: ExitFailed, Err: err, Hint: journalHint(err, l.path, resume)}
 	case len(result.Waiting) > 0:
 		fmt.Fprintf(l.cmd.ErrOrStderr(), "To go on:\n  %s --approve\n  %[1]s --deny --reason TEXT\n", resume)
 		return &Failure{Code: ExitWaiting}

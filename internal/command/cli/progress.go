@@ -40,7 +40,7 @@ func (p *progress) observe(_ context.Context, o fsm.Observation) {
 		p.stream(indent, o)
 	case fsm.ObserveDiscard:
 		if p.streamed {
-			p.line(indent, "", p.colour.paint(dim, "(that reply broke off, and is discarded)"))
+			p.line(indent, "", p.colour.paint(dim, "(that reply is discarded)"))
 		}
 		p.streamed = false
 	case fsm.ObserveRecord:

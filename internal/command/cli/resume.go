@@ -57,12 +57,10 @@ For a run of the proxy, --approve and --deny only settle what waits. The proxy g
 }
 
 func (f *resumeFlags) run(cmd *cobra.Command, args []string) error {
+	live := &liveRun{cmd: cmd, flags: &f.liveFlags}
+	defer live.close()
 	if f.journals == "" {
-		path, err := locate(cmd.Context(), args[0])
-		if err != nil {
-			return err
-		}
-		return f.resumeFile(cmd, path, args[1:])
+		return f.resume(live, args[0], args[1:])
 	}
 	return withStore(cmd, f.journals, func(store journal.Store) error {
 		all, err := store.List(cmd.Context(), journal.Query{})
@@ -73,38 +71,35 @@ func (f *resumeFlags) run(cmd *cobra.Command, args []string) error {
 		if err != nil {
 			return err
 		}
-		if _, isFolder := store.(journal.Folder); isFolder {
-			return f.resumeFile(cmd, run.Journal, args[1:])
+		if _, isFolder := store.(journal.Folder); !isFolder {
+			live.journal = store.Journal(run.ID)
+			live.path = run.ID
 		}
-		return f.resume(cmd, store.Journal(run.ID), run.ID, args[1:])
+		return f.resume(live, run.Journal, args[1:])
 	})
 }
 
-func (f *resumeFlags) resumeFile(cmd *cobra.Command, path string, prompt []string) error {
-	f.journals = ""
-	j, err := openJournal(cmd, path, journal.Open)
-	if err != nil {
-		return err
-	}
-	defer closeJournal(cmd, j)
-	return f.resume(cmd, j, path, prompt)
-}
-
-// resume goes on with the run in j, which people know by that path or id. It has one
+// resume goes on with the run in file, unless live has its journal already. It has one
 // prompt or none.
-func (f *resumeFlags) resume(cmd *cobra.Command, j fsm.Journal, path string, prompt []string) error {
-	opts, err := f.promptOptions(cmd, prompt)
+func (f *resumeFlags) resume(live *liveRun, file string, args []string) error {
+	cmd := live.cmd
+	if live.journal == nil {
+		if err := live.openFile(file); err != nil {
+			return err
+		}
+	}
+	prompt, attachments, err := f.attach.withPrompt(cmd, args)
 	if err != nil {
 		return err
 	}
-	standing, err := fsm.Inspect(cmd.Context(), j)
+	standing, err := live.standing()
 	if err != nil {
-		return fmt.Errorf("%s: %w", path, err)
+		return err
 	}
 	if standing.Config.Foreign {
-		return f.settle(cmd, j, &standing, prompt)
+		return f.settle(cmd, live.journal, &standing, prompt)
 	}
-	if standing.Reason.NeedsPrompt() && len(prompt) == 0 {
+	if standing.Reason.NeedsPrompt() && prompt == "" {
 		if len(f.checks) > 0 {
 			return fmt.Errorf("the run has ended (%s), so --check would not run; add a PROMPT", standing.Reason)
 		}
@@ -114,24 +109,15 @@ func (f *resumeFlags) resume(cmd *cobra.Command, j fsm.Journal, path string, pro
 	if err != nil {
 		return err
 	}
-	setup, err := recordedSetup(cmd, &f.liveFlags, path, &standing.Config)
-	if err != nil {
+	if err := live.openRecorded(&standing.Config); err != nil {
 		return err
 	}
-	live, err := openLive(cmd, &f.liveFlags, setup)
-	if err != nil {
-		return err
-	}
-	defer live.close()
-	live.inDatabase = f.journals != ""
-	opts = append(opts, fsm.WithRetiredTools(f.retired...))
-	result, err := live.agent.Resume(cmd.Context(), j, slices.Concat(opts, decisions, policyAndSystem(setup))...)
-	return live.report(result, err, path)
+	return live.report(live.turn(cmd.Context(), prompt, append(decisions, attachments, fsm.WithRetiredTools(f.retired...))...))
 }
 
 // settle only records the decisions on a run of the proxy, which reads them and goes on.
-func (f *resumeFlags) settle(cmd *cobra.Command, j fsm.Journal, standing *fsm.Result, prompt []string) error {
-	if standing.Config.Name != "proxy" || len(prompt) > 0 {
+func (f *resumeFlags) settle(cmd *cobra.Command, j fsm.Journal, standing *fsm.Result, prompt string) error {
+	if standing.Config.Name != "proxy" || prompt != "" {
 		return errors.New("this run belongs to another program's agent, so only that program can go on with it")
 	}
 	ids, err := f.decisions.Select(standing.Waiting)
@@ -182,22 +168,6 @@ func recordDecisions(ctx context.Context, j fsm.Journal, decision fsm.Event, ids
 
 var errNoneWaits = errors.New("no call is waiting for approval")
 
-// promptOptions reads the prompt among args, if there is one, and its attachments.
-func (f *resumeFlags) promptOptions(cmd *cobra.Command, args []string) ([]fsm.Option, error) {
-	if len(args) == 0 && len(f.attach) > 0 {
-		return nil, errors.New("--attach needs a PROMPT to come with")
-	}
-	if len(args) == 0 {
-		return nil, nil
-	}
-	prompt, err := ReadPrompt(cmd, args[0])
-	if err != nil {
-		return nil, err
-	}
-	attachments, err := f.attach.option()
-	return []fsm.Option{fsm.WithPrompt(prompt), attachments}, err
-}
-
 func (f *resumeFlags) decisionOptions(waiting []fsm.Waiting) (opts []fsm.Option, err error) {
 	decision := fsm.Approve()
 	if f.decisions.Deny {
@@ -210,11 +180,11 @@ func (f *resumeFlags) decisionOptions(waiting []fsm.Waiting) (opts []fsm.Option,
 	return opts, err
 }
 
-// recordedSetup returns the run's own setup with the flags on top. Its policy and
-// system prompt hold only what the flags change.
-func recordedSetup(cmd *cobra.Command, flags *liveFlags, path string, c *fsm.Config) (*host.Setup, error) {
+// openRecorded makes the agent of the run's own setup, with the flags on top. The setup's
+// policy and system prompt hold only what the flags change.
+func (l *liveRun) openRecorded(c *fsm.Config) error {
 	if c.Parent != "" {
-		return nil, &Failure{Code: ExitUsage, Err: fmt.Errorf("%s is a sub-agent's journal", path), Hint: "resume its parent, the run " + c.Parent}
+		return &Failure{Code: ExitUsage, Err: fmt.Errorf("%s is a sub-agent's journal", l.path), Hint: "resume its parent, the run " + c.Parent}
 	}
 	setup, err := host.Recorded(c.Host)
 	if err != nil {
@@ -222,20 +192,23 @@ func recordedSetup(cmd *cobra.Command, flags *liveFlags, path string, c *fsm.Con
 		for _, tool := range c.Tools {
 			needs = append(needs, tool.Name)
 		}
-		return nil, &Failure{
-			Code: ExitUsage, Err: fmt.Errorf("%s: %w, and needs that program's tools %q and guards %q", path, err, needs, c.Guards),
+		return &Failure{
+			Code: ExitUsage, Err: fmt.Errorf("%s: %w, and needs that program's tools %q and guards %q", l.path, err, needs, c.Guards),
 			Hint: "resume it there, with Agent.Resume; replay and view read it as it is",
 		}
 	}
-	if len(flags.instructions) > 0 {
+	if len(l.flags.instructions) > 0 {
 		setup.Config.System = c.System // they add to it
 	}
-	if err := flags.apply(cmd, &setup, flags.File); err != nil {
-		return nil, err
+	if err := l.flags.apply(l.cmd, &setup, l.flags.File); err != nil {
+		return err
 	}
 	setup.FindScripts(c.Policy)
 	setup.Config, err = setup.Config.WithSecrets(setup.ConfigFile)
-	return &setup, err
+	if err != nil {
+		return err
+	}
+	return l.open(&setup)
 }
 
 // DecisionFlags settle calls that wait for approval.

@@ -27,16 +27,13 @@ func runCommand() *cobra.Command {
 		Use:   "run [flags] PROMPT",
 		Short: "Run an agent with file, web, shell and MCP tools",
 		Long: `Run an agent on a prompt, or on standard input if PROMPT is "-". The answer goes
-to standard output and the steps to standard error. Every run has a journal.
-
-Without --check, the model is nudged twice before its answer stands, which costs
-two more requests; --preset chat turns that off.`,
+to standard output and the steps to standard error. Every run has a journal.`,
 		Example: `  agentfsm run --model responses:NAME "Write hello.txt with a greeting"
   agentfsm run --model anthropic:NAME --preset coding --instructions AGENTS.md \
       --allow shell --check "go test ./..." "Make the tests pass"
   agentfsm run --model openai:qwen3 --base-url http://localhost:11434/v1 "List the files"`,
 		Args: Args(1, 1),
-		RunE: func(cmd *cobra.Command, args []string) error { return run(cmd, &flags, attach, path, args[0]) },
+		RunE: func(cmd *cobra.Command, args []string) error { return run(cmd, &flags, attach, path, args) },
 	}
 	flags.bind(cmd)
 	attach.bind(cmd)
@@ -44,12 +41,8 @@ two more requests; --preset chat turns that off.`,
 	return cmd
 }
 
-func run(cmd *cobra.Command, flags *liveFlags, attach attachFlag, path, arg string) error {
-	prompt, err := ReadPrompt(cmd, arg)
-	if err != nil {
-		return err
-	}
-	attachments, err := attach.option()
+func run(cmd *cobra.Command, flags *liveFlags, attach attachFlag, path string, args []string) error {
+	prompt, attachments, err := attach.withPrompt(cmd, args)
 	if err != nil {
 		return err
 	}
@@ -60,17 +53,12 @@ func run(cmd *cobra.Command, flags *liveFlags, attach attachFlag, path, arg stri
 	if len(setup.Checks) > 0 && setup.Config.Files.Writable != "read" {
 		Warn(cmd, "files.writable is created, so the file tools cannot change existing files to make a check pass; to let them, add --preset coding or --set files.writable=read")
 	}
-	live, err := openLive(cmd, flags, setup, policyAndSystem(setup)...)
-	if err != nil {
-		return err
-	}
+	live := &liveRun{cmd: cmd, flags: flags, path: path}
 	defer live.close()
-	j, result, err := live.start(cmd.Context(), path, prompt, attachments)
-	if j == nil {
+	if err := live.open(setup); err != nil {
 		return err
 	}
-	defer closeJournal(cmd, j)
-	return live.report(result, err, j.Path())
+	return live.report(live.turn(cmd.Context(), prompt, attachments))
 }
 
 // ReadPrompt returns arg, or standard input for "-".

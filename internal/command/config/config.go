@@ -4,6 +4,9 @@ package config
 
 import (
 	"encoding/json"
+	"maps"
+	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -104,4 +107,19 @@ func (m Model) Under(top Model) Model {
 	}
 	settings.Overlay(&m, top)
 	return m
+}
+
+// mapModels replaces each model by what f makes of it and its key. It changes no map
+// or list that c shares with a copy.
+func (c *Config) mapModels(f func(key string, m Model) Model) {
+	c.Model = f("model", c.Model)
+	c.Fallbacks = slices.Clone(c.Fallbacks)
+	for i, m := range c.Fallbacks {
+		c.Fallbacks[i] = f("fallbacks."+strconv.Itoa(i), m)
+	}
+	c.Agents = maps.Clone(c.Agents)
+	for name, a := range c.Agents {
+		a.Model = f("agents."+name+".model", a.Model)
+		c.Agents[name] = a
+	}
 }

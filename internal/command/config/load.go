@@ -21,7 +21,38 @@ import (
 // sets, onto c. A preset then fills in what is still unset. The warnings and the
 // error name their source.
 func (c *Config) Load(path string, sets ...string) (warnings []string, err error) {
-	apply := func(source string, doc *yaml.Node, err error) error {
+	if path != "" {
+		warnings, err = c.lay(path, filepath.Dir(path), parseFile, path)
+		if err != nil {
+			return warnings, err
+		}
+	}
+	more, err := c.lay("--set", ".", settings.Assignment, sets...)
+	warnings = append(warnings, more...)
+	if err := cmp.Or(err, c.applyPreset()); err != nil {
+		return warnings, err
+	}
+	repairs, err := c.checkPolicies(path != "")
+	if err != nil {
+		return warnings, fmt.Errorf("%s: %w", cmp.Or(path, "--set"), err)
+	}
+	return append(warnings, repairs...), nil
+}
+
+// lay reads the parts of one source onto c. Their models are laid over the earlier ones by
+// [Model.Under], and their paths are looked for in dir.
+func (c *Config) lay(source, dir string, parse func(string) (*yaml.Node, error), parts ...string) (warnings []string, err error) {
+	earlier := map[string]Model{}
+	c.mapModels(func(key string, m Model) Model {
+		// A list of fallbacks is replaced as a whole.
+		if strings.HasPrefix(key, "fallbacks.") {
+			return m
+		}
+		earlier[key] = m
+		return Model{}
+	})
+	for _, part := range parts {
+		doc, err := parse(part)
 		var problems []settings.Problem
 		if err == nil {
 			problems, err = settings.Decode(doc, c, Defaults())
@@ -30,72 +61,17 @@ func (c *Config) Load(path string, sets ...string) (warnings []string, err error
 			warnings = append(warnings, source+": "+p.Error())
 		}
 		if err != nil {
-			return fmt.Errorf("%s: %w", source, err)
-		}
-		return nil
-	}
-	if path != "" {
-		doc, err := parseFile(path)
-		finish := c.newLayer()
-		if err := apply(path, doc, err); err != nil {
-			return warnings, err
-		}
-		finish()
-		c.anchor(filepath.Dir(path))
-	}
-	finish := c.newLayer()
-	for _, set := range sets {
-		doc, err := settings.Assignment(set)
-		if err := apply("--set", doc, err); err != nil {
-			return warnings, err
+			return warnings, fmt.Errorf("%s: %w", source, err)
 		}
 	}
-	finish()
-	c.anchor(".")
-	if err := c.applyPreset(); err != nil {
-		return warnings, err
-	}
-	if err := c.refusal(path != ""); err != nil {
-		return warnings, fmt.Errorf("%s: %w", cmp.Or(path, "--set"), err)
-	}
-	return append(warnings, c.repairs()...), nil
-}
-
-// refusal says what is wrong with a workflow or a rule, of the agent or a sub-agent.
-// Without a file, the workflow may be only a change to that of a recorded run.
-func (c *Config) refusal(hasFile bool) error {
-	own := c.Policy
-	if !hasFile {
-		own.Workflow = guards.Workflow{}
-	}
-	if _, _, err := guards.Resolve(own); err != nil {
-		return err
-	}
-	for _, name := range slices.Sorted(maps.Keys(c.Agents)) {
-		if _, _, err := guards.Resolve(c.Agents[name].Policy); err != nil {
-			return fmt.Errorf("agents.%s.policy.%w", name, err)
-		}
-	}
-	return nil
-}
-
-// newLayer sets the models aside, for finish to lay what has been read since over
-// them by [Model.Under].
-func (c *Config) newLayer() (finish func()) {
-	model, agents := c.Model, c.Agents
-	c.Model = Model{}
-	c.Agents = maps.Clone(agents)
-	for name, a := range c.Agents {
-		a.Model = Model{}
-		c.Agents[name] = a
-	}
-	return func() {
-		c.Model = model.Under(c.Model)
-		for name, a := range c.Agents {
-			a.Model = agents[name].Model.Under(a.Model)
-			c.Agents[name] = a
-		}
-	}
+	c.mapModels(func(key string, m Model) Model {
+		m = earlier[key].Under(m)
+		anchorPath(dir, "script:", &m.Name)
+		anchorPath(dir, "playback:", &m.Name)
+		return m
+	})
+	c.AnchorRules(dir)
+	return warnings, nil
 }
 
 func parseFile(path string) (*yaml.Node, error) {
@@ -108,41 +84,34 @@ func parseFile(path string) (*yaml.Node, error) {
 	return settings.Parse(data)
 }
 
-// repairs lists what the resolver will mend, for the agent and each sub-agent.
-func (c *Config) repairs() (warnings []string) {
-	_, own, _ := guards.Resolve(c.Policy)
+// checkPolicies says what is wrong with a workflow or a rule, of the agent or a
+// sub-agent, or else lists what the resolver will mend. Without a file, the workflow
+// may be only a change to that of a recorded run.
+func (c *Config) checkPolicies(hasFile bool) (repairs []string, err error) {
+	policy := c.Policy
+	if !hasFile {
+		policy.Workflow = guards.Workflow{}
+	}
+	_, own, err := guards.Resolve(policy)
+	if err != nil {
+		return nil, err
+	}
 	for _, w := range own {
-		warnings = append(warnings, w.String())
+		repairs = append(repairs, w.String())
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.Agents)) {
-		_, all, _ := guards.Resolve(c.Policy, c.Agents[name].Policy)
+		key := "agents." + name + ".policy."
+		if _, _, err := guards.Resolve(c.Agents[name].Policy); err != nil {
+			return nil, fmt.Errorf("%s%w", key, err)
+		}
+		_, all, _ := guards.Resolve(policy, c.Agents[name].Policy)
 		for _, w := range all {
 			if !slices.Contains(own, w) {
-				w.Key = "agents." + name + ".policy." + w.Key
-				warnings = append(warnings, w.String())
+				repairs = append(repairs, key+w.String())
 			}
 		}
 	}
-	return warnings
-}
-
-// anchor makes absolute the paths that name a file in dir, so that they hold from
-// any working folder.
-func (c *Config) anchor(dir string) {
-	c.AnchorRules(dir)
-	c.Model.anchor(dir)
-	for i := range c.Fallbacks {
-		c.Fallbacks[i].anchor(dir)
-	}
-	for name, a := range c.Agents {
-		a.Model.anchor(dir)
-		c.Agents[name] = a
-	}
-}
-
-func (m *Model) anchor(dir string) {
-	anchorPath(dir, "script:", &m.Name)
-	anchorPath(dir, "playback:", &m.Name)
+	return repairs, nil
 }
 
 // AnchorRules looks in dir for each rules_file that has not been found yet.

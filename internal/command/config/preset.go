@@ -6,19 +6,19 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/base/settings"
 )
 
-// presets holds, by name, settings that suit one kind of job. Each is spelt as a
-// config file.
-var presets = map[string]string{
-	"chat": "{}", // The defaults suit a chat.
-	"coding": `
-files: {writable: read, protect_checks: true}`,
+// presets holds, by name, settings that suit one kind of job.
+var presets = map[string]Config{
+	"chat":   {}, // The defaults suit a chat.
+	"coding": {Files: Files{Writable: "read", ProtectChecks: new(true)}},
 	// docs/trial.md measures what each of these adds.
-	"unattended": `
-nudge: {max: 1, max_total: 3}
-restart: {enable: true, max: 4}`,
+	"unattended": {Policy: guards.Policy{
+		Nudge:   guards.NudgePolicy{Max: 1, MaxTotal: 3},
+		Restart: guards.RestartPolicy{Enable: new(true), Max: 4},
+	}},
 }
 
 // PresetNames lists the presets in alphabetical order.
@@ -26,22 +26,11 @@ func PresetNames() []string { return slices.Sorted(maps.Keys(presets)) }
 
 // applyPreset gives each setting that c leaves unset the value of its preset.
 func (c *Config) applyPreset() error {
-	if c.Preset == "" {
-		return nil
-	}
-	text, known := presets[c.Preset]
-	if !known {
+	preset, known := presets[c.Preset]
+	if !known && c.Preset != "" {
 		return fmt.Errorf("preset: want one of %s, found %q", strings.Join(PresetNames(), ", "), c.Preset)
 	}
-	doc, err := settings.Parse([]byte(text))
-	if err != nil {
-		return err
-	}
-	var merged Config
-	if _, err := settings.Decode(doc, &merged, Defaults()); err != nil {
-		return err
-	}
-	settings.Overlay(&merged, *c)
-	*c = merged
+	settings.Overlay(&preset, *c)
+	*c = preset
 	return nil
 }

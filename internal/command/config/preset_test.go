@@ -3,19 +3,12 @@ package config
 import (
 	"strings"
 	"testing"
-
-	"github.com/agentfsm/agentfsm/internal/base/settings"
 )
 
 func TestEveryPresetIsACleanConfig(t *testing.T) {
-	for name, text := range presets {
-		var byFile, byName Config
-		if warnings, err := byFile.Load(write(t, text), "preset="+name); err != nil || len(warnings) > 0 {
+	for _, name := range PresetNames() {
+		if warnings, err := new(Config).Load("", "preset="+name); err != nil || len(warnings) > 0 {
 			t.Errorf("%s: %q, %v", name, warnings, err)
-		}
-		_, err := byName.Load("", "preset="+name)
-		if got, want := string(settings.JSON(byName, false)), string(settings.JSON(byFile, false)); err != nil || got != want {
-			t.Errorf("%s: got %s, %v; want %s", name, got, err, want)
 		}
 	}
 }

@@ -130,17 +130,8 @@ func isWithheld(value string) bool { return value == withheld || value == notInF
 type valueMapper func(key, value string, suspect bool) string
 
 func (c Config) mapValues(f valueMapper) Config {
-	c.Model = f.model("model", c.Model)
-	c.Fallbacks = slices.Clone(c.Fallbacks)
-	c.Agents = maps.Clone(c.Agents)
+	c.mapModels(f.model)
 	c.MCPServers = maps.Clone(c.MCPServers)
-	for i, m := range c.Fallbacks {
-		c.Fallbacks[i] = f.model("fallbacks."+strconv.Itoa(i), m)
-	}
-	for name, a := range c.Agents {
-		a.Model = f.model("agents."+name+".model", a.Model)
-		c.Agents[name] = a
-	}
 	for name, s := range c.MCPServers {
 		c.MCPServers[name] = f.server("mcpServers."+name, s)
 	}
