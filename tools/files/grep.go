@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/agentfsm/agentfsm/internal/base/environ"
 	"github.com/agentfsm/agentfsm/internal/base/text"
 )
 
@@ -106,6 +107,11 @@ func around(line string, offset int) string {
 	if text.Head(line, maxMatchedLine) == line {
 		return line
 	}
+	// No part of a secret is recognised once a cut has gone through it.
+	secrets := environ.Secrets()
+	offset = len(secrets.Hide(line[:offset]))
+	line = secrets.Hide(line)
+	offset = min(offset, len(line))
 	start := text.WordStart(line, offset-len(text.Tail(line[:offset], maxMatchedLine/4)))
 	end := text.WordEnd(line, offset+len(text.Head(line[offset:], maxMatchedLine*3/4)))
 	part := line[start:end]

@@ -37,3 +37,14 @@ func TestALongLineIsCutBetweenWords(t *testing.T) {
 		}
 	}
 }
+
+func TestNoCutShowsAPartOfASecret(t *testing.T) {
+	const secret = "QQQ,QQQ(QQQ) QQQ;QQQ"
+	t.Setenv("A_PASSWORD", secret)
+	r := among(t, map[string]string{"a": strings.Repeat(secret+" ", 30) + "needle " + strings.Repeat(secret+" ", 4000)})
+	for _, got := range []string{r.ok("read_file", at("a")), r.ok("grep", args{"pattern": "needle"}), r.refusal("edit_file", change("a", "needle=", "x"))} {
+		if strings.Contains(got, "Q") || !strings.Contains(got, "needle") {
+			t.Errorf("got %.600q", got)
+		}
+	}
+}

@@ -15,6 +15,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/agentfsm/agentfsm/internal/base/environ"
 	"github.com/agentfsm/agentfsm/internal/base/registry"
 	"github.com/agentfsm/agentfsm/internal/base/text"
 	"github.com/agentfsm/agentfsm/llm"
@@ -100,6 +101,9 @@ func textPage(ctx context.Context, f *os.File, in readArguments) (shown, hash st
 }
 
 func numbered(number int, line string, omitted int) string {
+	if len(line) > maxShownLine {
+		line = environ.Secrets().Hide(line) // A part of a secret would not be recognised.
+	}
 	shown := line[:text.WordStart(line, len(text.Head(line, maxShownLine)))]
 	omitted += utf8.RuneCountInString(line[len(shown):])
 	if omitted > 0 {

@@ -36,7 +36,7 @@ func TestConceal(t *testing.T) {
 func TestSecrets(t *testing.T) {
 	folder := t.TempDir()
 	for name, value := range map[string]string{
-		"OPENAI_API_KEY": "sk-short1", "GATEWAY": "gw-short1", "PGPASSWORD": `a"long/pass word`, "my_token": "0123456789ab",
+		"OPENAI_API_KEY": "sk-short1", "GATEWAY": "gw-short1", "PGPASSWORD": `a"long/pass word`, "my_token": "0123456789ab", "A_SECRET": "pässword<&>😀",
 		"DB_PASSWORD": "postgres", "ANTHROPIC_API_KEY": "postgres", "KEY_PATH": folder, "KEY_NAME": "OPENAI_API_KEY", "OTHER": "a plain long value",
 		"SIGNING_KEY": "-----BEGIN PRIVATE KEY-----\nAAAAAAAAAAAAAAAA\n-----END PRIVATE KEY-----\n",
 	} {
@@ -46,10 +46,11 @@ func TestSecrets(t *testing.T) {
 	MarkKey("gateway")
 	m := Secrets()
 	for text, want := range map[string]string{
-		"sk-short1 gw-short1 x0123456789abc":                      "[masked secret OPENAI_API_KEY] [masked secret GATEWAY] x[masked secret my_token]c",
-		`a\"long/pass word a%22long%2Fpass+word`:                  "[masked secret PGPASSWORD] [masked secret PGPASSWORD]",
-		"1\t-----BEGIN PRIVATE KEY-----\n2\tAAAAAAAAAAAAAAAA":     "1\t-----BEGIN PRIVATE KEY-----\n2\t[masked secret SIGNING_KEY]",
-		"postgres, OPENAI_API_KEY, a plain long value, " + folder: "postgres, OPENAI_API_KEY, a plain long value, " + folder,
+		`p\u00e4ssword<&>\ud83d\ude00 pässword\u003c\u0026\u003e😀`: "[masked secret A_SECRET] [masked secret A_SECRET]",
+		"sk-short1 gw-short1 x0123456789abc":                       "[masked secret OPENAI_API_KEY] [masked secret GATEWAY] x[masked secret my_token]c",
+		`a\"long/pass word a%22long%2Fpass+word`:                   "[masked secret PGPASSWORD] [masked secret PGPASSWORD]",
+		"1\t-----BEGIN PRIVATE KEY-----\n2\tAAAAAAAAAAAAAAAA":      "1\t-----BEGIN PRIVATE KEY-----\n2\t[masked secret SIGNING_KEY]",
+		"postgres, OPENAI_API_KEY, a plain long value, " + folder:  "postgres, OPENAI_API_KEY, a plain long value, " + folder,
 	} {
 		if got := m.Hide(text); got != want {
 			t.Errorf("%q became %q", text, got)

@@ -3,6 +3,7 @@ package environ
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -10,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"unicode/utf16"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -102,7 +105,7 @@ func (m *Mask) AddIfSecret(name, value string) {
 // add hides a value in each form in which a text can show it.
 func (m *Mask) add(value, as string) {
 	m.secrets = append(slices.Clip(m.secrets), secret{value, as, true})
-	others := []string{inJSON(value), inJSON(inJSON(value)), url.QueryEscape(value), (&url.URL{Path: value}).EscapedPath(), strings.ReplaceAll(value, "/", `\/`)}
+	others := []string{inJSON(value), inJSON(inJSON(value)), inASCII(inJSON(value)), forHTML.Replace(inJSON(value)), url.QueryEscape(value), (&url.URL{Path: value}).EscapedPath(), strings.ReplaceAll(value, "/", `\/`)}
 	// Tools number and search single lines. The armour around a key is common to all keys.
 	for line := range strings.Lines(value) {
 		if line = strings.TrimSpace(line); len(line) >= longValue && !strings.HasPrefix(line, "-----") {
@@ -123,6 +126,22 @@ func inJSON(value string) string {
 	enc.SetEscapeHTML(false)
 	_ = enc.Encode(value) // text always has a JSON form
 	return quoted.String()[1 : quoted.Len()-len("\"\n")]
+}
+
+// forHTML escapes as Go's encoding/json does.
+var forHTML = strings.NewReplacer("<", `\u003c`, ">", `\u003e`, "&", `\u0026`)
+
+// inASCII escapes as Python's json does.
+func inASCII(value string) string {
+	var escaped []byte
+	for _, unit := range utf16.Encode([]rune(value)) {
+		if unit < utf8.RuneSelf {
+			escaped = append(escaped, byte(unit))
+		} else {
+			escaped = fmt.Appendf(escaped, `\u%04x`, unit)
+		}
+	}
+	return string(escaped)
 }
 
 // Empty reports whether m hides nothing.

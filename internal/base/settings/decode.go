@@ -64,13 +64,14 @@ type place struct {
 	path     string
 	line     int
 	fallback reflect.Value
+	around   []field // those of the block that holds the field
 }
 
 func (p place) below(f field, line int, fallback reflect.Value) place {
 	if !f.lenient {
 		f.strict, f.exact = f.strict || p.strict, f.exact || p.exact
 	}
-	return place{f, strings.TrimPrefix(p.path+"."+f.key, "."), line, fallback}
+	return place{f, strings.TrimPrefix(p.path+"."+f.key, "."), line, fallback, p.around}
 }
 
 // report refuses the document, or else warns and says what was done instead.
@@ -107,7 +108,7 @@ func (d *decoder) value(n *yaml.Node, v reflect.Value, at place) {
 func (d *decoder) block(n *yaml.Node, v reflect.Value, at place) {
 	fields := fieldsOf(v.Type())
 	var plain []entry
-	for _, e := range d.entries(n, at, 0) {
+	for _, e := range d.entries(n, at, 0, fields...) {
 		e = e.undotted()
 		if i := slices.IndexFunc(fields, func(f field) bool { return f.under == e.key && f.under != "" }); i >= 0 {
 			d.nested(unalias(e.value), fields[i], v, at.below(field{key: e.key}, e.line, at.fallback))
@@ -141,12 +142,11 @@ func (d *decoder) nested(n *yaml.Node, f field, v reflect.Value, at place) {
 }
 
 func (d *decoder) member(e entry, fields []field, v reflect.Value, at place) {
-	var keys []string
 	for i, f := range fields {
 		if f.key != e.key {
-			keys = append(keys, f.key)
 			continue
 		}
+		at.around = fields
 		at = at.below(f, e.line, at.fallback.FieldByIndex(f.index))
 		if i+1 < len(fields) && fields[i+1].twin {
 			d.twins(e.value, v.FieldByIndex(f.index), v.FieldByIndex(fields[i+1].index), at)
@@ -155,37 +155,14 @@ func (d *decoder) member(e entry, fields []field, v reflect.Value, at place) {
 		}
 		return
 	}
-	meant := meantForSafety(e.key, fields, v.Type(), keys)
-	cause := fmt.Sprintf("unknown key (the nearest known one is %s)", cmp.Or(meant, nearest(e.key, keys)))
+	meant := meantForSafety(e, fields, at.around)
+	cause := fmt.Sprintf("unknown key (the nearest known one is %s)", cmp.Or(meant, nearest(e.key, keysOf(fields))))
 	d.report(at.below(field{key: e.key}, e.line, at.fallback), at.strict || meant != "", cause, "ignored")
-}
-
-// meantForSafety returns the strict setting that an unknown key was most likely
-// meant to be, or "". To ignore such a key would let a run go without its limits.
-// A key that is like no setting, such as another program's, is meant for none.
-func meantForSafety(key string, fields []field, block reflect.Type, known []string) string {
-	least := distance(key, nearest(key, known))
-	for _, f := range fields {
-		if !f.strict {
-			continue
-		}
-		if distance(key, f.key) == least && 3*least <= len(key)+len(f.key) {
-			return f.key
-		}
-		// A map of the setting may have lost its indentation, as phases can.
-		t := block.FieldByIndex(f.index).Type
-		isItsMap := func(inner field) bool {
-			return inner.key == key && t.FieldByIndex(inner.index).Type.Kind() == reflect.Map
-		}
-		if t.Kind() == reflect.Struct && slices.ContainsFunc(fieldsOf(t), isItsMap) {
-			return f.key + "." + key
-		}
-	}
-	return ""
 }
 
 func (d *decoder) dictionary(n *yaml.Node, v reflect.Value, at place) {
 	merged, elem := cloneMap(v), v.Type().Elem()
+	at.around = nil
 	for _, e := range d.entries(n, at, 0) {
 		if n.Line == dotted && elem.Kind() == reflect.Struct {
 			e = splitName(e, fieldsOf(elem))
@@ -228,8 +205,8 @@ func (e entry) undotted() entry {
 	return e
 }
 
-// entries lists a map's keys, those merged in with << first.
-func (d *decoder) entries(n *yaml.Node, at place, depth int) []entry {
+// entries lists a map's keys, those merged in with << first. A block gives its fields.
+func (d *decoder) entries(n *yaml.Node, at place, depth int, fields ...field) []entry {
 	const maxMergeDepth, maxMerged = 3, 1000 // anchors can refer to themselves
 	var merged, own []entry
 	for i := 0; i+1 < len(n.Content); i += 2 {
@@ -249,7 +226,7 @@ func (d *decoder) entries(n *yaml.Node, at place, depth int) []entry {
 			continue
 		}
 		if slices.ContainsFunc(own, func(o entry) bool { return o.key == e.key }) {
-			d.report(at.below(field{key: e.key}, e.line, at.fallback), at.strict, "the key stands twice", "the later value wins")
+			d.report(at.below(field{key: e.key}, e.line, at.fallback), at.strict || isStrict(fields, e.key), "the key stands twice", "the later value wins")
 		}
 		own = append(own, e)
 	}
@@ -261,21 +238,4 @@ func unalias(n *yaml.Node) *yaml.Node {
 		return n.Alias
 	}
 	return n
-}
-
-// NoTool says that a setting names a tool that is not among the known ones.
-func NoTool(name string, known []string) string {
-	if len(known) == 0 {
-		return fmt.Sprintf("there is no tool %q", name)
-	}
-	return fmt.Sprintf("there is no tool %q (the nearest is %s)", name, nearest(name, known))
-}
-
-// nearest returns the known word that takes the fewest edits to reach from word.
-func nearest(word string, known []string) string {
-	return slices.MinFunc(known, func(a, b string) int { return distance(word, a) - distance(word, b) })
-}
-
-func distance(word, known string) int {
-	return text.Distance(strings.ToLower(text.Head(word, 100)), strings.ToLower(known))
 }

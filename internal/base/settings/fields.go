@@ -18,6 +18,7 @@ var (
 type field struct {
 	key           string
 	index         []int
+	typ           reflect.Type
 	strict, exact bool
 	none          bool
 	lenient       bool
@@ -56,7 +57,7 @@ func fieldsOf(t reflect.Type) []field {
 }
 
 func newField(sf reflect.StructField) field {
-	f := field{index: sf.Index}
+	f := field{index: sf.Index, typ: sf.Type}
 	f.key, _, _ = strings.Cut(sf.Tag.Get("json"), ",")
 	for tag := range strings.SplitSeq(sf.Tag.Get("settings")+","+sf.Tag.Get("jsonschema"), ",") {
 		switch name, value, _ := strings.Cut(tag, "="); name {

@@ -109,7 +109,7 @@ func readText(n *yaml.Node, v reflect.Value, f field) error {
 		v.SetString(f.choices[i])
 		return nil
 	}
-	if n.Tag == strayTag && f.strict {
+	if n.Tag == strayTag {
 		return errors.New(`quotes around text that starts with "!"`)
 	}
 	if n.Kind != yaml.ScalarNode || isNull(n) {

@@ -108,6 +108,9 @@ func TestAnotherVendorGetsNothingOfTheFirst(t *testing.T) {
 func TestASlipForASafetyKeyIsAnError(t *testing.T) {
 	for content, refused := range map[string]bool{
 		"rule: [{tool: shell, action: deny}]": true, "Rules: []": true, "phases: {a: {}}": true, "agents: {a: {policy: {workflows: {}}}}": true,
+		"steps: 3": true, "protect: [a]": true, "loop: {rules: [{tool: shell, action: deny}]}": true, "policy: {budget: {steps: 3}}": true,
+		"rules: [{tool: shell, action: deny}]\nrules: []": true, "files: {protect: [!a, b]}": true, "system: !Be brief.": true,
+		"loop: {tools: [a]}": false, "x: &x {budget: {steps: 3}}": false, "mcpServers: {a: {command: a, tools: {b: c}}}": false, "loop: {}\nloop: {}": false,
 		"rules: []": false, "nudge: {rule: x}": false, "roles: []": true,
 	} {
 		if _, err := new(Config).Load(write(t, content)); (err != nil) != refused {
