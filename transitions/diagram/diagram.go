@@ -8,10 +8,10 @@
 package diagram
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/agentfsm/agentfsm/internal/base/drawing"
 	"github.com/agentfsm/agentfsm/states"
@@ -38,40 +38,6 @@ type Verdict struct {
 	On     transitions.Transition
 }
 
-// arrow is one transition with all that the formats say about it.
-type arrow struct {
-	transitions.Transition
-	drawing.Arrow
-	when string
-}
-
-// arrows returns an arrow for each state that each row leaves, in the table's order.
-func (d Diagram) arrows() []arrow {
-	most := 1
-	for _, n := range d.Counts {
-		most = max(most, n)
-	}
-	var all []arrow
-	for _, row := range transitions.Table() {
-		for i, from := range row.From {
-			a := arrow{Transition: transitions.Transition{Edge: row.Edge, From: from, To: row.To}, when: row.When}
-			a.Arrow = drawing.NewArrow(drawing.Line{Kind: drawing.EdgeLine, Format: string(row.Edge)})
-			if d.Counts != nil {
-				a.Count(max(d.Counts[a.Transition], 0), most)
-			}
-			// A row's guards are asked in the first of its states.
-			if i == 0 && row.Hook != "" {
-				a.Label = append(a.Label, guardLines(d.Guards[row.Hook])...)
-			}
-			verdicts := d.verdictLines(a.Transition)
-			a.Label = append(a.Label, verdicts...)
-			a.Marked = len(verdicts) > 0
-			all = append(all, a)
-		}
-	}
-	return all
-}
-
 // DOT returns a graph for Graphviz. The edges from a state to itself share an arrow.
 func (d Diagram) DOT() string { return d.graph().DOT() }
 
@@ -85,59 +51,85 @@ func (d Diagram) Mermaid() string {
 	return d.graph().Mermaid()
 }
 
+// In the picture, WAIT is a tall box on the left, the states of a call stand in the
+// middle, and the ends on the right. The lanes are from the top.
+var (
+	columns = map[states.State]int{states.TPre: 1, states.Tool: 1, states.Done: 2, states.Errs: 2}
+	lanes   = map[string]int{
+		"finish WAIT": 0, "prompt DONE": 1,
+		"call WAIT": 2, "halt TPRE": 2, "run TPRE": 3, "return TOOL": 4, "halt TOOL": 4,
+		"fail WAIT": 5, "halt WAIT": 6, "prompt ERRS": 7,
+		"nudge WAIT": 8, "retry WAIT": 9, "prompt WAIT": 10,
+	}
+)
+
+// SVG returns a finished picture that follows the reader's light or dark theme.
+// To let a page light them up, states have the attribute data-state, and arrows
+// data-edge and data-from.
+func (d Diagram) SVG() string {
+	g := d.graph()
+	var ofNodes, ofLinks []int
+	for _, s := range states.All() {
+		ofNodes = append(ofNodes, columns[s])
+	}
+	for _, l := range g.Links {
+		ofLinks = append(ofLinks, lanes[l.ID+" "+g.Nodes[l.From].ID])
+	}
+	return g.SVGInLanes(ofNodes, ofLinks)
+}
+
+func stateNode(s states.State) drawing.Node {
+	return drawing.Node{ID: string(s), Label: drawing.Label{drawing.Text(drawing.EdgeLine, string(s))}, End: s.Ended()}
+}
+
+// graph has a link for each state that each row of the table leaves.
 func (d Diagram) graph() drawing.Graph {
-	var g drawing.Graph
+	g := drawing.Graph{Title: "The states and edges of an agent's run", Counted: d.Counts != nil}
 	all := states.All()
 	for _, s := range all {
-		g.Nodes = append(g.Nodes, drawing.Node{ID: string(s), Label: drawing.Label{drawing.Text(drawing.EdgeLine, string(s))}, End: s.Ended()})
+		g.Nodes = append(g.Nodes, stateNode(s))
 	}
-	for _, a := range d.arrows() {
-		g.Links = append(g.Links, drawing.Link{From: slices.Index(all, a.From), To: slices.Index(all, a.To), Arrow: a.Arrow})
+	for _, row := range transitions.Table() {
+		for i, from := range row.From {
+			t := transitions.Transition{Edge: row.Edge, From: from, To: row.To}
+			label := drawing.Label{drawing.Text(drawing.EdgeLine, string(row.Edge))}
+			// A row's guards are asked in the first of its states.
+			if i == 0 && row.Hook != "" {
+				label = append(label, guardLines(d.Guards[row.Hook])...)
+			}
+			g.Links = append(g.Links, drawing.Link{
+				From: slices.Index(all, from), To: slices.Index(all, row.To), Label: append(label, d.verdictLines(t)...),
+				Count: max(d.Counts[t], 0), ID: string(row.Edge), Hint: fmt.Sprintf("%s to %s: %s", from, row.To, row.When),
+			})
+		}
 	}
 	return g
 }
 
-const wrapAt = 28 // bytes of a list of guards
-
-func guardLines(names []string) []drawing.Line {
-	var lines []drawing.Line
-	for i, name := range names {
-		name = drawing.ShortName(name)
-		switch last := len(lines) - 1; {
-		case i == 0:
-			lines = append(lines, drawing.Line{Kind: drawing.GuardLine, Format: "["})
-		case len(lines[last].String())+len(name) > wrapAt:
-			lines[last].Format += ","
-			lines = append(lines, drawing.Line{Kind: drawing.GuardLine})
-		default:
-			lines[last].Format += ", "
-		}
-		l := &lines[len(lines)-1]
-		l.Format += "{}"
-		l.Names = append(l.Names, name)
-		if i == len(names)-1 {
-			l.Format += "]"
-		}
+func guardLines(names []string) drawing.Label {
+	if len(names) == 0 {
+		return nil
 	}
-	return lines
+	var short []string
+	for _, name := range names {
+		short = append(short, drawing.ShortName(name))
+	}
+	return drawing.Label{{Kind: drawing.GuardLine, Text: "[" + strings.Join(short, ", ") + "]"}}.Wrap(31)
 }
 
-func (d Diagram) verdictLines(t transitions.Transition) []drawing.Line {
-	counts := map[Verdict]int{}
+func (d Diagram) verdictLines(t transitions.Transition) (lines drawing.Label) {
+	counts := map[string]int{}
 	for v, n := range d.Verdicts {
+		name := drawing.ShortName(v.Guard)
+		if v.Guard != v.Action {
+			name += " " + drawing.ShortName(v.Action)
+		}
 		if edge, from := v.place(); edge == t.Edge && from == t.From && n > 0 {
-			counts[Verdict{Guard: v.Guard, Action: v.Action}] += n
+			counts[name] += n
 		}
 	}
-	var lines []drawing.Line
-	for _, v := range slices.SortedFunc(maps.Keys(counts), func(a, b Verdict) int {
-		return cmp.Or(cmp.Compare(a.Guard, b.Guard), cmp.Compare(a.Action, b.Action))
-	}) {
-		format, names := "▲ {} {}", []string{drawing.ShortName(v.Guard), drawing.ShortName(v.Action)}
-		if v.Guard == v.Action {
-			format, names = "▲ {}", names[:1]
-		}
-		lines = append(lines, drawing.Line{Kind: drawing.VerdictLine, Format: format + fmt.Sprintf(" ×%d", counts[v]), Names: names})
+	for _, name := range slices.Sorted(maps.Keys(counts)) {
+		lines = append(lines, drawing.Text(drawing.VerdictLine, fmt.Sprintf("▲ %s ×%d", name, counts[name])))
 	}
 	return lines
 }

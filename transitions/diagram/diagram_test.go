@@ -15,6 +15,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/agentfsm/agentfsm/internal/base/drawing"
+	"github.com/agentfsm/agentfsm/internal/base/text"
 	"github.com/agentfsm/agentfsm/internal/command/viewer/browsertest"
 	"github.com/agentfsm/agentfsm/transitions"
 )
@@ -82,9 +83,10 @@ func TestVerdictsStandOnTheirEdges(t *testing.T) {
 		{Hook: "stop", Guard: "g", Action: "enter", On: transitions.Transition{Edge: "nudge", From: "WAIT", To: "WAIT"}}: "nudge WAIT",
 	} {
 		got := ""
-		for _, a := range (Diagram{Verdicts: map[Verdict]int{v: 1}}).arrows() {
-			if a.Marked {
-				got += fmt.Sprint(a.Edge, " ", a.From)
+		g := Diagram{Verdicts: map[Verdict]int{v: 1}}.graph()
+		for _, l := range g.Links {
+			if len(l.Label) > 1 {
+				got += l.ID + " " + g.Nodes[l.From].ID
 			}
 		}
 		if got != want {
@@ -95,29 +97,56 @@ func TestVerdictsStandOnTheirEdges(t *testing.T) {
 
 func TestEveryArrowJoinsItsStatesAndNothingOverlaps(t *testing.T) {
 	for name, d := range samples() {
-		l := arrange(d.arrows())
-		if len(l.arrows) != len(d.arrows()) {
-			t.Errorf("%s: %d of %d arrows are drawn", name, len(l.arrows), len(d.arrows()))
+		var svg struct {
+			Width  int `xml:"width,attr"`
+			Height int `xml:"height,attr"`
+			Groups []struct {
+				State string `xml:"data-state,attr"`
+				Edge  string `xml:"data-edge,attr"`
+				From  string `xml:"data-from,attr"`
+				Rects []struct {
+					X int `xml:"x,attr"`
+					Y int `xml:"y,attr"`
+					W int `xml:"width,attr"`
+					H int `xml:"height,attr"`
+				} `xml:"rect"`
+				Path struct {
+					D string `xml:"d,attr"`
+				} `xml:"path"`
+				Head struct {
+					Points string `xml:"points,attr"`
+				} `xml:"polygon"`
+				Texts []struct {
+					X    int    `xml:"x,attr"`
+					Y    int    `xml:"y,attr"`
+					Text string `xml:",chardata"`
+				} `xml:"text"`
+			} `xml:"g"`
 		}
-		parts := map[string]image.Rectangle{}
-		for s, b := range l.boxes {
-			parts[string(s)] = image.Rect(b.X, b.Top, b.X+drawing.BoxWidth, b.Bottom)
+		if err := xml.Unmarshal([]byte(d.SVG()), &svg); err != nil {
+			t.Fatal(err)
 		}
-		for _, p := range l.arrows {
-			from, to := image.Pt(p.from.X, p.from.Y), image.Pt(p.to.X, p.to.Y)
-			if !from.In(parts[string(p.From)].Inset(-1)) || !to.In(parts[string(p.To)].Inset(-1)) {
-				t.Errorf("%s: %v does not join its states", name, p.Transition)
+		parts, graph := map[string]image.Rectangle{}, d.graph()
+		for _, g := range svg.Groups[:len(graph.Nodes)] {
+			parts[g.State] = image.Rect(0, 0, g.Rects[0].W, g.Rects[0].H).Add(image.Pt(g.Rects[0].X, g.Rects[0].Y))
+		}
+		for i, link := range graph.Links {
+			g := svg.Groups[len(graph.Nodes)+i]
+			var from, to image.Point
+			_, _ = fmt.Sscanf(g.Path.D, "M%d %d", &from.X, &from.Y)
+			_, _ = fmt.Sscanf(g.Head.Points, "%d,%d", &to.X, &to.Y)
+			if !from.In(parts[g.From].Inset(-1)) || !to.In(parts[graph.Nodes[link.To].ID].Inset(-1)) {
+				t.Errorf("%s: %s from %s does not join its states", name, g.Edge, g.From)
 			}
 			stroke := image.Rectangle{from, to}.Canon()
-			if p.From == p.To {
-				stroke.Max.X += loopReach
-			}
 			stroke.Max = stroke.Max.Add(image.Pt(max(1-stroke.Dx(), 0), max(1-stroke.Dy(), 0)))
-			parts[fmt.Sprint("line ", p.Transition)] = stroke
-			parts[fmt.Sprint("label ", p.Transition)] = image.Rect(0, 0, p.Label.Size().X, p.Label.Size().Y).Add(image.Pt(p.corner.X, p.corner.Y))
+			parts["line "+g.Edge+g.From] = stroke
+			for j, l := range g.Texts {
+				parts[fmt.Sprint("label ", g.Edge, g.From, j)] = image.Rect(l.X, l.Y-11, l.X+text.Columns(l.Text)*73/10, l.Y+3)
+			}
 		}
 		for a, first := range parts {
-			if !first.In(image.Rect(0, 0, l.width, l.height)) {
+			if !first.In(image.Rect(0, 0, svg.Width, svg.Height)) {
 				t.Errorf("%s: %s is outside the picture", name, a)
 			}
 			for b, second := range parts {
@@ -163,22 +192,21 @@ type picture struct {
 
 // pictures has a workflow beside the samples, so that one start of each renderer serves both.
 func pictures() map[string]picture {
-	workflow := drawing.Graph{Caption: drawing.Label{drawing.Text(drawing.GuardLine, hostileNames[0]+" below")}}
+	workflow := drawing.Graph{Counted: true, Caption: drawing.Label{drawing.Text(drawing.GuardLine, hostileNames[0]+" below")}}
 	texts := []string{hostileNames[0] + " below"}
 	for i, name := range hostileNames {
 		label := drawing.Label{drawing.Text(drawing.EdgeLine, name), drawing.Text(drawing.GuardLine, "tools: "+name)}
 		workflow.Nodes = append(workflow.Nodes, drawing.Node{ID: fmt.Sprint("p", i), Label: label, End: i == 3})
-		link := drawing.Link{From: i / 2, To: i, Arrow: drawing.NewArrow(drawing.Text(drawing.EdgeLine, "after "+name))}
-		link.Count(7, 7)
+		link := drawing.Link{From: i / 2, To: i, Count: 7, Label: drawing.Label{drawing.Text(drawing.EdgeLine, "after "+name)}}
 		workflow.Links = append(workflow.Links, link)
 		texts = append(texts, name+"tools: "+name, "after "+name+" ×7")
 	}
 	all := map[string]picture{"workflow": {workflow, texts}}
 	for name, d := range samples() {
 		p := picture{drawn: d}
-		for _, a := range d.arrows() {
+		for _, a := range d.graph().Links {
 			for _, l := range a.Label {
-				p.texts = append(p.texts, l.String())
+				p.texts = append(p.texts, l.Text)
 			}
 		}
 		if strings.HasPrefix(name, "hostile") {

@@ -131,28 +131,19 @@ func waysOut(p guards.Phase) (ways []way) {
 
 func (d Phases) graph() drawing.Graph {
 	order := phaseOrder(d.Workflow, d.Workflow.Start, nil)
-	most := 0
-	for _, n := range d.moves {
-		most = max(most, n)
-	}
-	g := drawing.Graph{Title: "The phases of an agent's run"}
+	g := drawing.Graph{Title: "The phases of an agent's run", Counted: d.moves != nil}
 	for i, name := range order {
 		p := d.Workflow.Phases[name]
 		g.Nodes = append(g.Nodes, drawing.Node{ID: fmt.Sprint("p", i), Label: phaseLabel(name, p, d.denied[name])})
 		for _, w := range waysOut(p) {
-			link := drawing.Link{From: i, To: len(order), Arrow: drawing.NewArrow(w.label[0])}
+			link := drawing.Link{From: i, To: len(order), Label: w.label, Count: d.moves[phaseMove{name, w.to, w.by}]}
 			if w.to != "" {
 				link.To = slices.Index(order, w.to)
 			}
-			if d.moves != nil {
-				link.Count(d.moves[phaseMove{name, w.to, w.by}], most)
-			}
-			link.Label = append(link.Label, w.label[1:]...)
 			g.Links = append(g.Links, link)
 		}
 	}
-	done := string(states.Done)
-	g.Nodes = append(g.Nodes, drawing.Node{ID: done, Label: drawing.Label{drawing.Text(drawing.EdgeLine, done)}, End: true})
+	g.Nodes = append(g.Nodes, stateNode(states.Done))
 	return g
 }
 
@@ -185,7 +176,7 @@ func phaseLabel(name string, p guards.Phase, denied int) drawing.Label {
 		label = append(label, drawing.Text(drawing.GuardLine, note))
 	}
 	if denied > 0 {
-		label = append(label, drawing.Line{Kind: drawing.VerdictLine, Format: fmt.Sprintf("▲ denied ×%d", denied)})
+		label = append(label, drawing.Text(drawing.VerdictLine, fmt.Sprintf("▲ denied ×%d", denied)))
 	}
 	return label
 }

@@ -35,21 +35,21 @@ func (g Graph) DOT() string {
 
 func (label Label) dot() string {
 	s := ""
-	for _, l := range label.wrap(64) {
+	for _, l := range label.Wrap(64) {
 		// The spaces keep a label off its own line and the next.
-		s += "  " + l.text(dotEscaper.Replace) + `  \l`
+		s += "  " + dotEscaper.Replace(l.Text) + `  \l`
 	}
 	return s
 }
 
-func (a Arrow) dotAttributes() string {
-	attributes := fmt.Sprintf(`label="%s", color=%q, penwidth=%g`, a.Label.dot(), a.Colour(), a.Width)
-	if a.Unused {
+func (a arrow) dotAttributes() string {
+	attributes := fmt.Sprintf(`label="%s", color=%q, penwidth=%g`, a.Label.dot(), a.colour(), a.width)
+	if a.unused {
 		attributes += ", style=dashed"
 	}
-	if a.Marked {
+	if a.marked() {
 		attributes += fmt.Sprintf(", fontcolor=%q", verdictColour)
-	} else if a.Unused {
+	} else if a.unused {
 		attributes += fmt.Sprintf(", fontcolor=%q", edgeColour)
 	}
 	return attributes

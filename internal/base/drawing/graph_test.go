@@ -16,14 +16,13 @@ import (
 func randomGraph(random *rand.Rand) Graph {
 	names := []string{"plan", `<b>"&'\`, "計画を立てる", strings.Repeat("long ", 30), "a\n-->|x|"}
 	line := func() Line { return Text(EdgeLine, names[random.IntN(5)]) }
-	g := Graph{Caption: Label{line()}}
+	g := Graph{Counted: true, Caption: Label{line()}}
 	n := 1 + random.IntN(15)
 	for i := range n {
 		g.Nodes = append(g.Nodes, Node{ID: fmt.Sprint("p", i), Label: Label{line(), line()}[random.IntN(2):]})
 	}
 	for range random.IntN(4 * n) {
-		link := Link{From: random.IntN(n), To: random.IntN(n), Arrow: NewArrow(line())}
-		link.Count(random.IntN(3)*50, 100)
+		link := Link{From: random.IntN(n), To: random.IntN(n), Label: Label{line()}, Count: random.IntN(3) * 50}
 		g.Links = append(g.Links, link)
 	}
 	return g
@@ -53,7 +52,7 @@ func TestNoLabelOfAGraphMeetsAnotherOrALine(t *testing.T) {
 	for range 60 {
 		p := randomGraph(random)
 		svg := p.SVG()
-		var size Point
+		var size image.Point
 		_, _ = fmt.Sscanf(svg[strings.Index(svg, "viewBox"):], `viewBox="0 0 %d %d"`, &size.X, &size.Y)
 		taken, labels := stretches(svg), 0
 		for decoder := xml.NewDecoder(strings.NewReader(svg)); ; {
@@ -75,7 +74,7 @@ func TestNoLabelOfAGraphMeetsAnotherOrALine(t *testing.T) {
 			if err := decoder.DecodeElement(&label, &start); err != nil {
 				t.Fatal(err)
 			}
-			area := image.Rect(label.X, label.Y-11, label.X+Label{{Format: label.Text}}.Size().X, label.Y+3)
+			area := image.Rect(label.X, label.Y-11, label.X+Label{{Text: label.Text}}.size().X, label.Y+3)
 			for _, other := range taken {
 				if area.Overlaps(other) || !area.In(image.Rect(0, 0, size.X, size.Y)) {
 					t.Fatalf("%q at %v meets %v, or leaves the picture", label.Text, area, other)
@@ -107,8 +106,8 @@ func TestLongLinesWrapBetweenWordsAndLoseNothing(t *testing.T) {
 		strings.Repeat("計", 10):             "計計計計計計計計計|計",
 	} {
 		var got []string
-		for _, l := range (Label{Text(EdgeLine, line)}).wrap(18) {
-			got = append(got, l.String())
+		for _, l := range (Label{Text(EdgeLine, line)}).Wrap(18) {
+			got = append(got, l.Text)
 		}
 		if strings.Join(got, "|") != want {
 			t.Errorf("%q became %q, want %q", line, got, want)

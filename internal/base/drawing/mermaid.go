@@ -19,8 +19,8 @@ func (g Graph) Mermaid() string {
 	}
 	for i, l := range g.joinLoops() {
 		fmt.Fprintf(&b, "    %s -->|\"%s\"| %s\n", g.Nodes[l.From].ID, l.Label.mermaid(), g.Nodes[l.To].ID)
-		fmt.Fprintf(&styles, "    linkStyle %d stroke:%s,stroke-width:%gpx", i, l.Colour(), l.Width)
-		if l.Unused {
+		fmt.Fprintf(&styles, "    linkStyle %d stroke:%s,stroke-width:%gpx", i, l.colour(), l.width)
+		if l.unused {
 			styles.WriteString(",stroke-dasharray:4")
 		}
 		styles.WriteString("\n")
@@ -46,24 +46,25 @@ func (g Graph) MermaidStates() string {
 func (label Label) mermaid() string {
 	lines := make([]string, len(label))
 	for i, l := range label {
-		lines[i] = l.text(mermaidEscape)
+		lines[i] = mermaidEscape(l.Text)
 	}
 	return strings.Join(lines, "<br>")
 }
 
 // mermaidEscape spells as entities all that could mean something to Mermaid. An
-// underscore or a hyphen between two words is no Markdown, and stays. So do commas
-// and spaces, except that Mermaid obeys "direction LR" anywhere in a line.
-func mermaidEscape(name string) string {
-	runes := []rune(name)
+// underscore or a hyphen between two words is no Markdown, and stays, as do brackets
+// around the line. So do spaces, except that Mermaid obeys "direction LR" anywhere.
+func mermaidEscape(line string) string {
+	runes := []rune(line)
 	word := func(i int) bool {
-		return i >= 0 && i < len(runes) && (unicode.IsLetter(runes[i]) || unicode.IsDigit(runes[i]))
+		return i >= 0 && i < len(runes) && (unicode.IsLetter(runes[i]) || unicode.IsDigit(runes[i]) || strings.ContainsRune(",×▲", runes[i]))
 	}
-	spaces := !strings.Contains(strings.ToLower(name), "direction")
+	spaces := !strings.Contains(strings.ToLower(line), "direction")
 	var b strings.Builder
 	for i, r := range runes {
 		inWord := (r == '_' || r == '-') && word(i-1) && word(i+1)
-		if word(i) || inWord || r == ',' || r == ' ' && spaces && i > 0 && word(i+1) {
+		bracket := r == '[' && i == 0 || r == ']' && i == len(runes)-1
+		if word(i) || inWord || bracket || r == ' ' && spaces && i > 0 && word(i+1) {
 			b.WriteRune(r)
 		} else {
 			fmt.Fprintf(&b, "#%d;", r)

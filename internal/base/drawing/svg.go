@@ -3,41 +3,20 @@ package drawing
 import (
 	"fmt"
 	"html"
+	"image"
 	"strings"
 )
 
 // The measures that all pictures share, in pixels.
 const (
-	Margin     = 12
-	BoxWidth   = 60
-	BoxReach   = 18 // of a box, above its first arrow and below its last
-	Inset      = 14 // of a label, from the box beside it
-	HeadLength = 9
+	margin     = 12
+	boxWidth   = 60
+	inset      = 14 // of a label, from the box beside it
+	headLength = 9
+	loopReach  = 22
 	lineHeight = 15
 	charWidth  = 7.3 // of a monospaced font of 12 pixels
 )
-
-// Point is a place or a size.
-type Point struct{ X, Y int }
-
-// Box is where a state or a phase stands.
-type Box struct{ X, Top, Bottom int }
-
-// Size returns the room that a label needs.
-func (label Label) Size() Point {
-	widest := 0
-	for _, l := range label {
-		cells := 0
-		for _, r := range l.String() {
-			cells++
-			if r >= 0x1100 { // from here on, a character may be twice as wide
-				cells++
-			}
-		}
-		widest = max(widest, cells)
-	}
-	return Point{int(float64(widest)*charWidth) + 1, len(label) * lineHeight}
-}
 
 // The light theme is in attributes, which every renderer reads.
 const darkTheme = `<style>@media (prefers-color-scheme: dark) {
@@ -52,74 +31,82 @@ const darkTheme = `<style>@media (prefers-color-scheme: dark) {
 }</style>
 `
 
-// OpenSVG writes the head of a picture, its paper, and the arrow by which a run enters.
-func OpenSVG(b *strings.Builder, size Point, title string, entry Point) {
-	fmt.Fprintf(b, `<svg xmlns="http://www.w3.org/2000/svg" class="agentfsm" width="%d" height="%d" viewBox="0 0 %[1]d %[2]d" role="img" `+
-		`aria-label="%[3]s" font-family="ui-monospace, Menlo, Consolas, 'DejaVu Sans Mono', monospace" font-size="12">`+"\n",
-		size.X, size.Y, title)
-	b.WriteString(darkTheme)
-	fmt.Fprintf(b, `<rect class="paper" width="%d" height="%d" rx="8" fill="#fff"/>`+"\n", size.X, size.Y)
-	fmt.Fprintf(b, `<g class="edge" color="%s"><path d="M%d %dV%d" stroke="currentColor"/>%s<circle cx="%[2]d" cy="%[3]d" r="4" fill="%[6]s"/></g>`+"\n",
-		edgeColour, entry.X, entry.Y-22, entry.Y-HeadLength, Head(entry, Point{0, 1}, 1), inkColour)
+// picture writes the parts of a graph as SVG, where a layout has put them. So that a page can
+// find them, a node has the attribute data-state, and an arrow data-edge and data-from.
+type picture struct {
+	Graph
+	strings.Builder
 }
 
-// DrawFrame draws a box, with a second line inside if a run ends there.
-func DrawFrame(b *strings.Builder, at Box, width int, double bool) {
+// finish adds the paper, the caption, and the arrow by which a run enters the first box.
+func (p *picture) finish(size image.Point, first image.Rectangle) string {
+	caption := p.Caption.Wrap(max(int(float64(size.X-2*margin)/charWidth), 2*wrapAt))
+	p.label(caption, image.Pt(margin, size.Y), false)
+	size = image.Pt(max(size.X, caption.size().X+2*margin), size.Y+caption.size().Y+margin)
+	entry := image.Pt(middle(first).X, first.Min.Y)
+	fmt.Fprintf(p, `<g class="edge" color="%s"><path d="M%d %dV%d" stroke="currentColor"/>%s<circle cx="%[2]d" cy="%[3]d" r="4" fill="%[6]s"/></g>`+"\n",
+		edgeColour, entry.X, entry.Y-22, entry.Y-headLength, head(entry, image.Pt(0, 1), 1), inkColour)
+	return fmt.Sprintf(`<svg xmlns="http://www.w3.org/2000/svg" class="agentfsm" width="%d" height="%d" viewBox="0 0 %[1]d %[2]d" role="img" `+
+		`aria-label="%[3]s" font-family="ui-monospace, Menlo, Consolas, 'DejaVu Sans Mono', monospace" font-size="12">`+"\n%s"+
+		`<rect class="paper" width="%[1]d" height="%[2]d" rx="8" fill="#fff"/>`+"\n%[5]s</svg>\n",
+		size.X, size.Y, p.Title, darkTheme, p.String())
+}
+
+// node draws a box, with a second line inside if a run ends there.
+func (p *picture) node(n Node, label Label, box image.Rectangle) {
 	frame := func(in int) {
-		fmt.Fprintf(b, `<rect x="%d" y="%d" width="%d" height="%d" rx="%d" fill="#f3f6fa" stroke="%s"/>`,
-			at.X+in, at.Top+in, width-2*in, at.Bottom-at.Top-2*in, 9-in, mutedColour)
+		r := box.Inset(in)
+		fmt.Fprintf(p, `<rect x="%d" y="%d" width="%d" height="%d" rx="%d" fill="#f3f6fa" stroke="%s"/>`, r.Min.X, r.Min.Y, r.Dx(), r.Dy(), 9-in, mutedColour)
 	}
+	fmt.Fprintf(p, `<g class="state" data-state="%s"><title>%s</title>`, n.ID, html.EscapeString(n.Label[0].Text))
 	frame(0)
-	if double {
+	if n.End {
 		frame(3)
 	}
+	p.label(label, middle(box).Sub(label.size().Div(2)), false)
+	p.WriteString("</g>\n")
 }
 
-// DrawTitle writes a short name in the middle of a box.
-func DrawTitle(b *strings.Builder, at Box, name string) {
-	fmt.Fprintf(b, `<text x="%d" y="%d" text-anchor="middle" font-size="14" font-weight="bold" fill="%s">%s</text>`,
-		at.X+BoxWidth/2, (at.Top+at.Bottom)/2+5, inkColour, html.EscapeString(name))
-}
+func middle(box image.Rectangle) image.Point { return box.Min.Add(box.Max).Div(2) }
 
-// Head returns an arrowhead with its tip at a point. dir is one pixel along an axis.
-func Head(tip, dir Point, width float64) string {
-	half := 3 + int(width*0.8)
-	x, y := tip.X-dir.X*HeadLength, tip.Y-dir.Y*HeadLength
-	return fmt.Sprintf(`<polygon points="%d,%d %d,%d %d,%d" fill="currentColor"/>`,
-		tip.X, tip.Y, x+dir.Y*half, y+dir.X*half, x-dir.Y*half, y-dir.X*half)
-}
-
-// Class returns the classes by which the dark theme knows an arrow.
-func (a Arrow) Class() string {
-	class := "edge"
-	if a.Unused {
-		class += " unused"
+// arrow draws a path, a head whose tip points one pixel along dir, and the label below a corner.
+func (p *picture) arrow(a arrow, path string, tip, dir, corner image.Point) {
+	class, dashes := "edge", ""
+	if a.unused {
+		class, dashes = "edge unused", ` stroke-dasharray="4 4"`
 	}
-	if a.Marked {
+	if a.marked() {
 		class += " marked"
 	}
-	return class
+	fmt.Fprintf(p, `<g class="%s" data-edge="%s" data-from="%s" color="%s"><title>%s</title>`, class, a.ID, p.Nodes[a.From].ID, a.colour(), html.EscapeString(a.Hint))
+	fmt.Fprintf(p, `<path d="%s" fill="none" stroke="currentColor" stroke-width="%g"%s/>%s`+"\n", path, a.width, dashes, head(tip, dir, a.width))
+	p.label(a.Label, corner, a.unused)
+	p.WriteString("</g>\n")
 }
 
-// DrawPath writes an arrow's line and head.
-func DrawPath(b *strings.Builder, a Arrow, d, head string) {
-	dashes := ""
-	if a.Unused {
-		dashes = ` stroke-dasharray="4 4"`
-	}
-	fmt.Fprintf(b, `<path d="%s" fill="none" stroke="currentColor" stroke-width="%g"%s/>%s`+"\n", d, a.Width, dashes, head)
+// loop draws an arrow from a point on the right side of a box back to it.
+func (p *picture) loop(a arrow, at image.Point) {
+	const radius = 7
+	path := fmt.Sprintf("M%d %dh%da%d %[4]d 0 0 1 0 %dH%d", at.X, at.Y-radius, loopReach-2*radius+2, radius, 2*radius, at.X+headLength)
+	p.arrow(a, path, at.Add(image.Pt(0, radius)), image.Pt(-1, 0), at.Add(image.Pt(loopReach, -a.Label.size().Y/2)))
 }
 
-// DrawLabel writes the lines of an arrow's label below a top left corner.
-func DrawLabel(b *strings.Builder, a Arrow, corner Point) {
-	for i, l := range a.Label {
+func head(tip, dir image.Point, width float64) string {
+	half := 3 + int(width*0.8)
+	base := tip.Sub(dir.Mul(headLength))
+	return fmt.Sprintf(`<polygon points="%d,%d %d,%d %d,%d" fill="currentColor"/>`,
+		tip.X, tip.Y, base.X+dir.Y*half, base.Y+dir.X*half, base.X-dir.Y*half, base.Y-dir.X*half)
+}
+
+func (p *picture) label(label Label, corner image.Point, faint bool) {
+	for i, l := range label {
 		fill, weight := mutedColour, "normal"
 		if l.Kind == VerdictLine {
 			fill, weight = verdictColour, "bold"
-		} else if l.Kind == EdgeLine && !a.Unused {
+		} else if l.Kind == EdgeLine && !faint {
 			fill, weight = inkColour, "bold"
 		}
-		fmt.Fprintf(b, `<text class="%s" x="%d" y="%d" fill="%s" font-weight="%s">%s</text>`+"\n",
-			l.Kind, corner.X, corner.Y+(i+1)*lineHeight-3, fill, weight, l.text(html.EscapeString))
+		fmt.Fprintf(p, `<text class="%s" x="%d" y="%d" fill="%s" font-weight="%s">%s</text>`+"\n",
+			l.Kind, corner.X, corner.Y+(i+1)*lineHeight-3, fill, weight, html.EscapeString(l.Text))
 	}
 }

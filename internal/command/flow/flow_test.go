@@ -28,11 +28,11 @@ func TestOnlyTheEdgeWhereFailedRunsPartIsMarked(t *testing.T) {
 	g, edges := f.Graph()
 	var got []string
 	for i, l := range g.Links {
-		got = append(got, fmt.Sprint(edges[i].Name, " ", l.Label, " ", len(edges[i].Runs), " ", l.Marked))
+		got = append(got, fmt.Sprint(edges[i].Name, " ", l.Count, " ", l.Label[1:], " ", len(edges[i].Runs)))
 	}
 	want := []string{
-		"send → DONE [×20 55% failed] 20 false", "prompt → find [×11 10% failed] 11 false", "prompt → send [×10 ▲ 100% failed] 10 true",
-		"find → find [×10 10% failed] 10 false", "find → send [×10 10% failed] 10 false", "find → DONE [×1] 1 false",
+		"send → DONE 20 [{guards 55% failed}] 20", "prompt → find 11 [{guards 10% failed}] 11", "prompt → send 10 [{verdict ▲ 100% failed}] 10",
+		"find → find 10 [{guards 10% failed}] 10", "find → send 10 [{guards 10% failed}] 10", "find → DONE 1 [] 1",
 	}
 	if !slices.Equal(got, want) || !slices.Equal(edges[5].Runs, []int{20}) {
 		t.Errorf("got\n%s", strings.Join(got, "\n"))

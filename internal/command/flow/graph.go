@@ -15,31 +15,30 @@ type Edge struct {
 	Runs []int  `json:"runs"` // by their places in the flow
 }
 
-// Graph returns the drawing, and an Edge for each of its links.
+// Graph returns the drawing, and an Edge for each of its links, whose id is its place among them.
 func (f *Flow) Graph() (drawing.Graph, []Edge) {
 	c := f.count()
 	order := c.order()
 	shown := c.shownEdges(order)
-	g := drawing.Graph{Title: "The order in which the runs call their tools", Caption: c.caption(shown)}
+	g := drawing.Graph{Title: "The order in which the runs call their tools", Counted: true, Caption: c.caption(shown)}
 	for i, s := range order {
 		g.Nodes = append(g.Nodes, drawing.Node{ID: fmt.Sprint("s", i), Label: c.label(s), End: s.kind == kindEnd})
 	}
-	most := 0
-	for _, e := range shown {
-		most = max(most, c.edges[e].times)
-	}
 	edges := []Edge{}
-	for _, e := range shown {
+	for i, e := range shown {
 		t := c.edges[e]
-		link := drawing.Link{From: slices.Index(order, e.from), To: slices.Index(order, e.to), Arrow: drawing.NewArrow(drawing.Line{Kind: drawing.EdgeLine})}
-		link.Count(t.times, most)
-		if link.Marked = c.parts(e); link.Marked {
-			link.Label = append(link.Label, drawing.Line{Kind: drawing.VerdictLine, Format: "▲ " + t.failures()})
+		label := drawing.Label{{Kind: drawing.EdgeLine}}
+		if c.parts(e) {
+			label = append(label, drawing.Text(drawing.VerdictLine, "▲ "+t.failures()))
 		} else if t.Good+t.Failed > 0 {
-			link.Label = append(link.Label, drawing.Line{Kind: drawing.GuardLine, Format: t.failures()})
+			label = append(label, drawing.Text(drawing.GuardLine, t.failures()))
 		}
-		g.Links = append(g.Links, link)
-		edges = append(edges, Edge{text.Line(e.from.name + " → " + e.to.name), t.runs})
+		name := text.Line(e.from.name + " → " + e.to.name)
+		g.Links = append(g.Links, drawing.Link{
+			From: slices.Index(order, e.from), To: slices.Index(order, e.to), Label: label, Count: t.times,
+			ID: fmt.Sprint(i), Hint: drawing.ShortName(e.from.name) + " → " + drawing.ShortName(e.to.name),
+		})
+		edges = append(edges, Edge{name, t.runs})
 	}
 	return g, edges
 }
@@ -57,13 +56,13 @@ func (c counts) label(s state) drawing.Label {
 	if s.kind == kindTool || s.kind == kindOthers {
 		size = summary.Count(t.times, "call") + ", " + size
 	}
-	return drawing.Label{drawing.Text(drawing.EdgeLine, name), {Kind: drawing.GuardLine, Format: size}}
+	return drawing.Label{drawing.Text(drawing.EdgeLine, name), {Kind: drawing.GuardLine, Text: size}}
 }
 
 // caption says what the marks mean, and how much is not drawn.
 func (c counts) caption(shown []edge) (caption drawing.Label) {
 	if all := c.states[prompt]; all.Good+all.Failed > 0 {
-		caption = append(caption, drawing.Line{Kind: drawing.GuardLine, Format: fmt.Sprintf(
+		caption = append(caption, drawing.Line{Kind: drawing.GuardLine, Text: fmt.Sprintf(
 			"Of all runs, %s. ▲ marks an edge whose runs failed clearly more often than the others that came to its state.", all.failures())})
 	}
 	steps, hidden := 0, 0
@@ -74,7 +73,7 @@ func (c counts) caption(shown []edge) (caption drawing.Label) {
 		}
 	}
 	if hidden > 0 {
-		caption = append(caption, drawing.Line{Kind: drawing.GuardLine, Format: fmt.Sprintf(
+		caption = append(caption, drawing.Line{Kind: drawing.GuardLine, Text: fmt.Sprintf(
 			"Folded away are %s, with %s of the %s moves.", summary.Count(len(c.edges)-len(shown), "rarer edge"), summary.Number(hidden), summary.Number(steps))})
 	}
 	return caption

@@ -19,7 +19,7 @@ export class FlowView {
   show({ flow, edges }) {
     const { edge: name } = readRoute();
     refill(this.#picture, flow, () => [this.#clickable(figure(flow), edges)]);
-    for (const arrow of this.#picture.querySelectorAll("[data-link]")) {
+    for (const arrow of this.#picture.querySelectorAll("[data-edge]")) {
       arrow.classList.toggle("current", arrow.ariaLabel === name);
     }
     const edge = edges.find((each) => each.name === name);
@@ -36,7 +36,7 @@ export class FlowView {
     svg?.style.setProperty("min-width", `${0.75 * Number(svg.getAttribute("width"))}px`);
     svg?.setAttribute("role", "group");
     for (const arrow of picture.querySelectorAll("g")) {
-      const name = edges[Number(arrow.dataset.link)]?.name;
+      const name = edges[Number(arrow.dataset.edge)]?.name;
       const reach = arrow.querySelector("path")?.cloneNode();
       if (!name || !(reach instanceof Element)) continue;
       reach.classList.add("reach"); // A thin line is hard to hit.

@@ -2,6 +2,8 @@ package drawing
 
 import (
 	"cmp"
+	"fmt"
+	"image"
 	"slices"
 )
 
@@ -9,11 +11,10 @@ import (
 // each row that it passes, and its label stands beside its slot in an odd one. Lines
 // run straight through a row and bend only between rows, so none meets a text.
 const (
-	rowGap    = 24
-	slotGap   = 14
-	loopReach = 22
-	wrapAt    = 24 // columns
-	sweeps    = 24
+	rowGap  = 24
+	slotGap = 14
+	wrapAt  = 24 // columns
+	sweeps  = 24
 )
 
 // slot is the room of a node, or of a link where it passes a row.
@@ -32,21 +33,15 @@ type tie struct {
 	pull float64
 }
 
-// route is a link with its slots, from the upper node to the lower. A loop has none.
-type route struct {
-	Link
-	slots []*slot
-}
-
 type layout struct {
-	nodes  []*slot
-	routes []route
-	rows   [][]*slot
-	tops   []int // of each row, and of what follows the last
-	size   Point
+	nodes []*slot
+	rows  [][]*slot
+	tops  []int // of each row, and of what follows the last
+	size  image.Point
 }
 
-func (g Graph) arrange() *layout {
+// SVG returns a finished picture that follows the reader's light or dark theme.
+func (g Graph) SVG() string {
 	l := &layout{}
 	links := g.joinLoops()
 	for i, n := range g.Nodes {
@@ -58,26 +53,39 @@ func (g Graph) arrange() *layout {
 			}
 		}
 		node := l.add(row, n.Label)
-		node.left = float64(max(node.label.Size().X+2*Inset, ports*slotGap, BoxWidth)) / 2
+		node.left = float64(max(node.label.size().X+2*inset, ports*slotGap, boxWidth)) / 2
 		node.right = node.left
-		node.height += BoxReach
+		node.height += lineHeight
 		l.nodes = append(l.nodes, node)
 	}
-	for _, link := range links {
-		link.Label = link.Label.wrap(wrapAt)
-		l.routes = append(l.routes, route{link, l.thread(link)})
+	routes := make([][]*slot, len(links))
+	for i := range links {
+		links[i].Label = links[i].Label.Wrap(wrapAt)
+		routes[i] = l.thread(links[i])
 	}
 	for i := range sweeps {
 		l.sweep(i%2 == 1)
 	}
 	l.measure()
-	return l
+	p := picture{Graph: g}
+	for i, s := range l.nodes {
+		p.node(g.Nodes[i], s.label, l.box(s))
+	}
+	for i, link := range links {
+		if link.From == link.To {
+			box := l.box(l.nodes[link.From])
+			p.loop(link, image.Pt(box.Max.X, middle(box).Y))
+		} else {
+			l.draw(&p, link, routes[i])
+		}
+	}
+	return p.finish(l.size, l.box(l.nodes[0]))
 }
 
 func (l *layout) add(row int, label Label) *slot {
-	s := &slot{label: label.wrap(wrapAt), row: row}
-	s.right = float64(s.label.Size().X)
-	s.height = s.label.Size().Y
+	s := &slot{label: label.Wrap(wrapAt), row: row}
+	s.right = float64(s.label.size().X)
+	s.height = s.label.size().Y
 	for len(l.rows) <= row {
 		l.rows = append(l.rows, nil)
 	}
@@ -85,12 +93,13 @@ func (l *layout) add(row int, label Label) *slot {
 	return s
 }
 
-// thread gives a link its slots. Its label stands next to the node that it leaves.
-func (l *layout) thread(link Link) []*slot {
+// thread gives a link its slots, from the upper node to the lower. A loop has none.
+// Its label stands next to the node that it leaves.
+func (l *layout) thread(link arrow) []*slot {
 	from, upper, lower := l.nodes[link.From], l.nodes[min(link.From, link.To)], l.nodes[max(link.From, link.To)]
 	if upper == lower {
-		from.right += float64(loopReach + link.Label.Size().X)
-		from.height = max(from.height, link.Label.Size().Y)
+		from.right += float64(loopReach + link.Label.size().X)
+		from.height = max(from.height, link.Label.size().Y)
 		return nil
 	}
 	slots := []*slot{upper}
@@ -103,7 +112,7 @@ func (l *layout) thread(link Link) []*slot {
 	}
 	slots = append(slots, lower)
 	for i, below := range slots[1:] {
-		above, pull := slots[i], link.Width*link.Width
+		above, pull := slots[i], link.width*link.width
 		above.ties = append(above.ties, tie{below, pull})
 		below.ties = append(below.ties, tie{above, pull})
 	}
@@ -168,12 +177,12 @@ func spread(row []*slot) {
 func (l *layout) measure() {
 	all := slices.Concat(l.rows...)
 	first := slices.MinFunc(all, func(a, b *slot) int { return cmp.Compare(a.x-a.left, b.x-b.left) })
-	shift := Margin - (first.x - first.left)
+	shift := margin - (first.x - first.left)
 	for _, s := range all {
 		s.x += shift
-		l.size.X = max(l.size.X, int(s.x+s.right)+2*Margin)
+		l.size.X = max(l.size.X, int(s.x+s.right)+2*margin)
 	}
-	l.tops = []int{3 * Margin}
+	l.tops = []int{3 * margin}
 	for i, row := range l.rows {
 		gap := rowGap
 		for _, s := range row {
@@ -185,7 +194,7 @@ func (l *layout) measure() {
 		}
 		l.tops = append(l.tops, l.bottom(i)+gap)
 	}
-	l.size.Y = l.bottom(len(l.rows)-1) + Margin
+	l.size.Y = l.bottom(len(l.rows)-1) + margin
 }
 
 func (l *layout) bottom(row int) int {
@@ -194,4 +203,52 @@ func (l *layout) bottom(row int) int {
 		height = max(height, s.height)
 	}
 	return l.tops[row] + height
+}
+
+func (l *layout) box(node *slot) image.Rectangle {
+	return image.Rect(int(node.x-node.left), l.tops[node.row], int(node.x+node.left), l.bottom(node.row))
+}
+
+// draw goes through a link's slots from the top down, whichever end has the head.
+func (l *layout) draw(p *picture, a arrow, slots []*slot) {
+	last := len(slots) - 1
+	at := image.Pt(port(slots[0], slots[1]), l.bottom(slots[0].row))
+	end := image.Pt(port(slots[last], slots[last-1]), l.tops[slots[last].row])
+	tip, dir := end, image.Pt(0, 1)
+	if a.From < a.To {
+		end.Y -= headLength
+	} else {
+		tip, dir = at, image.Pt(0, -1)
+		at.Y += headLength
+	}
+	path := fmt.Sprintf("M%d %d", at.X, at.Y)
+	bend := func(to image.Point) {
+		path += fmt.Sprintf("C%d %d %d %[2]d %[3]d %d", at.X, (at.Y+to.Y)/2, to.X, to.Y)
+	}
+	var corner image.Point
+	for _, s := range slots[1:last] {
+		bend(image.Pt(int(s.x), l.tops[s.row]))
+		at = image.Pt(int(s.x), l.bottom(s.row))
+		path += fmt.Sprintf("V%d", at.Y)
+		if s.label != nil {
+			corner = image.Pt(at.X+slotGap/2, (l.tops[s.row]+at.Y-s.height)/2)
+		}
+	}
+	bend(end)
+	p.arrow(a, path, tip, dir, corner)
+}
+
+// port returns where the line from a slot meets a node. The lines on one side of a
+// node share that side evenly, in the order of their slots.
+func port(node, from *slot) int {
+	place, lines := 1.0, 1.0
+	for _, t := range node.ties {
+		if t.to.row == from.row {
+			lines++
+			if t.to.x < from.x {
+				place++
+			}
+		}
+	}
+	return int(node.x - node.left + 2*node.left*place/lines)
 }
