@@ -12,6 +12,7 @@ import (
 	"github.com/agentfsm/agentfsm/fsm/journal"
 	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/transcript"
+	"github.com/agentfsm/agentfsm/internal/transcript/finding"
 )
 
 func readJournal(r io.Reader, source string) (Run, error) {
@@ -23,20 +24,12 @@ func readJournal(r io.Reader, source string) (Run, error) {
 	if err != nil {
 		return Run{Source: source}, &transcript.Error{Source: source, Err: err}
 	}
-	run.Meta = journalMeta(run.lastConfig())
-	if !slices.ContainsFunc(run.journal, func(rec fsm.Record) bool { return rec.Kind == fsm.EventReply }) {
+	run.recorded = finding.Sum(run.journal)
+	run.Meta = journalMeta(run.recorded.Config)
+	if run.recorded.Steps == 0 {
 		run.Warnings = append(run.Warnings, "no reply of a model was found in this run")
 	}
 	return run, nil
-}
-
-func (r *Run) lastConfig() *fsm.Config {
-	for _, rec := range slices.Backward(r.journal) {
-		if rec.Config != nil {
-			return rec.Config
-		}
-	}
-	return &fsm.Config{}
 }
 
 // journalMeta holds what names the run, and over that its own metadata.
@@ -60,7 +53,7 @@ func journalMeta(c *fsm.Config) map[string]json.RawMessage {
 }
 
 func (r *Run) isWhatIf(p guards.Policy, own []guards.Guard) bool {
-	recorded := r.lastConfig().Guards
+	recorded := r.recorded.Config.Guards
 	return !reflect.ValueOf(p).IsZero() && changesPolicy(r.journal, p) ||
 		slices.ContainsFunc(own, func(g guards.Guard) bool { return g == nil || !slices.Contains(recorded, g.Name()) })
 }
@@ -70,7 +63,7 @@ func (r *Run) leftOut(p guards.Policy, own []guards.Guard) (warnings []string) {
 	if !r.isWhatIf(p, own) {
 		return nil
 	}
-	for _, name := range r.lastConfig().Guards {
+	for _, name := range r.recorded.Config.Guards {
 		if !slices.ContainsFunc(own, func(g guards.Guard) bool { return g.Name() == name }) {
 			warnings = append(warnings, fmt.Sprintf("the run had the guard %q, which was not given and is left out", name))
 		}

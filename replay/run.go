@@ -4,14 +4,13 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/base/text"
 	"github.com/agentfsm/agentfsm/internal/transcript"
-	"github.com/agentfsm/agentfsm/states"
+	"github.com/agentfsm/agentfsm/internal/transcript/finding"
 )
 
 // Run is one recorded conversation. It can be replayed any number of times, also
@@ -26,8 +25,9 @@ type Run struct {
 	// Warnings name the damage that was mended in reading, each with its line.
 	Warnings []string
 
-	foreign transcript.Run
-	journal []fsm.Record // nil for a foreign transcript
+	foreign  transcript.Run
+	journal  []fsm.Record   // nil for a foreign transcript
+	recorded *finding.Tally // of the journal
 }
 
 // Replay reports what the guards make of the run, under p and with the user's own
@@ -46,10 +46,11 @@ func (r Run) Replay(p guards.Policy, own ...guards.Guard) (Report, error) {
 		return Report{}, err
 	}
 	if r.journal != nil {
-		t.State, t.Reason = recordedEnd(r.journal)
+		t.State = r.recorded.State // A what-if may end otherwise.
+		t.Reason = r.recorded.Reason
 		t.Warnings = append(t.Warnings, r.leftOut(p, own)...)
 	} else {
-		t.spend(t.priced(r.foreign.Usage), false)
+		t.spend(t.run.Priced(r.foreign.Usage), false)
 		t.Warnings = append(t.Warnings, r.blindLimits(p.Budget)...)
 	}
 	return t.Report, nil
@@ -124,13 +125,4 @@ func (r *Run) plainMeta() map[string]string {
 		plain[key] = s
 	}
 	return plain
-}
-
-func recordedEnd(records []fsm.Record) (states.State, states.Reason) {
-	for _, rec := range slices.Backward(records) {
-		if n := len(rec.Edges); n > 0 {
-			return rec.Edges[n-1].To, rec.Reason
-		}
-	}
-	return states.Wait, ""
 }

@@ -7,24 +7,22 @@ import (
 	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/transcript/finding"
 	"github.com/agentfsm/agentfsm/llm"
-	"github.com/agentfsm/agentfsm/states"
 	"github.com/agentfsm/agentfsm/transitions"
 )
 
 // tally folds a run's records into its report.
 type tally struct {
 	Report
-	config *fsm.Config
-	model  int        // the place among the config's models of the one that is asked
-	calls  []llm.Call // of the latest reply
-	// halted says that a halt is among the findings. pastHalt says that the recording
-	// has gone on past a halt, and that the user has not spoken since.
-	halted, pastHalt bool
+	run   *finding.Tally
+	calls []llm.Call // of the latest reply
+	// pastHalt says that the recording has gone on past a halt, and that the user has
+	// not spoken since.
+	pastHalt bool
 }
 
 func newTally(r *Run) *tally {
-	t := &tally{config: &fsm.Config{}, Report: Report{
-		Source: r.Source, Index: r.Index, Format: r.Format, State: states.Wait,
+	t := &tally{run: finding.NewTally(), Report: Report{
+		Source: r.Source, Index: r.Index, Format: r.Format,
 		Tools: map[string]ToolUse{}, Findings: []Finding{}, Warnings: append([]string{}, r.Warnings...), Meta: r.Meta,
 	}}
 	if t.Meta == nil {
@@ -34,45 +32,24 @@ func newTally(r *Run) *tally {
 }
 
 func (t *tally) add(rec *fsm.Record) {
-	usage := rec.Usage // Checks, tools and sub-agents have priced theirs.
 	switch rec.Kind {
-	case fsm.EventConfigure:
-		t.config = rec.Config
-		t.model = 0
 	case fsm.EventPrompt:
-		t.model = 0
 		// A prompt without text only mends a gap in the recording.
 		t.pastHalt = t.pastHalt && rec.Text == "" && !rec.Resumed
-	case fsm.EventCancel, fsm.EventSummary:
-		usage = t.priced(usage)
-	case fsm.EventError:
-		usage = usage.Add(t.priced(rec.Err.Usage))
 	case fsm.EventReply:
-		usage = usage.Add(t.priced(rec.Reply.Usage))
-		t.reply(rec.Reply)
+		t.reply(finding.Calls(rec))
 	case fsm.EventResult:
 		if !rec.Missing {
 			t.answer(rec.Index, rec.Result.IsError)
 		}
 	}
-	t.spend(usage, t.pastHalt)
+	t.spend(t.run.Add(rec), t.pastHalt)
+	t.State = t.run.State
+	t.Steps = t.run.Steps
 	for i := range rec.Verdicts {
 		t.follow(&rec.Verdicts[i])
 		t.note(rec.Step, &rec.Verdicts[i])
 	}
-	if n := len(rec.Edges); n > 0 {
-		t.State = rec.Edges[n-1].To
-	}
-}
-
-// priced gives usage the cost that it has on the model that is asked.
-func (t *tally) priced(usage llm.Usage) llm.Usage {
-	if t.model < len(t.config.Models) {
-		if price, ok := t.config.Policy.Budget.Prices[t.config.Models[t.model].Name]; ok {
-			usage.Cost = price.Cost(usage)
-		}
-	}
-	return usage
 }
 
 func (t *tally) spend(usage llm.Usage, saved bool) {
@@ -84,12 +61,8 @@ func (t *tally) spend(usage llm.Usage, saved bool) {
 	}
 }
 
-func (t *tally) reply(reply *llm.Reply) {
-	t.calls = reply.Calls
-	if reply.Stop == llm.Refusal {
-		t.calls = nil
-	}
-	t.Steps++
+func (t *tally) reply(calls []llm.Call) {
+	t.calls = calls
 	t.Calls += len(t.calls)
 	if t.pastHalt {
 		t.CallsAfterHalt += len(t.calls)
@@ -120,25 +93,19 @@ func (t *tally) follow(v *guards.Ruling) {
 		if v.Hook == transitions.CallHook {
 			t.CallsAfterHalt += len(t.calls) // None of the reply's calls would have run.
 		}
-	case v.Ignored:
-	case v.Fallback:
-		t.model++
-	case v.Index > 0 && (v.Action == guards.Supply || v.Action == guards.Deny) && !finding.StandsIn(v):
+	case !v.Ignored && v.Index > 0 && (v.Action == guards.Supply || v.Action == guards.Deny) && !finding.StandsIn(v):
 		t.answer(v.Index, v.Action == guards.Deny)
 	}
 }
 
 func (t *tally) note(step int, v *guards.Ruling) {
-	own := t.config.Guards
-	if !finding.Is(v.Guard, v.Action, own, t.halted) {
+	action := t.run.Note(v)
+	if action == "" {
 		return
 	}
-	f := Finding{Guard: v.Guard, Action: finding.ActionOf(v.Guard, v.Action, own, t.halted), Level: v.Level, Step: step, Cause: v.Cause, Text: v.Text}
-	f.Rule = v.Rule
-	f.Values = v.Values
+	f := Finding{Guard: v.Guard, Rule: v.Rule, Action: action, Level: v.Level, Step: step, Cause: v.Cause, Text: v.Text, Values: v.Values}
 	if v.Index > 0 {
 		f.Call, f.Tool = t.Calls-len(t.calls)+v.Index, t.calls[v.Index-1].Name
 	}
 	t.Findings = append(t.Findings, f)
-	t.halted = t.halted || f.Action == guards.Halt
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/base/drawing"
+	"github.com/agentfsm/agentfsm/internal/transcript/finding"
 	"github.com/agentfsm/agentfsm/states"
 	"github.com/agentfsm/agentfsm/transitions"
 )
@@ -60,7 +61,7 @@ func (d *Phases) Add(records []fsm.Record) {
 			if v.Phase != "" && rec.Kind != fsm.EventApproval {
 				by = kindOfMove(v.Hook, rec.Checks)
 			}
-			if v.Action == guards.Enter || v.Phase != "" && v.Ignored {
+			if finding.EntersPhase(&v) {
 				d.moves[phaseMove{phase, v.Phase, by}]++
 				phase = v.Phase
 				moved = true

@@ -9,8 +9,7 @@ import (
 
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/internal/command/summary"
-	"github.com/agentfsm/agentfsm/llm"
-	"github.com/agentfsm/agentfsm/states"
+	"github.com/agentfsm/agentfsm/internal/transcript/finding"
 )
 
 // A state is a tool, or one of the few places of a run that are none.
@@ -44,22 +43,16 @@ type Path []state
 // PathOf returns the path of a run. The calls of one reply follow one another, and
 // a later turn of the user does not interrupt the path.
 func PathOf(records []fsm.Record) Path {
-	path, end := Path{prompt}, unfinished
+	path := Path{prompt}
 	for i := range records {
-		rec := &records[i]
-		if rec.Kind == fsm.EventReply && rec.Reply.Stop != llm.Refusal {
-			for _, call := range rec.Reply.Calls {
-				path = append(path, state{cmp.Or(call.Name, "(no name)"), kindTool})
-			}
-		}
-		for _, edge := range rec.Edges {
-			end = unfinished
-			if edge.To == states.Done || edge.To == states.Errs {
-				end = state{string(edge.To), kindEnd}
-			}
+		for _, call := range finding.Calls(&records[i]) {
+			path = append(path, state{cmp.Or(call.Name, "(no name)"), kindTool})
 		}
 	}
-	return append(path, end)
+	if end := finding.Sum(records).State; end.Ended() {
+		return append(path, state{string(end), kindEnd})
+	}
+	return append(path, unfinished)
 }
 
 // Flow is the paths of some runs. Its zero value has none.

@@ -35,7 +35,7 @@ func is[T guards.Guard](g guards.Guard) bool {
 // first halt only. A journal does not say which hooks a user's guard has, so such
 // a guard is named where it gave a verdict.
 func RunDiagram(records []fsm.Record) diagram.Diagram {
-	config := lastConfig(records)
+	config := finding.Sum(records).Config
 	d := PolicyDiagram(config.Policy)
 	d.Counts = map[transitions.Transition]int{}
 	d.Verdicts = map[diagram.Verdict]int{}
@@ -90,13 +90,4 @@ func nameGuard(d diagram.Diagram, hook transitions.Hook, name string) {
 	if !slices.Contains(d.Guards[hook], name) {
 		d.Guards[hook] = append(d.Guards[hook], name)
 	}
-}
-
-func lastConfig(records []fsm.Record) *fsm.Config {
-	for i := len(records) - 1; i >= 0; i-- {
-		if records[i].Config != nil {
-			return records[i].Config
-		}
-	}
-	return &fsm.Config{}
 }

@@ -61,10 +61,11 @@ func play(run replay.Run, p guards.Policy) (*outcome, error) {
 	if err != nil {
 		return nil, err
 	}
-	last := lastConfig(records)
+	end := finding.Sum(records)
+	last := end.Config
 	o := &outcome{
 		Report: report, Meta: make(map[string]string, len(report.Meta)), Severity: summary.Severity(&report),
-		ID: text.Line(last.RunID), Parent: text.Line(last.Parent), Idle: idleLimits(records, p),
+		ID: text.Line(last.RunID), Parent: text.Line(last.Parent), Phase: text.Line(end.Phase), Idle: idleLimits(records, last, p),
 		policy: settings.JSON(config.Explicit(last.Policy), false), drawn: RunDiagram(records), path: flow.PathOf(records),
 	}
 	o.Source = text.Line(o.Source)
@@ -78,29 +79,9 @@ func play(run replay.Run, p guards.Policy) (*outcome, error) {
 	if run.Format == replay.JournalFormat && !o.State.Ended() {
 		// A what-if waits for nobody, so only the journal's own records can tell.
 		recorded, err := run.Records(guards.Policy{})
-		o.Waits = err == nil && (o.State == states.TPre || waitsToEnter(recorded))
+		o.Waits = err == nil && finding.Sum(recorded).Waits()
 	}
 	return o, nil
-}
-
-// waitsToEnter reports whether a run that has not ended waits for approval to enter a phase.
-func waitsToEnter(records []fsm.Record) bool {
-	for _, rec := range slices.Backward(records) {
-		for _, v := range slices.Backward(rec.Verdicts) {
-			if v.Phase != "" {
-				return !entersPhase(v)
-			}
-		}
-		if rec.Kind == fsm.EventReply {
-			break
-		}
-	}
-	return false
-}
-
-// entersPhase is also true of a shadow run's ask, since that goes on without an answer.
-func entersPhase(v guards.Ruling) bool {
-	return v.Phase != "" && (v.Action == guards.Enter || v.Ignored)
 }
 
 func (o *outcome) add(rec *fsm.Record, setup *fsm.Config) {
@@ -113,26 +94,16 @@ func (o *outcome) add(rec *fsm.Record, setup *fsm.Config) {
 	if rec.Reason != "" && o.State == states.Errs {
 		o.Cause = text.Brief(rec.Cause, longestMeta)
 	}
-	if rec.Kind == fsm.EventReply {
-		for i, c := range rec.Reply.Calls {
-			if id := subAgentID(setup, c.Name, rec.Step, i+1); id != "" {
-				o.subAgents = append(o.subAgents, id)
-			}
+	for i, c := range finding.Calls(rec) {
+		if id := subAgentID(setup, c.Name, rec.Step, i+1); id != "" {
+			o.subAgents = append(o.subAgents, id)
 		}
 	}
 	for _, v := range rec.Verdicts {
-		if entersPhase(v) {
-			o.Phase = text.Line(v.Phase)
-		}
-		if isDenial(v) {
+		if finding.IsDenial(&v) {
 			o.Denials = append(o.Denials, replay.Finding{Guard: v.Guard, Action: v.Action, Step: rec.Step, Cause: text.Brief(v.Cause, longestMeta)})
 		}
 	}
-}
-
-// isDenial leaves out the machine's own, which only answer the calls that a stop leaves open.
-func isDenial(v guards.Ruling) bool {
-	return v.Action == guards.Deny && !finding.StandsIn(&v) && !finding.Is(v.Guard, v.Action, nil, false)
 }
 
 // subAgentID returns the id of the run behind a call, or "" for a plain tool's.
@@ -145,7 +116,7 @@ func subAgentID(setup *fsm.Config, tool string, step, index int) string {
 
 // idleLimits names each limit for which the run gives nothing to measure, and each
 // that p sets and no replay applies. No finding would look like a limit that was kept.
-func idleLimits(records []fsm.Record, p guards.Policy) (keys []string) {
+func idleLimits(records []fsm.Record, last *fsm.Config, p guards.Policy) (keys []string) {
 	var answered, metered, timed bool
 	for i := range records {
 		if reply := records[i].Reply; reply != nil {
@@ -154,7 +125,6 @@ func idleLimits(records []fsm.Record, p guards.Policy) (keys []string) {
 			timed = timed || !records[i].Time.IsZero()
 		}
 	}
-	last := lastConfig(records)
 	budget := last.Policy.Budget
 	priced := false
 	if len(last.Models) > 0 {

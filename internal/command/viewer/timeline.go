@@ -85,7 +85,7 @@ func narrate(run replay.Run, p guards.Policy) (*timeline, error) {
 		return nil, err
 	}
 	records, err := run.Records(p)
-	n := narrator{timeline: timeline{Entries: []*entry{}}, findings: len(report.Findings)}
+	n := narrator{timeline: timeline{Entries: []*entry{}}, run: finding.NewTally(), findings: len(report.Findings)}
 	for i := range records {
 		n.add(&records[i])
 	}
@@ -95,15 +95,14 @@ func narrate(run replay.Run, p guards.Policy) (*timeline, error) {
 // narrator folds records into a timeline.
 type narrator struct {
 	timeline
+	run     *finding.Tally
 	repeats repeats
 	album   album
 	// calls are those of the latest reply. After a cancelled sub-agent has been taken
 	// up again, a prompt stands between them and their results.
 	calls []call
-	phase string
 	// findings counts those of the whole run, and the others what has come so far.
 	findings, found, denied int
-	halted                  bool
 }
 
 func (n *narrator) add(rec *fsm.Record) {
@@ -115,6 +114,7 @@ func (n *narrator) add(rec *fsm.Record) {
 	if e := n.begin(rec); e != nil {
 		n.Entries = append(n.Entries, e)
 	}
+	n.run.Add(rec)
 	if len(n.Entries) == 0 {
 		return
 	}
@@ -128,9 +128,6 @@ func (n *narrator) add(rec *fsm.Record) {
 		}
 		if v.Action != guards.Remember {
 			e.Verdicts = append(e.Verdicts, n.verdict(v, max(first+edgeOf(v, rec.Edges), 0)))
-		}
-		if entersPhase(v) {
-			n.phase = text.Line(v.Phase)
 		}
 	}
 	if rec.Reason != "" {
@@ -153,7 +150,7 @@ func (n *narrator) verdict(v guards.Ruling, edge int) verdict {
 
 // begin returns the entry that rec begins, or nil.
 func (n *narrator) begin(rec *fsm.Record) *entry {
-	e := &entry{Kind: rec.Kind, Step: rec.Step, Phase: n.phase, Edges: []transitions.Transition{}}
+	e := &entry{Kind: rec.Kind, Step: rec.Step, Phase: text.Line(n.run.Phase), Edges: []transitions.Transition{}}
 	switch rec.Kind {
 	case fsm.EventPrompt:
 		e.Text = text.Block(rec.Text)
@@ -176,10 +173,7 @@ func (n *narrator) begin(rec *fsm.Record) *entry {
 		e.Text = text.Block(rec.Reply.Text)
 		e.Stop = rec.Reply.Stop
 		e.Tokens = rec.Reply.Usage.Tokens()
-		for i, c := range rec.Reply.Calls {
-			if rec.Reply.Stop == llm.Refusal {
-				break // the machine drops a refusal's calls
-			}
+		for i, c := range finding.Calls(rec) {
 			shown := n.repeats.call(rec.Step, c)
 			shown.SubAgent = text.Line(subAgentID(n.repeats.config, c.Name, rec.Step, i+1))
 			e.Calls = append(e.Calls, shown)
@@ -236,12 +230,11 @@ func (n *narrator) settle(e *entry, rec *fsm.Record) {
 // in the order of the run, as those do.
 func (n *narrator) mark(v guards.Ruling) int {
 	switch {
-	case isDenial(v):
+	case finding.IsDenial(&v):
 		n.denied++
 		return n.findings + n.denied
-	case finding.Is(v.Guard, v.Action, n.repeats.config.Guards, n.halted):
+	case n.run.Note(&v) != "":
 		n.found++
-		n.halted = n.halted || v.Action == guards.Halt
 		return n.found
 	}
 	return 0

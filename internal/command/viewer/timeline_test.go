@@ -11,6 +11,7 @@ import (
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/fsm/journal"
 	"github.com/agentfsm/agentfsm/guards"
+	"github.com/agentfsm/agentfsm/internal/transcript/finding"
 	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/tools"
 	"github.com/agentfsm/agentfsm/transitions"
@@ -110,7 +111,7 @@ func TestOnlyRealPicturesAreShown(t *testing.T) {
 }
 
 func TestRecordsBetweenACallAndItsResult(t *testing.T) {
-	machine, n := fsm.NewMachine(), new(narrator)
+	machine, n := fsm.NewMachine(), &narrator{run: finding.NewTally()}
 	config := &fsm.Config{RunID: "r", Tools: []tools.Spec{{Name: "helper", Idempotent: true}}, SubAgents: []string{"helper"}}
 	for _, ev := range []fsm.Event{
 		{Kind: fsm.EventConfigure, Config: config},

@@ -2,12 +2,11 @@ package runs
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
-	"strconv"
 	"strings"
+
+	"github.com/go-json-experiment/json"
 
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/guards"
@@ -17,6 +16,7 @@ import (
 	"github.com/agentfsm/agentfsm/internal/transcript/finding"
 	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/states"
+	"github.com/agentfsm/agentfsm/transitions"
 )
 
 // longestPrompt is the most characters of a prompt that a [Run] keeps.
@@ -36,43 +36,27 @@ const (
 func Skim(id string, journal *io.SectionReader) *Run {
 	scanner := scan.New(text.NewReader(journal))
 	defer scanner.Release()
-	t := tally{Run: Run{ID: id, State: states.Wait}}
-	err := t.read(scanner)
+	run, t := &Run{}, finding.NewTally()
+	err := run.read(scanner, t)
 	if _, damaged := errors.AsType[*scan.Damage](err); damaged {
 		// The last line may only be unfinished, which a full reading can tell.
 		_, err = journalfile.ReadAll(io.NewSectionReader(journal, 0, journal.Size()))
 	}
 	switch {
 	case err != nil:
-		t.Status = Unreadable
-		t.Problem = err.Error()
-	case !t.configured:
+		run.Status = Unreadable
+		run.Problem = err.Error()
+	case run.Status == "":
 		return nil
-	case t.State.Ended():
-		t.Status = Ended
-	case t.State == states.TPre || t.entering:
-		t.Status = Paused
-	default:
-		t.Status = Stopped
 	}
+	run.ID = cmp.Or(t.Config.RunID, id)
 	if strings.HasSuffix(id, UploadSuffix) {
-		t.Parent = strings.TrimPrefix(t.Prompt, UploadPrompt)
+		run.Parent = strings.TrimPrefix(run.Prompt, UploadPrompt)
 	}
-	return &t.Run
+	return run
 }
 
-// tally folds a journal's records into its [Run].
-type tally struct {
-	Run
-	configured bool
-	entering   bool     // it waits for approval to enter a phase
-	own        []string // the names of the user's guards
-	halted     bool
-	prices     []guards.Price // of the first model, and then of each fallback
-	model      int
-}
-
-func (t *tally) read(scanner *scan.Scanner) error {
+func (r *Run) read(scanner *scan.Scanner, t *finding.Tally) error {
 	for first := true; ; first = false {
 		value, err := scanner.Next()
 		switch {
@@ -81,127 +65,85 @@ func (t *tally) read(scanner *scan.Scanner) error {
 		case err != nil:
 			return err
 		case !first:
-			t.add(value)
-		case value.Get("format").Text() != journalfile.Format:
-			return errors.New("this is no agentfsm journal")
-		case number(value.Get("version")) > fsm.FormatVersion:
-			return fmt.Errorf("the journal has format version %s; upgrade agentfsm", value.Get("version").Raw)
+			r.add(value, t)
+		default:
+			if _, err := new(journalfile.Cursor).Parse(value.Raw, nil); err != nil { // the header
+				return err
+			}
 		}
 	}
 }
 
-func (t *tally) add(record scan.Value) {
-	switch fsm.EventKind(record.Get("kind").Text()) {
-	case fsm.EventConfigure:
-		t.configure(record.Get("config"))
-	case fsm.EventPrompt:
-		t.model = 0
-		if t.Prompt == "" {
-			t.Prompt = strings.Clone(text.Head(record.Get("text").Text(), longestPrompt))
-		}
-	case fsm.EventApproval:
-		t.entering = false
-	case fsm.EventCancel:
-		t.entering = false
-		t.spend(t.priced(usageIn(record)))
-	case fsm.EventSummary:
-		t.spend(t.priced(usageIn(record)))
-	case fsm.EventError:
-		t.spend(t.priced(usageIn(record.Get("error"))))
-	case fsm.EventReply:
-		t.entering = false
-		t.Steps++
-		t.spend(t.priced(usageIn(record.Get("reply"))))
-		t.spend(usageIn(record)) // that of the checks, which have priced it
-	case fsm.EventResult:
-		t.spend(usageIn(record)) // that of a tool or a sub-agent, likewise
-	}
-	for _, verdict := range record.Get("verdicts").Elements() {
-		t.note(verdict)
-	}
-	if edges := record.Get("edges").Elements(); len(edges) > 0 {
-		t.State = states.State(edges[len(edges)-1].Get("to").Text())
-		t.Reason = states.Reason(record.Get("reason").Text())
-	}
-}
-
-func (t *tally) configure(config scan.Value) {
-	t.ID = cmp.Or(config.Get("run_id").Text(), t.ID)
-	t.configured = true
-	t.own = nil
-	for _, name := range config.Get("guards").Elements() {
-		t.own = append(t.own, name.Text())
-	}
-	t.Parent = config.Get("parent").Text()
-	t.Meta = nil
-	if meta := config.Get("meta").Raw; meta != nil {
-		_ = json.Unmarshal(meta, &t.Meta) // Only a full reading looks for such damage.
-	}
-	t.Folder = cmp.Or(config.Get("host").Get("dir").Text(), t.Meta["cwd"])
-	t.model = 0
-	t.prices = nil
-	prices := config.Get("policy").Get("budget").Get("prices")
-	if prices.Raw == nil {
-		return
-	}
-	for _, model := range config.Get("models").Elements() {
-		var price guards.Price
-		_ = json.Unmarshal(prices.Get(model.Get("name").Text()).Raw, &price) // a model may have none
-		t.prices = append(t.prices, price)
-	}
-}
-
-// priced gives usage the cost that it has on the model whose turn it is.
-func (t *tally) priced(usage llm.Usage) llm.Usage {
-	if t.model < len(t.prices) && t.prices[t.model] != (guards.Price{}) {
-		usage.Cost = t.prices[t.model].Cost(usage)
-	}
-	return usage
-}
-
-func (t *tally) spend(usage llm.Usage) {
-	t.Tokens += usage.Tokens()
-	t.Cost += usage.Cost
-}
-
-func (t *tally) note(verdict scan.Value) {
-	action := guards.Action(verdict.Get("action").Text())
-	if finding.Is(verdict.Get("guard").Text(), action, t.own, t.halted) {
-		t.Findings++
-		t.halted = t.halted || action == guards.Halt
-	}
-	if phase := verdict.Get("phase").Text(); phase != "" {
-		t.entering = action == guards.Ask && !verdict.Has("ignored")
-		if !t.entering {
-			t.Phase = phase
+func (r *Run) add(record scan.Value, t *finding.Tally) {
+	rec := outline(record)
+	spent := t.Add(&rec)
+	r.Tokens += spent.Tokens()
+	r.Cost += spent.Cost
+	for i := range rec.Verdicts {
+		if t.Note(&rec.Verdicts[i]) != "" {
+			r.Findings++
 		}
 	}
-	if action == guards.Retry && verdict.Has("fallback") {
-		t.model++
+	if rec.Config != nil {
+		r.Parent = rec.Config.Parent
+		r.Meta = rec.Config.Meta
+		r.Folder = cmp.Or(record.Get("config").Get("host").Get("dir").Text(), r.Meta["cwd"])
+	}
+	if rec.Kind == fsm.EventPrompt && r.Prompt == "" {
+		r.Prompt = strings.Clone(text.Head(record.Get("text").Text(), longestPrompt))
+	}
+	r.State, r.Reason, r.Phase, r.Steps = t.State, t.Reason, t.Phase, t.Steps
+	switch {
+	case t.State.Ended():
+		r.Status = Ended
+	case t.Waits():
+		r.Status = Paused
+	default:
+		r.Status = Stopped
 	}
 }
 
-// usageIn returns the usage that a record or a reply holds.
-func usageIn(holder scan.Value) (usage llm.Usage) {
-	for member := range holder.Get("usage").Each {
+// outline returns the parts of a record that a tally reads.
+func outline(record scan.Value) (rec fsm.Record) {
+	for member := range record.Each {
 		switch string(member.Key) {
-		case "input_tokens":
-			usage.Input = number(member)
-		case "output_tokens":
-			usage.Output = number(member)
-		case "cache_read_tokens":
-			usage.CacheRead = number(member)
-		case "cache_write_tokens":
-			usage.CacheWrite = number(member)
-		case "cost":
-			usage.Cost, _ = strconv.ParseFloat(string(member.Raw), 64) // as in number
+		case "kind":
+			rec.Kind = fsm.EventKind(member.Text())
+		case "reason":
+			rec.Reason = states.Reason(member.Text())
+		case "usage":
+			decode(member, &rec.Usage)
+		case "reply":
+			rec.Reply = &llm.Reply{}
+			decode(member.Get("usage"), &rec.Reply.Usage)
+		case "error":
+			rec.Err = &llm.Error{}
+			decode(member.Get("usage"), &rec.Err.Usage)
+		case "edges":
+			for edge := range member.Each {
+				rec.Edges = append(rec.Edges, transitions.Transition{To: states.State(edge.Get("to").Text())})
+			}
+		case "verdicts":
+			for v := range member.Each {
+				rec.Verdicts = append(rec.Verdicts, guards.Ruling{Guard: v.Get("guard").Text(), Ignored: v.Has("ignored"), Verdict: guards.Verdict{
+					Action: guards.Action(v.Get("action").Text()), Phase: v.Get("phase").Text(), Fallback: v.Has("fallback"),
+				}})
+			}
+		case "config":
+			c := &fsm.Config{RunID: member.Get("run_id").Text(), Parent: member.Get("parent").Text()}
+			decode(member.Get("guards"), &c.Guards)
+			decode(member.Get("meta"), &c.Meta)
+			decode(member.Get("models"), &c.Models)
+			decode(member.Get("policy").Get("budget").Get("prices"), &c.Policy.Budget.Prices)
+			rec.Config = c
 		}
 	}
-	return usage
+	return rec
 }
 
-// number returns 0 for any other value. Only a full reading looks for such damage.
-func number(value scan.Value) int {
-	n, _ := strconv.Atoi(string(value.Raw))
-	return n
+// decode passes over a value of the wrong type. Only a full reading looks for such damage.
+func decode[T any](value scan.Value, into *T) {
+	if value.Raw != nil {
+		_ = json.Unmarshal(value.Raw, into)
+	}
 }

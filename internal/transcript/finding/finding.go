@@ -1,11 +1,13 @@
-// Package finding says which verdicts are reported as findings, so that replay
-// and the list of runs count alike.
+// Package finding says what a run's records come to, and which verdicts are findings,
+// so that replay, the viewer and the list of runs count alike.
 package finding
 
 import (
 	"slices"
 
+	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/guards"
+	"github.com/agentfsm/agentfsm/llm"
 )
 
 // A record knows a guard only by its name, so the names that reports need stand here.
@@ -28,25 +30,21 @@ func StandsIn(v *guards.Ruling) bool { return v.Guard == byMachine && v.Action =
 // CountsRepeats reports whether a verdict is the repeat guard's notice.
 func CountsRepeats(v *guards.Ruling) bool { return v.Guard == byRepeat }
 
-// ActionOf returns the action under which a verdict is reported. Only a run's first
-// halt is a finding, but a recording goes on after it, and each call that breaks a
-// rule should show. So a rule's later halts are reported as denials.
-func ActionOf(guard string, action guards.Action, own []string, halted bool) guards.Action {
-	if halted && action == guards.Halt && guard == byRule && !slices.Contains(own, guard) {
-		return guards.Deny
-	}
-	return action
+// IsDenial reports whether a verdict denies a call and is no finding, as that of a
+// person or of an invalid call is.
+func IsDenial(v *guards.Ruling) bool {
+	return v.Action == guards.Deny && !StandsIn(v) && slices.Contains(bookkeepers, v.Guard)
 }
 
-// Is reports whether a verdict is a finding. All that the user's rules and own guards
-// ask for is one. Only a run's first halt is, so halted says whether it has had that.
-func Is(guard string, action guards.Action, own []string, halted bool) bool {
-	action = ActionOf(guard, action, own, halted)
-	if action == guards.Halt && halted || action == guards.Remember {
-		return false
+// EntersPhase is also true of a shadow run's ask, since that goes on without an answer.
+func EntersPhase(v *guards.Ruling) bool {
+	return v.Phase != "" && (v.Action == guards.Enter || v.Ignored)
+}
+
+// Calls returns the calls that a record adds to its run. The machine drops a refusal's.
+func Calls(rec *fsm.Record) []llm.Call {
+	if rec.Reply == nil || rec.Reply.Stop == llm.Refusal {
+		return nil
 	}
-	if guard == byRule || slices.Contains(own, guard) {
-		return true
-	}
-	return slices.Contains(actions, action) && !slices.Contains(bookkeepers, guard)
+	return rec.Reply.Calls
 }
