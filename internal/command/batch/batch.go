@@ -12,7 +12,6 @@ import (
 	"os"
 	"runtime"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/agentfsm/agentfsm/internal/base/text"
@@ -24,33 +23,29 @@ import (
 type Batch struct {
 	Paths  []string // files, folders, and "-" for Stdin
 	Stdin  io.Reader
-	Format string // one of [replay.Formats], or "" to detect each file's
-	Since  *Since // if set, it leaves out older runs
+	Format string    // one of [replay.Formats], or "" to detect each file's
+	Since  time.Time // if set, it leaves out older runs
 
 	// Files and Skipped count the files passed so far: transcripts, and other files
 	// in folders. They change only between the yields of [Map].
 	Files, Skipped int
+	// Undated counts the runs that record no time, so that Since went by their file's.
+	Undated int
 	// OnSkip, if set, is told why each of those other files was skipped.
 	OnSkip func(error)
 }
 
-// Since keeps the runs that went on until a time, or later.
-type Since struct {
-	Time time.Time
-	// Undated counts the runs that record no time, and were judged by their file's.
-	Undated atomic.Int64
-}
-
-func (s *Since) keeps(run *replay.Run, written time.Time) bool {
-	if s == nil {
+// keeps reports whether a run went on until Since, or later.
+func (b *Batch) keeps(run *replay.Run, written time.Time, undated *int) bool {
+	if b.Since.IsZero() {
 		return true
 	}
 	last := run.Time()
 	if last.IsZero() {
-		s.Undated.Add(1)
+		*undated++
 		last = written
 	}
-	return !last.Before(s.Time)
+	return !last.Before(b.Since)
 }
 
 // How far the readers may run ahead of whoever takes the results. Runs themselves
@@ -82,7 +77,7 @@ func Map[T any](ctx context.Context, b *Batch, work func(replay.Run) (T, error))
 				}
 				continue
 			}
-			if b.Files == before.Files && !yield(none, emptyFolder(f.endOf, b.Skipped-before.Skipped)) {
+			if b.Files == before.Files && !f.repeats && !yield(none, emptyFolder(f.endOf, b.Skipped-before.Skipped)) {
 				return
 			}
 			before = *b
@@ -113,6 +108,9 @@ func pass[T any](ctx context.Context, b *Batch, f *file[T], yield func(T, error)
 			return false
 		}
 	}
+	if ctx.Err() == nil { // Else the file may still be read.
+		b.Undated += f.undated
+	}
 	return true
 }
 
@@ -125,7 +123,7 @@ func emptyFolder(path string, skipped int) error {
 }
 
 // runs reads one file.
-func (b *Batch) runs(path string) iter.Seq2[replay.Run, error] {
+func (b *Batch) runs(path string, undated *int) iter.Seq2[replay.Run, error] {
 	return func(yield func(replay.Run, error) bool) {
 		r, written := b.Stdin, time.Now()
 		if path != "-" || r == nil {
@@ -144,7 +142,7 @@ func (b *Batch) runs(path string) iter.Seq2[replay.Run, error] {
 			}
 		}
 		for run, err := range replay.Read(r, path, replay.WithFormat(b.Format)) {
-			if (err != nil || b.Since.keeps(&run, written)) && !yield(run, err) {
+			if (err != nil || b.keeps(&run, written, undated)) && !yield(run, err) {
 				return
 			}
 		}

@@ -60,14 +60,15 @@ func TestOrder(t *testing.T) {
 	}
 }
 
-func TestSkippedAndFailed(t *testing.T) {
+func TestSkippedFailedAndRepeated(t *testing.T) {
 	t.Chdir(t.TempDir())
 	write(t, "logs/a", line+"{oops}\n"+line)
 	write(t, "logs/b", "# Notes")
 	write(t, "notes/c", "")
-	b := &batch.Batch{Paths: []string{"none", "logs", "notes", "-", "logs/b"}, Stdin: strings.NewReader(line)}
+	write(t, "other", "# Notes")
+	b := &batch.Batch{Paths: []string{"none", "logs", "notes", "-", "./logs/a", "logs", "-", "other"}, Stdin: strings.NewReader(line)}
 	got := fmt.Sprint(collect(t.Context(), b), b.Skipped)
-	if want := "[!none logs/a#0 !logs/a logs/a#2 !notes -#0 !logs/b] 2"; got != want {
+	if want := "[!none logs/a#0 !logs/a logs/a#2 !notes -#0 !other] 2"; got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
 }

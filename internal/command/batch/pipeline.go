@@ -3,6 +3,7 @@ package batch
 import (
 	"context"
 	"iter"
+	"path/filepath"
 
 	"golang.org/x/sync/semaphore"
 
@@ -24,10 +25,12 @@ type pipeline[T any] struct {
 // file is a file's jobs or, if endOf is set, marks the end of that path.
 type file[T any] struct {
 	transcript.File
-	jobs  chan *job[T]
-	room  *semaphore.Weighted
-	endOf string
-	err   error // from the walk
+	jobs    chan *job[T]
+	room    *semaphore.Weighted
+	undated int
+	endOf   string
+	repeats bool  // the path led to a file that an earlier one had
+	err     error // from the walk
 }
 
 type job[T any] struct {
@@ -63,14 +66,22 @@ func startPipeline[T any](ctx context.Context, b *Batch, work func(replay.Run) (
 
 func (p *pipeline[T]) walk() {
 	defer close(p.files)
+	named := map[string]bool{} // A file that several paths lead to is read once.
 	for _, path := range p.batch.Paths {
+		repeats := false
 		for found, err := range transcript.Walk(path) {
+			name, _ := filepath.Abs(found.Path)
+			if named[name] && name != "" {
+				repeats = true
+				continue
+			}
+			named[name] = true
 			f := &file[T]{File: found, err: err, jobs: make(chan *job[T], resultsAhead), room: semaphore.NewWeighted(metaAhead)}
 			if !send(p.ctx, p.files, f) || !send(p.ctx, p.unread, f) {
 				return
 			}
 		}
-		if path != "" && !send(p.ctx, p.files, &file[T]{endOf: path}) {
+		if path != "" && !send(p.ctx, p.files, &file[T]{endOf: path, repeats: repeats}) {
 			return
 		}
 	}
@@ -82,7 +93,7 @@ func (p *pipeline[T]) read(f *file[T]) {
 		p.queue(f, replay.Run{}, f.err)
 		return
 	}
-	for run, err := range p.batch.runs(f.Path) {
+	for run, err := range p.batch.runs(f.Path, &f.undated) {
 		if !p.queue(f, run, err) {
 			return
 		}

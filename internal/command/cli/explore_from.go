@@ -23,7 +23,7 @@ func sampleTools(cmd *cobra.Command, paths []string) (map[string]search.Tool, er
 	sampled := map[string]search.Tool{}
 	read := func(run replay.Run) ([]fsm.Record, error) { return run.Records(guards.Policy{}) }
 	in, err := gather(cmd, new(selection), paths, read, func(records []fsm.Record) { sampleRun(sampled, records) })
-	if err == nil && len(in.problems) > 0 {
+	if err == nil && in.faults > 0 {
 		err = &Failure{Code: ExitUsage}
 	}
 	return sampled, err

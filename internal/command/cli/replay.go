@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"runtime"
 	"slices"
@@ -10,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/agentfsm/agentfsm/guards"
-	"github.com/agentfsm/agentfsm/internal/command/batch"
+	"github.com/agentfsm/agentfsm/internal/command/summary"
 	"github.com/agentfsm/agentfsm/replay"
 )
 
@@ -19,11 +18,11 @@ func init() { commands = append(commands, replayCommand) }
 type replayFlags struct {
 	ConfigFlags
 	selection
-	json, verify                   bool
-	format, failOn, against, sweep string
+	json, verify           bool
+	failOn, against, sweep string
 }
 
-var replayGates = map[string][]guards.Action{"notice": {guards.Notice, guards.Halt}, "halt": {guards.Halt}}
+var replayGates = map[string][]guards.Action{"notice": {guards.Notice, guards.Halt}, "deny": {guards.Deny, guards.Halt}, "halt": {guards.Halt}}
 
 func replayCommand() *cobra.Command {
 	var f replayFlags
@@ -47,13 +46,13 @@ A bad file or line is reported, the rest is still replayed, and the exit code is
 	f.bindSelection(cmd)
 	flags := cmd.Flags()
 	flags.BoolVar(&f.json, "json", false, "print JSON Lines: one for each run, or for each row of --by and --sweep")
-	flags.StringVar(&f.format, "format", "", "read every file as this `format`: "+strings.Join(replay.Formats(), ", "))
+	flags.StringVar(&f.input.Format, "format", "", "read every file as this `format`: "+strings.Join(replay.Formats(), ", "))
 	flags.BoolVar(&f.verify, "verify", false, "decide each record of a journal again; exit 1 at the first that differs")
-	flags.StringVar(&f.failOn, "fail-on", "", "exit 1 if a run has a finding of this `action`: halt, or notice (which takes in halt)")
+	flags.StringVar(&f.failOn, "fail-on", "", "exit 1 if a run has a finding of this `action`: notice, deny or halt; a halt always counts")
 	flags.StringArrayVar(&f.by, "by", nil, "split the totals by this meta `key`, or by source, format or state; repeatable")
 	flags.StringVar(&f.against, "against", "", "list the runs on which the policy in this config `file` has other findings")
 	flags.StringVar(&f.sweep, "sweep", "", "print the totals for each value of a config key, given as `key=a,b,c`")
-	for name, values := range map[string][]string{"format": replay.Formats(), "fail-on": {"notice", "halt"}} {
+	for name, values := range map[string][]string{"format": replay.Formats(), "fail-on": {"notice", "deny", "halt"}} {
 		// This fails only for a flag that does not exist.
 		_ = cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp))
 	}
@@ -72,52 +71,13 @@ func (f *replayFlags) check(cmd *cobra.Command) error {
 			return fmt.Errorf("--%s and --%s do not go together", pair[0], pair[1])
 		}
 	}
-	if f.format != "" && !slices.Contains(replay.Formats(), f.format) {
-		return fmt.Errorf("--format: want one of %s, found %q", strings.Join(replay.Formats(), ", "), f.format)
+	if f.input.Format != "" && !slices.Contains(replay.Formats(), f.input.Format) {
+		return fmt.Errorf("--format: want one of %s, found %q", strings.Join(replay.Formats(), ", "), f.input.Format)
 	}
 	if f.failOn != "" && replayGates[f.failOn] == nil {
-		return fmt.Errorf("--fail-on: want notice or halt, found %q", f.failOn)
+		return fmt.Errorf("--fail-on: want notice, deny or halt, found %q", f.failOn)
 	}
 	return nil
-}
-
-// replayMode is one thing that replay can make of runs.
-type replayMode interface {
-	// work is called for many runs at once.
-	work(replay.Run) (replayed, error)
-	// take is given what work returned, in the order of the input.
-	take(*replayed) error
-	// finish is called if there was a run.
-	finish() error
-}
-
-// replayed is one run's outcome.
-type replayed struct {
-	reports    []replay.Report // one for each policy
-	output     []byte          // printed in the run's turn
-	differs    bool
-	passedOver string // the source of a run that has no reports
-}
-
-func (f *replayFlags) mode(s *replaySession) (replayMode, error) {
-	if f.verify {
-		return newVerifyMode(s)
-	}
-	base, err := s.policy(f.Path(), f.Sets)
-	switch {
-	case err != nil:
-		return nil, err
-	case f.against != "":
-		return newAgainstMode(s, base)
-	case f.sweep != "":
-		return newSweepMode(s)
-	case f.json && len(f.by) == 0:
-		s.warningsInOutput = true
-		return linesMode{base, f.good}, nil
-	}
-	m := &summaryMode{comparison: comparison{replaySession: s}}
-	m.add("", base)
-	return m, nil
 }
 
 func (f *replayFlags) run(cmd *cobra.Command, paths []string) error {
@@ -129,20 +89,27 @@ func (f *replayFlags) run(cmd *cobra.Command, paths []string) error {
 	if err := f.check(cmd); err != nil {
 		return &Failure{Code: ExitUsage, Err: err, Hint: "see " + cmd.CommandPath() + " --help"}
 	}
-	if i := slices.Index(paths, "-"); i >= 0 && slices.Contains(paths[i+1:], "-") {
-		return errors.New("standard input (-) can be read only once")
-	}
-	if slices.Contains(paths, "") {
-		return errors.New("a path is empty")
-	}
-	paths, err := locateAll(cmd.Context(), paths)
-	if err != nil {
+	r := &replayer{replayFlags: f, cmd: cmd, out: bufferOutput(cmd), groups: summary.Groups{Keys: f.by}, tools: map[string][]string{}}
+	if err := r.loadPolicies(); err != nil {
 		return err
 	}
-	s := newReplaySession(cmd, f, &batch.Batch{Paths: paths, Stdin: cmd.InOrStdin(), Format: f.format, Since: f.since})
-	mode, err := f.mode(s)
-	if err != nil {
+	if f.failOn != "" {
+		f.input.OnSkip = r.skipped
+	}
+	f.ownKeys = []string{"source", "format", "state"}
+	_, err := gather(cmd, &f.selection, paths, r.work, r.take)
+	if err == nil {
+		err = r.finish()
+	}
+	if err := r.out.flush(); err != nil {
 		return err
 	}
-	return s.replay(mode)
+	if f.faults == 0 || r.runs == 0 && err != nil {
+		return err
+	}
+	// Bad input outranks a failed gate, whose verdict on part of the input would mean little.
+	if err != nil {
+		complain(cmd, err.Error())
+	}
+	return fmt.Errorf("the input had %s; the rest was replayed", summary.Count(f.faults, "error"))
 }

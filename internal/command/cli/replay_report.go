@@ -2,33 +2,43 @@ package cli
 
 import (
 	"bytes"
-	"encoding/json"
+	"errors"
 	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
 
 	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/command/summary"
+	"github.com/agentfsm/agentfsm/internal/transcript"
 	"github.com/agentfsm/agentfsm/replay"
 )
 
-func replayUnder(run replay.Run, policies ...guards.Policy) (r replayed, err error) {
-	r.reports = make([]replay.Report, len(policies))
-	for i := 0; i < len(policies) && err == nil; i++ {
-		r.reports[i], err = run.Replay(policies[i])
-	}
-	return r, err
+// replayer replays each run under its policies, prints what is to be said of that run,
+// and adds the runs up.
+type replayer struct {
+	*replayFlags
+	cmd      *cobra.Command
+	out      *bufferedOutput
+	policies []guards.Policy
+	warned   []string // of the policies
+
+	all    summary.Summary // under the first policy
+	groups summary.Groups
+	tools  map[string][]string // that the runs call, as keys
+
+	runs, warnings, differing int
+	gated                     int      // runs that --fail-on objects to
+	firstGated                string   // the first of them, and its step
+	foreign                   []string // the transcripts that --verify has passed over
 }
 
-// replayLine returns v as a line of JSON.
-func replayLine[T any](v T) ([]byte, error) {
-	var line bytes.Buffer
-	err := WriteJSON(&line, v)
-	return line.Bytes(), err
-}
-
-// linesMode prints each run's report as JSON.
-type linesMode struct {
-	base guards.Policy
-	good summary.Label
+// replayed is what became of one run.
+type replayed struct {
+	source  string
+	reports []replay.Report // one for each policy
+	output  bytes.Buffer    // printed in the run's turn
+	differs bool
 }
 
 type reportLine struct {
@@ -36,85 +46,133 @@ type reportLine struct {
 	Good summary.Outcome `json:"good,omitempty"`
 }
 
-func (m linesMode) work(run replay.Run) (replayed, error) {
-	r, err := replayUnder(run, m.base)
-	if err == nil {
-		r.output, err = replayLine(reportLine{&r.reports[0], m.good.Of(run.Meta)})
+const maxReplayWarnings = 10
+
+// printsReports says that the output is each run's report, which holds its warnings.
+func (r *replayer) printsReports() bool { return r.json && len(r.by) == 0 && r.groups.Heading == "" }
+
+// work is called for many runs at once.
+func (r *replayer) work(run replay.Run) (*replayed, error) {
+	if r.verify {
+		return r.verifyRun(run)
 	}
-	return r, err
-}
-
-func (linesMode) take(*replayed) error { return nil }
-
-func (linesMode) finish() error { return nil }
-
-// comparison adds the runs up under each of its policies.
-type comparison struct {
-	*replaySession
-	names    []string
-	policies []guards.Policy
-	groups   []summary.Groups
-}
-
-func (c *comparison) add(name string, p guards.Policy) {
-	c.names = append(c.names, name)
-	c.policies = append(c.policies, p)
-	c.groups = append(c.groups, summary.Groups{Keys: c.flags.by})
-}
-
-func (c *comparison) work(run replay.Run) (replayed, error) { return replayUnder(run, c.policies...) }
-
-func (c *comparison) take(r *replayed) error {
-	for i := range c.groups {
-		c.groups[i].Add(&r.reports[i], c.flags.good.Of(r.reports[i].Meta))
-	}
-	return nil
-}
-
-type groupLine struct {
-	Key   string          `json:"key,omitempty"`
-	Value json.RawMessage `json:"value,omitempty"`
-	*summary.Group
-}
-
-// writeLines prints each group as JSON. If a key is swept, the policies' names are its values.
-func (c *comparison) writeLines(swept string) error {
-	for i, name := range c.names {
-		value := json.RawMessage(name)
-		if swept != "" && !json.Valid(value) {
-			value, _ = json.Marshal(name) // text always has a JSON form
+	done := &replayed{}
+	for _, p := range r.policies {
+		report, err := run.Replay(p)
+		if err != nil {
+			return nil, err
 		}
-		for _, group := range c.groups[i].List() {
-			if err := WriteJSON(c.out, groupLine{swept, value, group}); err != nil {
-				return err
+		done.reports = append(done.reports, report)
+	}
+	if r.printsReports() {
+		return done, WriteJSON(&done.output, reportLine{&done.reports[0], r.good.Of(run.Meta)})
+	}
+	if r.against == "" {
+		return done, nil
+	}
+	d := summary.Compare(&done.reports[0], &done.reports[1])
+	done.differs = d != nil
+	if done.differs && r.json {
+		return done, WriteJSON(&done.output, d)
+	} else if done.differs {
+		done.output.WriteString(d.String())
+	}
+	return done, nil
+}
+
+// take is given what work returned, in the order of the input.
+func (r *replayer) take(done *replayed) {
+	if len(done.reports) == 0 {
+		r.passOver(done.source)
+		return
+	}
+	report := &done.reports[0]
+	r.runs++
+	if done.differs {
+		r.differing++
+	}
+	for name := range report.Tools {
+		r.tools[name] = nil
+	}
+	gate := replayGates[r.failOn]
+	if i := slices.IndexFunc(report.Findings, func(f replay.Finding) bool { return slices.Contains(gate, f.Action) }); i >= 0 {
+		r.gated++
+		if r.gated == 1 {
+			r.firstGated = fmt.Sprintf("%s, step %d", summary.Name(report), report.Findings[i].Step)
+		}
+	}
+	if !r.printsReports() {
+		r.all.Add(report, r.good.Of(report.Meta))
+		r.groups.Add(done.reports, r.good.Of(report.Meta))
+		for _, w := range report.Warnings {
+			r.warnings++
+			if r.warnings <= maxReplayWarnings {
+				Warn(r.cmd, "%s: %s", summary.Name(report), w)
 			}
 		}
 	}
-	return nil
+	r.out.print(done.output.Bytes(), r.runs)
 }
 
-// summaryMode adds the runs up under one policy.
-type summaryMode struct {
-	comparison
-	all summary.Summary
+// skipped keeps a gate from passing in silence on a file that it has not judged.
+// One that looks like an agent's log is an error, and any other is named.
+func (r *replayer) skipped(why error) {
+	if errors.Is(why, transcript.ErrUnreadLog) {
+		r.fault(r.cmd, why.Error())
+	} else if skip, ok := errors.AsType[*transcript.Error](why); ok {
+		Warn(r.cmd, "--fail-on did not judge %s: it holds no transcript", skip.Source)
+	}
 }
 
-func (m *summaryMode) take(r *replayed) error {
-	m.all.Add(&r.reports[0], m.flags.good.Of(r.reports[0].Meta))
-	return m.comparison.take(r)
+// finish prints what is left to say, and fails if a gate does.
+func (r *replayer) finish() (err error) {
+	if more := r.warnings - maxReplayWarnings; more > 0 {
+		Warn(r.cmd, "%s; replay --json lists all", summary.Count(more, "more warning"))
+	}
+	// A rule with a mistyped tool would look like one that every run keeps.
+	for _, p := range r.policies {
+		for _, w := range p.Unmatched(r.tools) {
+			r.warnOnce("in these runs, " + w.String())
+		}
+	}
+	if r.verify {
+		err = r.finishVerifying()
+	} else {
+		err = r.printTotals()
+	}
+	if err == nil && r.gated > 0 {
+		err = &Failure{Code: ExitFailed, Err: fmt.Errorf("--fail-on %s: %s of %s failed, first %s",
+			r.failOn, summary.Number(r.gated), summary.Count(r.runs, "run"), r.firstGated)}
+	}
+	return err
 }
 
-func (m *summaryMode) finish() error {
-	if m.flags.json {
-		return m.writeLines("")
+func (r *replayer) printTotals() error {
+	out := r.out.stdout
+	switch {
+	case r.printsReports(), r.json && r.against != "":
+	case r.json:
+		for _, row := range r.groups.Rows() {
+			if err := WriteJSON(out, row); err != nil {
+				return err
+			}
+		}
+	case r.against != "":
+		if r.differing > 0 {
+			fmt.Fprintln(out)
+		}
+		fmt.Fprintf(out, "The policies differ on %s of %s.\n\n%s", summary.Number(r.differing), summary.Count(r.runs, "run"), r.groups.Table())
+	case r.sweep != "":
+		fmt.Fprint(out, r.groups.Table())
+	default:
+		if len(r.policies[0].Budget.Prices) > 0 && r.all.Cost == nil {
+			Warn(r.cmd, "the cost is unknown: no run records both its tokens and a model that budget.prices names")
+		}
+		fmt.Fprint(out, r.all.Overview(r.input.Files))
+		if len(r.by) > 0 {
+			fmt.Fprint(out, "\n", r.groups.Table())
+		}
+		fmt.Fprint(out, r.all.Details())
 	}
-	if len(m.policies[0].Budget.Prices) > 0 && m.all.Cost == nil {
-		Warn(m.cmd, "the cost is unknown: no run records both its tokens and a model that budget.prices names")
-	}
-	fmt.Fprint(m.out, m.all.Overview(m.batch.Files))
-	if len(m.flags.by) > 0 {
-		fmt.Fprint(m.out, "\n", summary.Table("", m.names, m.groups))
-	}
-	fmt.Fprint(m.out, m.all.Details())
 	return nil
 }

@@ -1,9 +1,9 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 
 	"github.com/agentfsm/agentfsm/fsm"
@@ -12,15 +12,6 @@ import (
 	"github.com/agentfsm/agentfsm/internal/command/summary"
 	"github.com/agentfsm/agentfsm/replay"
 )
-
-// verifyMode decides each journal's records again.
-type verifyMode struct {
-	*replaySession
-	over      guards.Policy
-	differing int
-	foreign   int    // files that hold other agents' transcripts
-	latest    string // the last of them
-}
 
 type verifiedLine struct {
 	replay.Report
@@ -34,69 +25,52 @@ type differingLine struct {
 	Message string `json:"message"`
 }
 
-// newVerifyMode takes only a config that the command line names, so that the same
-// command gives the same verdict for everyone.
-func newVerifyMode(s *replaySession) (replayMode, error) {
-	if s.flags.File == "" && os.Getenv("AGENTFSM_CONFIG") != "" {
-		Warn(s.cmd, "--verify ignores $AGENTFSM_CONFIG; name the file with --config to lay it over the recorded policy")
-	}
-	s.warningsInOutput = s.flags.json
-	over, err := s.policy(s.flags.File, s.flags.Sets)
-	return &verifyMode{replaySession: s, over: over}, err
-}
-
-func (m *verifyMode) work(run replay.Run) (replayed, error) {
+// verifyRun decides a journal's records again. Any other run gets no report.
+func (r *replayer) verifyRun(run replay.Run) (*replayed, error) {
+	done := &replayed{source: run.Source}
 	if run.Format != replay.JournalFormat {
-		return replayed{passedOver: run.Source}, nil
+		return done, nil
 	}
-	r, err := replayUnder(run, guards.Policy{})
-	if err != nil {
-		return r, err
-	}
-	records, err := run.Records(guards.Policy{})
-	if err == nil {
-		err = fsm.Verify(records, m.over)
-	}
-	line := verifiedLine{Report: r.reports[0], Verified: err == nil}
+	report, unplayed := run.Replay(guards.Policy{})
+	records, unread := run.Records(guards.Policy{})
+	err := cmp.Or(unplayed, unread, fsm.Verify(records, r.policies[0]))
+	done.reports = []replay.Report{report}
+	line := verifiedLine{Report: report, Verified: err == nil}
 	verdict := "verified, " + summary.Count(len(records), "record")
 	if d, ok := errors.AsType[*fsm.Difference](err); ok {
-		r.differs = true
+		done.differs = true
 		verdict = d.Error()
-		err = nil
 		line.Difference = &differingLine{Record: d.Recorded.Seq, Step: d.Recorded.Step, Message: verdict}
+	} else if err != nil {
+		return nil, fmt.Errorf("%s: cannot be verified: %w", run.Source, err)
 	}
-	switch {
-	case err != nil:
-		err = fmt.Errorf("%s: cannot be verified: %w", run.Source, err)
-	case m.flags.json:
-		r.output, err = replayLine(line)
-	default:
-		r.output = []byte(text.Line(run.Source+": "+verdict) + "\n")
+	if r.json {
+		return done, WriteJSON(&done.output, line)
 	}
-	return r, err
+	done.output.WriteString(text.Line(run.Source+": "+verdict) + "\n")
+	return done, nil
 }
 
-func (m *verifyMode) take(r *replayed) error {
-	if r.differs {
-		m.differing++
+// passOver is given the source of each run of another agent.
+func (r *replayer) passOver(source string) {
+	if len(r.foreign) > 0 && r.foreign[len(r.foreign)-1] == source {
+		return
 	}
-	if r.passedOver == "" || r.passedOver == m.latest {
-		return nil
+	r.foreign = append(r.foreign, source)
+	if slices.Contains(r.input.Paths, source) {
+		r.fault(r.cmd, source+": cannot be verified: it is another agent's transcript, and only journals record decisions")
 	}
-	m.latest = r.passedOver
-	if slices.Contains(m.batch.Paths, m.latest) {
-		return fmt.Errorf("%s: cannot be verified: it is another agent's transcript, and only journals record decisions", m.latest)
-	}
-	m.foreign++
-	return nil
 }
 
-func (m *verifyMode) finish() error {
-	if m.foreign > 0 {
-		fmt.Fprintf(m.cmd.ErrOrStderr(), "skipped %s of other agents: only journals can be verified\n", summary.Count(m.foreign, "transcript"))
+func (r *replayer) finishVerifying() error {
+	if r.runs == 0 {
+		return errors.New("no journal was found, and only journals can be verified")
 	}
-	if m.differing > 0 {
-		return &Failure{Code: ExitFailed, Err: fmt.Errorf("--verify: decisions differ in %s of %s", summary.Number(m.differing), summary.Count(m.runs, "journal"))}
+	if len(r.foreign) > 0 {
+		fmt.Fprintf(r.cmd.ErrOrStderr(), "skipped %s of other agents: only journals can be verified\n", summary.Count(len(r.foreign), "transcript"))
+	}
+	if r.differing > 0 {
+		return &Failure{Code: ExitFailed, Err: fmt.Errorf("--verify: decisions differ in %s of %s", summary.Number(r.differing), summary.Count(r.runs, "journal"))}
 	}
 	return nil
 }

@@ -69,29 +69,28 @@ func (f *viewFlags) run(cmd *cobra.Command, paths []string) error {
 		return err
 	}
 	v.Good = f.good
-	runs := v.Runs()
-	for _, run := range runs {
+	for _, run := range v.Runs() {
 		f.see(run.Meta)
 	}
-	if err := f.conclude(cmd, len(runs)); err != nil {
-		return err
+	for _, problem := range v.Problems() {
+		f.fault(cmd, problem)
 	}
 	exports := cmd.Flags().Changed("output")
 	empty := emptyFolders(paths, v.Sources())
-	in := gathered{runs: len(runs), sources: slices.Concat(v.Sources(), paths), problems: slices.Clone(v.Problems())}
 	if exports {
 		for _, folder := range empty {
-			in.problems = append(in.problems, folder+": the folder holds no transcript")
+			f.fault(cmd, folder+": the folder holds no transcript")
 		}
 	}
 	// A served page waits for the runs that an empty folder is yet to get.
-	if len(empty) == 0 || len(in.problems) > 0 {
-		if err := in.report(cmd, errors.New("the input holds no run")); err != nil {
+	if len(empty) == 0 || f.runs+f.faults > 0 {
+		if err := f.conclude(cmd); err != nil {
 			return err
 		}
 	}
 	if exports {
-		return writeView(cmd, f.output, in, func(w io.Writer) error { return v.WriteFile(cmd.Context(), w) }, f.Path(), c.Policy.Nudge.RulesFile)
+		f.sources = slices.Concat(v.Sources(), paths)
+		return writeView(cmd, f.output, f.gathered, func(w io.Writer) error { return v.WriteFile(cmd.Context(), w) }, f.Path(), c.Policy.Nudge.RulesFile)
 	}
 	return serveView(cmd, v, addr)
 }

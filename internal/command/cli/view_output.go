@@ -18,30 +18,6 @@ import (
 // dataExtensions are those of configs and recordings, which no page or diagram has.
 var dataExtensions = []string{".yaml", ".yml", ".json", ".jsonl", ".ndjson", ".traj", ".gz", ".zst"}
 
-// gathered is what became of the input of a page or a diagram.
-type gathered struct {
-	runs     int
-	sources  []string // each path that was named, gave a run or could not be read
-	problems []string
-	// replaces says that the output may take the place of a file with the name of a config.
-	replaces bool
-}
-
-// report prints the problems, and fails if there is no run. If no problem
-// explains that, the error is empty.
-func (in gathered) report(cmd *cobra.Command, empty error) error {
-	for _, problem := range in.problems {
-		complain(cmd, problem)
-	}
-	switch {
-	case in.runs > 0:
-		return nil
-	case len(in.problems) > 0:
-		return &Failure{Code: ExitUsage}
-	}
-	return empty
-}
-
 // writeView writes a diagram or page to path, or to standard output. If some input
 // could not be read, it then fails: what was written leaves that out. The settings
 // are the other files that the command has read.
@@ -52,7 +28,7 @@ func writeView(cmd *cobra.Command, path string, in gathered, write func(io.Write
 		recordings := statAll(cmd, in.sources)
 		err = in.writeFile(path, slices.Concat(recordings, statAll(cmd, settings)), anyPrivate(recordings), write)
 	}
-	if err == nil && len(in.problems) > 0 {
+	if err == nil && in.faults > 0 {
 		return &Failure{Code: ExitUsage}
 	}
 	return err

@@ -11,43 +11,69 @@ import (
 	"github.com/agentfsm/agentfsm/replay"
 )
 
-// Groups splits totals by the values of some fields of meta. Where meta has no such
-// field, "source", "format" and "state" are the report's own.
+// Groups adds runs up under one or more policies, and splits the totals by some fields of
+// meta. Where meta has no such field, "source", "format" and "state" are the report's own.
 type Groups struct {
-	Keys   []string
-	groups map[string]*Group // by their values, joined
+	Keys []string
+	// Policies has a name for each policy, and Heading says what the names are. One
+	// policy needs no heading.
+	Policies []string
+	Heading  string
+
+	groups map[string]*group // by their values, joined
 }
 
-// Group is the runs that share their values. For one key, By and Value are that
-// key and its value, and for several they are lists. A value that is missing is null.
-type Group struct {
-	By    json.RawMessage `json:"by,omitempty"`
-	Value json.RawMessage `json:"group,omitempty"`
-	Totals
-
+type group struct {
 	values []string // as JSON
+	totals []Totals // for each policy
 }
 
-// Add counts one run. Without Keys, all runs are one group.
-func (g *Groups) Add(r *replay.Report, outcome Outcome) {
+// Add counts one run, by its report under each policy. Without Keys, all runs are one group.
+func (g *Groups) Add(reports []replay.Report, outcome Outcome) {
 	values := make([]string, len(g.Keys))
 	for i, key := range g.Keys {
-		values[i] = valueOf(r, key)
+		values[i] = valueOf(&reports[0], key)
 	}
 	joined := strings.Join(values, ",")
 	if g.groups == nil {
-		g.groups = map[string]*Group{}
+		g.groups = map[string]*group{}
 	}
 	if g.groups[joined] == nil {
-		group := &Group{values: values}
-		if len(g.Keys) == 1 {
-			group.By, group.Value = asJSON(g.Keys[0]), []byte(joined)
-		} else if len(g.Keys) > 1 {
-			group.By, group.Value = asJSON(g.Keys), []byte("["+joined+"]")
-		}
-		g.groups[joined] = group
+		g.groups[joined] = &group{values, make([]Totals, len(reports))}
 	}
-	g.groups[joined].Add(r, outcome)
+	for i := range reports {
+		g.groups[joined].totals[i].Add(&reports[i], outcome)
+	}
+}
+
+// Row is the totals of one group under one policy. Key and Value are the heading and the
+// policy's name. By and Group are lists if there are several keys, and a missing value is null.
+type Row struct {
+	Key   string          `json:"key,omitempty"`
+	Value json.RawMessage `json:"value,omitempty"`
+	By    json.RawMessage `json:"by,omitempty"`
+	Group json.RawMessage `json:"group,omitempty"`
+	*Totals
+}
+
+// Rows returns the groups of each policy in turn.
+func (g *Groups) Rows() (rows []Row) {
+	for i, name := range g.Policies {
+		for _, group := range g.sorted() {
+			row := Row{Key: g.Heading, Value: []byte(name), Group: []byte(strings.Join(group.values, ",")), Totals: &group.totals[i]}
+			if name != "" && !json.Valid(row.Value) {
+				row.Value = asJSON(name)
+			}
+			if len(g.Keys) == 1 {
+				row.By = asJSON(g.Keys[0])
+			} else if len(g.Keys) > 1 {
+				row.By = asJSON(g.Keys)
+				row.Group = []byte("[" + string(row.Group) + "]")
+			}
+			rows = append(rows, row)
+		}
+	}
+	return rows
 }
 
 func asJSON[T string | []string](v T) []byte {
@@ -69,9 +95,9 @@ func valueOf(r *replay.Report, key string) string {
 	return noValue
 }
 
-// List returns the groups in order: numbers, other values, and the runs without one.
-func (g *Groups) List() []*Group {
-	return slices.SortedFunc(maps.Values(g.groups), func(a, b *Group) int {
+// sorted returns the groups in order: numbers, other values, and the runs without one.
+func (g *Groups) sorted() []*group {
+	return slices.SortedFunc(maps.Values(g.groups), func(a, b *group) int {
 		return slices.CompareFunc(a.values, b.values, func(a, b string) int {
 			rankA, x := rank(a)
 			rankB, y := rank(b)
@@ -90,7 +116,7 @@ func rank(value string) (int, float64) {
 	return 1, 0
 }
 
-func (g *Group) labels() (labels []string) {
+func (g *group) labels() (labels []string) {
 	for _, value := range g.values {
 		if value == noValue {
 			value = "(none)"
@@ -100,40 +126,36 @@ func (g *Group) labels() (labels []string) {
 	return labels
 }
 
-// Table sets the groups side by side. If there are several policies, each has a name
-// under the heading, and a group's rows stay together.
-func Table(heading string, names []string, policies []Groups) string {
-	labels := func(group []string, policy string) []string {
-		if heading == "" {
-			return slices.Clone(group)
-		}
-		return append(slices.Clone(group), policy)
-	}
-	t := table{labels: len(labels(policies[0].Keys, heading))}
-	t.add(append(labels(policies[0].Keys, heading),
-		"runs", "good", "by a rule", "warned", "halted", "calls", "errors", "calls saved", "tokens saved", "cost", "cost saved")...)
-	var labelled, ruled, metered, priced bool
-	for _, first := range policies[0].List() {
-		for i, policy := range policies {
-			g := policy.groups[strings.Join(first.values, ",")]
-			good := unknown
-			if g.Split != nil {
-				good = share(g.Good, g.Good+g.Failed)
-			}
-			t.add(append(labels(g.labels(), names[i]), Number(g.Runs), good,
-				share(g.Ruled.Runs, g.Runs), share(g.Warned, g.Runs), share(g.Halted, g.Runs),
-				Number(g.Calls), errorShare(g.allTools), share(g.CallsAfterHalt, g.Calls), known(g.TokensAfterHalt, Number),
-				known(g.Cost, money)+g.forSome(g.Priced), known(g.CostAfterHalt, money))...)
-			labelled = labelled || g.Split != nil
-			ruled = ruled || g.Ruled.Runs > 0
-			metered = metered || g.TokensAfterHalt != nil && *g.TokensAfterHalt > 0
-			priced = priced || g.Cost != nil
+// Table sets the groups side by side. A group's rows stay together.
+func (g *Groups) Table() string {
+	t := table{labels: len(g.Keys) + 1}
+	t.add(slices.Concat(g.Keys, []string{g.Heading, "runs", "good", "by a rule", "warned", "halted", "calls", "errors", "calls saved", "tokens saved", "cost", "cost saved"})...)
+	for _, group := range g.sorted() {
+		for i, name := range g.Policies {
+			t.add(slices.Concat(group.labels(), []string{name}, group.totals[i].cells())...)
 		}
 	}
-	t.keepIf(labelled, "good")
-	t.keepIf(ruled, "by a rule")
-	t.keepIf(heading == "", "errors") // No policy changes them.
-	t.keepIf(metered, "tokens saved")
-	t.keepIf(priced, "cost", "cost saved")
+	some := func(has func(Totals) bool) bool {
+		return slices.ContainsFunc(g.sorted(), func(group *group) bool { return slices.ContainsFunc(group.totals, has) })
+	}
+	t.keepIf(some(func(t Totals) bool { return t.Split != nil }), "good")
+	t.keepIf(some(func(t Totals) bool { return t.Ruled.Runs > 0 }), "by a rule")
+	t.keepIf(g.Heading == "", "errors") // No policy changes them.
+	t.keepIf(some(Totals.savesTokens), "tokens saved")
+	t.keepIf(some(func(t Totals) bool { return t.Cost != nil }), "cost", "cost saved")
 	return t.String()
 }
+
+func (t *Totals) cells() []string {
+	good := unknown
+	if t.Split != nil {
+		good = share(t.Good, t.Good+t.Failed)
+	}
+	return []string{
+		Number(t.Runs), good, share(t.Ruled.Runs, t.Runs), share(t.Warned, t.Runs), share(t.Halted, t.Runs),
+		Number(t.Calls), errorShare(t.allTools), share(t.CallsAfterHalt, t.Calls), known(t.TokensAfterHalt, Number),
+		known(t.Cost, money) + t.forSome(t.Priced), known(t.CostAfterHalt, money),
+	}
+}
+
+func (t Totals) savesTokens() bool { return t.TokensAfterHalt != nil && *t.TokensAfterHalt > 0 }

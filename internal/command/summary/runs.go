@@ -21,45 +21,27 @@ const (
 // Runs lists stored runs, one to a line. Prompts are cut to fit a terminal of that
 // width, unless it is 0.
 func Runs(all []*runs.Run, now time.Time, home string, width int) string {
-	priced := slices.ContainsFunc(all, func(r *runs.Run) bool { return r.Cost > 0 })
-	t := table{labels: 3}
-	add := func(cells ...string) {
-		if !priced {
-			cells = slices.Delete(cells, 5, 6)
-		}
-		t.add(cells...)
-	}
-	add("id", "age", "state", "steps", "tokens", "cost", "findings")
-	folders := []string{"folder"}
-	prompts := []string{"prompt"}
-	folderWidth := len(folders[0])
+	t := table{labels: 3, notes: 2}
+	t.add("id", "age", "state", "steps", "tokens", "cost", "findings", "folder", "prompt")
 	for _, r := range all {
 		tokens, cost := "-", "-"
 		if r.Tokens > 0 {
 			tokens = Number(r.Tokens)
 		}
 		if r.Cost > 0 {
-			cost = fmt.Sprintf("%.4f", r.Cost)
+			cost = money(r.Cost)
 		}
-		add(r.ID, age(now.Sub(r.Updated)), standing(r), Number(r.Steps), tokens, cost, Number(r.Findings))
-		folder := shortFolder(r.Folder, home)
-		folderWidth = max(folderWidth, text.Columns(folder))
-		folders = append(folders, folder)
-		prompts = append(prompts, r.Prompt)
+		t.add(r.ID, age(now.Sub(r.Updated)), standing(r), Number(r.Steps), tokens, cost, Number(r.Findings), shortFolder(r.Folder, home), "")
 	}
-	var b strings.Builder
-	i := 0
-	for line := range strings.Lines(t.String()) {
-		padding := strings.Repeat(" ", folderWidth-text.Columns(folders[i]))
-		line = strings.TrimSuffix(line, "\n") + "  " + folders[i] + padding + "  "
-		room := usualPrompt
-		if width > 0 {
-			room = max(width-text.Columns(line), narrowestPrompt)
-		}
-		b.WriteString(strings.TrimRight(line+fitted(prompts[i], room), " ") + "\n")
-		i++
+	t.keepIf(slices.ContainsFunc(all, func(r *runs.Run) bool { return r.Cost > 0 }), "cost")
+	room := usualPrompt
+	if headings, _, _ := strings.Cut(t.String(), "prompt"); width > 0 {
+		room = max(width-len(headings), narrowestPrompt)
 	}
-	return b.String()
+	for i, row := range t.rows[1:] {
+		row[len(row)-1] = fitted(all[i].Prompt, room)
+	}
+	return t.String()
 }
 
 func age(d time.Duration) string {

@@ -84,7 +84,7 @@ func (s *Summary) Overview(files int) string {
 }
 
 func (s *Summary) saved() string {
-	tokens := s.TokensAfterHalt != nil && *s.TokensAfterHalt > 0
+	tokens := s.savesTokens()
 	if s.CallsAfterHalt == 0 && !tokens {
 		return ""
 	}

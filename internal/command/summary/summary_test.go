@@ -13,17 +13,17 @@ import (
 )
 
 func TestGroups(t *testing.T) {
-	g := summary.Groups{Keys: []string{"k"}}
+	g := summary.Groups{Keys: []string{"k"}, Policies: []string{""}}
 	for _, value := range []string{"10", "", "1.0", `"b"`, "1", "null", "1e0", "9007199254740993", "9007199254740992", "true", `""`, "2"} {
 		r := replay.Report{Meta: map[string]json.RawMessage{}}
 		if value != "" {
 			r.Meta["k"] = json.RawMessage(value)
 		}
-		g.Add(&r, summary.Unknown)
+		g.Add([]replay.Report{r}, summary.Unknown)
 	}
 	var got []string
-	for _, group := range g.List() {
-		got = append(got, fmt.Sprint(string(group.Value), ":", group.Runs))
+	for _, group := range g.Rows() {
+		got = append(got, fmt.Sprint(string(group.Group), ":", group.Runs))
 	}
 	if want := `[1:3 2:1 10:1 9007199254740992:1 9007199254740993:1 "":1 "b":1 true:1 null:2]`; fmt.Sprint(got) != want {
 		t.Errorf("got  %v\nwant %s", got, want)
@@ -68,11 +68,19 @@ func TestARunThatWasOnlyNudgedToItsEndIsNotAmongTheWorst(t *testing.T) {
 }
 
 func TestTableAlignsWideText(t *testing.T) {
-	g := summary.Groups{Keys: []string{"source"}}
-	g.Add(&replay.Report{Source: "搜索文件"}, summary.Unknown)
-	g.Add(&replay.Report{Source: "grep"}, summary.Unknown)
-	got := summary.Table("", []string{""}, []summary.Groups{g})
+	g := summary.Groups{Keys: []string{"source"}, Policies: []string{""}}
+	g.Add([]replay.Report{{Source: "搜索文件"}}, summary.Unknown)
+	g.Add([]replay.Report{{Source: "grep"}}, summary.Unknown)
+	got := g.Table()
 	if !strings.Contains(got, "\n搜索文件     1") || !strings.Contains(got, "\ngrep         1") {
+		t.Error(got)
+	}
+}
+
+func TestARunStaysInOneGroupUnderEveryPolicy(t *testing.T) {
+	g := summary.Groups{Keys: []string{"state"}, Policies: []string{"old", "new"}, Heading: "policy"}
+	g.Add([]replay.Report{{State: states.Done}, {State: states.Wait}}, summary.Unknown)
+	if got := g.Table(); !strings.Contains(got, "DONE   new") {
 		t.Error(got)
 	}
 }

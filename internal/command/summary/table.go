@@ -9,10 +9,11 @@ import (
 	"github.com/agentfsm/agentfsm/internal/base/text"
 )
 
-// table aligns its first columns, the labels, to the left and the rest to the right.
+// table aligns its first columns, the labels, and its last ones, the notes, to the left,
+// and the rest to the right.
 type table struct {
-	labels int
-	rows   [][]string
+	labels, notes int
+	rows          [][]string
 }
 
 const maxCell = 60
@@ -48,12 +49,15 @@ func (t *table) String() string {
 	}
 	var b strings.Builder
 	for _, row := range t.rows {
-		cells := make([]string, len(row))
+		var cells []string
 		for i, cell := range row {
 			padding := strings.Repeat(" ", widths[i]-text.Columns(cell))
-			cells[i] = padding + cell
-			if i < t.labels {
-				cells[i] = cell + padding
+			switch {
+			case widths[i] == 0: // Not even a heading stands in this column.
+			case i < t.labels || i >= len(row)-t.notes:
+				cells = append(cells, cell+padding)
+			default:
+				cells = append(cells, padding+cell)
 			}
 		}
 		b.WriteString(strings.TrimRight(strings.Join(cells, "  "), " ") + "\n")
