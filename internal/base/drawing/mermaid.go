@@ -53,7 +53,7 @@ func (label Label) mermaid() string {
 
 // mermaidEscape spells as entities all that could mean something to Mermaid. An
 // underscore or a hyphen between two words is no Markdown, and stays, as do brackets
-// around the line. So do spaces, except that Mermaid obeys "direction LR" anywhere.
+// around the line and a percentage. So do spaces, except that Mermaid obeys "direction LR" anywhere.
 func mermaidEscape(line string) string {
 	runes := []rune(line)
 	word := func(i int) bool {
@@ -64,7 +64,8 @@ func mermaidEscape(line string) string {
 	for i, r := range runes {
 		inWord := (r == '_' || r == '-') && word(i-1) && word(i+1)
 		bracket := r == '[' && i == 0 || r == ']' && i == len(runes)-1
-		if word(i) || inWord || bracket || r == ' ' && spaces && i > 0 && word(i+1) {
+		percent := r == '%' && i > 0 && unicode.IsDigit(runes[i-1])
+		if word(i) || inWord || bracket || percent || r == ' ' && spaces && i > 0 && word(i+1) {
 			b.WriteRune(r)
 		} else {
 			fmt.Fprintf(&b, "#%d;", r)
