@@ -7,7 +7,6 @@ import (
 	"errors"
 	"io"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/agentfsm/agentfsm/internal/base/text"
 )
@@ -47,7 +46,7 @@ func newScanner(maxLine int) *scanner {
 }
 
 // scan gives each line of r, without its ending, to visit, until that returns
-// false. The line is valid only during the visit. Omitted counts the characters
+// false. The line is valid only during the visit. Omitted counts the bytes
 // of it that were not kept.
 func (s *scanner) scan(ctx context.Context, r io.Reader, visit func(line []byte, omitted int) bool) error {
 	s.in.Reset(text.NewReader(r))
@@ -75,13 +74,8 @@ func (s *scanner) readLine(ctx context.Context, end byte) (omitted int, err erro
 		piece, err = s.in.ReadSlice(end)
 		if len(s.line) < s.maxLine {
 			s.line = append(s.line, piece...)
-			continue
-		}
-		// A piece may end within a character, so only first bytes are counted.
-		for _, b := range bytes.TrimRight(piece, "\r\n") {
-			if utf8.RuneStart(b) {
-				omitted++
-			}
+		} else {
+			omitted += len(bytes.TrimRight(piece, "\r\n"))
 		}
 	}
 	if line, ended := bytes.CutSuffix(s.line, []byte{end}); ended {

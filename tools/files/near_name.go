@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"path"
 	"slices"
 	"strconv"
@@ -41,20 +42,13 @@ func (c *call) nearestNames(ctx context.Context) []string {
 	if err != nil {
 		return nil
 	}
-	type candidate struct {
-		name       string
-		difference float64
-	}
-	var near []candidate
-	compared := map[string]bool{}
+	differences := map[string]float64{} // of the names that are near
+	compared := 0
 	w := walker{call: c, visit: func(name string, mode fs.FileMode, _ int) error {
-		if len(compared) == maxComparedNames {
+		compared++
+		if compared > maxComparedNames {
 			return fs.SkipAll
 		}
-		if compared[name] {
-			return nil
-		}
-		compared[name] = true
 		ofNames := difference(stem(missing), stem(name))
 		if name == missing || ofNames > maxNameDifference || c.ownJournal(name) {
 			return nil
@@ -63,7 +57,7 @@ func (c *call) nearestNames(ctx context.Context) []string {
 		if mode.IsDir() {
 			name += "/"
 		}
-		near = append(near, candidate{name, total})
+		differences[strconv.Quote(name)] = total
 		return nil
 	}}
 	// The file's own folder goes first, in case the whole tree is too large. A
@@ -71,12 +65,10 @@ func (c *call) nearestNames(ctx context.Context) []string {
 	_ = w.walk(ctx, path.Dir(missing))
 	_ = w.walk(ctx, ".")
 
-	slices.SortStableFunc(near, func(a, b candidate) int { return cmp.Compare(a.difference, b.difference) })
-	var names []string
-	for _, n := range near[:min(len(near), maxNearNames)] {
-		names = append(names, strconv.Quote(n.name))
-	}
-	return names
+	names := slices.SortedFunc(maps.Keys(differences), func(a, b string) int {
+		return cmp.Or(cmp.Compare(differences[a], differences[b]), cmp.Compare(a, b))
+	})
+	return names[:min(len(names), maxNearNames)]
 }
 
 // stem returns the last part of a path without its extension, unless that is

@@ -30,13 +30,7 @@ func isCredential(name string) bool {
 		return false
 	}
 	withFolder := path.Base(path.Dir(name)) + "/" + base
-	return slices.ContainsFunc(credentials, func(glob string) bool {
-		subject := base
-		if strings.Contains(glob, "/") {
-			subject = withFolder
-		}
-		return doublestar.MatchUnvalidated(glob, subject)
-	})
+	return globs(credentials).match(withFolder, withFolder)
 }
 
 // folded spells a path as every file system would take it. Some ignore case, and

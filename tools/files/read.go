@@ -105,9 +105,9 @@ func numbered(number int, line string, omitted int) string {
 		line = environ.Secrets().Hide(line) // A part of a secret would not be recognised.
 	}
 	shown := line[:text.WordStart(line, len(text.Head(line, maxShownLine)))]
-	omitted += utf8.RuneCountInString(line[len(shown):])
+	omitted += len(line) - len(shown)
 	if omitted > 0 {
-		shown += fmt.Sprintf("[... %d more characters on this line; grep can search them]", omitted)
+		shown += fmt.Sprintf("[... %d more bytes on this line; grep can search them]", omitted)
 	}
 	return fmt.Sprintf("%d\t%s", number, shown)
 }

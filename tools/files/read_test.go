@@ -71,8 +71,8 @@ func TestFollowingThePagesGivesTheWholeFile(t *testing.T) {
 func TestVeryLongLine(t *testing.T) {
 	r := among(t, map[string]string{"a": strings.Repeat("é", 1_000_000) + "needle\nlast\n"})
 	r.gives("read_file", at("a"), fmt.Sprintf(
-		"1\t%s[... %d more characters on this line; grep can search them]\n2\tlast",
-		strings.Repeat("é", maxShownLine), 1_000_006-maxShownLine))
+		"1\t%s[... %d more bytes on this line; grep can search them]\n2\tlast",
+		strings.Repeat("é", maxShownLine), 2_000_006-2*maxShownLine))
 	r.gives("grep", args{"pattern": "needle$"}, "a:1:[...]"+strings.Repeat("é", 100)+"needle")
 }
 

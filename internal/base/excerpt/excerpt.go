@@ -11,11 +11,11 @@ import (
 
 // Buffer is [text.Clip] for a stream. It is safe for concurrent use.
 type Buffer struct {
-	mu         sync.Mutex
-	limit      int
-	head, tail []byte // each holds at least limit characters, once that many came
-	partial    []byte // the start of a character whose end has not come
-	count      int    // characters before partial
+	mu      sync.Mutex
+	limit   int
+	head    string // is set once characters are dropped after it
+	dropped int
+	rest    []byte
 }
 
 // New returns a Buffer whose String has at most limit characters.
@@ -25,20 +25,18 @@ func New(limit int) *Buffer { return &Buffer{limit: limit} }
 func (b *Buffer) Write(p []byte) (int, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	data := p
-	if len(b.partial) > 0 {
-		data = append(b.partial, p...)
+	b.rest = append(b.rest, p...)
+	if len(b.rest) <= 2*utf8.UTFMax*b.limit {
+		return len(p), nil
 	}
-	whole := wholeCharacters(data)
-	b.count += utf8.RuneCount(data[:whole])
-	b.partial = append([]byte(nil), data[whole:]...)
-
-	room := b.limit * utf8.UTFMax
-	b.head = append(b.head, p[:min(len(p), room-len(b.head))]...)
-	b.tail = append(b.tail, p[max(len(p)-room, 0):]...)
-	if len(b.tail) > 2*room {
-		b.tail = append(b.tail[:0], b.tail[len(b.tail)-room:]...)
+	rest := string(b.rest)
+	if b.head == "" {
+		b.head = text.Head(rest, b.limit)
+		rest = rest[len(b.head):]
 	}
+	tail := text.Tail(rest, b.limit)
+	b.dropped += utf8.RuneCountInString(rest[:len(rest)-len(tail)])
+	b.rest = append(b.rest[:0], tail...)
 	return len(p), nil
 }
 
@@ -47,21 +45,9 @@ func (b *Buffer) Write(p []byte) (int, error) {
 func (b *Buffer) String() string {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	head, tail := string([]rune(string(b.head))), string([]rune(string(b.tail)))
-	total := b.count + len(b.partial)
-	if total <= b.limit {
-		return head
+	kept := b.head
+	if b.dropped > 0 {
+		kept += text.Gap(b.dropped) // Clip counts this gap into its own.
 	}
-	keep := max(b.limit-len(text.Gap(total)), 0)
-	return text.Head(head, keep-keep/2) + text.Gap(total-keep) + text.Tail(tail, keep/2)
-}
-
-// wholeCharacters returns the length of data without an unfinished last character.
-func wholeCharacters(data []byte) int {
-	for i := max(len(data)-utf8.UTFMax+1, 0); i < len(data); i++ {
-		if !utf8.FullRune(data[i:]) {
-			return i
-		}
-	}
-	return len(data)
+	return text.Clip(string([]rune(kept+string(b.rest))), b.limit)
 }

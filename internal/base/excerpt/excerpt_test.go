@@ -29,7 +29,7 @@ func TestBufferAgreesWithClipHoweverTheBytesArrive(t *testing.T) {
 		if got, want := b.String(), text.Clip(string([]rune(all)), limit); got != want {
 			t.Fatalf("got %q, want %q", got, want)
 		}
-		if kept := len(b.head) + len(b.tail); kept > 12*limit {
+		if kept := len(b.head) + len(b.rest); kept > 12*limit {
 			t.Fatalf("%d bytes are kept", kept)
 		}
 	})

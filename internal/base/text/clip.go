@@ -42,7 +42,7 @@ func cutBefore(s string) int {
 	total := 0
 	for _, match := range gap.FindAllStringSubmatch(s, 8) {
 		n, _ := strconv.Atoi(match[1])
-		total += max(n-len(match[0]), 0)
+		total += n - len(match[0])
 	}
 	return total
 }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bytes"
 	"encoding/json"
 	"io"
 
@@ -54,7 +53,7 @@ func configSubcommand(name, short, example string, show func(w io.Writer, c conf
 func showConfig(w io.Writer, c config.Config, asJSON bool) error {
 	c = c.WithoutSecrets()
 	if asJSON {
-		return writeIndented(w, settings.JSON(c, true))
+		return newEncoder(w, "  ").Encode(json.RawMessage(settings.JSON(c, true)))
 	}
 	out, err := settings.YAML(c, true)
 	if err == nil {
@@ -64,18 +63,5 @@ func showConfig(w io.Writer, c config.Config, asJSON bool) error {
 }
 
 func showSchema(w io.Writer, c config.Config, _ bool) error {
-	data, err := json.Marshal(config.Schema(c.Policy.Language))
-	if err != nil {
-		return err
-	}
-	return writeIndented(w, data)
-}
-
-func writeIndented(w io.Writer, data []byte) error {
-	var out bytes.Buffer
-	if err := json.Indent(&out, data, "", "  "); err != nil {
-		return err
-	}
-	_, err := w.Write(append(terminalSafe(out.Bytes()), '\n'))
-	return err
+	return newEncoder(w, "  ").Encode(config.Schema(c.Policy.Language))
 }

@@ -28,15 +28,13 @@ func complain(cmd *cobra.Command, problem string) {
 }
 
 // WriteJSON writes v as one line that is safe on a terminal.
-func WriteJSON[T any](w io.Writer, v T) error {
-	var line bytes.Buffer
-	enc := json.NewEncoder(&line)
+func WriteJSON[T any](w io.Writer, v T) error { return newEncoder(w, "").Encode(v) }
+
+func newEncoder(w io.Writer, indent string) *json.Encoder {
+	enc := json.NewEncoder(safeWriter{w})
 	enc.SetEscapeHTML(false)
-	if err := enc.Encode(v); err != nil {
-		return err
-	}
-	_, err := w.Write(terminalSafe(line.Bytes()))
-	return err
+	enc.SetIndent("", indent)
+	return enc
 }
 
 // terminalSafe escapes the control characters that JSON lets through.

@@ -68,9 +68,13 @@ func (p *Parts) openModels() (err error) {
 
 func (p *Parts) openTools(ctx context.Context) (err error) {
 	s, c := p.setup, &p.setup.Config
+	frozen := slices.Concat(slices.Collect(maps.Values(s.Scripts))...)
+	if s.ConfigFile != "" {
+		// It names the commands of servers, which a resumed run reads from it again.
+		frozen = append(frozen, s.ConfigFile)
+	}
 	p.tools, err = files.New(s.Dir, files.Options{
-		Writable: files.Writable(c.Files.Writable), Protect: c.Files.Protect, Allow: c.Files.Allow,
-		Frozen: slices.Concat(slices.Collect(maps.Values(s.Scripts))...),
+		Writable: files.Writable(c.Files.Writable), Protect: c.Files.Protect, Allow: c.Files.Allow, Frozen: frozen,
 	})
 	if err != nil {
 		return err
