@@ -1,5 +1,6 @@
 // Plainagent stands for the agent that you already have: a bare loop around Chat
-// Completions, which knows nothing of agentfsm. Its task is to write hello.txt.
+// Completions, which knows nothing of agentfsm. It can write hello.txt, and pretends
+// to look up and refund orders.
 package main
 
 import (
@@ -17,7 +18,9 @@ const (
 	file     = "hello.txt"
 	tools    = `[
 		{"type": "function", "function": {"name": "read_hello", "parameters": {"type": "object"}}},
-		{"type": "function", "function": {"name": "write_hello", "parameters": {"type": "object"}}}]`
+		{"type": "function", "function": {"name": "write_hello", "parameters": {"type": "object"}}},
+		{"type": "function", "function": {"name": "get_order", "parameters": {"type": "object"}}},
+		{"type": "function", "function": {"name": "refund", "parameters": {"type": "object"}}}]`
 )
 
 type message struct {
@@ -71,6 +74,10 @@ func runTool(name string) string {
 			return err.Error()
 		}
 		return "wrote " + file
+	case "get_order":
+		return `{"status": "delivered"}`
+	case "refund":
+		return "refunded"
 	}
 	return "no such tool"
 }

@@ -29,8 +29,8 @@ func demoCommand() *cobra.Command {
 		Use:   "demo",
 		Short: "Watch the guards at work, with no key",
 		Long: `Run a scripted model through two phases, with the real file tools in a temporary
-folder. It stops early, loops, and edits a file that has changed, and each time it
-is put back on course.`,
+folder. It stops early, breaks a rule, loops, and edits a file that has changed,
+and each time it is put back on course.`,
 		Example: `  agentfsm demo
   agentfsm demo --journal demo.jsonl && agentfsm view demo.jsonl`,
 		Args: Args(0, 0),
@@ -66,13 +66,14 @@ Try next:
   agentfsm demo --journal demo.jsonl          record the run, and then
   agentfsm view demo.jsonl                    step through it in a browser
   agentfsm wrap -- python agent.py            guard the agent that you have
-  agentfsm replay ~/.claude/projects          find the loops in your logs
+  agentfsm replay ~/.claude/projects          see what goes wrong in your logs
 `
 )
 
 func demoPolicy() guards.Policy {
 	return guards.Policy{
 		Restart: guards.RestartPolicy{Enable: new(true)},
+		Rules:   []guards.Rule{{Tool: "create_file", When: "!seen(args.path)", Action: guards.RuleDeny, Text: "Create only the files that the user named."}},
 		Workflow: guards.Workflow{Start: "write", Phases: map[string]guards.Phase{
 			"write": {Tools: []string{"create_file"}, Check: demoCheck, Next: "mark"},
 			"mark":  {Tools: []string{"grep", "read_file", "edit_file"}, Prompt: "Now mark the first task."},
@@ -80,13 +81,14 @@ func demoPolicy() guards.Policy {
 	}
 }
 
-// demoModel stops early, loops, and edits a file that has changed behind its back.
+// demoModel stops early, makes up a name, loops, and edits a file that has changed behind its back.
 func demoModel(dir string, w io.Writer) llm.Model {
 	search := llmtest.Call("grep", `{"pattern":"milk","path":"todo.txt"}`)
 	edit := llmtest.Call("edit_file", `{"path":"todo.txt","old_string":"[ ] buy milk","new_string":"[x] buy milk"}`)
-	const firstEdit = 5
+	const firstEdit = 6
 	script := llmtest.Script(
 		llmtest.Say("I wrote the list."),
+		llmtest.Call("create_file", `{"path":"tasks.md","content":"- milk"}`),
 		llmtest.Call("create_file", fmt.Sprintf(`{"path":"todo.txt","content":%q}`, demoList)),
 		llmtest.Say("Now the list is there."),
 		search,

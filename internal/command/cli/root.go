@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -20,19 +22,21 @@ func Main() int {
 	root := &cobra.Command{
 		Use:   "agentfsm",
 		Short: "Run an LLM agent as an explicit state machine",
-		Long: `Run an LLM agent as an explicit state machine, with guards against stopping
-early, looping, and overwriting files that it has not seen.
+		Long: `See what your LLM agent does, say what must not happen, check that against all
+that a model could do, and enforce it on any agent. Start with "agentfsm demo".
 
 Exit codes: 0 done, 1 the run or a gate failed, 2 bad usage or input,
 3 waiting for approval, 130 interrupted.`,
 		Example: `  agentfsm demo
-  agentfsm wrap -- python agent.py
-  agentfsm run --model responses:NAME "Summarise README.md"
-  agentfsm replay ~/.claude/projects`,
+  agentfsm replay ~/.claude/projects
+  agentfsm learn logs --good reward=1 -o rules.yaml
+  agentfsm explore --config rules.yaml world.yaml
+  agentfsm wrap --config rules.yaml -- python agent.py`,
 	}
 	for _, command := range commands {
 		root.AddCommand(command())
 	}
+	groupByJob(root)
 	root.AddCommand(&cobra.Command{
 		Use:    "version",
 		Hidden: true, // The help names --version. This is for those who guess.
@@ -40,6 +44,25 @@ Exit codes: 0 done, 1 the run or a gate failed, 2 bad usage or input,
 		Run:    func(cmd *cobra.Command, _ []string) { fmt.Fprintln(cmd.OutOrStdout(), "agentfsm version", version()) },
 	})
 	return Execute(root)
+}
+
+// jobs are the groups in which the help lists the commands.
+var jobs = []struct{ title, commands string }{
+	{"See what your agent does:", "replay view diagram diff runs"},
+	{"Say what must not happen, and check it:", "learn explore config"},
+	{"Enforce it on the agent that you have:", "wrap proxy hook"},
+	{"Or run an agent here:", "demo run chat resume fork"},
+}
+
+func groupByJob(root *cobra.Command) {
+	for _, job := range jobs {
+		root.AddGroup(&cobra.Group{ID: job.title, Title: job.title})
+		for _, command := range root.Commands() {
+			if slices.Contains(strings.Fields(job.commands), command.Name()) {
+				command.GroupID = job.title
+			}
+		}
+	}
 }
 
 // Exit codes.
