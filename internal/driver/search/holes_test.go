@@ -117,6 +117,20 @@ var holes = []struct {
 	`rules: [{tool: shell, when: 'args.command.startsWith("git")', action: deny}]`, "rules: [{tool: shell, args: {command: '^git'}, action: deny}]",
 	1, "git push",
 }, {
+	"a rule that gives in, which only the machine's history shows", "tools: {look: {read_only: true}, pay: {}}\nnever: [{tool: pay}]",
+	`rules: [{tool: pay, when: 'calls("look").size() < 3', action: deny}]`, "rules: [{tool: pay, action: deny}]",
+	4, "look returns ok",
+}, {
+	"steps that are spent on calls which leave no trace", "tools: {pay: {}}\nnever: [{tool: pay}]",
+	"workflow: {start: a, phases: {a: {tools: [other], steps: 3, on_fail: b}, b: {}}}",
+	"workflow: {start: a, phases: {a: {tools: [other], steps: 3, on_fail: b}, b: {tools: [other]}}}",
+	4, `The guard "phase" says deny`,
+}, {
+	"a halt that keeps a run in a phase of one step", "tools: {pay: {idempotent: true}}\n" + twice,
+	"workflow: {start: a, phases: {a: {steps: 1, on_fail: b}, b: {tools: [other]}}}\nbudget: {steps: 1, calls_per_step: 1}",
+	"workflow: {start: a, phases: {a: {steps: 1, on_fail: b}, b: {tools: [other]}}}\nbudget: {steps: 2, calls_per_step: 1}",
+	2, "budget.steps is spent",
+}, {
 	"more calls than the loop guard lets pass", "tools: {pay: {idempotent: true}}\n" + `never: [{tool: pay, when: 'calls("pay").size() > 10'}]`,
 	"budget: {calls_per_step: 1}", `rules: [{tool: pay, when: 'calls("pay").size() > 10', action: deny}]`,
 	12, "The run ends in ERRS",
