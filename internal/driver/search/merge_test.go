@@ -22,8 +22,6 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-var deep = flag.Bool("deep", false, "compare with the naive search at a greater depth")
-
 var (
 	callConditions = []string{
 		`calls("a").size() > 0`, `calls("b").size() > 1`, `!calls("a").exists(c, c.result == "no")`, `last("a").result == "yes"`,
@@ -52,6 +50,10 @@ func somePolicy(t *rapid.T) string {
 	var lines, rules []string
 	keyOf := func(line string) string { return line[:4] }
 	lines = rapid.SliceOfNDistinct(rapid.SampledFrom(limits), 0, 3, keyOf).Draw(t, "limits")
+	if !strings.Contains(strings.Join(lines, ""), "budget") {
+		// Phases that answers alone lead round would go through all of the default's 200 steps.
+		lines = append(lines, "budget: {steps: 7}")
+	}
 	for range rapid.IntRange(0, 2).Draw(t, "rules") {
 		rules = append(rules, someRule(t, []string{", action: deny", ", action: ask", ", action: halt", ", action: allow"}, []string{", action: nudge", ", action: halt"}))
 	}
@@ -126,7 +128,7 @@ func TestMergingLosesNothing(t *testing.T) {
 			mergedMoments, plainMoments = watchAll(merged), watchAll(plain)
 		}
 		depth := 2
-		if merged.lens.lifts || *deep && merged.lens.pauses == 0 {
+		if merged.lens.lifts {
 			depth = 3
 		}
 		merged.lens.pauses = min(merged.lens.pauses, 3)

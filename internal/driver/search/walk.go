@@ -21,7 +21,7 @@ type walk struct {
 	trail []visit
 }
 
-// A node is a state, kept as the way to it, which takes a hundredth of a machine's memory.
+// A node is a state, kept as the way to it, which takes far less memory than its machine.
 type node struct {
 	parent *node
 	turns  int32 // from the root
@@ -34,7 +34,7 @@ type visit struct {
 	position *position
 }
 
-// maxStates bounds the memory of a search, to some 400 MB.
+// maxStates bounds the memory of a search.
 var maxStates = 2_000_000
 
 var (
