@@ -148,3 +148,24 @@ func resolved(t *testing.T, layers ...Policy) Policy {
 	}
 	return p
 }
+
+func TestOnlyASuccessThatNoGuardDistrustsEndsAPhase(t *testing.T) {
+	workflow := Workflow{Start: "a", Phases: map[string]Phase{"a": {After: map[string]string{"verify": "b"}}, "b": {}}}
+	g := inChain[ResultGuard](t, Policy{Workflow: workflow}, "phase")
+	halt := []Ruling{{Verdict: Verdict{Action: Halt, Reason: states.Guard}}}
+	for name, c := range map[string]struct {
+		call     Call
+		verdicts []Ruling
+		want     string
+	}{
+		"a success":         {Call{}, nil, "b"},
+		"a failure":         {Call{Result: llm.Result{IsError: true}}, nil, ""},
+		"a hidden outcome":  {Call{Unsure: true}, nil, ""},
+		"a halt in between": {Call{}, halt, ""},
+	} {
+		c.call.Index, c.call.Name, c.call.Ran = 1, "verify", true
+		if got := g.OnResult(&View{Phase: "a", Step: Step{Calls: []Call{c.call}, Verdicts: c.verdicts}}, &c.call); got.Phase != c.want {
+			t.Errorf("%s leads to %q", name, got.Phase)
+		}
+	}
+}
