@@ -101,6 +101,8 @@ type Event struct {
 
 	// Unsure marks a result that does not show whether the call had its effect.
 	Unsure bool `json:"unsure,omitempty"`
+	// Released holds the indexes of a reply's calls that a hook has let through already.
+	Released []int `json:"released,omitempty"`
 	// Shared is what rules are to know of the run's family: see [Machine.NewsFrom].
 	Shared *history.News `json:"shared,omitempty"`
 	// Folders says where the paths of the step's calls lead, by the call's index.

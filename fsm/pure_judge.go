@@ -40,9 +40,10 @@ func (mv *move) give(r *guards.Ruling) {
 }
 
 // ignores reports whether a verdict is only noted. A shadow run can only add notices to
-// its recording, and do what that did too.
+// its recording, and do what that did too. Nor can a call be stopped once it is released.
 func (mv *move) ignores(r *guards.Ruling) bool {
-	if !mv.setup.Shadow || r.Action == guards.Notice || r.Action == guards.Remember {
+	released := r.Hook == transitions.CallHook && slices.Contains(mv.rec.Released, r.Index)
+	if !mv.setup.Shadow && !released || r.Action == guards.Notice || r.Action == guards.Remember {
 		return !mv.setup.canObey(r.Action)
 	}
 	return !slices.ContainsFunc(mv.rec.Precedents, func(was guards.Ruling) bool {

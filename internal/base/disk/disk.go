@@ -13,7 +13,7 @@ import (
 // Look returns what the disk says of the paths in the arguments of a call. Relative
 // paths start in root, which is absolute.
 func Look(root, args string) argument.Folder {
-	realRoot := resolve(root, new(maxLinks))
+	realRoot := Resolve(root)
 	roots := []string{filepath.ToSlash(realRoot), filepath.ToSlash(filepath.Clean(root))}
 	folder := argument.Folder{Roots: slices.Compact(roots), Links: map[string][]string{}}
 	for _, name := range argument.Read(args, argument.Folder{}).Paths() {
@@ -35,7 +35,7 @@ func endsOf(name, root string) (ends []string) {
 		name = root + string(filepath.Separator) + name
 	}
 	clean := filepath.Clean(name)
-	for _, end := range slices.Compact([]string{resolve(clean, new(maxLinks)), resolve(name, new(maxLinks))}) {
+	for _, end := range slices.Compact([]string{Resolve(clean), Resolve(name)}) {
 		if end != clean {
 			ends = append(ends, filepath.ToSlash(end))
 		}
@@ -46,7 +46,9 @@ func endsOf(name, root string) (ends []string) {
 // maxLinks ends the walk through links that lead nowhere, or to one another.
 const maxLinks = 8
 
-// resolve follows the links of a path whose end need not exist.
+// Resolve follows the links of a path whose end need not exist.
+func Resolve(name string) string { return resolve(name, new(maxLinks)) }
+
 func resolve(name string, linksLeft *int) string {
 	if resolved, err := filepath.EvalSymlinks(name); err == nil {
 		return resolved

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/agentfsm/agentfsm/follow"
+	"github.com/agentfsm/agentfsm/internal/base/disk"
 	"github.com/agentfsm/agentfsm/internal/base/text"
 	"github.com/agentfsm/agentfsm/internal/command/config"
 	"github.com/agentfsm/agentfsm/internal/command/hook"
@@ -115,7 +116,9 @@ func hookInstallCommand(clients []string) *cobra.Command {
 				}
 			}
 			if onlyPrint {
-				return printInstallation(cmd, in)
+				data, err := in.JSON()
+				_, writeErr := cmd.OutOrStdout().Write(terminalSafe(data))
+				return errors.Join(err, writeErr)
 			}
 			changed, err := in.Install(path)
 			if err != nil {
@@ -134,14 +137,6 @@ func hookInstallCommand(clients []string) *cobra.Command {
 	cmd.Flags().BoolVar(&project, "project", false, "use the settings of the project in this folder, and not your own")
 	cmd.Flags().BoolVar(&onlyPrint, "print", false, "print the JSON, and write nothing")
 	return cmd
-}
-
-func printInstallation(cmd *cobra.Command, in hook.Installation) error {
-	data, err := in.JSON()
-	if err == nil {
-		_, err = cmd.OutOrStdout().Write(terminalSafe(data))
-	}
-	return err
 }
 
 // hookWords returns the flags for the hook's command line, with paths that hold from
@@ -264,13 +259,7 @@ func programPath() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	onPath, err := exec.LookPath("agentfsm")
-	if err != nil {
-		return self, nil
-	}
-	selfInfo, selfErr := os.Stat(self)
-	info, err := os.Stat(onPath)
-	if selfErr == nil && err == nil && os.SameFile(selfInfo, info) {
+	if onPath, err := exec.LookPath("agentfsm"); err == nil && disk.Resolve(onPath) == disk.Resolve(self) {
 		return filepath.Abs(onPath)
 	}
 	return self, nil

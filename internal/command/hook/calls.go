@@ -18,7 +18,8 @@ import (
 // told of one call at a time, and of some results never. So before a call we only ask
 // what the guards would decide, and keep the call open. The calls that belong together
 // become one step when they have ended: those of a batch, or else those that ran at
-// the same time.
+// the same time. What the guards then say against a call that we let through is
+// recorded as ignored.
 
 const (
 	maxOpen = 256 // the most calls of one step
@@ -36,8 +37,10 @@ type openCall struct {
 	Result *llm.Result `json:"result,omitempty"`
 	// Unsure is set if the result does not show whether the call succeeded.
 	Unsure bool `json:"unsure,omitempty"`
-	// Ran is set if the client ran the call, which means that it was approved.
-	Ran bool `json:"ran,omitempty"`
+	// Released is set if nothing of ours stood in its way. Ran is set if the client ran
+	// it, which means that it was approved.
+	Released bool `json:"released,omitempty"`
+	Ran      bool `json:"ran,omitempty"`
 	// Late is set once a later step has begun. No step waits for such a call: it
 	// is slow, or the client refused it and will never say so.
 	Late bool `json:"late,omitempty"`
@@ -54,65 +57,65 @@ func (c *openCall) fail(cause string) {
 	c.Result = &llm.Result{Text: cause, IsError: true}
 }
 
-func (r *run) beforeCall() error {
+func (r *run) beforeCall() {
 	r.resume()
 	c := openCall{Call: r.event.call(), Began: time.Now(), Cwd: r.event.Cwd}
 	r.makeWayFor(c.Call)
-	// Some models give every call the same id.
-	r.store.Recorded = slices.DeleteFunc(r.store.Recorded, func(id string) bool { return id == c.Call.ID })
 	if r.haltCause() != "" {
 		r.denyForHalt()
-		return nil
+		return
 	}
-	preview, index, err := r.preview(c.Call)
-	if err != nil {
-		return err
+	if !r.hook.Watch && r.budgetIsSpent() {
+		r.deny(c, "This call was not run: the session's budget is spent.", true)
+		return
+	}
+	step := slices.DeleteFunc(append(slices.Clone(r.store.Open), c), func(c openCall) bool { return c.Late })
+	preview := r.preview(r.replyOf(step))
+	if r.fault != nil {
+		return
 	}
 	r.store.Recent.look()
-	if judged := preview.Calls()[index-1]; judged.Withheld {
+	if judged := preview.Calls()[len(step)-1]; judged.Withheld {
 		r.deny(c, cmp.Or(judged.Answer, "This call was not run."), preview.Halt() != nil)
-		return nil
+		return
 	}
 	if denial := r.checkWrite(&c); denial != "" {
 		r.deny(c, denial, false)
-		return nil
+		return
 	}
+	waiting := slices.DeleteFunc(preview.Waiting(), func(e fsm.Effect) bool { return e.Index != len(step) })
+	c.Released = len(waiting) == 0
 	r.store.Open = append(r.store.Open, c)
 	r.store.Recent.Busy = true
 	r.noteChange(c.Call)
-	waiting := slices.DeleteFunc(preview.Waiting(), func(e fsm.Effect) bool { return e.Index != index })
-	if len(waiting) > 0 {
+	if !c.Released {
 		r.answer.ask = "agentfsm: " + cmp.Or(waiting[0].Cause, "the call needs approval")
 		r.notify(notify.Paused(r.id, waiting))
 	} else if r.hook.Client.tellsEarly {
 		r.tell()
 	}
-	return nil
 }
 
-// preview returns a copy of the run that has been given a call as the last of the open
-// step, and the call's index.
-func (r *run) preview(call llm.Call) (preview *follow.Run, index int, err error) {
-	var reply llm.Reply
-	var late []openCall
-	for _, c := range r.store.Open {
-		if c.Late {
-			late = append(late, c)
-		} else {
-			reply.Calls = append(reply.Calls, c.Call)
+// replyOf returns the event of a reply with these calls, and readies the follower for it.
+func (r *run) replyOf(step []openCall) fsm.Event {
+	first := slices.MinFunc(step, func(a, b openCall) int { return a.Began.Compare(b.Began) })
+	ev := fsm.Event{Kind: fsm.EventReply, Time: r.notEarlier(first.Began), Reply: &llm.Reply{Usage: r.unrecordedUsage()}, Shared: r.inDoubt()}
+	for i, c := range step {
+		ev.Reply.Calls = append(ev.Reply.Calls, c.Call)
+		if c.Released {
+			ev.Released = append(ev.Released, i+1)
 		}
 	}
-	// The step's earlier calls must be recorded under the history that they were judged by.
-	hearer := r.follower
-	if len(reply.Calls) > 0 {
-		hearer = hearer.Clone()
-	}
-	others, err := r.hear(hearer)
-	preview = hearer.Clone()
-	holdInDoubt(preview, append(others, late...))
-	reply.Calls = append(reply.Calls, call)
-	preview.Reply(reply)
-	return preview, len(reply.Calls), cmp.Or(err, preview.Fault())
+	r.follower.Dir = step[len(step)-1].Cwd
+	return ev
+}
+
+// preview returns a copy of the run that has judged a reply.
+func (r *run) preview(reply fsm.Event) *follow.Run {
+	preview := r.follower.Clone()
+	preview.Record(reply)
+	r.fail(preview.Fault())
+	return preview
 }
 
 // deny ends a call before it runs. No later event mentions it, except a batch.
@@ -142,6 +145,10 @@ func (r *run) makeWayFor(call llm.Call) {
 		// An event that comes again takes the place of the first.
 		s.Open = slices.DeleteFunc(s.Open, func(c openCall) bool { return c.Call.ID == call.ID && !c.ended() })
 	}
+	if len(s.Open) == 0 {
+		// Until now a batch could name any call of its reply.
+		s.Recorded = s.Recorded[max(len(s.Recorded)-keptIDs, 0):]
+	}
 	for i, c := range s.Open {
 		if c.Call.Name == r.hook.Client.failsSilently && !c.ended() {
 			// The arguments keep the failures of different calls from counting as one error.
@@ -154,6 +161,8 @@ func (r *run) makeWayFor(call llm.Call) {
 	} else if !s.Batched {
 		r.recordEnded()
 	}
+	// Some models give every call the same id.
+	s.Recorded = slices.DeleteFunc(s.Recorded, func(id string) bool { return id == call.ID })
 }
 
 // stopOrder goes before the cause of a halt, for a model that will be asked again.
@@ -165,12 +174,11 @@ func (r *run) denyForHalt() {
 	r.answer.deny = "This call was not run. " + stopOrder + r.answer.halt
 }
 
-// noteChange makes the checks bind the turn, unless the call only looks around.
 func (r *run) noteChange(call llm.Call) {
-	r.session.Unchanged = r.session.Unchanged && r.hook.Client.onlyLooks(call)
+	r.session.Changes.note(call, r.hook.Client.tools[call.Name].job, r.event.Agent != "")
 }
 
-func (r *run) afterCall() error {
+func (r *run) afterCall() {
 	r.resume()
 	c, began := r.find(r.event.call())
 	c.Ended = time.Now()
@@ -180,10 +188,9 @@ func (r *run) afterCall() error {
 	}
 	c.Result, c.Unsure = r.event.result(r.hook.Client)
 	c.Ran = true
+	c.Released = c.Released || !began
 	r.noteChange(c.Call)
-	if err := r.register(c); err != nil {
-		return err
-	}
+	r.register(c)
 	// Whether this version of the client sends batches shows only after its first
 	// reply. If we are not told of a call's start, we may not be told of batches either.
 	awaitsBatch := r.store.Batched || r.hook.Client.batches && began && r.follower.Machine().Totals().Steps == 0
@@ -193,12 +200,11 @@ func (r *run) afterCall() error {
 		r.store.Recent.rest()
 	}
 	r.tell()
-	return nil
 }
 
 // afterBatch ends a step of Claude Code. The batch has each result as the model
 // reads it, and also the calls that the client refused with no other event.
-func (r *run) afterBatch() error {
+func (r *run) afterBatch() {
 	r.resume()
 	r.store.Batched = true
 	for _, use := range r.event.Batch {
@@ -216,7 +222,6 @@ func (r *run) afterBatch() error {
 	r.recordEnded()
 	r.store.Recent.rest()
 	r.tell()
-	return nil
 }
 
 // find returns the open call that an event is about, and whether it was open before.
@@ -241,13 +246,6 @@ func (r *run) find(call llm.Call) (c *openCall, began bool) {
 	}
 	s.Open = append(s.Open, openCall{Call: call, Began: time.Now(), Cwd: r.event.Cwd})
 	return &s.Open[len(s.Open)-1], false
-}
-
-// forgetOldIDs waits until no call is open, since a batch names every call of its reply.
-func (r *run) forgetOldIDs() {
-	if s := r.store; len(s.Open) == 0 {
-		s.Recorded = s.Recorded[max(len(s.Recorded)-keptIDs, 0):]
-	}
 }
 
 // recordEnded makes a step of the calls that have ended.
@@ -277,25 +275,32 @@ func (r *run) recordAll() {
 	r.recordStep(step)
 }
 
-// recordStep records a reply with these calls, and their results.
+// recordStep records a reply with these calls, and their results. A run that is halted or
+// paused takes no reply, so those that may have had an effect wait until it goes on.
 func (r *run) recordStep(step []openCall) {
+	if r.follower.Halt() != nil || r.paused() {
+		for _, c := range step {
+			if c.Released || c.Ran {
+				c.Late = true
+				r.store.Open = append(r.store.Open, c)
+			}
+		}
+		return
+	}
 	if len(step) == 0 {
 		return
 	}
-	reply := &llm.Reply{Usage: r.unrecordedUsage()}
-	began := step[0].Began
-	for _, c := range step {
-		if c.Began.Before(began) {
-			began = c.Began
-		}
-		reply.Calls = append(reply.Calls, c.Call)
+	reply := r.replyOf(step)
+	for i, c := range step {
 		if c.Call.ID != "" {
 			r.store.Recorded = append(r.store.Recorded, c.Call.ID)
 		}
+		// The user has approved this one, which is recorded unless the guards would now withhold it.
+		if c.Ran && !c.Released && r.preview(reply).Calls()[i].Withheld {
+			reply.Released = append(reply.Released, i+1)
+		}
 	}
-	r.follower.Dir = step[0].Cwd
-	r.record(fsm.Event{Kind: fsm.EventReply, Time: r.notEarlier(began), Reply: reply})
-	r.follower.Dir = r.event.Cwd
+	r.record(reply)
 	r.endCalls(step)
 }
 

@@ -181,7 +181,7 @@ func TestRealClients(t *testing.T) {
 			}
 			c.session(inTurn(turns...))
 			// Each reply takes 1,001 tokens, and a client may log one only after its calls.
-			if ran := strings.Count(readFile(t, filepath.Join(c.work, "count")), "x"); ran != 3 && ran != 4 {
+			if ran := strings.Count(readFile(t, filepath.Join(c.work, "count")), "x"); ran != 2 && ran != 3 {
 				t.Errorf("%d calls ran", ran)
 			}
 			want(t, "the end", c.end().Reason, states.Budget)

@@ -49,11 +49,6 @@ type event struct {
 	Conversation string          `json:"conversation_id"`
 }
 
-// task is work that goes on in the background.
-type task struct {
-	Status string `json:"status"`
-}
-
 // toolUse is a call, with its result if it has ended.
 type toolUse struct {
 	ID       string          `json:"tool_use_id"` // Gemini CLI has none
@@ -102,10 +97,6 @@ func (ev *event) userText() (said string, ok bool) {
 		return "", false
 	}
 	return envelope.UserText(ev.Prompt)
-}
-
-func (ev *event) worksInBackground() bool {
-	return slices.ContainsFunc(ev.Tasks, func(t task) bool { return t.Status == "running" || t.Status == "pending" })
 }
 
 func (u *toolUse) call() llm.Call {

@@ -84,6 +84,69 @@ func TestANewConditionKnowsTheSessionSoFar(t *testing.T) {
 	a.records()
 }
 
+func TestANewConditionKnowsWhatSubAgentsDid(t *testing.T) {
+	for _, before := range []string{"{}", `rules: [{tool: Bash, when: 'calls("Bash").size() > 9', action: deny}]`} {
+		for _, first := range []string{"", "one", "two"} {
+			a := newAgent(t, claude)
+			a.hook.ConfigFile = filepath.Join(a.cwd, "config.yaml")
+			writeFile(t, a.hook.ConfigFile, before)
+			as := func(agent string) *agent {
+				a.common["agent_id"] = agent
+				return a
+			}
+			as("").reply(pay(10))
+			as("one").reply(shell("ls", "a"), pay(20))
+			as("gone").reply(pay(30))
+			as("").reply(shell("pwd", "b"))
+			writeFile(t, a.hook.ConfigFile, strings.Replace(capped, "=", ": ", 1))
+			want(t, first+": 41 is denied", as(first).reply(pay(41)).denied, true)
+			for _, agent := range []string{first, "one", "", "two"} {
+				want(t, first+": 10 is denied to "+agent, as(agent).reply(pay(10)).denied, false)
+			}
+			want(t, first+": 1 is denied", as(first).reply(pay(1)).denied, true)
+			for _, path := range a.journals() {
+				readJournal(t, path)
+			}
+		}
+	}
+}
+
+// A call runs for long, and the run has moved on by the time that it ends.
+func TestACallThatRanIsRecordedAndCounts(t *testing.T) {
+	const rules = `rules=[{tool: mcp__pay, when: 'sum(calls("mcp__pay").map(c, c.args.amount)) + args.amount > 100', action: deny},
+		{tool: mcp__pay, when: 'calls("lock").size() > calls("unlock").size()', action: deny}, {tool: stop, action: halt}]`
+	for _, approval := range []string{"false", "true"} {
+		for _, meanwhile := range []string{"lock", "stop"} {
+			a := newAgent(t, claude, rules, "tools.mcp__pay.approval="+approval)
+			a.prompt("Pay.")
+			slow := a.named(pay(60))
+			a.before(slow)
+			a.reply(call(meanwhile))
+			a.after(slow)
+			a.batch(slow)
+			a.prompt("Go on.")
+			a.reply(call("unlock"))
+			want(t, meanwhile+": 41 is denied", a.reply(pay(41)).denied, true)
+			want(t, meanwhile+": 40 is denied", a.reply(pay(40)).denied, false)
+			want(t, "the journal has its result", strings.Contains(readFile(t, a.journals()[0]), "paid 60"), true)
+			a.records()
+		}
+	}
+}
+
+func TestADenialForAnOpenCallIsRecordedAsOne(t *testing.T) {
+	a := newAgent(t, codex, capped)
+	a.common["agent_id"] = "one"
+	a.before(a.named(pay(60)))
+	first := a.journals()[0]
+	delete(a.common, "agent_id")
+	a.reply(pay(41))
+	for _, path := range a.journals() {
+		readJournal(t, path)
+		want(t, "a verdict in "+path, strings.Contains(readFile(t, path), `"guard":"rule"`), path != first)
+	}
+}
+
 func TestAPathRuleSeesTheEventsFolderAndLinks(t *testing.T) {
 	a := newAgent(t, claude, "rules=[{tool: Read, args: {file_path: 'secrets/'}, action: deny}]")
 	writeFile(t, filepath.Join(a.cwd, "secrets", "key"), "")

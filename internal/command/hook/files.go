@@ -3,16 +3,15 @@ package hook
 import (
 	"cmp"
 	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/agentfsm/agentfsm/internal/base/disk"
 	"github.com/agentfsm/agentfsm/internal/base/registry"
 	"github.com/agentfsm/agentfsm/internal/base/text"
 	"github.com/agentfsm/agentfsm/internal/command/scripts"
@@ -62,10 +61,10 @@ func (r *run) checkSeen(c *openCall) (path string, err error) {
 	return path, err
 }
 
-func (a *arguments) file() string { return cmp.Or(a.File, a.Notebook, a.Absolute) }
+func (a arguments) file() string { return cmp.Or(a.File, a.Notebook, a.Absolute) }
 
 // matches reports whether the arguments replace a text that the file holds.
-func (a *arguments) matches(path string) bool {
+func (a arguments) matches(path string) bool {
 	old := a.Old
 	if len(a.Edits) > 0 {
 		old = a.Edits[0].Old
@@ -143,51 +142,45 @@ func submatches(pattern, s string) (found []string) {
 
 // register notes the files that the model has seen by a call that has just ended. An
 // edit of a file that had changed shows no more of it than the model knew.
-func (r *run) register(c *openCall) error {
+func (r *run) register(c *openCall) {
 	job := r.hook.Client.tools[c.Call.Name].job
-	if c.Result != nil && c.Result.IsError || job != reads && job != writes || c.Stale {
-		return nil
-	}
-	if c.Call.Name == "read_many_files" {
+	switch {
+	case c.Result != nil && c.Result.IsError || c.Stale:
+	case c.Call.Name == "read_many_files":
 		// Its arguments are patterns, and its result has a heading for each file.
-		return r.see(false, submatches(`(?m)^--- (.+) ---$`, resultOf(r.event.Response).Text)...)
+		for _, name := range submatches(`(?m)^--- (.+) ---$`, resultOf(r.event.Response).Text) {
+			r.see(name, false)
+		}
+	case job == reads || job == writes:
+		r.see(argumentsOf(c.Call.Args).file(), c.Creates)
 	}
-	args := argumentsOf(c.Call.Args)
-	return r.see(c.Creates, args.file())
 }
 
 // registerMentions notes the files that a prompt mentions with @, which the client
 // puts into the prompt with no call.
-func (r *run) registerMentions(prompt string) error {
+func (r *run) registerMentions(prompt string) {
 	if r.hook.Client.reader == "" || !strings.Contains(prompt, "@") {
-		return nil
+		return
 	}
 	typed, _, _ := strings.Cut(prompt, "--- Content from referenced files ---") // Gemini CLI
-	var names []string
 	for _, mention := range submatches(`(?:^|\s)@("[^"]+"|(?:\\ |\S)+)`, typed) {
 		name, _, _ := strings.Cut(strings.ReplaceAll(strings.Trim(mention, `"`), `\ `, " "), "#L")
-		names = append(names, strings.TrimRight(name, ".,;:!?)'"))
+		r.see(strings.TrimRight(name, ".,;:!?)'"), false)
 	}
-	return r.see(false, names...)
 }
 
-func (r *run) see(created bool, names ...string) error {
-	for _, name := range names {
-		path := r.resolve(name)
-		hash, err := fingerprint(path)
-		if err != nil {
-			continue
-		}
-		entry := r.lookUp(path)
-		if created {
-			entry.Right = registry.Created
-		}
-		r.store.Recent.add(path)
-		if err := os.WriteFile(r.entryPath(path), []byte(entry.Seen(hash).String()), 0o600); err != nil {
-			return err
-		}
+func (r *run) see(name string, created bool) {
+	path := r.resolve(name)
+	hash, err := fingerprint(path)
+	if err != nil {
+		return
 	}
-	return nil
+	entry := r.lookUp(path)
+	if created {
+		entry.Right = registry.Created
+	}
+	r.store.Recent.add(path)
+	r.fail(os.WriteFile(r.entryPath(path), []byte(entry.Seen(hash).String()), 0o600))
 }
 
 func (r *run) lookUp(path string) registry.Entry {
@@ -204,11 +197,7 @@ func (r *run) resolve(path string) string {
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(r.event.Cwd, path)
 	}
-	resolved, err := filepath.EvalSymlinks(filepath.Clean(path))
-	if err != nil {
-		return path
-	}
-	return resolved
+	return disk.Resolve(filepath.Clean(path))
 }
 
 // maxHashed is the size above which a file is known by its size and time, so that
@@ -225,11 +214,6 @@ func fingerprint(path string) (string, error) {
 	case info.Size() > maxHashed:
 		return stampOf(path), nil
 	}
-	file, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	sum := sha256.New()
-	_, err = io.Copy(sum, file)
-	return hex.EncodeToString(sum.Sum(nil)), errors.Join(err, file.Close())
+	content, err := os.ReadFile(path)
+	return fmt.Sprintf("%x", sha256.Sum256(content)), err
 }

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/agentfsm/agentfsm/internal/base/disk"
 	"github.com/agentfsm/agentfsm/internal/base/wholefile"
 	"github.com/agentfsm/agentfsm/internal/driver/perform"
 )
@@ -44,10 +45,7 @@ func (c *Client) SettingsFile(project bool) (string, error) {
 // project in the home folder do.
 func (c *Client) IsUsers(path string) bool {
 	users, _ := c.SettingsFile(false)
-	// A path whose links lead in a circle comes out empty, and is refused when it is opened.
-	users, _ = followLinks(users)
-	path, _ = followLinks(path)
-	return path == users
+	return disk.Resolve(path) == disk.Resolve(users)
 }
 
 // projectFolder returns the nearest folder, from where the session began upwards, that
@@ -65,46 +63,54 @@ func (c *Client) projectFolder(cwd string) string {
 }
 
 // JSON returns settings that hold nothing but our entries.
-func (in Installation) JSON() ([]byte, error) { return in.edit(nil, true) }
+func (in Installation) JSON() ([]byte, error) { return withEntries(nil, false, in.owns, in.entries()) }
 
 // Install puts our entries into the settings at path, in place of any that we put
 // there before. It reports whether the file changed.
 func (in Installation) Install(path string) (changed bool, err error) {
-	return editFile(path, func(old []byte) ([]byte, error) { return in.edit(old, true) })
+	return in.write(path, in.entries())
 }
 
 // Uninstall takes our entries out of the settings at path. It reports whether
 // there were any.
-func (in Installation) Uninstall(path string) (changed bool, err error) {
-	return editFile(path, func(old []byte) ([]byte, error) { return in.edit(old, false) })
-}
+func (in Installation) Uninstall(path string) (changed bool, err error) { return in.write(path, nil) }
 
-func (in Installation) edit(old []byte, install bool) ([]byte, error) {
-	s, err := parseSettings(old, in.Client.comments)
+// write replaces the file, which need not exist. A reader sees the old one or the new.
+func (in Installation) write(path string, wanted []entry) (changed bool, err error) {
+	mode := fs.FileMode(0o600)
+	var old []byte
+	info, err := os.Stat(path)
+	switch {
+	case err == nil && !info.Mode().IsRegular():
+		return false, fmt.Errorf("%s is not a regular file", path)
+	case err == nil:
+		mode = info.Mode().Perm()
+		old, err = os.ReadFile(path)
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return false, err
+	}
+	data, err := withEntries(old, in.Client.comments, in.owns, wanted)
 	if err != nil {
-		return nil, err
+		return false, fmt.Errorf("%s: %w", path, err)
 	}
-	var wanted []entry
-	if install {
-		for _, e := range in.Client.events {
-			wanted = append(wanted, entry{event: e.name, handler: in.handler(e.kind)})
-		}
+	if bytes.Equal(data, old) {
+		return false, nil
 	}
-	changed, err := s.replace(in.owns, wanted)
-	if err != nil || !changed {
-		return old, err
-	}
-	return s.bytes(), nil
+	return true, wholefile.Replace(disk.Resolve(path), data, mode)
 }
 
-func (in Installation) handler(k kind) handler {
-	h := handler{Type: "command", Command: in.command()}
-	if k == beforeStop {
-		// A client that gives up on the hook lets the agent stop unchecked. The one
-		// check more is for that of a phase.
-		h.Timeout = int64((time.Duration(in.Checks+1)*perform.CheckTimeout + time.Minute) / in.Client.timeUnit)
+func (in Installation) entries() (entries []entry) {
+	for _, e := range in.Client.events {
+		h := handler{Type: "command", Command: in.command()}
+		if e.kind == beforeStop {
+			// A client that gives up on the hook lets the agent stop unchecked. The one
+			// check more is for that of a phase.
+			h.Timeout = int64((time.Duration(in.Checks+1)*perform.CheckTimeout + time.Minute) / in.Client.timeUnit)
+		}
+		entries = append(entries, entry{e.name, h})
 	}
-	return h
+	return entries
 }
 
 // command returns a line that a POSIX shell and PowerShell read alike.
@@ -140,6 +146,9 @@ func shellWord(s string) string {
 
 // owns reports whether a command is ours, even if the program has moved since.
 func (in Installation) owns(command string) bool {
+	if command == in.command() {
+		return true
+	}
 	pattern := `^(?:& )?((?:'[^']*'|"[^"]*"|\\.|[^\s'"\\])+) hook ` + in.Client.Name + `(?: |$)`
 	match := regexp.MustCompile(pattern).FindStringSubmatch(command)
 	if match == nil {
@@ -147,54 +156,4 @@ func (in Installation) owns(command string) bool {
 	}
 	program := filepath.Base(strings.Trim(match[1], `'"`))
 	return strings.HasPrefix(program, "agentfsm") || program == filepath.Base(in.Program)
-}
-
-// editFile replaces a file, which need not exist, by what edit makes of it. A
-// reader sees the old file or the new one, and never a part.
-func editFile(path string, edit func(old []byte) ([]byte, error)) (changed bool, err error) {
-	target, err := followLinks(path)
-	if err != nil {
-		return false, err
-	}
-	mode := fs.FileMode(0o600)
-	var old []byte
-	info, err := os.Stat(target)
-	switch {
-	case err == nil && !info.Mode().IsRegular():
-		return false, fmt.Errorf("%s is not a regular file", path)
-	case err == nil:
-		mode = info.Mode().Perm()
-		old, err = os.ReadFile(target)
-	}
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return false, err
-	}
-	data, err := edit(old)
-	if err != nil {
-		return false, fmt.Errorf("%s: %w", path, err)
-	}
-	if bytes.Equal(data, old) {
-		return false, nil
-	}
-	return true, wholefile.Replace(target, data, mode)
-}
-
-// followLinks returns the file that path leads to, which need not exist yet.
-func followLinks(path string) (string, error) {
-	const mostLinks = 40
-	for range mostLinks {
-		// A relative link starts from where its folder really is.
-		if folder, err := filepath.EvalSymlinks(filepath.Dir(path)); err == nil {
-			path = filepath.Join(folder, filepath.Base(path))
-		}
-		next, err := os.Readlink(path)
-		if err != nil {
-			return path, nil
-		}
-		if !filepath.IsAbs(next) {
-			next = filepath.Join(filepath.Dir(path), next)
-		}
-		path = next
-	}
-	return "", fmt.Errorf("%s: its links lead in a circle", path)
 }

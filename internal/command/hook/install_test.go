@@ -91,6 +91,16 @@ func TestInstallAndUninstallKeepAllElse(t *testing.T) {
 	}
 }
 
+func TestAnOddNameOfTheProgramIsInstalledOnceOrRefused(t *testing.T) {
+	in := installation(gemini)
+	in.Program = "/opt/it's"
+	data, _ := in.JSON()
+	want(t, "events", strings.Count(string(data), "hook gemini-cli"), 5)
+	in.Program = "/opt/\xff/agentfsm"
+	_, err := in.JSON()
+	want(t, "it is refused", err != nil, true)
+}
+
 func TestUninstallKeepsWhatWasAddedBesideOurs(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "hooks.json")
 	const ours = `{"command": "agentfsm hook codex --watch"}`

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -21,7 +22,6 @@ import (
 // meter counts the tokens of a session from the client's transcripts, since no event
 // holds them. It reads each line once.
 type meter struct {
-	Total llm.Usage `json:"total"`
 	// Models are those that have used tokens.
 	Models []llm.ModelInfo      `json:"models"`
 	Files  map[string]*bookmark `json:"files"`
@@ -29,22 +29,66 @@ type meter struct {
 
 // bookmark says how far a transcript has been counted.
 type bookmark struct {
-	Offset int64  `json:"offset"`
-	Model  string `json:"model"`
+	Offset int64     `json:"offset"`
+	Total  llm.Usage `json:"total"`
+	Model  string    `json:"model"`
 	// A client writes a reply many times, each with the usage so far. These are the
 	// latest reply, and what has been counted of it.
 	Reply   string    `json:"reply"`
 	Counted llm.Usage `json:"counted"`
 }
 
-// transcripts returns the files in which the event's agent has its replies.
-func (ev *event) transcripts() []string {
-	if ev.Agent == "" || strings.Contains(filepath.Base(ev.Transcript), ev.Agent) {
-		return []string{ev.Transcript}
+// measure brings the session's count of tokens up to date, if a budget needs it.
+func (r *run) measure() {
+	budget := &r.config.Policy.Budget
+	if budget.Tokens <= 0 && budget.Cost <= 0 {
+		return
 	}
+	paths := []string{r.event.Transcript, r.event.AgentTranscript}
 	// Claude Code names a sub-agent's own file only when it stops.
-	own := filepath.Join(strings.TrimSuffix(ev.Transcript, ".jsonl"), "subagents", "agent-"+filepath.Base(ev.Agent)+".jsonl")
-	return []string{ev.Transcript, cmp.Or(ev.AgentTranscript, own)}
+	folder := filepath.Join(strings.TrimSuffix(r.event.Transcript, ".jsonl"), "subagents")
+	names, _ := fs.Glob(os.DirFS(folder), "*.jsonl")
+	for _, name := range names {
+		paths = append(paths, filepath.Join(folder, name))
+	}
+	for _, path := range paths {
+		if err := r.session.Meter.read(path, budget.Prices); err != nil {
+			r.report("warning: tokens go uncounted: " + err.Error())
+		}
+	}
+}
+
+// spentBy returns what a sub-agent has spent, or for "" the whole session.
+func (m *meter) spentBy(agent string) (spent llm.Usage) {
+	for _, path := range slices.Sorted(maps.Keys(m.Files)) {
+		if strings.Contains(filepath.Base(path), agent) {
+			spent = spent.Add(m.Files[path].Total)
+		}
+	}
+	return spent
+}
+
+// unrecordedUsage returns what the agent has spent since its latest reply.
+func (r *run) unrecordedUsage() llm.Usage {
+	return beyond(r.session.Meter.spentBy(r.event.Agent), r.follower.Machine().Totals().Usage)
+}
+
+// budgetIsSpent reports whether that of the session is. The agent's own is then what
+// the others have left of it, so that its next step halts the run.
+func (r *run) budgetIsSpent() bool {
+	b, all := &r.config.Policy.Budget, r.session.Meter.spentBy("")
+	others := beyond(all, r.session.Meter.spentBy(r.event.Agent))
+	switch {
+	case b.Tokens > 0 && all.Tokens() >= b.Tokens:
+		b.Tokens = max(b.Tokens-others.Tokens(), 1)
+	case b.Cost > 0 && all.Cost >= b.Cost:
+		b.Cost = max(b.Cost-others.Cost, 1e-9)
+	default:
+		return false
+	}
+	r.recordEnded()
+	r.configure()
+	return true
 }
 
 // read counts the lines that a transcript has gained. One that does not exist has none yet.
@@ -92,7 +136,7 @@ func (m *meter) count(mark *bookmark, line []byte, prices map[string]guards.Pric
 	mark.Reply = reply
 	mark.Counted = mark.Counted.Add(gained)
 	gained.Cost = prices[mark.Model].Cost(gained)
-	m.Total = m.Total.Add(gained)
+	mark.Total = mark.Total.Add(gained)
 	if info := (llm.ModelInfo{Name: mark.Model}); !slices.Contains(m.Models, info) {
 		m.Models = append(m.Models, info)
 	}

@@ -7,7 +7,7 @@ import (
 )
 
 // maxRecent bounds the files that each step looks at.
-const maxRecent = 64
+const maxRecent = 256
 
 // recent holds the files that the model has seen lately, for as long as they change
 // only while its own calls run. Such a change is a formatter's or its own command's.

@@ -14,7 +14,6 @@ import (
 	"github.com/agentfsm/agentfsm/internal/base/text"
 	"github.com/agentfsm/agentfsm/internal/command/config"
 	"github.com/agentfsm/agentfsm/internal/driver/notify"
-	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/states"
 )
 
@@ -26,6 +25,8 @@ type run struct {
 	warnings   []string // about the config
 	folder, id string
 	answer     answer
+	// fault is the first error. Nothing is saved after one.
+	fault error
 
 	// These are set while the lock is held.
 	session  *session
@@ -34,35 +35,31 @@ type run struct {
 }
 
 // locked does work on the run as it stands, and saves what comes of it.
-func (r *run) locked(ctx context.Context, work func() error) (err error) {
-	r.session, err = openSession(ctx, sideFolder(r.folder, r.hook.runID(r.event.Session, "")))
+func (r *run) locked(ctx context.Context, work func()) (err error) {
+	r.session, err = openSession(ctx, sideFolder(r.folder, r.top()))
 	if err != nil {
 		return err
 	}
 	defer r.session.close()
-	r.store, err = openStore(r.folder, r.id, r.hook.Client.host(r.hook.Watch))
+	r.store, err = r.open(r.id)
 	if err != nil {
 		return err
 	}
 	r.follower = r.store.run
-	r.follower.Dir = r.event.Cwd
 	r.follower.OnRecord = r.onRecord
-	r.follower.Earlier = r.store.records
 	// A journal that was cut short can end in the middle of a step.
 	r.endCalls(nil)
-	r.forgetOldIDs()
 	r.measure()
 	stood := r.haltCause()
-	if err := r.configure(); err != nil {
-		return err
-	}
-	if r.event.Agent != "" && !r.follower.Machine().History().IsIdle() && !slices.Contains(r.session.Unheard, r.id) {
-		r.session.Unheard = append(r.session.Unheard, r.id)
-	}
-	if err := work(); err != nil {
-		return err
-	}
+	r.configure()
 	if err := r.follower.Fault(); err != nil {
+		return err
+	}
+	if r.id != r.top() {
+		r.session.Heard[r.id] = false
+	}
+	work()
+	if err := cmp.Or(r.fault, r.follower.Fault()); err != nil {
 		return err
 	}
 	if r.haltCause() != stood {
@@ -70,6 +67,8 @@ func (r *run) locked(ctx context.Context, work func() error) (err error) {
 	}
 	return errors.Join(r.store.save(), r.session.save())
 }
+
+func (r *run) fail(err error) { r.fault = cmp.Or(r.fault, err) }
 
 func (r *run) onRecord(rec *fsm.Record) error {
 	if r.hook.Watch {
@@ -99,17 +98,15 @@ func (r *run) owe(text string) {
 }
 
 // configure records the setup of a new run, and any change of it.
-func (r *run) configure() error {
+func (r *run) configure() {
 	h, ev := r.hook, r.event
 	if r.store.Dir == "" {
 		r.store.Dir = h.Client.projectFolder(ev.Cwd)
 	}
-	c := fsm.Config{
-		RunID: r.id, Name: h.Client.Name, Policy: r.config.Policy, Checks: h.Checks,
-		Meta: map[string]string{"client": h.Client.Name, "session": ev.Session, "cwd": r.store.Dir},
-	}
-	if r.store.Unchecked {
-		c.Checks = nil
+	c := r.configOf(r.id)
+	c.Meta = map[string]string{"client": h.Client.Name, "session": ev.Session, "cwd": r.store.Dir}
+	if !r.store.Unchecked {
+		c.Checks = h.Checks
 	}
 	if r.store.Planning {
 		c.Policy.Nudge.Evidence = new(false) // A plan announces actions, and takes none.
@@ -117,25 +114,21 @@ func (r *run) configure() error {
 	if ev.Agent == "" {
 		r.warn()
 	} else {
-		c.Parent = h.runID(ev.Session, "")
-		c.Depth = 1
 		c.Meta["agent"] = ev.Agent
 	}
 	r.findScripts()
 	data, _ := json.Marshal(c) // a config is plain data
-	if shortHash(data) == r.store.Setup {
-		return nil
+	if shortHash(data) != r.store.Setup {
+		r.store.Setup = shortHash(data)
+		r.record(configureEvent(c))
 	}
-	r.store.Setup = shortHash(data)
-	r.record(fsm.Event{Kind: fsm.EventConfigure, Config: &c})
-	return nil
 }
 
 // warn tells the user of settings that cannot act, whenever those change.
 func (r *run) warn() {
 	host := r.hook.Client.host(r.hook.Watch)
 	// A transcript that we can read has tokens once the model has replied twice.
-	host.NoTokens = r.event.Transcript == "" || r.follower.Machine().Totals().Steps > 1 && r.session.Meter.Total.Tokens() == 0
+	host.NoTokens = r.event.Transcript == "" || r.follower.Machine().Totals().Steps > 1 && r.session.Meter.spentBy("").Tokens() == 0
 	warnings := slices.Concat(r.warnings, r.hook.Client.warnings(r.config, host, r.session.Meter.Models))
 	if sum := shortHash([]byte(strings.Join(warnings, "\n"))); sum != r.store.Warned {
 		r.store.Warned = sum
@@ -143,25 +136,6 @@ func (r *run) warn() {
 			r.report("warning: " + warning)
 		}
 	}
-}
-
-// measure brings the session's count of tokens up to date, if a budget needs it.
-func (r *run) measure() {
-	budget := &r.config.Policy.Budget
-	if budget.Tokens <= 0 && budget.Cost <= 0 {
-		return
-	}
-	for _, path := range r.event.transcripts() {
-		if err := r.session.Meter.read(path, budget.Prices); err != nil {
-			r.report("warning: tokens go uncounted: " + err.Error())
-		}
-	}
-}
-
-// unrecordedUsage returns what the session has spent since the run's latest reply. So
-// each agent meets the budget of the whole session.
-func (r *run) unrecordedUsage() llm.Usage {
-	return beyond(r.session.Meter.Total, r.follower.Machine().Totals().Usage)
 }
 
 // report tells the user something.

@@ -20,16 +20,13 @@ const lockWait = 20 * time.Second
 // of its file makes all of their events take turns. If the file is lost, checks bind
 // the turn, and the transcripts are read again.
 type session struct {
-	// Unchanged is set while no call of the turn may have changed anything.
-	Unchanged bool `json:"unchanged,omitempty"`
-	// Deferred is set if the latest stop went unjudged, because work ran in the background.
-	Deferred bool `json:"deferred,omitempty"`
+	Changes changes `json:"changes"`
 	// Notification is the client's id of the latest turn that no user began.
 	Notification string `json:"notification,omitempty"`
 	// Halt says why a rule has halted a sub-agent, and with it the session.
 	Halt string `json:"halt,omitempty"`
-	// Unheard names the sub-agents' runs that may have done what the top run has yet to hear of.
-	Unheard []string `json:"unheard,omitempty"`
+	// Heard has the id of each sub-agent's run, and whether the top run knows all that it did.
+	Heard map[string]bool `json:"heard"`
 	// Scripts holds, for each check, the files that it executed when the session first had it.
 	Scripts map[string][]string `json:"scripts,omitempty"`
 	Meter   meter               `json:"meter,omitzero"`
@@ -47,13 +44,13 @@ func openSession(ctx context.Context, side string) (*session, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &session{file: file}
+	s := &session{file: file, Heard: map[string]bool{}}
 	if err := filelock.Wait(ctx, file, lockWait); err != nil {
 		s.close()
 		return nil, fmt.Errorf("%s: %w", file.Name(), err)
 	}
 	if data, err := io.ReadAll(file); err != nil || json.Unmarshal(data, s) != nil {
-		s = &session{file: file}
+		s = &session{file: file, Heard: map[string]bool{}}
 	}
 	return s, nil
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -25,12 +24,13 @@ type tool struct {
 type job int
 
 const (
-	acts    job = iota // it may change anything, as a tool that we do not know may
-	looks              // it changes nothing that a check could see
-	reads              // it shows the model a file
-	writes             // it changes a file
-	patches            // it changes the files that a patch names, which the model read unseen
-	runs               // it runs a shell command
+	acts      job = iota // it may change anything, as a tool that we do not know may
+	looks                // it changes nothing that a check could see
+	reads                // it shows the model a file
+	writes               // it changes a file
+	patches              // it changes the files that a patch names, which the model read unseen
+	runs                 // it runs a shell command
+	delegates            // it starts a sub-agent, whose calls hooks are told of
 )
 
 var claudeTools = map[string]tool{
@@ -47,8 +47,10 @@ var claudeTools = map[string]tool{
 
 	"TodoWrite": {job: looks}, "TaskCreate": {job: looks}, "TaskUpdate": {job: looks}, "TaskGet": {job: looks}, "TaskList": {job: looks},
 	"TaskOutput": {job: looks}, "AskUserQuestion": {job: looks}, "EnterPlanMode": {job: looks}, "ExitPlanMode": {job: looks},
-	"ToolSearch": {job: looks}, "Skill": {job: looks}, "LSP": {job: looks},
-	"Agent": {}, "Task": {}, "TaskStop": {}, "PowerShell": {}, "Monitor": {}, "Workflow": {}, "SendMessage": {},
+	"ToolSearch": {job: looks}, "Skill": {job: looks}, "LSP": {job: looks}, "CronList": {job: looks},
+	"ListMcpResourcesTool": {job: looks}, "ReadMcpResourceTool": {job: looks},
+	"Agent": {job: delegates}, "Task": {job: delegates},
+	"TaskStop": {}, "PowerShell": {}, "Monitor": {}, "Workflow": {}, "SendMessage": {},
 	"CronCreate": {}, "CronDelete": {}, "ScheduleWakeup": {}, "RemoteTrigger": {}, "EnterWorktree": {}, "ExitWorktree": {},
 }
 
@@ -94,21 +96,6 @@ type edit struct {
 func argumentsOf(args string) (a arguments) {
 	_ = json.Unmarshal([]byte(args), &a) // the client refuses arguments that do not fit
 	return a
-}
-
-// onlyLooks reports whether a call surely changes nothing that a check could see.
-func (c *Client) onlyLooks(call llm.Call) bool {
-	job := c.tools[call.Name].job
-	if job != runs {
-		return job == looks || job == reads
-	}
-	line := strings.NewReplacer("2>&1", "", "2>/dev/null", "").Replace(argumentsOf(call.Args).Command)
-	if line == "" || strings.ContainsAny(line, "<>`(") {
-		return false
-	}
-	looking := regexp.MustCompile(`^\s*(?:cd|ls|pwd|cat|head|tail|nl|wc|grep|rg|sed -n '?[\d,]+p'?|git (?:status|log|diff|show|blame))(?:\s|$)`)
-	commands := strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune("|&;\n", r) })
-	return !slices.ContainsFunc(commands, func(command string) bool { return !looking.MatchString(command) })
 }
 
 // host says what the hooks of this client can obey.

@@ -34,13 +34,13 @@ func (r *run) resume() {
 }
 
 // prompt takes in a user turn.
-func (r *run) prompt() error {
+func (r *run) prompt() {
 	nudge := r.store.Nudge
 	r.store.Nudge = ""
 	said, fromUser := r.event.userText()
 	if !fromUser || nudge != "" && strings.Contains(said, nudge) {
 		r.session.Notification = r.event.turn()
-		return nil
+		return
 	}
 	r.recordAll()
 	r.store.Recent.interrupt()
@@ -50,12 +50,12 @@ func (r *run) prompt() error {
 		r.store.Answers = ""
 		r.record(fsm.Event{Kind: fsm.EventApproval, Step: r.follower.Waiting()[0].Step, Approved: true, By: "user"})
 	} else {
-		// Work that is still to be checked stays so.
-		r.session.Unchanged = r.session.Unchanged || !r.session.Deferred
+		r.session.Changes.newTurn()
 		r.begin(said)
 	}
+	r.recordAll() // These calls ran on while the run was halted or paused.
 	r.tell()
-	return r.registerMentions(said)
+	r.registerMentions(said)
 }
 
 // begin starts a new turn, which lifts a halt.
@@ -73,16 +73,15 @@ func (r *run) begin(prompt string) {
 func (r *run) stop(ctx context.Context) error {
 	var due []string
 	var reply llm.Reply
-	err := r.locked(ctx, func() error {
+	err := r.locked(ctx, func() {
 		reply = r.event.reply(r.store.Answers)
-		judged, err := r.prepareStop()
-		if judged {
-			due = r.follower.Machine().Pending()[0].Checks
-			if len(due) == 0 {
-				r.judgeStop(reply, nil)
-			}
+		if !r.prepareStop() {
+			return
 		}
-		return err
+		due = r.follower.Machine().Pending()[0].Checks
+		if len(due) == 0 {
+			r.judgeStop(reply, nil)
+		}
 	})
 	if err != nil || len(due) == 0 {
 		return err
@@ -95,42 +94,39 @@ func (r *run) stop(ctx context.Context) error {
 	if ctx.Err() != nil {
 		return errors.New("the checks were interrupted")
 	}
-	return r.locked(ctx, func() error {
+	return r.locked(ctx, func() {
 		r.resume()
 		failed := slices.ContainsFunc(checks, func(c guards.Check) bool { return !c.Passed })
 		// A phase's own check ends the phase if it passes, even in a turn that it does not bind.
 		if r.haltCause() == "" && (!failed || !r.store.Unchecked) {
 			r.judgeStop(reply, checks)
 		}
-		return nil
 	})
 }
 
 func (r *run) checkDir() string { return cmp.Or(r.hook.Dir, r.store.Dir) }
 
 // prepareStop ends the turn's calls, and reports whether its answer is to be judged.
-func (r *run) prepareStop() (bool, error) {
+func (r *run) prepareStop() bool {
 	r.resume()
 	r.store.Recent.rest()
 	if r.haltCause() != "" && (r.store.Asked || !r.paused()) {
-		return false, nil // The user has been told.
+		return false // The user has been told.
 	}
 	r.recordAll()
+	waits := false
 	if r.event.Agent == "" {
-		// An agent that stops to wait for its own work has not finished.
-		r.session.Deferred = r.event.worksInBackground()
+		waits = r.session.Changes.stop(r.event.Tasks)
 		r.store.Planning = r.event.Mode == "plan"
-		r.store.Unchecked = r.store.Planning || r.session.Unchanged
-		if err := r.configure(); err != nil {
-			return false, err
-		}
+		r.store.Unchecked = r.store.Planning || r.session.Changes.None
+		r.configure()
 	}
 	r.tellHalt()
-	if r.answer.halt != "" || r.event.Agent == "" && r.session.Deferred {
-		return false, nil
+	if r.answer.halt != "" || waits {
+		return false
 	}
-	_, err := r.hear(r.follower)
-	return err == nil && r.follower.Next(), err
+	r.hear()
+	return r.follower.Next()
 }
 
 func (r *run) judgeStop(reply llm.Reply, checks []guards.Check) {
@@ -151,19 +147,17 @@ func (r *run) judgeStop(reply llm.Reply, checks []guards.Check) {
 }
 
 // forget tells the guards that the model no longer sees its earlier results.
-func (r *run) forget() error {
+func (r *run) forget() {
 	r.recordEnded()
 	r.record(fsm.Event{Kind: fsm.EventForget})
-	return nil
 }
 
 // end closes the run of a session that was left in the middle of a turn. A phase that
 // waits can still be approved once the session is resumed.
-func (r *run) end() error {
+func (r *run) end() {
 	r.recordAll()
 	r.store.Recent.interrupt()
 	if r.follower.Next() {
 		r.record(fsm.Event{Kind: fsm.EventCancel})
 	}
-	return nil
 }

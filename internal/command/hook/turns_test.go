@@ -21,7 +21,13 @@ func TestACheckBindsOnlyATurnThatMayHaveChangedSomething(t *testing.T) {
 	}{
 		{claude, call("Grep"), false},
 		{claude, call("mcp__db__run"), true},
-		{claude, call("Agent"), true},
+		{claude, call("Agent"), true}, // whose sub-agent we are not told of
+		{claude, shell(`grep -E "a|f(x)" a >/dev/null && find . -name '*.go' | wc -l`, ""), false},
+		{claude, shell("find . -delete", ""), true},
+		{claude, shell("git diff --output=a", ""), true},
+		{claude, shell("sed -n 1p -i a", ""), true},
+		{claude, shell("ls >&a", ""), true},
+		{claude, shell("cat <<END\n$(touch a)\nEND", ""), true},
 		{claude, shell("rm a", ""), false}, // a rule denies it
 		{codex, shell("cd a && sed -n '1,20p' b | head; git diff 2>&1", ""), false},
 		{codex, shell("cat a > b", ""), true},
@@ -79,6 +85,45 @@ func TestACheckWaitsForBackgroundWork(t *testing.T) {
 	want(t, "nudged once it has ended", a.stop("It is built.").nudged, true)
 }
 
+func TestWorkThatNeverEndsSparesNoLaterTurn(t *testing.T) {
+	for _, c := range []struct {
+		kind, command string
+		nudges        string // of the turn that starts it, a question, and a change
+	}{
+		{"shell", "npm run dev", "true false true"},
+		{"shell", "./bin/app", "false false true"},
+		{"shell", "gh run watch", "false false true"},
+		{"subagent", "", "false false false"},
+	} {
+		a := newAgent(t, claude)
+		a.hook.Checks = []string{"false"}
+		a.common["background_tasks"] = []fields{{"id": "b1", "type": c.kind, "status": "running", "command": c.command}}
+		var nudges []string
+		for _, tool := range []string{"Bash", "Grep", "Edit"} {
+			a.prompt("Go.")
+			a.reply(call(tool))
+			nudges = append(nudges, fmt.Sprint(a.stop("So it is.").nudged))
+		}
+		want(t, c.kind+" "+c.command, strings.Join(nudges, " "), c.nudges)
+	}
+}
+
+func TestASubAgentThatOnlyLooksChangesNothing(t *testing.T) {
+	for tool, binds := range map[string]bool{"Grep": false, "Edit": true} {
+		a := newAgent(t, claude)
+		a.hook.Checks = []string{"false"}
+		a.prompt("Where is it?")
+		task := a.named(call("Agent"))
+		a.before(task)
+		a.common["agent_id"] = "sub"
+		a.reply(call(tool))
+		delete(a.common, "agent_id")
+		a.after(task)
+		a.batch(task)
+		want(t, "nudged after "+tool, a.stop("Here.").nudged, binds)
+	}
+}
+
 func TestOnlyTheUsersPromptLiftsAHalt(t *testing.T) {
 	for _, agent := range []string{"", "sub"} {
 		a := newAgent(t, claude)
@@ -123,7 +168,7 @@ func TestBudgetsCountTheTranscriptsTokens(t *testing.T) {
 			for n := 1; n <= 4; n++ {
 				// The hook first meets a line that is half written.
 				lines += transcriptLines(client, n)
-				writeFile(t, path, lines[:len(lines)-20])
+				writeFile(t, path, lines[:len(lines)-len(transcriptLines(client, n))+20])
 				u := a.named(shell(fmt.Sprint("step ", n), fmt.Sprint(n)))
 				a.before(u)
 				writeFile(t, path, lines)
@@ -152,7 +197,17 @@ func TestSubAgentsSpendTheSessionsBudget(t *testing.T) {
 		want(t, agent+" is halted", a.reply(shell("ls", "")).halt != "", agent == "b")
 	}
 	delete(a.common, "agent_id")
-	want(t, "the parent is halted", strings.Contains(a.reply(call("Agent")).halt, "3300 of 3000"), true)
+	o := a.reply(call("Agent"))
+	want(t, "the parent is stopped before its call", o.denied && strings.Contains(o.halt, "3300 of 3000"), true)
+	for _, path := range a.journals() {
+		records, tokens := readJournal(t, path), 0
+		for _, rec := range records {
+			if rec.Reply != nil {
+				tokens += rec.Reply.Usage.Tokens()
+			}
+		}
+		want(t, "the tokens of a journal", tokens, map[int]int{0: 3300, 1: 1100}[records[0].Config.Depth])
+	}
 }
 
 func TestABudgetThatCannotCountSaysSo(t *testing.T) {
