@@ -86,7 +86,6 @@ func (r *run) beforeCall() {
 	waiting := slices.DeleteFunc(preview.Waiting(), func(e fsm.Effect) bool { return e.Index != len(step) })
 	c.Released = len(waiting) == 0
 	r.store.Open = append(r.store.Open, c)
-	r.store.Recent.Busy = true
 	r.noteChange(c.Call)
 	if !c.Released {
 		r.answer.ask = "agentfsm: " + cmp.Or(waiting[0].Cause, "the call needs approval")
@@ -175,7 +174,9 @@ func (r *run) denyForHalt() {
 }
 
 func (r *run) noteChange(call llm.Call) {
-	r.session.Changes.note(call, r.hook.Client.tools[call.Name].job, r.event.Agent != "")
+	job := r.hook.Client.tools[call.Name].job
+	r.session.Changes.note(call, job, r.event.Agent != "")
+	r.store.Recent.Busy = r.store.Recent.Busy || job != looks && job != reads
 }
 
 func (r *run) afterCall() {
@@ -189,7 +190,10 @@ func (r *run) afterCall() {
 	c.Result, c.Unsure = r.event.result(r.hook.Client)
 	c.Ran = true
 	c.Released = c.Released || !began
-	r.noteChange(c.Call)
+	if !began {
+		r.store.Recent.look()
+		r.noteChange(c.Call)
+	}
 	r.register(c)
 	// Whether this version of the client sends batches shows only after its first
 	// reply. If we are not told of a call's start, we may not be told of batches either.

@@ -194,7 +194,9 @@ func textOf(parts []json.RawMessage) string {
 	return strings.Join(texts, "\n")
 }
 
-func present(raw json.RawMessage) bool { return len(raw) > 0 && string(raw) != "null" }
+func present(raw json.RawMessage) bool {
+	return !slices.Contains([]string{"", `""`, "null"}, string(raw))
+}
 
 // reply returns the answer with which the model stops. earlier is the AllAnswers of
 // the stop before, for the same prompt.

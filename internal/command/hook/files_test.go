@@ -117,6 +117,18 @@ func TestAnExactEditMayFollowAChangeMadeWhileTheAgentsCallsRan(t *testing.T) {
 	}
 }
 
+func TestACallThatOnlyReadsExcusesNoChange(t *testing.T) {
+	a := newAgent(t, claude)
+	path := filepath.Join(a.cwd, "a.go")
+	writeFile(t, path, "a,b")
+	read := a.named(use{tool: "Read", args: fields{"file_path": path}})
+	a.before(read)
+	a.after(read)
+	writeFile(t, path, "a,b by the user")
+	a.batch(read)
+	want(t, "the edit is denied", a.reply(use{tool: "Edit", args: fields{"file_path": path, "old_string": "b"}}).denied, true)
+}
+
 func TestAFormatterHookMayEndAfterOurs(t *testing.T) {
 	a := newAgent(t, claude)
 	path := filepath.Join(a.cwd, "a.go")

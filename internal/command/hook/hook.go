@@ -115,23 +115,14 @@ func (h *Hook) drive(ctx context.Context, ev *event, k kind, c *config.Config, w
 	}
 
 	r := &run{hook: h, event: ev, config: c, warnings: warnings, folder: folder, id: id}
-	switch k {
-	case userPrompt:
-		err = r.locked(ctx, r.prompt)
-	case beforeCall:
-		err = r.locked(ctx, r.beforeCall)
-	case afterCall:
-		err = r.locked(ctx, r.afterCall)
-	case afterBatch:
-		err = r.locked(ctx, r.afterBatch)
-	case beforeStop:
+	if k == beforeStop {
 		err = r.stop(ctx)
-	case compaction:
-		err = r.locked(ctx, r.forget)
-	case sessionEnd:
-		err = r.locked(ctx, r.end)
-		journalfile.RemoveOrphans(folder)
+		return r.answer, err
 	}
+	work := map[kind]func(){
+		userPrompt: r.prompt, beforeCall: r.beforeCall, afterCall: r.afterCall, afterBatch: r.afterBatch, compaction: r.forget, sessionEnd: r.end,
+	}
+	err = r.locked(ctx, work[k])
 	return r.answer, err
 }
 

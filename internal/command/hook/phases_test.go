@@ -168,7 +168,7 @@ func TestARuleOnAToolThatEscapesTheHooksIsRefused(t *testing.T) {
 	for set, refused := range map[string]bool{
 		"rules=[{tool: write_stdin, action: deny}]": true, "rules=[{tool: 'write_*', action: ask}]": true, "tools.write_stdin.approval=true": true,
 		"rules=[{tool: '*', args: {chars: rm}, action: deny}]": true, `rules=[{tool: Bash, when: 'calls("write_stdin").size() > 0', action: deny}]`: true,
-		"rules=[{tool: '*', args: {command: rm}, action: deny}]": false,
+		"rules=[{tool: '*', args: {command: rm}, action: deny}]": false, "workflow={start: a, phases: {a: {after: {write_stdin: b}}, b: {}}}": true,
 	} {
 		o := newAgent(t, codex, set).reply(shell("ls", "a"))
 		want(t, set, o.denied && strings.Contains(o.shown, "write_stdin"), refused)

@@ -12,7 +12,7 @@ const maxRecent = 256
 // recent holds the files that the model has seen lately, for as long as they change
 // only while its own calls run. Such a change is a formatter's or its own command's.
 type recent struct {
-	// Busy is set from the start of a step's first call to the end of the step.
+	// Busy is set from the start of a call that may change a file to the end of its step.
 	Busy  bool         `json:"busy"`
 	Files []recentFile `json:"files"`
 }

@@ -124,10 +124,17 @@ func (c *Client) checkUnseen(p *guards.Policy) error {
 	withUnseen := c.knownTools()
 	withUnseen[c.unseen] = []string{"session_id", "chars"}
 	relies := len(p.Unmatched(withUnseen)) < len(p.Unmatched(c.knownTools()))
+	for _, phase := range p.Workflow.Phases {
+		relies = relies || movesAfter(phase, c.unseen)
+	}
 	if relies || approval != nil && *approval {
 		return fmt.Errorf("%s tells no hook of a call of %s, so no rule or approval can hold for it; guard it with the proxy", c.Title, c.unseen)
 	}
 	return nil
+}
+
+func movesAfter(phase guards.Phase, tool string) bool {
+	return phase.After[tool] != "" || len(phase.AfterWhen[tool]) > 0
 }
 
 // knownTools returns the names of each tool's arguments, or none if it may take any.
@@ -153,8 +160,7 @@ func (c *Client) warnings(settings *config.Config, host follow.Host, models []ll
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.Workflow.Phases)) {
-		phase := p.Workflow.Phases[name]
-		if phase.After[c.hidesExitOf] != "" || len(phase.AfterWhen[c.hidesExitOf]) > 0 {
+		if movesAfter(p.Workflow.Phases[name], c.hidesExitOf) {
 			warnings = append(warnings, fmt.Sprintf("workflow.phases.%s.after cannot act for %s, whose exit codes %s hides; use a check", name, c.hidesExitOf, c.Title))
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/base/text"
+	"github.com/agentfsm/agentfsm/internal/driver/journalfile"
 	"github.com/agentfsm/agentfsm/internal/driver/perform"
 	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/states"
@@ -160,4 +161,5 @@ func (r *run) end() {
 	if r.follower.Next() {
 		r.record(fsm.Event{Kind: fsm.EventCancel})
 	}
+	journalfile.RemoveOrphans(r.folder)
 }
