@@ -20,7 +20,11 @@ const (
 // the middle of its work has no answer, so the parent gets what it said on the way,
 // and its last results, since many models say nothing between their calls.
 func handOver(end *Result) string {
-	report := fmt.Sprintf("The sub-agent stopped before it finished (%s: %s).\n%s", end.Reason, end.Cause, end.Answer)
+	cause := end.Cause
+	if end.Reason == states.ModelError {
+		cause = "its model failed" // That error is for people, and may hold a key.
+	}
+	report := fmt.Sprintf("The sub-agent stopped before it finished (%s: %s).\n%s", end.Reason, cause, end.Answer)
 	if end.Reason != states.Budget && end.Reason != states.Loop {
 		return report
 	}

@@ -45,7 +45,8 @@ type Inbox struct {
 	// mu is held for each append to the journal, by a sender and by the run alike.
 	mu      sync.Mutex
 	used    bool
-	session *Session // nil unless the call is in progress
+	session *Session        // nil unless the call is in progress
+	call    context.Context // of that call
 	// posted holds the messages that are in the journal, and that the session has yet
 	// to apply. It does that itself, so that no sender changes what the run is reading.
 	posted []Record
@@ -87,6 +88,10 @@ func (in *Inbox) Send(ctx context.Context, text string, attachments ...llm.Attac
 		return err
 	}
 	rec.Seq += len(in.posted)
+	// The run waits for this append, so its cancellation must bound it too.
+	ctx, giveUp := context.WithCancel(ctx)
+	defer giveUp()
+	defer context.AfterFunc(in.call, giveUp)()
 	if err := s.append(ctx, &rec); err != nil {
 		return err
 	}
@@ -126,6 +131,7 @@ func (s *Session) listening(ctx context.Context, work func() error) error {
 	}
 	err := s.afterMessages(ctx, func() error {
 		s.inbox.session = s
+		s.inbox.call = ctx
 		return nil
 	})
 	if err == nil {

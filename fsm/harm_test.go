@@ -218,6 +218,10 @@ func TestAPlainErrorIsRetriedAndNeverSent(t *testing.T) {
 			if err != nil || asked != 5 || strings.Contains(toJSON(t, backup.Requests()[0].Messages), "hunter2") {
 				t.Errorf("%s: %d tries, %v, and the history %v", name, asked, err, result.Messages)
 			}
+			result, err = parentOf(t, newAgent(t, broken)).Run(t.Context(), "go")
+			if err != nil || strings.Contains(toJSON(t, result.Messages), "hunter2") {
+				t.Errorf("%s of a sub-agent: %v, and the history %v", name, err, result.Messages)
+			}
 		})
 	}
 }
@@ -256,6 +260,22 @@ func TestAStalledStoreDoesNotHoldACancelledRun(t *testing.T) {
 		_, err := newAgent(t, llmtest.Script(llmtest.Say("Done."))).Run(ctx, "go", fsm.WithJournal(store))
 		if took := time.Since(start); !errors.Is(err, fsm.ErrJournal) || took != time.Minute+5*time.Second {
 			t.Errorf("after %v: %v", took, err)
+		}
+	})
+}
+
+func TestAStalledMessageDoesNotHoldACancelledRun(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		store := &stalled{release: make(chan struct{})}
+		defer close(store.release)
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		defer cancel()
+		inbox := fsm.NewInbox()
+		var sent error
+		model := during(1, llmtest.Script(llmtest.Say("Done.")), func() { sent = inbox.Send(context.Background(), "More.") })
+		_, err := newAgent(t, model).Run(ctx, "go", fsm.WithJournal(store), fsm.WithInbox(inbox))
+		if !errors.Is(sent, fsm.ErrJournal) || !errors.Is(err, fsm.ErrJournal) {
+			t.Errorf("the message got %v, and the run %v", sent, err)
 		}
 	})
 }
