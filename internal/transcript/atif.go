@@ -1,6 +1,7 @@
 package transcript
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/agentfsm/agentfsm/internal/base/scan"
@@ -49,7 +50,7 @@ func (a *atif) agent(step scan.Value, said string) {
 		reply.Calls = append(reply.Calls, llm.Call{ID: call.Get("tool_call_id").Scalar(), Name: call.Get("function_name").Scalar(), Args: call.Get("arguments").Scalar()})
 	}
 	a.reply(reply)
-	a.excuseFinish()
+	a.excuse("finish")
 	var ids, results []string
 	for _, r := range step.Get("observation").Get("results").List() {
 		ids = append(ids, r.Get("source_call_id").Scalar())
@@ -61,11 +62,7 @@ func (a *atif) agent(step scan.Value, said string) {
 		}
 		return
 	}
-	var unnamed string
-	for _, text := range results {
-		unnamed = a.join(unnamed, text)
-	}
-	switch {
+	switch unnamed := strings.Join(slices.DeleteFunc(results, func(text string) bool { return text == "" }), "\n\n"); {
 	case len(reply.Calls) > 0:
 		// One observation for the whole step, such as a terminal's screen.
 		for range reply.Calls {

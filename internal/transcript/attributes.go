@@ -1,15 +1,13 @@
 package transcript
 
 import (
-	"bytes"
 	"cmp"
 	"maps"
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/agentfsm/agentfsm/internal/base/scan"
+	"github.com/agentfsm/agentfsm/internal/wire"
 )
 
 // attributes are those of a span and of its events, as plain JSON.
@@ -31,7 +29,7 @@ func (a attributes) add(v scan.Value) {
 	}
 	for _, pair := range v.Elements() {
 		pair = pair.Open()
-		a[pair.Get("key").Text()] = scan.Value{Raw: appendPlain(nil, pair.Get("value"), 0), Line: pair.Line}
+		a[pair.Get("key").Text()] = scan.Value{Raw: plainValue(pair.Get("value"), 0), Line: pair.Line}
 	}
 }
 
@@ -47,35 +45,29 @@ func (a attributes) first(keys ...string) scan.Value {
 // maxAttributeDepth bounds the work on a nested value, each level of which is scanned again.
 const maxAttributeDepth = 32
 
-// appendPlain appends OTLP's tagged form of a value as plain JSON.
-func appendPlain(out []byte, tagged scan.Value, depth int) []byte {
+// plainValue turns OTLP's tagged form of a value into plain JSON.
+func plainValue(tagged scan.Value, depth int) wire.JSON {
 	members := tagged.Members()
 	if len(members) == 0 {
-		return append(out, "null"...)
+		return wire.JSON("null")
 	}
 	value := members[len(members)-1]
-	tag := string(value.Key)
-	isObject := tag == "kvlistValue" || tag == "kvlist_value"
-	if depth == maxAttributeDepth || !isObject && tag != "arrayValue" && tag != "array_value" {
-		return append(out, value.Raw...)
-	}
-	brackets := "[]"
-	if isObject {
-		brackets = "{}"
-	}
-	out = append(out, brackets[0])
-	for i, element := range value.Get("values").Elements() {
-		if i > 0 {
-			out = append(out, ',')
+	switch tag := string(value.Key); {
+	case depth == maxAttributeDepth:
+	case tag == "kvlistValue" || tag == "kvlist_value":
+		var object wire.Object
+		for _, pair := range value.Get("values").Elements() {
+			object = append(object, wire.Member{Name: pair.Get("key").Text(), Value: plainValue(pair.Get("value"), depth+1)})
 		}
-		if isObject {
-			out, _ = jsontext.AppendQuote(out, element.Get("key").Text()) // cannot fail on valid UTF-8
-			out = append(out, ':')
-			element = element.Get("value")
+		return object.JSON()
+	case tag == "arrayValue" || tag == "array_value":
+		var elements []wire.JSON
+		for _, element := range value.Get("values").Elements() {
+			elements = append(elements, plainValue(element, depth+1))
 		}
-		out = appendPlain(out, element, depth+1)
+		return wire.Array(elements...)
 	}
-	return append(out, brackets[1])
+	return value.Raw
 }
 
 // chatNames turns the parts of OpenInference's attribute names into those of a chat message.
@@ -101,15 +93,15 @@ func (a attributes) numbered(prefix, role string) scan.Value {
 	if len(flat) == 0 {
 		return scan.Value{}
 	}
-	return scan.Parse(flat.appendNested(nil, 0), 1)
+	return scan.Parse(flat.nested(0), 1)
 }
 
 func startsWithDigit(s string) bool { return s != "" && s[0] >= '0' && s[0] <= '9' }
 
-// appendNested appends the JSON whose paths are the attributes' names. Numbers index arrays.
-func (a attributes) appendNested(out []byte, depth int) []byte {
+// nested returns the JSON whose paths are the attributes' names. Numbers index arrays.
+func (a attributes) nested(depth int) wire.JSON {
 	if leaf, isLeaf := a[""]; isLeaf || depth == maxAttributeDepth {
-		return append(out, orElse(leaf, scan.Value{Raw: []byte("null")}).Raw...)
+		return orElse(leaf, scan.Value{Raw: []byte("null")}).Raw
 	}
 	children := map[string]attributes{}
 	for path, v := range a {
@@ -120,27 +112,23 @@ func (a attributes) appendNested(out []byte, depth int) []byte {
 		children[name][rest] = v
 	}
 	names := slices.SortedFunc(maps.Keys(children), func(x, y string) int { return cmp.Or(len(x)-len(y), cmp.Compare(x, y)) })
-	brackets := "{}"
-	if startsWithDigit(names[0]) {
-		brackets = "[]"
+	var object wire.Object
+	for _, name := range names {
+		object = append(object, wire.Member{Name: name, Value: children[name].nested(depth + 1)})
 	}
-	out = append(out, brackets[0])
-	for i, name := range names {
-		if i > 0 {
-			out = append(out, ',')
-		}
-		if brackets == "{}" {
-			out, _ = jsontext.AppendQuote(out, name) // invalid UTF-8 is replaced
-			out = append(out, ':')
-		}
-		out = children[name].appendNested(out, depth+1)
+	if !startsWithDigit(names[0]) {
+		return object.JSON()
 	}
-	return append(out, brackets[1])
+	var elements []wire.JSON
+	for _, member := range object {
+		elements = append(elements, member.Value)
+	}
+	return wire.Array(elements...)
 }
 
 // events parts the list in which early versions of Pydantic AI kept a request's messages and its reply.
 func (a attributes) events() (input, output scan.Value) {
-	var asked [][]byte
+	var asked []wire.JSON
 	for _, event := range unquoted(a["events"]).Elements() {
 		if event.Has("message") {
 			output = event
@@ -148,8 +136,5 @@ func (a attributes) events() (input, output scan.Value) {
 			asked = append(asked, event.Raw)
 		}
 	}
-	if asked != nil {
-		input = scan.Parse(slices.Concat([]byte("["), bytes.Join(asked, []byte(",")), []byte("]")), 1)
-	}
-	return input, output
+	return scan.Of(wire.OptionalArray(asked)), output
 }

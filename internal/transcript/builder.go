@@ -141,6 +141,9 @@ func (b *builder) needsPrompt() bool {
 // latest returns the latest reply. There must be one.
 func (b *builder) latest() *llm.Reply { return &b.run.Turns[b.last].Reply }
 
+// awaitsResult reports whether the latest reply has calls, and nothing has followed it.
+func (b *builder) awaitsResult() bool { return b.open && len(b.latest().Calls) > 0 }
+
 // call adds a call to the reply at an index. Its result will name it by key.
 func (b *builder) call(turn int, call llm.Call, key string) {
 	reply := &b.run.Turns[turn].Reply
@@ -193,11 +196,7 @@ func (b *builder) addWarning(w Warning) {
 
 func (b *builder) finish() []Run {
 	b.placeLoose()
-	b.reportMissing()
-	b.reportNameless()
-	if _, calls := b.run.Counts(); calls == 0 {
-		b.findProse()
-	}
+	b.review()
 	if !slices.ContainsFunc(b.run.Turns, func(t Turn) bool { return t.Reply.Usage.Tokens() > 0 }) {
 		b.run.Usage = b.total
 	}
@@ -211,31 +210,33 @@ func (b *builder) finish() []Run {
 	return []Run{b.run}
 }
 
-func (b *builder) reportNameless() {
-	step := 0
-	for i := range b.run.Turns {
-		t := &b.run.Turns[i]
-		if t.Kind == Reply {
-			step++
-		}
-		for _, call := range t.Reply.Calls {
-			if call.Name == "" {
-				b.addWarning(Warning{t.Line, step, "a call" + forID(call.ID) + " has no name, so the guards cannot tell its tool from others"})
-			}
-		}
-	}
-}
-
 // proseCalls are the marks of the usual ways to write a call as text.
 var proseCalls = []string{"<function=", "<tool_call>", "<function_calls>", "<functioncall>", "<execute_bash>", "\nAction Input:"}
 
-func (b *builder) findProse() {
+// review warns of what is amiss in each reply, now that the run is whole.
+func (b *builder) review() {
+	_, calls := b.run.Counts()
 	step := 0
 	for i := range b.run.Turns {
-		if t := &b.run.Turns[i]; t.Kind == Reply {
-			step++
-			if slices.ContainsFunc(proseCalls, func(mark string) bool { return strings.Contains(t.Reply.Text, mark) }) {
-				b.inProse(t.Line, step)
+		t := &b.run.Turns[i]
+		if t.Kind != Reply {
+			continue
+		}
+		step++
+		if calls == 0 && slices.ContainsFunc(proseCalls, func(mark string) bool { return strings.Contains(t.Reply.Text, mark) }) {
+			b.inProse(t.Line, step)
+		}
+		// A run that stops on its calls is not damaged, unless it stops between their results.
+		atEnd := i == len(b.run.Turns)-1
+		damaged := !atEnd || slices.ContainsFunc(t.Results, func(r Result) bool { return !r.Missing })
+		for j, call := range t.Reply.Calls {
+			result := &t.Results[j]
+			result.AtEnd = atEnd && result.Missing
+			if result.Missing && damaged && !b.excused[place{i, j}] {
+				b.addWarning(Warning{t.Line, step, "the call to " + quote(call.Name) + forID(call.ID) + " has no result"})
+			}
+			if call.Name == "" {
+				b.addWarning(Warning{t.Line, step, "a call" + forID(call.ID) + " has no name, so the guards cannot tell its tool from others"})
 			}
 		}
 	}

@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/agentfsm/agentfsm/internal/transcript/envelope"
+	"github.com/agentfsm/agentfsm/internal/wire"
 	"github.com/agentfsm/agentfsm/internal/wire/part"
 	"github.com/agentfsm/agentfsm/llm"
 )
@@ -72,8 +72,10 @@ func (c *conversation) clineUser(parts []part.Part) {
 		said = append(said, feedbackIn(text)...)
 	}
 	c.open = false
+	if len(said) > 0 && c.last >= 0 {
+		c.excuse(clineQuestions...)
+	}
 	if len(said) > 0 {
-		c.excuseQuestions()
 		c.prompt(strings.Join(said, "\n"))
 	}
 }
@@ -81,7 +83,7 @@ func (c *conversation) clineUser(parts []part.Part) {
 // isBareResult reports whether the first text after a reply answers its call though
 // it has no label, as a result with an image has none. The user's own words come in tags.
 func (c *conversation) isBareResult(text string) bool {
-	return c.open && len(c.latest().Calls) > 0 && !endsClineTurn(c.latest().Calls[0]) &&
+	return c.awaitsResult() && !slices.Contains(clineQuestions, c.latest().Calls[0].Name) &&
 		feedbackIn(text) == nil && !hasAnyPrefix(text, "[TASK RESUMPTION]", "<task>")
 }
 
@@ -118,30 +120,14 @@ func (c *conversation) findXMLCalls(results []string) {
 	}
 }
 
-// excuseQuestions notes that the user's own words answer a call that ends the agent's turn.
-func (c *conversation) excuseQuestions() {
-	if c.last < 0 {
-		return
-	}
-	for i, call := range c.latest().Calls {
-		if endsClineTurn(call) {
-			c.excuse(i)
-		}
-	}
-}
-
-func endsClineTurn(call llm.Call) bool {
-	return call.Name == "attempt_completion" || call.Name == "ask_followup_question" || call.Name == "plan_mode_respond"
-}
+// clineQuestions are the tools that end the agent's turn, so that the user's own words answer them.
+var clineQuestions = []string{"attempt_completion", "ask_followup_question", "plan_mode_respond"}
 
 // dropProgress takes the list of progress out of native calls, as [xmlArgs] does for the others.
 func dropProgress(calls []llm.Call) {
 	for i := range calls {
-		var args map[string]jsontext.Value
-		if json.Unmarshal([]byte(calls[i].Args), &args) == nil && args["task_progress"] != nil {
-			delete(args, "task_progress")
-			written, _ := json.Marshal(args, json.Deterministic(true)) // it was read as JSON
-			calls[i].Args = string(written)
+		if args := jsonIn(calls[i].Args, 1); args.Has("task_progress") {
+			calls[i].Args = string(wire.ObjectOf(args, "task_progress").JSON())
 		}
 	}
 }

@@ -236,7 +236,7 @@ func (c *conversation) response(v scan.Value) {
 		c.add(reply)
 		if c.steps > before {
 			c.latest().Usage = cmp.Or(readUsage(v.Get("usage")), ollama.Usage(v))
-			c.latest().Stop = cmp.Or(c.latest().Stop, stopOf(firstChoice(v)), stopOf(v))
+			c.latest().Stop = cmp.Or(c.latest().Stop, stopOf(v.Get("choices").First()), stopOf(v))
 		}
 	}
 }

@@ -78,7 +78,7 @@ func (m *message) setRecorded(v *scan.Value) {
 		extra := v.Open()
 		response := extra.Get("response")
 		m.acts = m.acts || len(extra.Get("actions").Elements()) > 0
-		m.stop = cmp.Or(m.stop, stopOf(firstChoice(response)))
+		m.stop = cmp.Or(m.stop, stopOf(response.Get("choices").First()))
 		m.usage = cmp.Or(m.usage, chat.Usage(response.Get("usage")))
 	case "additional_kwargs": // LangChain keeps the calls here as the provider wrote them
 		if !part.Has(m.Parts, part.Call) {
@@ -111,12 +111,4 @@ func (m *message) text() string {
 		return part.TextOf(m.source.Get("content"))
 	}
 	return part.Join(m.Parts, "\n")
-}
-
-// firstChoice returns the first choice of a response of Chat Completions.
-func firstChoice(response scan.Value) scan.Value {
-	if choices := response.Get("choices").Elements(); len(choices) > 0 {
-		return choices[0]
-	}
-	return scan.Value{}
 }

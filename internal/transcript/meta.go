@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/agentfsm/agentfsm/internal/base/scan"
+	"github.com/agentfsm/agentfsm/internal/wire"
 )
 
 // addMeta takes the scalar members of v, and those of its objects under dotted
@@ -34,7 +35,7 @@ func (b *builder) setMeta(name string, v scan.Value) {
 		return
 	case kind == '"':
 		// One spelling for one text, so that values can be compared as bytes.
-		value, _ = jsontext.AppendQuote(make([]byte, 0, len(v.Raw)), v.Text()) // cannot fail on valid UTF-8
+		value = wire.Quote(v.Text())
 	case kind == '0' && !jsontext.Value(v.Raw).IsValid():
 		b.warnAt(v.Line, "the field "+quote(name)+" is not a valid number and was left out")
 		return
@@ -47,12 +48,7 @@ func (b *builder) setMeta(name string, v scan.Value) {
 	b.run.Meta[strings.ToValidUTF8(name, "\ufffd")] = value
 }
 
-func (b *builder) textMeta(name, value string) {
-	if value != "" {
-		quoted, _ := jsontext.AppendQuote(nil, value) // invalid UTF-8 is replaced
-		b.setMeta(name, scan.Value{Raw: quoted})
-	}
-}
+func (b *builder) textMeta(name, value string) { b.setMeta(name, scan.Of(wire.Optional(value))) }
 
 // firstMeta takes those of the named members of v that are not known yet.
 func (b *builder) firstMeta(v scan.Value, names ...string) {

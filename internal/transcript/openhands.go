@@ -75,7 +75,7 @@ func (o *openHands) callOf(event scan.Value, action string) {
 	response := about.Get("model_response").Open()
 	reply := llm.Reply{Text: args.Get("thought").Text()}
 	call := llm.Call{ID: about.Get("tool_call_id").Scalar(), Name: cmp.Or(about.Get("function_name").Scalar(), action), Args: withoutThought(args, action)}
-	if choice := firstChoice(response); choice.Given() {
+	if choice := response.Get("choices").First(); choice.Given() {
 		message := choice.Get("message").Open()
 		reply = llm.Reply{Text: part.TextOf(message.Get("content")), Stop: stopOf(choice), Usage: chat.Usage(response.Get("usage"))}
 		for _, written := range part.CallsOf(message) {
@@ -92,7 +92,7 @@ func (o *openHands) callOf(event scan.Value, action string) {
 	}
 	o.call(o.last, call, event.Get("id").Scalar())
 	if action == "finish" {
-		o.excuseFinish()
+		o.excuse(call.Name)
 	}
 }
 
@@ -118,11 +118,6 @@ func (o *openHands) observation(event scan.Value, kind string) {
 		result.IsError = kind == "error" || success == "false" || success != "true" && result.IsError
 		o.result(cause, result)
 	}
-}
-
-// awaitsResult reports whether the latest reply has calls, and nothing has followed it.
-func (o *openHands) awaitsResult() bool {
-	return o.open && len(o.latest().Calls) > 0
 }
 
 func (o *openHands) wrapped(w wrapper) {

@@ -2,6 +2,7 @@ package transcript
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/agentfsm/agentfsm/internal/wire/part"
 	"github.com/agentfsm/agentfsm/llm"
@@ -46,22 +47,17 @@ func (b *builder) await(turn int, key string) {
 	b.waiting[key] = append(queue, at)
 }
 
-// excuseFinish notes the calls of the latest reply with which an agent ends its
-// turn. They get no result.
-func (b *builder) excuseFinish() {
+// excuse notes that the latest reply's calls to these tools are not meant to get a result.
+func (b *builder) excuse(tools ...string) {
 	for i, call := range b.latest().Calls {
-		if call.Name == "finish" {
-			b.excuse(i)
+		if !slices.Contains(tools, call.Name) {
+			continue
 		}
+		if b.excused == nil {
+			b.excused = map[place]bool{}
+		}
+		b.excused[place{b.last, i}] = true
 	}
-}
-
-// excuse notes that a call of the latest reply is not meant to get a result.
-func (b *builder) excuse(call int) {
-	if b.excused == nil {
-		b.excused = map[place]bool{}
-	}
-	b.excused[place{b.last, call}] = true
 }
 
 // result answers the call that key names or, failing that, the next in order.
@@ -122,30 +118,4 @@ func forID(id string) string {
 		return ""
 	}
 	return " (id " + quote(id) + ")"
-}
-
-// reportMissing warns of each call without a result. A run that stops on its
-// calls is not damaged, unless it stops between their results.
-func (b *builder) reportMissing() {
-	step := 0
-	for i := range b.run.Turns {
-		t := &b.run.Turns[i]
-		if t.Kind != Reply {
-			continue
-		}
-		step++
-		atEnd, answered := i == len(b.run.Turns)-1, false
-		for _, r := range t.Results {
-			answered = answered || !r.Missing
-		}
-		for j, call := range t.Reply.Calls {
-			if !t.Results[j].Missing {
-				continue
-			}
-			t.Results[j].AtEnd = atEnd
-			if (answered || !atEnd) && !b.excused[place{i, j}] {
-				b.addWarning(Warning{t.Line, step, "the call to " + quote(call.Name) + forID(call.ID) + " has no result"})
-			}
-		}
-	}
 }

@@ -70,8 +70,8 @@ func (p pi) assistant(m scan.Value) {
 	p.reportUnread(m)
 	if brokenOff {
 		p.interrupted()
-		for i := range reply.Calls {
-			p.excuse(i)
+		for _, call := range reply.Calls {
+			p.excuse(call.Name)
 		}
 	}
 }

@@ -4,8 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
-
+	"github.com/agentfsm/agentfsm/internal/wire"
 	"github.com/agentfsm/agentfsm/llm"
 )
 
@@ -84,15 +83,9 @@ func (h *heldRuns) full() bool {
 
 // takeIdlest removes the run that has gone longest without a request.
 func (h *heldRuns) takeIdlest() Run {
-	idlest := 0
-	for i := range h.runs {
-		if h.runs[i].seen < h.runs[idlest].seen {
-			idlest = i
-		}
-	}
-	run := h.runs[idlest].Run
-	h.runs = slices.Delete(h.runs, idlest, idlest+1)
-	return run
+	idlest := slices.MinFunc(h.runs, func(a, b heldRun) int { return a.seen - b.seen })
+	h.runs = slices.DeleteFunc(h.runs, func(r heldRun) bool { return r.seen == idlest.seen })
+	return idlest.Run
 }
 
 // latest returns the run of the latest record. There must be one.
@@ -148,14 +141,7 @@ func mayStandFor(text, result string) bool {
 
 // sameCall allows for clients that write a call's arguments anew.
 func sameCall(a, b llm.Call) bool {
-	if a.Name != b.Name || a.ID != b.ID && a.ID != "" {
-		return false
-	}
-	if a.Args == b.Args {
-		return true
-	}
-	x, y := jsontext.Value(a.Args), jsontext.Value(b.Args)
-	return x.Canonicalize() == nil && y.Canonicalize() == nil && string(x) == string(y)
+	return a.Name == b.Name && (a.ID == b.ID || a.ID == "") && (a.Args == b.Args || wire.SameJSON(a.Args, b.Args))
 }
 
 // keepEarlier copies to a request what only the earlier ones knew: each reply's

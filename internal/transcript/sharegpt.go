@@ -71,7 +71,7 @@ func (s shareGPT) model(turn scan.Value, value string, onlyCalls bool) {
 		said, calls = "", listed
 	}
 	// Turns of calls with no result between them are one reply.
-	if !onlyCalls || !s.open || len(s.latest().Calls) == 0 {
+	if !onlyCalls || !s.awaitsResult() {
 		s.reply(llm.Reply{Text: strings.TrimSpace(said)})
 	}
 	for _, call := range calls {
@@ -141,17 +141,13 @@ func (s shareGPT) results(turn scan.Value, value string) {
 			continue
 		}
 		result := envelope.Unflagged(part.TextOf(content))
-		result.IsError = result.IsError || content.Get("error").Text() != "" || failedCommand(content)
+		code := content.Get("exit_code")
+		result.IsError = result.IsError || content.Get("error").Text() != "" || code.Kind() == '0' && code.Scalar() != "0"
 		s.resultOf(object.Get("name").Text(), "", result)
 	}
 	if len(tagged) == 0 {
 		s.observation(turn, value)
 	}
-}
-
-func failedCommand(content scan.Value) bool {
-	code := content.Get("exit_code")
-	return code.Kind() == '0' && code.Scalar() != "0"
 }
 
 // observation reads a result without tags. After several calls, it may be a list with one for each.

@@ -84,8 +84,8 @@ func messagesIn(v scan.Value, depth int) (messages []scan.Value) {
 	case isGenAIMessage(v), formatNamed(pieceFormat(v)).requests:
 		return []scan.Value{v}
 	}
-	if choices := v.Either("choices", "candidates").Elements(); len(choices) > 0 {
-		return messagesIn(choices[0], depth-1)
+	if choice := v.Either("choices", "candidates").First(); choice.Given() {
+		return messagesIn(choice, depth-1)
 	}
 	return messagesIn(v.Either("messages", "contents", "message", "output", "input", "generations", "content"), depth-1)
 }
@@ -99,7 +99,7 @@ func isToolDefinition(m scan.Value) bool {
 // and repeats them in later requests in the tool's name.
 func callsAsText(content string) []llm.Call {
 	list := jsonIn(content, 1)
-	if calls := list.Elements(); len(calls) == 0 || !calls[0].Get("function").Has("arguments") {
+	if !list.First().Get("function").Has("arguments") {
 		return nil
 	}
 	return readCalls(list)

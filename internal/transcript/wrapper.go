@@ -141,7 +141,7 @@ func replyIn(response scan.Value) scan.Value {
 	case response.Has("done") && response.Get("message").Has("role"):
 		return response.Get("message")
 	}
-	return firstChoice(response).Get("message")
+	return response.Get("choices").First().Get("message")
 }
 
 func (w wrapper) isEmpty() bool { return len(w.pieces.Elements()) == 0 && w.response.Raw == nil }

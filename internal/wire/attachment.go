@@ -3,17 +3,36 @@ package wire
 import (
 	"cmp"
 	"encoding/base64"
+	"fmt"
 
 	"github.com/agentfsm/agentfsm/llm"
 )
 
-// Base64 returns an attachment's data as the APIs take it.
-func Base64(a llm.Attachment) JSON { return Quote(base64.StdEncoding.EncodeToString(a.Data)) }
+// Blocks are the templates in which an API spells what a user sends. Text is given the
+// text. Image and PDF are given a file's media type, its data in base64, and its name.
+type Blocks struct{ Text, Image, PDF string }
 
-// DataURL returns an attachment as a URL.
-func DataURL(a llm.Attachment) JSON {
-	return Quote("data:" + a.MediaType + ";base64," + base64.StdEncoding.EncodeToString(a.Data))
+// Of returns a block for the text, unless that is empty, and one for each attachment.
+func (b Blocks) Of(text string, attachments []llm.Attachment) (blocks []JSON) {
+	if text != "" {
+		blocks = append(blocks, Format(b.Text, Quote(text)))
+	}
+	for _, a := range attachments {
+		template := b.PDF
+		if a.IsImage() {
+			template = b.Image
+		}
+		name := Quote(cmp.Or(a.Name, "document.pdf")) // OpenAI insists on one
+		blocks = append(blocks, fmt.Appendf(nil, template, a.MediaType, base64.StdEncoding.EncodeToString(a.Data), []byte(name)))
+	}
+	return blocks
 }
 
-// FileName returns a PDF's name, which OpenAI insists on.
-func FileName(a llm.Attachment) JSON { return Quote(cmp.Or(a.Name, "document.pdf")) }
+// Content returns a list of blocks, or else a lone text as a string, since many servers
+// know nothing else.
+func (b Blocks) Content(text string, attachments []llm.Attachment) JSON {
+	if len(attachments) == 0 {
+		return Quote(text)
+	}
+	return Array(b.Of(text, attachments)...)
+}

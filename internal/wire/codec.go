@@ -94,6 +94,19 @@ func CallsIn(parts []part.Part) (calls []llm.Call) {
 	return calls
 }
 
+// Choose returns the one among a response's choices that is the reply, and the calls in
+// the others. Some gateways give calls a choice of their own.
+func Choose(choices scan.Value, partsOf func(choice scan.Value) []part.Part) (first scan.Value, others []llm.Call) {
+	for _, choice := range choices.Elements() {
+		if choice.Get("index").Count() == 0 && !first.Given() {
+			first = choice.Open()
+		} else {
+			others = append(others, CallsIn(partsOf(choice))...)
+		}
+	}
+	return first, others
+}
+
 // ErrForeign says that a response is well-formed, but not this API's.
 var ErrForeign = errors.New("the answer is not a reply of this API")
 

@@ -10,7 +10,7 @@ import (
 // never change once they are written.
 type Dialogue struct {
 	Codec Codec
-	// Reply returns the items of a reply and of its results, or none if it is left out.
+	// Reply returns the items of a reply and of its results. A blank reply is left out.
 	Reply func(Turn) []JSON
 	// Alternates makes user and assistant take turns, which Mistral's API and many local
 	// models' templates insist on.
@@ -24,6 +24,9 @@ type Dialogue struct {
 	modelsTurn bool
 	err        error
 }
+
+// ValidID implements [Encoder] for an API that takes any id.
+func (d *Dialogue) ValidID(string) bool { return true }
 
 // Add implements [Encoder].
 func (d *Dialogue) Add(turns []Turn) (bool, error) {
@@ -58,14 +61,13 @@ func (d *Dialogue) user(text string, attachments []llm.Attachment) {
 }
 
 func (d *Dialogue) reply(t Turn) {
-	items := d.Reply(t)
-	if len(items) == 0 {
+	if Blank(t.Text) && len(t.Calls) == 0 {
 		return
 	}
 	if !d.modelsTurn {
 		d.user(GoOn, nil)
 	}
-	d.Append(items...)
+	d.Append(d.Reply(t)...)
 	d.modelsTurn = len(t.Calls) > 0
 	for _, c := range t.Calls {
 		if attachments := c.Result.Attachments(); d.TextOnly && len(attachments) > 0 {

@@ -29,10 +29,10 @@ type Event struct {
 
 // Events splits a stream into server-sent events or lines of JSON.
 type Events struct {
-	in      *bufio.Reader
-	lines   bool
-	afterCR bool
-	event   Event
+	in    *bufio.Reader
+	lines bool
+	last  byte
+	event Event
 }
 
 // NewEvents returns a reader of a codec's stream.
@@ -55,6 +55,12 @@ func (r *Events) Next() (Event, error) {
 		var line []byte
 		line, err = r.readLine()
 		ended = len(line) == 0 || r.take(line)
+	}
+	// The blank line, or the second half of a CRLF, belongs to the event if it has arrived.
+	// To wait for it would hold up a stream that has none.
+	ahead, _ := r.in.Peek(r.in.Buffered())
+	for range len(ahead) - len(bytes.TrimLeft(ahead, "\r\n")) {
+		_, _ = r.readByte() // it is in the buffer
 	}
 	whole := *e
 	if whole.Data = bytes.TrimSpace(e.Data); len(whole.Data) == 0 {
@@ -82,10 +88,7 @@ func (r *Events) take(line []byte) bool {
 	case "data":
 		first := len(e.Data) == 0
 		e.Data = append(append(e.Data, bytes.TrimPrefix(value, []byte(" "))...), '\n')
-		if first && isWhole(e.Data) {
-			r.takeBlankLine()
-			return true
-		}
+		return first && isWhole(e.Data)
 	default:
 		if len(bytes.TrimSpace(line)) > 0 {
 			e.Other = append(append(e.Other, line...), '\n')
@@ -105,53 +108,25 @@ func (r *Events) readLine() ([]byte, error) {
 	e := &r.event
 	start := len(e.Raw)
 	for len(e.Raw) <= MaxEvent {
-		if _, err := r.in.Peek(1); errors.Is(err, io.EOF) && len(e.Raw) > start {
+		afterCR := r.last == '\r'
+		switch c, err := r.readByte(); {
+		case errors.Is(err, io.EOF) && len(e.Raw) > start:
 			return e.Raw[start:], nil
-		} else if err != nil {
+		case err != nil:
 			return nil, err
-		}
-		if r.takeLF() {
+		case c == '\n' && afterCR:
 			start++
-			continue
+		case c == '\n' || c == '\r':
+			return e.Raw[start : len(e.Raw)-1], nil
 		}
-		ahead, _ := r.in.Peek(r.in.Buffered()) // it is in the buffer, here and below
-		end := bytes.IndexAny(ahead, "\r\n")
-		if end < 0 {
-			r.consume(len(ahead))
-			continue
-		}
-		r.afterCR = ahead[end] == '\r'
-		r.consume(end + 1)
-		end = len(e.Raw) - 1
-		r.takeLF()
-		return e.Raw[start:end], nil
 	}
 	return nil, ErrTooLarge
 }
 
-// takeLF takes the second half of a CRLF, if it has arrived. To wait for it would hold
-// up a stream whose lines end in CR alone.
-func (r *Events) takeLF() bool {
-	if !r.afterCR || r.in.Buffered() == 0 {
-		return false
+func (r *Events) readByte() (c byte, err error) {
+	if c, err = r.in.ReadByte(); err == nil {
+		r.last = c
+		r.event.Raw = append(r.event.Raw, c)
 	}
-	r.afterCR = false
-	if ahead, _ := r.in.Peek(1); ahead[0] != '\n' {
-		return false
-	}
-	r.consume(1)
-	return true
-}
-
-// takeBlankLine adds a blank line to the event, if one has arrived.
-func (r *Events) takeBlankLine() {
-	if ahead, _ := r.in.Peek(min(r.in.Buffered(), 1)); len(ahead) == 1 && (ahead[0] == '\n' || ahead[0] == '\r') {
-		_, _ = r.readLine()
-	}
-}
-
-func (r *Events) consume(n int) {
-	ahead, _ := r.in.Peek(n)
-	r.event.Raw = append(r.event.Raw, ahead...)
-	_, _ = r.in.Discard(n)
+	return c, err
 }

@@ -20,8 +20,8 @@ type fact struct {
 	stop  llm.Stop
 	hint  string // if the class's own does not fit
 
-	// The quirks hold where both patterns match. An empty one matches anything.
-	host, model string
+	// The quirks are those of a host, or of a model.
+	host, model Matcher
 	quirks      Quirks
 }
 
@@ -168,25 +168,25 @@ var facts = []fact{
 		`\b(invalid|unknown) model\b`, `\bmodel (\S+ )?(is |was |does )?not (found|exist)`, `model is required`, // Ollama, vLLM [R]
 	)},
 
-	{host: byOpenAI, quirks: MaxCompletionTokens | IDsUpTo40 | NoReasoningFields},                                                       // [R]
-	{model: `^(ft:)?(gpt-[34]|gpt-5-chat|chatgpt-)`, quirks: NoEncryptedReasoning},                                                      // [R]
-	{model: named + `(o\d|gpt-[5-9])`, quirks: MaxCompletionTokens | NoTemperatureWhileThinking},                                        // [P]
-	{model: named + `(o\d|gpt-5($|-|\.[5-9])|gpt-5\.\d-(pro|chat|codex)|gpt-[6-9])`, quirks: ThinksByDefault},                           // [P]
-	{host: `^api\.anthropic\.com$`, quirks: SignedThinkingOnly},                                                                         // [P]
-	{model: named + `claude-`, quirks: NoTemperatureWhileThinking},                                                                      // [P]
-	{model: named + `claude-opus-4[-.][78]`, quirks: NoTemperature},                                                                     // [P]
-	{model: claude5, quirks: NoTemperature | SignsUnasked},                                                                              // [P]
-	{model: named + `claude-(fable|mythos)|` + afterClaude55 + `|` + named + `claude-opus-5[-.]5`, quirks: AlwaysThinks | SignsUnasked}, // [P]
-	{model: named + `claude-((fable|mythos)-5[-.][1-9]|[a-z]+-5[-.]5)\b|` + afterClaude55, quirks: NoForcedCall},                        // [P]
-	{model: named + `claude-sonnet-5[-.]5`, quirks: ThinksBetweenTools},                                                                 // [P]
-	{host: `^api\.mistral\.ai$`, quirks: IDsOfNine | NoStreamOptions | RandomSeed | NoReasoningFields},                                  // [P, R]
-	{host: `^api\.groq\.com$`, quirks: OnlyReasoningField},                                                                              // [R]
-	{host: `^api\.deepseek\.com$`, quirks: ReasoningOnEveryReply},                                                                       // [P]
-	{model: `(?i)` + named + `deepseek-(reasoner|flash|v4)`, quirks: ThinksByDefault | NoForcedCallWhileThinking},                       // [P]
-	{host: `^api\.moonshot\.(ai|cn)$`, quirks: NoForcedCall},                                                                            // [P]
-	{host: `^api\.meta\.ai$`, quirks: NoToolChoice},                                                                                     // [P]
-	{model: `^qwen-3-coder`, quirks: NoForcedCall},                                                                                      // [P]
-	{model: named + `gemini-([3-9]|[a-z-]+-latest)`, quirks: SignedCalls},                                                               // [P]
-	{model: named + `gemini-[12]\.`, quirks: ThinkingBudget},                                                                            // [P]
-	{host: `^generativelanguage\.googleapis\.com$`, quirks: NoSeed},                                                                     // github.com/mcpchecker/mcpchecker/pull/188
+	{host: AnyOf(byOpenAI), quirks: MaxCompletionTokens | IDsUpTo40 | NoReasoningFields},                                                       // [R]
+	{model: AnyOf(`^(ft:)?(gpt-[34]|gpt-5-chat|chatgpt-)`), quirks: NoEncryptedReasoning},                                                      // [R]
+	{model: AnyOf(named + `(o\d|gpt-[5-9])`), quirks: MaxCompletionTokens | NoTemperatureWhileThinking},                                        // [P]
+	{model: AnyOf(named + `(o\d|gpt-5($|-|\.[5-9])|gpt-5\.\d-(pro|chat|codex)|gpt-[6-9])`), quirks: ThinksByDefault},                           // [P]
+	{host: AnyOf(`^api\.anthropic\.com$`), quirks: SignedThinkingOnly},                                                                         // [P]
+	{model: AnyOf(named + `claude-`), quirks: NoTemperatureWhileThinking},                                                                      // [P]
+	{model: AnyOf(named + `claude-opus-4[-.][78]`), quirks: NoTemperature},                                                                     // [P]
+	{model: AnyOf(claude5), quirks: NoTemperature | SignsUnasked},                                                                              // [P]
+	{model: AnyOf(named + `claude-(fable|mythos)|` + afterClaude55 + `|` + named + `claude-opus-5[-.]5`), quirks: AlwaysThinks | SignsUnasked}, // [P]
+	{model: AnyOf(named + `claude-((fable|mythos)-5[-.][1-9]|[a-z]+-5[-.]5)\b|` + afterClaude55), quirks: NoForcedCall},                        // [P]
+	{model: AnyOf(named + `claude-sonnet-5[-.]5`), quirks: ThinksBetweenTools},                                                                 // [P]
+	{host: AnyOf(`^api\.mistral\.ai$`), quirks: IDsOfNine | NoStreamOptions | RandomSeed | NoReasoningFields},                                  // [P, R]
+	{host: AnyOf(`^api\.groq\.com$`), quirks: OnlyReasoningField},                                                                              // [R]
+	{host: AnyOf(`^api\.deepseek\.com$`), quirks: ReasoningOnEveryReply},                                                                       // [P]
+	{model: AnyOf(named + `deepseek-(reasoner|flash|v4)`), quirks: ThinksByDefault | NoForcedCallWhileThinking},                                // [P]
+	{host: AnyOf(`^api\.moonshot\.(ai|cn)$`), quirks: NoForcedCall},                                                                            // [P]
+	{host: AnyOf(`^api\.meta\.ai$`), quirks: NoToolChoice},                                                                                     // [P]
+	{model: AnyOf(`^qwen-3-coder`), quirks: NoForcedCall},                                                                                      // [P]
+	{model: AnyOf(named + `gemini-([3-9]|[a-z-]+-latest)`), quirks: SignedCalls},                                                               // [P]
+	{model: AnyOf(named + `gemini-[12]\.`), quirks: ThinkingBudget},                                                                            // [P]
+	{host: AnyOf(`^generativelanguage\.googleapis\.com$`), quirks: NoSeed},                                                                     // github.com/mcpchecker/mcpchecker/pull/188
 }

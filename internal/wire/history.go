@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -59,14 +60,15 @@ func (c Call) OwnID() string {
 type History struct {
 	api, origin string
 	tools       []llm.ToolSpec
-	ids         callIDs
+	validID     func(string) bool
+	usedIDs     map[string]bool
 	read        int // messages so far
 }
 
 // NewHistory starts a history for the API named api, which accepts the ids for
 // which validID holds. origin is that of the payloads that go back.
 func NewHistory(api, origin string, tools []llm.ToolSpec, validID func(string) bool) *History {
-	return &History{api: api, origin: origin, tools: tools, ids: callIDs{valid: validID, used: map[string]bool{}}}
+	return &History{api: api, origin: origin, tools: tools, validID: validID, usedIDs: map[string]bool{}}
 }
 
 // Turns returns the turns that messages has gained since the last call. It fails
@@ -107,7 +109,7 @@ func (h *History) next(rest []llm.Message) (Turn, error) {
 		if err := checkAttachments(result.Attachments()); err != nil {
 			return Turn{}, err
 		}
-		c = llm.Call{ID: h.ids.next(c.ID), Name: callName(c.Name, h.tools), Args: Arguments(c.Args), Payload: h.own(c.Payload)}
+		c = llm.Call{ID: h.callID(c.ID), Name: callName(c.Name, h.tools), Args: Arguments(c.Args), Payload: h.own(c.Payload)}
 		turn.Calls = append(turn.Calls, Call{c, result, c.ID != m.Calls[i].ID})
 	}
 	return turn, nil
@@ -146,21 +148,16 @@ func (h *History) own(p *llm.Payload) *llm.Payload {
 	return p
 }
 
-type callIDs struct {
-	valid func(string) bool
-	used  map[string]bool
-}
-
-// next keeps the provider's id if it can. Otherwise it derives nine
+// callID keeps the provider's id if it can. Otherwise it derives nine
 // alphanumerics, which suit every vendor, from the calls that came before.
-func (ids callIDs) next(id string) string {
-	if id == "" || ids.used[id] || strings.ContainsRune(id, utf8.RuneError) || !ids.valid(id) {
-		id = derivedID(strconv.Itoa(len(ids.used)))
+func (h *History) callID(id string) string {
+	if id == "" || h.usedIDs[id] || strings.ContainsRune(id, utf8.RuneError) || !h.validID(id) {
+		id = derivedID(strconv.Itoa(len(h.usedIDs)))
 	}
-	for ids.used[id] {
+	for h.usedIDs[id] {
 		id = derivedID(id)
 	}
-	ids.used[id] = true
+	h.usedIDs[id] = true
 	return id
 }
 
@@ -174,14 +171,11 @@ func derivedID(seed string) string {
 	return string(id)
 }
 
-// IsName reports whether s is 1 to 64 of A-Z, a-z, 0-9, _ and -.
-func IsName(s string) bool {
-	return s != "" && len(s) <= 64 && !strings.ContainsFunc(s, func(r rune) bool { return !nameRune(r) })
-}
+// notInNames matches what a name or an id cannot hold.
+var notInNames = regexp.MustCompile(`[^\w-]`)
 
-func nameRune(r rune) bool {
-	return r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' || r >= '0' && r <= '9' || r == '_' || r == '-'
-}
+// IsName reports whether s is 1 to 64 of A-Z, a-z, 0-9, _ and -.
+func IsName(s string) bool { return s != "" && len(s) <= 64 && !notInNames.MatchString(s) }
 
 func callName(name string, tools []llm.ToolSpec) string {
 	if name == "" {
@@ -191,12 +185,7 @@ func callName(name string, tools []llm.ToolSpec) string {
 	if IsName(name) || slices.ContainsFunc(tools, func(t llm.ToolSpec) bool { return t.Name == name }) {
 		return name
 	}
-	name = strings.Map(func(r rune) rune {
-		if nameRune(r) {
-			return r
-		}
-		return '_'
-	}, name)
+	name = notInNames.ReplaceAllString(name, "_")
 	return name[:min(len(name), 64)]
 }
 

@@ -63,6 +63,14 @@ func Array(elements ...JSON) JSON {
 	return append(out, ']')
 }
 
+// OptionalArray is [Array], but returns nil if there is no element.
+func OptionalArray(elements []JSON) JSON {
+	if len(elements) == 0 {
+		return nil
+	}
+	return Array(elements...)
+}
+
 // Elements returns the elements of an array.
 func Elements(array scan.Value) (elements []JSON) {
 	for _, element := range array.Elements() {

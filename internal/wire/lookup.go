@@ -62,30 +62,14 @@ func factOf(reason string) fact {
 }
 
 // QuirksOf returns the quirks of a model on a server.
-func QuirksOf(host, model string) Quirks {
-	var quirks Quirks
-	for _, row := range quirkRows() {
-		if row.host.MatchString(host) && row.model.MatchString(model) {
-			quirks |= row.quirks
+func QuirksOf(host, model string) (quirks Quirks) {
+	for i := range facts {
+		if f := &facts[i]; f.host != nil && f.host.In(host) || f.model != nil && f.model.In(model) {
+			quirks |= f.quirks
 		}
 	}
 	return quirks
 }
-
-type quirkRow struct {
-	host, model *regexp.Regexp
-	quirks      Quirks
-}
-
-// quirkRows compiles the patterns, which a program that asks no model need not pay for.
-var quirkRows = sync.OnceValue(func() (rows []quirkRow) {
-	for _, f := range facts {
-		if f.quirks != 0 {
-			rows = append(rows, quirkRow{regexp.MustCompile(f.host), regexp.MustCompile(f.model), f.quirks})
-		}
-	}
-	return rows
-})
 
 // A Matcher compiles its pattern when it is first used, which most runs never do.
 type Matcher func() *regexp.Regexp

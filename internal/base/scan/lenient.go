@@ -59,6 +59,14 @@ func (v Value) List() []Value {
 	return []Value{v}
 }
 
+// First returns the first element of an array.
+func (v Value) First() Value {
+	if elements := v.Elements(); len(elements) > 0 {
+		return elements[0]
+	}
+	return Value{}
+}
+
 // Embedded returns the array that v holds as text, which is how tables keep one, or
 // else v.
 func (v Value) Embedded() Value {

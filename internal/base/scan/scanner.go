@@ -152,15 +152,10 @@ func (s *Scanner) parseAt(offset int, listKey string) (Value, error) {
 func (s *Scanner) opensList() bool {
 	first, err := s.parseAt(1, "")
 	if err != nil {
-		return s.startsWithObject()
+		// Other text stands in brackets too, but a list whose first record is damaged starts so.
+		return bytes.HasPrefix(bytes.TrimLeft(s.data[1:], " \t\r\n"), []byte("{"))
 	}
 	return s.IsList(first)
-}
-
-// startsWithObject tells a list whose first record is damaged from other text
-// in brackets.
-func (s *Scanner) startsWithObject() bool {
-	return bytes.HasPrefix(bytes.TrimLeft(s.data[1:], " \t\r\n"), []byte("{"))
 }
 
 func (s *Scanner) leaveList() {

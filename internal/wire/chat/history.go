@@ -9,33 +9,20 @@ import (
 	"github.com/agentfsm/agentfsm/llm"
 )
 
-// UserItem implements [wire.Codec]. A lone text is sent as a string, since many servers
-// know nothing else.
+var blocks = wire.Blocks{
+	Text:  `{"type":"text","text":%s}`,
+	Image: `{"type":"image_url","image_url":{"url":"data:%[1]s;base64,%[2]s"}}`,
+	PDF:   `{"type":"file","file":{"filename":%[3]s,"file_data":"data:%[1]s;base64,%[2]s"}}`,
+}
+
+// UserItem implements [wire.Codec].
 func (Codec) UserItem(text string, attachments []llm.Attachment) wire.JSON {
-	if len(attachments) == 0 {
-		return wire.Format(`{"role":"user","content":%s}`, wire.Quote(text))
-	}
-	var blocks []wire.JSON
-	if text != "" {
-		blocks = append(blocks, textBlock(text))
-	}
-	for _, a := range attachments {
-		if a.IsImage() {
-			blocks = append(blocks, wire.Format(`{"type":"image_url","image_url":{"url":%s}}`, wire.DataURL(a)))
-		} else {
-			blocks = append(blocks, wire.Format(`{"type":"file","file":{"filename":%s,"file_data":%s}}`, wire.FileName(a), wire.DataURL(a)))
-		}
-	}
-	return wire.Format(`{"role":"user","content":%s}`, wire.Array(blocks...))
+	return wire.Format(`{"role":"user","content":%s}`, blocks.Content(text, attachments))
 }
 
 // Result implements [wire.Codec].
 func (Codec) Result(call wire.Part, r llm.Result) wire.JSON {
 	return wire.Format(`{"role":"tool","content":%s,"tool_call_id":%s}`, wire.Quote(r.Content()), wire.Quote(call.Call.ID))
-}
-
-func textBlock(text string) wire.JSON {
-	return wire.Format(`{"type":"text","text":%s}`, wire.Quote(text))
 }
 
 // callJSON writes a call. others are its further members.
@@ -59,12 +46,9 @@ func contentJSON(text string, thinking scan.Value) wire.JSON {
 	case thought == "":
 		return wire.Quote(text)
 	}
-	block := wire.Format(`{"type":"thinking","thinking":[%s]}`, textBlock(thought))
+	block := wire.Format(`{"type":"thinking","thinking":[%s]}`, blocks.Of(thought, nil)...)
 	block = wire.With(block, "signature", wire.Optional(thinking.Get("signature").Text()))
-	if text == "" {
-		return wire.Array(block)
-	}
-	return wire.Array(block, textBlock(text))
+	return wire.Array(append([]wire.JSON{block}, blocks.Of(text, nil)...)...)
 }
 
 // standIn is the signature that Google documents for a call that Gemini did not make.
@@ -73,9 +57,6 @@ const standIn = `{"google":{"thought_signature":"` + wire.StandInSignature + `"}
 func (e *encoder) reply(t wire.Turn) []wire.JSON {
 	if wire.Blank(t.Text) {
 		t.Text = ""
-	}
-	if t.Text == "" && len(t.Calls) == 0 {
-		return nil
 	}
 	back := e.echo(t.Payload)
 	var calls, results []wire.JSON
@@ -91,9 +72,7 @@ func (e *encoder) reply(t wire.Turn) []wire.JSON {
 	var message wire.Object
 	message.Set("role", wire.Quote("assistant"))
 	message.Set("content", contentJSON(t.Text, back.Get("thinking")))
-	if calls != nil {
-		message.Set("tool_calls", wire.Array(calls...))
-	}
+	message.Set("tool_calls", wire.OptionalArray(calls))
 	if e.reasons {
 		message.Set("reasoning_content", wire.Quote(""))
 	}

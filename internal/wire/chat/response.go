@@ -17,15 +17,9 @@ var reasoningMembers = []string{"reasoning_content", "reasoning", "reasoning_det
 var callMembers = []string{"id", "function", "custom", "name", "arguments", "index"}
 
 // firstChoice returns the choice of a response or an event that is the reply, and the
-// calls in the others. Some gateways give calls a choice of their own.
+// calls in the others.
 func firstChoice(response scan.Value) (first scan.Value, others []llm.Call, err error) {
-	for _, choice := range response.Get("choices").Elements() {
-		if choice.Get("index").Count() == 0 && !first.Given() {
-			first = choice.Open()
-		} else {
-			others = append(others, wire.CallsIn(part.CallsOf(choice.Either("delta", "message")))...)
-		}
-	}
+	first, others = wire.Choose(response.Get("choices"), func(choice scan.Value) []part.Part { return part.CallsOf(choice.Either("delta", "message")) })
 	return first, others, wire.FaultIn(first, response.Get("x_groq"))
 }
 

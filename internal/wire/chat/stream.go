@@ -87,9 +87,7 @@ func (s *stream) Whole() (wire.JSON, error) {
 	for _, detail := range s.details {
 		details = append(details, detail.JSON())
 	}
-	if details != nil {
-		s.message.Set("reasoning_details", wire.Array(details...))
-	}
+	s.message.Set("reasoning_details", wire.OptionalArray(details))
 	s.message.Set("tool_calls", wire.Array(s.calls.calls()...))
 	s.choice.Set("message", s.message.JSON())
 	s.choice.Set("finish_reason", wire.Quote(s.reason))

@@ -33,8 +33,6 @@ func (c Codec) Encoder(s wire.Settings, system string, specs []llm.ToolSpec) (wi
 	return e, err
 }
 
-func (e *encoder) ValidID(string) bool { return true }
-
 // Body leaves the model and streaming to the URL.
 func (e *encoder) Body(s wire.Settings) wire.Body {
 	var config, o wire.Object
@@ -91,14 +89,8 @@ func Content(role string, parts []wire.JSON) wire.JSON {
 
 // UserItem implements [wire.Codec].
 func (Codec) UserItem(text string, attachments []llm.Attachment) wire.JSON {
-	var parts []wire.JSON
-	if text != "" {
-		parts = append(parts, TextPart(text))
-	}
-	for _, a := range attachments {
-		parts = append(parts, wire.Format(`{"inlineData":{"mimeType":%s,"data":%s}}`, wire.Quote(a.MediaType), wire.Base64(a)))
-	}
-	return Content("user", parts)
+	const file = `{"inlineData":{"mimeType":"%[1]s","data":"%[2]s"}}`
+	return Content("user", wire.Blocks{Text: `{"text":%s}`, Image: file, PDF: file}.Of(text, attachments))
 }
 
 // Result implements [wire.Codec]. It has an id only if its call has one.
@@ -117,9 +109,6 @@ func (Codec) Result(call wire.Part, r llm.Result) wire.JSON {
 // reply sends each signature back on the part that it came with. One turn has to
 // answer all the calls.
 func (e *encoder) reply(t wire.Turn) []wire.JSON {
-	if wire.Blank(t.Text) && len(t.Calls) == 0 {
-		return nil
-	}
 	var parts, results []wire.JSON
 	for _, p := range t.Layout().Pieces {
 		var own wire.JSON

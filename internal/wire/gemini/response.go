@@ -20,19 +20,6 @@ func Usage(v scan.Value) llm.Usage {
 	}
 }
 
-// Candidate returns the candidate of a response or an event that is the reply, and the
-// calls in the others.
-func Candidate(response scan.Value) (first scan.Value, others []llm.Call) {
-	for _, candidate := range response.Get("candidates").Elements() {
-		if candidate.Get("index").Count() == 0 && !first.Given() {
-			first = candidate.Open()
-		} else {
-			others = append(others, wire.CallsIn(PartsOf(candidate))...)
-		}
-	}
-	return first, others
-}
-
 // PartsOf returns the parts of a candidate.
 func PartsOf(candidate scan.Value) []part.Part {
 	return part.Content(candidate.Get("content").Get("parts"))
@@ -46,7 +33,7 @@ func (c Codec) Read(body scan.Value) (*wire.Response, error) {
 	if !body.Has("candidates", "promptFeedback", "usageMetadata") {
 		return nil, wire.ErrForeign
 	}
-	candidate, others := Candidate(body)
+	candidate, others := wire.Choose(body.Get("candidates"), PartsOf)
 	var b wire.LayoutBuilder
 	for _, p := range PartsOf(candidate) {
 		raw := scan.Of(p.Raw)

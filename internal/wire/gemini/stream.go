@@ -19,7 +19,7 @@ type stream struct {
 func (Codec) Stream(onText func(string)) wire.Stream { return &stream{onText: onText} }
 
 func (s *stream) Event(event scan.Value) (wire.Step, error) {
-	candidate, others := Candidate(event)
+	candidate, others := wire.Choose(event.Get("candidates"), PartsOf)
 	s.response.Merge(event)
 	s.candidate.Merge(candidate)
 	parts := PartsOf(candidate)

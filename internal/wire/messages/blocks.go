@@ -5,10 +5,10 @@ import (
 	"github.com/agentfsm/agentfsm/llm"
 )
 
+const textBlock = `{"type":"text","text":%s}`
+
 // TextBlock returns a block of text.
-func TextBlock(text string) wire.JSON {
-	return wire.Format(`{"type":"text","text":%s}`, wire.Quote(text))
-}
+func TextBlock(text string) wire.JSON { return wire.Format(textBlock, wire.Quote(text)) }
 
 // UserItem implements [wire.Codec].
 func (Codec) UserItem(text string, attachments []llm.Attachment) wire.JSON {
@@ -39,17 +39,10 @@ func (Codec) Result(call wire.Part, r llm.Result) wire.JSON {
 	return b.JSON()
 }
 
-func userBlocks(text string, attachments []llm.Attachment) (blocks []wire.JSON) {
-	if !wire.Blank(text) {
-		blocks = append(blocks, TextBlock(text))
+func userBlocks(text string, attachments []llm.Attachment) []wire.JSON {
+	if wire.Blank(text) {
+		text = ""
 	}
-	for _, a := range attachments {
-		source := wire.Format(`{"type":"base64","media_type":%s,"data":%s}`, wire.Quote(a.MediaType), wire.Base64(a))
-		if a.IsImage() {
-			blocks = append(blocks, wire.Format(`{"type":"image","source":%s}`, source))
-		} else {
-			blocks = append(blocks, wire.Format(`{"type":"document","title":%s,"source":%s}`, wire.FileName(a), source))
-		}
-	}
-	return blocks
+	const source = `"source":{"type":"base64","media_type":"%[1]s","data":"%[2]s"}}`
+	return wire.Blocks{Text: textBlock, Image: `{"type":"image",` + source, PDF: `{"type":"document","title":%[3]s,` + source}.Of(text, attachments)
 }

@@ -8,57 +8,35 @@ import (
 	"github.com/agentfsm/agentfsm/llm"
 )
 
-// A block is one block of a message of some role.
-type block struct {
-	role llm.Role
-	raw  wire.JSON
-}
-
 // Add implements [wire.Encoder].
 func (e *encoder) Add(turns []wire.Turn) (bool, error) {
 	layouts, extensible := e.layouts(turns)
-	var blocks []block
 	for i, t := range turns {
-		blocks = append(blocks, e.blocks(t, layouts[i])...)
-	}
-	if n := len(blocks); n > 0 && blocks[n-1].role == llm.Assistant && !e.usersTurn {
-		// The API rejects a last assistant message that ends in white space.
-		if last := &blocks[n-1].raw; wire.TypeOf(*last) == "text" {
+		if t.Role == llm.User {
+			e.messages.add(llm.User, userBlocks(t.Text, t.Attachments)...)
+			e.usersTurn = false
+			continue
+		}
+		said, results := assistantBlocks(t, layouts[i])
+		if len(said) == 0 {
+			continue
+		}
+		if e.usersTurn {
+			e.messages.add(llm.User, TextBlock(wire.GoOn))
+		}
+		e.usersTurn = len(t.Calls) == 0 && !layouts[i].Paused
+		// The API rejects a last assistant message that ends in white space, and a paused reply can be the last.
+		if last := &said[len(said)-1]; !e.usersTurn && wire.TypeOf(*last) == "text" && results == nil && !slices.ContainsFunc(turns[i+1:], speaks) {
 			*last = wire.With(*last, "text", wire.Quote(strings.TrimRightFunc(wire.Get(*last, "text").Text(), wire.IsSpace)))
 			extensible = false
 		}
+		e.messages.add(llm.Assistant, said...)
+		e.messages.add(llm.User, results...)
 	}
-	for _, b := range blocks {
-		if err := e.messages.add(b.role, b.raw); err != nil {
-			return false, err
-		}
-	}
-	return extensible, nil
+	return extensible, e.messages.err
 }
 
-func (e *encoder) blocks(t wire.Turn, layout wire.Layout) (blocks []block) {
-	add := func(role llm.Role, more ...wire.JSON) {
-		for _, raw := range more {
-			blocks = append(blocks, block{role, raw})
-		}
-	}
-	if t.Role == llm.User {
-		add(llm.User, userBlocks(t.Text, t.Attachments)...)
-		e.usersTurn = false
-		return blocks
-	}
-	said, results := assistantBlocks(t, layout)
-	if len(said) == 0 {
-		return nil
-	}
-	if e.usersTurn {
-		add(llm.User, TextBlock(wire.GoOn))
-	}
-	add(llm.Assistant, said...)
-	add(llm.User, results...)
-	e.usersTurn = len(t.Calls) == 0 && !layout.Paused
-	return blocks
-}
+func speaks(t wire.Turn) bool { return t.Role == llm.User || len(t.Calls) > 0 || !wire.Blank(t.Text) }
 
 // layouts returns each turn's layout, less the pieces that would be rejected. It
 // reports whether each of the server's own calls has its result. Whether one that

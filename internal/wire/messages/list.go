@@ -1,6 +1,8 @@
 package messages
 
 import (
+	"cmp"
+
 	"github.com/agentfsm/agentfsm/internal/wire"
 	"github.com/agentfsm/agentfsm/llm"
 )
@@ -13,23 +15,22 @@ type messageList struct {
 	// marks are the places of the closing braces of the last blocks of the user's
 	// two latest messages, or 0.
 	marks [2]int
+	err   error
 }
 
-func (l *messageList) add(role llm.Role, block wire.JSON) error {
-	data, err := wire.Compact(block)
-	if err != nil {
-		return err
-	}
-	l.data = append(l.data, l.joint(role)...)
-	l.data = append(l.data, data...)
-	if role == llm.User {
-		if l.role != llm.User {
+func (l *messageList) add(role llm.Role, blocks ...wire.JSON) {
+	for _, block := range blocks {
+		data, err := wire.Compact(block)
+		l.err = cmp.Or(l.err, err)
+		l.data = append(append(l.data, l.joint(role)...), data...)
+		if role == llm.User && l.role != llm.User {
 			l.marks[0] = l.marks[1]
 		}
-		l.marks[1] = len(l.data) - len("}")
+		if role == llm.User {
+			l.marks[1] = len(l.data) - len("}")
+		}
+		l.role = role
 	}
-	l.role = role
-	return nil
 }
 
 // joint returns what stands between the list and a block of that role.

@@ -35,8 +35,6 @@ func (c Codec) Encoder(_ wire.Settings, system string, specs []llm.ToolSpec) (wi
 	return e, err
 }
 
-func (e *encoder) ValidID(string) bool { return true }
-
 // Body has no tool choice, since the API has none.
 func (e *encoder) Body(s wire.Settings) wire.Body {
 	var options, o wire.Object
@@ -67,9 +65,7 @@ func message(role, text string) (o wire.Object) {
 // UserItem implements [wire.Codec]. The API has no place for a PDF, so the server refuses one.
 func (Codec) UserItem(text string, attachments []llm.Attachment) wire.JSON {
 	o := message("user", text)
-	for _, a := range attachments {
-		o.Grow("images", scan.Of(wire.Array(wire.Base64(a))))
-	}
+	o.Set("images", wire.OptionalArray(wire.Blocks{Image: `"%[2]s"`, PDF: `"%[2]s"`}.Of("", attachments)))
 	return o.JSON()
 }
 
@@ -82,9 +78,6 @@ func (Codec) Result(call wire.Part, r llm.Result) wire.JSON {
 }
 
 func reply(t wire.Turn) []wire.JSON {
-	if wire.Blank(t.Text) && len(t.Calls) == 0 {
-		return nil
-	}
 	o := message("assistant", t.Text)
 	if t.Payload != nil {
 		o.Merge(scan.Of(t.Payload.Data))

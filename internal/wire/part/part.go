@@ -97,10 +97,14 @@ func TextOf(content scan.Value) string {
 	}
 	var lines []string
 	known := false
-	for _, element := range elementsOf(content) {
+	elements := content.List()
+	if content.Kind() == '[' {
+		elements = slices.Collect(content.Each) // with its numbers
+	}
+	for _, element := range elements {
 		p := readBlock(element)
 		switch {
-		case !isTyped(&p) || p.Kind == Other || p.Kind >= Call:
+		case blockKinds[p.Type] == Other || p.Kind >= Call:
 			lines = append(lines, element.Scalar())
 		case p.Kind == Reasoning:
 			known = true
@@ -114,16 +118,6 @@ func TextOf(content scan.Value) string {
 	}
 	return joinTexts(lines, "\n")
 }
-
-// elementsOf is [scan.Value.List], but keeps numbers.
-func elementsOf(v scan.Value) []scan.Value {
-	if v.Kind() != '[' {
-		return v.List()
-	}
-	return slices.Collect(v.Each)
-}
-
-func isTyped(p *Part) bool { return blockKinds[p.Type] != Other }
 
 // File returns the name of a medium, and its data in base64 or as a URL.
 func (p *Part) File() (name, data string) {

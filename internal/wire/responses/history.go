@@ -11,7 +11,7 @@ import (
 
 // UserItem implements [wire.Codec].
 func (Codec) UserItem(text string, attachments []llm.Attachment) wire.JSON {
-	return wire.Format(`{"type":"message","role":"user","content":%s}`, content(text, attachments))
+	return wire.Format(`{"type":"message","role":"user","content":%s}`, blocks.Content(text, attachments))
 }
 
 // Result implements [wire.Codec]. It has the type that belongs to the call, and names the
@@ -20,30 +20,17 @@ func (Codec) Result(call wire.Part, r llm.Result) wire.JSON {
 	var item wire.Object
 	item.Set("type", wire.Quote(cmp.Or(wire.TypeOf(call.Raw), "function_call")+"_output"))
 	item.Set("call_id", wire.Quote(call.Call.ID))
-	item.Set("output", content(r.Content(), r.Attachments()))
+	item.Set("output", blocks.Content(r.Content(), r.Attachments()))
 	if caller := wire.Get(call.Raw, "caller"); caller.Given() {
 		item.Set("caller", caller.Raw)
 	}
 	return item.JSON()
 }
 
-// content returns a text, or a list of parts if there are attachments.
-func content(text string, attachments []llm.Attachment) wire.JSON {
-	if len(attachments) == 0 {
-		return wire.Quote(text)
-	}
-	var parts []wire.JSON
-	if text != "" {
-		parts = append(parts, wire.Format(`{"type":"input_text","text":%s}`, wire.Quote(text)))
-	}
-	for _, a := range attachments {
-		if a.IsImage() {
-			parts = append(parts, wire.Format(`{"type":"input_image","image_url":%s,"detail":"auto"}`, wire.DataURL(a)))
-		} else {
-			parts = append(parts, wire.Format(`{"type":"input_file","filename":%s,"file_data":%s}`, wire.FileName(a), wire.DataURL(a)))
-		}
-	}
-	return wire.Array(parts...)
+var blocks = wire.Blocks{
+	Text:  `{"type":"input_text","text":%s}`,
+	Image: `{"type":"input_image","image_url":"data:%[1]s;base64,%[2]s","detail":"auto"}`,
+	PDF:   `{"type":"input_file","filename":%[3]s,"file_data":"data:%[1]s;base64,%[2]s"}`,
 }
 
 // OutputMessage returns a reply's text as the server writes it, but for its id.

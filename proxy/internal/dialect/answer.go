@@ -107,7 +107,7 @@ func (a *Answer) Items(o Options) []string {
 		// Servers refuse a message that is empty or holds only reasoning.
 		parts = []wire.Part{o.API.textPart(wire.NoReply)}
 	}
-	return toStrings(o.API.replyItems(o, parts))
+	return convert[string](o.API.replyItems(o, parts))
 }
 
 // Answers returns the items that follow the reply: the results of all of its calls,
@@ -124,16 +124,16 @@ func (a *Answer) Answers(o Options, results []llm.Result, automatic []string) []
 	if len(automatic) > 0 {
 		items = append(items, userTurn(o, strings.Join(automatic, paragraph), len(results) > 0)...)
 	}
-	return toStrings(items)
+	return convert[string](items)
 }
 
 // Ended returns the items of a reply that the proxy ended with words of its own.
 // answers are the results of its calls.
 func (a *Answer) Ended(o Options, answers []string, words string) []string {
 	if len(answers) == 0 && !wire.Blank(a.Reply.Text) {
-		return toStrings(o.API.replyItems(o, append(slices.Clip(a.parts), o.API.textPart(paragraph+words))))
+		return convert[string](o.API.replyItems(o, append(slices.Clip(a.parts), o.API.textPart(paragraph+words))))
 	}
-	said := toStrings(o.API.replyItems(o, []wire.Part{o.API.textPart(words)}))
+	said := convert[string](o.API.replyItems(o, []wire.Part{o.API.textPart(words)}))
 	if len(answers) == 0 {
 		return said
 	}
@@ -191,25 +191,18 @@ func (a *Answer) Withheld(api API, run []bool) map[int]string {
 // Reworded gives a result from [Answer.Withheld] its text. Where that takes a further
 // item, a comma stands between the two.
 func Reworded(api API, result, text string) string {
-	return strings.Join(toStrings(api.amend(wire.JSON(result), Amendment{Text: &text})), ",")
+	return strings.Join(convert[string](api.amend(wire.JSON(result), Amendment{Text: &text})), ",")
 }
 
 func (a *Answer) calls() []wire.Part {
 	return slices.DeleteFunc(slices.Clone(a.parts), func(p wire.Part) bool { return !p.IsCall() })
 }
 
-func toStrings(values []wire.JSON) []string {
-	out := make([]string, len(values))
-	for i, value := range values {
-		out[i] = string(value)
-	}
-	return out
-}
-
-func toValues(items []string) []wire.JSON {
-	out := make([]wire.JSON, len(items))
+// convert turns items into the strings that journals keep, or back.
+func convert[To, From wire.JSON | string](items []From) []To {
+	out := make([]To, len(items))
 	for i, item := range items {
-		out[i] = wire.JSON(item)
+		out[i] = To(item)
 	}
 	return out
 }

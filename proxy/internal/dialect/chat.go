@@ -67,13 +67,13 @@ func (chatLike) replyItems(_ Options, parts []wire.Part) []wire.JSON {
 
 // note owes the client each event that is held back, but for its calls and its ending.
 func (chatAPI) note(s *stream, event scan.Value, _ []byte) {
-	choices := event.Get("choices").Elements()
-	if !s.holding || len(choices) == 0 {
+	if !s.holding {
 		return
 	}
-	delta := wire.ObjectOf(choices[0].Either("delta", "message"), "tool_calls", "function_call")
+	first := event.Get("choices").First()
+	delta := wire.ObjectOf(first.Either("delta", "message"), "tool_calls", "function_call")
 	if len(delta) > 0 {
-		choice := wire.ObjectOf(choices[0], "message")
+		choice := wire.ObjectOf(first, "message")
 		choice.Set("delta", delta.JSON())
 		choice.Set("finish_reason", null)
 		s.owed = appendEvent(s.owed, "", wire.With(wire.With(event.Raw, "usage", nil), "choices", wire.Array(choice.JSON())))
@@ -97,7 +97,7 @@ func (chatAPI) envelope(model string) wire.JSON {
 
 // chatEnding returns a response or chunk that ends j, with a member set in its choice.
 func chatEnding(j *Joint, member string, value wire.JSON) wire.JSON {
-	choice := wire.ObjectOf(firstOf(wire.Get(j.last, "choices")), "message")
+	choice := wire.ObjectOf(wire.Get(j.last, "choices").First(), "message")
 	choice.Set("index", wire.Number(0))
 	choice.Set(member, value)
 	choice.Set("finish_reason", j.reason("stop", "tool_calls"))
@@ -106,13 +106,6 @@ func chatEnding(j *Joint, member string, value wire.JSON) wire.JSON {
 	response.Set("choices", wire.Array(choice.JSON()))
 	response.Set("usage", j.summed(response.Get("usage"), "completion_tokens", "total_tokens"))
 	return response.JSON()
-}
-
-func firstOf(list scan.Value) scan.Value {
-	if elements := list.Elements(); len(elements) > 0 {
-		return elements[0]
-	}
-	return scan.Value{}
 }
 
 func (chatAPI) body(j *Joint) wire.JSON { return chatEnding(j, "message", chatMessage(j.parts)) }

@@ -88,14 +88,9 @@ func Unreadable(urlPath string) bool {
 	return For(urlPath) == nil && otherAPIs.In(path.Clean("/"+urlPath))
 }
 
-// ErrorBody returns an error in a shape that the clients of all three APIs read.
+// ErrorBody returns an error in a shape that the clients of OpenAI and Anthropic read.
 func ErrorBody(code, message string) []byte {
 	return wire.Format(`{"type":"error","error":{"type":"invalid_request_error","code":%s,"message":%s}}`, wire.Quote(code), wire.Quote(message))
-}
-
-// ErrorEvent is [ErrorBody] for a stream that has begun.
-func ErrorEvent(code, message string) []byte {
-	return appendEvent(nil, "error", ErrorBody(code, message))
 }
 
 // usual is what a dialect does unless it says otherwise.
@@ -103,10 +98,12 @@ type usual struct{}
 
 func (usual) HaltStatus() int                              { return http.StatusBadRequest }
 func (usual) ErrorBody(_ int, code, message string) []byte { return ErrorBody(code, message) }
-func (usual) ErrorEvent(code, message string) []byte       { return ErrorEvent(code, message) }
-func (usual) StreamType() string                           { return "text/event-stream" }
-func (usual) resultItems(results []wire.JSON) []wire.JSON  { return results }
-func (usual) writeOpening(*Joint)                          {}
+func (usual) ErrorEvent(code, message string) []byte {
+	return appendEvent(nil, "error", ErrorBody(code, message))
+}
+func (usual) StreamType() string                          { return "text/event-stream" }
+func (usual) resultItems(results []wire.JSON) []wire.JSON { return results }
+func (usual) writeOpening(*Joint)                         {}
 
 func (usual) requiringCall(body wire.JSON) wire.JSON {
 	if choice := wire.Get(body, "tool_choice"); choice.Given() && choice.Text() != "auto" {

@@ -89,7 +89,7 @@ func (geminiAPI) note(s *stream, event scan.Value, _ []byte) {
 	if !s.holding {
 		return
 	}
-	candidate, _ := gemini.Candidate(event)
+	candidate, _ := wire.Choose(event.Get("candidates"), gemini.PartsOf)
 	var parts []wire.JSON
 	for _, p := range gemini.PartsOf(candidate) {
 		if p.Kind != part.Call {
@@ -121,7 +121,11 @@ func (geminiAPI) envelope(model string) wire.JSON {
 
 // geminiEnding returns a response or an event that ends j with these parts.
 func geminiEnding(j *Joint, parts []wire.JSON) wire.JSON {
-	last, _ := gemini.Candidate(scan.Of(j.last))
+	last, _ := wire.Choose(wire.Get(j.last, "candidates"), gemini.PartsOf)
+	if j.earlierText > 0 {
+		// Clients look these offsets up in the whole text of the reply.
+		last = scan.Of(withShifted(last.Raw, j.earlierText, "groundingMetadata", "citationMetadata"))
+	}
 	candidate := wire.ObjectOf(last)
 	candidate.Set("content", gemini.Content("model", parts))
 	candidate.Set("finishReason", j.reason("STOP", "STOP"))

@@ -20,6 +20,8 @@ type Joint struct {
 	// earlierOutput counts the output tokens of all answers but the last.
 	earlierOutput int
 	lastOutput    int
+	// earlierText counts the bytes of text before the last answer's own.
+	earlierText int
 
 	events   []byte // not yet sent
 	started  int
@@ -75,6 +77,7 @@ func (j *Joint) join(a *Answer, parts []wire.Part, keep []bool, space bool) {
 		}
 		if space && !wire.Blank(p.Text) {
 			p = j.options.API.spaced(p, textOf(j.parts))
+			j.earlierText = len(textOf(j.parts)) + len(paragraph)
 			space = false
 		}
 		j.add(p)

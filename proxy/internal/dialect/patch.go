@@ -81,15 +81,11 @@ func (s *slot) open() []slot {
 		return s.blocks
 	}
 	old := wire.Get(s.value, contentKey(s.value))
-	switch old.Kind() {
-	case '"':
-		s.blocks = []slot{{value: messages.TextBlock(old.Text())}}
-	case '{':
-		s.blocks = []slot{{value: old.Raw}}
-	default:
-		for _, block := range old.Elements() {
-			s.blocks = append(s.blocks, slot{value: block.Raw})
-		}
+	if old.Kind() == '"' {
+		old = scan.Of(messages.TextBlock(old.Text()))
+	}
+	for _, block := range old.List() {
+		s.blocks = append(s.blocks, slot{value: block.Raw})
 	}
 	return s.blocks
 }
@@ -106,7 +102,10 @@ func (r *Request) Patched(patches []Patch) []byte {
 	}
 	for i, patch := range patches {
 		turn := &r.Turns[i]
-		replace(items[turn.first:turn.end], patch.Items)
+		if len(patch.Items) > 0 {
+			clear(items[turn.first:turn.end])
+			items[turn.first].before = convert[wire.JSON](patch.Items)
+		}
 		r.editResults(items, turn.Results, patch)
 		if r.optionalIDs && i > 0 && len(patches[i-1].Items) > 0 {
 			answerCalls(items, turn.Results, patches[i-1].Items, patch.Insertions)
@@ -116,14 +115,6 @@ func (r *Request) Patched(patches []Patch) []byte {
 		}
 	}
 	return wire.With(r.body.Raw, r.historyKey, wire.Array(flatten(items)...))
-}
-
-func replace(old []slot, items []string) {
-	if len(items) == 0 {
-		return
-	}
-	clear(old)
-	old[0].before = toValues(items)
 }
 
 func (r *Request) editResults(items []slot, results []Result, patch Patch) {
@@ -207,26 +198,23 @@ func alternates(api API) bool { return api == chatAPI{} || api == ollamaAPI{} }
 // WithPrevious returns a body that goes on from another stored response, with items
 // before its own.
 func WithPrevious(body []byte, id string, items []string) []byte {
+	history := wire.Array(convert[wire.JSON](slices.Concat(items, Input(body)))...)
 	if thread := wire.Get(body, "thread"); thread.Given() {
-		body = wire.With(body, "messages", wire.Array(toValues(slices.Concat(items, Input(body)))...))
-		return wire.With(body, "thread", wire.With(thread.Raw, "previous_message_id", wire.Quote(id)))
+		return wire.With(wire.With(body, "messages", history), "thread", wire.With(thread.Raw, "previous_message_id", wire.Quote(id)))
 	}
 	if len(items) > 0 {
-		body = wire.With(body, "input", wire.Array(toValues(slices.Concat(items, Input(body)))...))
+		body = wire.With(body, "input", history)
 	}
 	return wire.With(body, "previous_response_id", wire.Quote(id))
 }
 
 // Input returns the items of a body that goes on from a stored response.
 func Input(body []byte) []string {
-	input := wire.Get(body, "input")
-	if !input.Given() {
-		input = wire.Get(body, "messages")
-	}
+	input := scan.Of(body).Either("input", "messages")
 	if input.Kind() == '"' {
 		return []string{string(responsesAPI{}.UserItem(input.Text(), nil))}
 	}
-	return toStrings(wire.Elements(input))
+	return convert[string](wire.Elements(input))
 }
 
 // Extended returns a body with more items at the end of its history.
@@ -239,5 +227,5 @@ func Extended(api API, body []byte, items []string) ([]byte, error) {
 	for _, item := range r.items {
 		history = append(history, item.Raw)
 	}
-	return wire.With(r.body.Raw, r.historyKey, wire.Array(append(history, toValues(items)...)...)), nil
+	return wire.With(r.body.Raw, r.historyKey, wire.Array(append(history, convert[wire.JSON](items)...)...)), nil
 }

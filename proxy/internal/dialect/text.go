@@ -3,6 +3,7 @@ package dialect
 import (
 	"bytes"
 	"fmt"
+	"slices"
 
 	"github.com/agentfsm/agentfsm/internal/base/scan"
 	"github.com/agentfsm/agentfsm/internal/wire"
@@ -34,27 +35,38 @@ func amendText(result wire.JSON, member, blockType string, a Amendment) wire.JSO
 // spacedText returns an object whose member holds a text with a paragraph break before
 // it. Its annotations mark the same words as before, though more characters precede them.
 func spacedText(object wire.JSON, member, text string, earlier int) wire.JSON {
-	object = wire.With(object, member, wire.Quote(paragraph+text))
-	annotations := wire.Elements(wire.Get(object, "annotations"))
-	if len(annotations) == 0 {
-		return object
-	}
-	for i, annotation := range annotations {
-		annotations[i] = shifted(annotation, earlier+len(paragraph))
-	}
-	return wire.With(object, "annotations", wire.Array(annotations...))
+	return withShifted(wire.With(object, member, wire.Quote(paragraph+text)), earlier+len(paragraph), "annotations")
 }
 
-func shifted(annotation wire.JSON, by int) wire.JSON {
-	for _, member := range scan.Of(annotation).Members() {
-		switch name := string(member.Key); name {
-		case "index", "start_index", "end_index":
-			annotation = wire.With(annotation, name, wire.Number(member.Count()+by))
-		case "url_citation":
-			annotation = wire.With(annotation, name, shifted(member.Raw, by))
-		}
+// withShifted returns an object in whose named members every offset into a text is larger by some amount.
+func withShifted(object wire.JSON, by int, members ...string) wire.JSON {
+	for _, name := range members {
+		object = wire.With(object, name, shifted(wire.Get(object, name), by))
 	}
-	return annotation
+	return object
+}
+
+func shifted(v scan.Value, by int) wire.JSON {
+	var elements []wire.JSON
+	switch key := string(v.Key); {
+	case v.Kind() == '0' && slices.Contains([]string{"index", "start_index", "end_index", "startIndex", "endIndex"}, key):
+		return wire.Number(v.Count() + by)
+	case v.Kind() == '[':
+		for element := range v.Each {
+			elements = append(elements, shifted(element, by))
+		}
+		return wire.Array(elements...)
+	case v.Kind() != '{':
+		return v.Raw
+	}
+	object := wire.ObjectOf(v)
+	for i, member := range v.Members() {
+		object[i].Value = shifted(member, by)
+	}
+	if v.Has("endIndex") && !v.Has("startIndex") {
+		object.Set("startIndex", wire.Number(by)) // Gemini leaves a zero out
+	}
+	return object.JSON()
 }
 
 // appendEvent adds a server-sent event, which may have no name.

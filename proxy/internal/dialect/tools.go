@@ -44,10 +44,7 @@ func shownTools(tools scan.Value, hidden func(tool string) bool) wire.JSON {
 			}
 		}
 	}
-	if shown == nil {
-		return nil
-	}
-	return wire.Array(shown...)
+	return wire.OptionalArray(shown)
 }
 
 // RequiringCall returns a body that makes the model call a tool, unless the client
