@@ -2,6 +2,8 @@ package llmtest
 
 import (
 	"cmp"
+	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -51,27 +53,33 @@ type Received struct {
 // A dialect is the server's side of one API, for one request. It is written apart
 // from the adapters' codecs, so that it can find their faults.
 type dialect interface {
-	// id tells this request's reply from others.
-	id() string
-	// parse checks the request and says whether it asks for a stream.
-	parse(body []byte) (req llm.Request, stream bool, err error)
+	// read rebuilds the request's conversation, and checks it.
+	read()
 	whole(llm.Reply) object
 	// A stream is begin, text for each piece, and end.
-	begin(send sender)
-	text(send sender, delta string)
-	end(send sender, reply llm.Reply)
+	begin()
+	text(delta string)
+	end(llm.Reply)
 }
 
-// serial counts a server's requests from 1.
-type serial int
+// serving is one request, and what every dialect needs to answer it.
+type serving struct {
+	request
+	conversation
+	w      http.ResponseWriter
+	header http.Header // the request's
+	// id tells this request's reply from others.
+	id string
+	// lines is set if a stream is lines of JSON, and idless if a call needs no id.
+	lines, idless bool
+	// talking is set once a stream has had text.
+	talking bool
+}
 
-func (n serial) id() string { return strconv.Itoa(int(n)) }
+type object = map[string]any
 
-type (
-	object = map[string]any
-	// sender writes one event, whose name is its type if it has one.
-	sender func(data any)
-)
+// thought is all that the server ever reasons.
+const thought = "Let me think."
 
 // NewServer starts a server that answers from model. Close it when done.
 func NewServer(model llm.Model) *Server {
@@ -115,106 +123,120 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	index := len(s.received)
 	s.received = append(s.received, Received{Path: r.URL.Path, Header: r.Header.Clone(), Body: body})
 	s.mu.Unlock()
-	reject := func(status int, err error) {
-		s.mu.Lock()
-		s.received[index].Rejection = err.Error()
-		s.mu.Unlock()
-		writeError(w, &llm.Error{Status: status, Message: err.Error()})
-	}
-	d := route(r, serial(index+1))
+	x := &serving{w: w, header: r.Header, id: strconv.Itoa(index + 1), conversation: conversation{ids: map[string]bool{}}}
+	x.decode(body, &x.request)
+	status := http.StatusBadRequest
+	d := x.route(r.Method + " " + r.URL.Path)
 	if d == nil {
-		reject(http.StatusNotFound, fmt.Errorf("no route for %s %s", r.Method, r.URL.Path))
+		status = http.StatusNotFound
+		x.fault = fmt.Errorf("no route for %s %s", r.Method, r.URL.Path)
+	} else {
+		x.read(d)
+	}
+	if x.fault == nil {
+		x.answer(r.Context(), s.model, d)
 		return
 	}
-	req, stream, err := d.parse(body)
-	if err == nil {
-		req.Settings, err = settingsOf(body, req.Tools)
-	}
-	if err != nil {
-		reject(http.StatusBadRequest, err)
-	} else if stream {
-		s.stream(w, r, d, req)
-	} else if reply, err := s.model.Complete(r.Context(), req); err != nil {
-		writeError(w, err)
-	} else {
-		writeJSONBody(w, http.StatusOK, d.whole(withIDs(reply, d)))
-	}
+	s.mu.Lock()
+	s.received[index].Rejection = x.fault.Error()
+	s.mu.Unlock()
+	writeError(w, &llm.Error{Status: status, Message: x.fault.Error()})
 }
 
-var geminiPath = regexp.MustCompile(`^/v1(?:beta)?/models/([^/]+):(g|streamG)enerateContent$`)
+var geminiRoute = regexp.MustCompile(`^POST /v1(?:beta)?/models/([^/]+):(g|streamG)enerateContent$`)
 
-func route(r *http.Request, n serial) dialect {
-	if found := geminiPath.FindStringSubmatch(r.URL.Path); found != nil && r.Method == http.MethodPost {
-		return &geminiDialect{serial: n, model: found[1], stream: found[2] == "streamG"}
+// route returns the dialect for a method and path, and fills in what they say of the request.
+func (x *serving) route(target string) dialect {
+	if found := geminiRoute.FindStringSubmatch(target); found != nil {
+		x.Model = found[1]
+		x.Stream = new(found[2] == "streamG")
+		x.idless = true
+		return geminiDialect{x}
 	}
-	switch r.Method + " " + r.URL.Path {
+	switch target {
 	case "POST /api/chat":
-		return &ollamaDialect{serial: n}
+		x.Stream = cmp.Or(x.Stream, new(true))
+		x.lines = true
+		return ollamaDialect{x}
 	case "POST /chat/completions", "POST /v1/chat/completions":
-		return &chatDialect{serial: n}
+		return chatDialect{x}
 	case "POST /responses", "POST /v1/responses":
-		return &responsesDialect{serial: n}
+		return responsesDialect{x}
 	case "POST /v1/messages":
-		return &messagesDialect{serial: n, version: r.Header.Get("Anthropic-Version")}
+		return &messagesDialect{serving: x, signed: sha256.New(), serverCalls: map[string]bool{}}
 	}
 	return nil
 }
 
-// stream starts the response with the first text, so that an error before it has
-// its status, and one after it arrives inside the 200.
-func (s *Server) stream(w http.ResponseWriter, r *http.Request, d dialect, req llm.Request) {
-	contentType, frame := "text/event-stream", "data: %s\n\n"
-	if _, lines := d.(*ollamaDialect); lines {
-		contentType, frame = "application/x-ndjson", "%s\n"
-	}
-	send := func(data any) {
-		if o, ok := data.(object); ok {
-			if name, ok := o["type"]; ok && contentType == "text/event-stream" {
-				fmt.Fprintf(w, "event: %s\n", name)
-			}
-			data = encode(o)
-		}
-		fmt.Fprintf(w, frame, data)
-		_ = http.NewResponseController(w).Flush() // the client has gone
-	}
+func (x *serving) read(d dialect) {
+	d.read()
+	x.require(x.Model != "", "the request names no model")
+	x.require(len(x.req.Messages) > 0, "the request has no messages")
+	x.requireResults()
+	x.readSettings()
+}
+
+func (x *serving) streams() bool { return x.Stream != nil && *x.Stream }
+
+// answer starts a stream with its first text, so that an error before that has its
+// status, and one after it arrives inside the 200.
+func (x *serving) answer(ctx context.Context, model llm.Model, d dialect) {
 	var said strings.Builder
-	begin := sync.OnceFunc(func() {
-		w.Header().Set("Content-Type", contentType)
-		d.begin(send)
-	})
-	req.OnText = func(delta string) {
+	begin := sync.OnceFunc(d.begin)
+	say := func(delta string) {
 		if delta != "" {
 			begin()
 			said.WriteString(delta)
-			d.text(send, delta)
+			d.text(delta)
+			x.talking = true
 		}
 	}
-	reply, err := s.model.Complete(r.Context(), req)
+	if x.streams() {
+		x.req.OnText = say
+	}
+	reply, err := model.Complete(ctx, x.req)
+	reply.Calls = slices.Clone(reply.Calls)
+	for i, c := range reply.Calls {
+		if c.ID == "" && !x.idless {
+			reply.Calls[i].ID = fmt.Sprintf("call_%s_%d", x.id, i)
+		}
+	}
 	switch {
-	case err != nil && said.Len() == 0:
-		writeError(w, err)
+	case err != nil && !x.talking:
+		writeError(x.w, err)
 	case err != nil:
 		_, body := errorBody(err)
-		send(body)
+		x.send(body)
+	case !x.streams():
+		writeJSONBody(x.w, http.StatusOK, d.whole(reply))
 	default:
 		if rest, ok := strings.CutPrefix(reply.Text, said.String()); ok {
-			req.OnText(rest)
+			say(rest)
 		}
 		begin()
-		d.end(send, withIDs(reply, d))
+		d.end(reply)
 	}
 }
 
-// withIDs gives an id to each call that has none, as all servers but Gemini's do.
-func withIDs(reply llm.Reply, d dialect) llm.Reply {
-	if _, without := d.(*geminiDialect); without {
-		return reply
+// send writes one event, whose name is its type if it has one.
+func (x *serving) send(event object) {
+	contentType, frame := "text/event-stream", "data: %s\n\n"
+	if x.lines {
+		contentType, frame = "application/x-ndjson", "%s\n"
+	} else if name, ok := event["type"].(string); ok {
+		frame = "event: " + name + "\n" + frame
 	}
-	reply.Calls = slices.Clone(reply.Calls)
-	for i := range reply.Calls {
-		reply.Calls[i].ID = cmp.Or(reply.Calls[i].ID, fmt.Sprintf("call_%s_%d", d.id(), i))
+	x.w.Header().Set("Content-Type", contentType)
+	fmt.Fprintf(x.w, frame, encode(event))
+	_ = http.NewResponseController(x.w).Flush() // the client has gone
+}
+
+// stopWord says why a reply ended. words are an API's for the unusual ends, if it has them.
+func stopWord(reply llm.Reply, words map[llm.Stop]string, withCalls, ordinary string) string {
+	if len(reply.Calls) > 0 {
+		ordinary = withCalls
 	}
-	return reply
+	return cmp.Or(words[reply.Stop], ordinary)
 }
 
 // argumentsOf returns a call's arguments for an API that has them as an object. Those that

@@ -1,139 +1,84 @@
 package llmtest
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
+	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
-
+	"github.com/agentfsm/agentfsm/internal/wire"
 	"github.com/agentfsm/agentfsm/llm"
 )
 
-const thought = "Let me think."
-
 // chatDialect is as strict as the strictest server of Chat Completions: it wants
 // the roles to alternate, as Mistral and many local models do.
-type chatDialect struct {
-	serial
-	request struct {
-		Model         string        `json:"model"`
-		Messages      []chatMessage `json:"messages"`
-		Tools         []chatTool    `json:"tools"`
-		Effort        string        `json:"reasoning_effort"`
-		Stream        bool          `json:"stream"`
-		StreamOptions *struct {
-			IncludeUsage bool `json:"include_usage"`
-		} `json:"stream_options"`
+type chatDialect struct{ *serving }
+
+func (d chatDialect) read() {
+	for _, t := range d.Tools {
+		d.tool(t.nested(), t.nested().Parameters)
 	}
+	d.each("messages", d.Messages, d.readMessage)
+	d.requireResults()
+	d.require(d.Tools == nil || len(d.Tools) > 0, "tools is an empty list")
+	d.require(d.StreamOptions == nil || d.streams(), "stream_options is set without stream")
+	d.require(d.last().Role != llm.Assistant, "the last message is the assistant's")
 }
 
-type chatTool struct {
-	Function struct {
-		Name        string         `json:"name"`
-		Description string         `json:"description"`
-		Parameters  jsontext.Value `json:"parameters"`
-	} `json:"function"`
-}
-
-type chatMessage struct {
-	Role       string         `json:"role"`
-	Content    jsontext.Value `json:"content"`
-	ToolCallID string         `json:"tool_call_id"`
-	ToolCalls  []struct {
-		ID       string `json:"id"`
-		Function struct {
-			Name      string `json:"name"`
-			Arguments string `json:"arguments"`
-		} `json:"function"`
-	} `json:"tool_calls"`
-}
-
-func (d *chatDialect) parse(body []byte) (llm.Request, bool, error) {
-	var c conversation
-	err := d.read(&c, body)
-	return c.req, d.request.Stream, err
-}
-
-func (d *chatDialect) read(c *conversation, body []byte) error {
-	r := &d.request
-	if err := decode(body, r); err != nil {
-		return err
+func (d chatDialect) readMessage(m element) {
+	text, attachments := d.contentIn(m.Content, fileTypes{"image_url", "file"})
+	d.require(len(attachments) == 0 || m.Role == "user", "a message of the role %s has an attachment", m.Role)
+	if m.Role != "tool" {
+		d.requireResults()
 	}
-	for _, t := range r.Tools {
-		if err := c.tool(t.Function.Name, t.Function.Description, t.Function.Parameters); err != nil {
-			return err
-		}
-	}
-	for i, m := range r.Messages {
-		if err := m.addTo(c); err != nil {
-			return fmt.Errorf("messages[%d]: %w", i, err)
-		}
-	}
-	switch err := c.finish(r.Model); {
-	case err != nil:
-		return err
-	case r.Tools != nil && len(r.Tools) == 0:
-		return errors.New("tools is an empty list")
-	case r.StreamOptions != nil && !r.Stream:
-		return errors.New("stream_options is set without stream")
-	case c.last().Role == llm.Assistant:
-		return errors.New("the last message is the assistant's")
-	}
-	return nil
-}
-
-func (m chatMessage) addTo(c *conversation) error {
-	text, attachments, err := contentOf(m.Content, chatKinds...)
-	if err != nil {
-		return err
-	}
-	if len(attachments) > 0 && m.Role != "user" {
-		return fmt.Errorf("a message of the role %s has an attachment", m.Role)
-	}
-	before := c.last().Role
-	switch m.Role {
+	switch before := d.last().Role; m.Role {
 	case "system", "developer":
-		c.req.System += text
-		return c.settled()
+		d.req.System += text
 	case "tool":
-		if m.Content == nil || m.Content.Kind() == 'n' {
-			return errors.New("a tool message has no content")
-		}
-		return c.result(m.ToolCallID, llm.Result{Text: text})
+		d.require(m.Content != nil && m.Content.Kind() != 'n', "a tool message has no content")
+		d.result(m.ToolCallID, llm.Result{Text: text})
 	case "user":
-		if before == llm.User || before == llm.Tool {
-			return cmp.Or(c.settled(), fmt.Errorf("the role user cannot follow the role %s", before))
+		d.require(before != llm.User && before != llm.Tool, "the role user cannot follow the role %s", before)
+		if !d.attachToResult(text, attachments) {
+			d.user(text, attachments...)
 		}
-		if c.attachToResults(m.Content) {
-			return nil
-		}
-		return c.user(text, attachments...)
 	case "assistant":
-		if before == llm.Assistant || before == "" {
-			return cmp.Or(c.settled(), errors.New("the role assistant must follow user or tool"))
-		}
-		if blank(text) && len(m.ToolCalls) == 0 {
-			return errors.New("an assistant message is empty")
-		}
-		err = c.assistant(text)
+		d.require(before == llm.User || before == llm.Tool, "the role assistant must follow user or tool")
+		d.require(!blank(text) || len(m.ToolCalls) > 0, "an assistant message is empty")
+		d.assistant(text)
 		for _, call := range m.ToolCalls {
-			err = cmp.Or(err, c.call(call.ID, call.Function.Name, call.Function.Arguments))
+			d.call(call.ID, call.nested().Name, d.textIn(call.nested().Arguments))
 		}
-		return err
+	default:
+		d.check(fmt.Errorf("unknown role %q", m.Role))
 	}
-	return fmt.Errorf("unknown role %q", m.Role)
 }
 
-func (d *chatDialect) opening() object {
+// attachToResult gives a result back the attachments that a user's message brings for it.
+// It reports whether this is such a message.
+func (d chatDialect) attachToResult(text string, attachments []llm.Attachment) bool {
+	id, brings := strings.CutPrefix(text, wire.OfCall)
+	n := len(d.req.Messages)
+	if !brings || n < 3 || d.last().Text != wire.NoReply {
+		return false
+	}
+	calls, results := d.req.Messages[n-3].Calls, d.req.Messages[n-2].Results
+	for i := range min(len(calls), len(results)) {
+		if calls[i].ID == id {
+			results[i] = results[i].WithAttachments(attachments...)
+		}
+	}
+	d.req.Messages = d.req.Messages[:n-1]
+	return true
+}
+
+func (d chatDialect) opening() object {
 	message := object{"role": "assistant"}
-	if d.request.Effort != "" {
+	if d.Effort != "" {
 		message["reasoning_content"] = thought
 	}
 	return message
 }
 
-func (d *chatDialect) whole(reply llm.Reply) object {
+func (d chatDialect) whole(reply llm.Reply) object {
 	message := d.opening()
 	message["content"] = reply.Text
 	var calls []object
@@ -148,44 +93,36 @@ func (d *chatDialect) whole(reply llm.Reply) object {
 	return whole
 }
 
-func (d *chatDialect) envelope(kind string, choices ...object) object {
-	return object{"id": "chatcmpl-" + d.id(), "object": kind, "model": d.request.Model, "choices": choices}
+func (d chatDialect) envelope(kind string, choices ...object) object {
+	return object{"id": "chatcmpl-" + d.id, "object": kind, "model": d.Model, "choices": choices}
 }
 
-func (d *chatDialect) chunk(delta object) object {
+func (d chatDialect) chunk(delta object) object {
 	return d.envelope("chat.completion.chunk", object{"index": 0, "delta": delta})
 }
 
-func (d *chatDialect) begin(send sender) { send(d.chunk(d.opening())) }
+func (d chatDialect) begin() { d.send(d.chunk(d.opening())) }
 
-func (d *chatDialect) text(send sender, delta string) { send(d.chunk(object{"content": delta})) }
+func (d chatDialect) text(delta string) { d.send(d.chunk(object{"content": delta})) }
 
-func (d *chatDialect) end(send sender, reply llm.Reply) {
+func (d chatDialect) end(reply llm.Reply) {
 	for i, c := range reply.Calls {
-		send(d.chunk(object{"tool_calls": []object{{"index": i, "id": c.ID, "type": "function", "function": object{"name": c.Name}}}}))
+		d.send(d.chunk(object{"tool_calls": []object{{"index": i, "id": c.ID, "type": "function", "function": object{"name": c.Name}}}}))
 		for _, half := range halves(c.Args) {
-			send(d.chunk(object{"tool_calls": []object{{"index": i, "function": object{"arguments": half}}}}))
+			d.send(d.chunk(object{"tool_calls": []object{{"index": i, "function": object{"arguments": half}}}}))
 		}
 	}
-	send(d.envelope("chat.completion.chunk", object{"index": 0, "delta": object{}, "finish_reason": finishReason(reply)}))
-	if o := d.request.StreamOptions; o != nil && o.IncludeUsage {
+	d.send(d.envelope("chat.completion.chunk", object{"index": 0, "delta": object{}, "finish_reason": finishReason(reply)}))
+	if o := d.StreamOptions; o != nil && o.IncludeUsage {
 		last := d.envelope("chat.completion.chunk")
 		last["usage"] = chatUsage(reply.Usage)
-		send(last)
+		d.send(last)
 	}
-	send("[DONE]")
+	fmt.Fprint(d.w, "data: [DONE]\n\n")
 }
 
 func finishReason(reply llm.Reply) string {
-	switch {
-	case reply.Stop == llm.CutOff:
-		return "length"
-	case reply.Stop == llm.Refusal:
-		return "content_filter"
-	case len(reply.Calls) > 0:
-		return "tool_calls"
-	}
-	return "stop"
+	return stopWord(reply, map[llm.Stop]string{llm.CutOff: "length", llm.Refusal: "content_filter"}, "tool_calls", "stop")
 }
 
 func chatUsage(u llm.Usage) object {

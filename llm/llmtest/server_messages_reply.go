@@ -1,17 +1,13 @@
 package llmtest
 
-import (
-	"github.com/go-json-experiment/json/jsontext"
-
-	"github.com/agentfsm/agentfsm/llm"
-)
+import "github.com/agentfsm/agentfsm/llm"
 
 func (d *messagesDialect) thinks() bool {
-	return d.request.Thinking.Type == "adaptive" || d.request.Thinking.Type == "enabled"
+	return d.Thinking.Type == "adaptive" || d.Thinking.Type == "enabled"
 }
 
 func (d *messagesDialect) message(content []object, usage llm.Usage) object {
-	return object{"id": "msg_" + d.id(), "type": "message", "role": "assistant", "model": d.request.Model, "content": content, "usage": messagesUsage(usage)}
+	return object{"id": "msg_" + d.id, "type": "message", "role": "assistant", "model": d.Model, "content": content, "usage": messagesUsage(usage)}
 }
 
 // search is what a paused reply was busy with.
@@ -19,7 +15,7 @@ func (d *messagesDialect) search(reply llm.Reply) []object {
 	if reply.Stop != llm.Paused {
 		return nil
 	}
-	id := "srvtoolu_" + d.id()
+	id := "srvtoolu_" + d.id
 	return []object{
 		{"type": "server_tool_use", "id": id, "name": "web_search", "input": object{}},
 		{"type": "web_search_tool_result", "tool_use_id": id, "content": []object{}},
@@ -36,81 +32,65 @@ func (d *messagesDialect) whole(reply llm.Reply) object {
 	}
 	content = append(content, d.search(reply)...)
 	for _, c := range reply.Calls {
-		// The real API has no way to send arguments that are no object.
-		var input any = c.Args
-		if v := jsontext.Value(c.Args); v.Kind() == '{' && v.IsValid() {
-			input = v
-		}
-		content = append(content, object{"type": "tool_use", "id": c.ID, "name": c.Name, "input": input})
+		content = append(content, object{"type": "tool_use", "id": c.ID, "name": c.Name, "input": argumentsOf(c)})
 	}
 	whole := d.message(content, reply.Usage)
 	whole["stop_reason"] = stopReason(reply)
 	return whole
 }
 
-func (d *messagesDialect) start(send sender, block object) {
-	send(object{"type": "content_block_start", "index": d.blocks, "content_block": block})
+func (d *messagesDialect) start(block object) {
+	d.send(object{"type": "content_block_start", "index": d.blocks, "content_block": block})
 }
 
-func (d *messagesDialect) delta(send sender, kind, field, text string) {
-	send(object{"type": "content_block_delta", "index": d.blocks, "delta": object{"type": kind, field: text}})
+func (d *messagesDialect) delta(kind, field, text string) {
+	d.send(object{"type": "content_block_delta", "index": d.blocks, "delta": object{"type": kind, field: text}})
 }
 
-func (d *messagesDialect) stop(send sender) {
-	send(object{"type": "content_block_stop", "index": d.blocks})
+func (d *messagesDialect) stop() {
+	d.send(object{"type": "content_block_stop", "index": d.blocks})
 	d.blocks++
 }
 
-func (d *messagesDialect) begin(send sender) {
-	send(object{"type": "message_start", "message": d.message(nil, llm.Usage{})})
-	send(object{"type": "ping"})
+func (d *messagesDialect) begin() {
+	d.send(object{"type": "message_start", "message": d.message(nil, llm.Usage{})})
+	d.send(object{"type": "ping"})
 	if d.thinks() {
-		d.start(send, object{"type": "thinking", "thinking": "", "signature": ""})
-		d.delta(send, "thinking_delta", "thinking", thought)
-		d.delta(send, "signature_delta", "signature", d.signature())
-		d.stop(send)
+		d.start(object{"type": "thinking", "thinking": "", "signature": ""})
+		d.delta("thinking_delta", "thinking", thought)
+		d.delta("signature_delta", "signature", d.signature())
+		d.stop()
 	}
 }
 
-func (d *messagesDialect) text(send sender, delta string) {
+func (d *messagesDialect) text(delta string) {
 	if !d.talking {
-		d.talking = true
-		d.start(send, object{"type": "text", "text": ""})
+		d.start(object{"type": "text", "text": ""})
 	}
-	d.delta(send, "text_delta", "text", delta)
+	d.delta("text_delta", "text", delta)
 }
 
-func (d *messagesDialect) end(send sender, reply llm.Reply) {
+func (d *messagesDialect) end(reply llm.Reply) {
 	if d.talking {
-		d.stop(send)
+		d.stop()
 	}
 	for _, block := range d.search(reply) {
-		d.start(send, block)
-		d.stop(send)
+		d.start(block)
+		d.stop()
 	}
 	for _, c := range reply.Calls {
-		d.start(send, object{"type": "tool_use", "id": c.ID, "name": c.Name, "input": object{}})
+		d.start(object{"type": "tool_use", "id": c.ID, "name": c.Name, "input": object{}})
 		for _, half := range halves(c.Args) {
-			d.delta(send, "input_json_delta", "partial_json", half)
+			d.delta("input_json_delta", "partial_json", half)
 		}
-		d.stop(send)
+		d.stop()
 	}
-	send(object{"type": "message_delta", "delta": object{"stop_reason": stopReason(reply)}, "usage": messagesUsage(reply.Usage)})
-	send(object{"type": "message_stop"})
+	d.send(object{"type": "message_delta", "delta": object{"stop_reason": stopReason(reply)}, "usage": messagesUsage(reply.Usage)})
+	d.send(object{"type": "message_stop"})
 }
 
 func stopReason(reply llm.Reply) string {
-	switch {
-	case reply.Stop == llm.CutOff:
-		return "max_tokens"
-	case reply.Stop == llm.Refusal:
-		return "refusal"
-	case reply.Stop == llm.Paused:
-		return "pause_turn"
-	case len(reply.Calls) > 0:
-		return "tool_use"
-	}
-	return "end_turn"
+	return stopWord(reply, map[llm.Stop]string{llm.CutOff: "max_tokens", llm.Refusal: "refusal", llm.Paused: "pause_turn"}, "tool_use", "end_turn")
 }
 
 func messagesUsage(u llm.Usage) object {

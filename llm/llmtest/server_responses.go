@@ -1,13 +1,9 @@
 package llmtest
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/agentfsm/agentfsm/llm"
 )
@@ -15,147 +11,91 @@ import (
 // responsesDialect is OpenAI's Responses API with nothing stored. Its items' ids
 // say how they are tied: one that needs its reasoning before it ends in tiedTo
 // and that reasoning's id.
-type responsesDialect struct {
-	serial
-	request struct {
-		Model        string         `json:"model"`
-		Instructions string         `json:"instructions"`
-		Input        jsontext.Value `json:"input"`
-		Include      []string       `json:"include"`
-		Reasoning    jsontext.Value `json:"reasoning"`
-		Stream       bool           `json:"stream"`
-		Tools        []struct {
-			Type        string         `json:"type"`
-			Name        string         `json:"name"`
-			Description string         `json:"description"`
-			Parameters  jsontext.Value `json:"parameters"`
-		} `json:"tools"`
-	}
-	talking bool
-}
+type responsesDialect struct{ *serving }
 
 const tiedTo = "_after_"
 
-type item struct {
-	Type      string         `json:"type"`
-	ID        string         `json:"id"`
-	Role      string         `json:"role"`
-	Content   jsontext.Value `json:"content"`
-	CallID    string         `json:"call_id"`
-	Name      string         `json:"name"`
-	Arguments string         `json:"arguments"`
-	Output    jsontext.Value `json:"output"`
-	Summary   jsontext.Value `json:"summary"`
-	Encrypted string         `json:"encrypted_content"`
-}
+var responsesFiles = fileTypes{"input_image", "input_file"}
 
-func (d *responsesDialect) parse(body []byte) (llm.Request, bool, error) {
-	var c conversation
-	err := d.read(&c, body)
-	return c.req, d.request.Stream, err
-}
-
-func (d *responsesDialect) read(c *conversation, body []byte) error {
-	r := &d.request
-	if err := decode(body, r); err != nil {
-		return err
-	}
-	c.req.System = r.Instructions
-	for _, t := range r.Tools {
-		if t.Type != "function" {
-			continue
-		}
-		if err := c.tool(t.Name, t.Description, t.Parameters); err != nil {
-			return err
+func (d responsesDialect) read() {
+	d.req.System = d.Instructions
+	for _, t := range d.Tools {
+		if t.Type == "function" {
+			d.tool(&t, t.Parameters)
 		}
 	}
-	var items []item
-	if r.Input.Kind() == '"' {
-		items = []item{{Role: "user", Content: r.Input}}
-	} else if err := decode(r.Input, &items); err != nil {
-		return fmt.Errorf("input: %w", err)
+	items := []element{{Role: "user", Content: d.Input}}
+	if d.Input.Kind() != '"' {
+		items = d.blocksIn(d.Input)
 	}
-	ids := map[string]bool{}
-	for i, it := range items {
-		if err := cmp.Or(checkTies(it, items[i+1:], ids), it.addTo(c)); err != nil {
-			return fmt.Errorf("input[%d]: %w", i, err)
-		}
-	}
-	return c.finish(r.Model)
+	ids, rest := map[string]bool{}, items
+	d.each("input", items, func(item element) {
+		rest = rest[1:]
+		d.checkTies(item, rest, ids)
+		d.readItem(item)
+	})
 }
 
-func checkTies(it item, rest []item, ids map[string]bool) error {
-	if _, reasoning, tied := strings.Cut(it.ID, tiedTo); tied && !ids[reasoning] {
-		return fmt.Errorf("item %q comes without its reasoning item", it.ID)
+func (d responsesDialect) checkTies(item element, rest []element, ids map[string]bool) {
+	_, reasoning, tied := strings.Cut(item.ID, tiedTo)
+	d.require(!tied || ids[reasoning], "item %q comes without its reasoning item", item.ID)
+	d.require(!ids[item.ID], "item id %q is not unique", item.ID)
+	ids[item.ID] = item.ID != ""
+	if item.Type == "reasoning" {
+		d.require(item.Encrypted != "" && item.Summary.Kind() == '[', "reasoning item %q is not stored, and lacks its summary or encrypted content", item.ID)
+		d.require(len(rest) > 0 && rest[0].ID != "" && rest[0].Role != "user", "reasoning item %q comes without the item that followed it", item.ID)
 	}
-	if ids[it.ID] {
-		return fmt.Errorf("item id %q is not unique", it.ID)
-	}
-	ids[it.ID] = it.ID != ""
-	switch {
-	case it.Type != "reasoning":
-	case it.Encrypted == "" || it.Summary.Kind() != '[':
-		return fmt.Errorf("reasoning item %q is not stored, and lacks its summary or encrypted content", it.ID)
-	case len(rest) == 0 || rest[0].ID == "" || rest[0].Role == "user":
-		return fmt.Errorf("reasoning item %q comes without the item that followed it", it.ID)
-	}
-	return nil
 }
 
-func (it item) addTo(c *conversation) error {
-	switch it.Type {
+func (d responsesDialect) readItem(item element) {
+	switch item.Type {
 	case "function_call":
-		if len(it.CallID) > 64 {
-			return errors.New("a call_id is longer than 64")
-		}
-		return c.call(it.CallID, it.Name, it.Arguments)
+		d.require(len(item.CallID) <= 64, "a call_id is longer than 64")
+		d.call(item.CallID, item.Name, d.textIn(item.Arguments))
 	case "function_call_output":
-		text, attachments, err := contentOf(it.Output, responsesKinds...)
-		if it.Output == nil {
-			err = errors.New("a call's output is missing")
-		}
-		return cmp.Or(err, c.result(it.CallID, llm.Result{Text: text}.WithAttachments(attachments...)))
+		d.require(item.Output != nil, "a call's output is missing")
+		text, attachments := d.contentIn(item.Output, responsesFiles)
+		d.result(item.CallID, llm.Result{Text: text}.WithAttachments(attachments...))
 	case "message", "":
+		d.readMessage(item)
 	default:
-		return c.assistant("")
+		d.assistant("")
 	}
-	text, attachments, err := contentOf(it.Content, responsesKinds...)
-	switch {
-	case err != nil:
-		return err
-	case it.Role == "system" || it.Role == "developer":
-		c.req.System += text
-		return nil
-	case it.Role == "user":
-		return c.user(text, attachments...)
-	case it.Role != "assistant":
-		return fmt.Errorf("unknown role %q", it.Role)
-	case blank(text) && it.ID == "":
-		return errors.New("an assistant message is empty")
+}
+
+func (d responsesDialect) readMessage(m element) {
+	switch text, attachments := d.contentIn(m.Content, responsesFiles); m.Role {
+	case "system", "developer":
+		d.req.System += text
+	case "user":
+		d.user(text, attachments...)
+	default:
+		d.require(m.Role == "assistant", "unknown role %q", m.Role)
+		d.require(!blank(text) || m.ID != "", "an assistant message is empty")
+		d.assistant(text)
 	}
-	return c.assistant(text)
 }
 
 // reasoning returns the items that come before the text.
-func (d *responsesDialect) reasoning() []object {
-	if d.request.Reasoning.Kind() != '{' {
+func (d responsesDialect) reasoning() []object {
+	if d.Reasoning == nil {
 		return nil
 	}
-	it := object{"type": "reasoning", "id": "rs_" + d.id(), "summary": []object{}}
-	if slices.Contains(d.request.Include, "reasoning.encrypted_content") {
-		it["encrypted_content"] = "sealed " + d.id()
+	it := object{"type": "reasoning", "id": "rs_" + d.id, "summary": []object{}}
+	if slices.Contains(d.Include, "reasoning.encrypted_content") {
+		it["encrypted_content"] = "sealed " + d.id
 	}
 	return []object{it}
 }
 
-func (d *responsesDialect) itemID(prefix string) string {
+func (d responsesDialect) itemID(prefix string) string {
 	if d.reasoning() == nil {
-		return prefix + "_" + d.id()
+		return prefix + "_" + d.id
 	}
-	return prefix + tiedTo + "rs_" + d.id()
+	return prefix + tiedTo + "rs_" + d.id
 }
 
-func (d *responsesDialect) output(reply llm.Reply) []object {
+func (d responsesDialect) output(reply llm.Reply) []object {
 	output := d.reasoning()
 	if reply.Text != "" {
 		output = append(output, object{
@@ -169,10 +109,10 @@ func (d *responsesDialect) output(reply llm.Reply) []object {
 	return output
 }
 
-func (d *responsesDialect) whole(reply llm.Reply) object {
+func (d responsesDialect) whole(reply llm.Reply) object {
 	u := reply.Usage
 	whole := object{
-		"id": "resp_" + d.id(), "object": "response", "model": d.request.Model, "status": "completed", "output": d.output(reply),
+		"id": "resp_" + d.id, "object": "response", "model": d.Model, "status": "completed", "output": d.output(reply),
 		"usage": object{
 			"input_tokens": u.Input, "output_tokens": u.Output, "total_tokens": u.Tokens(),
 			"input_tokens_details":  object{"cached_tokens": u.CacheRead, "cache_write_tokens": u.CacheWrite},
@@ -185,34 +125,33 @@ func (d *responsesDialect) whole(reply llm.Reply) object {
 	return whole
 }
 
-func (d *responsesDialect) begin(send sender) {
-	begun := object{"id": "resp_" + d.id(), "object": "response", "created_at": 1, "model": d.request.Model, "status": "in_progress", "output": []object{}}
-	send(object{"type": "response.created", "response": begun})
+func (d responsesDialect) begin() {
+	begun := object{"id": "resp_" + d.id, "object": "response", "created_at": 1, "model": d.Model, "status": "in_progress", "output": []object{}}
+	d.send(object{"type": "response.created", "response": begun})
 	for i, it := range d.reasoning() {
-		send(object{"type": "response.output_item.added", "output_index": i, "item": it})
-		send(object{"type": "response.output_item.done", "output_index": i, "item": it})
+		d.send(object{"type": "response.output_item.added", "output_index": i, "item": it})
+		d.send(object{"type": "response.output_item.done", "output_index": i, "item": it})
 	}
 }
 
-func (d *responsesDialect) text(send sender, delta string) {
+func (d responsesDialect) text(delta string) {
 	id, index := d.itemID("msg"), len(d.reasoning())
 	if !d.talking {
-		d.talking = true
-		send(object{"type": "response.output_item.added", "output_index": index, "item": object{"type": "message", "id": id, "role": "assistant", "content": []object{}}})
+		d.send(object{"type": "response.output_item.added", "output_index": index, "item": object{"type": "message", "id": id, "role": "assistant", "content": []object{}}})
 		part := object{"type": "output_text", "text": "", "annotations": []object{}}
-		send(object{"type": "response.content_part.added", "item_id": id, "output_index": index, "content_index": 0, "part": part})
+		d.send(object{"type": "response.content_part.added", "item_id": id, "output_index": index, "content_index": 0, "part": part})
 	}
-	send(object{"type": "response.output_text.delta", "item_id": id, "output_index": index, "content_index": 0, "delta": delta})
+	d.send(object{"type": "response.output_text.delta", "item_id": id, "output_index": index, "content_index": 0, "delta": delta})
 }
 
-func (d *responsesDialect) end(send sender, reply llm.Reply) {
+func (d responsesDialect) end(reply llm.Reply) {
 	output := d.output(reply)
 	for i := len(d.reasoning()); i < len(output); i++ {
 		if output[i]["type"] == "function_call" {
-			send(object{"type": "response.output_item.added", "output_index": i, "item": output[i]})
+			d.send(object{"type": "response.output_item.added", "output_index": i, "item": output[i]})
 		}
-		send(object{"type": "response.output_item.done", "output_index": i, "item": output[i]})
+		d.send(object{"type": "response.output_item.done", "output_index": i, "item": output[i]})
 	}
 	whole := d.whole(reply)
-	send(object{"type": fmt.Sprint("response.", whole["status"]), "response": whole})
+	d.send(object{"type": fmt.Sprint("response.", whole["status"]), "response": whole})
 }
