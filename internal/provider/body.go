@@ -13,25 +13,21 @@ import (
 	"github.com/agentfsm/agentfsm/llm"
 )
 
-// A body is an encoded request, in parts that others share and that never change.
+// A body is an encoded request.
 type body struct {
-	parts [][]byte
-	size  int
-	limit int // on output tokens, or 0
+	parts net.Buffers // which others share, and which never change
+	limit int         // on output tokens, or 0
 }
 
-func (b *body) add(parts ...[]byte) {
+func sizeOf(parts [][]byte) (size int) {
 	for _, part := range parts {
-		b.parts = append(b.parts, part)
-		b.size += len(part)
+		size += len(part)
 	}
+	return size
 }
 
 // open has the signature of [http.Request.GetBody].
-func (b *body) open() (io.ReadCloser, error) {
-	unread := net.Buffers(slices.Clone(b.parts))
-	return io.NopCloser(&unread), nil
-}
+func (b *body) open() (io.ReadCloser, error) { return io.NopCloser(new(slices.Clone(b.parts))), nil }
 
 func (c *Client) encode(req llm.Request) (*body, error) {
 	settings := c.Settings
@@ -59,19 +55,17 @@ func (c *Client) encode(req llm.Request) (*body, error) {
 
 func join(encoded wire.Body) *body {
 	b := &body{}
-	b.add([]byte("{"))
-	for i, field := range encoded.Fields {
-		if i > 0 {
-			b.add([]byte(","))
-		}
-		b.add(append(wire.Quote(field.Name), ':'))
+	separator := "{"
+	for _, field := range encoded.Fields {
+		b.parts = append(b.parts, wire.Format(separator+"%s:", wire.Quote(field.Name)))
+		separator = ","
 		if bytes.Equal(field.Value, wire.HistoryHere) {
-			b.add(encoded.History...)
+			b.parts = append(b.parts, encoded.History...)
 		} else {
-			b.add(field.Value)
+			b.parts = append(b.parts, field.Value)
 		}
 	}
-	b.add([]byte("}"))
+	b.parts = append(b.parts, []byte("}"))
 	for _, name := range []string{"max_tokens", "max_completion_tokens", "max_output_tokens"} {
 		b.limit = max(b.limit, encoded.Fields.Get(name).Count())
 	}

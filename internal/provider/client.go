@@ -160,12 +160,12 @@ func (c *Client) ask(ctx context.Context, req llm.Request) (llm.Reply, *llm.Erro
 	}
 	watch := newWatchdog(ctx, c.Stream, c.idle)
 	defer watch.stop()
-	reply, err := c.exchange(watch, body, req.OnText)
-	if err != nil {
-		return llm.Reply{}, c.explain(err, context.Cause(watch.ctx))
+	reply, failure := c.exchange(watch, body, req.OnText)
+	if failure != nil {
+		return llm.Reply{}, failure
 	}
-	if filledContext(reply, body.size, body.limit) {
-		failure := c.fail(llm.ContextFull, c.endpoint.Host+" cut the reply short of any limit on its tokens, so its context is full", c.hint(llm.ContextFull))
+	if filledContext(reply, sizeOf(body.parts), body.limit) {
+		failure = c.fail(llm.ContextFull, c.endpoint.Host+" cut the reply short of any limit on its tokens, so its context is full", c.hint(llm.ContextFull))
 		failure.Usage = reply.Usage
 		return llm.Reply{}, failure
 	}
@@ -193,18 +193,18 @@ func cancelled(ctx context.Context) error {
 	return ctx.Err()
 }
 
-func (c *Client) exchange(watch *watchdog, body *body, onText func(string)) (llm.Reply, error) {
+func (c *Client) exchange(watch *watchdog, body *body, onText func(string)) (llm.Reply, *llm.Error) {
 	req, err := http.NewRequestWithContext(watch.ctx, http.MethodPost, c.endpoint.String(), nil)
 	if err != nil {
-		return llm.Reply{}, err
+		return llm.Reply{}, c.unreachable(err)
 	}
 	req.Body, _ = body.open() // it cannot fail
 	req.GetBody = body.open
-	req.ContentLength = int64(body.size)
+	req.ContentLength = int64(sizeOf(body.parts))
 	c.setHeaders(req)
 	resp, err := c.client.Do(req)
 	if err != nil {
-		return llm.Reply{}, unreachable{err}
+		return llm.Reply{}, cmp.Or(c.timedOut(watch), c.unreachable(err))
 	}
 	defer func() { _ = resp.Body.Close() }()
 	if resp.StatusCode/100 != 2 {
@@ -213,7 +213,7 @@ func (c *Client) exchange(watch *watchdog, body *body, onText func(string)) (llm
 	text := &relay{to: onText}
 	response, err := readReply(c.api.codec, watch.reader(resp.Body), body.limit, text.say, watch.progress)
 	if err != nil {
-		return llm.Reply{}, answered{err, resp.Header}
+		return llm.Reply{}, c.unusable(watch, err, resp.Header)
 	}
 	if c.Stream {
 		text.finish(response.Text)

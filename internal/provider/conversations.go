@@ -59,10 +59,7 @@ func (conv *conversation) remember(messages []llm.Message, encoded wire.Body) {
 	for _, m := range messages[len(conv.messages):] {
 		conv.messages = append(conv.messages, copyMessage(m))
 	}
-	conv.size = 0
-	for _, part := range encoded.History {
-		conv.size += len(part)
-	}
+	conv.size = sizeOf(encoded.History)
 	for _, field := range encoded.Fields {
 		conv.size += len(field.Value)
 	}

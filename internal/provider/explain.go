@@ -19,15 +19,6 @@ import (
 	"github.com/agentfsm/agentfsm/llm"
 )
 
-// unreachable is an error from before any response.
-type unreachable struct{ error }
-
-// answered is an error from the body of a successful response.
-type answered struct {
-	error
-	header http.Header
-}
-
 const (
 	maxErrorBody = 1 << 20
 	ollamaPort   = "11434"
@@ -42,31 +33,29 @@ func (c *Client) fail(class llm.Class, message, hint string) *llm.Error {
 
 func (c *Client) hide(message string) string { return c.conceal(c.secrets.redact(message)) }
 
-// explain classifies the error of an exchange. cause is why its context ended.
-func (c *Client) explain(err, cause error) *llm.Error {
-	if e, ok := errors.AsType[*llm.Error](err); ok {
-		return e
-	}
-	a, _ := errors.AsType[answered](err)
-	if fault, ok := errors.AsType[*wire.Fault](a.error); ok {
-		return c.reported(0, fault, a.header)
-	}
-	if stall, ok := errors.AsType[stalled](cause); ok {
+// timedOut returns nil unless the watchdog has ended the request.
+func (c *Client) timedOut(watch *watchdog) *llm.Error {
+	if stall, ok := errors.AsType[stalled](context.Cause(watch.ctx)); ok {
 		return c.fail(llm.Transient, fmt.Sprintf("%s timed out: %v", c.endpoint.Host, stall), "try again, or raise the idle timeout if the model is that slow")
 	}
-	if u, ok := errors.AsType[unreachable](err); ok {
-		return c.unreachable(u.error)
+	return nil
+}
+
+// unusable explains an error from the body of a successful response.
+func (c *Client) unusable(watch *watchdog, err error, header http.Header) *llm.Error {
+	if fault, ok := errors.AsType[*wire.Fault](err); ok {
+		return c.reported(0, fault, header)
 	}
-	err = cmp.Or(a.error, err)
+	message, hint := fmt.Sprintf("%s: %v", c.endpoint.Host, err), tryAgain
 	switch {
 	case errors.Is(err, wire.ErrForeign):
-		return c.fail(llm.BadSetup, fmt.Sprintf("%s: %v (it is %s)", c.shownURL, err, cmp.Or(a.header.Get("Content-Type"), "of no type")), c.api.urlHint)
-	case errors.Is(err, errCut) && c.Stream:
-		return c.wrap(c.fail(llm.Transient, fmt.Sprintf("%s: %v", c.endpoint.Host, err), "try again; if every reply breaks off, turn streaming off (--no-stream)"), err)
+		return c.fail(llm.BadSetup, fmt.Sprintf("%s: %v (it is %s)", c.shownURL, err, cmp.Or(header.Get("Content-Type"), "of no type")), c.api.urlHint)
 	case errors.Is(err, errTooLarge):
-		return c.fail("", fmt.Sprintf("%s: %v", c.endpoint.Host, err), "limit the reply's tokens")
+		return c.fail("", message, "limit the reply's tokens")
+	case errors.Is(err, errCut) && c.Stream:
+		hint = "try again; if every reply breaks off, turn streaming off (--no-stream)"
 	}
-	return c.wrap(c.fail(llm.Transient, fmt.Sprintf("%s: %v", c.endpoint.Host, err), tryAgain), err)
+	return cmp.Or(c.timedOut(watch), c.wrap(c.fail(llm.Transient, message, hint), err))
 }
 
 // wrap keeps err as the cause of e, unless it shows a secret or, as a dial's
@@ -78,6 +67,7 @@ func (c *Client) wrap(e *llm.Error, err error) *llm.Error {
 	return e
 }
 
+// unreachable explains an error from before any response.
 func (c *Client) unreachable(err error) *llm.Error {
 	if u, ok := errors.AsType[*url.Error](err); ok {
 		err = u.Err // without the URL, which has its query
@@ -112,7 +102,7 @@ func hungUp(err error) bool {
 var htmlTitle = regexp.MustCompile(`(?is)<title[^>]*>(.*?)</title>`)
 
 // refused explains a response that is no success.
-func (c *Client) refused(resp *http.Response, body io.Reader) error {
+func (c *Client) refused(resp *http.Response, body io.Reader) *llm.Error {
 	if to, err := resp.Location(); err == nil && resp.StatusCode/100 == 3 {
 		e := c.fail(llm.BadSetup, fmt.Sprintf("%s redirects to %s, which is not followed", c.shownURL, public(to)), "if you trust that address, take the base URL from it")
 		e.Status = resp.StatusCode

@@ -74,7 +74,9 @@ func (f *file) readSample(entry *zip.File, header scan.Value) {
 		f.index++
 		return
 	}
-	f.emit([]Run{inspectSample(sample, header)})
+	r := inspect{builder: newBuilder(Inspect, 1), samples: []*builder{inspectSample(sample)}}
+	r.wrapped(wrapper{outer: header})
+	f.emit(r.finish())
 }
 
 // openZip reads a file in place, and holds a stream in memory.

@@ -58,9 +58,6 @@ func (b *builder) now() time.Time {
 
 func (b *builder) takes(format string) bool { return format == b.run.Format }
 
-// expect makes room. A result takes a piece and no turn.
-func (b *builder) expect(pieces int) { b.run.Turns = make([]Turn, 0, min(pieces*2/3+2, 1024)) }
-
 func (b *builder) wrapped(w wrapper) {
 	b.addMeta(w.outer)
 }
@@ -162,9 +159,8 @@ func (b *builder) inProse(line, step int) {
 
 // leaveOut warns of a message of an unknown role, unless it seems to hold a call.
 func (b *builder) leaveOut(message scan.Value, role string) {
-	switch form := callIn(message, 0); {
-	case form != "":
-		b.unknownCall(form)
+	switch {
+	case b.refuseCallIn(message):
 	case role == "":
 		b.warn("something that is not a message was left out")
 	default:
@@ -174,10 +170,7 @@ func (b *builder) leaveOut(message scan.Value, role string) {
 
 // otherLine passes over a line of an unknown type, which is a loss only if it holds a message.
 func (b *builder) otherLine(v scan.Value, kind string) {
-	message := v.Get("message")
-	if form := callIn(message, 0); form != "" {
-		b.unknownCall(form)
-	} else if message.Has("role") {
+	if message := v.Get("message"); !b.refuseCallIn(message) && message.Has("role") {
 		b.warn("a message on a line of the unknown type %s was left out", quote(kind))
 	}
 }
@@ -208,6 +201,21 @@ func (b *builder) finish() []Run {
 		b.run.Warnings = append(b.run.Warnings, Warning{Line: b.start, Text: "no reply of a model was found in this run"})
 	}
 	return []Run{b.run}
+}
+
+// finishAll ends a recording of several runs, for which b has only kept the warnings that
+// belong to none. The last run gets those.
+func (b *builder) finishAll(builders []*builder) (runs []Run) {
+	if len(builders) == 0 {
+		return b.finish()
+	}
+	for _, w := range b.run.Warnings {
+		builders[len(builders)-1].addWarning(w)
+	}
+	for _, each := range builders {
+		runs = append(runs, each.finish()...)
+	}
+	return runs
 }
 
 // proseCalls are the marks of the usual ways to write a call as text.

@@ -15,8 +15,9 @@ import (
 // claudeCode reads a Claude Code session log, or what it prints as stream-json.
 // Sub-agents that share the file become runs of their own.
 type claudeCode struct {
-	*builder           // the main thread's
-	threads  []*thread // the main thread first
+	*builder // the main thread's
+	main     *thread
+	agents   []*builder
 	byAgent  map[string]*thread
 	byLine   map[string]*thread // by uuid; also tells a line that was written twice
 }
@@ -30,16 +31,12 @@ type thread struct {
 	command string
 }
 
-func newClaudeCode(main *builder) reader {
-	c := &claudeCode{builder: main, byAgent: map[string]*thread{}, byLine: map[string]*thread{}}
-	c.newThread(main)
-	return c
+func newClaudeCode(b *builder) reader {
+	return &claudeCode{builder: b, main: newThread(b), byAgent: map[string]*thread{}, byLine: map[string]*thread{}}
 }
 
-func (c *claudeCode) newThread(b *builder) *thread {
-	t := &thread{builder: b, replies: map[string]int{}, calls: map[[2]string]bool{}}
-	c.threads = append(c.threads, t)
-	return t
+func newThread(b *builder) *thread {
+	return &thread{builder: b, replies: map[string]int{}, calls: map[[2]string]bool{}}
 }
 
 func isClaudeCodeLine(v scan.Value, kind string) bool {
@@ -90,18 +87,18 @@ func (c *claudeCode) add(v scan.Value) {
 // threadOf finds a line's thread. Old logs name no agent, so that only the chain
 // of parents tells one sub-agent from another.
 func (c *claudeCode) threadOf(v scan.Value) *thread {
-	main := c.threads[0]
 	agent := v.Get("parent_tool_use_id").Text()
 	if agent == "" && !v.Get("isSidechain").True() {
-		return main
+		return c.main
 	}
 	agent = cmp.Or(agent, v.Get("agentId").Text())
 	t := c.byAgent[agent]
 	if parent := v.Get("parentUuid"); agent == "" && (parent.Kind() == 'n' || c.byLine[parent.Text()] != nil) {
 		t = c.byLine[parent.Text()]
 	}
-	if t == nil || t == main {
-		t = c.newThread(newBuilder(ClaudeCode, v.Line))
+	if t == nil || t == c.main {
+		t = newThread(newBuilder(ClaudeCode, v.Line))
+		c.agents = append(c.agents, t.builder)
 	}
 	c.byAgent[agent] = t
 	return t
@@ -156,7 +153,7 @@ func (t *thread) assistant(v, m scan.Value) {
 			t.call(turn, call, call.ID)
 		}
 	}
-	t.reportUnreadParts(parts)
+	t.reportUnread(scan.Value{}, parts)
 	reply := &t.run.Turns[turn].Reply
 	if !strings.HasSuffix(reply.Text, piece.Text) {
 		reply.Text = t.join(reply.Text, piece.Text)
@@ -169,17 +166,8 @@ func (t *thread) assistant(v, m scan.Value) {
 }
 
 func (c *claudeCode) finish() []Run {
-	threads := c.threads
-	if len(threads) > 1 && len(c.run.Turns) == 0 {
-		// The file is a sub-agent's own.
-		threads = threads[1:]
-		for _, w := range c.run.Warnings {
-			threads[0].addWarning(w)
-		}
+	if len(c.run.Turns) == 0 {
+		return c.finishAll(c.agents) // the file is a sub-agent's own
 	}
-	var runs []Run
-	for _, t := range threads {
-		runs = append(runs, t.finish()...)
-	}
-	return runs
+	return new(builder).finishAll(append([]*builder{c.builder}, c.agents...))
 }

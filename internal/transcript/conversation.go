@@ -120,10 +120,7 @@ func (c *conversation) assistant(m *message) {
 	if reply.Calls == nil && m.acts {
 		c.inProse(c.line, c.steps)
 	}
-	c.reportUnreadParts(m.Parts)
-	if !part.Has(m.Parts, part.Hosted) {
-		c.reportUnread(m.source)
-	}
+	c.reportUnread(m.source, m.Parts)
 }
 
 func (c *conversation) user(m *message) {
@@ -173,18 +170,25 @@ func (c *conversation) tool(m *message) {
 	}
 }
 
+// results reads the results among parts, and reports whether there are any.
+func (b *builder) results(parts []part.Part) bool {
+	for i := range parts {
+		if p := &parts[i]; p.Kind == part.Result {
+			b.resultOf(p.Name, p.ID, resultIn(p))
+		}
+	}
+	return part.Has(parts, part.Result)
+}
+
 // userResults reads a user's message if it holds results, and reports whether it
 // did. Text beside them is a user turn, unless the harness wrote it.
 func (b *builder) userResults(parts []part.Part) bool {
-	if !part.Has(parts, part.Result) {
+	if !b.results(parts) {
 		return false
 	}
 	var said string
 	for i := range parts {
-		switch p := &parts[i]; {
-		case p.Kind == part.Result:
-			b.resultOf(p.Name, p.ID, resultIn(p))
-		case p.Kind == part.Text && saidByUser(p.String()):
+		if p := &parts[i]; p.Kind == part.Text && saidByUser(p.String()) {
 			said = b.join(said, p.String())
 		}
 	}

@@ -11,8 +11,6 @@ import (
 type reader interface {
 	// takes reports whether a piece of that format belongs to this recording.
 	takes(format string) bool
-	// expect is told the number of pieces, if it is known.
-	expect(pieces int)
 	add(piece scan.Value)
 	// wrapped is given the object that held the pieces, if any, after them.
 	wrapped(w wrapper)

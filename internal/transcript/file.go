@@ -74,14 +74,12 @@ func (f *file) run(w wrapper) {
 	if f.format != "" && w.isEmpty() {
 		w.format = f.format
 	}
-	format, err := choose(w.format, f.format)
-	if err != nil {
-		f.otherFormat(w.outer.Line, err)
+	r := f.begin(w.format, w.outer.Line, len(w.pieces.Elements()))
+	if r == nil {
 		return
 	}
-	f.closeLog()
 	f.prove(false)
-	runs := w.read(newReader(format, f.format != "", w.outer.Line))
+	runs := w.read(r)
 	if len(runs) == 1 {
 		w.reportUnreadResponse(&runs[0])
 	}
@@ -118,23 +116,29 @@ func (f *file) nestedRuns(v scan.Value) bool {
 }
 
 func (f *file) startLog(v scan.Value, detected string) {
-	format, err := choose(detected, f.format)
-	if err != nil {
-		f.otherFormat(v.Line, err)
-		return
+	if r := f.begin(detected, v.Line, 0); r != nil {
+		f.log = r
+		f.prove(true)
+		f.piece(v)
 	}
-	f.closeLog()
-	f.log = newReader(format, f.format != "", v.Line)
-	f.prove(true)
-	f.piece(v)
 }
 
-// otherFormat reports a record that is not of the format that was asked for.
-func (f *file) otherFormat(line int, cause error) {
-	if f.doubt != nil {
-		f.doubt.logLike = true
+// begin ends any log, and returns the reader of a recording of so many pieces. If that is
+// not of the format that was asked for, it reports this, and returns nil.
+func (f *file) begin(detected string, line, pieces int) reader {
+	format, err := choose(detected, f.format)
+	if err != nil {
+		if f.doubt != nil {
+			f.doubt.logLike = true
+		}
+		f.unreadable(line, err, false)
+		return nil
 	}
-	f.unreadable(line, cause, false)
+	f.closeLog()
+	b := newBuilder(format, line)
+	b.forced = f.format != ""
+	b.run.Turns = make([]Turn, 0, min(pieces*2/3+2, 1024)) // a result takes a piece and no turn
+	return formatNamed(format).reader(b)
 }
 
 func (f *file) piece(v scan.Value) {
@@ -239,14 +243,10 @@ func (f *file) give(run Run) {
 		err = &Error{Source: f.source, Line: run.Warnings[i].Line, Err: errors.New(run.Warnings[i].Text)}
 		run = Run{Source: run.Source, Index: run.Index}
 	}
-	if !f.stopped {
-		f.stopped = !f.yield(run, err)
-	}
+	f.stopped = f.stopped || !f.yield(run, err)
 }
 
 func (f *file) fail(line int, cause error) {
 	f.release()
-	if !f.stopped {
-		f.stopped = !f.yield(Run{Source: f.source, Index: f.index}, &Error{Source: f.source, Line: line, Err: cause})
-	}
+	f.stopped = f.stopped || !f.yield(Run{Source: f.source, Index: f.index}, &Error{Source: f.source, Line: line, Err: cause})
 }

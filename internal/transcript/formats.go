@@ -81,12 +81,6 @@ func formatNamed(name string) format {
 	return format{}
 }
 
-func newReader(name string, forced bool, line int) reader {
-	b := newBuilder(name, line)
-	b.forced = forced
-	return formatNamed(name).reader(b)
-}
-
 // pieceFormat returns the format of which v is one piece, or "".
 func pieceFormat(v scan.Value) string {
 	if v.Kind() != '{' {

@@ -1,8 +1,6 @@
 package transcript
 
 import (
-	"slices"
-
 	"github.com/agentfsm/agentfsm/internal/base/scan"
 	"github.com/agentfsm/agentfsm/internal/wire"
 	"github.com/agentfsm/agentfsm/internal/wire/gemini"
@@ -71,18 +69,14 @@ func (g *geminiReader) wrapped(w wrapper) {
 	g.run.System = g.join(textParts(instruction), g.run.System)
 	g.addMeta(w.outer, "systemInstruction", "system_instruction", string(w.pieces.Key))
 	for _, response := range []scan.Value{w.outer, w.outer.Either("response", "response_body"), w.outer.Get("response").Get("body")} {
-		if candidates := response.Get("candidates").Elements(); len(candidates) > 0 {
-			g.candidate(candidates[0], response.Either("usageMetadata", "usage_metadata"))
+		if candidate := response.Get("candidates").First(); candidate.Given() {
+			g.line = candidate.Line
+			g.open = false
+			g.content(candidate, part.Message{Role: part.Assistant, Parts: gemini.PartsOf(candidate)})
+			g.latest().Usage = gemini.Usage(response.Either("usageMetadata", "usage_metadata"))
+			g.latest().Stop = stopOf(candidate)
 		}
 	}
-}
-
-func (g *geminiReader) candidate(v, used scan.Value) {
-	g.line = v.Line
-	g.open = false
-	g.content(v, part.Message{Role: part.Assistant, Parts: part.Content(v.Get("content").Get("parts"))})
-	g.latest().Usage = gemini.Usage(used)
-	g.latest().Stop = stopOf(v)
 }
 
 // content reads a turn of the API. A streamed reply may be saved as a turn for each chunk.
@@ -97,21 +91,14 @@ func (g *geminiReader) content(v scan.Value, m part.Message) {
 		for _, call := range wire.CallsIn(m.Parts) {
 			g.call(g.last, call, call.ID)
 		}
-		g.reportUnreadParts(m.Parts)
+		g.reportUnread(scan.Value{}, m.Parts)
 	case part.User, part.Tool:
-		for _, p := range resultsAmong(m.Parts) {
-			g.resultOf(p.Name, p.ID, resultIn(&p))
-		}
-		if !part.Has(m.Parts, part.Result) {
+		if !g.results(m.Parts) {
 			g.prompt(said)
 		}
 	default:
 		g.leaveOut(v, m.Role)
 	}
-}
-
-func resultsAmong(parts []part.Part) []part.Part {
-	return slices.DeleteFunc(slices.Clone(parts), func(p part.Part) bool { return p.Kind != part.Result })
 }
 
 func (g *geminiReader) finish() []Run {

@@ -16,15 +16,11 @@ func (g *geminiReader) sessionMessage(m scan.Value) {
 	parts := part.Content(m.Get("content"))
 	switch kind := m.Get("type").Text(); kind {
 	case "user":
-		// Later versions repeat here the results that the calls hold already.
-		for _, p := range resultsAmong(parts) {
-			if calls, known := g.waiting[p.ID]; !known || len(calls) > 0 {
-				g.resultOf(p.Name, p.ID, resultIn(&p))
-			}
-		}
 		if !part.Has(parts, part.Result) {
 			g.prompt(part.Join(parts, "\n\n"))
 		}
+		// Later versions repeat here the results that the calls hold already.
+		g.results(slices.DeleteFunc(parts, func(p part.Part) bool { calls, known := g.waiting[p.ID]; return known && len(calls) == 0 }))
 	case "gemini":
 		g.sessionReply(m, parts)
 	case "info", "warning", "error": // for the screen only
@@ -67,7 +63,8 @@ func (g *geminiReader) sessionResult(record scan.Value, call int) {
 	g.stamp = stampOf(record, g.stamp)
 	id, status := g.latest().Calls[call].ID, record.Get("status").Text()
 	parts := part.Content(record.Get("result"))
-	results, said := resultsAmong(parts), part.Join(parts, "\n\n")
+	said := part.Join(parts, "\n\n")
+	results := slices.DeleteFunc(parts, func(p part.Part) bool { return p.Kind != part.Result })
 	failed := status == "error" || status == "cancelled"
 	var result llm.Result
 	switch {

@@ -12,7 +12,7 @@ import (
 // inspect reads the samples of an Inspect AI log, each of which is a run.
 type inspect struct {
 	*builder
-	runs []Run
+	samples []*builder
 }
 
 func newInspect(b *builder) reader { return &inspect{builder: b} }
@@ -27,36 +27,26 @@ func (i *inspect) takes(string) bool { return false }
 func (i *inspect) add(v scan.Value) {
 	i.line = v.Line
 	if v.Has("messages") {
-		i.runs = append(i.runs, inspectSample(v.Open(), scan.Value{}))
+		i.samples = append(i.samples, inspectSample(v.Open()))
 	} else {
 		i.warn("something that is not a sample was left out")
 	}
 }
 
 func (i *inspect) wrapped(w wrapper) {
-	for n := range i.runs {
-		b := builder{run: i.runs[n]}
-		b.inspectHeader(w.outer)
-		i.runs[n] = b.run
+	for _, sample := range i.samples {
+		sample.firstMeta(w.outer.Get("eval").Open(), "task", "model", "run_id")
 	}
 }
 
-func (i *inspect) finish() []Run {
-	if len(i.runs) == 0 {
-		return i.builder.finish()
-	}
-	last := &i.runs[len(i.runs)-1]
-	last.Warnings = append(last.Warnings, i.run.Warnings...)
-	return i.runs
-}
+func (i *inspect) finish() []Run { return i.finishAll(i.samples) }
 
 // inspectSample goes by the sample's messages. Its events repeat them.
-func inspectSample(sample, header scan.Value) Run {
+func inspectSample(sample scan.Value) *builder {
 	b := newBuilder(Inspect, sample.Line)
 	for _, message := range sample.Get("messages").Elements() {
 		b.inspectMessage(message.Open())
 	}
-	b.inspectHeader(header)
 	b.firstMeta(sample, "id", "epoch", "uuid", "target", "total_time", "working_time")
 	b.setMeta("error", sample.Get("error").Get("message"))
 	b.setMeta("limit", sample.Get("limit").Get("type"))
@@ -74,11 +64,7 @@ func inspectSample(sample, header scan.Value) Run {
 			CacheRead: used.Get("input_tokens_cache_read").Count(), CacheWrite: used.Get("input_tokens_cache_write").Count(),
 		})
 	}
-	return b.finish()[0]
-}
-
-func (b *builder) inspectHeader(header scan.Value) {
-	b.firstMeta(header.Get("eval").Open(), "task", "model", "run_id")
+	return b
 }
 
 func (b *builder) inspectMessage(m scan.Value) {

@@ -85,7 +85,7 @@ func (l langChain) ai(m scan.Value) {
 		reply.Usage = readUsage(about.Either("token_usage", "usage"))
 	}
 	l.reply(reply)
-	l.reportUnread(m)
+	l.reportUnread(m, nil)
 }
 
 // langChainCalls takes the first of the places where calls may stand, since each

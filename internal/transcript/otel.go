@@ -74,23 +74,16 @@ func (o *otel) finish() []Run {
 		byParent[key] = run
 		run.step(s)
 	}
-	if len(traced) == 0 {
-		return o.builder.finish()
-	}
-	last := traced[len(traced)-1]
-	for _, w := range o.run.Warnings {
-		last.addWarning(w)
-	}
 	tools := newToolSpans(o.spans)
 	for _, run := range traced {
 		tools.answer(run)
 	}
-	var runs []Run
+	var builders []*builder
 	for _, run := range traced {
 		tools.reportUnseen(run)
-		runs = append(runs, run.finish()...)
+		builders = append(builders, run.builder)
 	}
-	return runs
+	return o.finishAll(builders)
 }
 
 // dropNested keeps one of the spans that a library and the clients beneath it wrote for
@@ -195,23 +188,26 @@ func (r *tracedRun) step(s *span) {
 // toolSpans are the runs of tools. They say which calls failed, and hold the
 // results that no later request does.
 type toolSpans struct {
-	byCall, byName map[spanKey][]*span
+	waiting map[toolKey][]*span
 	// unseen holds a tool's span for each trace in which no reply has had a call.
 	unseen map[string]*span
 }
 
+// toolKey names the runs for a call or, where they name no call, those of a tool.
+type toolKey struct{ trace, call, tool string }
+
 func newToolSpans(spans []*span) toolSpans {
-	t := toolSpans{byCall: map[spanKey][]*span{}, byName: map[spanKey][]*span{}, unseen: map[string]*span{}}
+	t := toolSpans{waiting: map[toolKey][]*span{}, unseen: map[string]*span{}}
 	for _, s := range spans {
 		if !s.isTool {
 			continue
 		}
 		t.unseen[s.trace] = s
-		queues, key := t.byCall, spanKey{s.trace, s.callID}
+		key := toolKey{trace: s.trace, call: s.callID}
 		if s.callID == "" {
-			queues, key = t.byName, spanKey{s.trace, s.tool}
+			key.tool = s.tool
 		}
-		queues[key] = append(queues[key], s)
+		t.waiting[key] = append(t.waiting[key], s)
 	}
 	return t
 }
@@ -227,13 +223,15 @@ func (t toolSpans) answer(run *tracedRun) {
 		step++
 		for i, call := range turn.Reply.Calls {
 			delete(t.unseen, trace)
-			s := takeSpan(t.byCall, spanKey{trace, call.ID})
-			if s == nil {
-				s = takeSpan(t.byName, spanKey{trace, call.Name})
+			key := toolKey{trace: trace, call: call.ID}
+			if len(t.waiting[key]) == 0 {
+				key = toolKey{trace: trace, tool: call.Name}
 			}
-			if s == nil {
+			if len(t.waiting[key]) == 0 {
 				continue
 			}
+			s := t.waiting[key][0]
+			t.waiting[key] = t.waiting[key][1:]
 			result := &turn.Results[i]
 			if result.Missing && (s.result.Raw != nil || s.failed) {
 				*result = Result{Result: envelope.Unflagged(part.TextOf(s.result))}
@@ -241,15 +239,6 @@ func (t toolSpans) answer(run *tracedRun) {
 			result.IsError = result.IsError || s.failed
 		}
 	}
-}
-
-func takeSpan(queues map[spanKey][]*span, key spanKey) *span {
-	queue := queues[key]
-	if len(queue) == 0 {
-		return nil
-	}
-	queues[key] = queue[1:]
-	return queue[0]
 }
 
 func (t toolSpans) reportUnseen(run *tracedRun) {

@@ -67,7 +67,7 @@ func (p pi) assistant(m scan.Value) {
 		reply.Text = cmp.Or(reply.Text, "["+cmp.Or(m.Get("errorMessage").Text(), stop)+"]")
 	}
 	p.reply(reply)
-	p.reportUnread(m)
+	p.reportUnread(m, nil)
 	if brokenOff {
 		p.interrupted()
 		for _, call := range reply.Calls {

@@ -77,7 +77,7 @@ func (s shareGPT) model(turn scan.Value, value string, onlyCalls bool) {
 	for _, call := range calls {
 		s.call(s.last, call, call.ID)
 	}
-	s.reportUnread(turn)
+	s.reportUnread(turn, nil)
 }
 
 // listedCall matches a name and its keyword arguments, which may hold texts and one more level of parentheses.

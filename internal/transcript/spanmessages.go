@@ -23,21 +23,17 @@ func isGenAIMessage(v scan.Value) bool {
 func (b *builder) genAIMessage(v scan.Value) {
 	role, parts := part.Role(v.Get("role")), part.Content(v.Either("parts", "content"))
 	parts = slices.DeleteFunc(parts, func(p part.Part) bool { return p.Kind == part.Media })
-	said, answers := part.Join(parts, "\n\n"), part.Has(parts, part.Result)
-	for _, p := range resultsAmong(parts) {
+	for i, p := range parts {
 		// Some libraries put an object around a result, whose id would make each look new.
-		if inner := unquoted(p.Body); inner.Has("call_id") && inner.Has("result") {
-			p.Body = inner.Get("result")
+		if inner := unquoted(p.Body); p.Kind == part.Result && inner.Has("call_id") && inner.Has("result") {
+			parts[i].Body = inner.Get("result")
 		}
-		b.resultOf(p.Name, p.ID, resultIn(&p))
 	}
+	said, answers := part.Join(parts, "\n\n"), b.results(parts)
 	switch {
 	case role == part.Assistant:
 		b.reply(llm.Reply{Text: said, Calls: wire.CallsIn(parts), Stop: stopOf(v)})
-		b.reportUnreadParts(parts)
-		if !part.Has(parts, part.Hosted) {
-			b.reportUnread(v)
-		}
+		b.reportUnread(v, parts)
 	case role == part.System:
 		b.system(said)
 	case answers && said == "":
@@ -54,16 +50,10 @@ func isSDKPart(v scan.Value) bool { return v.Has("toolCallId") && v.Has("toolNam
 
 // anyMessage reads one message that [messagesIn] has found.
 func (b *builder) anyMessage(m scan.Value) {
-	m = m.Open()
-	if isGenAIMessage(m) {
+	if m = m.Open(); isGenAIMessage(m) {
 		b.genAIMessage(m)
-		return
-	}
-	format := formatNamed(pieceFormat(m))
-	if format.requests {
-		format.reader(b).add(m)
 	} else {
-		b.leaveOut(m, "")
+		formatNamed(pieceFormat(m)).reader(b).add(m)
 	}
 }
 

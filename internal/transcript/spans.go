@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
-	"time"
 
 	"github.com/agentfsm/agentfsm/internal/base/scan"
 	"github.com/agentfsm/agentfsm/llm"
@@ -139,13 +138,11 @@ func orElse(v, other scan.Value) scan.Value {
 
 // nanoseconds reads a time that is a count of them, or a date.
 func nanoseconds(v scan.Value) int64 {
-	for _, layout := range []string{time.RFC3339Nano, "2006-01-02 15:04:05.999999999"} {
-		if t, err := time.Parse(layout, v.Text()); err == nil {
-			return t.UnixNano()
-		}
+	n, err := strconv.ParseInt(v.Scalar(), 10, 64)
+	if date := ParseTime(v.Text()); err != nil && !date.IsZero() {
+		return date.UnixNano()
 	}
-	n, _ := strconv.ParseInt(v.Scalar(), 10, 64) // spans without a time keep the file's order
-	return n
+	return n // spans without a time keep the file's order
 }
 
 // unquoted returns the JSON that a string holds, even if it was quoted twice, or else v.

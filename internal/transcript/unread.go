@@ -22,6 +22,15 @@ func (b *builder) unknownCall(form string) {
 	b.warn("a call has the unknown form %s"+refusedRun, quote(form))
 }
 
+// refuseCallIn reports whether v seems to hold a call, for which the run is then refused.
+func (b *builder) refuseCallIn(v scan.Value) bool {
+	form := callIn(v, 0)
+	if form != "" {
+		b.unknownCall(form)
+	}
+	return form != ""
+}
+
 var (
 	callsName = regexp.MustCompile(`(?i)(tool|function)[_-]?(call|use|invocation|request)([_-]?(chunk|result))?s?$|^(local_shell|shell|apply_patch|computer)_call$`)
 	// providersName marks the tools that a provider runs itself.
@@ -67,25 +76,16 @@ func holdsText(v scan.Value) bool {
 	return false
 }
 
-// reportUnread looks for calls in the message of the latest reply, if that has none.
-func (b *builder) reportUnread(message scan.Value) {
-	if len(b.latest().Calls) > 0 {
-		return
-	}
-	if form := callIn(message, 0); form != "" {
-		b.unknownCall(form)
-	}
-}
-
-// reportUnreadParts looks for calls among the parts of an unknown type.
-func (b *builder) reportUnreadParts(parts []part.Part) {
+// reportUnread looks for calls among the latest reply's parts of an unknown type. If the
+// reply has no call, not even of the server's own, it looks in all of its message.
+func (b *builder) reportUnread(message scan.Value, parts []part.Part) {
 	for i := range parts {
-		if parts[i].Kind != part.Other {
-			continue
+		if parts[i].Kind == part.Other {
+			b.refuseCallIn(scan.Of(parts[i].Raw))
 		}
-		if form := callIn(scan.Of(parts[i].Raw), 0); form != "" {
-			b.unknownCall(form)
-		}
+	}
+	if len(b.latest().Calls) == 0 && !part.Has(parts, part.Hosted) {
+		b.refuseCallIn(message)
 	}
 }
 

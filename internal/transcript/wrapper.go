@@ -149,7 +149,6 @@ func (w wrapper) isEmpty() bool { return len(w.pieces.Elements()) == 0 && w.resp
 // read returns the record's runs.
 func (w wrapper) read(r reader) []Run {
 	pieces := w.pieces.Elements()
-	r.expect(len(pieces))
 	for _, piece := range pieces {
 		r.add(piece)
 	}

@@ -9,10 +9,11 @@
 package envelope
 
 import (
-	"encoding/json"
 	"regexp"
+	"slices"
 	"strings"
 
+	"github.com/agentfsm/agentfsm/internal/base/scan"
 	"github.com/agentfsm/agentfsm/llm"
 )
 
@@ -80,16 +81,9 @@ func codexObject(text string) (llm.Result, bool) {
 	if !strings.HasPrefix(text, `{"output":`) || !strings.Contains(text[max(0, len(text)-100):], `"duration_seconds"`) {
 		return llm.Result{}, false
 	}
-	var object struct {
-		Output   string `json:"output"`
-		Metadata struct {
-			ExitCode *int `json:"exit_code"`
-		} `json:"metadata"`
-	}
-	if json.Unmarshal([]byte(text), &object) != nil || object.Metadata.ExitCode == nil {
-		return llm.Result{}, false
-	}
-	return llm.Result{Text: object.Output, IsError: *object.Metadata.ExitCode != 0}, true
+	object := scan.Of([]byte(text))
+	exitCode := object.Get("metadata").Get("exit_code")
+	return llm.Result{Text: object.Get("output").Text(), IsError: exitCode.Scalar() != "0"}, exitCode.Kind() == '0' && object.Get("output").Kind() == '"'
 }
 
 var (
@@ -202,10 +196,5 @@ func between(text, start, end string) (string, bool) {
 func lastLine(text string) string { return text[strings.LastIndexByte(text, '\n')+1:] }
 
 func hasAnyPrefix(text string, prefixes ...string) bool {
-	for _, prefix := range prefixes {
-		if strings.HasPrefix(text, prefix) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(text, prefix) })
 }

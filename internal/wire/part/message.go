@@ -1,6 +1,8 @@
 package part
 
 import (
+	"bytes"
+	"cmp"
 	"slices"
 	"strings"
 
@@ -15,29 +17,18 @@ const (
 	Tool      = "tool"
 )
 
+var roles = map[string]string{
+	System: System, "developer": System, User: User, "human": User,
+	Assistant: Assistant, "model": Assistant, "ai": Assistant, Tool: Tool, "function": Tool, "ipython": Tool,
+}
+
 // Role returns the role that a name stands for, or else the name.
 func Role(name scan.Value) string {
-	// The usual roles are spared a copy.
-	switch string(name.Raw) {
-	case `"assistant"`:
-		return Assistant
-	case `"tool"`:
-		return Tool
-	case `"user"`:
-		return User
+	if role, ok := roles[string(bytes.Trim(name.Raw, `"`))]; ok {
+		return role // this spares the usual spellings a copy
 	}
-	switch role := strings.ToLower(strings.TrimSpace(name.Text())); role {
-	case "developer":
-		return System
-	case "human":
-		return User
-	case "model", "ai":
-		return Assistant
-	case "function", "ipython":
-		return Tool
-	default:
-		return role
-	}
+	folded := strings.ToLower(strings.TrimSpace(name.Text()))
+	return cmp.Or(roles[folded], folded)
 }
 
 // Message is a message of any API, or an item of Responses.

@@ -101,10 +101,8 @@ func chatEnding(j *Joint, member string, value wire.JSON) wire.JSON {
 	choice.Set("index", wire.Number(0))
 	choice.Set(member, value)
 	choice.Set("finish_reason", j.reason("stop", "tool_calls"))
-	response := wire.ObjectOf(scan.Of(j.last))
-	response.Set("id", wire.Get(j.first, "id").Raw)
+	response := j.response("usage", "completion_tokens", "total_tokens")
 	response.Set("choices", wire.Array(choice.JSON()))
-	response.Set("usage", j.summed(response.Get("usage"), "completion_tokens", "total_tokens"))
 	return response.JSON()
 }
 

@@ -129,9 +129,8 @@ func geminiEnding(j *Joint, parts []wire.JSON) wire.JSON {
 	candidate := wire.ObjectOf(last)
 	candidate.Set("content", gemini.Content("model", parts))
 	candidate.Set("finishReason", j.reason("STOP", "STOP"))
-	response := wire.ObjectOf(scan.Of(j.last))
+	response := j.response("usageMetadata", "candidatesTokenCount", "totalTokenCount")
 	response.Set("candidates", wire.Array(candidate.JSON()))
-	response.Set("usageMetadata", j.summed(response.Get("usageMetadata"), "candidatesTokenCount", "totalTokenCount"))
 	return response.JSON()
 }
 

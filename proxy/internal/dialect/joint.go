@@ -132,15 +132,23 @@ func (j *Joint) reason(ordinary, withCalls string) wire.JSON {
 // summed returns the last answer's usage with the output of the earlier ones added
 // to the members named. The input is not summed: clients take it for the size of
 // their history, and would compact that too early.
-func (j *Joint) summed(usage scan.Value, members ...string) wire.JSON {
-	if usage.Kind() != '{' {
-		return nil
-	}
+func (j *Joint) summed(usage scan.Value, members ...string) wire.Object {
 	sum := wire.ObjectOf(usage)
 	for _, name := range members {
 		sum.Set(name, wire.Number(usage.Get(name).Count()+j.earlierOutput))
 	}
-	return sum.JSON()
+	return sum
+}
+
+// response returns the last answer's body with the first one's id, and with the counts in
+// its usage summed.
+func (j *Joint) response(usage string, counts ...string) wire.Object {
+	response := wire.ObjectOf(scan.Of(j.last))
+	response.Set("id", wire.Get(j.first, "id").Raw)
+	if used := response.Get(usage); used.Kind() == '{' {
+		response.Set(usage, j.summed(used, counts...).JSON())
+	}
+	return response
 }
 
 // ID returns the id under which the client knows the reply.

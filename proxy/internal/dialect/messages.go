@@ -90,8 +90,7 @@ func (messagesAPI) envelope(model string) wire.JSON {
 }
 
 func (messagesAPI) body(j *Joint) wire.JSON {
-	message := wire.ObjectOf(scan.Of(j.last))
-	message.Set("id", wire.Get(j.first, "id").Raw)
+	message := j.response("usage", "output_tokens")
 	message.Set("content", wire.Array(raws(j.parts)...))
 	reason := j.reason("end_turn", "tool_use")
 	if !bytes.Equal(reason, message.Get("stop_reason").Raw) {
@@ -103,7 +102,6 @@ func (messagesAPI) body(j *Joint) wire.JSON {
 	if container := wire.Get(j.first, "container"); container.Given() && !message.Get("container").Given() {
 		message.Set("container", container.Raw)
 	}
-	message.Set("usage", j.summed(message.Get("usage"), "output_tokens"))
 	return message.JSON()
 }
 

@@ -53,8 +53,8 @@ func (ollamaAPI) note(s *stream, event scan.Value, _ []byte) {
 
 // ollamaChunk returns a line of a response that holds nothing but a piece of its message.
 func ollamaChunk(response, piece wire.JSON) wire.JSON {
-	var message, chunk wire.Object
-	message.Merge(scan.Of([]byte(`{"role":"assistant","content":""}`)))
+	var chunk wire.Object
+	message := wire.ObjectOf(scan.Of([]byte(`{"role":"assistant","content":""}`)))
 	message.Merge(scan.Of(piece))
 	chunk.Set("model", wire.Get(response, "model").Raw)
 	chunk.Set("created_at", wire.Get(response, "created_at").Raw)
@@ -71,7 +71,7 @@ func (ollamaAPI) envelope(model string) wire.JSON {
 
 // ollamaEnding returns a response or a line that ends j with these parts.
 func ollamaEnding(j *Joint, parts []wire.Part) wire.JSON {
-	response := wire.ObjectOf(scan.Of(j.summed(scan.Of(j.last), "eval_count")))
+	response := j.summed(scan.Of(j.last), "eval_count")
 	response.Merge(scan.Of(ollamaChunk(j.last, chatMessage(parts))))
 	response.Set("done", wire.JSON("true"))
 	response.Set("done_reason", j.reason("stop", "stop"))

@@ -146,14 +146,13 @@ func (responsesAPI) envelope(model string) wire.JSON {
 }
 
 func (responsesAPI) body(j *Joint) wire.JSON {
-	response := wire.ObjectOf(scan.Of(j.last), "output_text")
-	response.Set("id", wire.Get(j.first, "id").Raw)
+	response := j.response("usage", "output_tokens", "total_tokens")
+	response.Set("output_text", nil)
 	if j.ending == nil || j.ending.Stop == "" {
 		response.Set("status", wire.Quote("completed"))
 		response.Set("incomplete_details", null)
 	}
 	response.Set("output", wire.Array(raws(j.parts)...))
-	response.Set("usage", j.summed(response.Get("usage"), "output_tokens", "total_tokens"))
 	return response.JSON()
 }
 
