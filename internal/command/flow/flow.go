@@ -71,7 +71,7 @@ func (f *Flow) Add(path Path, outcome summary.Outcome) {
 type traffic struct {
 	times int
 	runs  []int // their places in the flow
-	summary.Split
+	summary.Tally
 }
 
 type edge struct{ from, to state }
@@ -97,7 +97,7 @@ func (f *Flow) count() counts {
 	all := f.countWithout(rare)
 	tools := slices.DeleteFunc(busiest(all.states, compareStates), func(s state) bool { return s.kind != kindTool })
 	for i, tool := range tools {
-		if i >= mostTools || i >= fewTools && float64(len(all.states[tool].runs)) < fairShare*float64(len(f.paths)) {
+		if i >= mostTools || i >= fewTools && float64(all.states[tool].Runs) < fairShare*float64(len(f.paths)) {
 			rare[tool] = true
 		}
 	}
@@ -136,18 +136,13 @@ func pass[K comparable](all map[K]*traffic, key K, run int, outcome summary.Outc
 		return
 	}
 	t.runs = append(t.runs, run)
-	switch outcome {
-	case summary.Good:
-		t.Good++
-	case summary.Failed:
-		t.Failed++
-	}
+	t.Count(outcome)
 }
 
 // busiest sorts by runs before times, so that one long loop does not crowd out what many runs do.
 func busiest[K comparable](all map[K]*traffic, tie func(a, b K) int) []K {
 	return slices.SortedFunc(maps.Keys(all), func(a, b K) int {
-		return cmp.Or(len(all[b].runs)-len(all[a].runs), all[b].times-all[a].times, tie(a, b))
+		return cmp.Or(all[b].Runs-all[a].Runs, all[b].times-all[a].times, tie(a, b))
 	})
 }
 
@@ -167,9 +162,9 @@ func (c counts) shownEdges(order []state) []edge {
 	}
 	worth := func(e edge) int {
 		if c.parts(e) {
-			return 2 * len(c.edges[e].runs)
+			return 2 * c.edges[e].Runs
 		}
-		return len(c.edges[e].runs)
+		return c.edges[e].Runs
 	}
 	for _, e := range slices.SortedStableFunc(slices.Values(all), func(a, b edge) int { return worth(b) - worth(a) }) {
 		if e.from != e.to && len(shown) < mostEdges {
@@ -188,6 +183,9 @@ func (c counts) shownEdges(order []state) []edge {
 // others that came to its state: by 15 points, and by two standard errors.
 func (c counts) parts(e edge) bool {
 	took, came := c.edges[e].Split, c.states[e.from].Split
+	if took == nil {
+		return false
+	}
 	n, others := float64(took.Good+took.Failed), float64(came.Good+came.Failed-took.Good-took.Failed)
 	if n < 3 || others == 0 {
 		return false

@@ -30,7 +30,7 @@ func (f *Flow) Graph() (drawing.Graph, []Edge) {
 		label := drawing.Label{{Kind: drawing.EdgeLine}}
 		if c.parts(e) {
 			label = append(label, drawing.Text(drawing.VerdictLine, "▲ "+t.failures()))
-		} else if t.Good+t.Failed > 0 {
+		} else if t.Split != nil {
 			label = append(label, drawing.Text(drawing.GuardLine, t.failures()))
 		}
 		name := text.Line(e.from.name + " → " + e.to.name)
@@ -52,7 +52,7 @@ func (c counts) label(s state) drawing.Label {
 	if s.kind == kindOthers {
 		name = summary.Count(c.folded, "other tool")
 	}
-	size := summary.Count(len(t.runs), "run")
+	size := summary.Count(t.Runs, "run")
 	if s.kind == kindTool || s.kind == kindOthers {
 		size = summary.Count(t.times, "call") + ", " + size
 	}
@@ -61,7 +61,7 @@ func (c counts) label(s state) drawing.Label {
 
 // caption says what the marks mean, and how much is not drawn.
 func (c counts) caption(shown []edge) (caption drawing.Label) {
-	if all := c.states[prompt]; all.Good+all.Failed > 0 {
+	if all := c.states[prompt]; all.Split != nil {
 		caption = append(caption, drawing.Line{Kind: drawing.GuardLine, Text: fmt.Sprintf(
 			"Of all runs, %s. ▲ marks an edge whose runs failed clearly more often than the others that came to its state.", all.failures())})
 	}

@@ -88,16 +88,10 @@ func (f Fields) Need(key string, others ...string) error {
 	if f[key] != nil || slices.Contains(others, key) {
 		return nil
 	}
+	fields := slices.Sorted(maps.Keys(f))
 	// The fields that resemble the key come first.
-	var like, unlike []string
-	for _, field := range slices.Sorted(maps.Keys(f)) {
-		if strings.Contains(strings.ToLower(field), strings.ToLower(key)) {
-			like = append(like, field)
-		} else {
-			unlike = append(unlike, field)
-		}
-	}
-	fields := slices.Concat(like, unlike)
+	likeness := func(field string) int { return strings.Count(strings.ToLower(field), strings.ToLower(key)) }
+	slices.SortStableFunc(fields, func(a, b string) int { return likeness(b) - likeness(a) })
 	fields = append(fields[:min(len(fields), 20)], others...)
 	if len(fields) == 0 {
 		return fmt.Errorf("no run has a value for %q, or any other field of meta", key)
