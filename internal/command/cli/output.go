@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -39,7 +38,11 @@ func newEncoder(w io.Writer, indent string) *json.Encoder {
 
 // terminalSafe escapes the control characters that JSON lets through.
 func terminalSafe(data []byte) []byte {
-	if !slices.ContainsFunc(data, func(b byte) bool { return b > '~' }) {
+	var highest byte
+	for _, b := range data {
+		highest = max(highest, b)
+	}
+	if highest <= '~' {
 		return data
 	}
 	acts := func(r rune) bool { return r > '~' && text.Acts(r) }

@@ -25,8 +25,7 @@ func writeView(cmd *cobra.Command, path string, in gathered, write func(io.Write
 	if path == "" || path == "-" {
 		err = write(cmd.OutOrStdout())
 	} else {
-		recordings := statAll(cmd, in.sources)
-		err = in.writeFile(path, slices.Concat(recordings, statAll(cmd, settings)), anyPrivate(recordings), write)
+		err = in.writeFile(cmd, path, write, settings)
 	}
 	if err == nil && in.faults > 0 {
 		return &Failure{Code: ExitUsage}
@@ -49,21 +48,22 @@ func statAll(cmd *cobra.Command, paths []string) []fs.FileInfo {
 	return found
 }
 
-// anyPrivate reports whether one of the files is not for everyone to read.
-func anyPrivate(files []fs.FileInfo) bool {
-	return slices.ContainsFunc(files, func(info fs.FileInfo) bool { return info.Mode()&0o004 == 0 })
-}
-
-// writeFile makes a private file readable by its owner alone, before it
-// writes to it.
-func (in gathered) writeFile(path string, inputs []fs.FileInfo, private bool, write func(io.Writer) error) error {
+// writeFile overwrites no input. If a recording is not for everyone to read, the file is
+// made its owner's alone before it is written to.
+func (in gathered) writeFile(cmd *cobra.Command, path string, write func(io.Writer) error, settings []string) error {
+	recordings := statAll(cmd, in.sources)
 	mode := fs.FileMode(0o666)
-	if private {
+	if slices.ContainsFunc(recordings, func(info fs.FileInfo) bool { return info.Mode()&0o004 == 0 }) {
 		mode = 0o600
 	}
-	// A pipe or a device, such as /dev/stdout, holds nothing to lose.
-	if old, err := os.Stat(path); err == nil && old.Mode().IsRegular() {
-		if err := in.prepareOverwrite(path, old, inputs, private); err != nil {
+	switch old, err := os.Stat(path); {
+	case err != nil || !old.Mode().IsRegular(): // A pipe or a device holds nothing to lose.
+	case slices.ContainsFunc(append(recordings, statAll(cmd, settings)...), func(input fs.FileInfo) bool { return os.SameFile(input, old) }):
+		return fmt.Errorf("-o: %s is also the input, and is not overwritten", text.Line(path))
+	case !in.replaces && slices.Contains(dataExtensions, strings.ToLower(filepath.Ext(path))):
+		return fmt.Errorf("-o: %s has the name of a config or a recording, and is not overwritten", text.Line(path))
+	case mode == 0o600:
+		if err := os.Chmod(path, old.Mode()&0o700); err != nil {
 			return fmt.Errorf("-o: %w", err)
 		}
 	}
@@ -72,16 +72,4 @@ func (in gathered) writeFile(path string, inputs []fs.FileInfo, private bool, wr
 		return fmt.Errorf("-o: %w", err)
 	}
 	return errors.Join(write(file), file.Close())
-}
-
-func (in gathered) prepareOverwrite(path string, old fs.FileInfo, inputs []fs.FileInfo, private bool) error {
-	switch {
-	case slices.ContainsFunc(inputs, func(input fs.FileInfo) bool { return os.SameFile(input, old) }):
-		return fmt.Errorf("%s is also the input, and is not overwritten", text.Line(path))
-	case !in.replaces && slices.Contains(dataExtensions, strings.ToLower(filepath.Ext(path))):
-		return fmt.Errorf("%s has the name of a config or a recording, and is not overwritten", text.Line(path))
-	case private:
-		return os.Chmod(path, old.Mode()&0o700)
-	}
-	return nil
 }

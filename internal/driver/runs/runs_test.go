@@ -113,9 +113,10 @@ func TestJournalsAsTheyAreSaved(t *testing.T) {
 		}
 	}
 	for saved, cause := range map[string]string{
-		strings.Replace(clean, `{"seq":3`, `{"seq"3`, 1):        "line 4",
-		strings.Replace(clean, `"version":2`, `"version":9`, 1): "upgrade",
-		strings.TrimSuffix(clean, "}\n") + ",}\n":               "damaged",
+		strings.Replace(clean, `{"seq":3`, `{"seq"3`, 1):                       "line 4",
+		strings.Replace(clean, `"version":2`, `"version":9`, 1):                "upgrade",
+		strings.TrimSuffix(clean, "}\n") + ",}\n":                              "damaged",
+		strings.Join(slices.Delete(strings.SplitAfter(clean, "\n"), 1, 2), ""): "lacks its first record",
 		`{"messages":[]}`: "no agentfsm journal",
 	} {
 		_ = os.WriteFile(path, []byte(saved), 0o600)

@@ -36,7 +36,7 @@ const (
 func Skim(id string, journal *io.SectionReader) *Run {
 	scanner := scan.New(text.NewReader(journal))
 	defer scanner.Release()
-	run, t := &Run{}, finding.NewTally()
+	run, t := &Run{State: states.Wait}, finding.NewTally()
 	err := run.read(scanner, t)
 	if _, damaged := errors.AsType[*scan.Damage](err); damaged {
 		// The last line may only be unfinished, which a full reading can tell.
@@ -64,12 +64,14 @@ func (r *Run) read(scanner *scan.Scanner, t *finding.Tally) error {
 			return nil
 		case err != nil:
 			return err
-		case !first:
-			r.add(value, t)
-		default:
+		case first:
 			if _, err := new(journalfile.Cursor).Parse(value.Raw, nil); err != nil { // the header
 				return err
 			}
+		case r.Status == "" && !value.Has("config"):
+			return errors.New("the journal lacks its first record")
+		default:
+			r.add(value, t)
 		}
 	}
 }
