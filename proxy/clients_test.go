@@ -191,7 +191,8 @@ func TestRealClientsSubAgents(t *testing.T) {
 // TestRealClientsWait has the command's proxy hold three calls of a Python client. The
 // first is approved after a restart, the second is denied, and the third times out.
 func TestRealClientsWait(t *testing.T) {
-	clients := slices.DeleteFunc(realClients(), func(c realClient) bool { return !strings.HasPrefix(c.name, "sdk") })
+	retries := regexp.MustCompile("^sdk (chat|responses|messages)") // Google's and Ollama's clients do not by default
+	clients := slices.DeleteFunc(realClients(), func(c realClient) bool { return !retries.MatchString(c.name) })
 	if len(clients) == 0 {
 		t.Skip("set AGENTFSM_TEST_PYTHON to a Python with the libraries in testdata/agent.py")
 	}
