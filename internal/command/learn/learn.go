@@ -160,7 +160,7 @@ func (l *Learner) Learn(ctx context.Context) (*Result, error) {
 func (l *Learner) exceptions(rules []*evidence) (all []Exception) {
 	for _, s := range l.samples {
 		for _, e := range rules {
-			if _, m := e.judge(s.trace); m != nil {
+			if m := e.brokenAt(s.trace); m != nil {
 				all = append(all, Exception{s.place, m.step, e.fill(e.kind.name)})
 				break
 			}

@@ -83,6 +83,13 @@ func TestEachKindIsFoundWhereItIsPlanted(t *testing.T) {
 	}
 }
 
+func TestArgumentsThatCannotBeReadCountAgainstARule(t *testing.T) {
+	r := learnFrom(t, isOK, planted(t, 60, `put "a#" ok;put {"id":"a#"} ok`, `put {"id":"z#"} ok`))
+	if len(r.Rules)+r.Dropped > 0 {
+		t.Error(r.Config())
+	}
+}
+
 func TestOneTaskRunManyTimesProvesLittle(t *testing.T) {
 	runs := slices.Repeat(planted(t, 4, `put {"id":"a#"} ok`, `put {"id":"z#"} ok`), 50)
 	for _, good := range []summary.Label{isOK, {}} {
@@ -126,11 +133,14 @@ func TestKindsJudgeAsTheirConditionsDo(t *testing.T) {
 		}
 		runs = append(runs, chat(t, true, "Mend a.", calls...))
 	}
+	onPut, onID := scope{tool: "put"}, scope{tool: "put", arg: "id"}
 	for _, k := range kinds {
-		e := evidence{candidate: candidate{kind: k, tool: "put", arg: "id", other: "get", cause: "put", choices: `"c"`}}
-		if k == owed || k == owedFor {
-			e.tool = atFinish
-		}
+		e := evidence{candidate: map[*kind]candidate{
+			seen: {scope: onID}, oncePer: {scope: onID}, afterSame: {scope: onID, other: "get"}, oneOf: {scope: onID, choices: `"c"`},
+			once: {scope: onPut}, after: {scope: onPut, other: "get"}, given: {scope: onPut, other: "id"},
+			owed: {other: "get"}, owedFor: {scope: scope{cause: "put"}, other: "get"},
+		}[k]}
+		e.kind = k
 		e.good.applies = []*trace{{}}
 		policy, _, err := guards.ParsePolicy([]byte(rulesAsYAML([]Rule{e.rule(false)})))
 		if err != nil {
@@ -140,7 +150,7 @@ func TestKindsJudgeAsTheirConditionsDo(t *testing.T) {
 			s, _ := new(Learner).Read(run)
 			report, err := run.Replay(policy)
 			first := slices.IndexFunc(report.Findings, func(f replay.Finding) bool { return f.Guard == "rule" })
-			if _, m := e.judge(s.trace); err != nil || (m == nil) != (first < 0) || m != nil && m.step != report.Findings[first].Step {
+			if m := e.brokenAt(s.trace); err != nil || (m == nil) != (first < 0) || m != nil && m.step != report.Findings[first].Step {
 				t.Errorf("%s, run %d: broken at %+v, but the findings are %+v (%v)", k.name, i, m, report.Findings, err)
 			}
 		}

@@ -35,13 +35,13 @@ func promptsOf(runs []*trace) int {
 // record is how some runs stand to a candidate.
 type record struct{ applies, breaks []*trace }
 
-func recordOf(c *candidate, runs []*trace) (r record) {
-	for _, t := range runs {
-		standing, _ := c.judge(t)
-		if standing != idle {
+func recordOf(c *candidate, runs map[scope][]*trace) (r record) {
+	for _, t := range runs[scope{tool: c.tool}] {
+		broken := c.brokenAt(t) != nil
+		if broken || len(t.moments[c.scope]) > 0 {
 			r.applies = append(r.applies, t)
 		}
-		if standing == broken {
+		if broken {
 			r.breaks = append(r.breaks, t)
 		}
 	}
@@ -60,27 +60,25 @@ type evidence struct {
 
 // weigh returns the candidates that the good runs suggest, in a fixed order.
 func weigh(good, failed []*trace) []*evidence {
+	goodIn, failedIn := byScope(good), byScope(failed)
 	proposed := map[candidate]int{}
 	for _, t := range good {
-		for _, moments := range t.moments {
-			for _, m := range moments {
-				propose(t, m, func(c candidate) { proposed[c]++ })
-			}
+		for c := range t.kept {
+			proposed[c]++
 		}
 	}
-	goodWith, failedWith := byTool(good), byTool(failed)
+	for s, runs := range goodIn {
+		if choices := choicesOf(s, runs); choices != "" {
+			proposed[candidate{kind: oneOf, scope: s, choices: choices}] = len(runs)
+		}
+	}
 	var all []*evidence
-	for c, times := range proposed {
-		if times < leastGood || !c.isWritable() {
+	for c, runs := range proposed {
+		if runs < leastGood {
 			continue
 		}
-		if c.kind == oneOf {
-			if c.choices = choicesOf(&c, goodWith[c.tool]); c.choices == "" {
-				continue
-			}
-		}
-		if r := recordOf(&c, goodWith[c.tool]); r.rate() <= mostUnusual {
-			all = append(all, &evidence{c, r, recordOf(&c, failedWith[c.tool])})
+		if r := recordOf(&c, goodIn); r.rate() <= mostUnusual {
+			all = append(all, &evidence{c, r, recordOf(&c, failedIn)})
 		}
 	}
 	slices.SortFunc(all, func(a, b *evidence) int {
@@ -90,14 +88,14 @@ func weigh(good, failed []*trace) []*evidence {
 	return all
 }
 
-func byTool(runs []*trace) map[string][]*trace {
-	with := map[string][]*trace{}
+func byScope(runs []*trace) map[scope][]*trace {
+	in := map[scope][]*trace{}
 	for _, t := range runs {
-		for tool := range t.moments {
-			with[tool] = append(with[tool], t)
+		for s := range t.moments {
+			in[s] = append(in[s], t)
 		}
 	}
-	return with
+	return in
 }
 
 // contrasts reports whether failed runs break e clearly more often than good ones.

@@ -46,17 +46,17 @@ func (r record) describe(noun string) string {
 // example shows a run that breaks the rule or, if there is none, one that keeps it.
 func (e *evidence) example() string {
 	t := slices.Concat(e.failed.breaks, e.good.breaks, e.good.applies)[0]
-	_, m := e.judge(t)
+	m := e.brokenAt(t)
 	if m == nil {
 		return fmt.Sprintf("Kept in %s.", t.place)
 	}
 	did := "the answer"
-	if e.tool != atFinish && m.args == nil {
+	if m == t.unreadable[e.tool] {
 		did = e.tool + ", with arguments that cannot be read"
 	} else if e.tool != atFinish {
 		var args []string
 		for _, name := range slices.Sorted(maps.Keys(m.args)) {
-			if name == e.arg || e.kind == given || e.arg == "" {
+			if name == e.arg || e.arg == "" {
 				args = append(args, name+": "+m.args[name].value)
 			}
 		}
