@@ -109,7 +109,7 @@ func (s *store) restore() error {
 		return err
 	}
 	h := s.run.Machine().History()
-	*h, err = h.WithPacked(packed)
+	*h, err = h.WithPacked(string(packed))
 	if err == nil && h.Len() != s.Entries {
 		return errors.New("the history is not that of the state")
 	}
