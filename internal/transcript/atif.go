@@ -44,11 +44,8 @@ func (a *atif) add(step scan.Value) {
 }
 
 func (a *atif) agent(step scan.Value, said string) {
-	reply := llm.Reply{Text: said, Usage: usageNames{input: "prompt_tokens", output: "completion_tokens", cacheRead: "cached_tokens"}.read(step.Get("metrics"))}
-	for _, call := range step.Get("tool_calls").List() {
-		call = call.Open()
-		reply.Calls = append(reply.Calls, llm.Call{ID: call.Get("tool_call_id").Scalar(), Name: call.Get("function_name").Scalar(), Args: call.Get("arguments").Scalar()})
-	}
+	used := usageNames{input: "prompt_tokens", output: "completion_tokens", cacheRead: "cached_tokens"}.read(step.Get("metrics"))
+	reply := llm.Reply{Text: said, Calls: readCalls(step.Get("tool_calls")), Usage: used}
 	a.reply(reply)
 	a.excuse("finish")
 	var ids, results []string

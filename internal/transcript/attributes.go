@@ -61,11 +61,8 @@ func plainValue(tagged scan.Value, depth int) wire.JSON {
 		}
 		return object.JSON()
 	case tag == "arrayValue" || tag == "array_value":
-		var elements []wire.JSON
-		for _, element := range value.Get("values").Elements() {
-			elements = append(elements, plainValue(element, depth+1))
-		}
-		return wire.Array(elements...)
+		list := orElse(value.Get("values"), scan.Of(wire.Array()))
+		return wire.Map(list, func(element scan.Value) wire.JSON { return plainValue(element, depth+1) })
 	}
 	return value.Raw
 }

@@ -47,7 +47,7 @@ func (c *conversation) add(piece scan.Value) {
 	if m.isSummary && c.proof == Cline { // Roo Code writes it in either role
 		c.compaction()
 	} else if !m.isDemo {
-		c.hint = cmp.Or(c.hint, m.hint)
+		c.recognise(&m)
 		c.message(&m)
 	}
 }
@@ -90,11 +90,17 @@ func (c *conversation) message(m *message) {
 	}
 }
 
-// prove notes the format of a message's first call or result.
-func (c *conversation) prove(m *message, kind part.Kind) {
-	if c.proof == "" {
-		first := slices.IndexFunc(m.Parts, func(p part.Part) bool { return p.Kind == kind })
-		c.proof = cmp.Or(formatOfPart(&m.Parts[first]), OpenAIChat)
+// recognise notes what a message shows of the format.
+func (c *conversation) recognise(m *message) {
+	for i := 0; c.proof == "" && i < len(m.Parts); i++ {
+		p := &m.Parts[i]
+		c.hint = cmp.Or(c.hint, formatOfPart(p))
+		if p.Kind == part.Call || p.Kind == part.Result {
+			c.proof = cmp.Or(formatOfPart(p), OpenAIChat)
+		}
+	}
+	if c.proof == "" && m.source.Get("stop_reason").Given() {
+		c.hint = cmp.Or(c.hint, Anthropic)
 	}
 }
 
@@ -104,12 +110,9 @@ func (c *conversation) assistant(m *message) {
 	if part.Has(m.Parts, part.Refusal) {
 		reply.Stop = llm.Refusal
 	}
-	switch {
-	case reply.Calls != nil && c.proof == Cline:
+	if c.proof == Cline && reply.Calls != nil {
 		dropProgress(reply.Calls)
-	case reply.Calls != nil:
-		c.prove(m, part.Call)
-	case c.proof == Cline:
+	} else if c.proof == Cline {
 		reply.Text, reply.Calls = cutXMLCalls(reply.Text, clineTools)
 	}
 	if c.open && reply.Calls == nil && cmp.Or(c.proof, c.hint, c.run.Format) == Responses {
@@ -130,7 +133,6 @@ func (c *conversation) user(m *message) {
 		return
 	}
 	if c.userResults(m.Parts) {
-		c.prove(m, part.Result)
 		return
 	}
 	for _, call := range wire.CallsIn(m.Parts) {
@@ -156,7 +158,6 @@ func (c *conversation) tool(m *message) {
 	if m.byUser || c.userCalls[id] {
 		return
 	}
-	c.proof = cmp.Or(c.proof, OpenAIChat)
 	p.Flagged = m.isError == "true" || m.isError == "false"
 	p.Failed = m.isError == "true"
 	result := resultIn(p)

@@ -44,10 +44,8 @@ func listFormat(list scan.Value) string {
 		}
 	}
 	// Early versions of OpenHands kept pairs of an action and its observation.
-	if len(pieces) > 0 && string(list.Key) == "history" {
-		if pair := pieces[0].Elements(); len(pair) == 2 && pieceFormat(pair[0]) == OpenHands {
-			return OpenHands
-		}
+	if string(list.Key) == "history" && len(list.First().Elements()) == 2 && pieceFormat(list.First().First()) == OpenHands {
+		return OpenHands
 	}
 	return ""
 }

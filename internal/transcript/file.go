@@ -96,14 +96,10 @@ func (f *file) run(w wrapper) {
 // nestedRuns reads a list of runs that stands under any name, if v has one.
 func (f *file) nestedRuns(v scan.Value) bool {
 	for _, member := range v.Members() {
-		list := member.Elements()
-		if len(list) == 0 {
+		if w, ok := unwrap(member.First().Open(), false); !ok || w.isEmpty() {
 			continue
 		}
-		if w, ok := unwrap(list[0].Open(), false); !ok || w.isEmpty() {
-			continue
-		}
-		for _, element := range list {
+		for _, element := range member.Elements() {
 			if w, ok := unwrap(element.Open(), true); ok {
 				f.run(w)
 			} else {

@@ -35,10 +35,7 @@ func (g *geminiReader) sessionMessage(m scan.Value) {
 func (g *geminiReader) sessionReply(m scan.Value, parts []part.Part) {
 	g.firstMeta(m, "model")
 	records := m.Get("toolCalls").Elements()
-	reply := llm.Reply{Text: part.Join(parts, "\n\n"), Usage: sessionUsage(m)}
-	for _, record := range records {
-		reply.Calls = append(reply.Calls, readCall(record))
-	}
+	reply := llm.Reply{Text: part.Join(parts, "\n\n"), Calls: readCalls(m.Get("toolCalls")), Usage: sessionUsage(m)}
 	if len(records) == 0 && part.Has(parts, part.Call) {
 		// After a compaction, the turns that were kept are written again under new ids.
 		reply.Calls = slices.DeleteFunc(wire.CallsIn(parts), func(c llm.Call) bool { _, known := g.waiting[c.ID]; return known })

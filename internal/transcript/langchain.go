@@ -1,6 +1,7 @@
 package transcript
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/agentfsm/agentfsm/internal/base/scan"
@@ -97,8 +98,7 @@ func langChainCalls(m scan.Value) []llm.Call {
 	}
 	if len(found) == 0 {
 		for _, block := range m.Get("content").Elements() {
-			switch block.Get("type").Text() {
-			case "tool_use", "tool_call", "function_call":
+			if slices.Contains([]string{"tool_use", "tool_call", "function_call"}, block.Get("type").Text()) {
 				found = append(found, readCall(block))
 			}
 		}

@@ -15,7 +15,6 @@ import (
 type message struct {
 	part.Message
 	source  scan.Value
-	hint    string // the format that its fields suggest
 	isError string // "true" or "false" if the format has a flag
 	stop    llm.Stop
 	usage   llm.Usage
@@ -38,9 +37,6 @@ func (m *message) read(reader *part.Reader, v scan.Value) {
 			m.setRecorded(member)
 		}
 	}
-	for i := range m.Parts {
-		m.hint = cmp.Or(formatOfPart(&m.Parts[i]), m.hint)
-	}
 }
 
 // setRecorded reads the members that a response has beside its content, and those that
@@ -49,10 +45,7 @@ func (m *message) setRecorded(v *scan.Value) {
 	switch string(v.Key) {
 	case "is_error", "error":
 		m.isError = v.Scalar()
-	case "stop_reason":
-		m.stop = wire.Stop(v.Text())
-		m.hint = Anthropic
-	case "finish_reason":
+	case "stop_reason", "finish_reason":
 		m.stop = wire.Stop(v.Text())
 	case "usage":
 		m.usage = readUsage(*v)

@@ -48,11 +48,7 @@ func spansIn(v scan.Value, depth int, yield func(scan.Value) bool) bool {
 	if depth == 0 {
 		return true
 	}
-	list := v.Either(spanLists...)
-	if list.Raw == nil {
-		list = v.Get("trace").Get("observations")
-	}
-	for _, inner := range list.Elements() {
+	for _, inner := range orElse(v.Either(spanLists...), v.Get("trace").Get("observations")).Elements() {
 		if !spansIn(inner, depth-1, yield) {
 			return false
 		}
@@ -117,16 +113,15 @@ func (s *span) readChat(v scan.Value, a attributes) {
 }
 
 // withMessages returns the first value that holds messages, or else the first that is there.
-func withMessages(values ...scan.Value) scan.Value {
+func withMessages(values ...scan.Value) (chosen scan.Value) {
 	values = slices.DeleteFunc(values, func(v scan.Value) bool { return v.Raw == nil })
-	switch len(values) {
-	case 0:
-		return scan.Value{}
-	case 1:
-		return values[0]
+	for _, v := range values {
+		if len(values) > 1 && len(messagesIn(v, 5)) > 0 {
+			return v
+		}
+		chosen = orElse(chosen, v)
 	}
-	first := slices.IndexFunc(values, func(v scan.Value) bool { return len(messagesIn(v, 5)) > 0 })
-	return values[max(first, 0)]
+	return chosen
 }
 
 func orElse(v, other scan.Value) scan.Value {

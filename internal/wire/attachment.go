@@ -12,9 +12,9 @@ import (
 // text. Image and PDF are given a file's media type, its data in base64, and its name.
 type Blocks struct{ Text, Image, PDF string }
 
-// Of returns a block for the text, unless that is empty, and one for each attachment.
+// Of returns a block for the text, unless that is blank, and one for each attachment.
 func (b Blocks) Of(text string, attachments []llm.Attachment) (blocks []JSON) {
-	if text != "" {
+	if !Blank(text) {
 		blocks = append(blocks, Format(b.Text, Quote(text)))
 	}
 	for _, a := range attachments {

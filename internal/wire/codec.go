@@ -124,8 +124,8 @@ func Decode(codec Codec, body []byte, limit int) (*Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := spoilt(r.Reason, r.Usage); err != nil {
-		return nil, err
+	if class := factOf(r.Reason).class; class != "" {
+		return nil, &Fault{Message: "the reply ended with " + r.Reason, Class: class, Usage: r.Usage}
 	}
 	if r.Body != nil {
 		return r, nil // it was a stream, and is complete

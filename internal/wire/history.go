@@ -34,7 +34,7 @@ const StandInSignature = "skip_thought_signature_validator"
 // Turn is a user's text, or an assistant's reply together with its results.
 type Turn struct {
 	Role        llm.Role
-	Text        string // is empty for a user only beside attachments
+	Text        string // is blank for a user only beside attachments
 	Attachments []llm.Attachment
 	Calls       []Call
 	Payload     *llm.Payload // nil if it is another API's or server's
@@ -92,8 +92,10 @@ func (h *History) Turns(messages []llm.Message) ([]Turn, error) {
 func (h *History) next(rest []llm.Message) (Turn, error) {
 	m := rest[0]
 	switch {
+	case m.Role == llm.User && Blank(m.Text) && len(m.Attachments) == 0:
+		return Turn{Role: llm.User, Text: NoText}, nil
 	case m.Role == llm.User:
-		return userTurn(m), checkAttachments(m.Attachments)
+		return Turn{Role: llm.User, Text: m.Text, Attachments: m.Attachments}, checkAttachments(m.Attachments)
 	case m.Role == llm.Tool:
 		return Turn{}, errors.New("holds results, but follows no call")
 	case m.Role != llm.Assistant:
@@ -113,16 +115,6 @@ func (h *History) next(rest []llm.Message) (Turn, error) {
 		turn.Calls = append(turn.Calls, Call{c, result, c.ID != m.Calls[i].ID})
 	}
 	return turn, nil
-}
-
-func userTurn(m llm.Message) Turn {
-	turn := Turn{Role: llm.User, Attachments: m.Attachments}
-	if !Blank(m.Text) {
-		turn.Text = m.Text
-	} else if len(m.Attachments) == 0 {
-		turn.Text = NoText
-	}
-	return turn
 }
 
 func checkAttachments(attachments []llm.Attachment) error {

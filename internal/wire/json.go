@@ -79,6 +79,24 @@ func Elements(array scan.Value) (elements []JSON) {
 	return elements
 }
 
+// Map returns an object or an array with each of its values converted. Any other value
+// stays as it is.
+func Map(v scan.Value, convert func(scan.Value) JSON) JSON {
+	var members Object
+	var elements []JSON
+	for inner := range v.Each {
+		members = append(members, Member{string(inner.Key), convert(inner)})
+		elements = append(elements, members[len(members)-1].Value)
+	}
+	switch v.Kind() {
+	case '{':
+		return members.JSON()
+	case '[':
+		return Array(elements...)
+	}
+	return v.Raw
+}
+
 // Get returns a member of an object.
 func Get(object JSON, name string) scan.Value { return scan.Of(object).Get(name) }
 

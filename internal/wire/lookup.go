@@ -39,16 +39,6 @@ func Stop(reason string) llm.Stop {
 	return factOf(reason).stop
 }
 
-// spoilt returns a [*Fault] if a reply that ended for this reason must not be
-// used, and otherwise nil.
-func spoilt(reason string, usage llm.Usage) error {
-	class := factOf(reason).class
-	if class == "" {
-		return nil
-	}
-	return &Fault{Message: "the reply ended with " + reason, Class: class, Usage: usage}
-}
-
 // factOf goes by the last word of a stop reason, since Gemini's compatible endpoint
 // writes "function_call_filter: MALFORMED_FUNCTION_CALL".
 func factOf(reason string) fact {

@@ -76,30 +76,20 @@ var (
 // withItems lets each array that is silent about its items take any. That means
 // the same, but OpenAI rejects a request in which one is silent.
 func withItems(v scan.Value) JSON {
-	if !bytes.Contains(v.Raw, []byte(`"array"`)) || v.Kind() == '"' {
+	if !bytes.Contains(v.Raw, []byte(`"array"`)) {
 		return v.Raw
 	}
-	if v.Kind() == '[' {
-		var list []JSON
-		for element := range v.Each {
-			list = append(list, withItems(element))
+	schema := Map(v, func(inner scan.Value) JSON {
+		switch keyword := string(inner.Key); {
+		case v.Kind() == '[' || slices.Contains(holdSchemas, keyword):
+			return withItems(inner)
+		case slices.Contains(nameSchemas, keyword):
+			return Map(inner, withItems)
 		}
-		return Array(list...)
-	}
-	schema := ObjectOf(v)
-	for i, member := range v.Members() {
-		if slices.Contains(holdSchemas, schema[i].Name) {
-			schema[i].Value = withItems(member)
-		} else if slices.Contains(nameSchemas, schema[i].Name) && member.Kind() == '{' {
-			named := ObjectOf(member)
-			for j, inner := range member.Members() {
-				named[j].Value = withItems(inner)
-			}
-			schema[i].Value = named.JSON()
-		}
-	}
+		return inner.Raw
+	})
 	if bytes.Contains(v.Get("type").Raw, []byte(`"array"`)) && !v.Get("items").Given() {
-		schema.Set("items", JSON("{}"))
+		return With(schema, "items", JSON("{}"))
 	}
-	return schema.JSON()
+	return schema
 }

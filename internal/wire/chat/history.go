@@ -46,7 +46,7 @@ func contentJSON(text string, thinking scan.Value) wire.JSON {
 	case thought == "":
 		return wire.Quote(text)
 	}
-	block := wire.Format(`{"type":"thinking","thinking":[%s]}`, blocks.Of(thought, nil)...)
+	block := wire.Format(`{"type":"thinking","thinking":[%s]}`, wire.Format(blocks.Text, wire.Quote(thought)))
 	block = wire.With(block, "signature", wire.Optional(thinking.Get("signature").Text()))
 	return wire.Array(append([]wire.JSON{block}, blocks.Of(text, nil)...)...)
 }

@@ -5,14 +5,16 @@ import (
 	"github.com/agentfsm/agentfsm/llm"
 )
 
-const textBlock = `{"type":"text","text":%s}`
+const source = `"source":{"type":"base64","media_type":"%[1]s","data":"%[2]s"}}`
+
+var userBlocks = wire.Blocks{Text: `{"type":"text","text":%s}`, Image: `{"type":"image",` + source, PDF: `{"type":"document","title":%[3]s,` + source}
 
 // TextBlock returns a block of text.
-func TextBlock(text string) wire.JSON { return wire.Format(textBlock, wire.Quote(text)) }
+func TextBlock(text string) wire.JSON { return wire.Format(userBlocks.Text, wire.Quote(text)) }
 
 // UserItem implements [wire.Codec].
 func (Codec) UserItem(text string, attachments []llm.Attachment) wire.JSON {
-	return wire.Format(`{"role":"user","content":%s}`, wire.Array(userBlocks(text, attachments)...))
+	return wire.Format(`{"role":"user","content":%s}`, wire.Array(userBlocks.Of(text, attachments)...))
 }
 
 // Result implements [wire.Codec].
@@ -28,7 +30,7 @@ func (Codec) Result(call wire.Part, r llm.Result) wire.JSON {
 		if r.IsError {
 			text = "The call failed.\n" + text
 		}
-		b.Set("content", wire.Array(userBlocks(text, attachments)...))
+		b.Set("content", wire.Array(userBlocks.Of(text, attachments)...))
 		return b.JSON()
 	case !wire.Blank(text):
 		b.Set("content", wire.Quote(text))
@@ -37,12 +39,4 @@ func (Codec) Result(call wire.Part, r llm.Result) wire.JSON {
 	}
 	b.Set("is_error", wire.Optional(r.IsError))
 	return b.JSON()
-}
-
-func userBlocks(text string, attachments []llm.Attachment) []wire.JSON {
-	if wire.Blank(text) {
-		text = ""
-	}
-	const source = `"source":{"type":"base64","media_type":"%[1]s","data":"%[2]s"}}`
-	return wire.Blocks{Text: textBlock, Image: `{"type":"image",` + source, PDF: `{"type":"document","title":%[3]s,` + source}.Of(text, attachments)
 }

@@ -13,7 +13,7 @@ func (e *encoder) Add(turns []wire.Turn) (bool, error) {
 	layouts, extensible := e.layouts(turns)
 	for i, t := range turns {
 		if t.Role == llm.User {
-			e.messages.add(llm.User, userBlocks(t.Text, t.Attachments)...)
+			e.messages.add(llm.User, userBlocks.Of(t.Text, t.Attachments)...)
 			e.usersTurn = false
 			continue
 		}

@@ -168,7 +168,7 @@ func ReadCall(v scan.Value) Part {
 	members := v.Members()
 	for i := range members {
 		switch member := &members[i]; string(member.Key) {
-		case "id", "toolCallId", "toolUseId":
+		case "id", "toolCallId", "toolUseId", "tool_call_id":
 			if call.ID == "" {
 				call.ID = member.Scalar()
 			}
@@ -199,7 +199,7 @@ func ReadCall(v scan.Value) Part {
 
 func (p *Part) takeField(member *scan.Value, overrides bool) {
 	switch key := string(member.Key); {
-	case key == "name" || key == "toolName":
+	case key == "name" || key == "toolName" || key == "tool_name" || key == "function_name":
 		if name := member.Scalar(); name != "" {
 			p.Name = name
 		}

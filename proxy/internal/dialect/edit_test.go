@@ -25,6 +25,8 @@ func holds(t *testing.T, got string, parts ...string) {
 
 func TestAJoinedReplyKeepsEveryField(t *testing.T) {
 	const cited = `"annotations":[{"type":"url_citation","start_index":0,"end_index":3}]`
+	const grounded = `"groundingMetadata":{"groundingSupports":[{"segment":{"endIndex":3},"groundingChunkIndices":[0]}]},` +
+		`"citationMetadata":{"citationSources":[{"startIndex":1,"endIndex":2}]}`
 	typed := func(text, ending string) string {
 		return events(`{"type":"message_start","message":{"id":"m"}}`, `{"type":"content_block_start","index":0,"content_block":{"type":"text","text":"`+text+`"}}`,
 			`{"type":"message_delta","delta":{`+ending+`},"context_management":{"n":1}}`, `{"type":"message_stop"}`)
@@ -46,8 +48,10 @@ func TestAJoinedReplyKeepsEveryField(t *testing.T) {
 		{geminiStream, `{"contents":[]}`, events(`{"candidates":[{"content":{"parts":[{"text":"One"}]},"finishReason":"STOP"}],"usageMetadata":{"candidatesTokenCount":2}}`),
 			events(`{"candidates":[{"content":{"parts":[{"functionCall":{"name":"t"},"thoughtSignature":"c2ln"}]},"finishReason":"STOP","avgLogprobs":-1}],"usageMetadata":{"candidatesTokenCount":3}}`),
 			[]string{`{"text":"One"}`, `"thoughtSignature":"c2ln"`, `"avgLogprobs":-1`, `"candidatesTokenCount":5`}},
-		{geminiPlain, `{"contents":[]}`, `{"candidates":[{"content":{"parts":[{"text":"One"}]}}]}`, `{"candidates":[{"content":{"parts":[{"text":"Two"}]},"finishReason":"MAX_TOKENS"}]}`,
-			[]string{`[{"text":"One"},{"text":"\n\nTwo"}]`, "MAX_TOKENS"}},
+		{geminiPlain, `{"contents":[]}`, `{"candidates":[{"content":{"parts":[{"text":"Oné"}]}}]}`, `{"candidates":[{"content":{"parts":[{"text":"Two"}]},"finishReason":"MAX_TOKENS",` + grounded + `}]}`,
+			[]string{`[{"text":"Oné\n\nTwo"}]`, "MAX_TOKENS", `{"endIndex":9,"startIndex":6},"groundingChunkIndices":[0]`, `{"startIndex":7,"endIndex":8}`}},
+		{geminiStream, `{"contents":[]}`, events(`{"candidates":[{"content":{"parts":[{"text":"Oné"}]},"finishReason":"STOP"}]}`),
+			events(`{"candidates":[{"content":{"parts":[{"text":"Two"}]},"finishReason":"STOP",` + grounded + `}]}`), []string{`{"endIndex":9,"startIndex":6}`}},
 		{ollamaPath, `{"messages":[{"role":"user"}]}`, `{"message":{"content":"One"},"done":true,"eval_count":2}` + "\n", `{"message":{"content":"Two"},"done":true,"eval_count":3,"total_duration":9}` + "\n",
 			[]string{`"content":"One"},"done":false`, `"content":"\n\nTwo"`, `"eval_count":5,"total_duration":9`}},
 	} {

@@ -122,11 +122,11 @@ func (geminiAPI) envelope(model string) wire.JSON {
 // geminiEnding returns a response or an event that ends j with these parts.
 func geminiEnding(j *Joint, parts []wire.JSON) wire.JSON {
 	last, _ := wire.Choose(wire.Get(j.last, "candidates"), gemini.PartsOf)
-	if j.earlierText > 0 {
-		// Clients look these offsets up in the whole text of the reply.
-		last = scan.Of(withShifted(last.Raw, j.earlierText, "groundingMetadata", "citationMetadata"))
-	}
 	candidate := wire.ObjectOf(last)
+	// Clients look the offsets in these up in the whole text of the reply.
+	for _, name := range []string{"groundingMetadata", "citationMetadata"} {
+		candidate.Set(name, shifted(last.Get(name), j.earlierText))
+	}
 	candidate.Set("content", gemini.Content("model", parts))
 	candidate.Set("finishReason", j.reason("STOP", "STOP"))
 	response := j.response("usageMetadata", "candidatesTokenCount", "totalTokenCount")
@@ -136,10 +136,15 @@ func geminiEnding(j *Joint, parts []wire.JSON) wire.JSON {
 
 // body is a list for a client that has asked for a stream, but not for events.
 func (api geminiAPI) body(j *Joint) wire.JSON {
-	if api.stream {
-		return wire.Array(geminiEnding(j, raws(j.parts)))
+	body := geminiEnding(j, raws(j.parts))
+	// Offsets can count within a part, so the texts of several answers become one, as those of a stream do.
+	if joined, err := wire.Decode(api, wire.Array(body), 0); err == nil && j.earlierText > 0 {
+		body = joined.Body
 	}
-	return geminiEnding(j, raws(j.parts))
+	if api.stream {
+		return wire.Array(body)
+	}
+	return body
 }
 
 func (geminiAPI) writePart(j *Joint, p wire.Part) {

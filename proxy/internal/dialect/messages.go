@@ -40,13 +40,12 @@ func (messagesAPI) requiringCall(body wire.JSON) wire.JSON {
 
 // withoutThinking returns a history without its reasoning.
 func withoutThinking(history scan.Value) wire.JSON {
-	items := wire.Elements(history)
-	for i, item := range items {
-		if blocks := slices.DeleteFunc(wire.Elements(wire.Get(item, "content")), messages.IsThinking); len(blocks) > 0 {
-			items[i] = wire.With(item, "content", wire.Array(blocks...))
+	return wire.Map(history, func(item scan.Value) wire.JSON {
+		if blocks := slices.DeleteFunc(wire.Elements(item.Get("content")), messages.IsThinking); len(blocks) > 0 {
+			return wire.With(item.Raw, "content", wire.Array(blocks...))
 		}
-	}
-	return wire.Array(items...)
+		return item.Raw
+	})
 }
 
 func (messagesAPI) replyItems(_ Options, parts []wire.Part) []wire.JSON {

@@ -35,38 +35,20 @@ func amendText(result wire.JSON, member, blockType string, a Amendment) wire.JSO
 // spacedText returns an object whose member holds a text with a paragraph break before
 // it. Its annotations mark the same words as before, though more characters precede them.
 func spacedText(object wire.JSON, member, text string, earlier int) wire.JSON {
-	return withShifted(wire.With(object, member, wire.Quote(paragraph+text)), earlier+len(paragraph), "annotations")
+	annotations := shifted(wire.Get(object, "annotations"), earlier+len(paragraph))
+	return wire.With(wire.With(object, member, wire.Quote(paragraph+text)), "annotations", annotations)
 }
 
-// withShifted returns an object in whose named members every offset into a text is larger by some amount.
-func withShifted(object wire.JSON, by int, members ...string) wire.JSON {
-	for _, name := range members {
-		object = wire.With(object, name, shifted(wire.Get(object, name), by))
-	}
-	return object
-}
-
+// shifted returns a value in which each offset into a text has grown by some amount.
 func shifted(v scan.Value, by int) wire.JSON {
-	var elements []wire.JSON
-	switch key := string(v.Key); {
-	case v.Kind() == '0' && slices.Contains([]string{"index", "start_index", "end_index", "startIndex", "endIndex"}, key):
+	if v.Kind() == '0' && slices.Contains([]string{"index", "start_index", "end_index", "startIndex", "endIndex"}, string(v.Key)) {
 		return wire.Number(v.Count() + by)
-	case v.Kind() == '[':
-		for element := range v.Each {
-			elements = append(elements, shifted(element, by))
-		}
-		return wire.Array(elements...)
-	case v.Kind() != '{':
-		return v.Raw
 	}
-	object := wire.ObjectOf(v)
-	for i, member := range v.Members() {
-		object[i].Value = shifted(member, by)
-	}
+	moved := wire.Map(v, func(inner scan.Value) wire.JSON { return shifted(inner, by) })
 	if v.Has("endIndex") && !v.Has("startIndex") {
-		object.Set("startIndex", wire.Number(by)) // Gemini leaves a zero out
+		return wire.With(moved, "startIndex", wire.Number(by)) // Gemini leaves a zero out
 	}
-	return object.JSON()
+	return moved
 }
 
 // appendEvent adds a server-sent event, which may have no name.
