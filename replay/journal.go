@@ -11,8 +11,8 @@ import (
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/fsm/journal"
 	"github.com/agentfsm/agentfsm/guards"
+	"github.com/agentfsm/agentfsm/internal/driver/finding"
 	"github.com/agentfsm/agentfsm/internal/transcript"
-	"github.com/agentfsm/agentfsm/internal/transcript/finding"
 )
 
 func readJournal(r io.Reader, source string) (Run, error) {

@@ -9,8 +9,8 @@ import (
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/base/text"
+	"github.com/agentfsm/agentfsm/internal/driver/finding"
 	"github.com/agentfsm/agentfsm/internal/transcript"
-	"github.com/agentfsm/agentfsm/internal/transcript/finding"
 )
 
 // Run is one recorded conversation. It can be replayed any number of times, also

@@ -8,7 +8,7 @@ import (
 	"github.com/agentfsm/agentfsm/follow"
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/guards"
-	"github.com/agentfsm/agentfsm/internal/transcript/finding"
+	"github.com/agentfsm/agentfsm/internal/driver/finding"
 	"github.com/agentfsm/agentfsm/llm"
 )
 

@@ -10,7 +10,7 @@ import (
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/base/drawing"
-	"github.com/agentfsm/agentfsm/internal/transcript/finding"
+	"github.com/agentfsm/agentfsm/internal/driver/finding"
 	"github.com/agentfsm/agentfsm/states"
 	"github.com/agentfsm/agentfsm/transitions"
 )

@@ -10,7 +10,7 @@ import (
 	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/base/condition"
 	"github.com/agentfsm/agentfsm/internal/base/text"
-	"github.com/agentfsm/agentfsm/internal/transcript/finding"
+	"github.com/agentfsm/agentfsm/internal/driver/finding"
 	"github.com/agentfsm/agentfsm/llm"
 )
 

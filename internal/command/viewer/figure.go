@@ -5,7 +5,7 @@ import (
 
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/guards"
-	"github.com/agentfsm/agentfsm/internal/transcript/finding"
+	"github.com/agentfsm/agentfsm/internal/driver/finding"
 	"github.com/agentfsm/agentfsm/transitions"
 	"github.com/agentfsm/agentfsm/transitions/diagram"
 )

@@ -18,7 +18,7 @@ import (
 	"github.com/agentfsm/agentfsm/internal/command/config"
 	"github.com/agentfsm/agentfsm/internal/command/flow"
 	"github.com/agentfsm/agentfsm/internal/command/summary"
-	"github.com/agentfsm/agentfsm/internal/transcript/finding"
+	"github.com/agentfsm/agentfsm/internal/driver/finding"
 	"github.com/agentfsm/agentfsm/replay"
 	"github.com/agentfsm/agentfsm/states"
 	"github.com/agentfsm/agentfsm/transitions/diagram"

@@ -38,7 +38,7 @@ var layers = [][]string{
 	{"guards", "llm/openai", "llm/anthropic", "llm/gemini", "llm/ollama"},
 	{"internal/driver/perform", "internal/driver/redact"},
 	{"fsm"},
-	{"internal/driver/journalfile", "internal/driver/notify", "internal/transcript/finding"},
+	{"internal/driver/journalfile", "internal/driver/notify", "internal/driver/finding"},
 	{"internal/driver/runs", "internal/driver/search"},
 	{"fsm/journal", "fsm/guardtest", "fsm/explore", "llm/llmtest", "transitions/diagram", "observe", "internal/transcript"},
 	{"follow"},
