@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path"
 	"reflect"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/internal/base/contrast"
@@ -31,7 +33,7 @@ import (
 // the package replay can make of a transcript, is played as [Load] plays a script, and
 // fails only if it ends early.
 func Playback(j fsm.Journal, masks ...*regexp.Regexp) (*Model, error) {
-	p := &playback{masks: contrast.Masks(masks), served: map[*exchange]int{}}
+	p := &playback{masks: contrast.Masks(masks), served: map[*exchange]int{}, differed: map[string]string{}}
 	if err := p.read(context.Background(), j, ""); err != nil {
 		return nil, fmt.Errorf("playback: %w", err)
 	}
@@ -51,6 +53,9 @@ type playback struct {
 	runID     string
 	script    *place            // of the exchanges' turns, if the run is another agent's
 	served    map[*exchange]int // how often a request has come, by its first match
+	// differed says how the request of a sub-agent differed, by the step that called it. Its
+	// parent is only told that its model failed.
+	differed map[string]string
 }
 
 // exchange is a recorded request, and what came of it.
@@ -206,11 +211,19 @@ func (p *playback) explain(req llm.Request) string {
 		}
 	}
 	recorded := outlineOf(nearest.request)
-	if best[0] == len(recorded.history) && best[0] < len(present.history) {
+	explanation := fmt.Sprintf("the request for %v differs%s", nearest, p.difference(recorded, present))
+	stepBefore := fmt.Sprintf("%s/%d", nearest.agent, nearest.step-1)
+	if cause, ok := p.differed[stepBefore]; ok {
+		delete(p.differed, stepBefore)
+		explanation = fmt.Sprintf("the request for %v differs, because %s", nearest, cause)
+	} else if best[0] == len(recorded.history) && best[0] < len(present.history) {
 		last := req.Messages[len(req.Messages)-1]
-		return fmt.Sprintf("the recording ends with %v, but the agent asks again with %s", nearest, describe(piecesOf(last, nil)))
+		explanation = fmt.Sprintf("the recording ends with %v, but the agent asks again with %s", nearest, describe(piecesOf(last, nil)))
 	}
-	return fmt.Sprintf("the request for %v differs%s", nearest, p.difference(recorded, present))
+	if nearest.agent != "" {
+		p.differed[strings.TrimSuffix(nearest.agent, path.Ext(nearest.agent))] = explanation
+	}
+	return explanation
 }
 
 func (e *exchange) String() string {

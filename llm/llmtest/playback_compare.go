@@ -99,10 +99,6 @@ func (p *playback) difference(recorded, present outline) string {
 	case at == len(a) || at == len(b) || a[at].what != b[at].what:
 		return fmt.Sprintf(" in its messages: recorded %s, now %s", describe(a[at:]), describe(b[at:]))
 	}
-	if _, inner, found := strings.Cut(b[at].text, mismatchMark); found && !strings.Contains(a[at].text, mismatchMark) {
-		// A sub-agent's request differed first, and its result says where.
-		return ", because " + text.Brief(inner, 500)
-	}
 	place := a[at].what
 	if call := a[at].call; call != nil {
 		place += fmt.Sprintf(" of %s(%s)", call.Name, text.Brief(call.Args, 60))
