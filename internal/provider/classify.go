@@ -22,7 +22,7 @@ var (
 	aboutModel = wire.AnyOf(`model`, `deployment`)
 	// An option is rejected if a 400 names it, or has these words for any field.
 	knownOption = wire.AnyOf(`\b(temperature|top_[pk]|(random_)?seed|tool[_ ]choice|reasoning[_. ]effort|output_config|stream_options)\b`,
-		`\bmax_(completion_|output_)?tokens\b`, `\bthinking(\.\w+|[_ ]?(level|budget|mode))`, `\b(adaptive|support) thinking`)
+		`\bmax_(completion_|output_)?tokens\b`, `\bthinking(\.\w+|[_ ]?(level|budget|mode))`, `\b(adaptive|support) thinking`, `\bthink value`)
 	rejectedField = wire.AnyOf(`(unsupported|unknown|unrecognized|unexpected)[ _](request )?(param|value|argument|field|keyword)`,
 		`extra inputs are not permitted`, `extra_forbidden`, `unknown name .{1,80}cannot find field`, `property \S+ is unsupported`)
 	// llama.cpp and some gateways say this with a 500.
@@ -100,7 +100,7 @@ func (c *Client) rejectedOption(param, message string) diagnosis {
 	switch {
 	case name == "stream_options":
 		return diagnosis{llm.BadSetup, "set the extra body field stream_options to null, or turn streaming off"}
-	case strings.Contains(name, "thinking") || strings.Contains(name, "effort") || name == "output_config":
+	case strings.Contains(name, "think") || strings.Contains(name, "effort") || name == "output_config":
 		return diagnosis{llm.BadSetup, "change or remove the option reasoning_effort: this model does not take it as it is"}
 	case name != "":
 		return diagnosis{llm.BadSetup, "change or remove the option " + name + ": this model does not take it as it is"}

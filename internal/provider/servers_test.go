@@ -85,6 +85,8 @@ func TestRejectedOptionsNameTheFix(t *testing.T) {
 		`{"error":{"message":"Encrypted content is not supported.","param":"include"}}`: "option include",
 		"bedrock does not support parameters: ['store']":                                "set to null",
 		"To use function tools, use /v1/responses":                                      "responses:NAME",
+		`{"error":"think value \"low\" is not supported for this model"}`:               "reasoning_effort",
+		"User location is not supported for the API use.":                               "country",
 		"m does not support tools":                                                      "can call tools",
 		"image input is not supported":                                                  "attachment",
 		"Invalid schema for function 't'":                                               "schema",

@@ -163,6 +163,11 @@ var facts = []fact{
 		hint:  "the server does not take a tool's schema: simplify it, or leave that tool out",
 		says:  AnyOf(`invalid_function_parameters`, `invalid schema for function`, `tools\.\d+\.\S*input_schema`), // OpenAI, Anthropic [R]
 	},
+	{
+		class: llm.BadSetup,
+		hint:  "the vendor does not serve the country that this request comes from",
+		says:  AnyOf(`user location is not supported`), // Gemini [R]
+	},
 	{class: llm.UnknownModel, says: AnyOf(
 		`model_not_found`, `model_decommissioned`, `invalid_model\b`, `not a valid model`, // OpenAI [P], Groq, Mistral, OpenRouter [R]
 		`\b(invalid|unknown) model\b`, `\bmodel (\S+ )?(is |was |does )?not (found|exist)`, `model is required`, // Ollama, vLLM [R]
