@@ -3,6 +3,8 @@ package proxy
 import (
 	"encoding/json"
 	"net/http"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/agentfsm/agentfsm/proxy/internal/dialect"
@@ -15,16 +17,26 @@ const (
 	parentHeader = "X-Agentfsm-Parent"
 )
 
-// credentialHeaders are those in which the providers and their gateways take a key.
-var credentialHeaders = []string{"Authorization", "X-Api-Key", "Api-Key", "X-Goog-Api-Key", "Ocp-Apim-Subscription-Key", "X-Litellm-Api-Key", "X-Portkey-Api-Key"}
+// credentialName matches the headers and query parameters in which providers and gateways
+// take a key. It must match nothing that changes from one request to the next.
+var credentialName = regexp.MustCompile(`(?i)^key$|(auth|authorization|(api|access|subscription|virtual)[-_]?key|(access|api|auth)[-_]?token)$`)
+
+func credentialOf(r *http.Request) string {
+	var credentials []string
+	for _, fields := range []map[string][]string{r.Header, r.URL.Query()} {
+		for name, values := range fields {
+			if credentialName.MatchString(name) {
+				credentials = append(credentials, values...)
+			}
+		}
+	}
+	slices.Sort(credentials)
+	return strings.Join(credentials, "\n")
+}
 
 func callerOf(r *http.Request) track.Caller {
 	header := r.Header
-	credentials := r.URL.Query()["key"]
-	for _, name := range credentialHeaders {
-		credentials = append(credentials, header.Values(name)...)
-	}
-	caller := track.Caller{Credential: strings.Join(credentials, "\n")}
+	caller := track.Caller{Credential: credentialOf(r)}
 	session, agent := header.Get("X-Claude-Code-Session-Id"), header.Get("X-Claude-Code-Agent-Id")
 	switch {
 	case session != "":

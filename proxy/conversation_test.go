@@ -8,8 +8,10 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
+	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/fsm/journal"
 	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/llm/llmtest"
@@ -117,6 +119,48 @@ func TestAStatusLineIsNoPrompt(t *testing.T) {
 		wantIn(t, fmt.Sprint(step()), halted)
 		must(t, func() error { _, err := c.say("Try again.").ask(); return err }())
 	}
+}
+
+func TestStatusLinesMayVaryOrBeSeveral(t *testing.T) {
+	for name, linesAt := range map[string]func(step int) []string{
+		"two":    func(step int) []string { return []string{fmt.Sprint("Step ", step), fmt.Sprint("Time ", step)} },
+		"varied": func(step int) []string { return []string{string(rune('a'+step)) + " is left"} },
+	} {
+		r, _ := scripted(t, Options{}, look)
+		c := r.haltingWithError().client(modes[2], openai.WithReasoningEffort("")).say("Go.").steps(1)
+		c.between = r.restart
+		step := func(n int) error {
+			at := len(c.history)
+			for _, line := range linesAt(n) {
+				c.say(line)
+			}
+			_, err := c.step()
+			c.history = slices.Delete(c.history, at, at+len(linesAt(n)))
+			return err
+		}
+		for n := 0; n < 10 && step(n) == nil; n++ {
+		}
+		wantIn(t, name+fmt.Sprint(step(11)), halted)
+		c.say("Try again.")
+		must(t, step(12))
+	}
+}
+
+func TestAHaltInTheClientsPastIsNoNews(t *testing.T) {
+	var news atomic.Int64
+	o := Options{OnNewHalt: func(string, *fsm.Error) { news.Add(1) }}
+	r, _ := scripted(t, o, look)
+	c := r.client(modes[0])
+	wantIn(t, c.run("Go."), halted)
+	c.history = c.history[:len(c.history)-1]
+	c.steps(1)
+	want(t, "news of a halt that two requests met", news.Load(), 1)
+
+	elsewhere, _ := scripted(t, o, llmtest.Say("Hello."))
+	c.model = elsewhere.client(modes[0], openai.WithReasoningEffort("")).model
+	c.run("Say hello.")
+	wantIn(t, elsewhere.verdicts(), "halt")
+	want(t, "news after that history was sent to another proxy", news.Load(), 1)
 }
 
 func TestANamedRunNeedsNoIDs(t *testing.T) {

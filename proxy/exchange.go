@@ -25,6 +25,7 @@ type exchange struct {
 	asked   dialect.Options
 	body    keptBody
 	cursor  *track.Cursor // nil if the request is no step of a run
+	aside   *track.Cursor // nil if it is one
 	client  *clientStream // nil unless the reply is streamed
 	rounds  int           // how often the upstream has been asked
 	// hidden holds the earlier rounds, as the model saw them.

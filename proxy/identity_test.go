@@ -261,6 +261,47 @@ func TestTheIDsOfAnotherOwnerShedNoCap(t *testing.T) {
 	}
 }
 
+func TestAGatewaysCredentialTellsOwnersApart(t *testing.T) {
+	for name, differ := range map[string]bool{
+		"Cf-Aig-Authorization": true, "Helicone-Auth": true, "X-Auth-Token": true, "X-Portkey-Virtual-Key": true, "X-Goog-Api-Key": true,
+		"Ocp-Apim-Subscription-Key": true, "api_key": true, "access_token": true, "key": true, "Idempotency-Key": false, "Cookie": false,
+	} {
+		header := func(value string) string {
+			return credentialOf(&http.Request{URL: &url.URL{}, Header: http.Header{name: {value}}})
+		}
+		query := func(value string) string {
+			return credentialOf(&http.Request{URL: &url.URL{RawQuery: name + "=" + value}})
+		}
+		want(t, "the header "+name, header("a") != header("b"), differ)
+		want(t, "the parameter "+name, query("a") != query("b"), differ)
+	}
+}
+
+func TestARunIsListedUnderTheFirstNameOfItsUser(t *testing.T) {
+	r, _ := recording(t, Options{}, playing(t, look))
+	r.post(chatPath, `{"user":"ann","safety_identifier":"7f","messages":[{"role":"user","content":"Go."}]}`)
+	want(t, "the user", r.runs()[0][0].Config.Meta["user"], "ann")
+}
+
+func TestAStoredResponseOfNoRunShedsNoRule(t *testing.T) {
+	const tools = `"tools":[{"name":"wait"},{"name":"pay"}],`
+	hello := llmtest.Say("Hello.")
+	r, _ := recording(t, Options{Policy: policy(t, desk)}, playing(t, hello, llmtest.Call("wait", "{}"), hello, hello, pay))
+	send := func(more string, previous int, input string) string {
+		resp, text := r.post("/v1/responses", fmt.Sprintf(`{%s"previous_response_id":"resp_%d","input":%s}`, more, previous, input))
+		return fmt.Sprint(resp.StatusCode, text)
+	}
+	// Requests without tools stand first and between, and the chain still holds.
+	r.post("/v1/responses", `{"input":"Hi."}`)
+	wantIn(t, send(tools, 1, `"It is me."`), `"wait"`)
+	send("", 2, `[{"type":"function_call_output","call_id":"call_2_0","output":"verified"}]`)
+	send("", 3, `"Thanks."`)
+	wantIn(t, send(tools, 4, `"Pay."`), `"name":"pay"`)
+	wantIn(t, send(tools+`"user":"bo",`, 4, `"Pay."`), "403", "of no run")
+	wantIn(t, send(tools, 99, `"Pay."`), "403", "of no run")
+	want(t, "journals", len(r.runs()), 1)
+}
+
 func TestAnIDKeepsItsRunThoughTheSystemPromptChanges(t *testing.T) {
 	inEachMode(t, func(t *testing.T, m mode) {
 		r, _ := scripted(t, Options{}, look)

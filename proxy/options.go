@@ -50,12 +50,14 @@ type Options struct {
 	Token string
 
 	// These may be nil, and are called from many goroutines at once. OnRecord is given
-	// each new record once it is written, OnHalt each halt that a request runs into,
-	// OnPause what has begun to wait for approval, and OnWarning whatever went unguarded
-	// or unrecorded. OnRequest is given the time that the proxy has added to a request
-	// that it could read, which leaves out checks, approvals and the upstream.
+	// each new record once it is written, OnHalt each halt that a request runs into, and
+	// OnNewHalt each halt once, unless it lay in the client's past. OnPause is given what
+	// has begun to wait for approval, and OnWarning whatever went unguarded or unrecorded.
+	// OnRequest is given the time that the proxy has added to a request that it could
+	// read, which leaves out checks, approvals and the upstream.
 	OnRecord  func(runID string, rec fsm.Record)
 	OnHalt    func(runID string, halt *fsm.Error)
+	OnNewHalt func(runID string, halt *fsm.Error)
 	OnPause   func(runID string, waiting []fsm.Effect)
 	OnWarning func(error)
 	OnRequest func(added time.Duration)
@@ -87,6 +89,9 @@ func (o *Options) fillIn() {
 	}
 	if o.OnHalt == nil {
 		o.OnHalt = func(string, *fsm.Error) {}
+	}
+	if o.OnNewHalt == nil {
+		o.OnNewHalt = func(string, *fsm.Error) {}
 	}
 	if o.OnPause == nil {
 		o.OnPause = func(string, []fsm.Effect) {}

@@ -65,7 +65,7 @@ func New(o Options) (*Handler, error) {
 	}
 	h.tracker = track.New(track.Options{
 		Host: o.host(), Base: config, Dir: dir, Guards: o.Guards, Strict: h.strict, Store: o.Store, Key: o.Key, Idle: 15 * time.Minute,
-		ApprovalTimeout: o.ApprovalTimeout, Parent: o.Parent, OnRecord: o.OnRecord, OnWarning: o.OnWarning,
+		ApprovalTimeout: o.ApprovalTimeout, Parent: o.Parent, OnRecord: o.OnRecord, OnNewHalt: o.OnNewHalt, OnWarning: o.OnWarning,
 	})
 	h.transport = &http.Transport{
 		Proxy: http.ProxyFromEnvironment, DisableCompression: true, ForceAttemptHTTP2: true,

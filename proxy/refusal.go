@@ -51,7 +51,7 @@ func (h *Handler) unrecorded(err error) error {
 	switch {
 	case err == nil:
 		return nil
-	case errors.Is(err, track.ErrNotTheirs):
+	case errors.Is(err, track.ErrNotTheirs), errors.Is(err, track.ErrUnseen):
 		return &refusal{http.StatusForbidden, refusedCode, "a request is refused, since the policy has a safety rule and " + err.Error()}
 	case errors.Is(err, track.ErrReleased):
 		return &refusal{http.StatusConflict, refusedCode, err.Error()}

@@ -96,7 +96,9 @@ func (h *Handler) open(r *http.Request, req *dialect.Request, body []byte, start
 	}
 	caller := callerOf(r)
 	purpose := purposeOf(r.Header, req, caller)
-	if purpose == step && !req.MayCall && h.options.Policy.Workflow.Start != "" {
+	// Results that follow a stored response are never sent again, so they have to be taken now.
+	lastChance := req.Previous != "" && len(req.Turns) > 0 && req.Turns[0].Kind == dialect.Results
+	if purpose == step && !req.MayCall && !lastChance && h.options.Policy.Workflow.Start != "" {
 		purpose = aside // it can do none of a phase's work
 	}
 	if purpose == step && caller.Parent == "" {
@@ -119,6 +121,8 @@ func (h *Handler) open(r *http.Request, req *dialect.Request, body []byte, start
 		e.cursor = cursor
 		e.asked.NewIDs = !h.options.Watch
 		e.asked.Recurs = func(id string) bool { return h.tracker.Delivered(r.Context(), id) }
+	} else {
+		e.aside = cursor
 	}
 	if purpose == step && h.limitsTokens() && !h.options.Watch {
 		e.asked.AskForUsage(r.URL.Hostname())

@@ -30,10 +30,7 @@ type round struct {
 // has yet to get, and whether that is anything but the upstream's own bytes.
 func (e *exchange) settle(answer *dialect.Answer) (rest []byte, changed bool, err error) {
 	if e.cursor == nil {
-		if e.strict && len(answer.Reply.Calls) > 0 {
-			return nil, false, &refusal{http.StatusBadGateway, refusedCode, "the model made a call in answer to a request that is no step of the run"}
-		}
-		return answer.Held, false, nil
+		return answer.Held, false, e.passAside(answer)
 	}
 	judge := e.judge
 	if e.held != nil {
@@ -57,6 +54,17 @@ func (e *exchange) settle(answer *dialect.Answer) (rest []byte, changed bool, er
 		e.reportHalt()
 	}
 	return answer.Held, false, err
+}
+
+// passAside says whether the reply to a request that is no step may go to the client.
+func (e *exchange) passAside(answer *dialect.Answer) error {
+	switch {
+	case e.strict && len(answer.Reply.Calls) > 0:
+		return &refusal{http.StatusBadGateway, refusedCode, "the model made a call in answer to a request that is no step of the run"}
+	case e.strict && e.asked.Stored:
+		return e.unrecorded(e.aside.Remember(e.request.Context(), answer.ID()))
+	}
+	return nil
 }
 
 // judge also waits for any approval that the reply needs.

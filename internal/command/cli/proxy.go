@@ -41,7 +41,7 @@ func proxyCommand() *cobra.Command {
 is the first line of standard output: make it the agent's base URL. Each request's
 path is appended to the upstream's. What the guards do goes to standard error.
 
-It understands Chat Completions, Responses and Messages, and passes all else through.`,
+It understands Chat Completions, Responses, Messages, Gemini's API and Ollama's.`,
 		Example: `  agentfsm proxy --upstream https://api.anthropic.com --addr 8787
   agentfsm proxy --upstream http://localhost:11434 --check "go test ./..."
   agentfsm proxy --upstream https://api.openai.com --watch`,

@@ -11,7 +11,6 @@ import (
 
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/fsm/journal"
-	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/base/text"
 	"github.com/agentfsm/agentfsm/internal/driver/notify"
 	"github.com/agentfsm/agentfsm/proxy"
@@ -99,13 +98,7 @@ func (f *proxyFlags) report(cmd *cobra.Command, o *proxy.Options, store journal.
 		}
 		fmt.Fprintf(cmd.ErrOrStderr(), "to settle it: agentfsm resume %s%s --approve (or --deny)\n", runID, where)
 	}
-	o.OnRecord = func(runID string, rec fsm.Record) {
-		for _, v := range rec.Verdicts {
-			if v.Action == guards.Halt && !v.Ignored {
-				notify.Send(f.notify, notify.Halted(runID, &fsm.Error{Reason: rec.Reason, Cause: rec.Cause}), warn)
-			}
-		}
-	}
+	o.OnNewHalt = func(runID string, halt *fsm.Error) { notify.Send(f.notify, notify.Halted(runID, halt), warn) }
 }
 
 // proxyTerminal is held while a request writes to standard error.
@@ -115,7 +108,9 @@ var proxyTerminal sync.Mutex
 func alsoOnRecord(o *proxy.Options, listen func(runID string, rec fsm.Record)) {
 	before := o.OnRecord
 	o.OnRecord = func(runID string, rec fsm.Record) {
-		before(runID, rec)
+		if before != nil {
+			before(runID, rec)
+		}
 		listen(runID, rec)
 	}
 }

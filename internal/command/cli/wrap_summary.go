@@ -43,6 +43,11 @@ func (s *wrapSummary) listen(o *proxy.Options) {
 		defer s.mu.Unlock()
 		s.addHalt(halt)
 	}
+	notify := o.OnNewHalt
+	o.OnNewHalt = func(runID string, halt *fsm.Error) {
+		notify(runID, halt)
+		o.OnHalt(runID, halt) // The command may end before it runs into this one.
+	}
 }
 
 // caller returns the run that has most recently made a call which is still open, or "".
@@ -72,8 +77,8 @@ func (s *wrapSummary) record(runID string, rec fsm.Record) {
 	}
 	for _, v := range rec.Verdicts {
 		s.verdicts[v.Action]++
-		// A watched run goes on after a halt, and may be halted at each step.
-		if v.Action == guards.Halt && (!s.watch || len(s.halts) == 0) {
+		// No request runs into the halt of a watched run, which may come again at each step.
+		if v.Action == guards.Halt && s.watch && len(s.halts) == 0 {
 			s.addHalt(&fsm.Error{Reason: v.Reason, Cause: cmp.Or(rec.Cause, v.Cause)})
 		}
 	}

@@ -2,9 +2,7 @@ package track
 
 import (
 	"slices"
-	"strings"
 	"sync"
-	"unicode"
 
 	"github.com/agentfsm/agentfsm/proxy/internal/dialect"
 )
@@ -125,41 +123,4 @@ func (s *state) onlyTurnWith(anchor string, anchors []string) int {
 		return -1
 	}
 	return i
-}
-
-// Some clients append a status line to each request in the user's name, and leave it
-// out of the next. Until one has been dropped, nothing tells it from a prompt. From
-// then on, a last prompt that begins in the same way is taken for another.
-
-// trailingShape returns a hash of the first word, without its digits, of a last prompt
-// that follows no reply. It returns "" if the history has no such prompt.
-func (h *history) trailingShape() string {
-	n := len(h.turns)
-	if n < 2 || h.turns[n-1].Kind != dialect.Prompt || h.turns[n-2].Kind == dialect.Reply {
-		return ""
-	}
-	word := strings.TrimLeftFunc(h.turns[n-1].Text, func(r rune) bool { return !unicode.IsLetter(r) })
-	if end := strings.IndexFunc(word, func(r rune) bool { return !unicode.IsLetter(r) }); end >= 0 {
-		word = word[:end]
-	}
-	return hash(word)
-}
-
-// droppedShape returns the shape of a prompt that ended the run's last request, and
-// that h has left out. It returns "" if there is none.
-func (s *state) droppedShape(h *history) string {
-	follows := func(place, turn int) bool {
-		return place > 0 && turn > 0 && s.places[place-1].Anchor == h.anchor(turn-1)
-	}
-	// A request that got no reply is sent again, with a newer line.
-	last, tip := len(h.turns)-1, s.latest()
-	if tip.Shape != "" && tip.Shape == h.trailingShape() && tip.Anchor != h.anchor(last) && follows(len(s.places)-1, last) {
-		return tip.Shape
-	}
-	if before := len(s.places) - 2; before > 0 && s.places[before].Shape != "" && follows(before, h.lastReply) {
-		if s.placeOf(h, h.lastReply) == before+1 {
-			return s.places[before].Shape
-		}
-	}
-	return ""
 }

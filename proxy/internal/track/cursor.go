@@ -10,6 +10,7 @@ import (
 
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/proxy/internal/dialect"
+	"github.com/agentfsm/agentfsm/states"
 )
 
 // Cursor is one request's own copy of a run, so requests never wait for each
@@ -176,6 +177,9 @@ func (c *Cursor) save(ctx context.Context) error {
 	}
 	for _, rec := range records[len(c.copied):] {
 		c.tracker.OnRecord(c.run.id, rec)
+	}
+	if halt := after.Halt(); halt != nil && halt != c.saved.Halt() && halt.Reason != states.Completed && !c.tracker.Host.Watch {
+		c.tracker.OnNewHalt(c.run.id, halt)
 	}
 	links, added := c.links, c.pending
 	c.saved = after

@@ -75,6 +75,19 @@ func (c *Cursor) Deliver(ctx context.Context, d Delivery) error {
 	})
 }
 
+// Remember makes the id of a stored reply that is no step lead to the run, since the
+// client may go on from it.
+func (c *Cursor) Remember(ctx context.Context, response string) error {
+	if c.saved.count == 0 {
+		c.configure(leaveAlone)
+		c.needRecord()
+		if err := c.save(ctx); err != nil && !errors.Is(err, errMoved) {
+			return err
+		}
+	}
+	return c.tracker.link(ctx, c.run.id, c.tracker.idKey(c.history, response))
+}
+
 // Save writes down what was decided about a reply that the client does not get.
 func (c *Cursor) Save(ctx context.Context) error {
 	c.linkRequest()

@@ -11,18 +11,6 @@ import (
 	"github.com/agentfsm/agentfsm/proxy/internal/dialect"
 )
 
-// dropStatusLine takes a status line out of the turns, since it is no prompt.
-func (c *Cursor) dropStatusLine() {
-	h, known := c.history, c.state.statusLines
-	if shape := c.state.droppedShape(h); shape != "" && !slices.Contains(known, shape) {
-		c.notes[statusNote] = shape
-		known = append(known, shape)
-	}
-	if c.at.turn < len(h.turns)-1 && slices.Contains(known, h.trailingShape()) {
-		h.dropLast()
-	}
-}
-
 // catchUp feeds the run the turns that are new to it.
 func (c *Cursor) catchUp() {
 	h := c.history
@@ -43,9 +31,7 @@ func (c *Cursor) catchUp() {
 		switch turn.Kind {
 		case dialect.Prompt:
 			n.Patch = c.takePrompt(turn)
-			if i == len(h.turns)-1 {
-				n.Shape = h.trailingShape()
-			}
+			n.Shape = h.shapeOf(i)
 		case dialect.Results:
 			n.Patch = c.takeResults(turn.Results, answered)
 		case dialect.Reply:

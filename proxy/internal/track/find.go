@@ -22,6 +22,9 @@ import (
 // ErrNotTheirs is the error for a request that holds the ids of a run with another owner.
 var ErrNotTheirs = errors.New("it holds the ids of a run that has another credential or end user, or whose proxy had another key")
 
+// ErrUnseen is the error for a request that goes on from turns which only the server holds.
+var ErrUnseen = errors.New("it goes on from a stored response that is of no run with this credential and end user; send the history itself")
+
 // ownReplies is how many replies it takes for a history to count as an id, if one of them
 // was said in no other run. Fewer could be a greeting that an application has cached.
 const ownReplies = 3
@@ -74,6 +77,10 @@ func (t *Tracker) find(ctx context.Context, h *history) (*match, error) {
 	}
 	if m == nil && err == nil {
 		m, err = t.findUnowned(ctx, h)
+	}
+	// A new run would lack the stored turns, and so shed what a rule has counted in them.
+	if m == nil && err == nil && t.Strict && h.Previous != "" {
+		return nil, ErrUnseen
 	}
 	return m, err
 }

@@ -14,7 +14,7 @@ import (
 func (t *Tracker) cursor(ctx context.Context, req *dialect.Request, caller Caller) (*Cursor, error) {
 	h := t.newHistory(req, caller, "")
 	m, err := t.find(ctx, h)
-	if errors.Is(err, ErrNotTheirs) {
+	if errors.Is(err, ErrNotTheirs) || errors.Is(err, ErrUnseen) {
 		return nil, err
 	}
 	c := &Cursor{tracker: t, history: h, at: position{-1, -1}, notes: map[string]string{}}
@@ -78,7 +78,7 @@ func (c *Cursor) join(ctx context.Context, m *match, own identity) (err error) {
 	case m.mayBeAnothers() && m.at.place >= 0:
 		err = c.fork(ctx, runid.New(), s.places[m.at.place].count)
 	}
-	c.dropStatusLine()
+	c.dropStatusLines()
 	if m.sure {
 		c.at = c.state.align(h)
 	}

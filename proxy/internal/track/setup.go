@@ -57,7 +57,7 @@ func (c *Cursor) configure(l latitude) {
 	config.Meta = maps.Clone(config.Meta)
 	config.Meta["model"] = h.Model
 	if h.User != "" {
-		config.Meta["user"] = h.User
+		config.Meta["user"], _, _ = strings.Cut(h.User, "\n") // the first of its names
 	}
 	for _, name := range toolsOf(h.Options) {
 		config.Tools = append(config.Tools, tools.Spec{Name: name})

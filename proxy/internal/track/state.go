@@ -17,7 +17,7 @@ const (
 	turnNote     = "proxy.turn"      // a [note], on the last record of a turn
 	identityNote = "proxy.identity"  // an [identity]
 	setupNote    = "proxy.setup"     // a hash of what was configured
-	statusNote   = "proxy.status"    // the shape of a status line that the client has dropped
+	statusNote   = "proxy.status"    // the shapes of the status lines that the client has dropped at once
 	heldNote     = "proxy.held"      // a [Held], or null once it is released
 	subAgentNote = "proxy.sub_agent" // the id of a run below this one
 	haltNote     = "proxy.halt"      // why a sub-agent's halt ends this run too, at its next result
@@ -94,7 +94,7 @@ type state struct {
 	setup, system string
 	tools         int
 	places        []*place
-	// statusLines holds the shapes of the status lines that the client is known to drop.
+	// statusLines holds each statusNote.
 	statusLines []string
 	held        *Held
 	subAgents   []string
@@ -153,8 +153,8 @@ func (s *state) takeIn(rec *fsm.Record) error {
 	if id, ok := rec.Notes[subAgentNote]; ok {
 		s.subAgents = append(s.subAgents, id)
 	}
-	if shape, ok := rec.Notes[statusNote]; ok {
-		s.statusLines = append(s.statusLines, shape)
+	if shapes, ok := rec.Notes[statusNote]; ok {
+		s.statusLines = append(s.statusLines, shapes)
 	}
 	if text, ok := rec.Notes[identityNote]; ok {
 		s.identity = identity{}

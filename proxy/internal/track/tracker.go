@@ -35,6 +35,7 @@ type Options struct {
 	// Parent returns the run whose sub-agent a run that begins now is taken for, or "".
 	Parent    func() string
 	OnRecord  func(runID string, rec fsm.Record)
+	OnNewHalt func(runID string, halt *fsm.Error)
 	OnWarning func(error)
 }
 
@@ -115,7 +116,7 @@ func (t *Tracker) Compact(ctx context.Context, req *dialect.Request, caller Call
 }
 
 // Look is Open for a request that is no step of its run. It writes nothing, and the
-// cursor is good only for [Cursor.Patched].
+// cursor is good only for [Cursor.Patched] and [Cursor.Remember].
 func (t *Tracker) Look(ctx context.Context, req *dialect.Request, caller Caller) (*Cursor, error) {
 	return t.cursor(ctx, req, caller)
 }
@@ -131,7 +132,7 @@ func (t *Tracker) advance(ctx context.Context, req *dialect.Request, caller Call
 			finish(c)
 		}
 		if err := c.state.Fault(); err != nil {
-			return nil, err
+			return nil, errors.New(err.Error()) // It must not pass for a mere fault of the store.
 		}
 		// A first request may get no reply, and then leaves no journal.
 		if c.saved.count == 0 && c.history.lastReply < 0 && c.Halt() == nil {
