@@ -1,12 +1,28 @@
 package proxy
 
 import (
+	"context"
+	"errors"
 	"net/http"
 	"slices"
 
+	"github.com/agentfsm/agentfsm/fsm/journal"
+	"github.com/agentfsm/agentfsm/internal/driver/runs"
 	"github.com/agentfsm/agentfsm/proxy/internal/dialect"
 	"github.com/agentfsm/agentfsm/proxy/internal/track"
 )
+
+// KeepDeadlines has the waits for approval that earlier proxies left in the store end in
+// time, though no client sends its request again. It lists the store, so call it once.
+func (h *Handler) KeepDeadlines(ctx context.Context, store journal.Store) error {
+	paused, err := store.List(ctx, journal.Query{Status: string(runs.Paused)})
+	for _, run := range paused {
+		for _, member := range runs.Family(run) {
+			err = errors.Join(err, h.tracker.KeepDeadline(ctx, member.ID))
+		}
+	}
+	return err
+}
 
 // hold writes down a reply that needs approval, so that any proxy can release it. With a
 // nil answer, a phase needs approval before the model has been asked.

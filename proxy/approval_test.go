@@ -75,6 +75,27 @@ func TestACallWaitsAcrossARestartAndIsReleasedOnce(t *testing.T) {
 	})
 }
 
+func TestAWaitThatNobodyJoinsAfterARestartStillEnds(t *testing.T) {
+	a, _ := withApprover(t, approval, pay)
+	a.options.ApprovalTimeout = 300 * time.Millisecond
+	a.restart()
+	done := inBackground(a.client(modes[0]).say("Go."))
+	<-a.paused
+	a.restart()
+	<-done
+	store := journal.Folder(a.dir)
+	must(t, a.handler.Load().KeepDeadlines(t.Context(), store))
+	for range 400 {
+		paused, err := store.List(t.Context(), journal.Query{Status: "paused"})
+		must(t, err)
+		if len(paused) == 0 {
+			return
+		}
+		time.Sleep(25 * time.Millisecond)
+	}
+	t.Error("the run is still paused")
+}
+
 func TestOfTwoRequestsThatWaitOneGetsTheCall(t *testing.T) {
 	a, model := withApprover(t, approval, pay)
 	joined := make(chan struct{}, 100)

@@ -27,6 +27,7 @@ func init() { commands = append(commands, proxyCommand) }
 
 const (
 	tokenVariable  = "AGENTFSM_PROXY_TOKEN"
+	keyVariable    = "AGENTFSM_PROXY_KEY"
 	minTokenLength = 16
 )
 
@@ -109,6 +110,14 @@ func serveProxy(cmd *cobra.Command, o proxySetup, addr string, store journal.Sto
 	if o.Token != "" {
 		fmt.Fprintf(cmd.ErrOrStderr(), "Clients add /$%s to the URL.\n", tokenVariable)
 	}
+	if _, local := store.(journal.Folder); !local && os.Getenv(keyVariable) == "" {
+		Warn(cmd, "$%s is not set, so a proxy on another machine will not find these runs", keyVariable)
+	}
+	go func() {
+		if err := server.handler.KeepDeadlines(cmd.Context(), store); err != nil && cmd.Context().Err() == nil {
+			o.OnWarning(err)
+		}
+	}()
 	defer context.AfterFunc(cmd.Context(), server.drain)()
 	if err := server.serve(); err != nil {
 		return &Failure{Code: ExitFailed, Err: err}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/agentfsm/agentfsm/fsm"
@@ -86,8 +87,7 @@ func (c *Cursor) Await(ctx context.Context, calls []llm.Call) (Outcome, error) {
 			c.adopt(c.saved)
 		}
 		if err := t.sleep(ctx, min(pollInterval, time.Until(deadline).Abs())); err != nil {
-			// The deadline holds although the client has gone.
-			time.AfterFunc(time.Until(deadline), func() { t.expire(runID, deadline) })
+			t.expireLater(runID, deadline) // The deadline holds although the client has gone.
 			return Outcome{}, err
 		}
 	}
@@ -96,6 +96,24 @@ func (c *Cursor) Await(ctx context.Context, calls []llm.Call) (Outcome, error) {
 // waitsUntil reports whether the wait with that deadline is still the run's.
 func (s *state) waitsUntil(deadline time.Time) bool {
 	return s.held != nil && s.held.Deadline.Equal(deadline)
+}
+
+// KeepDeadline has a wait that another proxy began end in time, though no retry joins it.
+func (t *Tracker) KeepDeadline(ctx context.Context, runID string) error {
+	// A store may also hold the runs of other programs.
+	records, err := t.Store.Journal(runID).Records(ctx)
+	if !slices.ContainsFunc(records, func(rec fsm.Record) bool { return rec.Notes[heldNote] != "" }) {
+		return err
+	}
+	m, err := t.load(ctx, runID)
+	if m != nil && m.state.held != nil {
+		t.expireLater(runID, m.state.held.Deadline)
+	}
+	return err
+}
+
+func (t *Tracker) expireLater(runID string, deadline time.Time) {
+	time.AfterFunc(time.Until(deadline), func() { t.expire(runID, deadline) })
 }
 
 // expire denies all that still waits at a deadline.
