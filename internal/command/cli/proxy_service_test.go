@@ -96,7 +96,7 @@ func TestKeep(t *testing.T) {
 		files, _ := filepath.Glob(journals + "/*.jsonl")
 		links, _ := filepath.Glob(journals + "/.links/*")
 		left = strings.ReplaceAll(strings.Join(append(files, links...), " "), journals, "")
-		return left == "/new.jsonl /paused.jsonl /.links/new"
+		return left == "/new.jsonl /paused.jsonl /.links/=new /.links/new"
 	}) {
 		t.Errorf("these are left: %s", left)
 	}
