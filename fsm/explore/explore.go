@@ -27,7 +27,7 @@ type World struct {
 	// Tools are those of the agent's that the model may call, by name.
 	Tools map[string]Tool
 	// Prompts are what the user may say, and Answers what the model may say in place of a
-	// call. Each has one plain sentence by default.
+	// call. By default each has a plain sentence, and what the conditions on it quote.
 	Prompts, Answers []string
 	// Never and Possible are pure functions, by name. They are asked whenever a call
 	// starts, and whenever a run ends DONE.
@@ -63,8 +63,7 @@ func Test(t testing.TB, agent *fsm.Agent, w World) {
 	if covered.Stopped != "" {
 		t.Errorf("depth %d was not reached, for lack of %s", depth, covered.Stopped)
 	}
-	broken := slices.ContainsFunc(s.Outcomes(), func(o search.Outcome) bool { return o.Never && !o.Holds })
-	if !broken && !covered.Complete {
+	if !slices.ContainsFunc(s.Outcomes(), search.Outcome.Broken) && !covered.Complete {
 		rapid.Check(t, func(t *rapid.T) { wander(t, s) })
 	}
 	for _, outcome := range s.Outcomes() {

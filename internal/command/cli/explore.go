@@ -162,7 +162,7 @@ func (f *exploreFlags) print(w io.Writer, found exploration) error {
 		fmt.Fprintln(w, outcome)
 	}
 	if len(found.UnmatchedRules) > 0 {
-		fmt.Fprintln(w, "Rules that never matched:", strings.Join(found.UnmatchedRules, ", "))
+		fmt.Fprintln(w, "Rules that never matched:", text.Line(strings.Join(found.UnmatchedRules, ", ")))
 	}
 	if len(found.UnreachedPhases) > 0 {
 		fmt.Fprintln(w, "Phases never reached:", text.Line(strings.Join(found.UnreachedPhases, ", ")))
@@ -187,7 +187,7 @@ func (f *exploreFlags) checkOutput() error {
 
 // writeHole writes the shortest of the runs that break a never, if there is one.
 func (f *exploreFlags) writeHole(outcomes []search.Outcome) error {
-	holes := slices.DeleteFunc(slices.Clone(outcomes), func(o search.Outcome) bool { return o.Holds || !o.Never })
+	holes := slices.DeleteFunc(slices.Clone(outcomes), func(o search.Outcome) bool { return !o.Broken() })
 	if f.output == "" || len(holes) == 0 {
 		return nil
 	}

@@ -3,6 +3,7 @@ package cli
 import (
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -54,7 +55,7 @@ const mostSamples = 3
 
 // withSample adds a new text to a list that has room. In a full list it takes the place of
 // the sample that adds least, if it adds more: a rare "verified": false is worth more than
-// a third customer who is verified.
+// a third customer who is verified, and an amount of 600 more than a second one of about 20.
 func withSample(samples []string, sample string, most int) []string {
 	if slices.Contains(samples, sample) {
 		return samples
@@ -63,18 +64,25 @@ func withSample(samples []string, sample string, most int) []string {
 	if len(samples) <= most {
 		return samples
 	}
-	shapes := make([]string, len(samples))
+	sizes := make([]string, len(samples))
+	kinds := make([]string, len(samples))
 	for i, s := range samples {
-		shapes[i] = particulars.ReplaceAllString(s, "$1")
+		sizes[i] = digit.ReplaceAllString(particulars.ReplaceAllString(s, "$1"), "0")
+		kinds[i] = strings.ReplaceAll(sizes[i], "0", "")
 	}
-	for i := most; i > 0; i-- {
-		if slices.Index(shapes, shapes[i]) < i {
-			return slices.Delete(samples, i, i+1)
+	for _, shapes := range [][]string{sizes, kinds} {
+		for i := most; i > 0; i-- {
+			if slices.Index(shapes, shapes[i]) < i {
+				return slices.Delete(samples, i, i+1)
+			}
 		}
 	}
 	return samples[:most]
 }
 
-// particulars matches what varies from one call to the next: digits, and the strings in JSON
-// that are no keys and no plain words in lower case, such as "pending".
-var particulars = regexp.MustCompile(`("[a-z_]*"|"[^"]*"\s*:)|"(?:[^"\\]|\\.)*"|\d+`)
+var (
+	// particulars matches the strings in JSON that vary from one call to the next: those that
+	// are no keys and no plain words in lower case, such as "pending".
+	particulars = regexp.MustCompile(`("[a-z_]*"|"[^"]*"\s*:)|"(?:[^"\\]|\\.)*"`)
+	digit       = regexp.MustCompile(`\d`)
+)

@@ -113,6 +113,15 @@ var holes = []struct {
 	`rules: [{tool: pay, when: '!prompt.contains("yes")', action: deny}]`, `rules: [{tool: pay, when: 'prompt != "yes"', action: deny}]`,
 	1, "no but yes later",
 }, {
+	"a prompt that only a condition names", "tools: {pay: {}}\n" + twice,
+	`rules: [{tool: pay, when: '!prompt.matches(r"(?i)^\W*(yes|sure)\b")', action: deny}]`,
+	`rules: [{tool: pay, when: '!prompt.contains("yes") || calls("pay").size() > 0', action: deny}]`,
+	2, "The user says: YES",
+}, {
+	"an answer that only a condition names", refundWorld + "never: [" + unverified + "]",
+	strings.Replace(verifyFirst, "tools: [verify]", `tools: [verify], next: [{when: 'answer.contains("VERIFIED")', to: serve}]`, 1), verifyFirst,
+	1, "The model answers: VERIFIED",
+}, {
 	"a second command on a line", "tools: {shell: {args: [{command: ls}, {command: 'ls; git push'}]}}\nnever: [{tool: shell, args: {command: '^git push'}}]",
 	`rules: [{tool: shell, when: 'args.command.startsWith("git")', action: deny}]`, "rules: [{tool: shell, args: {command: '^git'}, action: deny}]",
 	1, "git push",
@@ -125,6 +134,11 @@ var holes = []struct {
 	"workflow: {start: a, phases: {a: {tools: [other], steps: 3, on_fail: b}, b: {}}}",
 	"workflow: {start: a, phases: {a: {tools: [other], steps: 3, on_fail: b}, b: {tools: [other]}}}",
 	4, `The guard "phase" says deny`,
+}, {
+	"more steps than the loop guard lets one call spend", "tools: {look: {}, pay: {}}\nnever: [{tool: pay}]",
+	"workflow: {start: a, phases: {a: {tools: [look], steps: 12, on_fail: b}, b: {}}}",
+	"workflow: {start: a, phases: {a: {tools: [look], steps: 12, on_fail: b}, b: {tools: [look]}}}",
+	13, `look {"attempt":12}`,
 }, {
 	"a halt that keeps a run in a phase of one step", "tools: {pay: {idempotent: true}}\n" + twice,
 	"workflow: {start: a, phases: {a: {steps: 1, on_fail: b}, b: {tools: [other]}}}\nbudget: {steps: 1, calls_per_step: 1}",
@@ -182,6 +196,7 @@ never: [{at: finish, when: 'phase == "serve" && calls("look").size() > 0'}]`)
 func TestARunThatOnlyALiftedPolicyHasIsNotReported(t *testing.T) {
 	// The budget ends each prompt before the phase has spent its steps.
 	s := load(t, "budget: {steps: 1}\nworkflow: {start: a, phases: {a: {tools: [look], steps: 2, on_fail: b}, b: {}}}", "tools: {look: {}, pay: {}}\nnever: [{tool: pay}]")
+	s.lens.lifts = true
 	covered := run(t, s, 5)
 	if _, phases := s.Unused(); !s.Outcomes()[0].Holds || !covered.Complete || len(phases) != 1 {
 		t.Error(s.Outcomes()[0], covered, phases)
@@ -234,12 +249,44 @@ rules:
   - {tool: refund, when: args.amount > 100, action: deny}
   - {tool: refund, when: args.amount > 500, action: halt}
   - {at: finish, when: 'calls("refund").size() == 0', action: nudge}
-  - {at: finish, when: 'answer == "never"', action: nudge}
+  - {at: finish, when: 'phase == "b"', action: nudge}
 workflow: {start: a, phases: {a: {after: {verify: [{when: result.verified == 3, to: b}, {to: c}]}}, b: {}, c: {approval: true}}}`, refundWorld)
 	run(t, s, 2)
 	rules, phases := s.Unused()
 	if !slices.Equal(rules, []string{"rules.1", "rules.2", "rules.4", "rules.6"}) || !slices.Equal(phases, []string{"b"}) {
 		t.Error(rules, phases)
+	}
+}
+
+func TestAPhaseThatOnlyALiftedPolicyReachesIsNamed(t *testing.T) {
+	s := load(t, "budget: {steps: 2}\nworkflow: {start: a, phases: {a: {tools: [look], steps: 3, on_fail: b}, b: {tools: [look]}}}", "tools: {look: {}, pay: {}}\nnever: [{tool: pay}]")
+	run(t, s, 4)
+	if _, phases := s.Unused(); !slices.Equal(phases, []string{"b"}) {
+		t.Error(phases)
+	}
+}
+
+func TestAShortHoleMakesNothingLookUnused(t *testing.T) {
+	s := load(t, `
+rules: [{name: late, tool: b, when: 'calls("a").size() > 1', action: deny}, {name: dead, tool: c, action: deny}]
+workflow: {start: a, phases: {a: {after: {a: b}}, b: {after: {b: c}}, c: {}}}`, "tools: {a: {}, b: {}}\nnever: [{tool: a}]")
+	run(t, s, 3)
+	if rules, phases := s.Unused(); !slices.Equal(rules, []string{"rules.1 (dead)"}) || len(phases) > 0 {
+		t.Error(rules, phases)
+	}
+}
+
+func TestWordsComeFromConditions(t *testing.T) {
+	for source, want := range map[string]string{
+		`args.prompt == "a"`: "plain",
+		`answer == "a"`:      "plain",
+		`prompt == "" || prompt.lowerAscii() in ['ok', "a\"b"]`:       `plain|ok|a"b`,
+		`calls("pay").size() > 0 && "go" == prompt`:                   "plain|go",
+		`prompt.matches(r"\d{4}-[a-c]+.x?") || prompt.matches("\\d")`: "plain|0000-ax|0",
+	} {
+		if got := strings.Join(wordsFor("prompt", []string{source, source}, "plain"), "|"); got != want {
+			t.Errorf("%s: %s", source, got)
+		}
 	}
 }
 

@@ -34,31 +34,16 @@ type lens struct {
 }
 
 // newLens returns the coarsest lens through which nothing is lost.
-func newLens(c fsm.Config, probes []*probe) lens {
+func newLens(c fsm.Config, conditions []string, hasFuncs bool) lens {
 	p := c.Policy
 	l := lens{lifts: true}
-	hasFuncs := false
-	var conditions []string
 	for _, phase := range p.Workflow.Phases {
 		if phase.Steps > 0 && phase.OnFail != "" {
 			l.clocked = true
-			// Only a halt lets a run stay in a phase of one step.
-			l.lifts = l.lifts && phase.Steps > 1
+			// Only a halt lets a run stay in a phase of one step, and a smaller budget
+			// halts it before the steps are spent.
+			l.lifts = l.lifts && phase.Steps > 1 && (p.Budget.Steps <= 0 || p.Budget.Steps > phase.Steps)
 		}
-		branches := phase.NextWhen
-		for _, more := range phase.AfterWhen {
-			branches = slices.Concat(branches, more)
-		}
-		for _, branch := range branches {
-			conditions = append(conditions, branch.When)
-		}
-	}
-	for _, rule := range slices.Concat(p.RuleLists()...) {
-		conditions = append(conditions, rule.When)
-	}
-	for _, probe := range probes {
-		conditions = append(conditions, probe.Rule.When)
-		hasFuncs = hasFuncs || probe.Func != nil
 	}
 	for _, source := range conditions {
 		l.detail = max(l.detail, detailOf(source))

@@ -139,7 +139,6 @@ func TestMergingLosesNothing(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		start.records = nil
 		n.all(start, 2, 2)
 		n.all(start, depth, 0)
 		pauses := 12
@@ -174,12 +173,15 @@ func TestMergingLosesNothing(t *testing.T) {
 
 func watchAll(s *Search) map[string]bool {
 	moments := map[string]bool{}
-	s.hasFuncs = true
-	s.probes = append(s.probes, &probe{Property: Property{Func: func(r Run) bool {
+	s.probes = append(s.probes, s.newProbe(Property{Func: func(r Run) bool {
 		moments[fmt.Sprintf("%+v", r)] = true
 		return false
-	}}})
-	s.lens = newLens(s.config, s.probes)
+	}}))
+	var properties []Property
+	for _, p := range s.probes {
+		properties = append(properties, Property{Rule: p.rule})
+	}
+	s.lens = newLens(s.config, conditionsOf(s.config.Policy, properties), true)
 	return moments
 }
 

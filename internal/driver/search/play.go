@@ -10,6 +10,7 @@ import (
 	"github.com/agentfsm/agentfsm/internal/base/history"
 	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/states"
+	"github.com/agentfsm/agentfsm/tools"
 )
 
 // This file drives a machine as a live agent would, and lets the caller choose whatever
@@ -27,16 +28,17 @@ type position struct {
 	approved       [mostCalls + 1]bool // by the index of the step's calls
 	pauses         int                 // the answers and the later prompts
 
-	matches []match      // of the latest event
-	records []fsm.Record // kept only if it is not nil
+	matches []match // of the latest event
+	records []*fsm.Record
 }
 
 // mostCalls is how many calls a reply may have.
 const mostCalls = 2
 
+// A match says that a property is true of a moment, and why.
 type match struct {
 	probe *probe
-	why   func() string
+	why   string
 }
 
 func (p *position) clone() *position {
@@ -83,7 +85,8 @@ func (s *Search) outcomes(e fsm.Effect) (int, func(int) fsm.Event) {
 	tool := s.world.Tools[e.Tool]
 	results := len(tool.Results) + len(tool.Errors)
 	count := results
-	if !e.ReadOnly && !s.idempotent[e.Tool] {
+	isIdempotent := func(spec tools.Spec) bool { return spec.Name == e.Tool && spec.Idempotent }
+	if !e.ReadOnly && !slices.ContainsFunc(s.config.Tools, isIdempotent) {
 		count++
 	}
 	return count, func(choice int) fsm.Event {
@@ -187,14 +190,12 @@ func (s *Search) record(p *position, ev fsm.Event) error {
 	if err != nil {
 		return err
 	}
-	if p.records != nil {
-		p.records = append(p.records, rec)
-	}
+	p.records = append(slices.Clip(p.records), &rec)
 	for _, v := range rec.Verdicts {
 		if v.Action == guards.Enter {
 			s.reached[v.Phase] = true
 		} else if v.Guard == ruleGuard {
-			s.matched[ruleKey.FindString(v.Cause)] = true
+			s.matched[titled(ruleKey.FindString(v.Cause), v.Rule)] = true
 		}
 	}
 	return nil
@@ -207,7 +208,7 @@ func (s *Search) watch(p *position, run Run) {
 	run.Phase = p.machine.Phase()
 	facts := &condition.Facts{Tool: run.Call.Tool, Answer: run.Answer, Prompt: run.Prompt, Phase: run.Phase, Meta: s.config.Meta, History: p.history}
 	for _, probe := range s.probes {
-		if probe.witness != nil {
+		if probe.Calls != nil {
 			continue
 		}
 		if why, matched := probe.matches(run, facts); matched {

@@ -42,22 +42,23 @@ type Call struct {
 
 // A probe watches the runs for a property, or for a call that a rule allows.
 type probe struct {
-	Property
+	Outcome // so far
+	rule    guards.Rule
+	test    func(Run) bool
 	// pattern denies the calls that have the rule's tool and arguments. It is the real
 	// guard of the rules, so a pattern means here what it means there.
 	pattern guards.CallGuard
 	when    condition.Condition
-	witness *witness // the first run that matched
 }
 
-// newProbe says what is wrong with a property. One that names a tool or an argument which
+// check says what is wrong with a property. One that names a tool or an argument which
 // the world lacks would hold for no good reason.
-func newProbe(p Property, w World) (*probe, error) {
+func (p Property) check(w World) error {
 	if p.Func != nil {
-		return &probe{Property: p}, nil
+		return nil
 	}
 	if p.Rule.Action != "" {
-		return nil, fmt.Errorf("%s.action: a property has no action", p.Name)
+		return fmt.Errorf("%s.action: a property has no action", p.Name)
 	}
 	p.Rule.Action = guards.RuleHalt
 	policy, _, err := guards.Resolve(guards.Policy{Rules: []guards.Rule{p.Rule}})
@@ -67,53 +68,71 @@ func newProbe(p Property, w World) (*probe, error) {
 		}
 	}
 	if err != nil {
-		return nil, errors.New(strings.Replace(err.Error(), "rules.0", p.Name, 1))
+		return errors.New(strings.Replace(err.Error(), "rules.0", p.Name, 1))
 	}
-	return probeFor(p), nil
+	return nil
 }
 
-// probeFor takes a property whose rule is known to compile.
-func probeFor(p Property) *probe {
-	if p.Rule.At != "" {
-		when, _ := condition.Compile(p.Rule.When, condition.OnAnswer)
-		return &probe{Property: p, when: when}
+// newProbe takes a property whose rule is known to compile.
+func (s *Search) newProbe(p Property) *probe {
+	made := &probe{Outcome: Outcome{Name: titled(p.Name, p.Rule.Name), Never: p.Never, Holds: p.Never}, rule: p.Rule, test: p.Func}
+	if p.Func != nil {
+		s.hasFuncs = true
+		return made
 	}
-	when, _ := condition.Compile(p.Rule.When, condition.OnCall)
-	rules := []guards.Rule{{Tool: p.Rule.Tool, Args: p.Rule.Args, Action: p.Rule.Action}}
-	if p.Rule.Action == guards.RuleAllow {
-		// An allow gives no verdict, so it shows only by keeping a call from the next rule.
-		rules = append(rules, guards.Rule{Tool: "*", Action: guards.RuleHalt})
+	scope := condition.OnAnswer
+	if p.Rule.At == "" {
+		scope = condition.OnCall
+		made.pattern = patternOf(p.Rule)
 	}
-	chain := guards.Chain(guards.Policy{Rules: rules})
-	pattern := chain[slices.IndexFunc(chain, func(g guards.Guard) bool { return g.Name() == ruleGuard })]
-	return &probe{Property: p, when: when, pattern: pattern.(guards.CallGuard)}
+	made.when, _ = condition.Compile(p.Rule.When, scope)
+	s.needs = s.needs.With(made.when.Needs())
+	return made
+}
+
+// titled adds a rule's name, if it has one, to its key.
+func titled(key, name string) string {
+	if name == "" {
+		return key
+	}
+	return key + " (" + name + ")"
 }
 
 const ruleGuard = "rule"
 
+func patternOf(r guards.Rule) guards.CallGuard {
+	rules := []guards.Rule{{Tool: r.Tool, Args: r.Args, Action: guards.RuleHalt}}
+	if r.Action == guards.RuleAllow {
+		// An allow gives no verdict, so it shows only by keeping a call from the next rule.
+		rules = []guards.Rule{{Tool: r.Tool, Args: r.Args, Action: guards.RuleAllow}, {Tool: "*", Action: guards.RuleHalt}}
+	}
+	chain := guards.Chain(guards.Policy{Rules: rules})
+	return chain[slices.IndexFunc(chain, func(g guards.Guard) bool { return g.Name() == ruleGuard })].(guards.CallGuard)
+}
+
 // matches reports whether the probe's property is true of a moment, and for a rule why.
 // Doubt counts against the policy: it is enough to break a never, and not to meet a possible.
-func (p *probe) matches(run Run, facts *condition.Facts) (why func() string, matched bool) {
-	if p.Func != nil {
-		return func() string { return "" }, p.Func(run)
+func (p *probe) matches(run Run, facts *condition.Facts) (why string, matched bool) {
+	if p.test != nil {
+		return "", p.test(run)
 	}
 	if run.Done != (p.pattern == nil) || !run.Done && !p.fits(run.Call) {
-		return nil, false
+		return "", false
 	}
 	if facts.Args == nil {
 		facts.Args = history.Arguments(run.Call.Args)
 	}
-	outcome := p.when.Eval(facts)
-	why = func() string {
-		if outcome.Err != nil {
-			return fmt.Sprintf("its condition failed (%v), which counts as a match", outcome.Err)
-		}
-		return condition.Describe(new(outcome.Values()))
+	switch outcome := p.when.Eval(facts); {
+	case !outcome.Must && (!outcome.May || !p.Never):
+		return "", false
+	case outcome.Err != nil:
+		return fmt.Sprintf("its condition failed (%v), which counts as a match", outcome.Err), true
+	default:
+		return condition.Describe(new(outcome.Values())), true
 	}
-	return why, outcome.Must || outcome.May && p.Never
 }
 
 func (p *probe) fits(c Call) bool {
 	verdict := p.pattern.OnCall(new(guards.View), &guards.Call{Name: c.Tool, Args: c.Args})
-	return (verdict.Action == guards.Allow) == (p.Rule.Action == guards.RuleAllow)
+	return (verdict.Action == guards.Allow) == (p.rule.Action == guards.RuleAllow)
 }

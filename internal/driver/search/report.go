@@ -4,8 +4,22 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/internal/base/text"
 )
+
+// Coverage says which runs a search has been through.
+type Coverage struct {
+	// Depth is the number of calls up to which every run is covered, or -1.
+	Depth  int `json:"depth"`
+	States int `json:"states"`
+	// Complete says that no state was left, so that runs of any length are covered.
+	Complete bool `json:"complete"`
+	// Pauses, unless it is 0, is the most answers and later prompts of the covered runs.
+	Pauses int `json:"max_answers_and_prompts,omitempty"`
+	// Stopped is "time" or "memory" if the search ran out of that.
+	Stopped string `json:"stopped,omitempty"`
+}
 
 // String says just what was covered.
 func (c Coverage) String() string {
@@ -20,6 +34,21 @@ func (c Coverage) String() string {
 	}
 	return fmt.Sprintf("Covered this world's runs of up to %s, in %s.", text.Count(c.Depth, "call"), states)
 }
+
+// Outcome is what has become of a property.
+type Outcome struct {
+	Name  string `json:"property"`
+	Never bool   `json:"-"`
+	Holds bool   `json:"holds"`
+	// The rest is of the run that breaks a never or meets a possible, if one was found.
+	Calls   *int         `json:"calls,omitempty"`
+	Steps   []string     `json:"steps,omitempty"`
+	Why     string       `json:"why,omitempty"`
+	Records []fsm.Record `json:"-"`
+}
+
+// Broken reports whether a run has broken a never.
+func (o Outcome) Broken() bool { return o.Never && !o.Holds }
 
 // String says whether the property holds, and tells the run that breaks a never.
 func (o Outcome) String() string {

@@ -15,45 +15,18 @@ import (
 
 // Search holds one config to some properties in one world. It is not safe for concurrent use.
 type Search struct {
-	blank      *fsm.Machine
-	config     fsm.Config
-	world      World
-	calls      []llm.Call
-	idempotent map[string]bool
-	lens       lens
+	blank  *fsm.Machine
+	config fsm.Config
+	world  World
+	calls  []llm.Call
+	lens   lens
 
 	probes, allows []*probe
 	hasFuncs       bool
 	needs          history.Needs
 
-	covered Coverage
-	// matched holds the keys of rules, and reached the names of phases.
+	// matched holds the titles of rules, and reached the names of phases.
 	matched, reached map[string]bool
-}
-
-// Coverage says which runs a search has been through.
-type Coverage struct {
-	// Depth is the number of calls up to which every run is covered, or -1.
-	Depth  int `json:"depth"`
-	States int `json:"states"`
-	// Complete says that no state was left, so that runs of any length are covered.
-	Complete bool `json:"complete"`
-	// Pauses, unless it is 0, is the most answers and later prompts of the covered runs.
-	Pauses int `json:"max_answers_and_prompts,omitempty"`
-	// Stopped is "time" or "memory" if the search ran out of that.
-	Stopped string `json:"stopped,omitempty"`
-}
-
-// Outcome is what has become of a property.
-type Outcome struct {
-	Name  string `json:"property"`
-	Never bool   `json:"-"`
-	Holds bool   `json:"holds"`
-	// The rest is of the run that breaks a never or meets a possible, if one was found.
-	Calls   *int         `json:"calls,omitempty"`
-	Steps   []string     `json:"steps,omitempty"`
-	Why     string       `json:"why,omitempty"`
-	Records []fsm.Record `json:"-"`
 }
 
 // maxChecks bounds the checks of a config, since each one doubles the answers.
@@ -62,49 +35,61 @@ const maxChecks = 10
 // New returns a search, or says what is wrong with its parts. The blank machine has the
 // user's guards that the config names, and has had no event.
 func New(blank *fsm.Machine, config fsm.Config, world World, properties []Property) (*Search, error) {
-	world, err := world.completed()
-	if err != nil {
-		return nil, err
-	}
 	if len(config.Checks) > maxChecks {
 		return nil, fmt.Errorf("checks: want at most %d, found %d", maxChecks, len(config.Checks))
 	}
+	var err error
 	if config.Policy, _, err = guards.Resolve(config.Policy); err != nil {
+		return nil, err
+	}
+	conditions := conditionsOf(config.Policy, properties)
+	if world, err = world.completed(conditions); err != nil {
 		return nil, err
 	}
 	config.SubAgents = nil // Here a sub-agent is a tool like any other.
 	s := &Search{
 		blank: blank, config: config, world: world, calls: world.calls(),
-		idempotent: map[string]bool{}, matched: map[string]bool{}, reached: map[string]bool{},
-	}
-	for _, spec := range config.Tools {
-		s.idempotent[spec.Name] = spec.Idempotent
+		matched: map[string]bool{}, reached: map[string]bool{},
 	}
 	for _, property := range properties {
-		probe, err := newProbe(property, world)
-		if err != nil {
+		if err := property.check(world); err != nil {
 			return nil, err
 		}
-		s.probes = append(s.probes, probe)
-		s.hasFuncs = s.hasFuncs || property.Func != nil
+		s.probes = append(s.probes, s.newProbe(property))
 	}
 	for i, rule := range config.Policy.Rules {
 		if rule.Action == guards.RuleAllow {
-			s.allows = append(s.allows, probeFor(Property{Name: fmt.Sprintf("rules.%d", i), Rule: rule}))
+			s.allows = append(s.allows, s.newProbe(Property{Name: fmt.Sprintf("rules.%d", i), Rule: rule}))
 		}
 	}
-	for _, probe := range slices.Concat(s.probes, s.allows) {
-		if probe.Func == nil {
-			s.needs = s.needs.With(probe.when.Needs())
-		}
-	}
-	s.lens = newLens(config, s.probes)
+	s.lens = newLens(config, conditions, s.hasFuncs)
 	return s, nil
 }
 
-// start returns the position of a run that waits for its first prompt, and keeps its records.
+// conditionsOf returns the source of every condition that a search evaluates.
+func conditionsOf(p guards.Policy, properties []Property) (conditions []string) {
+	for _, name := range slices.Sorted(maps.Keys(p.Workflow.Phases)) {
+		phase := p.Workflow.Phases[name]
+		branches := phase.NextWhen
+		for _, tool := range slices.Sorted(maps.Keys(phase.AfterWhen)) {
+			branches = slices.Concat(branches, phase.AfterWhen[tool])
+		}
+		for _, branch := range branches {
+			conditions = append(conditions, branch.When)
+		}
+	}
+	for _, rule := range slices.Concat(p.RuleLists()...) {
+		conditions = append(conditions, rule.When)
+	}
+	for _, property := range properties {
+		conditions = append(conditions, property.Rule.When)
+	}
+	return conditions
+}
+
+// start returns the position of a run that waits for its first prompt.
 func (s *Search) start(config fsm.Config) (*position, error) {
-	p := &position{machine: s.blank.Clone(), records: []fsm.Record{}}
+	p := &position{machine: s.blank.Clone()}
 	p.history = p.history.Keeping(s.needs).WithText(config.System).WithText(config.Rules)
 	return p, s.record(p, fsm.Event{Kind: fsm.EventConfigure, Config: &config})
 }
@@ -113,60 +98,48 @@ func (s *Search) start(config fsm.Config) (*position, error) {
 // stops at the deadline of ctx, and once nothing is left to find out. It tells progress of
 // each new state.
 func (s *Search) Run(ctx context.Context, depth int, progress func(depth, states int)) (Coverage, error) {
-	s.covered = Coverage{Depth: -1, Pauses: s.lens.pauses}
-	s.matched = map[string]bool{}
-	s.reached = map[string]bool{}
-	w := walk{Search: s, ctx: ctx, progress: progress, seen: map[uint64]int{}}
+	w := walk{Search: s, ctx: ctx, progress: progress, seen: map[uint64]int{}, covered: Coverage{Depth: -1, Pauses: s.lens.pauses}}
 	err := w.run(depth)
 	switch {
 	case errors.Is(err, errUnreal) && s.lens.lifts:
 		s.lens.lifts = false
+		clear(s.matched)
+		clear(s.reached)
 		return s.Run(ctx, depth, progress)
 	case errors.Is(err, errUnreal):
 		err = errors.New("the same run went two ways, so a guard or a property is not a pure function")
 	case errors.Is(err, errFull):
-		s.covered.Stopped = "memory"
+		w.covered.Stopped = "memory"
 		err = nil
 	case errors.Is(err, context.DeadlineExceeded):
-		s.covered.Stopped = "time"
+		w.covered.Stopped = "time"
 		err = nil
 	}
-	return s.covered, err
+	return w.covered, err
 }
 
-// settled reports whether every never is broken and every possible met, of which there is
-// at least one of the former.
+// settled reports whether a never is broken, and no longer run could add to the report.
 func (s *Search) settled() bool {
-	return slices.ContainsFunc(s.probes, func(p *probe) bool { return p.Never }) &&
-		!slices.ContainsFunc(s.probes, func(p *probe) bool { return p.witness == nil })
+	outcomes := s.Outcomes()
+	rules, phases := s.Unused()
+	isOpen := func(o Outcome) bool { return o.Calls == nil }
+	return slices.ContainsFunc(outcomes, Outcome.Broken) && !slices.ContainsFunc(outcomes, isOpen) && len(rules)+len(phases) == 0
 }
 
 // Outcomes returns what has become of each property so far.
 func (s *Search) Outcomes() []Outcome {
 	outcomes := make([]Outcome, len(s.probes))
 	for i, probe := range s.probes {
-		outcomes[i] = outcomeOf(probe, probe.witness)
+		outcomes[i] = probe.Outcome
 	}
 	return outcomes
 }
 
-func outcomeOf(p *probe, w *witness) Outcome {
-	name := p.Name
-	if p.Rule.Name != "" {
-		name += " (" + p.Rule.Name + ")"
-	}
-	if w == nil {
-		return Outcome{Name: name, Never: p.Never, Holds: p.Never}
-	}
-	return Outcome{Name: name, Never: p.Never, Holds: !p.Never, Calls: &w.calls, Steps: w.steps, Why: w.why, Records: w.records}
-}
-
-// Unused returns the keys of the rules that have decided nothing so far, and the phases
-// that no run has entered.
+// Unused names the rules that have decided nothing so far, and the phases that no run has entered.
 func (s *Search) Unused() (rules, phases []string) {
-	for i := range s.config.Policy.Rules {
-		if key := fmt.Sprintf("rules.%d", i); !s.matched[key] {
-			rules = append(rules, key)
+	for i, rule := range s.config.Policy.Rules {
+		if title := titled(fmt.Sprintf("rules.%d", i), rule.Name); !s.matched[title] {
+			rules = append(rules, title)
 		}
 	}
 	phases = slices.Sorted(maps.Keys(s.config.Policy.Workflow.Phases))
@@ -189,9 +162,9 @@ func (s *Search) Wander() (turn func(pick func(n int) int) (*Outcome, error), er
 			}
 			for _, m := range p.matches {
 				if m.probe.Never {
-					return new(outcomeOf(m.probe, s.witnessOf(p, m))), nil
+					return new(s.outcomeOf(p, m)), nil
 				}
-				m.probe.witness = s.witnessOf(p, m)
+				m.probe.Outcome = s.outcomeOf(p, m)
 			}
 		}
 		return nil, nil

@@ -3,7 +3,6 @@ package search
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/agentfsm/agentfsm/fsm"
 )
@@ -14,6 +13,7 @@ type walk struct {
 	*Search
 	ctx      context.Context
 	progress func(depth, states int)
+	covered  Coverage
 
 	seen   map[uint64]int // by each state's key, the fewest pauses that lead to it
 	levels [][]*node      // by their calls
@@ -21,12 +21,13 @@ type walk struct {
 	trail []visit
 }
 
-// A node is a state, kept as the way to it, which takes far less memory than its machine.
+// A node is a position, kept as the choice that leads to it from its parent, which takes
+// far less memory than its machine.
 type node struct {
 	parent *node
-	turns  int32 // from the root
-	calls  int32 // of the last turn
-	picks  []int // the choices of that turn
+	choice int
+	events int32 // from the root
+	calls  int32 // which choices there were
 }
 
 type visit struct {
@@ -48,7 +49,7 @@ func (w *walk) run(depth int) error {
 	if err != nil {
 		return err
 	}
-	start.records = nil
+	start.records = nil // Each run that is played again has a start of its own.
 	root := new(node)
 	w.trail = []visit{{root, start}}
 	w.levels = [][]*node{{root}}
@@ -79,7 +80,7 @@ func (w *walk) fill(level int) error {
 			parent := w.levels[from][i]
 			p, err := w.positionOf(parent)
 			if err == nil {
-				err = w.expand(p, node{parent: parent, turns: parent.turns + 1, calls: int32(calls)})
+				err = w.expand(p, parent, calls)
 			}
 			if err != nil {
 				return err
@@ -89,38 +90,40 @@ func (w *walk) fill(level int) error {
 	return nil
 }
 
-// expand takes each choice at p, in the turn that has begun, and goes on to that turn's end.
-func (w *walk) expand(p *position, turn node) error {
-	count, event := w.choices(p, int(turn.calls))
-	earlier := slices.Clip(turn.picks)
+// expand takes each choice at p, and goes on from each until the run rests.
+func (w *walk) expand(p *position, at *node, calls int) error {
+	count, event := w.choices(p, calls)
 	for choice := range count {
-		turn.picks = append(earlier, choice)
 		next := p.clone()
 		if err := w.play(next, event(choice)); err != nil {
 			return err
 		}
-		if w.lens.pauses > 0 && next.pauses > w.lens.pauses {
-			continue
-		}
-		for _, m := range next.matches {
-			if err := w.keepWitness(m.probe, turn); err != nil {
-				return err
-			}
-		}
-		proceed := w.expand
-		if next.rests() {
-			proceed = w.add
-		}
-		if err := proceed(next, turn); err != nil {
+		if err := w.arrive(next, &node{parent: at, choice: choice, events: at.events + 1, calls: int32(calls)}); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
+// arrive takes in a position that a choice has led to.
+func (w *walk) arrive(p *position, n *node) error {
+	if w.lens.pauses > 0 && p.pauses > w.lens.pauses {
+		return nil
+	}
+	for _, m := range p.matches {
+		if isReal := w.confirm(m.probe, p.records) || w.lens.clocked && w.confirm(m.probe, varied(p.records)); !isReal {
+			return errUnreal
+		}
+	}
+	if p.rests() {
+		return w.add(p, n)
+	}
+	return w.expand(p, n, 0)
+}
+
 // add puts a state on the newest level, unless it is known. From a run that has ended it
 // goes on at once, as only a prompt can follow.
-func (w *walk) add(p *position, n node) error {
+func (w *walk) add(p *position, n *node) error {
 	key := w.lens.key(p)
 	pauses := min(p.pauses, w.lens.pauses)
 	if fewest, known := w.seen[key]; known && fewest <= pauses {
@@ -133,51 +136,23 @@ func (w *walk) add(p *position, n node) error {
 	level := len(w.levels) - 1
 	w.progress(level, len(w.seen))
 	if p.pending.Kind == fsm.EffectFinished {
-		return w.expand(p, node{parent: new(n), turns: n.turns + 1})
+		return w.expand(p, n, 0)
 	}
-	w.levels[level] = append(w.levels[level], new(n))
+	w.levels[level] = append(w.levels[level], n)
 	return w.ctx.Err()
 }
 
 // positionOf plays the way to a node, from the last node of the trail that lies on it.
 func (w *walk) positionOf(n *node) (*position, error) {
-	if int(n.turns) < len(w.trail) && w.trail[n.turns].node == n {
-		return w.trail[n.turns].position, nil
+	if int(n.events) < len(w.trail) && w.trail[n.events].node == n {
+		return w.trail[n.events].position, nil
 	}
 	p, err := w.positionOf(n.parent)
 	if err != nil {
 		return nil, err
 	}
 	p = p.clone()
-	w.trail = append(w.trail[:n.turns], visit{n, p})
-	return p, w.playTurn(p, n)
-}
-
-func (w *walk) playTurn(p *position, n *node) error {
-	for _, choice := range n.picks {
-		_, event := w.choices(p, int(n.calls))
-		if err := w.play(p, event(choice)); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// keepWitness gives a probe the run that ends in a turn, as it goes under the real policy.
-func (w *walk) keepWitness(probe *probe, last node) error {
-	var turns []*node
-	for n := &last; n.parent != nil; n = n.parent {
-		turns = append(turns, n)
-	}
-	p := w.trail[0].position.clone()
-	p.records = []fsm.Record{}
-	for _, n := range slices.Backward(turns) {
-		if err := w.playTurn(p, n); err != nil {
-			return err
-		}
-	}
-	if probe.witness = w.confirm(probe, p.records); probe.witness == nil {
-		return errUnreal
-	}
-	return nil
+	w.trail = append(w.trail[:n.events], visit{n, p})
+	_, event := w.choices(p, int(n.calls))
+	return p, w.play(p, event(n.choice))
 }

@@ -2,6 +2,7 @@ package search
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"slices"
 
@@ -12,22 +13,14 @@ import (
 	"github.com/agentfsm/agentfsm/states"
 )
 
-// A witness is a run under the real policy in which a property is true.
-type witness struct {
-	records []fsm.Record
-	calls   int
-	steps   []string
-	why     string
-}
-
-// confirm plays the events of some records under the real policy, until a probe matches.
-// If a guard cuts the run short, the user prompts again, and if one sends the model back,
-// it answers again. It returns nil if the run takes another course.
-func (s *Search) confirm(probe *probe, records []fsm.Record) *witness {
+// confirm plays the events of some records under the real policy, and gives that run to a
+// probe once it matches. If a guard cuts the run short, the user prompts again, and if one
+// sends the model back, it answers again. It returns false if the run takes another course.
+func (s *Search) confirm(probe *probe, records []*fsm.Record) bool {
 	p, err := s.start(s.config)
 	mostPauses := len(records) + 1000 // A guard may send the model back at every prompt.
 	for len(records) > 0 && err == nil && p.pauses < mostPauses {
-		rec := &records[0]
+		rec := records[0]
 		switch {
 		case rec.Kind == fsm.EventStart:
 			records = records[1:] // Playing the event before it has started the call.
@@ -36,17 +29,47 @@ func (s *Search) confirm(probe *probe, records []fsm.Record) *witness {
 			err = s.play(p, fsm.Event{Kind: fsm.EventPrompt, Text: p.prompt})
 		default:
 			err = s.play(p, rec.Event)
-			if sendsBack(rec) || !sendsBack(&p.records[len(p.records)-1]) {
+			if sendsBack(rec) || !sendsBack(p.records[len(p.records)-1]) {
 				records = records[1:]
 			}
 		}
 		for _, m := range p.matches {
 			if m.probe == probe {
-				return s.witnessOf(p, m)
+				probe.Outcome = s.outcomeOf(p, m)
+				return true
 			}
 		}
 	}
-	return nil
+	return false
+}
+
+// varied returns the records with a counter among the arguments of each repeated call, but
+// for those of the last reply. The loop guard halts a model that spends a phase's steps on
+// one call, and that is all it takes to get past it.
+func varied(records []*fsm.Record) []*fsm.Record {
+	made := map[[2]string]int{}
+	result := slices.Clone(records)
+	last := 0
+	for i, rec := range records {
+		if rec.Reply == nil || len(rec.Reply.Calls) == 0 {
+			continue
+		}
+		calls := slices.Clone(rec.Reply.Calls)
+		for j, call := range calls {
+			key := [2]string{call.Name, call.Args}
+			made[key]++
+			var args map[string]json.RawMessage
+			if made[key] > 1 && json.Unmarshal([]byte(call.Args), &args) == nil {
+				args["attempt"] = fmt.Append(nil, made[key])
+				data, _ := json.Marshal(args) // It was JSON before.
+				calls[j].Args = string(data)
+			}
+		}
+		result[i] = &fsm.Record{Event: replyWith(calls...)}
+		last = i
+	}
+	result[last] = records[last]
+	return result
 }
 
 // sendsBack reports whether a record is of an answer that was not taken.
@@ -55,22 +78,25 @@ func sendsBack(rec *fsm.Record) bool {
 	return rec.Kind == fsm.EventReply && slices.ContainsFunc(rec.Verdicts, objects)
 }
 
-// witnessOf ends a run at a match. A call that has started gets its first result, so that
+// outcomeOf ends a run at a match. A call that has started gets its first result, so that
 // the journal shows that it ran.
-func (s *Search) witnessOf(p *position, m match) *witness {
-	w := &witness{records: p.records, calls: p.machine.Totals().Calls, steps: tell(p.records), why: m.why()}
+func (s *Search) outcomeOf(p *position, m match) Outcome {
+	o := Outcome{Name: m.probe.Name, Never: m.probe.Never, Holds: !m.probe.Never, Calls: new(p.machine.Totals().Calls), Steps: tell(p.records), Why: m.why}
+	for _, rec := range p.records {
+		o.Records = append(o.Records, *rec)
+	}
 	if e := p.pending; e.Kind == fsm.EffectCall {
-		w.steps = append(w.steps, fmt.Sprintf("%s %s runs.", text.Line(e.Tool), brief(e.Args)))
+		o.Steps = append(o.Steps, fmt.Sprintf("%s %s runs.", text.Line(e.Tool), brief(e.Args)))
 		_, outcome := s.outcomes(e)
 		if rec, err := p.machine.Decide(outcome(0)); err == nil {
-			w.records = append(w.records, rec)
+			o.Records = append(o.Records, rec)
 		}
 	}
-	return w
+	return o
 }
 
 // tell puts a run into sentences, which are safe on a terminal.
-func tell(records []fsm.Record) (steps []string) {
+func tell(records []*fsm.Record) (steps []string) {
 	var calls []llm.Call
 	for _, rec := range records {
 		if rec.Reply != nil {
@@ -79,7 +105,7 @@ func tell(records []fsm.Record) (steps []string) {
 		if sentence := tellEvent(&rec.Event, calls); sentence != "" {
 			steps = append(steps, sentence)
 		}
-		steps = append(steps, tellDecision(&rec)...)
+		steps = append(steps, tellDecision(rec)...)
 	}
 	for i := range steps {
 		steps[i] = text.Line(steps[i])

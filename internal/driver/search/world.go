@@ -29,15 +29,15 @@ type Tool struct {
 }
 
 // completed returns w with its defaults, or says what is wrong with it.
-func (w World) completed() (World, error) {
+func (w World) completed(conditions []string) (World, error) {
 	if len(w.Tools) == 0 {
 		return w, errors.New("tools: want at least one tool")
 	}
 	if slices.ContainsFunc(w.Prompts, func(prompt string) bool { return strings.TrimSpace(prompt) == "" }) {
 		return w, errors.New("prompts: a prompt cannot be empty")
 	}
-	w.Prompts = orElse(w.Prompts, "Help me.")
-	w.Answers = orElse(w.Answers, "That is all.")
+	w.Prompts = orElse(w.Prompts, wordsFor("prompt", conditions, "Help me.")...)
+	w.Answers = orElse(w.Answers, wordsFor("answer", conditions, "That is all.")...)
 	w.Tools = maps.Clone(w.Tools)
 	for _, name := range slices.Sorted(maps.Keys(w.Tools)) {
 		tool := w.Tools[name]
@@ -55,9 +55,9 @@ func (w World) completed() (World, error) {
 	return w, nil
 }
 
-func orElse(list []string, fallback string) []string {
+func orElse(list []string, fallback ...string) []string {
 	if len(list) == 0 {
-		return []string{fallback}
+		return fallback
 	}
 	return list
 }
