@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -145,6 +146,18 @@ func TestAGuessedSubAgentStaysInItsPhase(t *testing.T) {
 	c := r.client(modes[0])
 	c.run("Go.")
 	want(t, "calls", len(c.ran), 0)
+}
+
+func TestAGuessJoinsNoStrangerToAFamily(t *testing.T) {
+	const rules = `rules: [{tool: pay, when: 'calls("wait").size() == 0', action: deny}]`
+	var first string
+	o := Options{Policy: policy(t, rules), Parent: func() string { return first }}
+	o.OnRecord = func(runID string, _ fsm.Record) { first = cmp.Or(first, runID) }
+	r := serving(t, o, obedient)
+	r.client(modes[0]).run("wait {}")
+	want(t, "a sub-agent pays", r.client(modes[0]).pays(1), true)
+	want(t, "a named run pays", r.client(modes[0], openai.WithHeader(runHeader, "bo")).pays(1), false)
+	want(t, "another owner pays", r.client(modes[0], openai.WithKey("another")).pays(1), false)
 }
 
 func TestAnthropicsBaseURLMayEndInV1OrNot(t *testing.T) {

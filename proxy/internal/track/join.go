@@ -36,12 +36,24 @@ func (t *Tracker) cursor(ctx context.Context, req *dialect.Request, caller Calle
 		c.sure = true
 	}
 	if own.Parent == "" && !caller.ByClient {
-		own.Parent = t.Parent()
-		own.Guessed = own.Parent != ""
+		t.guessParent(ctx, &own)
 	}
 	c.begin(id, t.empty)
 	c.identify(own)
 	return c, err
+}
+
+// guessParent takes a new run for a sub-agent if another has a call open. One with another
+// owner, or a name of its own, may well be a second user's, so it joins no family.
+func (t *Tracker) guessParent(ctx context.Context, own *identity) {
+	id := t.Parent()
+	own.Guessed = id != ""
+	if !own.Guessed || own.Name != "" {
+		return
+	}
+	if m, _ := t.load(ctx, id); m != nil && m.state.Owner == own.Owner { // The next write reports a fault of the store.
+		own.Parent = id
+	}
 }
 
 // isBusyWithAnother reports whether h is a conversation that a coding agent has begun in

@@ -69,7 +69,7 @@ func (c *Cursor) configure(l latitude) {
 	if l != mayNudge {
 		config.Policy.Nudge.Enable = new(false)
 	}
-	if l == leaveAlone || own.Parent != "" {
+	if l == leaveAlone || own.Parent != "" || own.Guessed {
 		config.Checks = nil
 	}
 	c.record(fsm.Event{Kind: fsm.EventConfigure, Config: &config, Notes: map[string]string{setupNote: setup}})

@@ -30,8 +30,8 @@ type identity struct {
 	Name string `json:"name,omitempty"`
 	// Session is part of each mark in a run that began without an identity.
 	Session string `json:"session,omitempty"`
-	// Parent is the id of the run whose sub-agent this is. Guessed is set if nothing
-	// shows that but the time at which it began.
+	// Parent is the id of the run whose sub-agent this is. Guessed is set if only the
+	// time at which it began makes it one, and Parent may then be "".
 	Parent  string `json:"parent,omitempty"`
 	Guessed bool   `json:"guessed,omitempty"`
 }
