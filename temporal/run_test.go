@@ -90,7 +90,7 @@ func TestSubAgentThatFailsOrIsRefused(t *testing.T) {
 	failing := newAgent(t, script(llmtest.Fail(llm.BadKey, "no key")))
 	agent := delegate(t, delegate(t, failing))
 	r.serve(agent)
-	for depth, want := range map[int]string{1: "may be nested only 1 deep", 2: "stopped before it finished (model_error: no key)"} {
+	for depth, want := range map[int]string{1: "may be nested only 1 deep", 2: "stopped before it finished (model_error: its model failed)"} {
 		id, err := r.Start(r.ctx, Request{Prompt: "Go.", Policy: guards.Policy{Budget: guards.Budget{Depth: depth}}})
 		must(t, err)
 		equal(t, "state", r.rest(id).State, states.Done)
