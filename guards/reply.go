@@ -266,7 +266,7 @@ var (
 		`(?:let me|let['’]s|I['’]ll|I will|I['’]m going to|I am going to|I need to)\s|` +
 		`(?:好的?，)?(?:现在|接下来|首先|下面)?，?(?:让我|我(?:现在)?[将来会去])|(?:(?:сейчас|теперь|далее|сначала) (?:я|\pL+ю)|давайте)\s)`)
 	// filler matches a sentence that only asks for patience.
-	filler = regexp.MustCompile(`(?i)^(?:(?:(?:just )?(?:one|a) (?:moment|second)|please (?:wait|hold on)|hold on)[\pL ,]{0,12}$|请?稍[等候]|(?:одну )?(?:минуту|секунду)$)`)
+	filler = regexp.MustCompile(`(?i)^(?:(?:(?:just )?(?:one|a) (?:moment|second)|please (?:wait|hold on)|hold on)[a-z ,]{0,12}$|请?稍[等候]|(?:одну )?(?:минуту|секунду)$)`)
 	// noAction matches what turns such a sentence into an offer, a refusal or a goodbye.
 	noAction = regexp.MustCompile(`(?i)\b(?:your|if|once|when|not|never|know|wait|stop|leave|keep|be|remember|explain|summari[sz]e|hope)\b|如果|если`)
 )

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 // candidate is a rule that may be worth writing.
@@ -73,7 +74,10 @@ var (
 // kinds holds first those that are easiest to understand, which win a tie.
 var kinds = []*kind{seen, after, afterSame, owed, owedFor, once, oncePer, given, oneOf}
 
-var choice = regexp.MustCompile(`^"\pL[\pL_ -]{0,39}"$`)
+// No pattern here counts its letters, which would cost every command milliseconds at its start.
+var choice = regexp.MustCompile(`^"\pL[\pL_ -]*"$`)
+
+const longestChoice = 42 // with its quotes
 
 // choicesOf lists the values that runs give an argument without having seen them, if those
 // are a few words and each comes from more than one prompt. Otherwise more are likely to come.
@@ -87,7 +91,7 @@ func choicesOf(s scope, runs []*trace) string {
 				continue
 			}
 			if prompts[a.value] == nil {
-				if len(prompts) == most || !choice.MatchString(a.value) {
+				if len(prompts) == most || utf8.RuneCountInString(a.value) > longestChoice || !choice.MatchString(a.value) {
 					return ""
 				}
 				prompts[a.value] = promptSet{}

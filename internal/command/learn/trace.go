@@ -69,7 +69,7 @@ func literal[T any](value T) string {
 
 // A rule is made only for names that can stand in a glob and a condition as they are.
 var (
-	toolName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.:/-]{0,127}$`)
+	toolName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.:/-]*$`)
 	argName  = regexp.MustCompile(`^[A-Za-z_]\w{0,63}$`)
 	reserved = []string{"in", "true", "false", "null"}
 )
@@ -125,7 +125,7 @@ func (t *tracer) reply(rec *fsm.Record) {
 			}
 		}
 		t.open = append(t.open, m)
-		if toolName.MatchString(m.tool) {
+		if isToolName(m.tool) {
 			t.call(m)
 		}
 		for _, u := range m.uses() {
@@ -186,9 +186,11 @@ func (t *tracer) result(rec *fsm.Record) {
 		for _, u := range m.uses() {
 			t.succeeded[u] = true
 		}
-		if toolName.MatchString(m.tool) {
+		if isToolName(m.tool) {
 			t.latest[m.tool] = m.step
 		}
 		t.history = t.history.WithCall(history.Call{Tool: m.tool, Args: t.calls[rec.Index-1].Args, Result: rec.Result.Text})
 	}
 }
+
+func isToolName(name string) bool { return len(name) <= 128 && toolName.MatchString(name) }
