@@ -16,6 +16,7 @@ import (
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/fsm/journal"
 	"github.com/agentfsm/agentfsm/guards"
+	_ "github.com/agentfsm/agentfsm/guards/when"
 )
 
 // crashWorld is a world of one prompt that nobody cancels.
@@ -29,14 +30,29 @@ func crashWorld(t *rapid.T) world {
 	return w
 }
 
-// fullWorld is a crashWorld that may also have phases, rules, restarts, a guard that
-// remembers or rewrites, and a request that outlasts the time budget.
+// pastRules are rules about a run's past, which a resumed run must remember.
+var pastRules = []guards.Rule{
+	{Name: "read-first", Tool: "write", When: `calls("read").size() == 0`, Action: guards.RuleDeny},
+	{Name: "only-once", Tool: "p*", When: `calls(tool).size() > 0`, Action: guards.RuleDeny},
+	{Name: "cap", Tool: "*", When: `sum(calls("*").map(c, c.args.?n.orValue(0))) > 1`, Action: guards.RuleAsk},
+	{Name: "seen", Tool: "read", When: `seen("1.1")`, Action: guards.RuleHalt},
+	{Name: "may-fail", Tool: "send", When: `last("*").tool == "read"`, Action: guards.RuleAllow},
+	{Name: "finish", At: "finish", When: `calls("write").size() == 0`, Action: guards.RuleNudge, Text: "Write."},
+}
+
+// fullWorld is a crashWorld that may also have phases, rules with and without conditions,
+// restarts, a guard that remembers or rewrites, and a request that outlasts the time budget.
 func fullWorld(t *rapid.T) world {
 	w := crashWorld(t)
 	w.Policy.Restart.Enable = new(rapid.Bool().Draw(t, "restart"))
 	if w.HasTools && rapid.Bool().Draw(t, "has a workflow") {
 		w.Policy.Workflow = workflowGen.Draw(t, "workflow")
 		w.Policy.Rules = []guards.Rule{{Tool: "write", Args: map[string]string{"do": "fail"}, Action: guards.RuleAsk}}
+	}
+	for _, rule := range pastRules {
+		if w.HasTools && rapid.Bool().Draw(t, rule.Name) {
+			w.Policy.Rules = append(w.Policy.Rules, rule)
+		}
 	}
 	if w.Guard == "" {
 		w.Guard = rapid.SampledFrom([]string{"", "remember", "rewrite"}).Draw(t, "new guard")
