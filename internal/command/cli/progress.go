@@ -97,9 +97,14 @@ func (p *progress) record(indent string, o fsm.Observation) {
 		p.line(indent, "", "check "+text.Brief(c.Name, 60)+" "+outcome)
 	}
 	for _, v := range rec.Verdicts {
-		// The question itself, or the list of waiting calls, follows an ask.
-		if v.Action != guards.Ask && (v.Action != guards.Remember || v.Cause != "") {
-			p.line(indent, "", p.colour.paint(yellow, verdictLabel(v)+":")+" "+text.Brief(v.Cause, 2*progressWidth))
+		call := ""
+		if v.Index > 0 && rec.Reply != nil && len(rec.Reply.Calls) > 1 {
+			call = id(v.Index)
+		}
+		// The question follows an ask, so only a rule's has more to tell: why it asks.
+		isPlainAsk := v.Action == guards.Ask && v.Guard != "rule"
+		if !isPlainAsk && (v.Action != guards.Remember || v.Cause != "") {
+			p.line(indent, call, p.colour.paint(yellow, verdictLabel(v)+":")+" "+text.Brief(v.Cause, 2*progressWidth))
 		}
 		if v.Values != nil {
 			p.line(indent, "", p.colour.paint(dim, "  "+text.Brief(condition.Describe(v.Values), 4*progressWidth)))
