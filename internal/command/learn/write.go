@@ -106,7 +106,7 @@ func (r *Result) score() string {
 	case r.Dropped > 0:
 		return fmt.Sprintf("No rule holds up. Of %s, %s seemed true.\n%s", r.Learned, summary.Count(r.Dropped, "rule"), flags)
 	case len(r.Rules) == 0 && r.Learned.Prompts < leastUsual:
-		return fmt.Sprintf("No rule holds up: %s are too few to learn from. The runs of one prompt count as one.\n", r.Learned)
+		return fmt.Sprintf("No rule holds up: there are too few runs to learn from (%s). The runs of one prompt count as one.\n", r.Learned)
 	case len(r.Rules) == 0 && r.hasOutcomes:
 		return fmt.Sprintf("No rule holds up: in %s, none tells the failed runs from the good.\n", r.Learned)
 	case len(r.Rules) == 0:
