@@ -109,23 +109,6 @@ func withID(raw wire.JSON, id string) wire.JSON {
 	return wire.With(raw, member, wire.Optional(id))
 }
 
-// IDs returns the ids that a request holds: those of its turns, and that of the
-// stored response which it goes on from.
-func (r *Request) IDs() []string {
-	ids := appendID(nil, r.Previous)
-	for _, turn := range r.Turns {
-		ids = append(ids, turn.IDs...)
-	}
-	return ids
-}
-
-// IDs returns the ids that a client can send back: those of the response, of its
-// items and of its calls.
-func (a *Answer) IDs() []string { return appendID(idsOf(a.parts), a.ID()) }
-
-// IDs is [Answer.IDs] for the reply that the client gets.
-func (j *Joint) IDs() []string { return appendID(idsOf(j.parts), j.ID()) }
-
 func idsOf(parts []wire.Part) (ids []string) {
 	for _, p := range parts {
 		ids = appendID(ids, wire.Get(p.Raw, "id").Text())

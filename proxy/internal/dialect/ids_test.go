@@ -104,3 +104,17 @@ func TestUsageIsAskedForAndKeptFromAClientThatDidNotAsk(t *testing.T) {
 		t.Errorf("sent %s, counted %+v, passed on %s", sent, a.Reply.Usage, got)
 	}
 }
+
+// IDs returns the ids that a request holds: those of its turns, and that of the
+// stored response which it goes on from.
+func (r *Request) IDs() []string {
+	ids := appendID(nil, r.Previous)
+	for _, turn := range r.Turns {
+		ids = append(ids, turn.IDs...)
+	}
+	return ids
+}
+
+// IDs returns the ids that a client can send back: those of the response, of its
+// items and of its calls.
+func (a *Answer) IDs() []string { return appendID(idsOf(a.parts), a.ID()) }
