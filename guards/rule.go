@@ -192,6 +192,16 @@ func (p Policy) Unmatched(tools map[string][]string) (unmatched []Warning) {
 			continue // An allow that matches nothing allows nothing.
 		}
 		fit := fitting(m.key+".tool", m.Tool)
+		for _, arg := range m.when.Arguments() {
+			// A condition may well ask whether there is an argument that no tool has, so only a slip counts.
+			has := func(tool string) bool { return len(tools[tool]) == 0 || slices.Contains(tools[tool], arg) }
+			hasLike := func(tool string) bool {
+				return slices.ContainsFunc(tools[tool], func(name string) bool { return isMisspelling(arg, name) })
+			}
+			if !slices.ContainsFunc(fit, has) && slices.ContainsFunc(fit, hasLike) {
+				unmatched = append(unmatched, Warning{Key: m.key, Message: fmt.Sprintf("no tool that %q matches has the argument %q", m.Tool, arg)})
+			}
+		}
 		for _, arg := range slices.Sorted(maps.Keys(m.Args)) {
 			mayTake := func(tool string) bool {
 				return len(tools[tool]) == 0 || slices.ContainsFunc(tools[tool], func(name string) bool { return strings.EqualFold(name, arg) })

@@ -9,6 +9,7 @@ package when
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 
@@ -96,12 +97,15 @@ func compileOnce(source string, scope condition.Scope) (condition.Condition, err
 }
 
 type program struct {
-	plan  cel.Program
-	needs history.Needs
-	notes []note
+	plan      cel.Program
+	needs     history.Needs
+	arguments []string
+	notes     []note
 }
 
 func (p *program) Needs() history.Needs { return p.needs }
+
+func (p *program) Arguments() []string { return p.arguments }
 
 // compile checks the types of one copy of a condition, and runs another without them.
 // With them, "args.price * 2" would be taken for a whole number whatever the price.
@@ -118,7 +122,7 @@ func compile(source string, scope condition.Scope) (*program, error) {
 	}
 	parsed, _ := env.Parse(source) // The check has parsed it too.
 	tree := newTree(parsed)
-	p := &program{needs: tree.needs(strings.Contains(source, "result"))}
+	p := &program{needs: tree.needs(strings.Contains(source, "result")), arguments: tree.arguments()}
 	p.notes = tree.addNotes()
 	tree.prepare()
 	p.plan, err = env.Program(parsed, cel.EvalOptions(cel.OptOptimize), cel.CostTracking(bySize{}), cel.CostLimit(maxCost))
@@ -185,6 +189,20 @@ func (t *tree) needs(results bool) history.Needs {
 		needs.Results = needs.Calls
 	}
 	return needs
+}
+
+// arguments returns the names in args.a, has(args.a), args.?a and args["a"].
+func (t *tree) arguments() (names []string) {
+	for _, e := range t.find(ast.AllMatcher()) {
+		operands := e.AsCall().Args()
+		if e.AsSelect().Operand().AsIdent() == "args" {
+			names = append(names, e.AsSelect().FieldName())
+		} else if len(operands) == 2 && operands[0].AsIdent() == "args" && operands[1].Kind() == ast.LiteralKind {
+			names = append(names, fmt.Sprint(operands[1].AsLiteral()))
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 // bySize prices an operation by the texts and lists that go in and come out.

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/agentfsm/agentfsm/guards"
 	_ "github.com/agentfsm/agentfsm/guards/when"
 	"github.com/agentfsm/agentfsm/internal/base/condition"
 	"github.com/agentfsm/agentfsm/internal/base/history"
@@ -152,6 +153,19 @@ func TestAConditionNeedsOnlyWhatItNames(t *testing.T) {
 	} {
 		if c, err := condition.Compile(source, condition.OnCall); err != nil || !reflect.DeepEqual(c.Needs(), want.With(history.Needs{Prompt: true})) {
 			t.Errorf("%s: got %+v, %v", source, c.Needs(), err)
+		}
+	}
+}
+
+func TestAMisspeltArgumentIsFoundBeforeTheRun(t *testing.T) {
+	tools := map[string][]string{"refund": {"amount", "account"}}
+	for source, want := range map[string]int{
+		`args.amont > 5 || args.amont < 0`: 1, `has(args.acount)`: 1, `args.?Amount.orValue(0) > 5`: 1, `args["amuont"] > 5`: 1,
+		`args.amount > 5`: 0, `has(args.owner)`: 0, `last("refund").args.amont > 5`: 0,
+	} {
+		p := guards.Policy{Rules: []guards.Rule{{Tool: "refund", When: source, Action: guards.RuleDeny}}}
+		if got := p.Unmatched(tools); len(got) != want {
+			t.Errorf("%s: got %v", source, got)
 		}
 	}
 }

@@ -68,6 +68,8 @@ type Place struct {
 type Condition interface {
 	// Needs says what a history must keep for it.
 	Needs() history.Needs
+	// Arguments returns the names that it looks up in args.
+	Arguments() []string
 	Eval(f *Facts) Outcome
 }
 
@@ -99,6 +101,8 @@ func Compile(source string, scope Scope) (Condition, error) {
 type always struct{}
 
 func (always) Needs() history.Needs { return history.Needs{} }
+
+func (always) Arguments() []string { return nil }
 
 func (always) Eval(*Facts) Outcome {
 	return Outcome{May: true, Must: true, Values: func() []Value { return nil }}

@@ -47,6 +47,17 @@ func TestAValueIsSeenOnlyWhole(t *testing.T) {
 		{"owes -250", int64(-250), true},
 		{"2.55 12.5", 2.5, false},
 		{"0", int64(0), true},
+		{"1,250 $1,250.00, 250,000 1'250 1\u202f250 1.250,00 250,5", int64(250), false},
+		{`{"note":"paid 1,250"}`, "250", false},
+		{"1,250 1,25,000 1,5", int64(1), false},
+		{"paid $1,250.00, in cash", int64(1250), true},
+		{"paid 1,250", "1,250", true},
+		{"1,25,000", int64(125000), true},
+		{"1.250,50 €", 1250.5, true},
+		{"ann,1,250\n", int64(250), true},
+		{"1,250,pending", int64(250), true},
+		{"1001,250", int64(250), true},
+		{"1, 250", int64(250), true},
 	} {
 		for _, h := range []history.History{keepsAll.WithText(c.text), keepsAll.WithCall(history.Call{Tool: "t", Result: c.text})} {
 			if got, err := h.Seen(c.value); got != c.want || err != nil {

@@ -2,6 +2,7 @@ package history
 
 import (
 	"errors"
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
@@ -40,14 +41,47 @@ func spell(value any) (spelt string, isNumber bool) {
 	case float64:
 		return strconv.FormatFloat(value, 'f', -1, 64), true
 	case string:
-		return foldCase(value), false
+		return normalise(value), false
 	}
 	return "", false
 }
 
-// foldCase goes through the upper case, since a letter such as σ has two lower ones.
-func foldCase(s string) string {
-	return strings.Map(func(r rune) rune { return unicode.ToLower(unicode.ToUpper(r)) }, s)
+// normalise returns a text in lower case, and with each number as one word.
+func normalise(s string) string {
+	// The upper case comes first, since a letter such as σ has two lower ones.
+	s = strings.Map(func(r rune) rune { return unicode.ToLower(unicode.ToUpper(r)) }, s)
+	var out strings.Builder
+	for start := strings.IndexAny(s, digits); start >= 0; start = strings.IndexAny(s, digits) {
+		rest := strings.TrimLeft(s[start:], digits+digitMarks)
+		number := strings.TrimRight(s[start:len(s)-len(rest)], digitMarks)
+		before, after := s[:start], s[start+len(number):]
+		// Where commas also part other things, as in a row of CSV, they part these digits too.
+		inRow := strings.HasSuffix(before, ",") || after == ","+rest && strings.IndexFunc(rest, inWord) == 0
+		if !inRow && strings.Trim(number, digits) != "" {
+			number = plainNumber(number)
+		}
+		out.WriteString(before)
+		out.WriteString(number)
+		s = after
+	}
+	return out.String() + s
+}
+
+// digitMarks may stand between the groups of a number's digits, or before its fraction.
+const digits, digitMarks = "0123456789", ".,'’\u00a0\u202f\u2009"
+
+// writtenNumber matches such numbers as 1,250.5, 1'250, 1,25,000, 1.250,00 and 12,5.
+var writtenNumber = regexp.MustCompile(`^(?:(\d{1,3}(?:[^\d.]\d\d)*(?:[^\d.]\d{3})+)(?:\.(\d+))?|(\d{1,3}(?:[^\d,]\d{3})+|\d+),(\d\d?))$`)
+
+// plainNumber writes 1,250 as 1250 and 12,5 as 12.5, so that no part of them passes for
+// a number. Digits and marks that are no one number stay as they are.
+func plainNumber(written string) string {
+	match := writtenNumber.FindStringSubmatch(written)
+	if match == nil {
+		return written
+	}
+	whole := strings.Join(strings.FieldsFunc(match[1]+match[3], func(r rune) bool { return !unicode.IsDigit(r) }), "")
+	return strings.TrimSuffix(whole+"."+match[2]+match[4], ".")
 }
 
 func (e *Entry) searchedText() string {
@@ -57,12 +91,12 @@ func (e *Entry) searchedText() string {
 	return e.searched.get(func() string { return plainText(e.Result) })
 }
 
-// plainText returns a text in lower case. Of JSON it returns the keys and values,
-// without their escapes.
+// plainText returns a text normalised. Of JSON it returns the keys and values, without
+// their escapes.
 func plainText(s string) string {
 	s = strings.TrimPrefix(s, "\ufeff")
 	if !jsontext.Value(s).IsValid(anyText) {
-		return foldCase(s)
+		return normalise(s)
 	}
 	d := jsontext.NewDecoder(strings.NewReader(s), anyText)
 	var plain strings.Builder
@@ -71,10 +105,10 @@ func plainText(s string) string {
 		if token.Kind() == '0' && strings.ContainsAny(word, "eE") {
 			word, _ = spell(parseNumber(word))
 		}
-		plain.WriteString(word)
+		plain.WriteString(normalise(word))
 		plain.WriteByte(0)
 	}
-	return foldCase(plain.String())
+	return plain.String()
 }
 
 // standsIn reports whether s holds value, and not only as part of a longer word. A
