@@ -49,7 +49,7 @@ func recall(ctx context.Context, j Journal, needs history.Needs, seq int) (*Mach
 		if rec.Kind == EventConfigure && (i > 0 || seq == 0) {
 			rec.Shared = nil // This is an earlier recall, or what the caller has already.
 		}
-		if rec.Kind == EventResult && m.mem.Status[rec.Index-1].hasStarted() && slices.Contains(m.setup.SubAgents, m.mem.View.Step.Calls[rec.Index-1].Name) {
+		if m.endsHandOff(&rec.Event) {
 			err = withChildJournal(ctx, j, rec.Step, rec.Index, func(below Journal) error {
 				child, err := recall(ctx, below, needs, 0)
 				if child.mem.Config != nil {
@@ -61,6 +61,14 @@ func recall(ctx context.Context, j Journal, needs history.Needs, seq int) (*Mach
 		err = cmp.Or(err, m.Apply(rec))
 	}
 	return m, err
+}
+
+// endsHandOff reports whether an event is the result of a sub-agent that has started.
+func (m *Machine) endsHandOff(ev *Event) bool {
+	if ev.Kind != EventResult || m.fits(ev, m.State()) != nil {
+		return false
+	}
+	return m.mem.Status[ev.Index-1].hasStarted() && slices.Contains(m.setup.SubAgents, m.mem.View.Step.Calls[ev.Index-1].Name)
 }
 
 // look adds to an event what the disk says of the calls that it has the guards judge.

@@ -250,6 +250,19 @@ func TestNewRulesKnowWhatCameBeforeThem(t *testing.T) {
 	}
 }
 
+func TestADamagedSubAgentsJournalIsAnErrorForNewRules(t *testing.T) {
+	agent, result := play(t, "", "Go.", "", []string{`helper{"task":"Pay."}`}, puppets("pay send"), helper(t, "", `pay{}`))
+	below := must(result.Journal.Child(t.Context(), 1, 1))
+	stray := fsm.Record{Seq: len(recordsOf(below)) + 1, Event: fsm.Event{Kind: fsm.EventResult, Step: 1, Index: 7}}
+	if err := below.Append(t.Context(), stray); err != nil {
+		t.Fatal(err)
+	}
+	_, err := agent.Resume(t.Context(), result.Journal, fsm.WithPolicy(policy(t, twice)), fsm.WithPrompt("More."))
+	if _, misfit := errors.AsType[*fsm.MisfitError](err); !misfit {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestTheHistoryOutlastsARestartAndACompaction(t *testing.T) {
 	long := strings.Repeat("x", 500)
 	replies := []string{`pay{"gives":"` + long + `"}`, `pay{"n":2,"gives":"` + long + `"}`}
