@@ -70,7 +70,9 @@ func (h *Host) complete(c fsm.Config, own []guards.Guard) fsm.Config {
 	c.Shadow = h.watches()
 	c.Guards = nil
 	for _, g := range own {
-		c.Guards = append(c.Guards, g.Name())
+		if g != nil { // The machine refuses one that is nil.
+			c.Guards = append(c.Guards, g.Name())
+		}
 	}
 	if h.Journal {
 		return c

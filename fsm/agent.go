@@ -1,7 +1,6 @@
 package fsm
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -54,25 +53,18 @@ func (a *Agent) Run(ctx context.Context, prompt string, opts ...Option) (Result,
 	if s.journal == nil {
 		s.journal = new(MemoryJournal)
 	}
-	release, err := s.own(ctx)
+	release, err := s.takeUp(ctx)
 	if err != nil {
 		return Result{}, err
 	}
 	defer release()
-	if j, ok := s.journal.(storedJournal); ok {
-		s.runID = cmp.Or(s.runID, j.RunID())
-	}
-	if err := s.loadJournal(ctx); err != nil {
-		return Result{}, err
-	}
 	if !s.empty() {
 		return Result{}, errors.New("the journal already holds a run; resume it, or use a new one")
 	}
-	prompt = captioned(prompt, s.attachments)
-	if strings.TrimSpace(prompt) == "" && len(s.history) == 0 {
+	s.prompt = captioned(prompt, s.attachments)
+	if strings.TrimSpace(s.prompt) == "" && len(s.history) == 0 {
 		return Result{}, errors.New("the prompt is empty")
 	}
-	s.prompt = prompt
 	if err := s.open(); err != nil {
 		return Result{}, err
 	}
@@ -103,14 +95,11 @@ func (a *Agent) Resume(ctx context.Context, j Journal, opts ...Option) (Result, 
 	}
 	s.journal = j
 	s.prompt = captioned(s.prompt, s.attachments)
-	release, err := s.own(ctx)
+	release, err := s.takeUp(ctx)
 	if err != nil {
 		return Result{}, err
 	}
 	defer release()
-	if err := s.loadJournal(ctx); err != nil {
-		return Result{}, err
-	}
 	if s.empty() {
 		return Result{}, errEmptyJournal
 	}

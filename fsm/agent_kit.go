@@ -48,7 +48,7 @@ func newKit(o *options, policies []guards.Policy, earlier *Config) (*kit, error)
 	if err != nil {
 		return nil, err
 	}
-	k.config.Guards, err = guards.Names(o.guards...)
+	k.config.Guards, err = guardNames(o.guards)
 	if err := cmp.Or(err, k.addRules(earlier), k.addModels(o), k.addTools(o.tools), k.addChecks(o)); err != nil {
 		return nil, err
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/guards"
+	"github.com/agentfsm/agentfsm/internal/core/builtin"
 	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/states"
 	"github.com/agentfsm/agentfsm/tools"
@@ -101,7 +102,7 @@ func (f finisher) failureStands() bool {
 	for i, a := range acts {
 		doneBefore := slices.ContainsFunc(acts[:i], func(o act) bool { return o.sameCall(a) && !o.fails })
 		madeGood := slices.ContainsFunc(acts[i:], func(o act) bool { return o.target == a.target && o.changed() })
-		told := slices.ContainsFunc(acts[i:], func(o act) bool { return o.verdict.Grounds == guards.FailedCall })
+		told := slices.ContainsFunc(acts[i:], func(o act) bool { return o.verdict.Grounds == builtin.FailedCall })
 		if a.fails && a.tool == "put" && !doneBefore && !madeGood && !told {
 			return true
 		}
@@ -117,28 +118,28 @@ func (f finisher) isRefused(a act) bool {
 	}
 	idle := false
 	for i, o := range acts {
-		idle = o.verdict.Grounds == guards.Plain || idle && (!o.changed() || succeeded(o, acts[:i]))
+		idle = o.verdict.Grounds == builtin.Plain || idle && (!o.changed() || succeeded(o, acts[:i]))
 	}
 	return idle && succeeded(a, acts)
 }
 
-func (f finisher) grounds(a act) guards.Grounds {
+func (f finisher) grounds(a act) builtin.Grounds {
 	evidence, onFinish := *f.policy.Nudge.Evidence, *f.policy.Nudge.OnFinish
 	switch {
 	case f.checked && !a.passed:
-		return guards.FailedCheck
+		return builtin.FailedCheck
 	case f.checked, !*f.policy.Nudge.Enable:
 		return ""
 	case evidence && a.words == "text call":
-		return guards.TextCall
+		return builtin.TextCall
 	case evidence && a.words == "thinking":
-		return guards.Degenerate
+		return builtin.Degenerate
 	case evidence && a.words != "question" && f.failureStands():
-		return guards.FailedCall
+		return builtin.FailedCall
 	case evidence && a.words == "announce":
-		return guards.Announced
+		return builtin.Announced
 	case onFinish:
-		return guards.Plain
+		return builtin.Plain
 	}
 	return ""
 }
@@ -154,9 +155,9 @@ func (f finisher) onStop(a act) guards.Action {
 	switch grounds := f.grounds(a); {
 	case grounds != "" && f.nudgeIsLeft():
 		return guards.Nudge
-	case grounds == guards.FailedCheck:
+	case grounds == builtin.FailedCheck:
 		return f.giveUp()
-	case grounds == guards.TextCall, grounds == guards.Degenerate:
+	case grounds == builtin.TextCall, grounds == builtin.Degenerate:
 		return guards.Halt
 	}
 	return guards.Allow
@@ -164,7 +165,7 @@ func (f finisher) onStop(a act) guards.Action {
 
 // onLoop takes the loop for granted: naive_loop_test.go says when there is one.
 func (f finisher) onLoop() guards.Action {
-	if _, acts := f.split(); slices.ContainsFunc(acts, func(a act) bool { return a.verdict.Grounds == guards.Plain }) {
+	if _, acts := f.split(); slices.ContainsFunc(acts, func(a act) bool { return a.verdict.Grounds == builtin.Plain }) {
 		return guards.Finish
 	}
 	return f.giveUp()
@@ -175,12 +176,12 @@ func (f finisher) answer() string {
 	var kept []string
 	for i, a := range acts {
 		grounds := a.verdict.Grounds
-		if a.words == "" || f.checked && !a.passed || grounds == guards.TextCall || grounds == guards.Degenerate {
+		if a.words == "" || f.checked && !a.passed || grounds == builtin.TextCall || grounds == builtin.Degenerate {
 			continue
 		}
 		// A doubted reply gives way to later work, unless a plain nudge confirms it first.
-		doubted := grounds == guards.FailedCall || grounds == guards.Announced
-		next := slices.IndexFunc(acts[i:], func(o act) bool { return o.changed() || o.verdict.Grounds == guards.Plain })
+		doubted := grounds == builtin.FailedCall || grounds == builtin.Announced
+		next := slices.IndexFunc(acts[i:], func(o act) bool { return o.changed() || o.verdict.Grounds == builtin.Plain })
 		if !doubted || next < 0 || !acts[i+next].changed() {
 			kept = append(kept, a.text())
 		}
@@ -192,7 +193,7 @@ func (f finisher) answer() string {
 func (f finisher) checkRequest(t tb, req llm.Request) {
 	setAside, visible := f.split()
 	v := f.acts[len(f.acts)-1].verdict
-	asked := v.Action == guards.Restart || v.Action == guards.Nudge && (v.Grounds == guards.TextCall || v.Grounds == guards.FailedCheck)
+	asked := v.Action == guards.Restart || v.Action == guards.Nudge && (v.Grounds == builtin.TextCall || v.Grounds == builtin.FailedCheck)
 	if required := req.Settings.ToolChoice == llm.CallRequired; required != (asked && *f.policy.Nudge.RequireCall) {
 		t.Fatalf("after %+v, a required call is %t", v, required)
 	}

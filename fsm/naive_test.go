@@ -76,7 +76,7 @@ func (n naive) levels() (levels []int) {
 	for i, rec := range n.since {
 		for _, call := range callsOf(rec) {
 			key := call.Name
-			if group, _ := argsInfo(call.Args); n.Policy.Repeat.Match == guards.MatchCall {
+			if group, _ := argsInfo(call.Args); n.Policy.Repeat.Match == "call" {
 				key += " " + group
 			}
 			keys = append(keys, key)

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/agentfsm/agentfsm/guards"
+	"github.com/agentfsm/agentfsm/internal/core/builtin"
 )
 
 // Observer watches runs. It is called from the run's own goroutine, in order, so
@@ -77,7 +78,7 @@ func (s *Session) observeRecord(ctx context.Context, rec *Record) {
 	if len(s.observers) == 0 {
 		return
 	}
-	if s.streamed.Len() > 0 && rec.Reply != nil && slices.ContainsFunc(rec.Verdicts, func(r guards.Ruling) bool { return r.Grounds == guards.Rejected }) {
+	if s.streamed.Len() > 0 && rec.Reply != nil && slices.ContainsFunc(rec.Verdicts, func(r guards.Ruling) bool { return r.Grounds == builtin.Rejected }) {
 		s.observe(ctx, Observation{Kind: ObserveDiscard, Step: rec.Step})
 	}
 	s.observe(ctx, Observation{Kind: ObserveRecord, Step: rec.Step, Record: new(*rec)})

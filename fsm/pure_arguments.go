@@ -6,17 +6,6 @@ import (
 	"unicode/utf8"
 )
 
-// stubArguments shortens the long arguments of the calls before the step keep. The
-// messages and their calls must be the conversation's own copies.
-func (c *Conversation) stubArguments(keep int) {
-	for i := 0; i < len(c.messages) && c.steps[i] < keep; i++ {
-		calls := c.messages[i].Calls
-		for j := range calls {
-			calls[j].Args = stubbedArgs(calls[j].Args)
-		}
-	}
-}
-
 // stubbedArgs replaces each long value by a stub. The short ones stay, since a path or
 // an id says what the call was about, and the whole stays a JSON object, as APIs demand.
 func stubbedArgs(args string) string {

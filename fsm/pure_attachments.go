@@ -43,24 +43,6 @@ func withStubs(text string, attachments []llm.Attachment) string {
 	return text
 }
 
-// stubAttachments removes the attachments of the steps before keep, but for those
-// of the latest prompt and of the messages that steer it, which are part of the task.
-// The messages and their results must be the conversation's own copies.
-func (c *Conversation) stubAttachments(keep int) {
-	for i := 0; i < len(c.messages) && c.steps[i] < keep; i++ {
-		msg := &c.messages[i]
-		if i < c.task {
-			msg.Text = withStubs(msg.Text, msg.Attachments)
-			msg.Attachments = nil
-		}
-		for j := range msg.Results {
-			r := &msg.Results[j]
-			r.Text = withStubs(r.Text, r.Attachments())
-			r.Attached = nil
-		}
-	}
-}
-
 // captioned gives attachments that come without words a text, since a prompt
 // without one only lets a run go on.
 func captioned(text string, attachments []llm.Attachment) string {

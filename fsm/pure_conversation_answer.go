@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/agentfsm/agentfsm/guards"
+	"github.com/agentfsm/agentfsm/internal/core/builtin"
 )
 
 // answer collects the replies that make up a prompt's answer. What a model says on
@@ -34,10 +35,10 @@ func (a *answer) judge(rec *Record) {
 	for _, v := range rec.Verdicts {
 		switch {
 		case v.Ignored:
-		case v.Grounds == guards.TextCall, v.Grounds == guards.Degenerate, v.Grounds == guards.Rejected:
+		case v.Grounds == builtin.TextCall, v.Grounds == builtin.Degenerate, v.Grounds == builtin.Rejected:
 			a.replies = a.replies[:a.held]
 		case v.Action != guards.Nudge || !rec.Reply.Final():
-		case v.Grounds == guards.FailedCall, v.Grounds == guards.Announced:
+		case v.Grounds == builtin.FailedCall, v.Grounds == builtin.Announced:
 			a.held = len(a.replies)
 		default:
 			a.hold()

@@ -7,6 +7,7 @@ import (
 
 	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/base/registry"
+	"github.com/agentfsm/agentfsm/internal/core/builtin"
 	"github.com/agentfsm/agentfsm/llm"
 )
 
@@ -28,27 +29,35 @@ func (c *Conversation) restart(v guards.Verdict, step int) {
 
 func isUsers(msg *llm.Message) bool { return msg.Role == llm.User && !msg.Automatic }
 
-// compact stubs what a verdict names of the steps before its Keep. Like markStale it
-// works on copies, because a model may have kept an earlier request.
+// compact stubs what a verdict names of the steps before its Keep. The attachments of the
+// latest prompt and of the messages that steer it stay, as they are part of the task. Like
+// markStale it works on copies, because a model may have kept an earlier request.
 func (c *Conversation) compact(v guards.Verdict) {
-	keep := v.Keep
 	c.markStale()
-	for i := range c.messages {
+	for i := 0; i < len(c.messages) && c.steps[i] < v.Keep; i++ {
 		msg := &c.messages[i]
-		if c.steps[i] >= keep {
-			break
+		if i < c.task {
+			msg.Text = withStubs(msg.Text, msg.Attachments)
+			msg.Attachments = nil
 		}
 		msg.Results = slices.Clone(msg.Results)
-		for j, r := range msg.Results {
-			if len(r.Text) > longResult {
-				msg.Results[j].Text = fmt.Sprintf("[This result of %d characters was removed to free context.]", utf8.RuneCountInString(r.Text))
+		for j := range msg.Results {
+			stubResult(&msg.Results[j])
+		}
+		if v.Shorten == builtin.ByArguments {
+			for j, call := range msg.Calls {
+				msg.Calls[j].Args = stubbedArgs(call.Args)
 			}
 		}
 	}
-	c.stubAttachments(keep)
-	if v.Shorten == guards.ByArguments {
-		c.stubArguments(keep)
+}
+
+func stubResult(r *llm.Result) {
+	if len(r.Text) > longResult {
+		r.Text = fmt.Sprintf("[This result of %d characters was removed to free context.]", utf8.RuneCountInString(r.Text))
 	}
+	r.Text = withStubs(r.Text, r.Attachments())
+	r.Attached = nil
 }
 
 // markStale tells the adapters that the history which the payloads were made for has changed.

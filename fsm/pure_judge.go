@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/agentfsm/agentfsm/guards"
+	"github.com/agentfsm/agentfsm/internal/core/builtin"
 	"github.com/agentfsm/agentfsm/states"
 	"github.com/agentfsm/agentfsm/transitions"
 )
@@ -219,7 +220,7 @@ func (mv *move) ruling(g guards.Guard, hook transitions.Hook, index int, v guard
 func brokenGuard(g guards.Guard, hook transitions.Hook, index int, err error) *guards.Ruling {
 	v := guards.Verdict{Action: guards.Halt, Reason: states.Guard, Cause: validText(fmt.Sprintf("the guard %q failed: %v", g.Name(), err))}
 	if hook == transitions.StopHook {
-		v.Grounds = guards.Rejected
+		v.Grounds = builtin.Rejected
 	}
 	return &guards.Ruling{Guard: g.Name(), Hook: hook, Index: index, Verdict: v}
 }

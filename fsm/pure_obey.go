@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/agentfsm/agentfsm/guards"
+	"github.com/agentfsm/agentfsm/internal/core/builtin"
 	"github.com/agentfsm/agentfsm/internal/core/moment"
 	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/states"
@@ -46,7 +47,7 @@ func (mv *move) permits(v *guards.Ruling) error {
 		return errors.New("only a failure can be retried")
 	case v.Action == guards.Retry && v.Fallback && mv.View.Model+1 >= mv.View.Models:
 		return errors.New("no model is left to fall back on")
-	case v.Shorten == guards.BySummary && !mv.View.CanSummarise:
+	case v.Shorten == builtin.BySummary && !mv.View.CanSummarise:
 		return errors.New("no summary is on offer")
 	case v.Action == guards.Adjust && v.Settings == nil:
 		return errors.New("it has no settings to adjust to")
@@ -83,7 +84,7 @@ func (mv *move) act(v *guards.Ruling) {
 	if v.Index > 0 {
 		amend(&view.Step.Calls[v.Index-1].Result, v)
 	}
-	if compacts(&v.Verdict) || v.Shorten == guards.BySummary {
+	if compacts(&v.Verdict) || v.Shorten == builtin.BySummary {
 		mv.shorten(&v.Verdict)
 	}
 	switch v.Action {

@@ -51,7 +51,7 @@ func newSetup(c Config, available []guards.Guard) (*setup, error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, err := guards.Names(available...); err != nil {
+	if _, err := guardNames(available); err != nil {
 		return nil, err
 	}
 	c.Policy = policy

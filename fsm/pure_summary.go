@@ -7,6 +7,7 @@ import (
 
 	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/base/text"
+	"github.com/agentfsm/agentfsm/internal/core/builtin"
 	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/transitions"
 )
@@ -37,10 +38,10 @@ func (mv *move) shorten(v *guards.Verdict) {
 	if compacts(v) {
 		mv.forgetBefore(v.Keep)
 	}
-	if v.Shorten == guards.ByArguments {
+	if v.Shorten == builtin.ByArguments {
 		mv.forgetArgumentsBefore(v.Keep)
 	}
-	wanted := v.Shorten == guards.BySummary
+	wanted := v.Shorten == builtin.BySummary
 	if wanted && mv.View.Summarising {
 		mv.Halvings++ // The request for the summary was itself too long.
 	}

@@ -9,12 +9,30 @@ import (
 
 	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/base/history"
+	"github.com/agentfsm/agentfsm/internal/core/builtin"
 	"github.com/agentfsm/agentfsm/states"
 	"github.com/agentfsm/agentfsm/transitions"
 )
 
 // userGuard marks a guard that the user wrote, so that it cannot pass for a built-in one.
 type userGuard struct{ guards.Guard }
+
+// guardNames returns the names of a user's guards. Each must have a hook, and a name that
+// no other guard has.
+func guardNames(own []guards.Guard) (names []string, err error) {
+	for _, g := range own {
+		switch g.(type) {
+		case guards.StopGuard, guards.CallGuard, guards.ResultGuard, guards.RequestGuard:
+		default:
+			return nil, fmt.Errorf("the guard %T has no hook: it needs OnStop, OnCall, OnResult or OnRequest", g)
+		}
+		if g.Name() == "" || slices.Contains(builtin.Names, g.Name()) || slices.Contains(names, g.Name()) {
+			return nil, fmt.Errorf("the guard name %q is empty or taken", g.Name())
+		}
+		names = append(names, g.Name())
+	}
+	return names, nil
+}
 
 // askUsers gives a user's guard a copy of the view, so nothing that it assigns can change
 // the run, and takes out of its verdict what only a built-in guard may set.
@@ -43,7 +61,7 @@ func (mv *move) askUsers(g userGuard, hook transitions.Hook, index int) guards.V
 		v.Action = guards.Remember
 	case guards.Nudge, guards.Halt:
 		if hook == transitions.StopHook {
-			v.Grounds = guards.Rejected
+			v.Grounds = builtin.Rejected
 		}
 	case guards.Restart, guards.Finish, guards.Recheck:
 		return brokenGuard(g, hook, index, fmt.Errorf("only a built-in guard can ask for %q", v.Action)).Verdict
@@ -55,14 +73,10 @@ func (mv *move) askUsers(g userGuard, hook transitions.Hook, index int) guards.V
 // let a user's guard have a name that is now a built-in one's, and "own_rule" takes over
 // from such a guard "rule".
 func formerName(name string) string {
-	former := strings.TrimPrefix(name, "own_")
-	if former == name {
-		return name
+	if former := strings.TrimPrefix(name, "own_"); slices.Contains(builtin.Names, former) {
+		return former
 	}
-	if _, err := guards.Names(absentGuard(former)); err == nil {
-		return name
-	}
-	return former
+	return name
 }
 
 // copyView returns a view that shares no memory with v. A new list, map or pointer

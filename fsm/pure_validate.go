@@ -9,6 +9,7 @@ import (
 	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/base/schema"
 	"github.com/agentfsm/agentfsm/internal/base/text"
+	"github.com/agentfsm/agentfsm/internal/core/builtin"
 	"github.com/agentfsm/agentfsm/llm"
 )
 
@@ -21,7 +22,7 @@ func (validate) Name() string { return "validate" }
 
 func (g validate) OnCall(v *guards.View, c *guards.Call) guards.Verdict {
 	deny := func(cause, advice string) guards.Verdict {
-		return guards.Verdict{Action: guards.Deny, Grounds: guards.Invalid, Cause: cause, Text: "This call was not run: " + cause + ". " + advice}
+		return guards.Verdict{Action: guards.Deny, Grounds: builtin.Invalid, Cause: cause, Text: "This call was not run: " + cause + ". " + advice}
 	}
 	if g.Foreign {
 		return guards.Verdict{} // The tools are another program's.

@@ -1,6 +1,7 @@
 package fsm
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -52,13 +53,21 @@ type storedJournal interface {
 	Lease(ctx context.Context) (release func(), err error)
 }
 
-// own keeps other processes from the run until release is called. They would take a
-// call that is running here for one that a crash has lost.
-func (s *Session) own(ctx context.Context) (release func(), err error) {
-	if j, ok := s.journal.(storedJournal); ok {
-		return j.Lease(ctx)
+// takeUp loads the journal, and keeps other processes from the run until release is called.
+// They would take a call that is running here for one that a crash has lost.
+func (s *Session) takeUp(ctx context.Context) (release func(), err error) {
+	j, stored := s.journal.(storedJournal)
+	if !stored {
+		return func() {}, s.loadJournal(ctx)
 	}
-	return func() {}, nil
+	s.runID = cmp.Or(s.runID, j.RunID())
+	if release, err = j.Lease(ctx); err != nil {
+		return nil, err
+	}
+	if err = s.loadJournal(ctx); err != nil {
+		release()
+	}
+	return release, err
 }
 
 // append writes a record down.

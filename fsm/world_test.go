@@ -112,7 +112,7 @@ var worldGen = rapid.Custom(func(t *rapid.T) world {
 			Language: rapid.SampledFrom([]string{"en", "zh-CN", "ru"}).Draw(t, "language"),
 			Repeat: guards.RepeatPolicy{
 				Enable: mostly("repeat"), Threshold: rapid.IntRange(1, 4).Draw(t, "threshold"),
-				Match: rapid.SampledFrom([]guards.Match{guards.MatchCall, guards.MatchTool}).Draw(t, "match"),
+				Match: rapid.SampledFrom([]string{"call", "tool"}).Draw(t, "match"),
 			},
 			Nudge: guards.NudgePolicy{
 				Enable: mostly("nudge"), OnFinish: mostly("on_finish"), Max: count("max", 3), MaxTotal: count("max_total", 5), DonePattern: "ALL DONE",

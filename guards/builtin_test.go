@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/agentfsm/agentfsm/internal/core/builtin"
 	"github.com/agentfsm/agentfsm/internal/core/moment"
 	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/states"
@@ -21,7 +22,7 @@ func inChain[H Guard](t *testing.T, p Policy, name string) H {
 
 func TestRepeatGrowsSterner(t *testing.T) {
 	byCall := inChain[CallGuard](t, Policy{}, "repeat")
-	byTool := inChain[CallGuard](t, Policy{Repeat: RepeatPolicy{Match: MatchTool, Threshold: 2}}, "repeat")
+	byTool := inChain[CallGuard](t, Policy{Repeat: RepeatPolicy{Match: "tool", Threshold: 2}}, "repeat")
 	for count, want := range map[int][2]int{1: {0, 0}, 2: {0, 1}, 3: {1, 2}, 4: {2, 3}, 5: {3, 3}, 50: {3, 3}} {
 		same, other := &Call{Name: "ls", SameCall: count, SameTool: count}, &Call{Name: "ls", SameCall: 1, SameTool: count}
 		if levels := [2]int{byCall.OnCall(nil, same).Level, byTool.OnCall(nil, other).Level}; levels != want {
@@ -167,5 +168,19 @@ func TestOnlyASuccessThatNoGuardDistrustsEndsAPhase(t *testing.T) {
 		if got := g.OnResult(&View{Phase: "a", Step: Step{Calls: []Call{c.call}, Verdicts: c.verdicts}}, &c.call); got.Phase != c.want {
 			t.Errorf("%s leads to %q", name, got.Phase)
 		}
+	}
+}
+
+func TestEveryBuiltInNameIsTaken(t *testing.T) {
+	everything := Policy{
+		Restart: RestartPolicy{Enable: new(true)}, Compaction: CompactionPolicy{Tokens: 1000},
+		Workflow: Workflow{Start: "a", Phases: map[string]Phase{"a": {}}}, Rules: []Rule{{Tool: "*", Action: RuleDeny}},
+	}
+	names := []string{"machine", "validate"}
+	for _, g := range Chain(resolved(t, everything)) {
+		names = append(names, g.Name())
+	}
+	if !slices.Equal(names, builtin.Names) {
+		t.Errorf("the guards are %q, and the names that are taken %q", names, builtin.Names)
 	}
 }

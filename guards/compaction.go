@@ -3,6 +3,7 @@ package guards
 import (
 	"fmt"
 
+	"github.com/agentfsm/agentfsm/internal/core/builtin"
 	"github.com/agentfsm/agentfsm/llm"
 )
 
@@ -11,16 +12,6 @@ import (
 type compaction struct{ *Policy }
 
 func (compaction) Name() string { return "compaction" }
-
-// Shortening says how a [Compact] or [Retry] verdict shortens the history, beyond
-// stubbing the long results before its Keep.
-type Shortening string
-
-// The ways to shorten a history.
-const (
-	ByArguments Shortening = "arguments" // stub the long arguments before Keep too
-	BySummary   Shortening = "summary"   // have the oldest turns summarised; for the built-in guards alone
-)
 
 func (g compaction) OnRequest(v *View) Verdict {
 	if v.Totals.Context <= g.Compaction.Tokens || v.Summarising {
@@ -92,11 +83,11 @@ func stubResults(keep int) Verdict {
 }
 
 func stubArguments(keep int) Verdict {
-	return Verdict{Keep: keep, Shorten: ByArguments, Cause: fmt.Sprintf("stubbing the long arguments before step %d", keep)}
+	return Verdict{Keep: keep, Shorten: builtin.ByArguments, Cause: fmt.Sprintf("stubbing the long arguments before step %d", keep)}
 }
 
 func (p *Policy) summarise(v *View) (verdict Verdict, found bool) {
-	return Verdict{Shorten: BySummary, Cause: "summarising the oldest turns"}, on(p.Compaction.Summaries) && v.CanSummarise
+	return Verdict{Shorten: builtin.BySummary, Cause: "summarising the oldest turns"}, on(p.Compaction.Summaries) && v.CanSummarise
 }
 
 // halve returns the first step to keep so that half of the bulk goes, or 0 if

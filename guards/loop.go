@@ -10,6 +10,7 @@ import (
 
 	"github.com/agentfsm/agentfsm/internal/base/digest"
 	"github.com/agentfsm/agentfsm/internal/base/text"
+	"github.com/agentfsm/agentfsm/internal/core/builtin"
 	"github.com/agentfsm/agentfsm/internal/core/moment"
 	"github.com/agentfsm/agentfsm/states"
 )
@@ -125,7 +126,7 @@ func (g *loop) count(v *View) {
 
 func outcomeOf(v *View, c *Call) outcome {
 	lines, shape := digest.Lines(c.Result.Text)
-	if c.Result.IsError && slices.ContainsFunc(v.Step.Verdicts, func(r Ruling) bool { return r.Index == c.Index && r.Grounds == Invalid }) {
+	if c.Result.IsError && slices.ContainsFunc(v.Step.Verdicts, func(r Ruling) bool { return r.Index == c.Index && r.Grounds == builtin.Invalid }) {
 		shape = 0 // Each denial quotes its call, and so would look like a new error.
 	}
 	for _, a := range c.Result.Attachments() {

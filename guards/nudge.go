@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/agentfsm/agentfsm/internal/base/text"
+	"github.com/agentfsm/agentfsm/internal/core/builtin"
 	"github.com/agentfsm/agentfsm/internal/core/moment"
 	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/states"
@@ -64,9 +65,9 @@ func (g *nudge) heed(v *View, r Ruling) {
 		g.Failed = nil
 		g.Job.reopen()
 	case r.Ignored || r.Action != Nudge:
-	case r.Grounds == FailedCall:
+	case r.Grounds == builtin.FailedCall:
 		g.Failed = nil // The model has been told, and whatever it says now stands.
-	case r.Grounds == Plain:
+	case r.Grounds == builtin.Plain:
 		g.Job.Idle = true
 		// What the nudge stirs up may make a branch hold, or break a rule at the finish. So
 		// an answer can stand only in a phase that has no next, and under no such rule.
@@ -102,9 +103,9 @@ func (g nudge) OnStop(v *View) Verdict {
 		return Verdict{}
 	case on(g.policy.Nudge.Enable) && g.policy.mayNudge(v, o.grounds):
 		return g.send(v, o)
-	case o.grounds == FailedCheck:
+	case o.grounds == builtin.FailedCheck:
 		return Verdict{Action: Halt, Reason: states.CheckFailed, Cause: o.cause + ", and no nudge is left"}
-	case o.grounds.noAnswer():
+	case o.grounds.NoAnswer():
 		return Verdict{Action: Halt, Reason: states.ModelError, Grounds: o.grounds, Cause: o.cause + ", and no nudge is left"}
 	case g.Job.Answered && v.Step.Err == nil && v.Step.Stop != llm.CutOff && !v.Step.Finishing():
 		return answerStands(o.cause)
@@ -113,10 +114,10 @@ func (g nudge) OnStop(v *View) Verdict {
 }
 
 // mayNudge reports whether the limits leave room for another nudge.
-func (p *Policy) mayNudge(v *View, grounds Grounds) bool {
+func (p *Policy) mayNudge(v *View, grounds builtin.Grounds) bool {
 	// To nudge the last reply that can be afforded would turn an answer into spent steps.
 	lastStep := p.Workflow.Phases[v.Phase].spent(v) || p.spent(v) != ""
-	if lastStep && v.Step.Finishing() && !grounds.noAnswer() {
+	if lastStep && v.Step.Finishing() && !grounds.NoAnswer() {
 		return false
 	}
 	return v.Streaks.Nudges < p.Nudge.Max && v.Totals.PromptNudges < p.Nudge.MaxTotal
@@ -125,8 +126,8 @@ func (p *Policy) mayNudge(v *View, grounds Grounds) bool {
 func (g nudge) send(v *View, o objection) Verdict {
 	p := g.policy
 	verdict := Verdict{Action: Nudge, Text: p.text("nudge.automatic") + "\n\n" + o.message, Cause: o.cause, Grounds: o.grounds}
-	verdict.RequireCall = on(p.Nudge.RequireCall) && v.HasTools && (o.grounds == TextCall || o.grounds == FailedCheck)
-	if o.grounds != "" && o.grounds != Plain {
+	verdict.RequireCall = on(p.Nudge.RequireCall) && v.HasTools && (o.grounds == builtin.TextCall || o.grounds == builtin.FailedCheck)
+	if o.grounds != "" && o.grounds != builtin.Plain {
 		verdict.Text += "\n\n" + p.quoteRequest(v)
 	}
 	return verdict
@@ -173,11 +174,11 @@ func (p *Policy) toChecks(v *View) objection {
 	}
 	if len(messages) > 0 && on(p.Nudge.Evidence) {
 		// A check says what is wrong, and this says why the model's attempt had no effect.
-		if o := p.noAnswer(v); o.grounds == TextCall {
+		if o := p.noAnswer(v); o.grounds == builtin.TextCall {
 			messages = append(messages, o.message)
 		}
 	}
-	return objection{FailedCheck, strings.Join(messages, "\n\n"), cause}
+	return objection{builtin.FailedCheck, strings.Join(messages, "\n\n"), cause}
 }
 
 // exitLine is how the output of a failed command begins.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/agentfsm/agentfsm/internal/base/text"
+	"github.com/agentfsm/agentfsm/internal/core/builtin"
 )
 
 // failures holds the last failed calls that are safe to try again and have not been
@@ -69,7 +70,7 @@ func (p *Policy) failedCall(standing failures) objection {
 	}
 	a := standing[len(standing)-1]
 	return objection{
-		FailedCall, p.text("nudge.failed_call", "{call}", a.Call, "{error}", a.Error),
+		builtin.FailedCall, p.text("nudge.failed_call", "{call}", a.Call, "{error}", a.Error),
 		fmt.Sprintf("%s failed, and was not made good: %s", a.Tool, text.Brief(a.Error, maxQuotedSentence)),
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/agentfsm/agentfsm/internal/core/builtin"
 	"github.com/agentfsm/agentfsm/states"
 )
 
@@ -45,7 +46,7 @@ func (g nudge) plain(v *View) objection {
 	if g.rules.onFinish(v).matcher != nil {
 		return objection{} // The rule knows what is missing, and needs the nudges.
 	}
-	return objection{Plain, cmp.Or(p.Nudge.Message, p.text("nudge.finish")), "the model stopped, and nothing shows that the job is done"}
+	return objection{builtin.Plain, cmp.Or(p.Nudge.Message, p.text("nudge.finish")), "the model stopped, and nothing shows that the job is done"}
 }
 
 // OnCall keeps a model that copies its own turns from paying or appending twice.

@@ -40,18 +40,11 @@ type Policy struct {
 type RepeatPolicy struct {
 	Enable *bool `json:"enable"` // default true
 	// Threshold is the call in a row that gets the first notice; default 3.
-	Threshold int   `json:"threshold" jsonschema:"minimum=1"`
-	Match     Match `json:"match" jsonschema:"enum=call,enum=tool"`
+	Threshold int `json:"threshold" jsonschema:"minimum=1"`
+	// Match says what makes two calls the same: "call" (the default) for the name and the
+	// arguments, or "tool" for the name alone.
+	Match string `json:"match" jsonschema:"enum=call,enum=tool"`
 }
-
-// Match says what makes two calls the same to the repeat guard.
-type Match string
-
-// The ways to match.
-const (
-	MatchCall Match = "call" // name and arguments; the default
-	MatchTool Match = "tool" // the name alone
-)
 
 // NudgePolicy sets the user turns that send a model back to work.
 type NudgePolicy struct {
@@ -60,7 +53,7 @@ type NudgePolicy struct {
 	// That costs Max more requests a task. Unless it is set, it is on only with a Message
 	// or a RulesFile, and so it can be nil in a resolved policy: see [Policy.NudgesPlainly].
 	OnFinish *bool `json:"on_finish"`
-	// Evidence nudges a stop that something shows to be early; see [Grounds]. Default true.
+	// Evidence nudges a stop that something shows to be early. Default true.
 	Evidence *bool `json:"evidence"`
 	// RequireCall makes the reply after a call written as text, a failing check or a
 	// restart hold a call, where the API allows it. Default false.

@@ -17,7 +17,7 @@ func (repeat) Name() string { return "repeat" }
 
 func (g repeat) OnCall(_ *View, c *Call) Verdict {
 	count := c.SameCall
-	if g.Repeat.Match == MatchTool {
+	if g.Repeat.Match == "tool" {
 		count = c.SameTool
 	}
 	level := count - g.Repeat.Threshold + 1
@@ -27,7 +27,7 @@ func (g repeat) OnCall(_ *View, c *Call) Verdict {
 	}
 	level = min(level, repeatLevels)
 	tool := text.Name(c.Name)
-	facts := g.text("repeat."+string(g.Repeat.Match), "{tool}", tool, "{count}", strconv.Itoa(count))
+	facts := g.text("repeat."+g.Repeat.Match, "{tool}", tool, "{count}", strconv.Itoa(count))
 	return Verdict{
 		Action: Notice,
 		Level:  level,

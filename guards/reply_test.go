@@ -3,12 +3,14 @@ package guards
 import (
 	"strings"
 	"testing"
+
+	"github.com/agentfsm/agentfsm/internal/core/builtin"
 )
 
 func TestWhatAReplyShows(t *testing.T) {
 	const call = `{"name": "create_file", "arguments": {"path": "a.txt", "content": "hi"}}`
-	for want, replies := range map[Grounds][]string{
-		TextCall: {
+	for want, replies := range map[builtin.Grounds][]string{
+		builtin.TextCall: {
 			call, "[" + call + "]", "I will create it.\n```json\n" + call + "\n```", "<tool_call>\n" + call + "\n</tool_call>\nDone.",
 			`{"arguments": {"path": "a"}, "name": "create_file"}`, `{"type":"function","function":` + call + `}`,
 			`{"name": "create_file", "parameters": {}}`, "<think>Yes.</think>" + call, "`" + call + "`",
@@ -21,17 +23,17 @@ func TestWhatAReplyShows(t *testing.T) {
 			`{"tool_name": "create_file", "tool_input": {}}`,
 			"I'll create it.\n\n```python\ncreate_file(path='a')\n```", "Let me do that:\n<create_file>\n<path>a</path>\n</create_file>",
 		},
-		Degenerate: {
+		builtin.Degenerate: {
 			"<think>The user wants a file.</think>", "<think>It never ends", "Hm, so.\n</think>\n",
 			strings.Repeat("I will now look at the files. ", 30), "Here goes.\n" + strings.Repeat("我现在查看文件。", 20),
 			"◁think▷Hm.◁/think▷", strings.Repeat("I will look at the files ", 30), strings.Repeat("I will check. Wait, let me see. ", 30) + "I wi",
 			strings.Repeat("मैं फ़ाइलें देखूँगा। ", 20), strings.Repeat("Done. ", 50),
 		},
-		Announced: {
+		builtin.Announced: {
 			"The bug is in a.go. Let me fix it.", "Now I'll run the tests:", "Okay, I will create the file now.", "现在我来修改文件。",
 			"Let me create that file for you.", "**Let me check the logs.**", "I'll read it. One moment, please.", "接下来，我会创建文件。", "Теперь проверю файл.",
 		},
-		Plain: {
+		builtin.Plain: {
 			"I used create_file to write a.txt.", `{"name": "Ada", "arguments": {"a": 1}}`, `{"name": "create_file", "size": 3}`,
 			"<tool_call>" + `{"name": "other", "arguments": {}}`, "Write `<function=create_file>` to call it.",
 			"A call looks like this:\n" + call + "\nThe server then parses it.", "print(1)", "<think>Easy.</think>It is 42.",
@@ -47,7 +49,7 @@ func TestWhatAReplyShows(t *testing.T) {
 			p, _, _ := Resolve(plainly)
 			v := &View{Prompt: "Write: I must not talk in class.", HasTools: true, Tools: []string{"create_file"}, Step: Step{Text: reply}}
 			got := newNudge(&p, rules{}).OnStop(v)
-			if got.Grounds != want || strings.Contains(got.Text, v.Prompt) == (want == Plain) {
+			if got.Grounds != want || strings.Contains(got.Text, v.Prompt) == (want == builtin.Plain) {
 				t.Errorf("%.80q: got %s, want %s, with the request if that is evidence:\n%s", reply, got.Grounds, want, got.Text)
 			}
 		}
@@ -59,9 +61,9 @@ var plainly = Policy{Nudge: NudgePolicy{OnFinish: new(true)}}
 func TestACallInTheReasoningIsNudged(t *testing.T) {
 	const call = "<tool_call><function=create_file></function></tool_call>"
 	p, _, _ := Resolve()
-	for step, want := range map[*Step]Grounds{
-		{Text: "Writing it.", Reasoning: "It must be made.\n" + call}:                        TextCall,
-		{Text: "<think>" + call + "</think>Writing it."}:                                     TextCall,
+	for step, want := range map[*Step]builtin.Grounds{
+		{Text: "Writing it.", Reasoning: "It must be made.\n" + call}:                        builtin.TextCall,
+		{Text: "<think>" + call + "</think>Writing it."}:                                     builtin.TextCall,
 		{Text: "It is 42.", Reasoning: `I could send {"name":"create_file","arguments":{}}`}: "",
 		{Text: "It is 42.", Reasoning: "The user asks what `" + call + "` means."}:           "",
 	} {

@@ -24,7 +24,7 @@ func (w Warning) String() string { return settings.Problem(w).Error() }
 func defaults() Policy {
 	return Policy{
 		Language:   "en",
-		Repeat:     RepeatPolicy{Enable: new(true), Threshold: 3, Match: MatchCall},
+		Repeat:     RepeatPolicy{Enable: new(true), Threshold: 3, Match: "call"},
 		Nudge:      NudgePolicy{Enable: new(true), Evidence: new(true), RequireCall: new(false), Max: 2, MaxTotal: 10},
 		Loop:       LoopPolicy{NoticeAfter: 3, HaltAfter: 5},
 		Restart:    RestartPolicy{Enable: new(false), Max: 2},
@@ -102,9 +102,9 @@ func (r *resolver) repair() {
 		r.warn("language", "want en, zh-CN or ru, found %q; using en", r.Language)
 	}
 	r.Language = language
-	if m := r.Repeat.Match; m != MatchCall && m != MatchTool {
+	if m := r.Repeat.Match; m != "call" && m != "tool" {
 		r.warn("repeated_tool_call_notice.match", "want call or tool, found %q; using call", m)
-		r.Repeat.Match = MatchCall
+		r.Repeat.Match = "call"
 	}
 	r.atLeast("repeated_tool_call_notice.threshold", &r.Repeat.Threshold, 1)
 	r.atLeast("loop.notice_after", &r.Loop.NoticeAfter, 1)

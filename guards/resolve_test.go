@@ -132,7 +132,7 @@ tools:
   b: {<<: [*quiet], approval: off}
 `)
 	p, _, err := Resolve(file, Policy{Language: "ru-RU", Repeat: RepeatPolicy{Enable: new(false)}, Tools: map[string]ToolPolicy{"a": {Timeout: time.Second}}})
-	if err != nil || p.Repeat.Threshold != 4 || p.Repeat.Match != MatchTool || p.Budget.Steps != NoLimit || p.Retry.Max != None || p.LoopEnabled() {
+	if err != nil || p.Repeat.Threshold != 4 || p.Repeat.Match != "tool" || p.Budget.Steps != NoLimit || p.Retry.Max != None || p.LoopEnabled() {
 		t.Errorf("got %s, %v", toJSON(t, p), err)
 	}
 	if a, b := p.Tools["a"], p.Tools["b"]; !*a.Polling || a.Timeout != time.Second || b.IgnoreArgs[0] != "note" || *b.Approval || file.Tools["a"].Timeout != 0 {

@@ -9,6 +9,7 @@ import (
 	"github.com/agentfsm/agentfsm/internal/base/condition"
 	"github.com/agentfsm/agentfsm/internal/base/history"
 	"github.com/agentfsm/agentfsm/internal/base/text"
+	"github.com/agentfsm/agentfsm/internal/core/builtin"
 	"github.com/agentfsm/agentfsm/states"
 )
 
@@ -212,10 +213,10 @@ func (g rules) OnStop(v *View) Verdict {
 		return Verdict{}
 	}
 	verdict := m.verdict("at the finish")
-	verdict.Grounds = Rejected
+	verdict.Grounds = builtin.Rejected
 	switch {
 	case m.is(RuleHalt):
-	case g.mayNudge(v, Rejected):
+	case g.mayNudge(v, builtin.Rejected):
 		verdict.Text = g.text("nudge.automatic") + "\n\n" + cmp.Or(m.Text, g.text("rule.unfinished"))
 	default:
 		verdict.Action = Halt

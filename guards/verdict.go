@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/agentfsm/agentfsm/internal/base/condition"
+	"github.com/agentfsm/agentfsm/internal/core/builtin"
 	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/states"
 	"github.com/agentfsm/agentfsm/transitions"
@@ -49,8 +50,8 @@ type Verdict struct {
 	When   string             `json:"when,omitempty"`
 	Values *[]condition.Value `json:"values,omitempty"`
 
-	// For Nudge and Halt: why a stop guard objects. It is always [Rejected] for a user's guard.
-	Grounds Grounds `json:"grounds,omitempty"`
+	// For Nudge and Halt: why a stop guard objects. It is always "rejected" for a user's guard.
+	Grounds builtin.Grounds `json:"grounds,omitempty"`
 	// For Nudge and Restart: the next reply must make a call, where the API allows it.
 	RequireCall bool `json:"require_call,omitempty"`
 	// For Restart: the least temperature at which the model is asked until the next prompt.
@@ -67,8 +68,8 @@ type Verdict struct {
 	Delay    time.Duration `json:"delay_ns,omitempty"`
 	Fallback bool          `json:"fallback,omitempty"`
 	// For Compact and Retry: the first step whose results stay whole.
-	Keep    int        `json:"keep,omitempty"`
-	Shorten Shortening `json:"shorten,omitempty"`
+	Keep    int                `json:"keep,omitempty"`
+	Shorten builtin.Shortening `json:"shorten,omitempty"`
 	// For Adjust: what is laid over the run's settings. Of two guards, the later wins.
 	Settings *llm.Settings `json:"settings,omitempty"`
 	// For Halt. It is always [states.Guard] for a user's guard.

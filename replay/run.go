@@ -101,13 +101,10 @@ func (r *Run) play(p guards.Policy, own []guards.Guard, see func(*fsm.Record)) e
 		}
 		return nil
 	}
-	_, err := guards.Names(own...)
-	switch {
-	case err != nil:
-		return err
-	case r.journal != nil:
+	var err error
+	if r.journal != nil {
 		err = whatIf(r.journal, p, own, see)
-	default:
+	} else {
 		err = r.shadow(p, own, see)
 	}
 	if err != nil {

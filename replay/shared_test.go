@@ -91,7 +91,7 @@ func scores(t *testing.T, runs []labelled, p guards.Policy) map[string]score {
 func TestPublicRecordings(t *testing.T) {
 	runs := publicRuns(t)
 	byDefault := scores(t, runs, guards.Policy{})
-	byTool := scores(t, runs, guards.Policy{Repeat: guards.RepeatPolicy{Match: guards.MatchTool}})
+	byTool := scores(t, runs, guards.Policy{Repeat: guards.RepeatPolicy{Match: "tool"}})
 	stuck, success, failure := byDefault["stuck"], byDefault["success"], byDefault["failure"]
 	if len(runs) != 3796 || stuck.runs != 140 || success.runs != 1070 {
 		t.Fatalf("%d runs, of them %d stuck and %d successful", len(runs), stuck.runs, success.runs)

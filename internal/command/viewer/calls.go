@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/agentfsm/agentfsm/fsm"
-	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/base/digest"
 	"github.com/agentfsm/agentfsm/internal/base/scan"
 	"github.com/agentfsm/agentfsm/internal/base/text"
@@ -80,7 +79,7 @@ func (r *repeats) call(step int, c llm.Call) call {
 		ignored = r.config.Tools[i].IgnoreArgs
 	}
 	next := call{Name: text.Line(c.Name), Args: arguments(c.Args), Streak: 1, digest: digest.Call(c.Name, c.Args, ignored)}
-	if next.digest == r.last.digest || r.config.Policy.Repeat.Match == guards.MatchTool && next.Name == r.last.Name {
+	if next.digest == r.last.digest || r.config.Policy.Repeat.Match == "tool" && next.Name == r.last.Name {
 		next.Streak += r.last.Streak
 	}
 	next.SameAs = r.steps[next.digest]

@@ -84,7 +84,7 @@ func TestJournal(t *testing.T) {
 	if calls := line.Entries[3].Calls; !calls[0].Approved || *calls[0].Result != "ok" || calls[1].Result != nil {
 		t.Errorf("step 2 has the calls %+v", calls)
 	}
-	checkTimelines(t, v, guards.Policy{Repeat: guards.RepeatPolicy{Threshold: 2, Match: guards.MatchTool}})
+	checkTimelines(t, v, guards.Policy{Repeat: guards.RepeatPolicy{Threshold: 2, Match: "tool"}})
 
 	records, _ := v.runs[0].Records(guards.Policy{})
 	if names := RunDiagram(records).Guards[transitions.CallHook]; names[len(names)-1] != "picky" {

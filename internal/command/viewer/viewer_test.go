@@ -142,7 +142,7 @@ func TestTimelinesAgreeWithReports(t *testing.T) {
 	v := open(t, append(played, looping, hostile, "../../../fixtures/transcripts")...)
 	checkTimelines(t, v, guards.Policy{})
 	checkTimelines(t, v, guards.Policy{
-		Repeat: guards.RepeatPolicy{Threshold: 2, Match: guards.MatchTool},
+		Repeat: guards.RepeatPolicy{Threshold: 2, Match: "tool"},
 		Nudge:  guards.NudgePolicy{OnFinish: new(true)}, Budget: guards.Budget{Steps: 2, CallsPerStep: 1},
 	})
 }
