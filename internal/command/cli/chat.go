@@ -15,8 +15,6 @@ import (
 	"github.com/agentfsm/agentfsm/llm"
 )
 
-func init() { commands = append(commands, chatCommand) }
-
 func chatCommand() *cobra.Command {
 	var flags liveFlags
 	var path string

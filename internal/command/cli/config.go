@@ -10,8 +10,6 @@ import (
 	"github.com/agentfsm/agentfsm/internal/command/config"
 )
 
-func init() { commands = append(commands, configCommand) }
-
 func configCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "config show|schema",

@@ -20,8 +20,6 @@ import (
 	"github.com/agentfsm/agentfsm/tools/files"
 )
 
-func init() { commands = append(commands, demoCommand) }
-
 func demoCommand() *cobra.Command {
 	var flags ConfigFlags
 	var path string

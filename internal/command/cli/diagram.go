@@ -19,8 +19,6 @@ import (
 	"github.com/agentfsm/agentfsm/transitions/diagram"
 )
 
-func init() { commands = append(commands, diagramCommand) }
-
 // A picture is that of the states, of a workflow's phases, or of the flow of tools.
 type picture interface {
 	Mermaid() string

@@ -12,8 +12,6 @@ import (
 	"github.com/agentfsm/agentfsm/replay"
 )
 
-func init() { commands = append(commands, diffCommand) }
-
 type diffFlags struct {
 	json  bool
 	masks []string

@@ -22,8 +22,6 @@ import (
 	"github.com/agentfsm/agentfsm/internal/driver/search"
 )
 
-func init() { commands = append(commands, exploreCommand) }
-
 type exploreFlags struct {
 	ConfigFlags
 	depth  int

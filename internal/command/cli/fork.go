@@ -12,8 +12,6 @@ import (
 	"github.com/agentfsm/agentfsm/internal/base/text"
 )
 
-func init() { commands = append(commands, forkCommand) }
-
 func forkCommand() *cobra.Command {
 	var step int
 	var output string

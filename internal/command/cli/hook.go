@@ -18,8 +18,6 @@ import (
 	"github.com/agentfsm/agentfsm/internal/driver/perform"
 )
 
-func init() { commands = append(commands, hookCommand) }
-
 const defaultHookDir = "the top of the project"
 
 func hookCommand() *cobra.Command {

@@ -11,8 +11,6 @@ import (
 	"github.com/agentfsm/agentfsm/internal/command/learn"
 )
 
-func init() { commands = append(commands, learnCommand) }
-
 type learnFlags struct {
 	selection
 	task, output string

@@ -101,9 +101,7 @@ func (p *progress) record(indent string, o fsm.Observation) {
 		if v.Index > 0 && rec.Reply != nil && len(rec.Reply.Calls) > 1 {
 			call = id(v.Index)
 		}
-		// The question follows an ask, so only a rule's has more to tell: why it asks.
-		isPlainAsk := v.Action == guards.Ask && v.Guard != "rule"
-		if !isPlainAsk && (v.Action != guards.Remember || v.Cause != "") {
+		if !finding.AsksPlainly(&v) && (v.Action != guards.Remember || v.Cause != "") {
 			p.line(indent, call, p.colour.paint(yellow, verdictLabel(v)+":")+" "+text.Brief(v.Cause, 2*progressWidth))
 		}
 		if v.Values != nil {

@@ -23,8 +23,6 @@ import (
 	"github.com/agentfsm/agentfsm/proxy"
 )
 
-func init() { commands = append(commands, proxyCommand) }
-
 const (
 	tokenVariable  = "AGENTFSM_PROXY_TOKEN"
 	keyVariable    = "AGENTFSM_PROXY_KEY"

@@ -13,8 +13,6 @@ import (
 	"github.com/agentfsm/agentfsm/replay"
 )
 
-func init() { commands = append(commands, replayCommand) }
-
 type replayFlags struct {
 	ConfigFlags
 	selection

@@ -14,8 +14,6 @@ import (
 	"github.com/agentfsm/agentfsm/internal/command/host"
 )
 
-func init() { commands = append(commands, resumeCommand) }
-
 type resumeFlags struct {
 	liveFlags
 	decisions DecisionFlags

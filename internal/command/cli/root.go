@@ -5,17 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
-	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	_ "github.com/agentfsm/agentfsm/guards/when" // Configs may have conditions.
 	"github.com/agentfsm/agentfsm/internal/base/text"
 )
-
-// commands makes each subcommand. A command's file adds it here.
-var commands []func() *cobra.Command
 
 // Main runs agentfsm and returns its exit code.
 func Main() int {
@@ -33,10 +28,10 @@ Exit codes: 0 done, 1 the run or a gate failed, 2 bad usage or input,
   agentfsm explore --config rules.yaml world.yaml
   agentfsm wrap --config rules.yaml -- python agent.py`,
 	}
-	for _, command := range commands {
-		root.AddCommand(command())
-	}
-	groupByJob(root)
+	addGroup(root, "See what your agent does:", replayCommand(), viewCommand(), diagramCommand(), diffCommand(), runsCommand())
+	addGroup(root, "Say what must not happen, and check it:", learnCommand(), exploreCommand(), configCommand())
+	addGroup(root, "Enforce it on the agent that you have:", wrapCommand(), proxyCommand(), hookCommand())
+	addGroup(root, "Or run an agent here:", demoCommand(), runCommand(), chatCommand(), resumeCommand(), forkCommand())
 	root.AddCommand(&cobra.Command{
 		Use:    "version",
 		Hidden: true, // The help names --version. This is for those who guess.
@@ -46,22 +41,12 @@ Exit codes: 0 done, 1 the run or a gate failed, 2 bad usage or input,
 	return Execute(root)
 }
 
-// jobs are the groups in which the help lists the commands.
-var jobs = []struct{ title, commands string }{
-	{"See what your agent does:", "replay view diagram diff runs"},
-	{"Say what must not happen, and check it:", "learn explore config"},
-	{"Enforce it on the agent that you have:", "wrap proxy hook"},
-	{"Or run an agent here:", "demo run chat resume fork"},
-}
-
-func groupByJob(root *cobra.Command) {
-	for _, job := range jobs {
-		root.AddGroup(&cobra.Group{ID: job.title, Title: job.title})
-		for _, command := range root.Commands() {
-			if slices.Contains(strings.Fields(job.commands), command.Name()) {
-				command.GroupID = job.title
-			}
-		}
+// addGroup adds commands that the help lists under one title.
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title})
+	for _, command := range commands {
+		command.GroupID = title
+		root.AddCommand(command)
 	}
 }
 

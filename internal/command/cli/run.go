@@ -17,8 +17,6 @@ import (
 	"github.com/agentfsm/agentfsm/internal/driver/journalfile"
 )
 
-func init() { commands = append(commands, runCommand) }
-
 func runCommand() *cobra.Command {
 	var flags liveFlags
 	var attach attachFlag

@@ -22,8 +22,6 @@ import (
 	"github.com/agentfsm/agentfsm/internal/driver/runs"
 )
 
-func init() { commands = append(commands, runsCommand) }
-
 // runsFlags choose runs.
 type runsFlags struct {
 	journals, status string

@@ -18,8 +18,6 @@ import (
 	"github.com/agentfsm/agentfsm/internal/command/viewer"
 )
 
-func init() { commands = append(commands, viewCommand) }
-
 type viewFlags struct {
 	ConfigFlags
 	selection

@@ -22,8 +22,6 @@ import (
 	"github.com/agentfsm/agentfsm/internal/driver/perform"
 )
 
-func init() { commands = append(commands, wrapCommand) }
-
 func wrapCommand() *cobra.Command {
 	var f proxyFlags
 	cmd := &cobra.Command{

@@ -36,6 +36,12 @@ func IsDenial(v *guards.Ruling) bool {
 	return v.Action == guards.Deny && !StandsIn(v) && slices.Contains(bookkeepers, v.Guard)
 }
 
+// AsksPlainly reports whether a verdict asks only because a tool or a phase always needs
+// approval. Any other ask has a cause that the person who is asked should read.
+func AsksPlainly(v *guards.Ruling) bool {
+	return v.Action == guards.Ask && (v.Guard == "approval" || v.Phase != "")
+}
+
 // EntersPhase is also true of a shadow run's ask, since that goes on without an answer.
 func EntersPhase(v *guards.Ruling) bool {
 	return v.Phase != "" && (v.Action == guards.Enter || v.Ignored)
