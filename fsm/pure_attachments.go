@@ -77,19 +77,3 @@ func checkAttachments(ev *Event) error {
 	}
 	return nil
 }
-
-// cleanAttachments is [clean] for attachments.
-func cleanAttachments(attachments []llm.Attachment) (cleaned []llm.Attachment) {
-	for _, a := range attachments {
-		a.Name = validText(a.Name)
-		cleaned = append(cleaned, a)
-	}
-	return cleaned
-}
-
-// cleanResult is [clean] for a result.
-func cleanResult(r llm.Result) llm.Result {
-	r.Text = validText(r.Text)
-	r.Notice = validText(r.Notice)
-	return r.WithAttachments(cleanAttachments(r.Attachments())...)
-}

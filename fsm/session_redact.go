@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/agentfsm/agentfsm/internal/base/environ"
-	"github.com/agentfsm/agentfsm/internal/driver/redact"
+	"github.com/agentfsm/agentfsm/llm"
 )
 
 // WithRedactor adds a function that rewrites each prompt, message, result and check's
@@ -18,36 +18,33 @@ func WithRedactor(rewrite func(text string) string) Option {
 // redact changes an event before the machine decides on it, so a resumed run sees
 // what the live one did. It changes nothing that ev points to.
 func (s *Session) redact(ev *Event) {
-	r := redact.Redactor{Secrets: s.secrets, Own: s.redactors}
-	if r.Idle() {
+	if s.secrets.Empty() && len(s.redactors) == 0 {
 		return
 	}
-	ev.Text = r.Text(ev.Text)
-	ev.History = r.History(ev.History)
-	ev.Args = r.Secrets.HideJSON(ev.Args)
-	ev.Notes = r.Values(ev.Notes)
-	ev.Checks = r.Checks(ev.Checks)
-	if ev.Result != nil {
-		ev.Result = new(r.Result(*ev.Result))
+	// The model has seen nothing that the user's functions remove, so its words are only masked.
+	w := rewriter{other: s.secrets.Hide, args: s.secrets.HideJSON, file: s.secrets.Blot}
+	w.input = func(text string) string { return s.secrets.Redact(text, s.redactors...) }
+	w.payload = func(p *llm.Payload) *llm.Payload {
+		if p == nil {
+			return nil
+		}
+		masked := *p
+		masked.Data = []byte(s.secrets.HideJSON(string(p.Data)))
+		return &masked
 	}
-	if ev.Reply != nil {
-		ev.Reply = new(r.Reply(*ev.Reply))
-	}
-	if ev.Err != nil {
-		ev.Err = new(r.Failure(*ev.Err))
-	}
+	w.event(ev)
 }
 
 // maskConfig takes the values of secret variables out of what a kit records.
 func maskConfig(c *Config) {
-	r := redact.Redactor{Secrets: environ.Secrets()}
-	c.System = r.Text(c.System)
-	c.Rules = r.Text(c.Rules)
-	c.Meta = r.Values(c.Meta)
+	secrets := environ.Secrets()
+	c.System = secrets.Hide(c.System)
+	c.Rules = secrets.Hide(c.Rules)
+	c.Meta = secrets.HideValues(c.Meta)
 	if c.Host != nil {
-		c.Host = []byte(r.Secrets.HideJSON(string(c.Host)))
+		c.Host = []byte(secrets.HideJSON(string(c.Host)))
 	}
 	for i, spec := range c.Tools {
-		c.Tools[i].Description = r.Text(spec.Description)
+		c.Tools[i].Description = secrets.Hide(spec.Description)
 	}
 }

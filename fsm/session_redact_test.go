@@ -94,3 +94,27 @@ func TestARedactorThatCrashesKeepsNothing(t *testing.T) {
 		t.Errorf("got %v and %+v", err, model.Requests())
 	}
 }
+
+func TestASecretInAnAttachmentIsBlottedOut(t *testing.T) {
+	t.Setenv("SERVICE_TOKEN", secretValue)
+	file := []llm.Attachment{{Name: secretValue, MediaType: "application/pdf", Data: []byte("%PDF-1 (" + secretValue + ") Tj")}}
+	look := tools.New("look", "", func(context.Context, struct{}) (tools.Output, error) { return tools.Output{Attachments: file}, nil })
+	agent, err := fsm.NewAgent(llmtest.Script(llmtest.Call("look", "{}"), llmtest.Say("Seen.")), fsm.WithTools(look))
+	if err != nil {
+		t.Fatal(err)
+	}
+	history := []llm.Message{{Role: llm.User, Text: "Hi.", Attachments: file}, {Role: llm.Assistant, Text: "Hello."}}
+	result, err := agent.Run(t.Context(), "Look.", fsm.WithHistory(history), fsm.WithAttachments(file...))
+	if err != nil {
+		t.Fatal(err)
+	}
+	m := result.Messages
+	for _, got := range [][]llm.Attachment{m[0].Attachments, m[2].Attachments, m[4].Results[0].Attachments()} {
+		if string(got[0].Data) != "%PDF-1 (********************) Tj" || got[0].Name != "[masked secret SERVICE_TOKEN]" {
+			t.Errorf("got %s in %s", got[0].Data, got[0].Name)
+		}
+	}
+	if !strings.Contains(string(file[0].Data), secretValue) {
+		t.Error("the caller's attachment was changed")
+	}
+}

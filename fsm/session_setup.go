@@ -11,7 +11,6 @@ import (
 
 	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/base/runid"
-	"github.com/agentfsm/agentfsm/internal/driver/redact"
 	"github.com/agentfsm/agentfsm/llm"
 )
 
@@ -130,7 +129,7 @@ func (s *Session) settle() error {
 	if s.format != "" && !strings.HasSuffix(c.System, s.format) {
 		c.System = strings.TrimSpace(c.System + "\n\n" + s.format)
 	}
-	c.Meta = redact.Redactor{Secrets: s.secrets}.Values(c.Meta)
+	c.Meta = s.secrets.HideValues(c.Meta)
 	s.config = c
 	if s.empty() {
 		isOld := func(w guards.Warning) bool { return slices.Contains(agent.kit.warnings, w) }
@@ -155,7 +154,7 @@ func (s *Session) metaOver(base map[string]string) map[string]string {
 			meta[key] = value
 		}
 	}
-	return cleanMap(meta)
+	return rewriteMap(meta, validText)
 }
 
 // covers names the first thing that a recorded run had and k lacks.

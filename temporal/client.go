@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/agentfsm/agentfsm/internal/base/environ"
-	"github.com/agentfsm/agentfsm/internal/driver/redact"
 
 	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/serviceerror"
@@ -37,11 +36,10 @@ type Client struct {
 
 // redacted returns what Temporal is given of a user's text.
 func (c Client) redacted(text string) string {
-	r := redact.Redactor{Secrets: environ.Secrets()}
-	if c.Redactor != nil {
-		r.Own = append(r.Own, c.Redactor)
+	if c.Redactor == nil {
+		return environ.Secrets().Hide(text)
 	}
-	return r.Text(text)
+	return environ.Secrets().Redact(text, c.Redactor)
 }
 
 // Request describes a run. All of it but the attachments goes into Temporal's
@@ -99,7 +97,7 @@ func (c Client) taskQueue() string { return cmp.Or(c.TaskQueue, defaultTaskQueue
 // Start starts a run and returns its id. The id of an earlier run is an error.
 func (c Client) Start(ctx context.Context, req Request) (runID string, err error) {
 	req.Prompt = c.redacted(req.Prompt)
-	req.Meta = redact.Redactor{Secrets: environ.Secrets()}.Values(req.Meta)
+	req.Meta = environ.Secrets().HideValues(req.Meta)
 	if err := req.complete(); err != nil {
 		return "", err
 	}
@@ -139,7 +137,7 @@ func (c Client) wasRefused(ctx context.Context, id string) bool {
 // skipped while the run before it is at work or waits for approval.
 func (c Client) Schedule(ctx context.Context, cron string, req Request) (scheduleID string, err error) {
 	req.Prompt = c.redacted(req.Prompt)
-	req.Meta = redact.Redactor{Secrets: environ.Secrets()}.Values(req.Meta)
+	req.Meta = environ.Secrets().HideValues(req.Meta)
 	if err := req.complete(); err != nil {
 		return "", err
 	}

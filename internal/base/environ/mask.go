@@ -1,9 +1,11 @@
 package environ
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -160,6 +162,44 @@ func (m Mask) Hide(text string) string {
 		return text
 	}
 	return strings.NewReplacer(pairs...).Replace(text)
+}
+
+// Redact is [Mask.Hide] followed by a user's own functions. If one of them panics,
+// none of the text is kept.
+func (m Mask) Redact(text string, own ...func(string) string) (redacted string) {
+	if text == "" {
+		return ""
+	}
+	defer func() {
+		if recover() != nil {
+			redacted = "[This text is withheld: the redactor crashed.]"
+		}
+	}()
+	text = m.Hide(text)
+	for _, redact := range own {
+		text = redact(text)
+	}
+	return text
+}
+
+// HideValues is [Mask.Hide] for the values of a map, which it leaves as it is.
+func (m Mask) HideValues(values map[string]string) map[string]string {
+	values = maps.Clone(values)
+	for key, value := range values {
+		values[key] = m.Hide(value)
+	}
+	return values
+}
+
+// Blot returns a file with asterisks over each value. A mark of another length would
+// break a PDF, whose parts are found by their offsets.
+func (m Mask) Blot(file []byte) []byte {
+	for _, s := range m.secrets {
+		if value := []byte(s.value); bytes.Contains(file, value) {
+			file = bytes.ReplaceAll(file, value, bytes.Repeat([]byte("*"), len(value)))
+		}
+	}
+	return file
 }
 
 // HideJSON is [Mask.Hide] for JSON, which stays valid however its strings are

@@ -36,7 +36,7 @@ var layers = [][]string{
 	{"internal/provider"},
 	{"tools", "internal/core"},
 	{"guards", "llm/openai", "llm/anthropic", "llm/gemini", "llm/ollama"},
-	{"internal/driver/perform", "internal/driver/redact"},
+	{"internal/driver/perform"},
 	{"fsm"},
 	{"internal/driver/journalfile", "internal/driver/notify", "internal/driver/finding"},
 	{"internal/driver/runs", "internal/driver/search"},
@@ -96,7 +96,7 @@ func TestEmbeddingLinksLittle(t *testing.T) {
 }
 
 func TestTheCoreIsPure(t *testing.T) {
-	impure := strings.Fields("os net io/fs io/ioutil syscall log math/rand crypto/rand runtime bufio path/filepath " + module + "internal/base/runid " + module + "internal/driver/perform " + module + "internal/driver/redact")
+	impure := strings.Fields("os net io/fs io/ioutil syscall log math/rand crypto/rand runtime bufio path/filepath " + module + "internal/base/runid " + module + "internal/driver/perform " + module + "internal/base/environ")
 	clocks := strings.Fields("Now Since Until Sleep After AfterFunc Tick NewTimer NewTicker Local")
 	for _, dir := range strings.Fields("states transitions guards fsm llm internal/core/moment internal/core/builtin internal/base/digest internal/base/schema internal/base/settings internal/base/jsonscan") {
 		paths, _ := filepath.Glob(filepath.Join("../../..", dir, "*.go"))
