@@ -143,14 +143,3 @@ func (h Host) Warnings(c fsm.Config) []string {
 	}
 	return warnings
 }
-
-// HasSafetyRule reports whether p forbids some calls. A host that cannot judge a
-// call under such a policy must not let it through.
-func HasSafetyRule(p guards.Policy) bool {
-	for _, tool := range p.Tools {
-		if tool.Approval != nil && *tool.Approval {
-			return true
-		}
-	}
-	return len(p.Rules) > 0 || p.Workflow.Start != "" || len(p.Workflow.Phases) > 0
-}

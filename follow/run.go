@@ -12,6 +12,7 @@ import (
 
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/guards"
+	"github.com/agentfsm/agentfsm/internal/driver/perform"
 	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/states"
 )
@@ -172,7 +173,7 @@ func (r *Run) Load(records ...fsm.Record) error {
 func (r *Run) takeIn(rec *fsm.Record) {
 	switch rec.Kind {
 	case fsm.EventConfigure:
-		r.strict = !rec.Config.Shadow && (len(rec.Config.Guards) > 0 || HasSafetyRule(rec.Config.Policy))
+		r.strict = !rec.Config.Shadow && (len(rec.Config.Guards) > 0 || perform.HasSafetyRule(rec.Config.Policy))
 	case fsm.EventPrompt:
 		r.halt = nil
 		r.owed = nil

@@ -13,6 +13,7 @@ import (
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/fsm/journal"
 	"github.com/agentfsm/agentfsm/guards"
+	"github.com/agentfsm/agentfsm/internal/driver/perform"
 )
 
 // Options set a proxy up. Upstream and Store are required.
@@ -140,5 +141,5 @@ func (o *Options) judgesCalls() bool {
 			return true
 		}
 	}
-	return follow.HasSafetyRule(o.Policy) || o.Policy.Budget.CallsPerStep > 0
+	return perform.HasSafetyRule(o.Policy) || o.Policy.Budget.CallsPerStep > 0
 }

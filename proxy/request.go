@@ -12,7 +12,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
-	"github.com/agentfsm/agentfsm/follow"
+	"github.com/agentfsm/agentfsm/internal/driver/perform"
 	"github.com/agentfsm/agentfsm/proxy/internal/dialect"
 )
 
@@ -135,7 +135,7 @@ func (h *Handler) open(r *http.Request, req *dialect.Request, body []byte, start
 // reportUnmatched warns of each rule that fits none of a request's tools or their arguments,
 // since it may be misspelt. It looks at each list of tools once.
 func (h *Handler) reportUnmatched(req *dialect.Request) {
-	if len(req.Tools) == 0 || !follow.HasSafetyRule(h.options.Policy) {
+	if len(req.Tools) == 0 || !perform.HasSafetyRule(h.options.Policy) {
 		return
 	}
 	if _, seen := h.warned.LoadOrStore(xxhash.Sum64String(strings.Join(req.Tools, " ")), true); seen {

@@ -17,22 +17,16 @@ import (
 	"github.com/agentfsm/agentfsm/internal/transcript"
 )
 
-// ErrNotTranscript is matched by the error for input that is empty or holds no
-// recording at all, as against one that is damaged.
-var ErrNotTranscript = transcript.ErrNotTranscript
-
 // JournalFormat is the format of our own journals.
 const JournalFormat = "agentfsm"
-
-// Formats returns the name of every format.
-func Formats() []string { return append(transcript.Formats(), JournalFormat) }
 
 // Option changes how [Read] reads.
 type Option func(*options)
 
 type options struct{ format string }
 
-// WithFormat reads the input as one of [Formats]. The empty name detects it.
+// WithFormat reads the input as the format that "agentfsm replay --format" knows by that
+// name. The empty name detects it.
 func WithFormat(name string) Option { return func(o *options) { o.format = name } }
 
 // Read yields the runs in r, in order, and keeps none of them. It detects the
@@ -46,8 +40,8 @@ func Read(r io.Reader, source string, opts ...Option) iter.Seq2[Run, error] {
 		opt(&o)
 	}
 	return func(yield func(Run, error) bool) {
-		if o.format != "" && !slices.Contains(Formats(), o.format) {
-			yield(Run{}, fmt.Errorf("unknown format %q: use one of %s", o.format, strings.Join(Formats(), ", ")))
+		if formats := append(transcript.Formats(), JournalFormat); o.format != "" && !slices.Contains(formats, o.format) {
+			yield(Run{}, fmt.Errorf("unknown format %q: use one of %s", o.format, strings.Join(formats, ", ")))
 			return
 		}
 		foreign := o.format

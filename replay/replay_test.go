@@ -13,6 +13,7 @@ import (
 
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/guards"
+	"github.com/agentfsm/agentfsm/internal/transcript"
 	"github.com/agentfsm/agentfsm/replay"
 	"github.com/agentfsm/agentfsm/states"
 )
@@ -220,11 +221,11 @@ func TestReadRefuses(t *testing.T) {
 		{header, "", "in: the journal holds no record"},
 		{header + "{}\n{}\n", "", "in: line 2: the record is damaged"},
 	} {
-		if err := firstError(c.data, c.format); err == nil || !strings.Contains(err.Error(), c.want) || errors.Is(err, replay.ErrNotTranscript) {
+		if err := firstError(c.data, c.format); err == nil || !strings.Contains(err.Error(), c.want) || errors.Is(err, transcript.ErrNotTranscript) {
 			t.Errorf("got %v, want %s", err, c.want)
 		}
 	}
-	if err := firstError("# Notes\n", ""); !errors.Is(err, replay.ErrNotTranscript) {
+	if err := firstError("# Notes\n", ""); !errors.Is(err, transcript.ErrNotTranscript) {
 		t.Errorf("prose gave %v", err)
 	}
 }

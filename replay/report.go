@@ -5,6 +5,7 @@ import (
 
 	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/base/condition"
+	"github.com/agentfsm/agentfsm/internal/driver/finding"
 	"github.com/agentfsm/agentfsm/states"
 )
 
@@ -25,23 +26,15 @@ type Report struct {
 	Cost float64 `json:"cost,omitempty"`
 	// These are what halting would have saved: all that follows a halt until the
 	// user's next prompt, which lifts it. Tokens and cost need each reply's tokens.
-	CallsAfterHalt  int                `json:"calls_after_halt,omitempty"`
-	TokensAfterHalt int                `json:"tokens_after_halt,omitempty"`
-	CostAfterHalt   float64            `json:"cost_after_halt,omitempty"`
-	Tools           map[string]ToolUse `json:"tools"` // by name
+	CallsAfterHalt  int     `json:"calls_after_halt,omitempty"`
+	TokensAfterHalt int     `json:"tokens_after_halt,omitempty"`
+	CostAfterHalt   float64 `json:"cost_after_halt,omitempty"`
+	// Tools has, by each tool's name, its Calls, and how many are Errors or Unanswered.
+	Tools map[string]finding.ToolUse `json:"tools"`
 	// Findings are in the order of the run, and hold its first halt only.
 	Findings []Finding                  `json:"findings"`
 	Warnings []string                   `json:"warnings"`
 	Meta     map[string]json.RawMessage `json:"meta"`
-}
-
-// ToolUse counts the calls of one tool.
-type ToolUse struct {
-	Calls int `json:"calls"`
-	// Errors counts the calls that failed or were denied. Whether those that are
-	// Unanswered failed is unknown, since no result of theirs is recorded.
-	Errors     int `json:"errors"`
-	Unanswered int `json:"unanswered,omitempty"`
 }
 
 // Finding is a verdict that nudges, gives a notice, denies a call or halts, or

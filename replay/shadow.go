@@ -7,6 +7,7 @@ import (
 	"github.com/agentfsm/agentfsm/follow"
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/guards"
+	"github.com/agentfsm/agentfsm/internal/driver/perform"
 	"github.com/agentfsm/agentfsm/internal/transcript"
 	"github.com/agentfsm/agentfsm/internal/transcript/envelope"
 	"github.com/agentfsm/agentfsm/llm"
@@ -29,7 +30,7 @@ func (r *Run) shadow(p guards.Policy, own []guards.Guard, see func(*fsm.Record))
 		return nil
 	}
 	config := r.config(p)
-	if len(own) > 0 || follow.HasSafetyRule(p) { // Only those read it.
+	if len(own) > 0 || perform.HasSafetyRule(p) { // Only those read it.
 		config.Meta = r.plainMeta()
 	}
 	run.Configure(config)

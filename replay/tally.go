@@ -23,7 +23,7 @@ type tally struct {
 func newTally(r *Run) *tally {
 	t := &tally{run: finding.NewTally(), Report: Report{
 		Source: r.Source, Index: r.Index, Format: r.Format,
-		Tools: map[string]ToolUse{}, Findings: []Finding{}, Warnings: append([]string{}, r.Warnings...), Meta: r.Meta,
+		Tools: map[string]finding.ToolUse{}, Findings: []Finding{}, Warnings: append([]string{}, r.Warnings...), Meta: r.Meta,
 	}}
 	if t.Meta == nil {
 		t.Meta = map[string]json.RawMessage{}

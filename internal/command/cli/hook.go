@@ -10,7 +10,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/agentfsm/agentfsm/follow"
 	"github.com/agentfsm/agentfsm/internal/base/disk"
 	"github.com/agentfsm/agentfsm/internal/base/text"
 	"github.com/agentfsm/agentfsm/internal/command/config"
@@ -188,7 +187,7 @@ func (f *guardFlags) hookWords(cmd *cobra.Command, client *hook.Client, project 
 	}
 	if f.watch {
 		words = append(words, "--watch")
-	} else if follow.HasSafetyRule(c.Policy) {
+	} else if perform.HasSafetyRule(c.Policy) {
 		words = append(words, "--fail-closed")
 	}
 	return words, nil

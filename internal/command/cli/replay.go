@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/agentfsm/agentfsm/guards"
+	"github.com/agentfsm/agentfsm/internal/command/batch"
 	"github.com/agentfsm/agentfsm/internal/command/summary"
-	"github.com/agentfsm/agentfsm/replay"
 )
 
 type replayFlags struct {
@@ -44,13 +44,13 @@ A bad file or line is reported, the rest is still replayed, and the exit code is
 	f.bindSelection(cmd)
 	flags := cmd.Flags()
 	flags.BoolVar(&f.json, "json", false, "print JSON Lines: one for each run, or for each row of --by and --sweep")
-	flags.StringVar(&f.input.Format, "format", "", "read every file as this `format`: "+strings.Join(replay.Formats(), ", "))
+	flags.StringVar(&f.input.Format, "format", "", "read every file as this `format`: "+strings.Join(batch.Formats(), ", "))
 	flags.BoolVar(&f.verify, "verify", false, "decide each record of a journal again; exit 1 at the first that differs")
 	flags.StringVar(&f.failOn, "fail-on", "", "exit 1 if a run has a finding of this `action`: notice, deny or halt; a halt always counts")
 	flags.StringArrayVar(&f.by, "by", nil, "split the totals by this meta `key`, or by source, format or state; repeatable")
 	flags.StringVar(&f.against, "against", "", "list the runs on which the policy in this config `file` has other findings")
 	flags.StringVar(&f.sweep, "sweep", "", "print the totals for each value of a config key, given as `key=a,b,c`")
-	for name, values := range map[string][]string{"format": replay.Formats(), "fail-on": {"notice", "deny", "halt"}} {
+	for name, values := range map[string][]string{"format": batch.Formats(), "fail-on": {"notice", "deny", "halt"}} {
 		// This fails only for a flag that does not exist.
 		_ = cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp))
 	}
@@ -69,8 +69,8 @@ func (f *replayFlags) check(cmd *cobra.Command) error {
 			return fmt.Errorf("--%s and --%s do not go together", pair[0], pair[1])
 		}
 	}
-	if f.input.Format != "" && !slices.Contains(replay.Formats(), f.input.Format) {
-		return fmt.Errorf("--format: want one of %s, found %q", strings.Join(replay.Formats(), ", "), f.input.Format)
+	if f.input.Format != "" && !slices.Contains(batch.Formats(), f.input.Format) {
+		return fmt.Errorf("--format: want one of %s, found %q", strings.Join(batch.Formats(), ", "), f.input.Format)
 	}
 	if f.failOn != "" && replayGates[f.failOn] == nil {
 		return fmt.Errorf("--fail-on: want notice, deny or halt, found %q", f.failOn)

@@ -15,10 +15,10 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/agentfsm/agentfsm/follow"
 	"github.com/agentfsm/agentfsm/internal/base/text"
 	"github.com/agentfsm/agentfsm/internal/command/config"
 	"github.com/agentfsm/agentfsm/internal/driver/journalfile"
+	"github.com/agentfsm/agentfsm/internal/driver/perform"
 )
 
 // Hook answers the events of one client.
@@ -63,7 +63,7 @@ func (h *Hook) Answer(ctx context.Context, input []byte) Output {
 		fault := "agentfsm: " + text.Line(err.Error())
 		fmt.Fprintln(h.Log, fault)
 		a = answer{notes: []string{fault}}
-		guarded := h.FailClosed || follow.HasSafetyRule(c.Policy) || configErr != nil && h.mentionsSafetyRule()
+		guarded := h.FailClosed || perform.HasSafetyRule(c.Policy) || configErr != nil && h.mentionsSafetyRule()
 		if guarded && (k == beforeCall || k == unknownEvent) {
 			a.deny = "This call was not run: a safety rule is set, and the call could not be judged. Tell the user this: " + fault
 			ev.Name = h.Client.nameOf(beforeCall)

@@ -10,6 +10,7 @@ import (
 	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/base/condition"
 	"github.com/agentfsm/agentfsm/internal/base/text"
+	"github.com/agentfsm/agentfsm/internal/driver/finding"
 	"github.com/agentfsm/agentfsm/replay"
 	"github.com/agentfsm/agentfsm/states"
 )
@@ -155,7 +156,7 @@ func (s *Summary) toolTable() string {
 }
 
 // errorShare gives the errors among the calls whose results are recorded.
-func errorShare(u replay.ToolUse) string {
+func errorShare(u finding.ToolUse) string {
 	if u.Calls > 0 && u.Unanswered == u.Calls {
 		return unknown
 	}

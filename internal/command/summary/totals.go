@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/agentfsm/agentfsm/guards"
+	"github.com/agentfsm/agentfsm/internal/driver/finding"
 	"github.com/agentfsm/agentfsm/replay"
 )
 
@@ -34,7 +35,7 @@ type Totals struct {
 	Guards  []*guardTotals         `json:"guards"`
 	Tools   map[string]*toolTotals `json:"tools"`
 
-	allTools replay.ToolUse
+	allTools finding.ToolUse
 	families families
 }
 
@@ -95,7 +96,7 @@ type guardTotals struct {
 }
 
 type toolTotals struct {
-	replay.ToolUse
+	finding.ToolUse
 	findings, halts int
 }
 
@@ -158,7 +159,7 @@ func plus[T int | float64](sum *T, more T) *T {
 	return &more
 }
 
-func addUse(sum *replay.ToolUse, use replay.ToolUse) {
+func addUse(sum *finding.ToolUse, use finding.ToolUse) {
 	sum.Calls += use.Calls
 	sum.Errors += use.Errors
 	sum.Unanswered += use.Unanswered

@@ -59,7 +59,7 @@ func (f *file) read(ctx context.Context, stdin io.Reader, p guards.Policy) error
 		case err == nil:
 			r.isFile = f.info != nil && f.info.Mode().IsRegular()
 			f.runs = append(f.runs, r)
-		case f.Named || !errors.Is(err, replay.ErrNotTranscript):
+		case f.Named || !errors.Is(err, transcript.ErrNotTranscript):
 			f.problems = append(f.problems, text.Line(err.Error()))
 		}
 	}

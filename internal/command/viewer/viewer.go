@@ -130,7 +130,7 @@ func (v *Viewer) walk() (found []transcript.File, problems []string) {
 	for f, err := range transcript.Walk(v.paths...) {
 		if err == nil {
 			found = append(found, f)
-		} else if !errors.Is(err, replay.ErrNotTranscript) {
+		} else if !errors.Is(err, transcript.ErrNotTranscript) {
 			problems = append(problems, text.Line(err.Error()))
 		}
 	}

@@ -54,3 +54,12 @@ func Calls(rec *fsm.Record) []llm.Call {
 	}
 	return rec.Reply.Calls
 }
+
+// ToolUse counts the calls of one tool.
+type ToolUse struct {
+	Calls int `json:"calls"`
+	// Errors counts the calls that failed or were denied. Whether those that are
+	// Unanswered failed is unknown, since no result of theirs is recorded.
+	Errors     int `json:"errors"`
+	Unanswered int `json:"unanswered,omitempty"`
+}

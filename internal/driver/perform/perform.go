@@ -101,3 +101,14 @@ func Check(ctx context.Context, name string, check func(context.Context, string)
 	}
 	return guards.Check{Name: name, Passed: true}
 }
+
+// HasSafetyRule reports whether p forbids some calls. A driver that cannot judge a
+// call under such a policy must not let it through.
+func HasSafetyRule(p guards.Policy) bool {
+	for _, tool := range p.Tools {
+		if tool.Approval != nil && *tool.Approval {
+			return true
+		}
+	}
+	return len(p.Rules) > 0 || p.Workflow.Start != "" || len(p.Workflow.Phases) > 0
+}
