@@ -1,7 +1,6 @@
 package provider
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"io"
@@ -16,14 +15,8 @@ import (
 // A body is an encoded request.
 type body struct {
 	parts net.Buffers // which others share, and which never change
-	limit int         // on output tokens, or 0
-}
-
-func sizeOf(parts [][]byte) (size int) {
-	for _, part := range parts {
-		size += len(part)
-	}
-	return size
+	size  int
+	limit int // on output tokens, or 0
 }
 
 // open has the signature of [http.Request.GetBody].
@@ -38,10 +31,16 @@ func (c *Client) encode(req llm.Request) (*body, error) {
 	if err != nil {
 		return nil, err
 	}
-	encoded, err := c.encodeConversation(settings, req)
-	if err != nil {
+	conv := c.recent.take(&req)
+	if conv.history == nil {
+		if conv.history, err = wire.NewHistory(c.api.codec, settings, req.System, conv.tools); err != nil {
+			return nil, err
+		}
+	}
+	if err := conv.history.Extend(req.Messages); err != nil {
 		return nil, err
 	}
+	encoded := c.api.codec.Request(conv.history, settings)
 	for _, field := range c.extra {
 		if overridden(field, req.Settings) && encoded.Fields.Get(field.Name).Given() {
 			continue
@@ -50,29 +49,24 @@ func (c *Client) encode(req llm.Request) (*body, error) {
 			return nil, fmt.Errorf("extra body field %q: %w", field.Name, err)
 		}
 	}
-	return join(encoded), nil
+	b := &body{parts: encoded.Parts(), limit: limitIn(encoded.Fields)}
+	for _, part := range b.parts {
+		b.size += len(part)
+	}
+	if !conv.history.Provisional {
+		c.recent.put(conv, req.Messages, b.size)
+	}
+	return b, nil
 }
 
-func join(encoded wire.Body) *body {
-	b := &body{}
-	separator := "{"
-	for _, field := range encoded.Fields {
-		b.parts = append(b.parts, wire.Format(separator+"%s:", wire.Quote(field.Name)))
-		separator = ","
-		if bytes.Equal(field.Value, wire.HistoryHere) {
-			b.parts = append(b.parts, encoded.History...)
-		} else {
-			b.parts = append(b.parts, field.Value)
-		}
-	}
-	b.parts = append(b.parts, []byte("}"))
+func limitIn(fields wire.Object) (limit int) {
 	for _, name := range []string{"max_tokens", "max_completion_tokens", "max_output_tokens"} {
-		b.limit = max(b.limit, encoded.Fields.Get(name).Count())
+		limit = max(limit, fields.Get(name).Count())
 	}
 	for _, name := range optionGroups {
-		b.limit = max(b.limit, encoded.Fields.Get(name).Either("maxOutputTokens", "num_predict").Count())
+		limit = max(limit, fields.Get(name).Either("maxOutputTokens", "num_predict").Count())
 	}
-	return b
+	return limit
 }
 
 // optionGroups are the fields in which Gemini and Ollama keep their options.

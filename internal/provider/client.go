@@ -164,7 +164,7 @@ func (c *Client) ask(ctx context.Context, req llm.Request) (llm.Reply, *llm.Erro
 	if failure != nil {
 		return llm.Reply{}, failure
 	}
-	if filledContext(reply, sizeOf(body.parts), body.limit) {
+	if filledContext(reply, body.size, body.limit) {
 		failure = c.fail(llm.ContextFull, c.endpoint.Host+" cut the reply short of any limit on its tokens, so its context is full", c.hint(llm.ContextFull))
 		failure.Usage = reply.Usage
 		return llm.Reply{}, failure
@@ -200,7 +200,7 @@ func (c *Client) exchange(watch *watchdog, body *body, onText func(string)) (llm
 	}
 	req.Body, _ = body.open() // it cannot fail
 	req.GetBody = body.open
-	req.ContentLength = int64(sizeOf(body.parts))
+	req.ContentLength = int64(body.size)
 	c.setHeaders(req)
 	resp, err := c.client.Do(req)
 	if err != nil {

@@ -20,49 +20,10 @@ const (
 // request usually only adds to it, and then only the addition is encoded.
 type conversation struct {
 	// These are copies, so that a caller who edits a request in place is noticed.
-	system   string
 	tools    []llm.ToolSpec
 	messages []llm.Message
-
-	history *wire.History
-	encoder wire.Encoder
-	size    int
-}
-
-func (c *Client) encodeConversation(settings wire.Settings, req llm.Request) (wire.Body, error) {
-	conv := c.recent.take(&req)
-	if conv == nil {
-		encoder, err := c.api.codec.Encoder(settings, req.System, req.Tools)
-		if err != nil {
-			return wire.Body{}, err
-		}
-		conv = &conversation{system: req.System, tools: slices.Clone(req.Tools), encoder: encoder}
-		conv.history = wire.NewHistory(c.api.codec.Name(), c.Origin, conv.tools, encoder.ValidID)
-	}
-	turns, err := conv.history.Turns(req.Messages)
-	if err != nil {
-		return wire.Body{}, err
-	}
-	extensible, err := conv.encoder.Add(turns)
-	if err != nil {
-		return wire.Body{}, err
-	}
-	encoded := conv.encoder.Body(settings)
-	if extensible {
-		conv.remember(req.Messages, encoded)
-		c.recent.put(conv)
-	}
-	return encoded, nil
-}
-
-func (conv *conversation) remember(messages []llm.Message, encoded wire.Body) {
-	for _, m := range messages[len(conv.messages):] {
-		conv.messages = append(conv.messages, copyMessage(m))
-	}
-	conv.size = sizeOf(encoded.History)
-	for _, field := range encoded.Fields {
-		conv.size += len(field.Value)
-	}
+	history  *wire.History
+	size     int
 }
 
 // begins reports whether req is the conversation, or goes on from it.
@@ -76,7 +37,7 @@ func (conv *conversation) begins(req *llm.Request) bool {
 			return false
 		}
 	}
-	return conv.system == req.System && slices.EqualFunc(conv.tools, req.Tools, func(a, b llm.ToolSpec) bool {
+	return conv.history.System == req.System && slices.EqualFunc(conv.tools, req.Tools, func(a, b llm.ToolSpec) bool {
 		return a.Name == b.Name && a.Description == b.Description && bytes.Equal(a.Schema, b.Schema)
 	})
 }
@@ -105,25 +66,16 @@ func copyPayload(p *llm.Payload) *llm.Payload {
 
 // sameMessage reads no text that the two share, since Go compares its address first.
 func sameMessage(a, b *llm.Message) bool {
-	if a.Role != b.Role || a.Text != b.Text || len(a.Calls) != len(b.Calls) || len(a.Results) != len(b.Results) {
-		return false
-	}
-	for i := range a.Calls {
-		x, y := &a.Calls[i], &b.Calls[i]
-		if x.ID != y.ID || x.Name != y.Name || x.Args != y.Args || !samePayload(x.Payload, y.Payload) {
-			return false
-		}
-	}
-	for i := range a.Results {
-		x, y := &a.Results[i], &b.Results[i]
-		if x.Text != y.Text || x.IsError != y.IsError || x.Notice != y.Notice {
-			return false
-		}
-		if x.Attached != y.Attached && !sameAttachments(x.Attachments(), y.Attachments()) {
-			return false
-		}
-	}
-	return samePayload(a.Payload, b.Payload) && sameAttachments(a.Attachments, b.Attachments)
+	return a.Role == b.Role && a.Text == b.Text && samePayload(a.Payload, b.Payload) && sameAttachments(a.Attachments, b.Attachments) &&
+		slices.EqualFunc(a.Calls, b.Calls, sameCall) && slices.EqualFunc(a.Results, b.Results, sameResult)
+}
+
+func sameCall(a, b llm.Call) bool {
+	return a.ID == b.ID && a.Name == b.Name && a.Args == b.Args && samePayload(a.Payload, b.Payload)
+}
+
+func sameResult(a, b llm.Result) bool {
+	return a.Text == b.Text && a.IsError == b.IsError && a.Notice == b.Notice && sameAttachments(a.Attachments(), b.Attachments())
 }
 
 func samePayload(a, b *llm.Payload) bool {
@@ -146,7 +98,7 @@ type conversations struct {
 	size int
 }
 
-// take removes and returns the newest conversation that begins req, or nil.
+// take removes and returns the newest conversation that begins req, or else an empty one.
 func (cs *conversations) take(req *llm.Request) *conversation {
 	cs.mu.Lock()
 	defer cs.mu.Unlock()
@@ -156,17 +108,22 @@ func (cs *conversations) take(req *llm.Request) *conversation {
 			return conv
 		}
 	}
-	return nil
+	return &conversation{tools: slices.Clone(req.Tools)}
 }
 
-func (cs *conversations) put(conv *conversation) {
+// put keeps a conversation that has grown to these messages, and to a request of this size.
+func (cs *conversations) put(conv *conversation, messages []llm.Message, size int) {
+	for _, m := range messages[len(conv.messages):] {
+		conv.messages = append(conv.messages, copyMessage(m))
+	}
+	conv.size = size
 	cs.mu.Lock()
 	defer cs.mu.Unlock()
-	for len(cs.kept) == maxConversations || len(cs.kept) > 0 && cs.size+conv.size > maxRemembered {
+	for len(cs.kept) == maxConversations || len(cs.kept) > 0 && cs.size+size > maxRemembered {
 		cs.remove(0)
 	}
 	cs.kept = append(cs.kept, conv)
-	cs.size += conv.size
+	cs.size += size
 }
 
 func (cs *conversations) remove(i int) {

@@ -4,6 +4,7 @@
 package wire
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -19,12 +20,19 @@ import (
 type Codec interface {
 	// Name is the API's name in journals and payloads.
 	Name() string
-	// Encoder starts the requests of one conversation. Of the settings it keeps only the quirks.
-	Encoder(s Settings, system string, tools []llm.ToolSpec) (Encoder, error)
+	Manners() Manners
+
+	// Tools returns a list of tools, whose schemas have been checked.
+	Tools(specs []llm.ToolSpec) JSON
 	// UserItem returns a user's turn.
 	UserItem(text string, attachments []llm.Attachment) JSON
 	// Result answers a call. It is an item, or a block of one.
 	Result(call Part, r llm.Result) JSON
+	// Reply returns the items of a reply, without its results. It is called once for each
+	// turn of h, in order.
+	Reply(h *History, t Turn) []JSON
+	// Request returns a request for h, with the settings that [Settings.For] gives.
+	Request(h *History, s Settings) Body
 
 	// Read reads a whole response. It may leave its Body and Calls to [Decode].
 	Read(body scan.Value) (*Response, error)
@@ -32,27 +40,49 @@ type Codec interface {
 	Stream(onText func(string)) Stream
 }
 
-// Encoder encodes each turn of a conversation once, for all the requests that hold it.
-type Encoder interface {
-	// ValidID reports whether the API accepts id for a call.
-	ValidID(id string) bool
-	// Add encodes the turns that follow those that it has been given. It reports
-	// whether more may follow, which they may not if they could change these.
-	Add(turns []Turn) (extensible bool, err error)
-	// Body returns a request for the turns so far. The settings are those that
-	// [Settings.For] gives.
-	Body(Settings) Body
+// Manners are what sets an API's histories and streams apart from the others'.
+type Manners struct {
+	// Alternates makes user and assistant take turns, which Mistral's API and many local
+	// models' templates insist on.
+	Alternates bool
+	// TextOnly is set if a result can hold only text, so that the user has to bring
+	// its attachments.
+	TextOnly bool
+	// Pauses is set if the server can pause amid its own tools, in a reply that goes back
+	// even if it has no text.
+	Pauses bool
+	// Lines is set if a stream is lines of JSON, and no server-sent events.
+	Lines bool
+	// ValidID reports whether a call may have an id. It is nil if calls need none.
+	ValidID func(id string, q Quirks) bool
+	// ResultsIn is the template of the item that holds a reply's results, unless each is an item.
+	ResultsIn string
+	// Join, if it is set, makes one item of two neighbours, or returns nil if they stay apart.
+	Join func(a, b JSON) JSON
 }
 
-// Body is a request. Its history is kept in parts, so that it is never copied.
+// Body is a request in compact JSON. One of its fields holds [ItemsHere].
 type Body struct {
-	// Fields hold compact JSON. One of them holds [HistoryHere].
-	Fields  Object
-	History [][]byte
+	Fields Object
+	Items  []JSON
 }
 
-// HistoryHere stands for the history among a body's fields.
-var HistoryHere = JSON(`["history"]`)
+// ItemsHere stands for the list of items among a body's fields. No JSON holds its byte.
+var ItemsHere = JSON("[\x00]")
+
+// Parts returns the body in parts, so that its items are never copied.
+func (b Body) Parts() [][]byte {
+	before, after, found := bytes.Cut(b.Fields.JSON(), []byte{0})
+	parts := [][]byte{before}
+	if !found {
+		return parts
+	}
+	for _, item := range b.Items {
+		parts = append(parts, item, []byte(","))
+	}
+	parts[len(parts)-1] = after
+	return parts
+}
 
 // Response is a server's whole answer to a request.
 type Response struct {

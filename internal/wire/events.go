@@ -37,8 +37,7 @@ type Events struct {
 
 // NewEvents returns a reader of a codec's stream.
 func NewEvents(codec Codec, stream io.Reader) *Events {
-	_, lines := codec.(LineStreamer)
-	return &Events{in: bufio.NewReader(stream), lines: lines}
+	return &Events{in: bufio.NewReader(stream), lines: codec.Manners().Lines}
 }
 
 // Rest returns what has not been read.

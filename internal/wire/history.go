@@ -1,17 +1,10 @@
 package wire
 
 import (
-	"crypto/sha256"
+	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
-	"strconv"
-	"strings"
-	"unicode"
-	"unicode/utf8"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/agentfsm/agentfsm/llm"
 )
@@ -31,93 +24,87 @@ const (
 // StandInSignature is what Google documents for a call that Gemini did not make.
 const StandInSignature = "skip_thought_signature_validator"
 
-// Turn is a user's text, or an assistant's reply together with its results.
+// Turn is a reply whose ids, names and arguments an API accepts.
 type Turn struct {
-	Role        llm.Role
-	Text        string // is blank for a user only beside attachments
-	Attachments []llm.Attachment
-	Calls       []Call
-	Payload     *llm.Payload // nil if it is another API's or server's
+	llm.Message // without a payload that is another API's or server's
+	Layout
+	// Later holds the messages after the reply and its results.
+	Later []llm.Message
 }
 
-// Call is a call whose id, name and arguments an API accepts, with its result.
-type Call struct {
-	llm.Call
-	Result llm.Result
-	// derived is set if the id is not the provider's.
-	derived bool
-}
-
-// OwnID returns the id, or "" if it was derived, for an API whose calls need none.
-func (c Call) OwnID() string {
-	if c.derived {
-		return ""
-	}
-	return c.ID
-}
-
-// A History makes turns of a conversation's messages, as it grows.
+// A History is a conversation in the items of one API. It encodes each message once, for
+// all the requests that hold it.
 type History struct {
-	api, origin string
-	tools       []llm.ToolSpec
-	validID     func(string) bool
-	usedIDs     map[string]bool
-	read        int // messages so far
+	Quirks
+	System string
+	Tools  JSON
+	// Sent holds the ids of the items or blocks that a codec has sent back.
+	Sent map[string]bool
+	// Provisional is set by a codec whose items could change with a further message.
+	// The history then serves only one request.
+	Provisional bool
+
+	codec      Codec
+	manners    Manners
+	origin     string
+	specs      []llm.ToolSpec
+	read       int // messages so far
+	items      []JSON
+	callIDs    map[string]bool
+	modelsTurn bool
+	err        error // from making the items compact
 }
 
-// NewHistory starts a history for the API named api, which accepts the ids for
-// which validID holds. origin is that of the payloads that go back.
-func NewHistory(api, origin string, tools []llm.ToolSpec, validID func(string) bool) *History {
-	return &History{api: api, origin: origin, tools: tools, validID: validID, usedIDs: map[string]bool{}}
+// NewHistory starts a history. Of the settings it keeps the quirks and the origin.
+func NewHistory(codec Codec, s Settings, system string, specs []llm.ToolSpec) (*History, error) {
+	h := &History{Quirks: s.Quirks, System: system, Sent: map[string]bool{}, codec: codec, manners: codec.Manners(), origin: s.Origin, specs: specs, callIDs: map[string]bool{}}
+	err := checkSchemas(specs)
+	if err == nil && len(specs) > 0 {
+		h.Tools, err = Compact(codec.Tools(specs))
+	}
+	return h, err
 }
 
-// Turns returns the turns that messages has gained since the last call. It fails
-// if calls and results do not pair up, after which h is of no more use.
-func (h *History) Turns(messages []llm.Message) ([]Turn, error) {
-	var turns []Turn
+// Extend encodes what messages has gained since the last call. It fails if calls and
+// results do not pair up, after which h is of no more use.
+func (h *History) Extend(messages []llm.Message) error {
 	for h.read < len(messages) {
-		turn, err := h.next(messages[h.read:])
-		if err != nil {
-			return nil, fmt.Errorf("message %d of the history %w", h.read+1, err)
+		m, later := messages[h.read], messages[h.read+1:]
+		if err := checkMessage(m, later); err != nil {
+			return fmt.Errorf("message %d of the history %w", h.read+1, err)
 		}
-		turns = append(turns, turn)
 		h.read++
-		if len(turn.Calls) > 0 {
-			h.read++ // for the results
+		switch {
+		case m.Role == llm.User:
+			h.user(m.Text, m.Attachments)
+		case len(m.Calls) == 0:
+			h.reply(m, nil, later)
+		default:
+			h.reply(m, later[0].Results, later[1:])
+			h.read++
 		}
 	}
-	return turns, nil
+	return h.err
 }
 
-func (h *History) next(rest []llm.Message) (Turn, error) {
-	m := rest[0]
+func checkMessage(m llm.Message, later []llm.Message) error {
+	attachments := m.Attachments
 	switch {
-	case m.Role == llm.User && Blank(m.Text) && len(m.Attachments) == 0:
-		return Turn{Role: llm.User, Text: NoText}, nil
 	case m.Role == llm.User:
-		return Turn{Role: llm.User, Text: m.Text, Attachments: m.Attachments}, checkAttachments(m.Attachments)
 	case m.Role == llm.Tool:
-		return Turn{}, errors.New("holds results, but follows no call")
+		return errors.New("holds results, but follows no call")
 	case m.Role != llm.Assistant:
-		return Turn{}, fmt.Errorf("has the unknown role %q", m.Role)
+		return fmt.Errorf("has the unknown role %q", m.Role)
 	case len(m.Attachments) > 0:
-		return Turn{}, errors.New("has attachments, but is not the user's")
-	case len(m.Calls) > 0 && (len(rest) == 1 || rest[1].Role != llm.Tool || len(rest[1].Results) != len(m.Calls)):
-		return Turn{}, errors.New("is not followed by one result for each of its calls")
-	}
-	turn := Turn{Role: llm.Assistant, Text: m.Text, Payload: h.own(m.Payload)}
-	for i, c := range m.Calls {
-		result := rest[1].Results[i]
-		if err := checkAttachments(result.Attachments()); err != nil {
-			return Turn{}, err
+		return errors.New("has attachments, but is not the user's")
+	case len(m.Calls) == 0:
+	case len(later) == 0 || later[0].Role != llm.Tool || len(later[0].Results) != len(m.Calls):
+		return errors.New("is not followed by one result for each of its calls")
+	default:
+		for _, r := range later[0].Results {
+			attachments = slices.Concat(attachments, r.Attachments())
 		}
-		c = llm.Call{ID: h.callID(c.ID), Name: callName(c.Name, h.tools), Args: Arguments(c.Args), Payload: h.own(c.Payload)}
-		turn.Calls = append(turn.Calls, Call{c, result, c.ID != m.Calls[i].ID})
 	}
-	return turn, nil
-}
-
-func checkAttachments(attachments []llm.Attachment) error {
 	for _, a := range attachments {
 		if err := a.Check(); err != nil {
 			return fmt.Errorf("cannot be sent: %w", err)
@@ -126,81 +113,101 @@ func checkAttachments(attachments []llm.Attachment) error {
 	return nil
 }
 
-// Blank reports whether s has nothing but white space, as Go, Python or
-// JavaScript knows it.
-func Blank(s string) bool { return strings.TrimLeftFunc(s, IsSpace) == "" }
+func (h *History) user(text string, attachments []llm.Attachment) {
+	if Blank(text) && len(attachments) == 0 {
+		text = NoText
+	}
+	if h.manners.Alternates && h.modelsTurn {
+		h.reply(llm.Message{Text: NoReply}, nil, nil)
+	}
+	h.add(h.codec.UserItem(text, attachments))
+	h.modelsTurn = true
+}
 
-// IsSpace is the white space of [Blank].
-func IsSpace(r rune) bool { return unicode.IsSpace(r) || r >= 0x1c && r <= 0x1f || r == '\ufeff' }
+// reply adds a reply with its results, unless it says nothing.
+func (h *History) reply(m llm.Message, results []llm.Result, later []llm.Message) {
+	if Blank(m.Text) && len(m.Calls) == 0 && !h.manners.Pauses {
+		return
+	}
+	var calls []llm.Call
+	var ids []string
+	for _, c := range m.Calls {
+		id := h.callID(c.ID)
+		ids = append(ids, id)
+		if id != c.ID && h.manners.ValidID == nil {
+			id = ""
+		}
+		calls = append(calls, llm.Call{ID: id, Name: callName(c.Name, h.specs), Args: Arguments(c.Args), Payload: h.Own(c.Payload)})
+	}
+	m = llm.Message{Text: m.Text, Calls: calls, Payload: h.Own(m.Payload)}
+	t := Turn{m, LayoutOf(m), later}
+	answers := h.answers(t, results)
+	items := h.codec.Reply(h, t)
+	if len(items) == 0 {
+		return
+	}
+	if !h.modelsTurn {
+		h.user(GoOn, nil)
+	}
+	h.add(append(items, answers...)...)
+	h.modelsTurn = len(calls) > 0 || t.Paused && h.manners.Pauses
+	for i, r := range results {
+		if h.manners.TextOnly && len(r.Attachments()) > 0 {
+			h.user(OfCall+ids[i], r.Attachments())
+		}
+	}
+}
 
-func (h *History) own(p *llm.Payload) *llm.Payload {
-	if p == nil || p.API != h.api || p.Origin != "" && p.Origin != h.origin {
+// answers returns the items of a turn's results.
+func (h *History) answers(t Turn, results []llm.Result) (answers []JSON) {
+	for _, p := range t.Pieces {
+		if p.IsCall {
+			answers = append(answers, h.codec.Result(Part{Raw: p.Fields, Call: &p.Call}, results[len(answers)]))
+		}
+	}
+	if h.manners.ResultsIn != "" && answers != nil {
+		return []JSON{Format(h.manners.ResultsIn, Array(answers...))}
+	}
+	return answers
+}
+
+// Own returns a payload, or nil if it is another API's or server's.
+func (h *History) Own(p *llm.Payload) *llm.Payload {
+	if p == nil || p.API != h.codec.Name() || p.Origin != "" && p.Origin != h.origin {
 		return nil
 	}
 	return p
 }
 
-// callID keeps the provider's id if it can. Otherwise it derives nine
-// alphanumerics, which suit every vendor, from the calls that came before.
-func (h *History) callID(id string) string {
-	if id == "" || h.usedIDs[id] || strings.ContainsRune(id, utf8.RuneError) || !h.validID(id) {
-		id = derivedID(strconv.Itoa(len(h.usedIDs)))
-	}
-	for h.usedIDs[id] {
-		id = derivedID(id)
-	}
-	h.usedIDs[id] = true
-	return id
-}
-
-func derivedID(seed string) string {
-	const alphabet = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
-	sum := sha256.Sum256([]byte(seed))
-	id := sum[:9]
-	for i, b := range id {
-		id[i] = alphabet[int(b)%len(alphabet)]
-	}
-	return string(id)
-}
-
-// notInNames matches what a name or an id cannot hold.
-var notInNames = regexp.MustCompile(`[^\w-]`)
-
-// IsName reports whether s is 1 to 64 of A-Z, a-z, 0-9, _ and -.
-func IsName(s string) bool { return s != "" && len(s) <= 64 && !notInNames.MatchString(s) }
-
-func callName(name string, tools []llm.ToolSpec) string {
-	if name == "" {
-		return "unnamed"
-	}
-	// A server that took a tool's odd name takes calls to it, too.
-	if IsName(name) || slices.ContainsFunc(tools, func(t llm.ToolSpec) bool { return t.Name == name }) {
-		return name
-	}
-	name = notInNames.ReplaceAllString(name, "_")
-	return name[:min(len(name), 64)]
-}
-
-// maxDepth is below the nesting at which servers' JSON parsers give up.
-const maxDepth = 100
-
-// Arguments returns args as they were written if they are a JSON object that
-// servers can parse, and otherwise {}.
-func Arguments(args string) string {
-	if !utf8.ValidString(args) {
-		args = string([]rune(args)) // as a journal would have it
-	}
-	value := jsontext.Value(args)
-	if value.Kind() != '{' || !value.IsValid(jsontext.AllowDuplicateNames(true)) {
-		return "{}"
-	}
-	if strings.Count(args, "{")+strings.Count(args, "[") > maxDepth {
-		dec := jsontext.NewDecoder(strings.NewReader(args), lenient)
-		for _, err := dec.ReadToken(); err == nil; _, err = dec.ReadToken() {
-			if dec.StackDepth() > maxDepth {
-				return "{}"
+func (h *History) add(items ...JSON) {
+	for _, item := range items {
+		item, err := Compact(item)
+		h.err = cmp.Or(h.err, err)
+		if last := len(h.items) - 1; last >= 0 && h.manners.Join != nil {
+			if joined := h.manners.Join(h.items[last], item); joined != nil {
+				h.items[last] = joined
+				continue
 			}
 		}
+		h.items = append(h.items, item)
+		// The run only grows at its end, so a request that holds it stays whole while it is sent.
+		if len(h.items) > 1+KeptApart {
+			h.items[0] = append(append(h.items[0], ','), h.items[1]...)
+			h.items = slices.Delete(h.items, 1, 2)
+		}
 	}
-	return args
+}
+
+// KeptApart is how many of a history's last items a codec can still edit. Those before them
+// are one run with commas between them, so that a request has few parts however long it is.
+const KeptApart = 4
+
+// Items returns a new list of the items, after those given. The model is due to speak at
+// its end, since newer models reject a prefill.
+func (h *History) Items(first ...JSON) []JSON {
+	items := slices.Concat(first, h.items)
+	if !h.modelsTurn {
+		items = append(items, h.codec.UserItem(GoOn, nil))
+	}
+	return items
 }

@@ -19,17 +19,21 @@ type Layout struct {
 // Piece is one element of a reply: a span of its text, its next call, or else
 // something opaque, such as reasoning.
 type Piece struct {
-	Text *[2]int `json:"text,omitzero"` // byte offsets
-	Call bool    `json:"call,omitzero"`
+	Span   *[2]int `json:"text,omitzero"` // byte offsets
+	IsCall bool    `json:"call,omitzero"`
 	// Fields are all of an opaque element, or what else came with a text or call.
 	Fields JSON `json:"fields,omitzero"`
+
+	// [LayoutOf] fills in what the piece points at.
+	Text string   `json:"-"`
+	Call llm.Call `json:"-"`
 }
 
 // Opaque reports whether p is neither text nor a call.
-func (p Piece) Opaque() bool { return p.Text == nil && !p.Call }
+func (p Piece) Opaque() bool { return p.Span == nil && !p.IsCall }
 
-// Span returns p's part of the reply's text.
-func (p Piece) Span(text string) string { return text[p.Text[0]:p.Text[1]] }
+// Blank reports whether p is a text that says nothing.
+func (p Piece) Blank() bool { return p.Span != nil && Blank(p.Text) }
 
 // LayoutBuilder makes a response of the elements of a reply.
 type LayoutBuilder struct {
@@ -47,13 +51,13 @@ func (b *LayoutBuilder) AddText(raw JSON, text, sep string, kept Object) {
 	from := b.text.Len()
 	b.text.WriteString(text)
 	b.parts = append(b.parts, Part{Raw: raw, Text: text})
-	b.Pieces = append(b.Pieces, Piece{Text: &[2]int{from, b.text.Len()}, Fields: kept.Optional()})
+	b.Pieces = append(b.Pieces, Piece{Span: &[2]int{from, b.text.Len()}, Fields: kept.Optional()})
 }
 
 // AddCall adds a call, with the fields that go back with it.
 func (b *LayoutBuilder) AddCall(raw JSON, call llm.Call, kept Object) {
 	b.parts = append(b.parts, Part{Raw: raw, Call: &call})
-	b.Pieces = append(b.Pieces, Piece{Call: true, Fields: kept.Optional()})
+	b.Pieces = append(b.Pieces, Piece{IsCall: true, Fields: kept.Optional()})
 }
 
 // AddOpaque adds an element that goes back whole.
@@ -68,7 +72,7 @@ func (b *LayoutBuilder) Response(api string) *Response {
 	r := &Response{Parts: b.parts, Reply: llm.Reply{Text: b.text.String()}}
 	plain := !b.Paused
 	for i, p := range b.Pieces {
-		plain = plain && p.Fields == nil && (p.Call || i == 0)
+		plain = plain && p.Fields == nil && (p.IsCall || i == 0)
 	}
 	if !plain {
 		data, _ := json.Marshal(b.Layout, lenient) // its fields are from a response that has been checked
@@ -77,37 +81,40 @@ func (b *LayoutBuilder) Response(api string) *Response {
 	return r
 }
 
-// Layout returns the layout in t's payload. If there is none, or the text or
+// LayoutOf returns the layout in a reply's payload. If there is none, or the text or
 // calls were edited so that it no longer fits, it is the text and then the calls.
-func (t Turn) Layout() Layout {
+func LayoutOf(m llm.Message) Layout {
 	var l Layout
-	if t.Payload != nil && json.Unmarshal(t.Payload.Data, &l, lenient) == nil && l.fits(t) {
+	if m.Payload != nil && json.Unmarshal(m.Payload.Data, &l, lenient) == nil && l.fill(m) {
 		return l
 	}
 	l = Layout{}
-	if !Blank(t.Text) {
-		l.Pieces = append(l.Pieces, Piece{Text: &[2]int{0, len(t.Text)}})
+	if !Blank(m.Text) {
+		l.Pieces = append(l.Pieces, Piece{Span: &[2]int{0, len(m.Text)}, Text: m.Text})
 	}
-	for range t.Calls {
-		l.Pieces = append(l.Pieces, Piece{Call: true})
+	for _, c := range m.Calls {
+		l.Pieces = append(l.Pieces, Piece{IsCall: true, Call: c})
 	}
 	return l
 }
 
-func (l Layout) fits(t Turn) bool {
-	end, calls := 0, 0
-	for _, p := range l.Pieces {
+// fill gives each piece its text or call, and reports whether they make up m.
+func (l Layout) fill(m llm.Message) bool {
+	end, calls := 0, m.Calls
+	for i, p := range l.Pieces {
 		switch {
-		case p.Call && p.Text == nil:
-			calls++
-		case p.Text == nil:
-		case p.Call || p.Text[0] < end || p.Text[1] < p.Text[0] || p.Text[1] > len(t.Text):
+		case p.Opaque():
+		case p.Span == nil && len(calls) > 0:
+			l.Pieces[i].Call = calls[0]
+			calls = calls[1:]
+		case p.IsCall || p.Span[0] < end || p.Span[1] < p.Span[0] || p.Span[1] > len(m.Text):
 			return false
-		case !Blank(t.Text[end:p.Text[0]]) || !utf8.ValidString(p.Span(t.Text)):
+		case !Blank(m.Text[end:p.Span[0]]) || !utf8.ValidString(m.Text[p.Span[0]:p.Span[1]]):
 			return false
 		default:
-			end = p.Text[1]
+			end = p.Span[1]
+			l.Pieces[i].Text = m.Text[p.Span[0]:end]
 		}
 	}
-	return end == len(t.Text) && calls == len(t.Calls)
+	return end == len(m.Text) && len(calls) == 0
 }

@@ -10,25 +10,24 @@ import (
 	"github.com/agentfsm/agentfsm/llm"
 )
 
-// Tools encodes a list of tools, each of which declare puts into an API's shape. It is
-// given the tool's name and description, and its schema under the name schemaKey.
-// Tools returns nil if there are none.
-func Tools(specs []llm.ToolSpec, schemaKey string, declare func(tool Object) JSON) (JSON, error) {
-	if len(specs) == 0 {
-		return nil, nil
-	}
-	var tools []JSON
+func checkSchemas(specs []llm.ToolSpec) error {
 	for _, spec := range specs {
 		if schema := JSON(spec.Schema); !Blank(string(schema)) && (!schema.IsValid(lenient) || schema.Kind() != '{' && schema.Kind() != 'n') {
-			return nil, fmt.Errorf("the schema of tool %q is not a JSON object", spec.Name)
+			return fmt.Errorf("the schema of tool %q is not a JSON object", spec.Name)
 		}
-		var tool Object
-		tool.Set("name", Quote(spec.Name))
-		tool.Set("description", Optional(spec.Description))
-		tool.Set(schemaKey, acceptedSchema(scan.Of(spec.Schema)))
-		tools = append(tools, declare(tool))
 	}
-	return Compact(Array(tools...))
+	return nil
+}
+
+// Tools encodes a list of tools. The template is given the members that hold a tool's name
+// and description, and then its schema.
+func Tools(specs []llm.ToolSpec, template string) JSON {
+	var tools []JSON
+	for _, spec := range specs {
+		named := With(With(nil, "name", Quote(spec.Name)), "description", Optional(spec.Description))
+		tools = append(tools, Format(template, named[1:len(named)-1], acceptedSchema(scan.Of(spec.Schema))))
+	}
+	return Array(tools...)
 }
 
 // acceptedSchema returns a tool's schema as the APIs take it: an object with properties,

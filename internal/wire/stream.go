@@ -79,6 +79,3 @@ func (a *Assembly) Response(limit int) (*Response, error) {
 	r.Sighted = append(r.Sighted, a.sighted...)
 	return r, nil
 }
-
-// A LineStreamer is a codec whose streams are lines of JSON, and no server-sent events.
-type LineStreamer interface{ StreamsLines() }

@@ -54,45 +54,47 @@ func contentJSON(text string, thinking scan.Value) wire.JSON {
 // standIn is the signature that Google documents for a call that Gemini did not make.
 const standIn = `{"google":{"thought_signature":"` + wire.StandInSignature + `"}}`
 
-func (e *encoder) reply(t wire.Turn) []wire.JSON {
+// Reply implements [wire.Codec].
+func (Codec) Reply(h *wire.History, t wire.Turn) []wire.JSON {
 	if wire.Blank(t.Text) {
 		t.Text = ""
 	}
-	back := e.echo(t.Payload)
-	var calls, results []wire.JSON
+	back := echo(t.Payload, h.Quirks)
+	var calls []wire.JSON
 	for i, c := range t.Calls {
 		var others wire.Object
-		others.Set("extra_content", e.echo(c.Payload).Get("extra_content").Raw)
-		if i == 0 && len(others) == 0 && !back.Get("reasoning_details").Given() && e.quirks.Has(wire.SignedCalls) {
+		others.Set("extra_content", echo(c.Payload, h.Quirks).Get("extra_content").Raw)
+		if i == 0 && len(others) == 0 && !back.Get("reasoning_details").Given() && h.Has(wire.SignedCalls) {
 			others.Set("extra_content", wire.JSON(standIn))
 		}
-		calls = append(calls, callJSON(c.Call, others))
-		results = append(results, Codec{}.Result(wire.Part{Call: &c.Call}, c.Result))
+		calls = append(calls, callJSON(c, others))
 	}
 	var message wire.Object
 	message.Set("role", wire.Quote("assistant"))
 	message.Set("content", contentJSON(t.Text, back.Get("thinking")))
 	message.Set("tool_calls", wire.OptionalArray(calls))
-	if e.reasons {
+	if h.Has(wire.ReasoningOnEveryReply) {
 		message.Set("reasoning_content", wire.Quote(""))
 	}
 	back.Set("thinking", nil)
 	message.Merge(scan.Of(back.JSON()))
-	e.reasons = message.Get("reasoning_content").Given()
-	return append([]wire.JSON{message.JSON()}, results...)
+	if back.Get("reasoning_content").Given() {
+		h.Quirks |= wire.ReasoningOnEveryReply // it may be DeepSeek, on any host
+	}
+	return []wire.JSON{message.JSON()}
 }
 
 // echo returns the members of a payload that go back to the server.
-func (e *encoder) echo(p *llm.Payload) wire.Object {
+func echo(p *llm.Payload, quirks wire.Quirks) wire.Object {
 	if p == nil {
 		return nil
 	}
 	kept := scan.Of(p.Data)
 	byClaude := func(detail scan.Value) bool { return strings.HasPrefix(detail.Get("format").Text(), "anthropic") }
 	switch {
-	case e.quirks.Has(wire.NoReasoningFields):
+	case quirks.Has(wire.NoReasoningFields):
 		return wire.ObjectOf(kept, reasoningMembers...)
-	case e.quirks.Has(wire.OnlyReasoningField):
+	case quirks.Has(wire.OnlyReasoningField):
 		return wire.ObjectOf(kept, "reasoning_content", "reasoning_details", "extra_content")
 	case p.Stale && slices.ContainsFunc(kept.Get("reasoning_details").Elements(), byClaude):
 		// Claude's signatures are bound to the history behind a router, too.

@@ -16,40 +16,32 @@ type Codec struct{}
 // Name implements [wire.Codec].
 func (Codec) Name() string { return "openai" }
 
-type encoder struct {
-	wire.Dialogue
-	quirks wire.Quirks
-	tools  wire.JSON
-	// DeepSeek wants reasoning_content on each assistant message once it reasons,
-	// also on those that it did not write.
-	reasons bool
-}
-
-// Encoder implements [wire.Codec].
-func (c Codec) Encoder(s wire.Settings, system string, specs []llm.ToolSpec) (wire.Encoder, error) {
-	tools, err := Tools(specs)
-	e := &encoder{quirks: s.Quirks, tools: tools, reasons: s.Has(wire.ReasoningOnEveryReply)}
-	e.Dialogue = wire.Dialogue{Codec: c, Reply: e.reply, Alternates: true, TextOnly: true}
-	if !wire.Blank(system) {
-		e.Append(wire.Format(`{"role":"system","content":%s}`, wire.Quote(system)))
-	}
-	return e, err
-}
-
-// Tools encodes a list of tools.
-func Tools(specs []llm.ToolSpec) (wire.JSON, error) {
-	return wire.Tools(specs, "parameters", func(tool wire.Object) wire.JSON {
-		return wire.Format(`{"type":"function","function":%s}`, tool.JSON())
-	})
+// Manners implements [wire.Codec].
+func (Codec) Manners() wire.Manners {
+	return wire.Manners{Alternates: true, TextOnly: true, ValidID: validID}
 }
 
 var shortID = regexp.MustCompile(`^[A-Za-z0-9]{9}$`)
 
-func (e *encoder) ValidID(id string) bool {
-	return (len(id) <= 40 || !e.quirks.Has(wire.IDsUpTo40)) && (!e.quirks.Has(wire.IDsOfNine) || shortID.MatchString(id))
+func validID(id string, q wire.Quirks) bool {
+	return (len(id) <= 40 || !q.Has(wire.IDsUpTo40)) && (!q.Has(wire.IDsOfNine) || shortID.MatchString(id))
 }
 
-func (e *encoder) Body(s wire.Settings) wire.Body {
+// Tools implements [wire.Codec].
+func (Codec) Tools(specs []llm.ToolSpec) wire.JSON {
+	return wire.Tools(specs, `{"type":"function","function":{%s,"parameters":%s}}`)
+}
+
+// Messages returns a history's items after its system prompt.
+func Messages(h *wire.History) []wire.JSON {
+	if wire.Blank(h.System) {
+		return h.Items()
+	}
+	return h.Items(wire.Format(`{"role":"system","content":%s}`, wire.Quote(h.System)))
+}
+
+// Request implements [wire.Codec].
+func (Codec) Request(h *wire.History, s wire.Settings) wire.Body {
 	limit, seed := "max_tokens", "seed"
 	if s.Has(wire.MaxCompletionTokens) {
 		limit = "max_completion_tokens"
@@ -59,8 +51,8 @@ func (e *encoder) Body(s wire.Settings) wire.Body {
 	}
 	var o wire.Object
 	o.Set("model", wire.Quote(s.Model))
-	o.Set("messages", wire.HistoryHere)
-	o.Set("tools", e.tools)
+	o.Set("messages", wire.ItemsHere)
+	o.Set("tools", h.Tools)
 	o.Set(limit, wire.Optional(s.MaxTokens))
 	o.Set("temperature", wire.Optional(s.Temperature))
 	o.Set(seed, wire.Optional(s.Seed))
@@ -73,5 +65,5 @@ func (e *encoder) Body(s wire.Settings) wire.Body {
 	if s.Stream && !s.Has(wire.NoStreamOptions) {
 		o.Set("stream_options", wire.JSON(`{"include_usage":true}`))
 	}
-	return e.Dialogue.Body(o)
+	return wire.Body{Fields: o, Items: Messages(h)}
 }

@@ -3,6 +3,8 @@
 package gemini
 
 import (
+	"slices"
+
 	"github.com/agentfsm/agentfsm/internal/wire"
 	"github.com/agentfsm/agentfsm/llm"
 )
@@ -13,39 +15,31 @@ type Codec struct{}
 // Name implements [wire.Codec].
 func (Codec) Name() string { return "gemini" }
 
-type encoder struct {
-	wire.Dialogue
-	quirks        wire.Quirks
-	system, tools wire.JSON
+// Manners implements [wire.Codec]. One turn has to answer all the calls of a reply.
+func (Codec) Manners() wire.Manners {
+	return wire.Manners{TextOnly: true, ResultsIn: `{"role":"user","parts":%s}`}
 }
 
-// Encoder implements [wire.Codec].
-func (c Codec) Encoder(s wire.Settings, system string, specs []llm.ToolSpec) (wire.Encoder, error) {
-	e := &encoder{quirks: s.Quirks}
-	e.Dialogue = wire.Dialogue{Codec: c, Reply: e.reply, TextOnly: true}
-	if !wire.Blank(system) {
-		e.system = wire.Format(`{"parts":[%s]}`, TextPart(system))
-	}
-	declarations, err := wire.Tools(specs, "parametersJsonSchema", wire.Object.JSON)
-	if declarations != nil {
-		e.tools = wire.Format(`[{"functionDeclarations":%s}]`, declarations)
-	}
-	return e, err
+// Tools implements [wire.Codec].
+func (Codec) Tools(specs []llm.ToolSpec) wire.JSON {
+	return wire.Format(`[{"functionDeclarations":%s}]`, wire.Tools(specs, `{%s,"parametersJsonSchema":%s}`))
 }
 
-// Body leaves the model and streaming to the URL.
-func (e *encoder) Body(s wire.Settings) wire.Body {
+// Request implements [wire.Codec]. It leaves the model and streaming to the URL.
+func (Codec) Request(h *wire.History, s wire.Settings) wire.Body {
 	var config, o wire.Object
 	config.Set("maxOutputTokens", wire.Optional(s.MaxTokens))
 	config.Set("temperature", wire.Optional(s.Temperature))
 	config.Set("seed", wire.Optional(s.Seed))
 	config.Set("thinkingConfig", thinking(s))
-	o.Set("systemInstruction", e.system)
-	o.Set("contents", wire.HistoryHere)
-	o.Set("tools", e.tools)
+	if !wire.Blank(h.System) {
+		o.Set("systemInstruction", wire.Format(`{"parts":[%s]}`, TextPart(h.System)))
+	}
+	o.Set("contents", wire.ItemsHere)
+	o.Set("tools", h.Tools)
 	o.Set("toolConfig", toolConfig(s.Settings))
 	o.Set("generationConfig", config.Optional())
-	return e.Dialogue.Body(o)
+	return wire.Body{Fields: o, Items: h.Items()}
 }
 
 // budgets are those for which Google's compatible endpoint takes each effort.
@@ -106,28 +100,22 @@ func (Codec) Result(call wire.Part, r llm.Result) wire.JSON {
 	return wire.With(nil, "functionResponse", o.JSON())
 }
 
-// reply sends each signature back on the part that it came with. One turn has to
-// answer all the calls.
-func (e *encoder) reply(t wire.Turn) []wire.JSON {
-	var parts, results []wire.JSON
-	for _, p := range t.Layout().Pieces {
+// Reply implements [wire.Codec]. It sends each signature back on the part that it came with.
+func (Codec) Reply(h *wire.History, t wire.Turn) []wire.JSON {
+	firstCall := slices.IndexFunc(t.Pieces, func(p wire.Piece) bool { return p.IsCall })
+	var parts []wire.JSON
+	for i, p := range t.Pieces {
 		var own wire.JSON
-		if p.Text != nil {
-			own = TextPart(p.Span(t.Text))
-		} else if p.Call {
-			c := t.Calls[len(results)]
-			c.ID = c.OwnID()
-			call := wire.Format(`{"name":%s,"args":%s}`, wire.Quote(c.Name), wire.JSON(c.Args))
-			own = wire.With(nil, "functionCall", wire.With(call, "id", wire.Optional(c.ID)))
-			if results == nil && e.quirks.Has(wire.SignedCalls) && !wire.Get(p.Fields, "thoughtSignature").Given() {
-				own = wire.With(own, "thoughtSignature", wire.Quote(wire.StandInSignature))
-			}
-			results = append(results, Codec{}.Result(wire.Part{Call: &c.Call}, c.Result))
+		if p.Span != nil {
+			own = TextPart(p.Text)
+		} else if p.IsCall {
+			call := wire.Format(`{"name":%s,"args":%s}`, wire.Quote(p.Call.Name), wire.JSON(p.Call.Args))
+			own = wire.With(nil, "functionCall", wire.With(call, "id", wire.Optional(p.Call.ID)))
+		}
+		if i == firstCall && h.Has(wire.SignedCalls) && !wire.Get(p.Fields, "thoughtSignature").Given() {
+			own = wire.With(own, "thoughtSignature", wire.Quote(wire.StandInSignature))
 		}
 		parts = append(parts, wire.Joined(own, p.Fields))
 	}
-	if results == nil {
-		return []wire.JSON{Content("model", parts)}
-	}
-	return []wire.JSON{Content("model", parts), Content("user", results)}
+	return []wire.JSON{Content("model", parts)}
 }

@@ -4,6 +4,8 @@ package messages
 
 import (
 	"cmp"
+	"slices"
+	"strings"
 
 	"github.com/agentfsm/agentfsm/internal/wire"
 	"github.com/agentfsm/agentfsm/llm"
@@ -18,53 +20,57 @@ type Codec struct{}
 // Name implements [wire.Codec].
 func (Codec) Name() string { return "anthropic" }
 
-// A request has three of the four cache marks allowed: after the tools and system
+// Manners implements [wire.Codec].
+func (Codec) Manners() wire.Manners {
+	validID := func(id string, _ wire.Quirks) bool { return wire.IsName(id) }
+	return wire.Manners{Pauses: true, ValidID: validID, ResultsIn: userMessage, Join: join}
+}
+
+// Tools implements [wire.Codec].
+func (Codec) Tools(specs []llm.ToolSpec) wire.JSON {
+	return wire.Tools(specs, `{%s,"input_schema":%s}`)
+}
+
+// marked sets a cache mark on the last block or tool in compact JSON, which has this ending.
+// A request has three of the four marks allowed: after the tools and system
 // prompt, which runs share; at the end, for the next request; and where the last
 // request ended, since the server looks back only 20 blocks from a mark.
-const cacheMark = `{"type":"ephemeral"}`
-
-type encoder struct {
-	system, tools wire.JSON
-	// signedOnly is for Anthropic's own server, which rejects the unsigned thinking
-	// that its imitators send and want back.
-	signedOnly bool
-	messages   messageList
-
-	usersTurn bool
-	// These hold the ids of the server's own calls: those that have a result, and
-	// those that were sent.
-	answered, used map[string]bool
+func marked(value wire.JSON, ending string) wire.JSON {
+	return slices.Concat(value[:len(value)-len(ending)], wire.JSON(`,"cache_control":{"type":"ephemeral"}`+ending))
 }
 
-// Encoder implements [wire.Codec].
-func (Codec) Encoder(s wire.Settings, system string, specs []llm.ToolSpec) (wire.Encoder, error) {
-	e := &encoder{signedOnly: s.Has(wire.SignedThinkingOnly), usersTurn: true, answered: map[string]bool{}, used: map[string]bool{}}
-	if !wire.Blank(system) {
-		e.system = wire.Array(wire.With(TextBlock(system), "cache_control", wire.JSON(cacheMark)))
-	}
-	left := len(specs)
-	var err error
-	e.tools, err = wire.Tools(specs, "input_schema", func(tool wire.Object) wire.JSON {
-		left--
-		if left == 0 && e.system == nil {
-			tool.Set("cache_control", wire.JSON(cacheMark))
+// finished returns a history's messages with the user's last two marked.
+func finished(messages []wire.JSON) []wire.JSON {
+	// A paused reply can be the last message, which must not end in white space.
+	if last := &messages[len(messages)-1]; !isUsers(*last) {
+		blocks := wire.Elements(wire.Get(*last, "content"))
+		if end := &blocks[len(blocks)-1]; wire.TypeOf(*end) == "text" {
+			*end = wire.With(*end, "text", wire.Quote(strings.TrimRightFunc(wire.Get(*end, "text").Text(), wire.IsSpace)))
+			*last = wire.Format(assistantMessage, wire.Array(blocks...))
 		}
-		return tool.JSON()
-	})
-	return e, err
+	}
+	// The roles take turns, so the user has two of these.
+	for i := max(len(messages)-wire.KeptApart, 0); i < len(messages); i++ {
+		if isUsers(messages[i]) {
+			messages[i] = marked(messages[i], "}]}")
+		}
+	}
+	return messages
 }
 
-func (e *encoder) ValidID(id string) bool { return wire.IsName(id) }
-
-// Body ends with an assistant's message only after a pause: anything else would be
-// a prefill, which newer models reject.
-func (e *encoder) Body(s wire.Settings) wire.Body {
+// Request implements [wire.Codec].
+func (Codec) Request(h *wire.History, s wire.Settings) wire.Body {
 	var o wire.Object
 	o.Set("model", wire.Quote(s.Model))
 	o.Set("max_tokens", wire.Number(cmp.Or(s.MaxTokens, DefaultMaxTokens)))
-	o.Set("system", e.system)
-	o.Set("tools", e.tools)
-	o.Set("messages", wire.HistoryHere)
+	tools := h.Tools
+	if !wire.Blank(h.System) {
+		o.Set("system", marked(wire.Array(TextBlock(h.System)), "}]"))
+	} else if tools != nil {
+		tools = marked(tools, "}]")
+	}
+	o.Set("tools", tools)
+	o.Set("messages", wire.ItemsHere)
 	o.Set("temperature", wire.Optional(s.Temperature))
 	switch {
 	case s.Effort == "":
@@ -80,7 +86,7 @@ func (e *encoder) Body(s wire.Settings) wire.Body {
 	}
 	o.Set("tool_choice", toolChoice(s.Settings))
 	o.Set("stream", wire.Optional(s.Stream))
-	return wire.Body{Fields: o, History: e.messages.array(e.usersTurn)}
+	return wire.Body{Fields: o, Items: finished(h.Items())}
 }
 
 func toolChoice(s llm.Settings) wire.JSON {

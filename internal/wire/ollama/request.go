@@ -17,33 +17,23 @@ type Codec struct{}
 // Name implements [wire.Codec].
 func (Codec) Name() string { return "ollama" }
 
-// StreamsLines implements [wire.LineStreamer].
-func (Codec) StreamsLines() {}
-
-type encoder struct {
-	wire.Dialogue
-	tools wire.JSON
+// Manners implements [wire.Codec].
+func (Codec) Manners() wire.Manners {
+	return wire.Manners{Alternates: true, TextOnly: true, Lines: true}
 }
 
-// Encoder implements [wire.Codec].
-func (c Codec) Encoder(_ wire.Settings, system string, specs []llm.ToolSpec) (wire.Encoder, error) {
-	tools, err := chat.Tools(specs)
-	e := &encoder{tools: tools, Dialogue: wire.Dialogue{Codec: c, Reply: reply, Alternates: true, TextOnly: true}}
-	if !wire.Blank(system) {
-		e.Append(message("system", system).JSON())
-	}
-	return e, err
-}
+// Tools implements [wire.Codec].
+func (Codec) Tools(specs []llm.ToolSpec) wire.JSON { return chat.Codec{}.Tools(specs) }
 
-// Body has no tool choice, since the API has none.
-func (e *encoder) Body(s wire.Settings) wire.Body {
+// Request implements [wire.Codec]. It has no tool choice, since the API has none.
+func (Codec) Request(h *wire.History, s wire.Settings) wire.Body {
 	var options, o wire.Object
 	options.Set("num_predict", wire.Optional(s.MaxTokens))
 	options.Set("temperature", wire.Optional(s.Temperature))
 	options.Set("seed", wire.Optional(s.Seed))
 	o.Set("model", wire.Quote(s.Model))
-	o.Set("messages", wire.HistoryHere)
-	o.Set("tools", e.tools)
+	o.Set("messages", wire.ItemsHere)
+	o.Set("tools", h.Tools)
 	o.Set("options", options.Optional())
 	o.Set("think", wire.Optional(s.Effort))
 	if s.Effort == "none" {
@@ -53,7 +43,7 @@ func (e *encoder) Body(s wire.Settings) wire.Body {
 	// Without these, the server drops what does not fit into the context, and says nothing.
 	o.Set("truncate", wire.JSON("false"))
 	o.Set("shift", wire.JSON("false"))
-	return e.Dialogue.Body(o)
+	return wire.Body{Fields: o, Items: chat.Messages(h)}
 }
 
 func message(role, text string) (o wire.Object) {
@@ -77,17 +67,15 @@ func (Codec) Result(call wire.Part, r llm.Result) wire.JSON {
 	return o.JSON()
 }
 
-func reply(t wire.Turn) []wire.JSON {
+// Reply implements [wire.Codec].
+func (Codec) Reply(_ *wire.History, t wire.Turn) []wire.JSON {
 	o := message("assistant", t.Text)
 	if t.Payload != nil {
 		o.Merge(scan.Of(t.Payload.Data))
 	}
-	var results []wire.JSON
 	for _, c := range t.Calls {
-		c.ID = c.OwnID()
 		call := wire.Format(`{"function":{"name":%s,"arguments":%s}}`, wire.Quote(c.Name), wire.JSON(c.Args))
 		o.Grow("tool_calls", scan.Of(wire.Array(wire.With(call, "id", wire.Optional(c.ID)))))
-		results = append(results, Codec{}.Result(wire.Part{Call: &c.Call}, c.Result))
 	}
-	return append([]wire.JSON{o.JSON()}, results...)
+	return []wire.JSON{o.JSON()}
 }

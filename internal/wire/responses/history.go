@@ -38,51 +38,47 @@ func OutputMessage(text string) wire.JSON {
 	return wire.Format(`{"type":"message","role":"assistant","status":"completed","content":[{"type":"output_text","text":%s,"annotations":[]}]}`, wire.Quote(text))
 }
 
-// reply sends a reply back. The API ties reasoning to the items after it by their ids,
+// Reply implements [wire.Codec]. The API ties reasoning to the items after it by their ids,
 // and rejects either without the other, so a reply goes back with all of its reasoning
 // and ids or with none.
-func (e *encoder) reply(t wire.Turn) []wire.JSON {
-	pieces := t.Layout().Pieces
-	blank := func(p wire.Piece) bool { return p.Text != nil && wire.Blank(p.Span(t.Text)) }
-	for len(pieces) > 0 && (wire.TypeOf(pieces[len(pieces)-1].Fields) == "reasoning" || blank(pieces[len(pieces)-1])) {
+func (Codec) Reply(h *wire.History, t wire.Turn) (items []wire.JSON) {
+	pieces := t.Pieces
+	for len(pieces) > 0 && (wire.TypeOf(pieces[len(pieces)-1].Fields) == "reasoning" || pieces[len(pieces)-1].Blank()) {
 		pieces = pieces[:len(pieces)-1]
 	}
-	linked := e.link(pieces)
-	var items, results []wire.JSON
+	linked := link(h, pieces)
 	for _, p := range pieces {
-		if !linked && (p.Opaque() || blank(p)) {
+		if !linked && (p.Opaque() || p.Blank()) {
 			continue
 		}
 		if !linked {
 			p.Fields = wire.With(p.Fields, "id", nil)
 		}
 		var item wire.JSON
-		switch {
-		case p.Call:
-			c := t.Calls[len(results)]
+		switch c := p.Call; {
+		case p.IsCall:
 			item = wire.Format(`{"type":"function_call","call_id":%s,"name":%s,"arguments":%s}`, wire.Quote(c.ID), wire.Quote(c.Name), wire.Quote(c.Args))
-			results = append(results, Codec{}.Result(wire.Part{Call: &c.Call}, c.Result))
-		case p.Text != nil && wire.Get(p.Fields, "id").Given():
-			item = OutputMessage(p.Span(t.Text))
-		case p.Text != nil:
-			item = wire.Format(`{"type":"message","role":"assistant","content":%s}`, wire.Quote(p.Span(t.Text)))
+		case p.Span != nil && wire.Get(p.Fields, "id").Given():
+			item = OutputMessage(p.Text)
+		case p.Span != nil:
+			item = wire.Format(`{"type":"message","role":"assistant","content":%s}`, wire.Quote(p.Text))
 		}
 		items = append(items, wire.Joined(item, p.Fields))
 	}
-	return append(items, results...)
+	return items
 }
 
-// link reports whether pieces can go back with their ids, which it notes as used.
-func (e *encoder) link(pieces []wire.Piece) bool {
+// link reports whether pieces can go back with their ids, which it notes as sent.
+func link(h *wire.History, pieces []wire.Piece) bool {
 	if !slices.ContainsFunc(pieces, wire.Piece.Opaque) {
 		return false
 	}
 	for _, p := range pieces {
 		id := wire.Get(p.Fields, "id").Scalar()
-		if NeedsStore(p.Fields) || e.itemIDs[id] {
+		if NeedsStore(p.Fields) || h.Sent[id] {
 			return false
 		}
-		e.itemIDs[id] = id != ""
+		h.Sent[id] = id != ""
 	}
 	return true
 }

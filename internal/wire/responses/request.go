@@ -13,32 +13,23 @@ type Codec struct{}
 // Name implements [wire.Codec].
 func (Codec) Name() string { return "responses" }
 
-type encoder struct {
-	wire.Dialogue
-	instructions, tools wire.JSON
-	itemIDs             map[string]bool
+// Manners implements [wire.Codec].
+func (Codec) Manners() wire.Manners {
+	return wire.Manners{ValidID: func(id string, _ wire.Quirks) bool { return len(id) <= 64 }}
 }
 
-// Encoder implements [wire.Codec].
-func (c Codec) Encoder(_ wire.Settings, system string, specs []llm.ToolSpec) (wire.Encoder, error) {
-	tools, err := wire.Tools(specs, "parameters", func(tool wire.Object) wire.JSON {
-		// Without this, the API would make every optional argument required.
-		tool.Set("strict", wire.JSON("false"))
-		return wire.Joined(wire.JSON(`{"type":"function"}`), tool.JSON())
-	})
-	e := &encoder{instructions: wire.Optional(system), tools: tools, itemIDs: map[string]bool{}}
-	e.Dialogue = wire.Dialogue{Codec: c, Reply: e.reply}
-	return e, err
+// Tools implements [wire.Codec]. If they were strict, the API would make every optional argument required.
+func (Codec) Tools(specs []llm.ToolSpec) wire.JSON {
+	return wire.Tools(specs, `{"type":"function",%s,"parameters":%s,"strict":false}`)
 }
 
-func (e *encoder) ValidID(id string) bool { return len(id) <= 64 }
-
-func (e *encoder) Body(s wire.Settings) wire.Body {
+// Request implements [wire.Codec].
+func (Codec) Request(h *wire.History, s wire.Settings) wire.Body {
 	var o wire.Object
 	o.Set("model", wire.Quote(s.Model))
-	o.Set("instructions", e.instructions)
-	o.Set("input", wire.HistoryHere)
-	o.Set("tools", e.tools)
+	o.Set("instructions", wire.Optional(h.System))
+	o.Set("input", wire.ItemsHere)
+	o.Set("tools", h.Tools)
 	// The history is ours, and every request carries all of it.
 	o.Set("store", wire.JSON("false"))
 	if !s.Has(wire.NoEncryptedReasoning) {
@@ -54,5 +45,5 @@ func (e *encoder) Body(s wire.Settings) wire.Body {
 		o.Set("tool_choice", wire.Format(`{"type":"function","name":%s}`, wire.Quote(s.Tool)))
 	}
 	o.Set("stream", wire.Optional(s.Stream))
-	return e.Dialogue.Body(o)
+	return wire.Body{Fields: o, Items: h.Items()}
 }
