@@ -74,7 +74,8 @@ func (f *file) readSample(entry *zip.File, header scan.Value) {
 		f.index++
 		return
 	}
-	r := inspect{builder: newBuilder(Inspect, 1), samples: []*builder{inspectSample(sample)}}
+	r := inspect{newBuilder(Inspect, 1)}
+	r.another(1).inspectSample(sample)
 	r.wrapped(wrapper{outer: header})
 	f.emit(r.finish())
 }

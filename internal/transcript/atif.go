@@ -16,8 +16,7 @@ const maxSubagentDepth = 16
 // atif reads Harbor's Agent Trajectory Interchange Format.
 type atif struct {
 	*builder
-	depth     int
-	subagents []Run
+	depth int
 }
 
 func newATIF(b *builder) reader { return &atif{builder: b} }
@@ -25,8 +24,6 @@ func newATIF(b *builder) reader { return &atif{builder: b} }
 func isATIFStep(v scan.Value, _ string) bool { return v.Has("step_id") && v.Has("source") }
 
 func (a *atif) add(step scan.Value) {
-	step = step.Open()
-	a.line = step.Line
 	switch source, said := folded(step.Get("source").Scalar()), part.TextOf(step.Get("message")); {
 	case source == "agent":
 		a.agent(step, said)
@@ -79,11 +76,8 @@ func (a *atif) wrapped(w wrapper) {
 			a.warn("sub-agents more than %d levels down were left out", maxSubagentDepth)
 			break
 		}
-		v = v.Open()
-		inner := wrapper{outer: v, holder: v, pieces: v.Get("steps")}
-		runs := inner.read(&atif{builder: newBuilder(ATIF, v.Line), depth: a.depth + 1})
-		a.subagents = append(a.subagents, runs...)
+		inner := &atif{builder: a.another(v.Line), depth: a.depth + 1}
+		addAll(inner, v.Get("steps").Elements()...)
+		inner.wrapped(wrapper{outer: v, holder: v})
 	}
 }
-
-func (a *atif) finish() []Run { return append(a.builder.finish(), a.subagents...) }

@@ -28,7 +28,6 @@ func (a attributes) add(v scan.Value) {
 		a[string(member.Key)] = member
 	}
 	for _, pair := range v.Elements() {
-		pair = pair.Open()
 		a[pair.Get("key").Text()] = scan.Value{Raw: plainValue(pair.Get("value"), 0), Line: pair.Line}
 	}
 }

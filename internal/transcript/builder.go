@@ -21,16 +21,24 @@ const maxWarnings = 20
 // builder makes a well-formed [Run] of whatever a reader finds, in the order in
 // which it was recorded. Every format shares its rules.
 type builder struct {
-	run    Run
+	run Run
+	// others make the further runs of the recording, such as those of sub-agents.
+	others []*builder
+
 	forced bool   // the format was asked for, and keeps its name
 	start  int    // the run's first line
 	line   int    // of the piece that is being read
-	stamp  string // and its time, in a log that has one for each piece
+	stamp  string // and its time, if it has one
 	steps  int
 	last   int // the index of the latest reply, or -1
 	// open says that nothing has followed the latest reply, so more of it may come.
 	open bool
-	pairing
+	// waiting holds the unanswered calls by key. Keys repeat, so those of a later
+	// reply replace those of an earlier one.
+	waiting map[string][]place
+	// loose holds the results since the latest reply that name none of its calls.
+	// They wait, so that they take no call that a later result names.
+	loose []looseResult
 	parts part.Reader
 
 	total  llm.Usage       // as recorded for the whole run
@@ -40,17 +48,25 @@ type builder struct {
 }
 
 func newBuilder(format string, line int) *builder {
-	return &builder{run: Run{Format: format}, start: line, line: line, last: -1}
+	return &builder{run: Run{Format: format}, start: line, line: line, last: -1, waiting: map[string][]place{}}
 }
 
-// enter begins to read a piece that may have a time.
+// enter begins to read a piece.
 func (b *builder) enter(piece scan.Value) {
 	b.line = piece.Line
-	b.stamp = stampOf(piece, "")
+	b.stamp = string(piece.Get("timestamp").Raw)
+	b.run.stamp = cmp.Or(b.stamp, b.run.stamp)
+}
+
+// another starts a further run of the recording.
+func (b *builder) another(line int) *builder {
+	other := newBuilder(b.run.Format, line)
+	b.others = append(b.others, other)
+	return other
 }
 
 func (b *builder) now() time.Time {
-	if b.stamp == "" {
+	if b.stamp == "" || !formatNamed(b.run.Format).timed {
 		return time.Time{}
 	}
 	return ParseTime(b.stamp)
@@ -58,9 +74,7 @@ func (b *builder) now() time.Time {
 
 func (b *builder) takes(format string) bool { return format == b.run.Format }
 
-func (b *builder) wrapped(w wrapper) {
-	b.addMeta(w.outer)
-}
+func (b *builder) wrapped(w wrapper) { b.addMeta(w.outer) }
 
 // system adds to the system prompt, until the model has first replied.
 func (b *builder) system(s string) {
@@ -187,7 +201,23 @@ func (b *builder) addWarning(w Warning) {
 	}
 }
 
-func (b *builder) finish() []Run {
+// finish returns the recording's runs. If all turns are in the others, as in a sub-agent's
+// own log, the last of those gets the warnings that belong to none.
+func (b *builder) finish() (runs []Run) {
+	if len(b.run.Turns) > 0 || len(b.others) == 0 {
+		runs = append(runs, b.ownRun())
+	} else {
+		for _, w := range b.run.Warnings {
+			b.others[len(b.others)-1].addWarning(w)
+		}
+	}
+	for _, other := range b.others {
+		runs = append(runs, other.finish()...)
+	}
+	return runs
+}
+
+func (b *builder) ownRun() Run {
 	b.placeLoose()
 	b.review()
 	if !slices.ContainsFunc(b.run.Turns, func(t Turn) bool { return t.Reply.Usage.Tokens() > 0 }) {
@@ -200,22 +230,7 @@ func (b *builder) finish() []Run {
 	if b.steps == 0 {
 		b.run.Warnings = append(b.run.Warnings, Warning{Line: b.start, Text: "no reply of a model was found in this run"})
 	}
-	return []Run{b.run}
-}
-
-// finishAll ends a recording of several runs, for which b has only kept the warnings that
-// belong to none. The last run gets those.
-func (b *builder) finishAll(builders []*builder) (runs []Run) {
-	if len(builders) == 0 {
-		return b.finish()
-	}
-	for _, w := range b.run.Warnings {
-		builders[len(builders)-1].addWarning(w)
-	}
-	for _, each := range builders {
-		runs = append(runs, each.finish()...)
-	}
-	return runs
+	return b.run
 }
 
 // proseCalls are the marks of the usual ways to write a call as text.
@@ -240,7 +255,7 @@ func (b *builder) review() {
 		for j, call := range t.Reply.Calls {
 			result := &t.Results[j]
 			result.AtEnd = atEnd && result.Missing
-			if result.Missing && damaged && !b.excused[place{i, j}] {
+			if result.Missing && damaged && !result.excused {
 				b.addWarning(Warning{t.Line, step, "the call to " + quote(call.Name) + forID(call.ID) + " has no result"})
 			}
 			if call.Name == "" {

@@ -17,7 +17,6 @@ import (
 type claudeCode struct {
 	*builder // the main thread's
 	main     *thread
-	agents   []*builder
 	byAgent  map[string]*thread
 	byLine   map[string]*thread // by uuid; also tells a line that was written twice
 }
@@ -52,14 +51,13 @@ func isClaudeCodeLine(v scan.Value, kind string) bool {
 }
 
 func (c *claudeCode) add(v scan.Value) {
-	v = v.Open()
 	kind, uuid := v.Get("type").Text(), v.Get("uuid").Text()
 	if c.byLine[uuid] != nil {
 		return
 	}
 	t := c.threadOf(v)
 	t.enter(v)
-	m := v.Get("message").Open()
+	m := v.Get("message")
 	if uuid != "" {
 		c.byLine[uuid] = t
 	}
@@ -68,7 +66,7 @@ func (c *claudeCode) add(v scan.Value) {
 	case kind == "system" && v.Get("subtype").Text() == "compact_boundary", v.Get("isCompactSummary").True():
 		t.compaction()
 	case kind == "attachment":
-		t.attachment(v.Get("attachment").Open())
+		t.attachment(v.Get("attachment"))
 	case strings.HasPrefix(kind, "api-request"): // a copy of what other lines hold
 	case kind != "user" && kind != "assistant":
 		t.otherLine(v, kind)
@@ -97,8 +95,7 @@ func (c *claudeCode) threadOf(v scan.Value) *thread {
 		t = c.byLine[parent.Text()]
 	}
 	if t == nil || t == c.main {
-		t = newThread(newBuilder(ClaudeCode, v.Line))
-		c.agents = append(c.agents, t.builder)
+		t = newThread(c.another(v.Line))
 	}
 	c.byAgent[agent] = t
 	return t
@@ -163,11 +160,4 @@ func (t *thread) assistant(v, m scan.Value) {
 	if piece.Usage.Tokens() > reply.Usage.Tokens() {
 		reply.Usage = piece.Usage
 	}
-}
-
-func (c *claudeCode) finish() []Run {
-	if len(c.run.Turns) == 0 {
-		return c.finishAll(c.agents) // the file is a sub-agent's own
-	}
-	return new(builder).finishAll(append([]*builder{c.builder}, c.agents...))
 }

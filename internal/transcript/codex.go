@@ -40,12 +40,10 @@ func isEarlyCodexHeader(v scan.Value) bool {
 func (c *codex) takes(format string) bool { return format == Codex || isConversation(format) }
 
 func (c *codex) add(v scan.Value) {
-	v = v.Open()
-	c.enter(v)
 	if c.ownFrom > 0 && v.Has("ordinal") && v.Get("ordinal").Count() < c.ownFrom {
 		return
 	}
-	payload := v.Get("payload").Open()
+	payload := v.Get("payload")
 	switch kind := v.Get("type").Text(); {
 	case kind == "response_item":
 		if v.Has("timestamp") && string(v.Raw) == string(c.previous) {
@@ -86,7 +84,7 @@ func (c *codex) event(v scan.Value) {
 	case "task_complete":
 		c.open = false
 	case "token_count":
-		info := v.Get("info").Open()
+		info := v.Get("info")
 		total := codexUsage.read(info.Get("total_token_usage"))
 		if total == (llm.Usage{}) || total == c.counted {
 			return

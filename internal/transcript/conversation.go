@@ -9,7 +9,6 @@ import (
 	"github.com/agentfsm/agentfsm/internal/wire"
 	"github.com/agentfsm/agentfsm/internal/wire/ollama"
 	"github.com/agentfsm/agentfsm/internal/wire/part"
-	"github.com/agentfsm/agentfsm/llm"
 )
 
 // conversation reads a list of messages in the form of Chat Completions, of Anthropic
@@ -24,7 +23,9 @@ type conversation struct {
 	userCalls map[string]bool
 }
 
-func newConversation(b *builder) reader { return &conversation{builder: b} }
+func newConversation(b *builder) reader {
+	return &conversation{builder: b, userCalls: map[string]bool{}}
+}
 
 // isMessage takes any message with a role and a content for one of [OpenAIChat].
 func isMessage(v scan.Value, _ string) bool {
@@ -36,25 +37,12 @@ func isMessage(v scan.Value, _ string) bool {
 func (c *conversation) takes(format string) bool { return isConversation(format) }
 
 func (c *conversation) add(piece scan.Value) {
-	c.line = piece.Line
-	piece = piece.Open()
-	if kind := piece.Get("type"); kind.Given() && piece.Get("role").Text() == "" {
-		c.addTyped(piece, kind.Text())
-		return
-	}
-	var m message
-	m.read(&c.parts, piece)
-	if m.isSummary && c.proof == Cline { // Roo Code writes it in either role
+	switch kind := piece.Get("type").Text(); {
+	case piece.Get("isSummary").True() && c.proof == Cline: // Roo Code writes it in either role
 		c.compaction()
-	} else if !m.isDemo {
-		c.recognise(&m)
-		c.message(&m)
-	}
-}
-
-// addTyped reads a piece that has a type in place of a role.
-func (c *conversation) addTyped(piece scan.Value, kind string) {
-	switch {
+	case piece.Get("is_demo").True():
+	case kind == "" || piece.Get("role").Text() != "":
+		c.message(piece)
 	case isLangChainMessage(piece, kind): // LangChain takes plain messages among its own
 		langChain{c.builder}.add(piece)
 	case kind == "reasoning" && c.proof == Cline: // it belongs to the reply that follows
@@ -66,50 +54,50 @@ func (c *conversation) addTyped(piece scan.Value, kind string) {
 	}
 }
 
-func (c *conversation) addAll(list scan.Value) {
-	for _, piece := range list.Elements() {
-		c.add(piece)
+func (c *conversation) message(v scan.Value) {
+	m := c.parts.Read(v)
+	c.recognise(v, m.Parts)
+	switch m.Role {
+	case part.System:
+		c.system(textOf(v, m.Parts))
+	case part.Assistant:
+		c.assistant(v, m.Parts)
+	case part.User:
+		c.user(textOf(v, m.Parts), m.Parts)
+	case part.Tool:
+		c.tool(v, m.Parts)
+	case "exit": // mini-swe-agent's note of how the run ended
+	case "function_call", "tool_call", "observation", "tool_response": // training data keeps ShareGPT's turns under these names
+		shareGPT{c.builder}.add(v)
+	default:
+		c.leaveOut(v, m.Role)
 	}
 }
 
-func (c *conversation) message(m *message) {
-	switch m.Role {
-	case part.System:
-		c.system(m.text())
-	case part.Assistant:
-		c.assistant(m)
-	case part.User:
-		c.user(m)
-	case part.Tool:
-		c.tool(m)
-	case "exit": // mini-swe-agent's note of how the run ended
-	case "function_call", "tool_call", "observation", "tool_response": // training data keeps ShareGPT's turns under these names
-		shareGPT{c.builder}.add(m.source)
-	default:
-		c.leaveOut(m.source, m.Role)
-	}
+// formatsOfParts names the only format that a part of a type can be from.
+var formatsOfParts = map[string]string{
+	"tool_use": Anthropic, "tool_result": Anthropic, "server_tool_use": Anthropic, "mcp_tool_use": Anthropic,
+	"thinking": Anthropic, "redacted_thinking": Anthropic,
+	"input_text": Responses, "output_text": Responses, "toolUse": Bedrock, "toolResult": Bedrock,
 }
 
 // recognise notes what a message shows of the format.
-func (c *conversation) recognise(m *message) {
-	for i := 0; c.proof == "" && i < len(m.Parts); i++ {
-		p := &m.Parts[i]
-		c.hint = cmp.Or(c.hint, formatOfPart(p))
-		if p.Kind == part.Call || p.Kind == part.Result {
-			c.proof = cmp.Or(formatOfPart(p), OpenAIChat)
+func (c *conversation) recognise(m scan.Value, parts []part.Part) {
+	for i := 0; c.proof == "" && i < len(parts); i++ {
+		format := formatsOfParts[parts[i].Type]
+		c.hint = cmp.Or(c.hint, format)
+		if parts[i].Kind == part.Call || parts[i].Kind == part.Result {
+			c.proof = cmp.Or(format, OpenAIChat)
 		}
 	}
-	if c.proof == "" && m.source.Get("stop_reason").Given() {
+	if c.proof == "" && m.Get("stop_reason").Given() {
 		c.hint = cmp.Or(c.hint, Anthropic)
 	}
 }
 
-func (c *conversation) assistant(m *message) {
-	c.userCalls = nil
-	reply := llm.Reply{Text: m.text(), Calls: wire.CallsIn(m.Parts), Stop: m.stop, Usage: m.usage}
-	if part.Has(m.Parts, part.Refusal) {
-		reply.Stop = llm.Refusal
-	}
+func (c *conversation) assistant(m scan.Value, parts []part.Part) {
+	clear(c.userCalls)
+	reply := replyOf(m, parts)
 	if c.proof == Cline && reply.Calls != nil {
 		dropProgress(reply.Calls)
 	} else if c.proof == Cline {
@@ -120,83 +108,53 @@ func (c *conversation) assistant(m *message) {
 	} else {
 		c.reply(reply)
 	}
-	if reply.Calls == nil && m.acts {
+	// SWE-agent and its mini version note the actions that they have found in the text.
+	if reply.Calls == nil && (m.Get("action").Text() != "" || len(m.Get("extra").Get("actions").Elements()) > 0) {
 		c.inProse(c.line, c.steps)
 	}
-	c.reportUnread(m.source, m.Parts)
+	c.reportUnread(m, parts)
 }
 
-func (c *conversation) user(m *message) {
-	s := m.text()
-	if c.proof == Cline || fromCline(s) {
-		c.clineUser(m.Parts)
+func (c *conversation) user(said string, parts []part.Part) {
+	if c.proof == Cline || fromCline(said) {
+		c.clineUser(parts)
 		return
 	}
-	if c.userResults(m.Parts) {
+	if c.userResults(parts) {
 		return
 	}
-	for _, call := range wire.CallsIn(m.Parts) {
-		if c.userCalls == nil {
-			c.userCalls = map[string]bool{}
-		}
+	for _, call := range wire.CallsIn(parts) {
 		c.userCalls[call.ID] = true
-		s = cmp.Or(s, "[the user calls "+call.Name+"]")
+		said = cmp.Or(said, "[the user calls "+call.Name+"]")
 	}
-	c.prompt(s)
+	c.prompt(said)
 }
 
-func (c *conversation) tool(m *message) {
-	p := &m.Parts[0]
+func (c *conversation) tool(m scan.Value, parts []part.Part) {
+	p := &parts[0]
 	if p.Kind != part.Result || p.Type != "" { // the results are blocks of its content
-		c.userResults(m.Parts)
+		c.userResults(parts)
 		return
 	}
-	id, ids := cmp.Or(p.ID, m.id), m.ids
+	// A result names several calls by ids in SWE-agent, and its call by id in tau2.
+	ids, id := m.Get("tool_call_ids").Elements(), cmp.Or(p.ID, m.Get("id").Scalar())
 	if len(ids) > 0 {
 		id = ids[0].Text()
 	}
-	if m.byUser || c.userCalls[id] {
+	if m.Get("requestor").Text() == "user" || c.userCalls[id] {
 		return
 	}
-	p.Flagged = m.isError == "true" || m.isError == "false"
-	p.Failed = m.isError == "true"
-	result := resultIn(p)
-	if id == "" {
-		c.resultOf(p.Name, "", result)
-	} else {
-		c.result(id, result)
+	flag := m.Either("is_error", "error").Scalar()
+	p.Failed = flag == "true" || m.Get("status").Text() == "error" // the latter is LangChain's
+	p.Flagged = p.Failed || flag == "false"
+	if id != "" {
+		p.Name = "" // so that an id which names no call is warned of
 	}
+	result := resultIn(p)
+	c.resultOf(p.Name, id, result)
 	for i := 1; i < len(ids); i++ {
 		c.result(ids[i].Text(), result)
 	}
-}
-
-// results reads the results among parts, and reports whether there are any.
-func (b *builder) results(parts []part.Part) bool {
-	for i := range parts {
-		if p := &parts[i]; p.Kind == part.Result {
-			b.resultOf(p.Name, p.ID, resultIn(p))
-		}
-	}
-	return part.Has(parts, part.Result)
-}
-
-// userResults reads a user's message if it holds results, and reports whether it
-// did. Text beside them is a user turn, unless the harness wrote it.
-func (b *builder) userResults(parts []part.Part) bool {
-	if !b.results(parts) {
-		return false
-	}
-	var said string
-	for i := range parts {
-		if p := &parts[i]; p.Kind == part.Text && saidByUser(p.String()) {
-			said = b.join(said, p.String())
-		}
-	}
-	if strings.TrimSpace(said) != "" {
-		b.prompt(said)
-	}
-	return true
 }
 
 func (c *conversation) wrapped(w wrapper) {
@@ -228,17 +186,15 @@ func (c *conversation) response(v scan.Value) {
 	if v.Raw == nil {
 		return
 	}
-	c.line, c.open = v.Line, false
+	c.open = false
 	before := c.steps
 	switch reply := replyIn(v); {
-	case v.Kind() == '[':
-		c.addAll(v)
-	case v.Has("role"):
-		c.add(v)
+	case v.Kind() == '[', v.Has("role"):
+		addAll(c, v.List()...)
 	case reply.Raw == nil:
 		c.responseItems(v)
 	default:
-		c.add(reply)
+		addAll(c, reply)
 		if c.steps > before {
 			c.latest().Usage = cmp.Or(readUsage(v.Get("usage")), ollama.Usage(v))
 			c.latest().Stop = cmp.Or(c.latest().Stop, stopOf(v.Get("choices").First()), stopOf(v))

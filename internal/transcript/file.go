@@ -15,10 +15,10 @@ type file struct {
 	yield          func(Run, error) bool
 	stopped        bool
 
-	index int
-	held  heldRuns
-	log   reader
-	stamp string // the latest time in the log
+	index    int
+	held     []*heldRun // in the order in which they began
+	requests int        // the records so far that may be requests
+	log      reader
 	// doubt is nil once the file has proved to be a transcript.
 	doubt *doubt
 }
@@ -49,7 +49,7 @@ func (f *file) record(v scan.Value) {
 	piece := pieceFormat(v)
 	// In a log, a line of an unknown type is no run, whatever else it holds.
 	if f.log != nil && (f.log.takes(piece) || piece == "" && v.Has("type")) {
-		f.piece(v)
+		addAll(f.log, v)
 		return
 	}
 	if formatNamed(piece).large {
@@ -63,7 +63,7 @@ func (f *file) record(v scan.Value) {
 	case piece != "":
 		f.startLog(v, piece)
 	case f.log != nil:
-		f.piece(v)
+		addAll(f.log, v)
 	case !f.nestedRuns(v):
 		f.doubt.see(v.Raw)
 		f.unreadable(v.Line, errNoMessages, false)
@@ -84,23 +84,20 @@ func (f *file) run(w wrapper) {
 		w.reportUnreadResponse(&runs[0])
 	}
 	if len(runs) == 1 && w.isRequest(&runs[0]) {
-		f.held.addRequest(runs[0], len(w.outer.Raw))
-		for f.held.full() {
-			f.give(f.held.takeIdlest())
-		}
-		return
+		f.addRequest(runs[0], len(w.outer.Raw))
+	} else {
+		f.emit(runs)
 	}
-	f.emit(runs)
 }
 
 // nestedRuns reads a list of runs that stands under any name, if v has one.
 func (f *file) nestedRuns(v scan.Value) bool {
 	for _, member := range v.Members() {
-		if w, ok := unwrap(member.First().Open(), false); !ok || w.isEmpty() {
+		if w, ok := unwrap(member.First(), false); !ok || w.isEmpty() {
 			continue
 		}
 		for _, element := range member.Elements() {
-			if w, ok := unwrap(element.Open(), true); ok {
+			if w, ok := unwrap(element, true); ok {
 				f.run(w)
 			} else {
 				f.unreadable(element.Line, errNoMessages, false)
@@ -115,7 +112,7 @@ func (f *file) startLog(v scan.Value, detected string) {
 	if r := f.begin(detected, v.Line, 0); r != nil {
 		f.log = r
 		f.prove(true)
-		f.piece(v)
+		addAll(f.log, v)
 	}
 }
 
@@ -137,20 +134,10 @@ func (f *file) begin(detected string, line, pieces int) reader {
 	return formatNamed(format).reader(b)
 }
 
-func (f *file) piece(v scan.Value) {
-	f.stamp = stampOf(v, f.stamp)
-	f.log.add(v)
-}
-
 func (f *file) closeLog() {
 	if f.log != nil {
-		runs := f.log.finish()
-		for i := range runs {
-			runs[i].stamp = f.stamp
-		}
+		f.emit(f.log.finish())
 		f.log = nil
-		f.stamp = ""
-		f.emit(runs)
 	}
 }
 
@@ -159,8 +146,8 @@ func (f *file) damaged(d *scan.Damage) {
 	switch {
 	case d.Torn && f.log != nil:
 		f.log.warnAt(d.Line, torn)
-	case d.Torn && len(f.held.runs) > 0:
-		latest := f.held.latest()
+	case d.Torn && len(f.held) > 0:
+		latest := slices.MaxFunc(f.held, bySeen)
 		latest.Warnings = append(latest.Warnings, Warning{Line: d.Line, Text: torn})
 	default:
 		f.doubt.weigh(d)
@@ -219,15 +206,15 @@ func (f *file) end(err error) {
 func (f *file) emit(runs []Run) {
 	for i := range runs {
 		f.release()
-		f.held.add(runs[i])
+		f.held = append(f.held, &heldRun{Run: runs[i]})
 	}
 }
 
 func (f *file) release() {
-	for i := range f.held.runs {
-		f.give(f.held.runs[i].Run)
+	for _, held := range f.held {
+		f.give(held.Run)
 	}
-	f.held.clear()
+	f.held = nil
 }
 
 func (f *file) give(run Run) {

@@ -1,6 +1,10 @@
 package transcript
 
-import "github.com/agentfsm/agentfsm/internal/base/scan"
+import (
+	"fmt"
+
+	"github.com/agentfsm/agentfsm/internal/base/scan"
+)
 
 // The formats.
 const (
@@ -35,6 +39,8 @@ type format struct {
 	large bool
 	// requests says that a record may be one request of many in a conversation.
 	requests bool
+	// timed says that the time of a piece is that of its turn.
+	timed bool
 }
 
 // formats is in the order in which they are tried.
@@ -45,13 +51,13 @@ func init() {
 	formats = []format{
 		{name: OpenAIChat, isPiece: isMessage, reader: newConversation, requests: true},
 		{name: Anthropic, reader: newConversation, requests: true},
-		{name: ClaudeCode, isPiece: isClaudeCodeLine, reader: newClaudeCode},
-		{name: Codex, isPiece: isCodexLine, reader: newCodex},
+		{name: ClaudeCode, isPiece: isClaudeCodeLine, reader: newClaudeCode, timed: true},
+		{name: Codex, isPiece: isCodexLine, reader: newCodex, timed: true},
 		{name: Responses, isPiece: isLoneItem, reader: newConversation, requests: true},
 		{name: ATIF, isPiece: isATIFStep, reader: newATIF},
-		{name: OpenHands, isPiece: isOpenHandsEvent, reader: newOpenHands},
-		{name: Gemini, isPiece: isGeminiPiece, reader: newGemini, requests: true},
-		{name: Pi, isPiece: isPiLine, reader: newPi},
+		{name: OpenHands, isPiece: isOpenHandsEvent, reader: newOpenHands, timed: true},
+		{name: Gemini, isPiece: isGeminiPiece, reader: newGemini, requests: true, timed: true},
+		{name: Pi, isPiece: isPiLine, reader: newPi, timed: true},
 		{name: Inspect, isPiece: isInspectSample, reader: newInspect, large: true},
 		{name: LangChain, isPiece: isLangChainMessage, reader: newLangChain, requests: true},
 		{name: PydanticAI, isPiece: isPydanticMessage, reader: newPydanticAI},
@@ -83,15 +89,58 @@ func formatNamed(name string) format {
 
 // pieceFormat returns the format of which v is one piece, or "".
 func pieceFormat(v scan.Value) string {
-	if v.Kind() != '{' {
-		return ""
-	}
 	v = v.Open()
 	kind := v.Get("type").Text()
 	for i := range formats {
 		if f := &formats[i]; f.isPiece != nil && f.isPiece(v, kind) {
 			return f.name
 		}
+	}
+	return ""
+}
+
+// reader turns the pieces of one recording (messages, lines, steps or events)
+// into its run, followed by those of its sub-agents.
+type reader interface {
+	// takes reports whether a piece of that format belongs to this recording.
+	takes(format string) bool
+	// enter and add are each given every piece.
+	enter(piece scan.Value)
+	add(piece scan.Value)
+	// wrapped is given the object that held the pieces, if any, after them.
+	wrapped(w wrapper)
+	warnAt(line int, text string)
+	finish() []Run
+}
+
+// isConversation reports whether format is one of the lists of messages that
+// [conversation] reads. Until the first call, they can look alike.
+func isConversation(format string) bool {
+	return format == OpenAIChat || format == Anthropic || format == Responses || format == Bedrock || format == Cline
+}
+
+// choose returns the format in which to read a record, given the one asked for.
+func choose(detected, asked string) (string, error) {
+	switch {
+	case asked == "":
+		return detected, nil
+	case asked == detected, isConversation(detected) && isConversation(asked):
+		return asked, nil
+	}
+	return "", fmt.Errorf("this looks like %s, not %s", detected, asked)
+}
+
+// listFormat returns the format of an array of pieces, going by the first few.
+func listFormat(list scan.Value) string {
+	pieces := list.Elements()
+	for _, piece := range pieces[:min(len(pieces), 8)] {
+		if format := pieceFormat(piece); format != "" {
+			return format
+		}
+	}
+	// Early versions of OpenHands kept pairs of an action and its observation.
+	if string(list.Key) == "history" && len(list.First().Elements()) == 2 && pieceFormat(list.First().First()) == OpenHands {
+		return OpenHands
 	}
 	return ""
 }

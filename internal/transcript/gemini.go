@@ -33,8 +33,6 @@ func isGeminiPiece(v scan.Value, kind string) bool {
 }
 
 func (g *geminiReader) add(v scan.Value) {
-	v = v.Open()
-	g.line = v.Line
 	switch {
 	case v.Has("parts"):
 		g.content(v, g.parts.Read(v))

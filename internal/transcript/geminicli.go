@@ -1,6 +1,7 @@
 package transcript
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/agentfsm/agentfsm/internal/base/scan"
@@ -45,7 +46,7 @@ func (g *geminiReader) sessionReply(m scan.Value, parts []part.Part) {
 	}
 	g.reply(reply)
 	for i, record := range records {
-		g.sessionResult(record.Open(), i)
+		g.sessionResult(record, i)
 	}
 }
 
@@ -57,7 +58,7 @@ func sessionUsage(m scan.Value) llm.Usage {
 
 // sessionResult reads the result that the record of a call holds. It may stand among those of the other calls.
 func (g *geminiReader) sessionResult(record scan.Value, call int) {
-	g.stamp = stampOf(record, g.stamp)
+	g.stamp = cmp.Or(string(record.Get("timestamp").Raw), g.stamp)
 	id, status := g.latest().Calls[call].ID, record.Get("status").Text()
 	parts := part.Content(record.Get("result"))
 	said := part.Join(parts, "\n\n")

@@ -10,42 +10,35 @@ import (
 )
 
 // inspect reads the samples of an Inspect AI log, each of which is a run.
-type inspect struct {
-	*builder
-	samples []*builder
-}
+type inspect struct{ *builder }
 
-func newInspect(b *builder) reader { return &inspect{builder: b} }
+func newInspect(b *builder) reader { return inspect{b} }
 
 func isInspectSample(v scan.Value, _ string) bool {
 	return v.Has("epoch") && v.Has("target") && v.Has("messages")
 }
 
 // takes lets no sample wait for the next one, since each is whole.
-func (i *inspect) takes(string) bool { return false }
+func (i inspect) takes(string) bool { return false }
 
-func (i *inspect) add(v scan.Value) {
-	i.line = v.Line
+func (i inspect) add(v scan.Value) {
 	if v.Has("messages") {
-		i.samples = append(i.samples, inspectSample(v.Open()))
+		i.another(v.Line).inspectSample(v)
 	} else {
 		i.warn("something that is not a sample was left out")
 	}
 }
 
-func (i *inspect) wrapped(w wrapper) {
-	for _, sample := range i.samples {
-		sample.firstMeta(w.outer.Get("eval").Open(), "task", "model", "run_id")
+func (i inspect) wrapped(w wrapper) {
+	for _, sample := range i.others {
+		sample.firstMeta(w.outer.Get("eval"), "task", "model", "run_id")
 	}
 }
 
-func (i *inspect) finish() []Run { return i.finishAll(i.samples) }
-
 // inspectSample goes by the sample's messages. Its events repeat them.
-func inspectSample(sample scan.Value) *builder {
-	b := newBuilder(Inspect, sample.Line)
+func (b *builder) inspectSample(sample scan.Value) {
 	for _, message := range sample.Get("messages").Elements() {
-		b.inspectMessage(message.Open())
+		b.inspectMessage(message)
 	}
 	b.firstMeta(sample, "id", "epoch", "uuid", "target", "total_time", "working_time")
 	b.setMeta("error", sample.Get("error").Get("message"))
@@ -64,7 +57,6 @@ func inspectSample(sample scan.Value) *builder {
 			CacheRead: used.Get("input_tokens_cache_read").Count(), CacheWrite: used.Get("input_tokens_cache_write").Count(),
 		})
 	}
-	return b
 }
 
 func (b *builder) inspectMessage(m scan.Value) {

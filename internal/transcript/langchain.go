@@ -1,7 +1,6 @@
 package transcript
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/agentfsm/agentfsm/internal/base/scan"
@@ -43,9 +42,7 @@ func langChainParts(v scan.Value) (role string, fields scan.Value) {
 }
 
 func (l langChain) add(v scan.Value) {
-	l.line = v.Line
-	role, m := langChainParts(v.Open())
-	m = m.Open()
+	role, m := langChainParts(v)
 	if role == "chat" || role == "generic" || role == "" {
 		role = m.Get("role").Text()
 	}
@@ -71,7 +68,7 @@ func (l langChain) add(v scan.Value) {
 }
 
 func (l langChain) ai(m scan.Value) {
-	about, used := m.Get("response_metadata").Open(), m.Get("usage_metadata").Open()
+	about, used := m.Get("response_metadata"), m.Get("usage_metadata")
 	l.firstMeta(about, "model_name", "model")
 	reply := llm.Reply{
 		Text: textParts(m.Get("content")), Calls: langChainCalls(m),
@@ -97,11 +94,7 @@ func langChainCalls(m scan.Value) []llm.Call {
 		found = wire.CallsIn(part.CallsOf(m.Get("additional_kwargs")))
 	}
 	if len(found) == 0 {
-		for _, block := range m.Get("content").Elements() {
-			if slices.Contains([]string{"tool_use", "tool_call", "function_call"}, block.Get("type").Text()) {
-				found = append(found, readCall(block))
-			}
-		}
+		found = wire.CallsIn(part.Content(m.Get("content")))
 	}
 	return found
 }

@@ -32,7 +32,6 @@ func isOpenHandsEvent(v scan.Value, _ string) bool {
 // add reads an event, or an action and its observation.
 func (o *openHands) add(v scan.Value) {
 	for _, event := range v.List() {
-		event = event.Open()
 		o.enter(event)
 		if action := event.Get("action").Scalar(); action != "" {
 			o.action(event, action)
@@ -71,12 +70,12 @@ func (o *openHands) action(event scan.Value, action string) {
 
 // callOf adds an action's call, as the model wrote it if that was kept.
 func (o *openHands) callOf(event scan.Value, action string) {
-	args, about := event.Get("args").Open(), event.Get("tool_call_metadata").Open()
-	response := about.Get("model_response").Open()
+	args, about := event.Get("args"), event.Get("tool_call_metadata")
+	response := about.Get("model_response")
 	reply := llm.Reply{Text: args.Get("thought").Text()}
 	call := llm.Call{ID: about.Get("tool_call_id").Scalar(), Name: cmp.Or(about.Get("function_name").Scalar(), action), Args: withoutThought(args, action)}
 	if choice := response.Get("choices").First(); choice.Given() {
-		message := choice.Get("message").Open()
+		message := choice.Get("message")
 		reply = llm.Reply{Text: part.TextOf(message.Get("content")), Stop: stopOf(choice), Usage: chat.Usage(response.Get("usage"))}
 		for _, written := range part.CallsOf(message) {
 			if written.ID == call.ID {

@@ -29,9 +29,8 @@ func isOTelPiece(v scan.Value, _ string) bool {
 }
 
 func (o *otel) add(v scan.Value) {
-	o.line = v.Line
 	if isGenAIMessage(v) {
-		o.genAIMessage(v.Open())
+		o.genAIMessage(v)
 		return
 	}
 	spansIn(v, 3, func(found scan.Value) bool {
@@ -78,12 +77,10 @@ func (o *otel) finish() []Run {
 	for _, run := range traced {
 		tools.answer(run)
 	}
-	var builders []*builder
 	for _, run := range traced {
 		tools.reportUnseen(run)
-		builders = append(builders, run.builder)
 	}
-	return o.finishAll(builders)
+	return o.builder.finish()
 }
 
 // dropNested keeps one of the spans that a library and the clients beneath it wrote for
@@ -152,7 +149,7 @@ func (o *otel) continued(traced []*tracedRun, s *span) *tracedRun {
 }
 
 func (o *otel) begin(s *span) *tracedRun {
-	run := &tracedRun{builder: newBuilder(OTel, s.line), parent: o.parentName(s), opening: s.request.opening}
+	run := &tracedRun{builder: o.another(s.line), parent: o.parentName(s), opening: s.request.opening}
 	run.textMeta("trace_id", s.trace)
 	run.textMeta("parent", run.parent)
 	run.textMeta("model", s.model)

@@ -8,18 +8,7 @@ import (
 	"github.com/agentfsm/agentfsm/llm"
 )
 
-// pairing is what a [builder] needs to join results to their calls.
-type pairing struct {
-	// waiting holds the unanswered calls by key. Keys repeat, so those of a later
-	// reply replace those of an earlier one.
-	waiting map[string][]place
-	// loose holds the results since the latest reply that name none of its calls.
-	// They wait, so that they take no call that a later result names.
-	loose []looseResult
-	// excused holds the calls that are not meant to get a result.
-	excused map[place]bool
-}
-
+// place names a call by its indexes.
 type place struct{ turn, call int }
 
 type looseResult struct {
@@ -37,9 +26,6 @@ func (b *builder) await(turn int, key string) {
 	if key == "" {
 		return
 	}
-	if b.waiting == nil {
-		b.waiting = map[string][]place{}
-	}
 	queue := b.waiting[key]
 	if len(queue) > 0 && queue[0].turn != turn {
 		queue = nil
@@ -50,13 +36,9 @@ func (b *builder) await(turn int, key string) {
 // excuse notes that the latest reply's calls to these tools are not meant to get a result.
 func (b *builder) excuse(tools ...string) {
 	for i, call := range b.latest().Calls {
-		if !slices.Contains(tools, call.Name) {
-			continue
+		if slices.Contains(tools, call.Name) {
+			b.run.Turns[b.last].Results[i].excused = true
 		}
-		if b.excused == nil {
-			b.excused = map[place]bool{}
-		}
-		b.excused[place{b.last, i}] = true
 	}
 }
 

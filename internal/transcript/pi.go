@@ -21,15 +21,13 @@ func isPiLine(v scan.Value, kind string) bool {
 }
 
 func (p pi) add(v scan.Value) {
-	v = v.Open()
-	p.enter(v)
 	switch kind := v.Get("type").Text(); kind {
 	case "session":
 		p.firstMeta(v, "id", "version", "cwd", "parentSession")
 	case "compaction":
 		p.compaction()
 	case "message", "message_end":
-		p.message(v.Get("message").Open())
+		p.message(v.Get("message"))
 	case "message_start", "message_update", "turn_end": // these repeat a message
 	default:
 		p.otherLine(v, kind)
@@ -58,9 +56,8 @@ func (p pi) message(m scan.Value) {
 func (p pi) assistant(m scan.Value) {
 	p.firstMeta(m, "model", "provider")
 	stop := m.Get("stopReason").Text()
-	reply := llm.Reply{Text: textParts(m.Get("content")), Stop: wire.Stop(stop), Usage: usageNames{"input", "output", "cacheRead", "cacheWrite", ""}.read(m.Get("usage"))}
-	reply.Usage.Input += reply.Usage.CacheRead + reply.Usage.CacheWrite
-	reply.Calls = wire.CallsIn(part.Content(m.Get("content")))
+	parts, used := part.Content(m.Get("content")), usageNames{"input", "output", "cacheRead", "cacheWrite", ""}.read(m.Get("usage"))
+	reply := llm.Reply{Text: part.Join(parts, "\n\n"), Calls: wire.CallsIn(parts), Stop: wire.Stop(stop), Usage: besideCache(used)}
 	// A reply that the user or a fault broke off is not the model's empty answer, and its calls never run.
 	brokenOff := stop == "aborted" || stop == "error"
 	if brokenOff {

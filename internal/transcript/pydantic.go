@@ -20,8 +20,6 @@ func isPydanticMessage(v scan.Value, _ string) bool {
 }
 
 func (p pydanticAI) add(v scan.Value) {
-	v = v.Open()
-	p.line = v.Line
 	p.firstMeta(v, "model_name", "provider_name", "run_id", "conversation_id")
 	switch v.Get("kind").Text() {
 	case "request":
@@ -29,7 +27,7 @@ func (p pydanticAI) add(v scan.Value) {
 			p.system(v.Get("instructions").Text())
 		}
 		for _, piece := range v.Get("parts").Elements() {
-			p.requestPart(piece.Open())
+			p.requestPart(piece)
 		}
 	case "response":
 		p.response(v)
@@ -55,7 +53,7 @@ func (p pydanticAI) requestPart(piece scan.Value) {
 }
 
 func (p pydanticAI) response(v scan.Value) {
-	used := v.Get("usage").Open()
+	used := v.Get("usage")
 	reply := llm.Reply{
 		Stop: stopOf(v),
 		Usage: llm.Usage{
@@ -64,7 +62,6 @@ func (p pydanticAI) response(v scan.Value) {
 		},
 	}
 	for _, piece := range v.Get("parts").Elements() {
-		piece = piece.Open()
 		switch kind := piece.Get("part_kind").Text(); {
 		case kind == "text":
 			reply.Text = p.join(reply.Text, piece.Get("content").Text())

@@ -34,66 +34,47 @@ func awaitsReply(run *Run) bool {
 	return last.Kind == Prompt || len(last.Results) > 0 && !last.Results[0].Missing
 }
 
-// heldRuns are the runs that have been read and not yet passed on, in the order in
-// which they began.
-type heldRuns struct {
-	runs  []heldRun
-	clock int // counts the records
-}
-
+// heldRun has been read, and not yet passed on.
 type heldRun struct {
 	Run
 	requests int // how many it was made of; 0 for a run that is whole
 	size     int // of its latest record
-	seen     int // the clock at that record
+	seen     int // the number of that record
 }
 
-func (h *heldRuns) add(run Run) {
-	h.clock++
-	h.runs = append(h.runs, heldRun{Run: run, seen: h.clock})
-}
+func bySeen(a, b *heldRun) int { return a.seen - b.seen }
 
 // addRequest joins a request to the run that it continues, or starts a run with it.
-func (h *heldRuns) addRequest(request Run, size int) {
-	best := -1
-	for i := range h.runs {
-		if h.runs[i].continuedBy(&request) && (best < 0 || len(h.runs[i].Turns) > len(h.runs[best].Turns)) {
-			best = i
+func (f *file) addRequest(request Run, size int) {
+	var run *heldRun
+	for _, held := range f.held {
+		if held.continuedBy(&request) && (run == nil || len(held.Turns) > len(run.Turns)) {
+			run = held
 		}
 	}
-	if best < 0 {
-		best = len(h.runs)
-		h.runs = append(h.runs, heldRun{})
+	if run == nil {
+		run = &heldRun{}
+		f.held = append(f.held, run)
 	}
-	held := &h.runs[best]
-	keepEarlier(&request, &held.Run)
-	h.clock++
-	*held = heldRun{Run: request, requests: held.requests + 1, size: size, seen: h.clock}
+	keepEarlier(&request, &run.Run)
+	f.requests++
+	*run = heldRun{Run: request, requests: run.requests + 1, size: size, seen: f.requests}
 	// Further copies of the first request were its retries.
-	h.runs = slices.DeleteFunc(h.runs, func(r heldRun) bool { return len(r.Turns) == 1 && r.seen != h.clock && r.continuedBy(&request) })
-}
-
-func (h *heldRuns) full() bool {
-	size := 0
-	for i := range h.runs {
-		size += h.runs[i].size
+	f.held = slices.DeleteFunc(f.held, func(r *heldRun) bool { return len(r.Turns) == 1 && r != run && r.continuedBy(&request) })
+	for f.holdsTooMuch() {
+		idlest := slices.MinFunc(f.held, bySeen)
+		f.held = slices.DeleteFunc(f.held, func(r *heldRun) bool { return r == idlest })
+		f.give(idlest.Run)
 	}
-	return len(h.runs) > maxHeldRuns || len(h.runs) > 1 && size > maxHeldBytes
 }
 
-// takeIdlest removes the run that has gone longest without a request.
-func (h *heldRuns) takeIdlest() Run {
-	idlest := slices.MinFunc(h.runs, func(a, b heldRun) int { return a.seen - b.seen })
-	h.runs = slices.DeleteFunc(h.runs, func(r heldRun) bool { return r.seen == idlest.seen })
-	return idlest.Run
+func (f *file) holdsTooMuch() bool {
+	size := 0
+	for _, held := range f.held {
+		size += held.size
+	}
+	return len(f.held) > maxHeldRuns || len(f.held) > 1 && size > maxHeldBytes
 }
-
-// latest returns the run of the latest record. There must be one.
-func (h *heldRuns) latest() *Run {
-	return &h.runs[slices.IndexFunc(h.runs, func(r heldRun) bool { return r.seen == h.clock })].Run
-}
-
-func (h *heldRuns) clear() { h.runs = slices.Delete(h.runs, 0, len(h.runs)) }
 
 // continuedBy reports whether a request repeats the run's turns, and then goes on or
 // is a retry.

@@ -20,9 +20,8 @@ func isLoneItem(v scan.Value, kind string) bool { return isItem(kind) && v.Has("
 // addItem reads an item of Responses. No item says where a reply ends, so a reply is
 // all that the model wrote between two things that it did not write.
 func (b *builder) addItem(v scan.Value) {
-	v = v.Open()
 	kind := v.Get("type").Text()
-	m := message{Message: b.parts.Read(v), source: v}
+	m := b.parts.Read(v)
 	var p part.Part
 	if m.Role == "" {
 		p = m.Parts[0]
@@ -30,9 +29,9 @@ func (b *builder) addItem(v scan.Value) {
 	switch isMessage := kind == "message" || kind == "" && m.Role != ""; {
 	case isMessage && m.Role == part.Assistant:
 		b.openReply()
-		b.latest().Text = b.join(b.latest().Text, m.text())
+		b.latest().Text = b.join(b.latest().Text, textOf(v, m.Parts))
 	case isMessage && m.Role == part.System:
-		b.system(m.text())
+		b.system(textOf(v, m.Parts))
 	case isMessage, kind == "agent_message":
 		b.prompt(part.TextOf(v.Get("content")))
 	case strings.HasPrefix(kind, "tool_search_"): // it only loads the definitions of tools
@@ -48,7 +47,7 @@ func (b *builder) addItem(v scan.Value) {
 	case p.Kind == part.Hosted && callIn(v, 0) == "":
 	case v.Get("call_id").Given() && v.Get("name").Given() || callIn(v, 0) != "":
 		b.unknownCall(kind)
-	case m.Role != "" && m.text() != "":
+	case m.Role != "" && textOf(v, m.Parts) != "":
 		b.warn("a message of the unknown type %s was left out", quote(kind))
 	}
 }
@@ -63,7 +62,7 @@ func (b *builder) openReply() {
 // then its usage is the run's.
 func (c *conversation) responseItems(v scan.Value) {
 	before := c.steps
-	c.addAll(v.Get("output"))
+	addAll(c, v.Get("output").Elements()...)
 	c.total = responses.Usage(v.Get("usage"))
 	if c.steps == before+1 {
 		c.latest().Usage = c.total

@@ -71,6 +71,8 @@ type Result struct {
 	// AtEnd marks a result that is missing because the recording stops: its reply
 	// is the last turn.
 	AtEnd bool
+
+	excused bool // its call is not meant to get one
 }
 
 // Warning is damage, or a loss, that did not keep a run from being read.

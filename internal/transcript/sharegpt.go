@@ -30,7 +30,6 @@ var shareGPTRoles = map[string]string{
 }
 
 func (s shareGPT) add(v scan.Value) {
-	s.line = v.Line
 	from, value := v.Either("from", "role").Text(), part.TextOf(v.Either("value", "content"))
 	switch role := shareGPTRoles[folded(from)]; {
 	case role == "system":

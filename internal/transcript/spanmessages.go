@@ -53,7 +53,7 @@ func (b *builder) anyMessage(m scan.Value) {
 	if m = m.Open(); isGenAIMessage(m) {
 		b.genAIMessage(m)
 	} else {
-		formatNamed(pieceFormat(m)).reader(b).add(m)
+		addAll(formatNamed(pieceFormat(m)).reader(b), m)
 	}
 }
 

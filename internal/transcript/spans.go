@@ -41,8 +41,7 @@ var spanLists = []string{"resourceSpans", "resource_spans", "batches", "scopeSpa
 
 // spansIn yields the spans that v is or holds.
 func spansIn(v scan.Value, depth int, yield func(scan.Value) bool) bool {
-	v = v.Open()
-	if isSpan(v) {
+	if v = v.Open(); isSpan(v) {
 		return yield(v)
 	}
 	if depth == 0 {

@@ -5,8 +5,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/agentfsm/agentfsm/internal/base/scan"
 )
 
 // timeFields are the names under which a run's time stands in meta, at any level.
@@ -26,14 +24,6 @@ func (r Run) Time() time.Time {
 		}
 	}
 	return latest
-}
-
-// stampOf returns the time of a piece as it is spelt, or else that of the piece before.
-func stampOf(piece scan.Value, before string) string {
-	if raw := piece.Get("timestamp").Raw; raw != nil {
-		return string(raw)
-	}
-	return before
 }
 
 // ParseTime reads a date with or without its time of day, or the seconds or

@@ -30,11 +30,8 @@ func copyOf(v scan.Value) scan.Value { return scan.Value{Raw: bytes.Clone(v.Raw)
 // folded returns a role or source as the formats spell it.
 func folded(s string) string { return strings.ToLower(strings.TrimSpace(s)) }
 
-// readCall reads a call that is flat, or whose name and arguments are nested.
-func readCall(v scan.Value) llm.Call { return wire.CallOf(new(part.ReadCall(v))) }
-
 // readCalls reads a list of calls, or a lone one.
-func readCalls(v scan.Value) []llm.Call { return wire.CallsIn(part.AppendCalls(nil, v)) }
+func readCalls(v scan.Value) []llm.Call { return wire.CallsIn(part.Calls(v)) }
 
 // resultIn returns a result without what a client has wrapped around it.
 func resultIn(p *part.Part) llm.Result {
@@ -56,7 +53,6 @@ func stopOf(v scan.Value) llm.Stop {
 type usageNames struct{ input, output, cacheRead, cacheWrite, reasoning string }
 
 func (n usageNames) read(v scan.Value) llm.Usage {
-	v = v.Open()
 	return llm.Usage{
 		Input: v.Get(n.input).Count(), Output: v.Get(n.output).Count(),
 		CacheRead: v.Get(n.cacheRead).Count(), CacheWrite: v.Get(n.cacheWrite).Count(), Reasoning: v.Get(n.reasoning).Count(),
@@ -67,28 +63,29 @@ func (n usageNames) read(v scan.Value) llm.Usage {
 // follows the log as it grows. A reply can stand on many lines, each with its usage so
 // far. Codex logs the total of its session, which is read as one such reply.
 func UsageOf(line []byte) (reply, model string, used llm.Usage) {
-	v := scan.Of(line).Open()
-	if m := v.Get("message").Open(); m.Has("usage") {
+	v := scan.Of(line)
+	if m := v.Get("message"); m.Has("usage") {
 		return m.Get("id").Text(), m.Get("model").Text(), messages.Usage(m.Get("usage"))
 	}
-	if payload := v.Get("payload").Open(); payload.Raw != nil {
+	if payload := v.Get("payload"); payload.Raw != nil {
 		return "total", payload.Get("model").Text(), codexUsage.read(payload.Get("info").Get("total_token_usage"))
 	}
 	return v.Get("id").Text(), v.Get("model").Text(), sessionUsage(v)
 }
 
 // readUsage reads a token count in the words of Chat Completions, Messages or Bedrock.
-func readUsage(v scan.Value) (used llm.Usage) {
-	for v := range v.Opened {
-		switch {
-		case v.Has("inputTokens"):
-			used = usageNames{"inputTokens", "outputTokens", "cacheReadInputTokens", "cacheWriteInputTokens", ""}.read(v)
-			used.Input += used.CacheRead + used.CacheWrite
-		case v.Has("input_tokens", "output_tokens") && v.Get("prompt_tokens").Count() == 0:
-			used = messages.Usage(v)
-		default:
-			used = chat.Usage(v)
-		}
+func readUsage(v scan.Value) llm.Usage {
+	switch {
+	case v.Has("inputTokens"):
+		return besideCache(usageNames{"inputTokens", "outputTokens", "cacheReadInputTokens", "cacheWriteInputTokens", ""}.read(v))
+	case v.Has("input_tokens", "output_tokens") && v.Get("prompt_tokens").Count() == 0:
+		return messages.Usage(v)
 	}
+	return chat.Usage(v)
+}
+
+// besideCache corrects a count whose input leaves out what was cached.
+func besideCache(used llm.Usage) llm.Usage {
+	used.Input += used.CacheRead + used.CacheWrite
 	return used
 }

@@ -26,6 +26,7 @@ var (
 // unwrap finds the run in a record. With anyName, its pieces may stand under a
 // name that is not a usual one, or in any object one level down.
 func unwrap(v scan.Value, anyName bool) (wrapper, bool) {
+	v = v.Open()
 	w := wrapper{outer: v, holder: v}
 	if v.Kind() == '[' {
 		w.pieces, w.format = v, listFormat(v)
@@ -59,7 +60,7 @@ func (w *wrapper) findPieces(v scan.Value, depth int) bool {
 		return true
 	}
 	for _, key := range requestKeys {
-		if request := v.Get(key); depth > 0 && request.Kind() == '{' && w.findPieces(request.Open(), depth-1) {
+		if request := v.Get(key); depth > 0 && request.Kind() == '{' && w.findPieces(request, depth-1) {
 			return true
 		}
 	}
@@ -123,7 +124,7 @@ func findResponse(v scan.Value, depth int) (scan.Value, string) {
 		if depth == 0 || inner.Kind() != '{' {
 			continue
 		}
-		if inner = inner.Open(); inner.Get("role").Text() == "assistant" {
+		if inner.Get("role").Text() == "assistant" {
 			return inner, OpenAIChat
 		}
 		if response, format := findResponse(inner, depth-1); format != "" {
@@ -148,14 +149,15 @@ func (w wrapper) isEmpty() bool { return len(w.pieces.Elements()) == 0 && w.resp
 
 // read returns the record's runs.
 func (w wrapper) read(r reader) []Run {
-	pieces := w.pieces.Elements()
+	addAll(r, w.pieces.Elements()...)
+	r.wrapped(w)
+	return r.finish()
+}
+
+func addAll(r reader, pieces ...scan.Value) {
 	for _, piece := range pieces {
+		piece = piece.Open()
+		r.enter(piece)
 		r.add(piece)
 	}
-	r.wrapped(w)
-	runs := r.finish()
-	if len(runs) == 1 && len(pieces) > 0 {
-		runs[0].stamp = stampOf(pieces[len(pieces)-1], "")
-	}
-	return runs
 }

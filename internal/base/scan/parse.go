@@ -2,10 +2,10 @@ package scan
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"math/bits"
+	"slices"
+	"sync"
 	"unicode/utf8"
 )
 
@@ -13,12 +13,8 @@ import (
 const (
 	MaxSize  = 256 << 20
 	MaxDepth = 1000
-	MaxParts = 1_000_000 // members and elements at any one of its first levels
+	MaxParts = 1_000_000 // in the record, or in any one of its parts
 )
-
-// maxInner bounds the parts that are kept of the third level. Past it, they are
-// found again when they are asked for.
-const maxInner = 1 << 16
 
 var (
 	errShort = errors.New("the JSON is cut short")
@@ -30,28 +26,35 @@ var (
 	errList = errors.New("a list of records")
 )
 
-// parser finds the end of one value, and the parts of its first three levels. It
-// jumps over strings, which are most of a transcript, without decoding them.
+// parser finds the end of one value, and of each value in it. It jumps over strings,
+// which are most of a transcript, without decoding them.
 type parser struct {
 	listKey string
 
 	data      []byte
 	pos, line int
-	final     bool // nothing follows data
-	levels    [3][]Value
+	final     bool     // nothing follows data
+	pending   []Value  // the parts so far of the containers that have not ended
+	spare     []Value  // memory for those of the containers that end, which the next parse uses again
+	located   int      // the parts so far of the whole value
 	nonFinite [][2]int // where NaN and Infinity stand
 }
 
-// parse reads the value that data starts with, and leaves pos after it or at the
-// fault. The value is valid until the next call.
-func (p *parser) parse(data []byte, line int, final bool) (Value, error) {
-	p.data, p.pos, p.line, p.final = data, 0, line, final
-	p.levels, p.nonFinite = [...][]Value{p.levels[0][:0], p.levels[1][:0], p.levels[2][:0]}, p.nonFinite[:0]
-	var v Value
+var parsers = sync.Pool{New: func() any { return new(parser) }}
+
+func (p *parser) release() {
+	*p = parser{pending: p.pending}
+	parsers.Put(p)
+}
+
+// parse reads the value that data starts with, and leaves pos after it or at the fault.
+// The value is valid until the next call.
+func (p *parser) parse(data []byte, line int, final bool) (v Value, err error) {
+	*p = parser{listKey: p.listKey, data: data, line: line, final: final, pending: p.pending[:0], spare: p.spare[:0]}
 	if err := p.value(&v, 0); err != nil {
 		return Value{}, err
 	}
-	if len(p.nonFinite) > 0 {
+	if p.nonFinite != nil {
 		return Parse(p.withNulls(), line), nil
 	}
 	return v, nil
@@ -93,73 +96,84 @@ func (p *parser) value(v *Value, depth int) (err error) {
 		err = p.word()
 	case depth == MaxDepth:
 		err = errDepth
-	case depth < 2, depth == 2 && len(p.levels[depth]) < maxInner:
-		first := len(p.levels[depth])
-		err = p.container(c, depth, true)
-		v.parts, v.open = p.levels[depth][first:], true
 	default:
-		err = p.container(c, depth, false)
+		v.parts, err = p.container(c, depth)
 	}
 	v.Raw = p.data[start:p.pos]
 	return err
 }
 
-func (p *parser) container(opener byte, depth int, keep bool) error {
+// container reads an object or an array. So that a record takes bounded memory, only the
+// outermost one still returns its parts once MaxParts have been located.
+func (p *parser) container(opener byte, depth int) (parts []Value, err error) {
 	closer := opener + 2 // in ASCII, for both kinds of bracket
+	first, count := len(p.pending), 0
 	p.pos++
-	for more := p.peek() != closer; more; {
-		if err := p.part(opener == '{', depth, keep); err != nil {
-			return err
+	for p.peek() != closer {
+		part, err := p.part(opener == '{', depth)
+		if err != nil {
+			return nil, err
 		}
-		switch p.peek() {
-		case ',':
-			if p.pos++; p.peek() == closer {
-				return fmt.Errorf("invalid JSON: a comma stands before %c", closer)
-			}
-		case closer:
-			more = false
-		default:
-			return p.unexpected(fmt.Sprintf("a comma or %c", closer))
+		// Numbers come by the million, as token ids, and are never a message.
+		if depth == 0 || depth == 1 && part.Kind() != '0' {
+			count++
+		}
+		if count > MaxParts {
+			return nil, errParts
+		}
+		if p.located++; depth == 0 || p.located <= MaxParts {
+			p.pending = append(p.pending, part)
+		}
+		if err := p.comma(closer); err != nil {
+			return nil, err
 		}
 	}
 	p.pos++
+	if depth == 0 || p.located <= MaxParts {
+		parts = p.keep(p.pending[first:])
+	}
+	p.pending = p.pending[:first]
+	return parts, nil
+}
+
+// keep returns a copy of parts. One allocation serves many containers.
+func (p *parser) keep(parts []Value) []Value {
+	if cap(p.spare)-len(p.spare) <= len(parts) {
+		p.spare = make([]Value, 0, len(parts)+min(p.located, MaxParts))
+	}
+	p.spare = append(p.spare, parts...)
+	return slices.Clip(p.spare[len(p.spare)-len(parts):])
+}
+
+// comma reads what follows a part, unless that is the container's end.
+func (p *parser) comma(closer byte) error {
+	switch p.peek() {
+	case ',':
+		if p.pos++; p.peek() == closer {
+			return fmt.Errorf("invalid JSON: a comma stands before %c", closer)
+		}
+	case closer:
+	default:
+		return p.unexpected(fmt.Sprintf("a comma or %c", closer))
+	}
 	return nil
 }
 
-// part reads a member or an element. One that is kept is read into its place, since to
-// copy so many values would take a good part of the time.
-func (p *parser) part(named bool, depth int, keep bool) (err error) {
-	var passed Value
-	v := &passed
-	if keep {
-		if len(p.levels[depth]) >= MaxParts {
-			return errParts
-		}
-		if p.levels[depth] == nil {
-			p.levels[depth] = make([]Value, 0, 8) // most objects need no more
-		}
-		p.levels[depth] = append(p.levels[depth], Value{})
-		v = &p.levels[depth][len(p.levels[depth])-1]
-	}
+// part reads a member or an element.
+func (p *parser) part(named bool, depth int) (v Value, err error) {
 	if named {
 		if v.Key, err = p.name(); err != nil {
-			return err
-		}
-		if keep {
-			v.Key = unquoteName(v.Key)
+			return v, err
 		}
 		if depth == 0 && p.listKey != "" && string(v.Key) == p.listKey && p.peek() == '[' {
-			return errList
+			return v, errList
 		}
 	}
-	err = p.value(v, depth+1)
-	if keep && !named && kindOf(v.Raw) == '0' {
-		p.levels[depth] = p.levels[depth][:len(p.levels[depth])-1]
-	}
-	return err
+	err = p.value(&v, depth+1)
+	return v, err
 }
 
-// name reads a member's name, in its quotes, and the colon.
+// name reads a member's name and the colon.
 func (p *parser) name() ([]byte, error) {
 	if p.peek() != '"' {
 		return nil, p.unexpected("a name in double quotes")
@@ -168,7 +182,7 @@ func (p *parser) name() ([]byte, error) {
 	if err := p.quoted(); err != nil {
 		return nil, err
 	}
-	name := p.data[start:p.pos]
+	name := unquote(nil, p.data[start:p.pos])
 	if p.peek() != ':' {
 		return nil, p.unexpected("a colon")
 	}
@@ -189,19 +203,7 @@ func (p *parser) quoted() error {
 // stringEnd returns the index after the string that starts at data[i], or -1.
 func stringEnd(data []byte, i int) int {
 	for i++; ; {
-		// Most strings are short. To look at eight bytes at once finds the quote
-		// for less than a call of IndexByte costs.
-		n := -1
-		if len(data)-i >= 16 {
-			if found := matches(data[i:], '"'); found != 0 {
-				n = bits.TrailingZeros64(found) / 8
-			} else if found := matches(data[i+8:], '"'); found != 0 {
-				n = 8 + bits.TrailingZeros64(found)/8
-			}
-		}
-		if n < 0 {
-			n = bytes.IndexByte(data[i:], '"')
-		}
+		n := bytes.IndexByte(data[i:], '"')
 		if n < 0 {
 			return -1
 		}
@@ -213,19 +215,7 @@ func stringEnd(data []byte, i int) int {
 		if escapes%2 == 0 {
 			return i
 		}
-		// The string holds JSON, most likely. Skip the bytes whose every quote follows
-		// exactly one backslash, since to stop at each of them is slow.
-		for len(data)-i >= 8 && matches(data[i:], '"')&^(matches(data[i-1:], '\\')&^matches(data[i-2:], '\\')) == 0 {
-			i += 8
-		}
 	}
-}
-
-// matches returns the first eight bytes, with only the top bit set of each that is c.
-func matches(data []byte, c byte) uint64 {
-	const ones, low = 0x0101010101010101, 0x7f7f7f7f7f7f7f7f
-	x := binary.LittleEndian.Uint64(data) ^ uint64(c)*ones // c becomes a zero byte
-	return ^(x&low + low | x | low)
 }
 
 // word reads a number or a literal.

@@ -45,19 +45,19 @@ const (
 // New returns a scanner of the UTF-8 text in r.
 func New(r io.Reader) *Scanner {
 	s := &Scanner{window: window{r: r, line: 1}, IsList: func(Value) bool { return true }}
-	if spare, ok := spares.Get().(*Scanner); ok {
-		s.buf, s.parser.levels = spare.buf, spare.parser.levels
+	if spare, ok := spares.Get().(*[]byte); ok {
+		s.buf = *spare
 	}
 	return s
 }
 
-// spares holds scanners whose memory can serve the next file.
+// spares holds buffers that can serve the next file.
 var spares sync.Pool
 
 // Release gives up the scanner and every value that it has returned.
 func (s *Scanner) Release() {
 	if len(s.buf) <= maxSpareBuffer {
-		spares.Put(&Scanner{window: window{buf: s.buf}, parser: parser{levels: s.parser.levels}})
+		spares.Put(new(s.buf))
 	}
 	*s = Scanner{window: window{err: io.EOF}}
 }

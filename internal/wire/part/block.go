@@ -15,7 +15,7 @@ var blockKinds = map[string]Kind{
 	"audio": Media, "input_audio": Media, "file": Media, "input_file": Media, "document": Media,
 	"tool_use": Call, "tool_result": Result,
 	// These are from OpenTelemetry's conventions, Vercel's AI SDK, LangChain and pi.
-	"tool_call": Call, "tool-call": Call, "toolCall": Call, "tool_call_response": Result, "tool-result": Result,
+	"function_call": Call, "tool_call": Call, "tool-call": Call, "toolCall": Call, "tool_call_response": Result, "tool-result": Result,
 }
 
 const bedrockResult = "toolResult"
@@ -24,16 +24,8 @@ const bedrockResult = "toolResult"
 func Content(v scan.Value) []Part { return appendContent(nil, v) }
 
 func appendContent(parts []Part, v scan.Value) []Part {
-	switch v.Kind() {
-	case 0:
-		return parts
-	case '"':
-		return append(parts, Part{Kind: Text, Body: v, Raw: v.Raw})
-	}
-	for block := range v.Opened {
-		p := readBlock(block)
-		p.Body = p.Body.Closed()
-		parts = append(parts, p)
+	for _, block := range v.List() {
+		parts = append(parts, readBlock(block))
 	}
 	return parts
 }
@@ -48,7 +40,7 @@ func readBlock(v scan.Value) Part {
 	case p.Type == "":
 		return readKeyed(v)
 	case p.Kind == Text:
-		p.Body = orElse(v.Get("text"), v.Get("content"))
+		p.Body = filled(v, "text", "content")
 	case p.Kind == Refusal:
 		p.Body = v.Get("refusal")
 	case p.Type == "tool_use":
@@ -84,7 +76,7 @@ func readLibraryBlock(v scan.Value, p Part) Part {
 // of Bedrock's Converse do. Gemini's SDK for Python spells the names its own way.
 func readKeyed(v scan.Value) Part {
 	p := Part{Raw: v.Raw}
-	for member := range v.Each {
+	for _, member := range v.Members() {
 		switch key := string(member.Key); {
 		case !member.Given():
 		case key == "functionCall" || key == "function_call" || key == "toolUse":
@@ -92,7 +84,7 @@ func readKeyed(v scan.Value) Part {
 			p.Type, p.Raw = key, v.Raw
 			return p
 		case key == "functionResponse" || key == "function_response":
-			return geminiResult(v, member.Open())
+			return geminiResult(v, member)
 		case key == bedrockResult:
 			status := member.Get("status").Text()
 			p = Part{Kind: Result, Type: key, ID: member.Get("toolUseId").Scalar(), Body: member.Get("content"), Raw: v.Raw}
@@ -119,7 +111,7 @@ var keyedKinds = map[string]Kind{
 
 // geminiResult reads a function's response. The API gives the names output and error a meaning.
 func geminiResult(v, answer scan.Value) Part {
-	response := answer.Get("response").Open()
+	response := answer.Get("response")
 	p := Part{Kind: Result, Type: string(answer.Key), ID: answer.Get("id").Scalar(), Name: answer.Get("name").Text(), Body: response, Raw: v.Raw}
 	if failure := response.Get("error"); failure.Scalar() != "" && failure.Scalar() != "false" {
 		p.Body = failure

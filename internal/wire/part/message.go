@@ -49,113 +49,75 @@ type Reader struct {
 // Read returns a message whose parts are valid until the next call.
 func (r *Reader) Read(v scan.Value) Message {
 	v = v.Open()
-	var f fields
-	f.find(v.Members())
-	m := Message{Role: Role(f.role), Parts: r.parts[:0]}
-	if m.Role == "" && string(f.content.Key) == "parts" {
-		m.Role = User // Gemini lets the user go without a role
+	role := Role(v.Get("role"))
+	if role == "" && v.Get("parts").Given() {
+		role = User // Gemini lets the user go without a role
 	}
-	if m.Role == "" {
-		m.Parts = append(m.Parts, r.readItem(v))
+	if role == "" {
+		r.parts = append(r.parts[:0], r.readItem(v))
 	} else {
-		m.readFields(&f, v.Raw)
+		r.parts = appendMessage(r.parts[:0], role, v)
 	}
-	r.parts = m.Parts
-	return m
+	return Message{Role: role, Parts: r.parts}
 }
 
-// fields are the members of a message that are given. Messages are nearly all of a
-// transcript, and to find these in one pass is markedly faster than to ask for each.
-type fields struct {
-	role, content, refusal, images, calls, function, callID, name scan.Value
-}
-
-func (f *fields) find(members []scan.Value) {
-	for i := range members {
-		member := &members[i]
-		if !member.Given() {
-			continue
-		}
-		switch string(member.Key) {
-		case "role":
-			f.role = *member
-		case "content", "parts":
-			if f.content.Raw == nil || string(member.Raw) != "[]" && string(member.Raw) != `""` {
-				f.content = *member
-			}
-		case "refusal":
-			f.refusal = *member
-		case "images":
-			f.images = *member
-		case "tool_calls", "toolCalls":
-			f.calls = *member
-		case "function_call":
-			f.function = *member
-		case "tool_call_id", "toolCallId":
-			f.callID = *member
-		case "name", "tool_name":
-			f.name = *member
-		}
+func appendMessage(parts []Part, role string, v scan.Value) []Part {
+	content := filled(v, "parts", "content")
+	parts = appendContent(parts, content)
+	if role == Tool && !Has(parts, Result) {
+		id, name := v.Either("tool_call_id", "toolCallId").Scalar(), v.Either("name", "tool_name").Text()
+		return append(parts[:0], Part{Kind: Result, ID: id, Name: name, Body: content, Raw: v.Raw})
 	}
-}
-
-func (m *Message) readFields(f *fields, raw []byte) {
-	m.Parts = appendContent(m.Parts, f.content)
-	if m.Role == Tool && !Has(m.Parts, Result) {
-		m.Parts = append(m.Parts[:0], Part{Kind: Result, ID: f.callID.Scalar(), Name: f.name.Text(), Body: f.content, Raw: raw})
-		return
+	if refusal := v.Get("refusal"); !isEmpty(refusal) {
+		parts = append(parts, Part{Kind: Refusal, Body: refusal, Raw: refusal.Raw})
 	}
-	if len(f.refusal.Raw) > len(`""`) {
-		m.Parts = append(m.Parts, Part{Kind: Refusal, Body: f.refusal, Raw: f.refusal.Raw})
+	for _, image := range v.Get("images").Elements() {
+		parts = append(parts, Part{Kind: Media, Type: "image", Raw: image.Raw})
 	}
-	for _, image := range f.images.Elements() {
-		m.Parts = append(m.Parts, Part{Kind: Media, Type: "image", Raw: image.Raw})
+	calls := CallsOf(v)
+	if len(calls) > 0 {
+		// A gateway that translates between APIs can leave the calls in the content too.
+		parts = slices.DeleteFunc(parts, func(p Part) bool { return p.Kind == Call })
 	}
-	inContent := len(m.Parts)
-	m.Parts = f.appendCalls(m.Parts)
-	// A gateway that translates between APIs can leave the calls in the content too.
-	if len(m.Parts) > inContent && Has(m.Parts[:inContent], Call) {
-		others := slices.DeleteFunc(slices.Clone(m.Parts[:inContent]), func(p Part) bool { return p.Kind == Call })
-		m.Parts = append(others, m.Parts[inContent:]...)
-	}
+	return append(parts, calls...)
 }
 
 // CallsOf returns the calls that stand beside a message's content, as those of Chat
 // Completions and Ollama do, or else the single call of the former's first version.
 func CallsOf(message scan.Value) []Part {
-	var f fields
-	f.find(message.Members())
-	return f.appendCalls(nil)
+	if calls := Calls(message.Either("tool_calls", "toolCalls")); calls != nil {
+		return calls
+	}
+	return slices.DeleteFunc(Calls(message.Get("function_call")), func(call Part) bool { return call.Name == "" && call.String() == "" })
 }
 
-func (f *fields) appendCalls(parts []Part) []Part {
-	before := len(parts)
-	parts = AppendCalls(parts, f.calls)
-	if len(parts) == before && f.function.Given() {
-		if call := ReadCall(f.function); call.Name != "" || call.String() != "" {
-			parts = append(parts, call)
-		}
-	}
-	return parts
-}
+func isEmpty(v scan.Value) bool { return !v.Given() || string(v.Raw) == `""` || string(v.Raw) == "[]" }
 
 // orElse returns v, unless it is absent, null, or an empty string or list.
 func orElse(v, other scan.Value) scan.Value {
-	if v.Given() && string(v.Raw) != `""` && string(v.Raw) != "[]" || !other.Given() {
-		return v
+	if isEmpty(v) && other.Given() {
+		return other
 	}
-	return other
+	return v
 }
 
-// AppendCalls reads a list of calls, or a lone one.
-func AppendCalls(parts []Part, v scan.Value) []Part {
+// filled returns the first of the named members that is not empty, or else an empty one.
+func filled(v scan.Value, names ...string) (found scan.Value) {
+	for i := 0; i < len(names) && isEmpty(found); i++ {
+		found = orElse(found, v.Get(names[i]))
+	}
+	return found
+}
+
+// Calls reads a list of calls, or a lone one.
+func Calls(v scan.Value) (calls []Part) {
 	if len(v.Raw) <= len(`""`) {
-		return parts
+		return nil
 	}
-	for call := range v.Embedded().Opened {
-		parts = append(parts, ReadCall(call))
+	for _, call := range v.Embedded().List() {
+		calls = append(calls, ReadCall(call))
 	}
-	return parts
+	return calls
 }
 
 // ArgumentMembers are where calls have their arguments.
@@ -163,52 +125,17 @@ var ArgumentMembers = []string{"arguments", "input", "args", "parameters", "acti
 
 // ReadCall reads a call that is flat, or whose name and arguments are nested.
 func ReadCall(v scan.Value) Part {
-	call := Part{Kind: Call, Raw: v.Raw}
-	var function, custom scan.Value
-	members := v.Members()
-	for i := range members {
-		switch member := &members[i]; string(member.Key) {
-		case "id", "toolCallId", "toolUseId", "tool_call_id":
-			if call.ID == "" {
-				call.ID = member.Scalar()
-			}
-		case "call_id": // an item of Responses has an id of its own beside it
-			if id := member.Scalar(); id != "" {
-				call.ID = id
-			}
-		case "function":
-			function = *member
-		case "custom":
-			custom = *member
-		default:
-			call.takeField(member, false)
+	// An item of Responses has an id of its own beside its call_id.
+	call := Part{Kind: Call, ID: filled(v, "call_id", "id", "toolCallId", "toolUseId", "tool_call_id").Scalar(), Raw: v.Raw}
+	call.Name = v.Get("function").Text() // Inspect AI puts the name here
+	// Some servers write it in two places, and leave one of them blank.
+	for _, holder := range []scan.Value{v, v.Get("custom"), v.Get("function")} {
+		if holder.Given() {
+			call.Name = cmp.Or(filled(holder, "name", "toolName", "tool_name", "function_name").Scalar(), call.Name)
+			call.Body = orElse(filled(holder, ArgumentMembers...), call.Body)
 		}
 	}
-	if call.Name == "" {
-		call.Name = function.Text() // Inspect AI puts the name here
-	}
-	// Some servers write both, and leave one of them blank.
-	for _, nested := range []scan.Value{custom, function} {
-		for member := range nested.Each {
-			call.takeField(&member, true)
-		}
-	}
-	call.Body = call.Body.Closed()
 	return call
-}
-
-func (p *Part) takeField(member *scan.Value, overrides bool) {
-	switch key := string(member.Key); {
-	case key == "name" || key == "toolName" || key == "tool_name" || key == "function_name":
-		if name := member.Scalar(); name != "" {
-			p.Name = name
-		}
-	case !slices.Contains(ArgumentMembers, key):
-	case overrides:
-		p.Body = orElse(*member, p.Body)
-	default:
-		p.Body = orElse(p.Body, *member)
-	}
 }
 
 // SystemOf returns the content of the system prompt that stands beside a request's messages.

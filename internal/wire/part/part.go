@@ -5,6 +5,7 @@
 package part
 
 import (
+	"bytes"
 	"fmt"
 	"hash/fnv"
 	"slices"
@@ -97,11 +98,7 @@ func TextOf(content scan.Value) string {
 	}
 	var lines []string
 	known := false
-	elements := content.List()
-	if content.Kind() == '[' {
-		elements = slices.Collect(content.Each) // with its numbers
-	}
-	for _, element := range elements {
+	for _, element := range content.List() {
 		p := readBlock(element)
 		switch {
 		case blockKinds[p.Type] == Other || p.Kind >= Call:
@@ -113,7 +110,7 @@ func TextOf(content scan.Value) string {
 			lines = append(lines, p.String())
 		}
 	}
-	if !known && lines != nil {
+	if empty := string(bytes.TrimSpace(content.Raw[1:])) == "]"; !known && !empty {
 		return string(content.Raw)
 	}
 	return joinTexts(lines, "\n")
