@@ -60,7 +60,7 @@ func (w *wrapper) findPieces(v scan.Value, depth int) bool {
 		return true
 	}
 	for _, key := range requestKeys {
-		if request := v.Get(key); depth > 0 && request.Kind() == '{' && w.findPieces(request, depth-1) {
+		if request := v.Get(key); depth > 0 && request.Kind() == '{' && w.findPieces(request.Open(), depth-1) {
 			return true
 		}
 	}

@@ -13,8 +13,12 @@ import (
 const (
 	MaxSize  = 256 << 20
 	MaxDepth = 1000
-	MaxParts = 1_000_000 // in the record, or in any one of its parts
+	MaxParts = 1_000_000 // members and elements at either of its first two levels
 )
+
+// maxInner bounds the parts that are kept of the levels below those. Past it, they are
+// found again when they are asked for.
+const maxInner = 1 << 16
 
 var (
 	errShort = errors.New("the JSON is cut short")
@@ -36,7 +40,8 @@ type parser struct {
 	final     bool     // nothing follows data
 	pending   []Value  // the parts so far of the containers that have not ended
 	spare     []Value  // memory for those of the containers that end, which the next parse uses again
-	located   int      // the parts so far of the whole value
+	outer     [2]int   // how many parts each of the first two levels has had
+	inner     int      // and all the others
 	nonFinite [][2]int // where NaN and Infinity stand
 }
 
@@ -103,11 +108,10 @@ func (p *parser) value(v *Value, depth int) (err error) {
 	return err
 }
 
-// container reads an object or an array. So that a record takes bounded memory, only the
-// outermost one still returns its parts once MaxParts have been located.
+// container reads an object or an array, and returns its parts unless they are past maxInner.
 func (p *parser) container(opener byte, depth int) (parts []Value, err error) {
 	closer := opener + 2 // in ASCII, for both kinds of bracket
-	first, count := len(p.pending), 0
+	first, whole := len(p.pending), true
 	p.pos++
 	for p.peek() != closer {
 		part, err := p.part(opener == '{', depth)
@@ -115,13 +119,13 @@ func (p *parser) container(opener byte, depth int) (parts []Value, err error) {
 			return nil, err
 		}
 		// Numbers come by the million, as token ids, and are never a message.
-		if depth == 0 || depth == 1 && part.Kind() != '0' {
-			count++
-		}
-		if count > MaxParts {
+		if depth > 1 || depth == 1 && part.Kind() == '0' {
+			p.inner++
+			whole = p.inner <= maxInner
+		} else if p.outer[depth]++; p.outer[depth] > MaxParts {
 			return nil, errParts
 		}
-		if p.located++; depth == 0 || p.located <= MaxParts {
+		if whole {
 			p.pending = append(p.pending, part)
 		}
 		if err := p.comma(closer); err != nil {
@@ -129,7 +133,7 @@ func (p *parser) container(opener byte, depth int) (parts []Value, err error) {
 		}
 	}
 	p.pos++
-	if depth == 0 || p.located <= MaxParts {
+	if whole {
 		parts = p.keep(p.pending[first:])
 	}
 	p.pending = p.pending[:first]
@@ -139,7 +143,7 @@ func (p *parser) container(opener byte, depth int) (parts []Value, err error) {
 // keep returns a copy of parts. One allocation serves many containers.
 func (p *parser) keep(parts []Value) []Value {
 	if cap(p.spare)-len(p.spare) <= len(parts) {
-		p.spare = make([]Value, 0, len(parts)+min(p.located, MaxParts))
+		p.spare = make([]Value, 0, len(parts)+min(p.outer[0]+p.outer[1]+p.inner, maxInner))
 	}
 	p.spare = append(p.spare, parts...)
 	return slices.Clip(p.spare[len(p.spare)-len(parts):])

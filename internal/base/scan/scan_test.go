@@ -84,3 +84,14 @@ func TestAStringEndsAtItsQuoteWhereverEscapesFall(t *testing.T) {
 		}
 	}
 }
+
+func TestARecordOfVeryManyPartsIsWhole(t *testing.T) {
+	v := Of([]byte(`{"a":{"b":1,"ids":[` + strings.Repeat("0,", MaxParts) + `0],"c":[{"d":2}]},` + "\n" + `"e":[{"f":3}]}`))
+	d, f := v.Get("a").Get("c").First().Get("d"), v.Get("e").First().Get("f")
+	if v.Get("a").Get("b").Count() != 1 || d.Count() != 2 || f.Count() != 3 || f.Line != 2 {
+		t.Errorf("d is %s, and f is %s on line %d", d.Raw, f.Raw, f.Line)
+	}
+	if v.Get("e").First().parts != nil {
+		t.Error("the parts that are kept have no bound")
+	}
+}
