@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -35,52 +36,34 @@ func aliasArguments(schema object) aliases {
 		taken[alias] = true
 		a[name] = alias
 	}
-	if len(a) > 0 {
-		maps.Copy(schema, rename(schema, a.of))
-	}
+	rename(schema, func(name string) string { return cmp.Or(a[name], name) })
 	return a
 }
 
-func (a aliases) of(name string) string {
-	if alias, ok := a[name]; ok {
-		return alias
-	}
-	return name
-}
-
-// rename returns schema with its arguments renamed, also in the branches that
-// describe the same object. A keyword of another shape is left as it is, and
-// what came as JSON can go as JSON.
-func rename(schema object, to func(string) string) object {
-	renamed := maps.Clone(schema)
-	var properties object
-	if json.Unmarshal(schema["properties"], &properties) == nil {
-		byNewName := object{}
-		for name, value := range properties {
-			byNewName[to(name)] = value
+// rename renames the arguments in schema, also in the branches that describe the same
+// object. A keyword of another shape is left as it is.
+func rename(schema object, to func(string) string) {
+	if properties, ok := schema["properties"].(object); ok {
+		renamed := object{}
+		for name, property := range properties {
+			renamed[to(name)] = property
 		}
-		renamed["properties"], _ = json.Marshal(byNewName)
+		schema["properties"] = renamed
 	}
-	var required []string
-	if json.Unmarshal(schema["required"], &required) == nil {
-		for i, name := range required {
+	required, _ := schema["required"].([]any)
+	for i, item := range required {
+		if name, ok := item.(string); ok {
 			required[i] = to(name)
 		}
-		renamed["required"], _ = json.Marshal(required)
 	}
 	for _, keyword := range []string{"allOf", "anyOf", "oneOf", "not", "if", "then", "else"} {
-		var branch object
-		var branches []object
-		if json.Unmarshal(schema[keyword], &branch) == nil {
-			renamed[keyword], _ = json.Marshal(rename(branch, to))
-		} else if json.Unmarshal(schema[keyword], &branches) == nil {
-			for i := range branches {
-				branches[i] = rename(branches[i], to)
+		branches, _ := schema[keyword].([]any)
+		for _, item := range append(branches, schema[keyword]) {
+			if branch, ok := item.(object); ok {
+				rename(branch, to)
 			}
-			renamed[keyword], _ = json.Marshal(branches)
 		}
 	}
-	return renamed
 }
 
 // legend lets the model follow what the server says about its arguments.
@@ -92,10 +75,10 @@ func (a aliases) legend() string {
 	return lines.String()
 }
 
-// restore gives a call's arguments the server's names again.
+// restore gives a call's arguments the server's names again. No arguments become {}.
 func (a aliases) restore(args json.RawMessage) json.RawMessage {
-	var given object
-	if len(a) == 0 || json.Unmarshal(args, &given) != nil {
+	given := map[string]json.RawMessage{}
+	if len(args) > 0 && (len(a) == 0 || json.Unmarshal(args, &given) != nil) {
 		return args
 	}
 	for name, alias := range a {

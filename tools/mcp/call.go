@@ -17,7 +17,11 @@ import (
 	"github.com/agentfsm/agentfsm/tools"
 )
 
-var errUnknown = errors.New("gave no result, so the outcome is unknown; check before you repeat the call")
+// What can become of a call that has no result.
+const (
+	notRun  = "did not take the call, so it did not run"
+	unknown = "gave no result, so the outcome is unknown; check before you repeat the call"
+)
 
 // remote is one tool of a server.
 type remote struct {
@@ -29,116 +33,75 @@ type remote struct {
 
 func (r remote) Spec() tools.Spec { return r.spec }
 
-func (r remote) Call(ctx context.Context, inv tools.Invocation) (tools.Output, error) {
-	args := inv.Args
-	if len(args) == 0 {
-		args = json.RawMessage("{}")
-	}
-	result, err := r.session.call(ctx, &sdk.CallToolParams{Name: r.name, Arguments: r.aliases.restore(args)})
-	if err != nil {
-		return tools.Output{Unsure: errors.Is(err, errUnknown)}, err
-	}
-	out := output(result)
-	out.Text = r.session.secrets.Hide(out.Text)
-	return out, nil
-}
-
-// call sends a call a second time, on a new connection, only if it is certain
+// Call sends a call a second time, on a new connection, only if it is certain
 // that the first one did not run.
-func (s *Session) call(ctx context.Context, params *sdk.CallToolParams) (*sdk.CallToolResult, error) {
+func (r remote) Call(ctx context.Context, inv tools.Invocation) (tools.Output, error) {
+	s := r.session
+	params := &sdk.CallToolParams{Name: r.name, Arguments: r.aliases.restore(inv.Args)}
 	var lost *connection
 	for {
 		conn, err := s.connection(ctx, lost)
 		if err != nil {
-			return nil, s.notRun(err)
+			return tools.Output{}, s.failure(notRun, err)
 		}
 		result, fate, err := conn.call(ctx, params)
 		e, answered := errors.AsType[*jsonrpc.Error](err)
 		switch {
 		case err == nil:
-			return result, nil
+			return s.output(result), nil
 		case answered && (e.Code == jsonrpc.CodeInvalidParams || e.Code == jsonrpc.CodeMethodNotFound):
-			return nil, fmt.Errorf("MCP server %q rejected the call: %w", s.name, s.conceal(err))
+			return tools.Output{}, s.failure("rejected the call", err)
 		case fate == delivered:
-			return nil, fmt.Errorf("MCP server %q %w: %w", s.name, errUnknown, s.conceal(conn.link.explain(err)))
+			return tools.Output{Unsure: true}, s.failure(unknown, conn.explain(err))
 		case fate == turnedAway || lost != nil:
-			return nil, s.notRun(conn.link.explain(err))
+			return tools.Output{}, s.failure(notRun, conn.explain(err))
 		}
 		lost = conn
 	}
 }
 
-func (s *Session) notRun(err error) error {
-	return fmt.Errorf("MCP server %q did not take the call, so it did not run: %w", s.name, s.conceal(err))
-}
-
 // output passes on text, images and PDFs, and describes the rest.
-func output(result *sdk.CallToolResult) tools.Output {
+func (s *Session) output(result *sdk.CallToolResult) tools.Output {
 	out := tools.Output{IsError: result.IsError}
+	media := func(what, name, mimeType string, data []byte) string {
+		a, err := llm.ReadAttachment(name, bytes.NewReader(s.secrets.Blot(data)))
+		if err != nil {
+			return fmt.Sprintf("[%s not shown: %s, %s]", what, mimeType, text.Count(len(data), "byte"))
+		}
+		out.Attachments = append(out.Attachments, a)
+		return fmt.Sprintf("[Attached: %v]", a)
+	}
 	var parts []string
 	hasText := false
 	for _, content := range result.Content {
-		if t, ok := content.(*sdk.TextContent); ok && t.Text != "" {
-			hasText = true
+		part := "[Content of an unknown kind, not shown]"
+		switch c := content.(type) {
+		case *sdk.TextContent:
+			part = c.Text
+			hasText = hasText || c.Text != ""
+		case *sdk.ImageContent:
+			part = media("Image", "", c.MIMEType, c.Data)
+		case *sdk.AudioContent:
+			part = media("Audio", "", c.MIMEType, c.Data)
+		case *sdk.ResourceLink:
+			part = strings.TrimSpace(fmt.Sprintf("[Link to %s: %s] %s", c.Name, c.URI, c.Description))
+		case *sdk.EmbeddedResource:
+			if r := c.Resource; r != nil && len(r.Blob) > 0 {
+				part = media("Resource "+r.URI, s.secrets.Hide(path.Base(r.URI)), r.MIMEType, r.Blob)
+			} else if r != nil {
+				part = fmt.Sprintf("[Resource %s]\n%s", r.URI, r.Text)
+			}
 		}
-		if a, ok := attachment(content); ok {
-			out.Attachments = append(out.Attachments, a)
-			parts = append(parts, fmt.Sprintf("[Attached: %v]", a))
-		} else {
-			parts = append(parts, contentText(content))
-		}
+		parts = append(parts, part)
 	}
 	// A server that sends both is meant to say the same in each.
 	if !hasText && result.StructuredContent != nil {
-		// It came as JSON, so it can go as JSON.
-		data, _ := json.Marshal(result.StructuredContent)
+		data, _ := json.Marshal(result.StructuredContent) // It came as JSON.
 		parts = append(parts, string(data))
 	}
 	if len(parts) == 0 {
 		parts = []string{"[The tool returned nothing.]"}
 	}
-	out.Text = strings.Join(parts, "\n")
+	out.Text = s.secrets.Hide(strings.Join(parts, "\n"))
 	return out
-}
-
-// attachment reports false for content that is no image or PDF, or is too large.
-func attachment(content sdk.Content) (llm.Attachment, bool) {
-	var name string
-	var data []byte
-	switch c := content.(type) {
-	case *sdk.ImageContent:
-		data = c.Data
-	case *sdk.EmbeddedResource:
-		if c.Resource != nil {
-			name = path.Base(c.Resource.URI)
-			data = c.Resource.Blob
-		}
-	}
-	a, err := llm.ReadAttachment(name, bytes.NewReader(data))
-	return a, err == nil
-}
-
-func contentText(content sdk.Content) string {
-	notShown := func(what, mimeType string, data []byte) string {
-		return fmt.Sprintf("[%s not shown: %s, %s]", what, mimeType, text.Count(len(data), "byte"))
-	}
-	switch c := content.(type) {
-	case *sdk.TextContent:
-		return c.Text
-	case *sdk.ImageContent:
-		return notShown("Image", c.MIMEType, c.Data)
-	case *sdk.AudioContent:
-		return notShown("Audio", c.MIMEType, c.Data)
-	case *sdk.ResourceLink:
-		return strings.TrimSpace(fmt.Sprintf("[Link to %s: %s] %s", c.Name, c.URI, c.Description))
-	case *sdk.EmbeddedResource:
-		if c.Resource == nil {
-			break
-		}
-		if len(c.Resource.Blob) > 0 {
-			return notShown("Resource "+c.Resource.URI, c.Resource.MIMEType, c.Resource.Blob)
-		}
-		return fmt.Sprintf("[Resource %s]\n%s", c.Resource.URI, c.Resource.Text)
-	}
-	return "[Content of an unknown kind, not shown]"
 }

@@ -4,22 +4,30 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os/exec"
-	"sync"
+	"strings"
 	"sync/atomic"
 	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/agentfsm/agentfsm/internal/base/excerpt"
+	"github.com/agentfsm/agentfsm/internal/base/text"
 )
 
-// connectTimeout is long enough for a launcher to download its server.
-const connectTimeout = time.Minute
+const (
+	// connectTimeout is long enough for a launcher to download its server.
+	connectTimeout = time.Minute
+	// grace is how long a server gets to end after its input is closed, and again after
+	// it is asked to.
+	grace = 2 * time.Second
+)
 
 // A connection is one life of a server's process, or one session over HTTP.
 type connection struct {
-	link   link
 	client *sdk.ClientSession
-	close  func() error
+	log    *excerpt.Buffer // what the server has written beside its messages
+	// cut ends the connection by force, so that whatever waits on it returns.
+	cut func()
 
 	calls    atomic.Int32 // under way
 	timedOut atomic.Bool  // a call did, so the server may hang
@@ -28,18 +36,19 @@ type connection struct {
 // dial starts or reaches a server, and then runs greet, if there is one, within
 // the same time.
 func dial(ctx context.Context, server Server, greet func(context.Context, *sdk.ClientSession) error) (*connection, error) {
-	link, err := newLink(server)
-	if err != nil {
-		return nil, err
+	life, cut := context.WithCancel(context.Background())
+	c := &connection{log: excerpt.New(text.MaxResult), cut: cut}
+	var transport sdk.Transport = stdio{life, server, c.log}
+	if server.URL != "" {
+		transport = overHTTP(life, server)
 	}
-	c := &connection{link: link}
-	c.close = sync.OnceValue(c.shutDown)
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
-	keep := context.AfterFunc(ctx, link.cut)
+	keep := context.AfterFunc(ctx, cut)
 	// No capabilities: a server gets no roots, sampling or questions to the user.
 	client := sdk.NewClient(&sdk.Implementation{Name: "agentfsm", Version: "1"}, &sdk.ClientOptions{Capabilities: &sdk.ClientCapabilities{}})
-	c.client, err = client.Connect(ctx, link.transport, nil)
+	var err error
+	c.client, err = client.Connect(ctx, transport, nil)
 	if err != nil {
 		err = fmt.Errorf("cannot connect: %w", err)
 	} else if greet != nil {
@@ -49,45 +58,59 @@ func dial(ctx context.Context, server Server, greet func(context.Context, *sdk.C
 		err = fmt.Errorf("gave up waiting for its answer: %w", ctx.Err())
 	}
 	if err != nil {
-		// The first error is the one that explains.
-		_ = c.close()
-		return nil, link.explain(err)
+		_ = c.close() // The first error is the one that explains.
+		return nil, c.explain(err)
 	}
 	return c, nil
 }
 
-func (c *connection) shutDown() error {
-	defer c.link.sweep()
-	defer c.link.cut()
+// close may be called more than once, and returns only when the server has ended.
+func (c *connection) close() error {
+	defer c.cut()
 	if c.client == nil {
 		return nil
 	}
 	// The SDK waits for calls under way, which a hung server never answers.
-	defer time.AfterFunc(2*grace, c.link.cut).Stop()
-	err := c.client.Close()
-	if _, exited := errors.AsType[*exec.ExitError](err); exited || errors.Is(err, exec.ErrWaitDelay) {
-		// How a server ends when it is told to is its own affair.
-		return nil
+	defer time.AfterFunc(2*grace, c.cut).Stop()
+	return c.client.Close()
+}
+
+// explain adds the server's log to err.
+func (c *connection) explain(err error) error {
+	if said := strings.TrimSpace(c.log.String()); said != "" {
+		return fmt.Errorf("%w\nits log:\n%s", err, text.Block(said))
 	}
 	return err
 }
 
-// discard ends a lost connection at once, so that its process is gone before
-// another takes its place.
-func (c *connection) discard() {
-	c.link.cut()
-	_ = c.close() // it has failed already
+// A call's fate is how far it got. Only the transport knows that, so the fate travels
+// to it in the call's context. A call that the SDK never hands over has lost its connection.
+const (
+	connectionLost int32 = iota // it did not run, and the connection is of no more use
+	turnedAway                  // it did not run, but a later call may
+	delivered                   // it may have run
+)
+
+type fateKey struct{}
+
+// fateIn returns a fate that nobody reads for a message that is no call.
+func fateIn(ctx context.Context) *atomic.Int32 {
+	if fate, ok := ctx.Value(fateKey{}).(*atomic.Int32); ok {
+		return fate
+	}
+	return new(atomic.Int32)
 }
 
 // call makes one call, and says how far it got.
-func (c *connection) call(ctx context.Context, params *sdk.CallToolParams) (*sdk.CallToolResult, fate, error) {
+func (c *connection) call(ctx context.Context, params *sdk.CallToolParams) (result *sdk.CallToolResult, fate int32, err error) {
 	if c.hangs(ctx) {
 		return nil, connectionLost, errors.New("it does not answer")
 	}
 	c.calls.Add(1)
 	defer c.calls.Add(-1)
-	tracked, delivery := track(ctx)
-	result, err := heed(ctx, func() (*sdk.CallToolResult, error) { return c.client.CallTool(tracked, params) })
+	ctx, cancel := context.WithCancel(context.WithValue(ctx, fateKey{}, new(atomic.Int32)))
+	defer cancel()
+	result, err = heed(ctx, func() (*sdk.CallToolResult, error) { return c.client.CallTool(ctx, params) })
 	if err != nil && ctx.Err() != nil {
 		c.timedOut.Store(errors.Is(ctx.Err(), context.DeadlineExceeded))
 		// The call may still be on its way.
@@ -97,7 +120,7 @@ func (c *connection) call(ctx context.Context, params *sdk.CallToolParams) (*sdk
 		// The server's log is whole, and can explain the failure, once it has ended.
 		_ = c.close()
 	}
-	return result, delivery.fate(), err
+	return result, fateIn(ctx).Load(), err
 }
 
 // hangs reports whether a server that let a call time out ignores a ping too.
@@ -113,14 +136,14 @@ func (c *connection) hangs(ctx context.Context) bool {
 	brief, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	// Any answer will do, also that it knows no ping.
-	_, _ = heed(brief, func() (struct{}, error) { return struct{}{}, c.client.Ping(brief, nil) })
+	_, _ = heed(brief, func() (*sdk.CallToolResult, error) { return nil, c.client.Ping(brief, nil) })
 	return brief.Err() != nil && ctx.Err() == nil
 }
 
 // heed returns when ctx ends, which a write to a server that has stopped reading
 // does not.
-func heed[T any](ctx context.Context, ask func() (T, error)) (T, error) {
-	var answer, none T
+func heed(ctx context.Context, ask func() (*sdk.CallToolResult, error)) (*sdk.CallToolResult, error) {
+	var answer *sdk.CallToolResult
 	done := make(chan error, 1)
 	go func() {
 		var err error
@@ -131,6 +154,14 @@ func heed[T any](ctx context.Context, ask func() (T, error)) (T, error) {
 	case err := <-done:
 		return answer, err
 	case <-ctx.Done():
-		return none, ctx.Err()
+		return nil, ctx.Err()
 	}
+}
+
+// endWith returns a context that also ends when life does.
+func endWith(ctx, life context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(ctx)
+	stop := context.AfterFunc(life, cancel)
+	context.AfterFunc(ctx, func() { stop() })
+	return ctx, cancel
 }

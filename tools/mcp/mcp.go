@@ -6,6 +6,7 @@
 package mcp
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,8 +20,6 @@ import (
 
 // maxTools ends a list that has no last page.
 const maxTools = 10_000
-
-var errClosed = errors.New("its session is closed")
 
 // Session is a connection to one server. A server that has ended or hangs is
 // started again for the next call, and a session that has expired is renewed. It
@@ -42,26 +41,20 @@ type Session struct {
 // ends or after a minute; once it has returned, ctx no longer matters. The name
 // becomes the prefix of the tools' names.
 func Connect(ctx context.Context, name string, server Server) (*Session, error) {
-	s := &Session{name: name, turn: make(chan struct{}, 1)}
+	s := &Session{name: name, server: server, turn: make(chan struct{}, 1)}
 	s.life, s.end = context.WithCancel(context.Background())
-	if err := s.connect(ctx, server); err != nil {
-		return nil, fmt.Errorf("MCP server %q: %w", name, s.conceal(err))
+	s.fillIn()
+	err := cmp.Or(s.variables.Err(), s.server.validate())
+	if name == "" {
+		err = errors.New("its name is empty")
+	}
+	if err == nil {
+		s.current, err = dial(ctx, s.server, s.listTools)
+	}
+	if err != nil {
+		return nil, s.failure("", err)
 	}
 	return s, nil
-}
-
-func (s *Session) connect(ctx context.Context, server Server) error {
-	if s.name == "" {
-		return errors.New("its name is empty")
-	}
-	var err error
-	s.server, err = server.expanded(&s.variables)
-	if err != nil {
-		return err
-	}
-	s.hideEntry()
-	s.current, err = dial(ctx, s.server, s.listTools)
-	return err
 }
 
 // connection returns the connection to use, which is a new one if the current
@@ -74,18 +67,19 @@ func (s *Session) connection(ctx context.Context, lost *connection) (*connection
 		return nil, ctx.Err()
 	}
 	if s.life.Err() != nil {
-		return nil, errClosed
+		return nil, errors.New("its session is closed")
 	}
 	if lost != nil && s.current == lost {
 		s.current = nil
-		lost.discard()
+		// Its process must be gone before another takes its place.
+		lost.cut()
+		_ = lost.close() // It has failed already.
 	}
 	if s.current != nil {
 		return s.current, nil
 	}
-	ctx, cancel := context.WithCancel(ctx)
+	ctx, cancel := endWith(ctx, s.life)
 	defer cancel()
-	defer context.AfterFunc(s.life, cancel)()
 	var err error
 	s.current, err = dial(ctx, s.server, nil)
 	return s.current, err
@@ -124,7 +118,7 @@ func (s *Session) Close() error {
 		return nil
 	}
 	if err := s.current.close(); err != nil {
-		return fmt.Errorf("MCP server %q: %w", s.name, s.conceal(err))
+		return s.failure("", err)
 	}
 	return nil
 }

@@ -1,14 +1,16 @@
 package mcp
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"maps"
 	"net/url"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/agentfsm/agentfsm/internal/base/environ"
+	"github.com/agentfsm/agentfsm/internal/base/text"
 )
 
 // Server is an entry of the usual mcpServers block. It has a Command or a URL.
@@ -48,21 +50,53 @@ func (s Server) validate() error {
 	return nil
 }
 
-// expanded returns s with its references filled in, if it is then valid.
-func (s Server) expanded(env *environ.Expansion) (Server, error) {
-	s.Command = env.Expand(s.Command)
-	s.Cwd = env.Expand(s.Cwd)
-	s.URL = env.Expand(s.URL)
-	s.Args = slices.Clone(s.Args)
-	s.Env = maps.Clone(s.Env)
-	s.Headers = maps.Clone(s.Headers)
-	for i, arg := range s.Args {
-		s.Args[i] = env.Expand(arg)
-	}
-	for _, values := range []map[string]string{s.Env, s.Headers} {
-		for key, value := range values {
-			values[key] = env.Expand(value)
+// fillIn replaces the references in the session's entry. It also keeps what the server
+// is given out of errors, which quote its URL or its log, and go to the model and into the
+// journal. Any of it could be a secret, so each value, and each long word of one, is shown by its key.
+func (s *Session) fillIn() {
+	isSeparator := func(r rune) bool { return strings.ContainsRune(" =:@;,/?&\"'", r) }
+	hidden := func(key, written string) string {
+		value := s.variables.Expand(written)
+		for _, part := range append([]string{value}, strings.FieldsFunc(value, isSeparator)...) {
+			s.variables.Hide(part, "<"+key+">")
 		}
+		return value
 	}
-	return s, cmp.Or(env.Err(), s.validate())
+	block := func(key string, written map[string]string) map[string]string {
+		values := map[string]string{}
+		for _, name := range slices.Sorted(maps.Keys(written)) {
+			values[name] = hidden(key+"."+name, written[name])
+			s.secrets.AddIfSecret(name, values[name])
+		}
+		return values
+	}
+	entry := &s.server
+	entry.Command = s.variables.Expand(entry.Command)
+	entry.Cwd = s.variables.Expand(entry.Cwd)
+	entry.Args = slices.Clone(entry.Args)
+	for i, arg := range entry.Args {
+		entry.Args[i] = hidden("args."+strconv.Itoa(i), arg)
+	}
+	entry.Env = block("env", entry.Env)
+	entry.Headers = block("headers", entry.Headers)
+	entry.URL = hidden("url", entry.URL)
 }
+
+// failure puts the server's name and what happened before err. It turns each variable's
+// value back into its reference, and leaves out the entry's other values. Only then is
+// the text shortened, so that none is cut in two.
+func (s *Session) failure(what string, err error) error {
+	const longest = 2500
+	cause := text.Clip(environ.Secrets().Hide(s.variables.Conceal(err.Error())), longest)
+	return concealed{strings.TrimSpace(fmt.Sprintf("MCP server %q %s", s.name, what)) + ": " + cause, err}
+}
+
+// concealed answers [errors.Is] for its cause, but does not give it away.
+type concealed struct {
+	message string
+	cause   error
+}
+
+func (c concealed) Error() string { return c.message }
+
+func (c concealed) Is(target error) bool { return errors.Is(c.cause, target) }

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -59,7 +60,8 @@ func withHash(name, origin string) string {
 	return name[:min(len(name), maxName-len(suffix))] + suffix
 }
 
-type object = map[string]json.RawMessage
+// object is a JSON object, as encoding/json decodes one.
+type object = map[string]any
 
 // usableSchema returns a tool's schema, if that is valid. If not, one flawed tool
 // would stop every run, so the schema only names the arguments, and what the
@@ -67,28 +69,26 @@ type object = map[string]json.RawMessage
 func usableSchema(t *sdk.Tool) (usable json.RawMessage, renamed aliases, rules string) {
 	// What came as JSON can go as JSON, and a part of another shape is left empty.
 	given, _ := json.Marshal(t.InputSchema)
-	var top, properties object
+	var top object
 	_ = json.Unmarshal(given, &top)
 	if top == nil {
 		top = object{}
 	}
-	// Servers written in Go send these for a tool without arguments.
-	for _, keyword := range []string{"properties", "required"} {
-		if string(top[keyword]) == "null" {
-			delete(top, keyword)
-		}
-	}
-	top["type"] = json.RawMessage(`"object"`)
+	// Servers written in Go send null for these, for a tool without arguments.
+	maps.DeleteFunc(top, func(keyword string, value any) bool {
+		return value == nil && (keyword == "properties" || keyword == "required")
+	})
+	top["type"] = "object"
 	renamed = aliasArguments(top)
 	usable, _ = json.Marshal(top)
 	if _, err := schema.Compile(usable); err == nil {
 		return usable, renamed, ""
 	}
-	_ = json.Unmarshal(top["properties"], &properties)
+	properties, _ := top["properties"].(object)
 	names := object{}
 	for name := range properties {
-		names[name] = json.RawMessage("{}")
+		names[name] = object{}
 	}
-	listed, _ := json.Marshal(names)
-	return fmt.Appendf(nil, `{"properties":%s,"type":"object"}`, listed), renamed, "\nThe arguments must fit " + string(given)
+	usable, _ = json.Marshal(object{"type": "object", "properties": names})
+	return usable, renamed, "\nThe arguments must fit " + string(given)
 }

@@ -3,9 +3,10 @@ package mcp
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"io"
 	"os/exec"
 	"syscall"
@@ -13,68 +14,52 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/agentfsm/agentfsm/internal/base/proc"
 )
 
-// stdio is a transport to a child process. The SDK's own gives up at the first
-// line of output that is no message, such as a banner, which many servers print
-// because the clients that they were tried with skip it.
-type stdio struct{ cmd *exec.Cmd }
+// stdio is a transport to a child process, which is killed when life ends. The SDK's
+// own gives up at the first line of output that is no message, such as a banner, which
+// many servers print because the clients that they were tried with skip it.
+type stdio struct {
+	life   context.Context
+	server Server
+	log    io.Writer
+}
 
 func (s stdio) Connect(ctx context.Context) (sdk.Connection, error) {
-	stdout, err := s.cmd.StdoutPipe()
-	if err != nil {
+	cmd := proc.Command(s.life, s.server.Command, s.server.Args...)
+	proc.SetDir(cmd, s.server.Cwd)
+	cmd.Stderr = s.log
+	for name, value := range s.server.Env {
+		cmd.Env = append(cmd.Env, name+"="+value)
+	}
+	stdout, outErr := cmd.StdoutPipe()
+	stdin, inErr := cmd.StdinPipe()
+	if err := errors.Join(outErr, inErr); err != nil {
 		return nil, err
 	}
-	stdin, err := s.cmd.StdinPipe()
-	if err != nil {
+	if err := cmd.Start(); err != nil {
 		return nil, err
 	}
-	if err := s.cmd.Start(); err != nil {
-		return nil, err
-	}
-	lines := bufio.NewScanner(stdout)
-	lines.Buffer(nil, sdk.DefaultMaxLineLength)
-	transport := sdk.IOTransport{Reader: io.NopCloser(&messages{lines: lines, log: s.cmd.Stderr}), Writer: input{stdin, s.cmd}}
-	conn, err := transport.Connect(ctx)
+	messages, w := io.Pipe()
+	go func() { w.CloseWithError(sortLines(stdout, w, s.log)) }()
+	conn, err := (&sdk.IOTransport{Reader: messages, Writer: input{stdin, cmd}}).Connect(ctx)
 	return pipe{conn}, err
 }
 
-// pipe notes whether a call reached the server's input. A line that was written
-// only in part is no call.
-type pipe struct{ sdk.Connection }
-
-func (p pipe) Write(ctx context.Context, message jsonrpc.Message) error {
-	delivery := deliveryOf(ctx)
-	before := delivery.fate()
-	delivery.set(delivered)
-	err := p.Connection.Write(ctx, message)
-	if err != nil {
-		delivery.set(before)
-	}
-	return err
-}
-
-// messages reads the lines that are JSON-RPC, and writes the others to log.
-type messages struct {
-	lines *bufio.Scanner
-	log   io.Writer
-	rest  bytes.Buffer
-}
-
-func (m *messages) Read(p []byte) (int, error) {
-	for m.rest.Len() == 0 {
-		if !m.lines.Scan() {
-			return 0, cmp.Or(m.lines.Err(), io.EOF)
-		}
-		line, to := bytes.TrimSpace(bytes.TrimPrefix(m.lines.Bytes(), []byte("\ufeff"))), m.log
+// sortLines passes on the lines that are JSON-RPC, and writes the others to log.
+func sortLines(output io.Reader, messages, log io.Writer) error {
+	lines := bufio.NewScanner(output)
+	lines.Buffer(nil, sdk.DefaultMaxLineLength)
+	for lines.Scan() {
+		line, to := bytes.TrimSpace(bytes.TrimPrefix(lines.Bytes(), []byte("\ufeff"))), log
 		if isMessage(line) {
-			to = &m.rest
+			to = messages
 		}
-		// Both are buffers in memory.
-		_, _ = to.Write(line)
-		_, _ = io.WriteString(to, "\n")
+		_, _ = fmt.Fprintf(to, "%s\n", line) // This fails only once the connection is closed.
 	}
-	return m.rest.Read(p)
+	return lines.Err()
 }
 
 // isMessage tells a message from a log line that quotes one. A message that is
@@ -84,10 +69,21 @@ func isMessage(line []byte) bool {
 	if !batch && !bytes.HasPrefix(line, []byte("{")) || !bytes.Contains(line, []byte(`"jsonrpc"`)) {
 		return false
 	}
-	var top struct {
-		Version string `json:"jsonrpc"`
+	var top struct{ JSONRPC string }
+	return json.Unmarshal(line, &top) != nil || top.JSONRPC != ""
+}
+
+// pipe notes whether a call reached the server's input. A line that was written
+// only in part is no call.
+type pipe struct{ sdk.Connection }
+
+func (p pipe) Write(ctx context.Context, message jsonrpc.Message) error {
+	before := fateIn(ctx).Swap(delivered)
+	err := p.Connection.Write(ctx, message)
+	if err != nil {
+		fateIn(ctx).Store(before)
 	}
-	return batch || json.Unmarshal(line, &top) != nil || top.Version != ""
+	return err
 }
 
 // input is a server's standard input. Closing it ends the server.
@@ -101,5 +97,7 @@ func (in input) Close() error {
 	_ = in.WriteCloser.Close()
 	defer time.AfterFunc(grace, func() { _ = in.cmd.Process.Signal(syscall.SIGTERM) }).Stop()
 	defer time.AfterFunc(2*grace, func() { _ = in.cmd.Cancel() }).Stop()
-	return in.cmd.Wait()
+	_ = in.cmd.Wait()   // How a server ends when it is told to is its own affair.
+	_ = in.cmd.Cancel() // A launcher such as npx can end and leave the real server behind.
+	return nil
 }

@@ -34,6 +34,15 @@ func Command(ctx context.Context, name string, args ...string) *exec.Cmd {
 	return cmd
 }
 
+// SetDir makes cmd start in dir. If that is missing, the error names it, where the
+// system's would blame the program.
+func SetDir(cmd *exec.Cmd, dir string) {
+	cmd.Dir = dir
+	if _, err := os.Stat(dir); dir != "" && err != nil {
+		cmd.Err = fmt.Errorf("cwd: %w", err)
+	}
+}
+
 // Shell runs command through the system shell in dir, with no input. It returns
 // standard output and error as they were interleaved, cut only if they are
 // longer than [text.MaxRaw].
@@ -44,12 +53,6 @@ func Command(ctx context.Context, name string, args ...string) *exec.Cmd {
 // Children that a finished command left in the background keep running, also
 // after this process has ended.
 func Shell(ctx context.Context, dir, command string) (output string, exitCode int, err error) {
-	if dir != "" {
-		// Otherwise the error of a missing folder would blame the shell.
-		if _, err := os.Stat(dir); err != nil {
-			return "", -1, fmt.Errorf("cannot start the command: %w", err)
-		}
-	}
 	r, w, err := os.Pipe()
 	if err != nil {
 		return "", -1, fmt.Errorf("cannot start the command: %w", err)
@@ -66,7 +69,7 @@ func Shell(ctx context.Context, dir, command string) (output string, exitCode in
 	}()
 
 	cmd := ShellCommand(ctx, command)
-	cmd.Dir = dir
+	SetDir(cmd, dir)
 	cmd.Stdout = w
 	cmd.Stderr = w
 	err = cmd.Start()
