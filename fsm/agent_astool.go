@@ -26,7 +26,7 @@ import (
 func (a *Agent) AsTool(name, description string) tools.Tool {
 	sub := &subAgent{agent: a}
 	sub.spec = tools.Spec{
-		Name: name, Description: description, Idempotent: true, Timeout: tools.NoTimeout, Origin: sub,
+		Name: name, Description: description, Idempotent: true, Timeout: noTimeout, Origin: sub,
 		Schema: json.RawMessage(`{"type":"object","properties":{"task":{"type":"string","pattern":"\\S",` +
 			`"description":"The whole task. The agent sees nothing else of this conversation."}},` +
 			`"required":["task"],"additionalProperties":false}`),

@@ -70,6 +70,7 @@ type Effect struct {
 const (
 	maxParallel    = 8
 	defaultTimeout = 120 * time.Second
+	noTimeout      = -1
 )
 
 // Next is the one rule for what a host does next, when its user has a prompt that

@@ -123,7 +123,7 @@ func (s *Session) openAsChild(ctx context.Context, inherited Config) error {
 // callChild calls the tool, which is the sub-agent or something wrapped around it.
 func (s *Session) callChild(ctx context.Context, e *Effect, h *handOff) error {
 	callCtx, cancel := context.WithCancel(context.WithValue(ctx, handOffKey{}, h))
-	out, err := s.call(callCtx, e, tools.NoTimeout)
+	out, err := s.call(callCtx, e, noTimeout)
 	cancel()
 	h.close()
 

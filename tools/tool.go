@@ -43,7 +43,7 @@ type Spec struct {
 	// IgnoreArgs names top-level arguments, such as a free-text description,
 	// that do not make two calls different.
 	IgnoreArgs []string `json:"ignore_args,omitempty"`
-	// Timeout ends a call's context. Zero means 120 seconds; see [NoTimeout].
+	// Timeout ends a call's context. Zero means 120 seconds, and a negative one no limit.
 	Timeout time.Duration `json:"timeout_ns,omitempty"`
 
 	// Folder is the absolute path of the folder in which the paths in its arguments start,
@@ -54,9 +54,6 @@ type Spec struct {
 	// its context too, and the run then treats it as that sub-agent.
 	Origin Tool `json:"-"`
 }
-
-// NoTimeout as a [Spec.Timeout] lets a call take as long as it needs.
-const NoTimeout time.Duration = -1
 
 // Invocation is one call of a tool. RunID, Step and Index identify it, also
 // after a resume, and so make a good idempotency key.

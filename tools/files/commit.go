@@ -1,6 +1,7 @@
 package files
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,41 +27,36 @@ var (
 	errTooLarge = fmt.Errorf("the file tools change no file of more than %d MiB; use a smaller file", maxRewrite>>20)
 )
 
-// write is the new content of a file, and what the registry is to say of it.
-type write struct {
-	name          string
-	data          []byte
-	replaces      fs.FileInfo // nil for a new file
-	during, after registry.Entry
-	// publish makes the staged file visible under name, in one step.
-	publish func(stage string) error
-}
-
-// commit stages w, records that it is under way, and publishes it. If it fails,
-// the file and the registry are as they were. The caller holds the lock.
-func (c *call) commit(ctx context.Context, w write) error {
-	stage := c.stagePath(w.name, w.replaces == nil)
+// commit gives a file new content: it stages that, records that the write is under way,
+// and publishes it in one step. If it fails, the file and the registry are as they were.
+// Old is nil for a new file. The caller holds the lock.
+func (c *call) commit(ctx context.Context, name string, data []byte, old *loaded) error {
+	hash := hashOf(data)
+	during := registry.Entry{Right: rightCreating, Hashes: []string{hash}}
+	after := registry.Entry{Right: registry.Created, Hashes: []string{hash}}
+	if old != nil {
+		during = registry.Entry{Right: old.known.Right, Hashes: []string{old.hash, hash}}
+		after.Right = old.known.Right
+	}
+	stage := c.stagePath(name, old == nil)
 	// A crash may have left one.
 	_ = c.root.Remove(stage)
 	defer func() { _ = c.root.Remove(stage) }()
-	if err := c.stage(stage, w); err != nil {
+	if err := cmp.Or(c.stage(stage, data, old), ctx.Err()); err != nil {
 		return err
 	}
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	key := notePrefix + w.name
+	key := registry.NotePrefix + name
 	if c.inv.WriteAhead != nil {
 		c.notes = map[string]string{key: c.inv.Notes[key]}
-		if err := c.inv.WriteAhead(map[string]string{key: w.during.String()}); err != nil {
+		if err := c.inv.WriteAhead(map[string]string{key: during.String()}); err != nil {
 			// Joined as text, so that failure does not take it for the file's own error.
 			return errors.New("nothing was written, because the write could not be recorded: " + err.Error())
 		}
 	}
-	if err := w.publish(stage); err != nil {
+	if err := c.publish(stage, name, old); err != nil {
 		return err
 	}
-	c.notes = map[string]string{key: w.after.String()}
+	c.notes = map[string]string{key: after.String()}
 	return nil
 }
 
@@ -74,67 +70,46 @@ func staged(base string) bool {
 	return strings.HasPrefix(base, stagePrefix) && strings.HasSuffix(base, stageSuffix)
 }
 
-func (c *call) stage(stage string, w write) error {
+func (c *call) stage(stage string, data []byte, old *loaded) error {
 	mode := fs.FileMode(0o666)
-	if w.replaces != nil {
+	if old != nil {
 		mode = 0o600
 	}
 	f, err := c.root.OpenFile(stage, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	if err != nil {
 		return err
 	}
-	_, err = f.Write(w.data)
-	if err == nil && w.replaces != nil {
-		copyOwner(f, w.replaces)
-		err = f.Chmod(w.replaces.Mode())
+	_, err = f.Write(data)
+	if err == nil && old != nil {
+		copyOwner(f, old.info)
+		err = f.Chmod(old.info.Mode())
 	}
 	return errors.Join(err, f.Sync(), f.Close())
 }
 
-// writeNew makes a file that must not exist.
-func (c *call) writeNew(ctx context.Context, name string, data []byte) error {
-	absent := func() error {
-		_, err := c.root.Lstat(name)
-		if err == nil {
-			return errExists
-		} else if errors.Is(err, fs.ErrNotExist) {
-			return nil
-		}
-		return err
-	}
-	publish := func(stage string) error {
+// publish puts the staged file in place, unless an outside writer has got in first.
+// Staging and recording wait for the disk, which gave such writers time.
+func (c *call) publish(stage, name string, old *loaded) error {
+	if old == nil {
 		// Unlike a rename, a link cannot replace a file that has just appeared.
 		if c.root.Link(stage, name) == nil {
 			return nil
 		}
-		if err := absent(); err != nil {
+		if err := c.absent(name); err != nil {
 			return err
 		}
 		// The file system has no hard links.
-		return c.root.Rename(stage, name)
+	} else if now, _, err := c.readWhole(name); err != nil || hashOf(now) != old.hash {
+		return cmp.Or(err, readFirst(registry.ErrStale))
 	}
-	if err := c.root.MkdirAll(path.Dir(name), 0o777); err != nil {
-		return err
-	}
-	return c.locked(ctx, name, func() error {
-		if err := absent(); err != nil {
-			return err
-		}
-		hashes := []string{hashOf(data)}
-		return c.commit(ctx, write{
-			name: name, data: data, publish: publish,
-			during: registry.Entry{Right: rightCreating, Hashes: hashes},
-			after:  registry.Entry{Right: registry.Created, Hashes: hashes},
-		})
-	})
+	return c.root.Rename(stage, name)
 }
 
-// loaded is a file that is about to be replaced, and what the run knows of it.
-type loaded struct {
-	document
-	name  string
-	hash  string
-	known registry.Entry
+func (c *call) absent(name string) error {
+	if _, err := c.root.Lstat(name); !errors.Is(err, fs.ErrNotExist) {
+		return cmp.Or(err, errExists)
+	}
+	return nil
 }
 
 // rewrite replaces a file by what change makes of it, if files.writable allows
@@ -145,41 +120,41 @@ func (c *call) rewrite(ctx context.Context, asked string, change func(loaded) ([
 		return err
 	}
 	return c.locked(ctx, name, func() error {
-		old, info, err := c.load(name)
+		old, err := c.load(name)
 		if err != nil {
 			return err
 		}
-		if err := c.checkFrozen(name, info); err != nil {
-			return err
-		}
-		oldHash := hashOf(old)
-		doc, err := parseDocument(old)
-		if err != nil {
-			return err
-		}
-		known := c.lookUp(name, oldHash, info)
-		if c.writable == Created && known.Right != registry.Created {
+		if c.writable != Read && old.known.Right != registry.Created {
 			return errNotCreated
 		}
-		data, err := change(loaded{doc, name, oldHash, known})
-		if err != nil {
-			return err
+		data, err := change(old)
+		if err != nil || len(data) > maxRewrite {
+			return cmp.Or(err, errTooLarge)
 		}
-		if len(data) > maxRewrite {
-			return errTooLarge
-		}
-		newHash := hashOf(data)
-		return c.commit(ctx, write{
-			name: name, data: data, replaces: info,
-			during:  registry.Entry{Right: known.Right, Hashes: []string{oldHash, newHash}},
-			after:   registry.Entry{Right: known.Right, Hashes: []string{newHash}},
-			publish: func(stage string) error { return c.replace(stage, name, oldHash) },
-		})
+		return c.commit(ctx, name, data, &old)
 	})
 }
 
-// load reads a file that is about to be replaced.
-func (c *call) load(name string) ([]byte, fs.FileInfo, error) {
+// loaded is a file that is about to be replaced, and what the run knows of it.
+type loaded struct {
+	document
+	name, hash string
+	info       fs.FileInfo
+	known      registry.Entry
+}
+
+func (c *call) load(name string) (loaded, error) {
+	data, info, err := c.readWhole(name)
+	if err != nil {
+		return loaded{}, err
+	}
+	doc, err := parseDocument(data)
+	hash := hashOf(data)
+	return loaded{doc, name, hash, info, c.lookUp(name, hash, info)}, cmp.Or(c.checkFrozen(name, info), err)
+}
+
+// readWhole reads a file that we may replace.
+func (c *call) readWhole(name string) ([]byte, fs.FileInfo, error) {
 	// A rename would succeed on a file that we may not write, so ask to write.
 	f, info, err := c.open(name, os.O_RDWR)
 	if err == nil {
@@ -196,17 +171,4 @@ func (c *call) load(name string) ([]byte, fs.FileInfo, error) {
 	// If it has grown past the limit meanwhile, its hash will not match.
 	data, err := io.ReadAll(io.LimitReader(f, maxRewrite+1))
 	return data, info, err
-}
-
-// replace renames stage to name, if name still has this hash. Staging and
-// recording wait for the disk, which gave outside writers time.
-func (c *call) replace(stage, name, hash string) error {
-	now, _, err := c.load(name)
-	if err != nil {
-		return err
-	}
-	if hashOf(now) != hash {
-		return readFirst(registry.ErrStale)
-	}
-	return c.root.Rename(stage, name)
 }

@@ -21,7 +21,7 @@ import (
 // agent is a run beside a naive model of what it may do.
 type agent struct {
 	*run
-	writable Writable
+	writable string
 	created  map[string]bool
 	seen     map[string]string
 }
@@ -80,7 +80,7 @@ func (w *world) write(t *rapid.T) {
 	switch {
 	case !exists:
 		a.fails(tool, in, "does not exist")
-	case !seen, a.writable == Created && !a.created[name]:
+	case !seen, a.writable == registry.Created && !a.created[name]:
 		a.fails(tool, in, "files.writable")
 	case view != content:
 		// All calls are of one reply, so what a refusal shows counts for none.
@@ -132,7 +132,7 @@ func TestTwoAgentsAndAnOutsideWriterLoseNothing(t *testing.T) {
 		must(t, err)
 		w := &world{dir: dir, disk: map[string]string{}}
 		for range 2 {
-			writable := rapid.SampledFrom([]Writable{Read, Created}).Draw(t, "writable")
+			writable := rapid.SampledFrom([]string{Read, registry.Created}).Draw(t, "writable")
 			w.agents = append(w.agents, &agent{newRun(t, dir, Options{Writable: writable}), writable, map[string]bool{}, map[string]string{}})
 		}
 		t.Repeat(map[string]func(*rapid.T){"read": w.read, "create": w.create, "write": w.write, "outside": w.outside, "": w.check})

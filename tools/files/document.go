@@ -90,24 +90,15 @@ func (d document) withLF(s string) string {
 
 // endings returns the saved ending of each line.
 func (d document) endings() (all []string) {
-	separators := "\n"
-	if d.loneCR {
-		separators = "\r\n"
-	}
-	for rest := d.saved; ; {
-		start := strings.IndexAny(rest, separators)
-		end := start + 1
-		switch {
-		case start < 0:
-			return all
-		case strings.HasPrefix(rest[start:], "\r\n"):
-			end++
-		case strings.HasSuffix(rest[:end], "\r\n"):
-			start--
+	var next cursor
+	for line := range strings.Lines(d.shown) {
+		if body, ended := strings.CutSuffix(line, "\n"); ended {
+			end := d.advance(next, next.shown+len(body))
+			next = d.advance(end, end.shown+1)
+			all = append(all, d.saved[end.saved:next.saved])
 		}
-		all = append(all, rest[start:end])
-		rest = rest[end:]
 	}
+	return all
 }
 
 // cursor is one place in both the shown text and the saved one.
@@ -162,21 +153,17 @@ func (d document) replaced(offsets []int, old, text string) ([]byte, error) {
 // shared returns the lengths of the longest prefix and then the longest suffix
 // that a and b have in common, in whole characters.
 func shared(a, b string) (prefix, suffix int) {
-	for prefix < len(a) {
-		_, size := utf8.DecodeRuneInString(a[prefix:])
-		if !strings.HasPrefix(b[prefix:], a[prefix:prefix+size]) {
+	for _, r := range a {
+		if !strings.HasPrefix(b[prefix:], string(r)) {
 			break
 		}
-		prefix += size
+		prefix += utf8.RuneLen(r)
 	}
-	for a, b = a[prefix:], b[prefix:]; a != ""; {
-		_, size := utf8.DecodeLastRuneInString(a)
-		if !strings.HasSuffix(b, a[len(a)-size:]) {
+	for _, r := range slices.Backward([]rune(a[prefix:])) {
+		if !strings.HasSuffix(b[prefix:len(b)-suffix], string(r)) {
 			break
 		}
-		a = a[:len(a)-size]
-		b = b[:len(b)-size]
-		suffix += size
+		suffix += utf8.RuneLen(r)
 	}
 	return prefix, suffix
 }

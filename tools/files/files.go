@@ -18,23 +18,19 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agentfsm/agentfsm/internal/base/registry"
 	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/tools"
 )
 
-// Writable says which existing files a run may edit or append to.
-type Writable string
-
-// The values of [Options.Writable].
-const (
-	Created Writable = "created" // only those that the run created
-	Read    Writable = "read"    // also those that it has read
-)
+// Read as [Options.Writable] lets a run change the files that it has read, too.
+const Read = registry.Read
 
 // Options configures [New]. The zero value is the safest.
 type Options struct {
-	// Writable is [Created] if unset.
-	Writable Writable
+	// Writable says which existing files a run may edit or append to: only those that it
+	// created, which is "created" or unset, or [Read].
+	Writable string
 	// Protect adds globs of files and folders that the tools neither read, write,
 	// search nor list, in any letter case. They are spelt as those of Allow are.
 	Protect []string
@@ -58,11 +54,15 @@ func New(dir string, opts Options) ([]tools.Tool, error) {
 	if err != nil {
 		return nil, err
 	}
+	writeRule := " It works only on files that you made with create_file."
+	if f.writable == Read {
+		writeRule = " Read the file with read_file first, unless you created it."
+	}
 	return []tools.Tool{
 		define(f, "read_file", "read", readDescription, (*call).read, tools.ReadOnly()),
 		define(f, "create_file", "create", createDescription, (*call).create, rechecks),
-		define(f, "edit_file", "edit", editDescription+f.writeRule(), (*call).edit, rechecks),
-		define(f, "append_file", "append to", appendDescription+f.writeRule(), (*call).append, rechecks),
+		define(f, "edit_file", "edit", editDescription+writeRule, (*call).edit, rechecks),
+		define(f, "append_file", "append to", appendDescription+writeRule, (*call).append, rechecks),
 		define(f, "grep", "search", grepDescription, (*call).grep, tools.ReadOnly()),
 		define(f, "list_files", "list", listDescription, (*call).list, tools.ReadOnly()),
 	}, nil
@@ -72,22 +72,24 @@ func New(dir string, opts Options) ([]tools.Tool, error) {
 type folder struct {
 	dir      string // absolute, without symlinks
 	given    string // absolute
-	writable Writable
+	writable string
 	allow    globs
 	protect  globs // in lower case
 	frozen   []string
 }
 
-func newFolder(dir string, opts Options) (folder, error) {
-	f := folder{writable: cmp.Or(opts.Writable, Created), frozen: slices.Clone(opts.Frozen)}
-	if f.writable != Created && f.writable != Read {
-		return folder{}, fmt.Errorf("files.writable is %q: it must be %q or %q", f.writable, Created, Read)
+func newFolder(dir string, opts Options) (f folder, err error) {
+	f = folder{writable: cmp.Or(opts.Writable, registry.Created), frozen: slices.Clone(opts.Frozen)}
+	if f.writable != registry.Created && f.writable != Read {
+		return folder{}, fmt.Errorf("files.writable is %q: it must be %q or %q", f.writable, registry.Created, Read)
 	}
-	var err error
-	if f.dir, err = realFolder(dir); err != nil {
+	if f.given, err = filepath.Abs(dir); err == nil {
+		// The dot makes anything but a folder fail, before it is opened.
+		f.dir, err = filepath.EvalSymlinks(f.given + string(filepath.Separator) + ".")
+	}
+	if err != nil {
 		return folder{}, fmt.Errorf("cannot use %q as the working folder: %w", dir, cause(err))
 	}
-	f.given, _ = filepath.Abs(dir) // it has just worked
 	if f.allow, err = parseGlobs("files.allow", opts.Allow, f.dir, f.given); err != nil {
 		return folder{}, err
 	}
@@ -96,25 +98,6 @@ func newFolder(dir string, opts Options) (folder, error) {
 		f.protect[i] = strings.ToLower(glob)
 	}
 	return f, err
-}
-
-func realFolder(dir string) (string, error) {
-	dir, err := filepath.Abs(dir)
-	if err != nil {
-		return "", err
-	}
-	// The dot makes anything but a folder fail, before it is opened.
-	if _, err := os.Stat(dir + string(filepath.Separator) + "."); err != nil {
-		return "", err
-	}
-	return filepath.EvalSymlinks(dir)
-}
-
-func (f folder) writeRule() string {
-	if f.writable == Read {
-		return " Read the file with read_file first, unless you created it."
-	}
-	return " It works only on files that you made with create_file."
 }
 
 // call is one invocation at work in a folder. Its paths are relative to root,

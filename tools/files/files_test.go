@@ -92,6 +92,14 @@ func TestSpellingsShareAnEntry(t *testing.T) {
 	}
 }
 
+func TestAFileIsCreatedWhereItsLinkLeads(t *testing.T) {
+	r := among(t, map[string]string{"sub/deep/keep": ""})
+	symlink(t, "sub/deep", r.path("folder"))
+	symlink(t, "folder/../new", r.path("link"))
+	r.gives("create_file", with("link", "x"), "Created sub/new (1 byte).")
+	r.holds("link", "x")
+}
+
 func TestSpellingOnDiskWins(t *testing.T) {
 	r := among(t, map[string]string{"Notes.txt": "one\n", "other": ""})
 	root, err := os.OpenRoot(r.dir)

@@ -30,17 +30,6 @@ type grepArguments struct {
 	Path    string `json:"path,omitempty" jsonschema_description:"The file or folder to search. Leave it out for the whole working folder."`
 }
 
-// search is one grep under way.
-type search struct {
-	walker
-	pattern  *regexp.Regexp
-	scanner  *scanner
-	page     page
-	cutLines int
-	// These name the files that were skipped.
-	binary, links []string
-}
-
 func (c *call) grep(ctx context.Context, in grepArguments) (string, error) {
 	if in.Pattern == "" {
 		return "", errors.New("pattern is empty; give the text to search for, or use list_files to see the files")
@@ -49,51 +38,55 @@ func (c *call) grep(ctx context.Context, in grepArguments) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf(`%w; put a backslash before any of ()[]{}.*+?|^$\ that is meant as text, and use no lookaround`, err)
 	}
-	s := search{walker: walker{call: c}, pattern: pattern, scanner: newScanner(maxSearchedLine), page: page{maxLines: maxMatches}}
-	s.visit = func(name string, mode fs.FileMode, depth int) error { return s.consider(ctx, name, mode, depth == 0) }
 	start, err := c.resolve(in.Path)
 	if err != nil {
 		return "", err
 	}
-	if err := s.walk(ctx, start); err != nil {
+	s := search{pattern: pattern, page: page{maxLines: maxMatches}}
+	unreadable, err := c.walk(ctx, start, func(name string, mode fs.FileMode) error {
+		// Only a file that was named must be searchable.
+		named := name == start
+		if mode&fs.ModeSymlink != 0 {
+			s.links = append(s.links, name)
+		}
+		if !named && !mode.IsRegular() {
+			return nil
+		}
+		switch err := c.searchFile(ctx, &s, name); {
+		case s.page.full:
+			return fs.SkipAll
+		case named, ctx.Err() != nil:
+			return err
+		case errors.Is(err, errBinary):
+			s.binary = append(s.binary, name)
+		case err != nil:
+			s.unreadable++
+		}
+		return nil
+	})
+	s.unreadable += unreadable
+	if err != nil {
 		return "", err
 	}
 	return s.report(), nil
 }
 
-// consider searches a file. Only one that was named must be searchable.
-func (s *search) consider(ctx context.Context, name string, mode fs.FileMode, named bool) error {
-	if mode&fs.ModeSymlink != 0 {
-		s.links = append(s.links, name)
-	}
-	if !named && !mode.IsRegular() {
-		return nil
-	}
-	switch err := s.searchFile(ctx, name); {
-	case s.page.full:
-		return fs.SkipAll
-	case named, ctx.Err() != nil:
-		return err
-	case errors.Is(err, errBinary):
-		s.binary = append(s.binary, name)
-	case err != nil:
-		s.unreadable++
-	}
-	return nil
+// search is one grep under way.
+type search struct {
+	pattern              *regexp.Regexp
+	page                 page
+	cutLines, unreadable int
+	// These name the files that were skipped.
+	binary, links []string
 }
 
-func (s *search) searchFile(ctx context.Context, name string) error {
-	f, _, err := s.open(name, os.O_RDONLY)
+func (c *call) searchFile(ctx context.Context, s *search, name string) error {
+	f, _, err := c.open(name, os.O_RDONLY)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = f.Close() }()
-	if s.holdsOwnJournal(f) {
-		return nil
-	}
-	number := 0
-	return s.scanner.scan(ctx, f, func(line []byte, omitted int) bool {
-		number++
+	return scanLines(ctx, f, maxSearchedLine, func(number int, line []byte, omitted int) bool {
 		if omitted > 0 {
 			s.cutLines++
 		}
@@ -136,7 +129,7 @@ func (s *search) report() string {
 	}
 	s.remarkSkipped(s.binary, "binary file")
 	s.remarkSkipped(s.links, "symbolic link")
-	s.admit(&s.page)
+	s.page.admit(s.unreadable)
 	return s.page.String()
 }
 

@@ -26,8 +26,21 @@ type ignoreRule struct {
 // ignoreRules are those of a folder and of the folders above it, outermost first.
 type ignoreRules []ignoreRule
 
-// rulesIn returns outer with the rules of dir's own .gitignore, if it has one.
-func (c *call) rulesIn(dir string, outer ignoreRules) ignoreRules {
+// rulesAbove returns the rules of the folders that lead to dir. Whoever names an
+// ignored folder wants to see inside, so the rules that hide it are dropped.
+func (c *call) rulesAbove(dir string) ignoreRules {
+	if dir == "." {
+		return nil
+	}
+	rules := c.withRulesOf(path.Dir(dir), c.rulesAbove(path.Dir(dir)))
+	if rules.ignores(dir, true) {
+		return nil
+	}
+	return rules
+}
+
+// withRulesOf returns outer with the rules of dir's own .gitignore, if it has one.
+func (c *call) withRulesOf(dir string, outer ignoreRules) ignoreRules {
 	f, _, err := c.open(path.Join(dir, ".gitignore"), os.O_RDONLY)
 	if err != nil {
 		return outer

@@ -1,7 +1,6 @@
 package files
 
 import (
-	"bufio"
 	"bytes"
 	"encoding/json"
 	"errors"
@@ -27,31 +26,20 @@ func (c *call) ownJournal(name string) bool {
 		return false
 	}
 	defer func() { _ = f.Close() }()
-	return c.holdsOwnJournal(f)
-}
-
-// holdsOwnJournal is ownJournal for a file that is open. It leaves the file's offset alone.
-func (c *call) holdsOwnJournal(f *os.File) bool {
-	id := journalRunID(io.NewSectionReader(f, 0, maxRewrite))
-	return id != "" && subAgentSuffix.ReplaceAllString(id, "") == subAgentSuffix.ReplaceAllString(c.inv.RunID, "")
-}
-
-// journalRunID returns the id in a journal's first record, or "" for another file.
-func journalRunID(r io.Reader) string {
-	const headerSize = 64
-	buffered := bufio.NewReaderSize(r, headerSize)
-	if head, _ := buffered.Peek(headerSize); !bytes.Contains(head, []byte(`"agentfsm-journal"`)) {
-		return ""
+	head := make([]byte, 64)
+	_, _ = f.ReadAt(head, 0) // A file that is too short lacks the mark.
+	if !bytes.Contains(head, []byte(`"agentfsm-journal"`)) {
+		return false
 	}
 	var header struct{}
 	var first struct {
 		Config struct {
 			RunID string `json:"run_id"`
-		} `json:"config"`
+		}
 	}
-	dec := json.NewDecoder(text.NewReader(buffered))
-	if dec.Decode(&header) != nil || dec.Decode(&first) != nil {
-		return ""
+	dec := json.NewDecoder(text.NewReader(io.LimitReader(f, maxRewrite)))
+	if dec.Decode(&header) != nil || dec.Decode(&first) != nil || first.Config.RunID == "" {
+		return false
 	}
-	return first.Config.RunID
+	return subAgentSuffix.ReplaceAllString(first.Config.RunID, "") == subAgentSuffix.ReplaceAllString(c.inv.RunID, "")
 }

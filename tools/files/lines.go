@@ -33,53 +33,38 @@ func lineBreak(decoded []byte) (byte, error) {
 // showStrays puts U+FFFD in the place of each byte that is not UTF-8.
 func showStrays(s string) string { return strings.Map(func(r rune) rune { return r }, s) }
 
-// scanner reads the lines of text files in bounded memory. It keeps its buffers
-// from one file to the next.
-type scanner struct {
-	in      *bufio.Reader
-	maxLine int // bytes of a line that are kept
-	line    []byte
-}
-
-func newScanner(maxLine int) *scanner {
-	return &scanner{in: bufio.NewReaderSize(nil, headSize), maxLine: maxLine}
-}
-
-// scan gives each line of r, without its ending, to visit, until that returns
-// false. The line is valid only during the visit. Omitted counts the bytes
-// of it that were not kept.
-func (s *scanner) scan(ctx context.Context, r io.Reader, visit func(line []byte, omitted int) bool) error {
-	s.in.Reset(text.NewReader(r))
-	// A read error comes again with the first line.
-	head, _ := s.in.Peek(headSize)
+// scanLines gives each line of a text file, without its ending, to visit, until that
+// returns false. The line is valid only during the visit. So that memory is bounded, only
+// about maxLine bytes of it are kept, and omitted counts the others.
+func scanLines(ctx context.Context, r io.Reader, maxLine int, visit func(number int, line []byte, omitted int) bool) error {
+	in := bufio.NewReaderSize(text.NewReader(r), headSize)
+	head, _ := in.Peek(headSize) // A read error comes again with the first line.
 	end, err := lineBreak(head)
-	for err == nil {
-		var omitted int
-		omitted, err = s.readLine(ctx, end)
-		last := errors.Is(err, io.EOF)
-		if (err == nil || last && len(s.line) > 0) && !visit(s.line, omitted) || last {
-			return nil
-		}
+	if err != nil {
+		return err
 	}
-	return err
-}
-
-func (s *scanner) readLine(ctx context.Context, end byte) (omitted int, err error) {
-	s.line = s.line[:0]
-	for err = bufio.ErrBufferFull; errors.Is(err, bufio.ErrBufferFull); {
-		if err := ctx.Err(); err != nil {
-			return 0, err
-		}
-		var piece []byte
-		piece, err = s.in.ReadSlice(end)
-		if len(s.line) < s.maxLine {
-			s.line = append(s.line, piece...)
+	var line []byte
+	for number, omitted := 1, 0; ctx.Err() == nil; {
+		piece, err := in.ReadSlice(end)
+		if len(line) < maxLine {
+			line = append(line, piece...)
 		} else {
 			omitted += len(bytes.TrimRight(piece, "\r\n"))
 		}
+		switch {
+		case errors.Is(err, bufio.ErrBufferFull):
+			continue
+		case err != nil && !errors.Is(err, io.EOF):
+			return err
+		}
+		body, ended := bytes.CutSuffix(line, []byte{end})
+		if ended {
+			body = bytes.TrimSuffix(body, []byte("\r"))
+		}
+		if len(line) == 0 || !visit(number, body, omitted) || err != nil {
+			return nil
+		}
+		number, line, omitted = number+1, line[:0], 0
 	}
-	if line, ended := bytes.CutSuffix(s.line, []byte{end}); ended {
-		s.line = bytes.TrimSuffix(line, []byte("\r"))
-	}
-	return omitted, err
+	return ctx.Err()
 }

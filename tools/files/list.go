@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
+	"strings"
 
 	"github.com/agentfsm/agentfsm/internal/base/text"
 )
@@ -27,51 +28,46 @@ func (c *call) list(ctx context.Context, in listArguments) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	best, deeper, err := c.listLevels(ctx, start, 1, pageSize)
-	if err != nil {
-		return "", err
-	}
+	best, err := c.listLevels(ctx, start, 1, pageSize)
 	switch {
+	case err != nil:
+		return "", err
 	case best.full:
 		best.remark(fmt.Sprintf("Only the first %d entries are shown. Use grep to find a file by what it holds.", best.lines))
 		return best.String(), nil
 	case best.lines == 0:
 		best.remark("The folder is empty, or holds only ignored or protected files.")
+		return best.String(), nil
 	}
-	for levels := 1; deeper; levels++ {
-		var p *page
-		if p, deeper, err = c.listLevels(ctx, start, levels+1, maxListed); err != nil {
+	for levels := 1; ; levels++ {
+		deeper, err := c.listLevels(ctx, start, levels+1, max(maxListed, best.lines))
+		switch {
+		case err != nil:
 			return "", err
-		}
-		if p.full {
+		case deeper.full:
 			best.remark(fmt.Sprintf("Listed %s deep. To see more, call list_files with one of these folders.", text.Count(levels, "level")))
-			break
+			return best.String(), nil
+		case deeper.lines == best.lines:
+			return deeper.String(), nil
 		}
-		best = p
+		best = deeper
 	}
-	return best.String(), nil
 }
 
-// listLevels also reports whether it left a folder unopened.
-func (c *call) listLevels(ctx context.Context, start string, levels, maxLines int) (p *page, deeper bool, err error) {
-	p = &page{maxLines: maxLines}
-	w := walker{call: c, visit: func(name string, mode fs.FileMode, depth int) error {
-		if mode.IsRegular() && c.ownJournal(name) {
-			return nil
-		}
+func (c *call) listLevels(ctx context.Context, start string, levels, maxLines int) (*page, error) {
+	p := &page{maxLines: maxLines}
+	unreadable, err := c.walk(ctx, start, func(name string, mode fs.FileMode) error {
 		if mode.IsDir() {
 			name += "/"
 		}
 		if !p.add(text.Line(name)) {
 			return fs.SkipAll
 		}
-		if mode.IsDir() && depth == levels {
-			deeper = true
+		if strings.Count(strings.TrimPrefix(name, start+"/"), "/") == levels && mode.IsDir() {
 			return fs.SkipDir
 		}
 		return nil
-	}}
-	err = w.walk(ctx, start)
-	w.admit(p)
-	return p, deeper, err
+	})
+	p.admit(unreadable)
+	return p, err
 }

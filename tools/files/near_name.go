@@ -44,13 +44,13 @@ func (c *call) nearestNames(ctx context.Context) []string {
 	}
 	differences := map[string]float64{} // of the names that are near
 	compared := 0
-	w := walker{call: c, visit: func(name string, mode fs.FileMode, _ int) error {
+	compare := func(name string, mode fs.FileMode) error {
 		compared++
 		if compared > maxComparedNames {
 			return fs.SkipAll
 		}
 		ofNames := difference(stem(missing), stem(name))
-		if name == missing || ofNames > maxNameDifference || c.ownJournal(name) {
+		if name == missing || ofNames > maxNameDifference {
 			return nil
 		}
 		total := ofNames + difference(missing, name)
@@ -59,11 +59,11 @@ func (c *call) nearestNames(ctx context.Context) []string {
 		}
 		differences[strconv.Quote(name)] = total
 		return nil
-	}}
+	}
 	// The file's own folder goes first, in case the whole tree is too large. A
 	// walk that fails only gives fewer names.
-	_ = w.walk(ctx, path.Dir(missing))
-	_ = w.walk(ctx, ".")
+	_, _ = c.walk(ctx, path.Dir(missing), compare)
+	_, _ = c.walk(ctx, ".", compare)
 
 	names := slices.SortedFunc(maps.Keys(differences), func(a, b string) int {
 		return cmp.Or(cmp.Compare(differences[a], differences[b]), cmp.Compare(a, b))

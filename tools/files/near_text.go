@@ -1,18 +1,18 @@
 package files
 
 import (
+	"cmp"
 	"fmt"
 	"index/suffixarray"
-	"iter"
-	"strconv"
 	"strings"
 	"unicode"
-	"unicode/utf16"
 	"unicode/utf8"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/agentfsm/agentfsm/internal/base/registry"
+	"github.com/agentfsm/agentfsm/internal/base/text"
 )
 
 // notFound words the refusal of an old_string that the file lacks, with the
@@ -89,55 +89,27 @@ var twins = func() map[rune]rune {
 	return m
 }()
 
-// plainRunes yields the characters of s as a reader would take them, each with
-// the offset that it comes from. It leaves out spaces, accents and invisible
+// plain returns s as a reader would take it. It leaves out spaces, accents and invisible
 // characters, and ignores case and the differences between look-alikes.
-func plainRunes(s string) iter.Seq2[int, rune] {
-	return func(yield func(int, rune) bool) {
-		for offset, r := range s {
-			parts := s[offset : offset+1]
-			if twin, ok := twins[r]; ok {
-				parts = string(twin)
-			} else if r >= utf8.RuneSelf {
-				parts = norm.NFKD.String(string(r))
-			}
-			for _, part := range parts {
-				if twin, ok := twins[part]; ok {
-					part = twin
-				}
-				if !unseeable(part) && !yield(offset, unicode.ToLower(part)) {
-					return
-				}
-			}
-		}
-	}
-}
-
-func unseeable(r rune) bool {
-	return unicode.IsSpace(r) || r >= utf8.RuneSelf && unicode.In(r, unicode.Mn, unicode.Cf)
-}
-
 func plain(s string) string {
-	var b strings.Builder
-	for _, r := range plainRunes(s) {
-		b.WriteRune(r)
-	}
-	return b.String()
+	twin := func(r rune) rune { return cmp.Or(twins[r], r) }
+	return strings.Map(func(r rune) rune {
+		if unicode.IsSpace(r) || r >= utf8.RuneSelf && unicode.In(r, unicode.Mn, unicode.Cf) {
+			return -1
+		}
+		return unicode.ToLower(twin(r))
+	}, norm.NFKD.String(strings.Map(twin, s)))
 }
 
 // origin returns the bounds in s of the size bytes at an offset in plain(s).
 func origin(s string, at, size int) (start, end int) {
-	passed := 0
-	for offset, r := range plainRunes(s) {
-		if passed >= at+size {
-			break
-		}
+	for passed := 0; passed < at+size && end < len(s); {
 		if passed <= at {
-			start = offset
+			start = end
 		}
-		passed += utf8.RuneLen(r)
-		_, width := utf8.DecodeRuneInString(s[offset:])
-		end = offset + width
+		_, width := utf8.DecodeRuneInString(s[end:])
+		passed += len(plain(s[end : end+width]))
+		end += width
 	}
 	// An accent that is a character of its own belongs to the last letter.
 	rest := strings.TrimLeftFunc(s[end:], func(r rune) bool { return unicode.Is(unicode.Mn, r) })
@@ -148,19 +120,6 @@ func origin(s string, at, size int) (start, end int) {
 // outside ASCII that old lacks. A model cannot copy what it cannot tell apart,
 // but it can copy an escape.
 func spellOut(s, old string) string {
-	var b strings.Builder
-	for _, r := range s {
-		switch {
-		case strings.ContainsRune("\"\\\n\r\t", r):
-			quoted := strconv.Quote(string(r))
-			b.WriteString(quoted[1 : len(quoted)-1])
-		case r >= ' ' && (r <= '~' || strings.ContainsRune(old, r)):
-			b.WriteRune(r)
-		default:
-			for _, unit := range utf16.AppendRune(nil, r) {
-				fmt.Fprintf(&b, `\u%04x`, unit)
-			}
-		}
-	}
-	return `"` + b.String() + `"`
+	quoted, _ := jsontext.AppendQuote(nil, s) // The only error is for bad UTF-8, which is replaced.
+	return text.InASCII(string(quoted), old)
 }

@@ -37,4 +37,11 @@ func (p *page) add(line string) bool {
 // remark adds a closing line that is not part of the data.
 func (p *page) remark(remark string) { p.text.WriteString("[" + remark + "]\n") }
 
+// admit says how many paths a walk had to leave out, if any.
+func (p *page) admit(unreadable int) {
+	if unreadable > 0 {
+		p.remark(text.Count(unreadable, "path") + " could not be read.")
+	}
+}
+
 func (p *page) String() string { return strings.TrimSuffix(p.text.String(), "\n") }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -79,8 +78,8 @@ func textPage(ctx context.Context, f *os.File, in readArguments) (shown, hash st
 	p := page{maxLines: cmp.Or(in.Limit, defaultLimit)}
 	sum := sha256.New()
 	total := 0
-	err = newScanner(maxShownLine*utf8.UTFMax).scan(ctx, io.TeeReader(f, sum), func(line []byte, omitted int) bool {
-		total++
+	err = scanLines(ctx, io.TeeReader(f, sum), maxShownLine*utf8.UTFMax, func(number int, line []byte, omitted int) bool {
+		total = number
 		if total > in.Offset && !p.full {
 			p.add(numbered(total, showStrays(string(line)), omitted))
 		}
@@ -97,7 +96,7 @@ func textPage(ctx context.Context, f *os.File, in readArguments) (shown, hash st
 		next := in.Offset + p.lines
 		p.remark(fmt.Sprintf("Lines %d-%d of %d. For the next page, call read_file with offset=%d.", in.Offset+1, next, total, next))
 	}
-	return p.String(), hex.EncodeToString(sum.Sum(nil)), nil
+	return p.String(), fmt.Sprintf("%x", sum.Sum(nil)), nil
 }
 
 func numbered(number int, line string, omitted int) string {

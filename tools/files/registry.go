@@ -2,7 +2,6 @@ package files
 
 import (
 	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -20,22 +19,16 @@ import (
 //	"file:PATH": "creating HASH"     create_file was under way
 //	"file:PATH": "shown 3 read HASH" a refused edit in step 3 showed a part of
 //	                                 these bytes (also with "created")
-const (
-	notePrefix    = registry.NotePrefix
-	rightCreating = "creating"
-)
+const rightCreating = "creating"
 
 var errNotCreated = fmt.Errorf(`%w, and the setting files.writable is "created"; write a new file with create_file, or ask the user to set files.writable to "read"`, registry.ErrNotCreated)
 
-func hashOf(data []byte) string {
-	sum := sha256.Sum256(data)
-	return hex.EncodeToString(sum[:])
-}
+func hashOf(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) }
 
 // lookUp returns what the run knows of the file that now has this hash. It
 // settles a create that a crash left open.
 func (c *call) lookUp(name, hash string, info fs.FileInfo) registry.Entry {
-	e := registry.Parse(c.inv.Notes[notePrefix+name])
+	e := registry.Parse(c.inv.Notes[registry.NotePrefix+name])
 	switch {
 	case e.Right == registry.Read, e.Right == registry.Created:
 		return e
@@ -54,8 +47,8 @@ func (c *call) published(name string, info fs.FileInfo) bool {
 
 // note changes the registry; the zero entry forgets the file.
 func (c *call) note(name string, e registry.Entry) {
-	if value := e.String(); value != c.inv.Notes[notePrefix+name] {
-		c.notes = map[string]string{notePrefix + name: value}
+	if value := e.String(); value != c.inv.Notes[registry.NotePrefix+name] {
+		c.notes = map[string]string{registry.NotePrefix + name: value}
 	}
 }
 

@@ -9,9 +9,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-)
 
-const maxLinks = 40
+	"github.com/agentfsm/agentfsm/internal/base/disk"
+)
 
 var errOutside = errors.New("it is outside the working folder; use a path inside it, such as notes/todo.txt")
 
@@ -23,89 +23,48 @@ var errOutside = errors.New("it is outside the working folder; use a path inside
 // Confinement does not rest on this: every access goes through [os.Root].
 func (c *call) resolve(name string) (string, error) {
 	c.asked = cmp.Or(name, ".")
-	parts, err := c.split(name)
-	if err != nil {
+	if filepath.VolumeName(name) == "" && !strings.HasPrefix(filepath.ToSlash(name), "/") {
+		name = c.dir + string(filepath.Separator) + name
+	}
+	// A link with a protected name is refused wherever it leads.
+	written, _ := c.belowRoot(filepath.Clean(name))
+	target, outside := c.belowRoot(disk.Resolve(name))
+	if err := cmp.Or(c.checkProtected(written), outside); err != nil {
 		return "", err
 	}
-	if err := c.checkProtected(path.Join(parts...)); err != nil {
-		return "", err
-	}
-	target, err := c.follow(parts)
-	if err != nil {
-		return "", err
-	}
-	if c.ownJournal(target) {
-		return "", errJournal
-	}
-	return target, c.checkProtected(target)
-}
-
-// split returns the parts of name; if it is absolute, those below the root.
-func (c *call) split(name string) ([]string, error) {
-	volume := filepath.VolumeName(name)
-	parts := strings.Split(filepath.ToSlash(name[len(volume):]), "/")
-	if !rooted(name) {
-		return parts, nil
-	}
-	root, err := c.root.Stat(".")
-	if err != nil {
-		return nil, err
-	}
-	// The root has many spellings of its own, so it is known by identity.
-	for i := 1; i <= len(parts); i++ {
-		info, err := os.Stat(volume + strings.Join(parts[:i], "/") + "/")
-		if err != nil {
-			break
-		}
-		if os.SameFile(info, root) {
-			return parts[i:], nil
-		}
-	}
-	return nil, errOutside
-}
-
-func rooted(name string) bool {
-	return filepath.VolumeName(name) != "" || strings.HasPrefix(filepath.ToSlash(name), "/")
-}
-
-// follow walks parts from the root as the system would.
-func (c *call) follow(parts []string) (string, error) {
-	at := "."
-	for links := 0; len(parts) > 0; {
-		part := parts[0]
-		parts = parts[1:]
-		next := path.Join(at, part)
-		if !filepath.IsLocal(next) {
-			return "", errOutside
-		}
-		info, err := c.root.Lstat(next)
-		switch {
-		case errors.Is(err, fs.ErrNotExist), part == "", part == ".", part == "..":
-			at = next
+	spelt := "."
+	for part := range strings.SplitSeq(target, "/") {
+		switch info, err := c.root.Lstat(path.Join(spelt, part)); {
+		case errors.Is(err, fs.ErrNotExist), part == ".":
 		case err != nil:
 			return "", err
-		case info.Mode()&fs.ModeSymlink == 0:
-			at = path.Join(at, c.spelling(at, part, info))
+		case info.Mode()&fs.ModeSymlink != 0:
+			return "", errors.New("its symbolic links go round in a circle")
 		default:
-			links++
-			if links > maxLinks {
-				return "", errors.New("its symbolic links go round in a circle")
-			}
-			link, err := c.root.Readlink(next)
-			if err != nil {
-				return "", err
-			}
-			linked, err := c.split(link)
-			if err != nil {
-				return "", err
-			}
-			if rooted(link) {
-				at = "."
-			}
-			parts = append(linked, parts...)
+			part = c.spelling(spelt, part, info)
+		}
+		spelt = path.Join(spelt, part)
+	}
+	if c.ownJournal(spelt) {
+		return "", errJournal
+	}
+	return spelt, c.checkProtected(spelt)
+}
+
+// belowRoot returns the way from the root to a clean absolute path. The root has many
+// spellings of its own, so it is known by identity.
+func (c *call) belowRoot(name string) (string, error) {
+	root, err := c.root.Stat(".")
+	for above := name; err == nil; above = filepath.Dir(above) {
+		if info, err := os.Stat(above); err == nil && os.SameFile(info, root) {
+			below, err := filepath.Rel(above, name)
+			return filepath.ToSlash(below), err
+		}
+		if above == filepath.Dir(above) {
+			err = errOutside
 		}
 	}
-	return at, nil
+	return "", err
 }
 
 // spelling returns the name under which dir lists the file that was found as
@@ -117,20 +76,14 @@ func (c *call) spelling(dir, name string, info fs.FileInfo) string {
 		return name
 	}
 	defer func() { _ = d.Close() }()
-	for {
-		batch, err := d.Readdirnames(256)
-		if slices.Contains(batch, name) {
-			return name
-		}
-		if err != nil {
-			break
-		}
+	names, _ := d.Readdirnames(0) // With fewer names, it stays as it was found.
+	if slices.Contains(names, name) {
+		return name
 	}
-	entries, _ := fs.ReadDir(c.root.FS(), dir)
-	for _, entry := range entries {
+	for _, listed := range names {
 		// A staged file shares its identity with a new file for a moment.
-		if other, err := entry.Info(); err == nil && os.SameFile(info, other) && !staged(entry.Name()) {
-			return entry.Name()
+		if other, err := c.root.Lstat(path.Join(dir, listed)); err == nil && os.SameFile(info, other) && !staged(listed) {
+			return listed
 		}
 	}
 	return name

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"strings"
 
 	"github.com/agentfsm/agentfsm/internal/base/registry"
@@ -29,12 +30,18 @@ type appendArguments struct {
 
 func (c *call) create(ctx context.Context, in createArguments) (string, error) {
 	name, err := c.resolveFile(in.Path)
-	if err == nil {
-		err = c.writeNew(ctx, name, []byte(in.Content))
+	if err != nil {
+		return "", err
 	}
-	if errors.Is(err, errExists) {
-		err = c.createdBefore(ctx, in.Content)
+	if err := c.root.MkdirAll(path.Dir(name), 0o777); err != nil {
+		return "", err
 	}
+	err = c.locked(ctx, name, func() error {
+		if err := c.absent(name); err != nil {
+			return c.createdBefore(name, in.Content, err)
+		}
+		return c.commit(ctx, name, []byte(in.Content), nil)
+	})
 	if err != nil {
 		return "", err
 	}
@@ -44,23 +51,18 @@ func (c *call) create(ctx context.Context, in createArguments) (string, error) {
 // maxQuotedFile is the size in bytes of the largest file that an error quotes whole.
 const maxQuotedFile = 200
 
-// createdBefore refuses to create a file that exists. If this run made it, the model
-// most likely wants to correct it, so a short file is shown with the edit that does.
-func (c *call) createdBefore(ctx context.Context, content string) error {
-	refusal := errExists
-	// This only loads the file. If even that fails, the plain refusal is the right one.
-	_ = c.rewrite(ctx, c.asked, func(file loaded) ([]byte, error) {
-		if file.known.Right != registry.Created || file.shown == "" || file.shown == content || len(file.shown) > maxQuotedFile || len(content) > maxQuotedFile {
-			return nil, refusal
-		}
-		if file.known.Forgotten() {
-			c.note(file.name, file.known.ShownIn(c.inv.Step, file.hash))
-		}
-		refusal = fmt.Errorf("it already exists. To replace its text, call edit_file with "+
-			`{"path": %s, "old_string": %s, "new_string": %s}`, spellOut(file.name, file.name), spellOut(file.shown, file.shown), spellOut(content, content))
-		return nil, refusal
-	})
-	return refusal
+// createdBefore words the refusal to create a file that exists. If this run made it, the
+// model most likely wants to correct it, so a short file is shown with the edit that does.
+func (c *call) createdBefore(name, content string, refusal error) error {
+	file, err := c.load(name)
+	if err != nil || file.known.Right != registry.Created || file.shown == "" || file.shown == content || max(len(file.shown), len(content)) > maxQuotedFile {
+		return refusal
+	}
+	if file.known.Forgotten() {
+		c.note(name, file.known.ShownIn(c.inv.Step, file.hash))
+	}
+	return fmt.Errorf("it already exists. To replace its text, call edit_file with "+
+		`{"path": %s, "old_string": %s, "new_string": %s}`, spellOut(name, name), spellOut(file.shown, file.shown), spellOut(content, content))
 }
 
 func (c *call) append(ctx context.Context, in appendArguments) (string, error) {

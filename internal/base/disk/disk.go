@@ -64,7 +64,7 @@ func resolve(name string, linksLeft *int) string {
 		return name
 	}
 	if !filepath.IsAbs(target) {
-		target = filepath.Join(above, target)
+		target = above + string(filepath.Separator) + target // Join would drop a link before "..".
 	}
 	*linksLeft--
 	return resolve(target, linksLeft)

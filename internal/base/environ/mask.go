@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"maps"
 	"net/url"
 	"os"
@@ -13,8 +12,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"unicode/utf16"
-	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -107,7 +104,10 @@ func (m *Mask) AddIfSecret(name, value string) {
 // add hides a value in each form in which a text can show it.
 func (m *Mask) add(value, as string) {
 	m.secrets = append(slices.Clip(m.secrets), secret{value, as, true})
-	others := []string{inJSON(value), inJSON(inJSON(value)), inASCII(inJSON(value)), forHTML.Replace(inJSON(value)), url.QueryEscape(value), (&url.URL{Path: value}).EscapedPath(), strings.ReplaceAll(value, "/", `\/`)}
+	quoted := inJSON(value)
+	// Encoders differ: Python's escapes all but ASCII, Go's what HTML would act on, and PHP's the slash.
+	others := []string{quoted, inJSON(quoted), text.InASCII(quoted, ""), forHTML.Replace(quoted), strings.ReplaceAll(value, "/", `\/`)}
+	others = append(others, url.QueryEscape(value), (&url.URL{Path: value}).EscapedPath())
 	// Tools number and search single lines. The armour around a key is common to all keys.
 	for line := range strings.Lines(value) {
 		if line = strings.TrimSpace(line); len(line) >= longValue && !strings.HasPrefix(line, "-----") {
@@ -130,21 +130,7 @@ func inJSON(value string) string {
 	return quoted.String()[1 : quoted.Len()-len("\"\n")]
 }
 
-// forHTML escapes as Go's encoding/json does.
 var forHTML = strings.NewReplacer("<", `\u003c`, ">", `\u003e`, "&", `\u0026`)
-
-// inASCII escapes as Python's json does.
-func inASCII(value string) string {
-	var escaped []byte
-	for _, unit := range utf16.Encode([]rune(value)) {
-		if unit < utf8.RuneSelf {
-			escaped = append(escaped, byte(unit))
-		} else {
-			escaped = fmt.Appendf(escaped, `\u%04x`, unit)
-		}
-	}
-	return string(escaped)
-}
 
 // Empty reports whether m hides nothing.
 func (m Mask) Empty() bool { return len(m.secrets) == 0 }

@@ -1,9 +1,11 @@
 package text
 
 import (
+	"fmt"
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf16"
 )
 
 // Line escapes everything in s that a terminal would obey, or that reorders
@@ -39,6 +41,22 @@ func escape(s, spared string) string {
 			b.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
 		} else {
 			b.WriteRune(r)
+		}
+	}
+	return b.String()
+}
+
+// InASCII gives each character of a JSON text that is outside ASCII its \u escape, unless
+// it is one of those in spared.
+func InASCII(json, spared string) string {
+	var b strings.Builder
+	for _, r := range json {
+		if r <= '~' || strings.ContainsRune(spared, r) {
+			b.WriteRune(r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			fmt.Fprintf(&b, `\u%04x`, unit)
 		}
 	}
 	return b.String()

@@ -74,7 +74,7 @@ func (p *Parts) openTools(ctx context.Context) (err error) {
 		frozen = append(frozen, s.ConfigFile)
 	}
 	p.tools, err = files.New(s.Dir, files.Options{
-		Writable: files.Writable(c.Files.Writable), Protect: c.Files.Protect, Allow: c.Files.Allow, Frozen: frozen,
+		Writable: c.Files.Writable, Protect: c.Files.Protect, Allow: c.Files.Allow, Frozen: frozen,
 	})
 	if err != nil {
 		return err
