@@ -3,6 +3,7 @@ package transcript
 import (
 	"archive/zip"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -14,8 +15,6 @@ import (
 	"github.com/agentfsm/agentfsm/internal/base/scan"
 	"github.com/agentfsm/agentfsm/internal/base/text"
 )
-
-var errTooLarge = fmt.Errorf("it is larger than the limit of %d MiB", scan.MaxSize>>20)
 
 // readArchive reads Inspect AI's .eval file: a zip with a header, and an entry for
 // each sample. The buffer has read the start of r.
@@ -31,10 +30,7 @@ func (f *file) readArchive(r, buffered io.Reader) {
 	for _, entry := range archive.File {
 		entries[entry.Name] = entry
 	}
-	headerEntry := entries["header.json"]
-	if headerEntry == nil {
-		headerEntry = entries["_journal/start.json"] // the evaluation has not ended
-	}
+	headerEntry := cmp.Or(entries["header.json"], entries["_journal/start.json"]) // the latter until the evaluation ends
 	if headerEntry == nil {
 		f.fail(0, refusal(ErrNotTranscript, errors.New("a zip archive that is no log of Inspect AI")))
 		return
@@ -117,7 +113,7 @@ func readEntry(entry *zip.File) (scan.Value, error) {
 func readLimited(r io.Reader) ([]byte, error) {
 	data, err := io.ReadAll(io.LimitReader(r, scan.MaxSize+1))
 	if len(data) > scan.MaxSize {
-		return nil, errTooLarge
+		return nil, fmt.Errorf("it is larger than the limit of %d MiB", scan.MaxSize>>20)
 	}
 	return data, err
 }

@@ -23,20 +23,19 @@ type file struct {
 	doubt *doubt
 }
 
-func (f *file) read(s *scan.Scanner) {
+func (f *file) read(r io.Reader) {
+	s := scan.New(r)
+	defer s.Release()
 	s.ListKey = "simulations"
 	s.IsList = func(first scan.Value) bool { return pieceFormat(first) == "" }
 	f.doubt = &doubt{}
-	for first := true; !f.stopped && !f.doubt.settled(); first = false {
+	for !f.stopped && !f.doubt.settled() {
 		v, err := s.Next()
 		switch damage, damaged := errors.AsType[*scan.Damage](err); {
 		case damaged:
 			f.damaged(damage)
 		case err != nil:
 			f.end(err)
-			return
-		case first && v.Get("format").Text() == "agentfsm-journal":
-			f.yield(Run{}, &JournalError{Source: f.source, Journal: s.Rewind()})
 			return
 		default:
 			f.record(v)
@@ -52,13 +51,9 @@ func (f *file) record(v scan.Value) {
 		addAll(f.log, v)
 		return
 	}
-	if formatNamed(piece).large {
-		f.startLog(v, piece)
-		return
-	}
 	w, isRun := unwrap(v, piece == "" && f.log == nil)
 	switch {
-	case isRun:
+	case isRun && !formatNamed(piece).large:
 		f.run(w)
 	case piece != "":
 		f.startLog(v, piece)

@@ -31,7 +31,7 @@ const (
 // same for all formats.
 type format struct {
 	name string
-	// isPiece is given an object and its type field. It is nil for a format whose
+	// isPiece is given a value and its type field. It is nil for a format whose
 	// pieces look like another's, and whose reader tells them apart.
 	isPiece func(v scan.Value, kind string) bool
 	reader  func(*builder) reader

@@ -12,8 +12,7 @@ import (
 	"github.com/agentfsm/agentfsm/llm"
 )
 
-// What most formats share is a message with a role, in the form of one of the chat APIs.
-// These read one, with what harnesses and libraries add to it.
+// These read a message in the form of a chat API, with what harnesses and libraries add to it.
 
 // textOf returns what a message says. A content with no known part is taken as it is written.
 func textOf(m scan.Value, parts []part.Part) string {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/agentfsm/agentfsm/internal/base/scan"
 	"github.com/agentfsm/agentfsm/internal/base/text"
+	"github.com/agentfsm/agentfsm/internal/driver/journalfile"
 )
 
 // Read yields the runs in r, in order, holding few at a time. The
@@ -40,16 +41,14 @@ const (
 	zipMagic  = "PK\x03\x04"
 )
 
-// readAny reads a file that may be compressed, or an archive.
+// readAny reads a file that may be compressed, an archive, or one of our own journals.
 func (f *file) readAny(r io.Reader) {
 	buffered := bufio.NewReader(r)
 	head, err := buffered.Peek(len(zipMagic))
-	if err != nil && !errors.Is(err, io.EOF) {
-		f.fail(0, err)
-		return
-	}
 	var plain io.Reader = buffered
 	switch magic := string(head); {
+	case errors.Is(err, io.EOF):
+		err = nil
 	case magic == zipMagic:
 		f.readArchive(r, buffered)
 		return
@@ -57,14 +56,18 @@ func (f *file) readAny(r io.Reader) {
 		plain = unzstd(buffered)
 	case strings.HasPrefix(magic, gzipMagic):
 		plain, err = gzip.NewReader(buffered)
-		if err != nil {
-			f.fail(0, readFailure(err))
-			return
-		}
 	}
-	s := scan.New(text.NewReader(plain))
-	defer s.Release()
-	f.read(s)
+	if err != nil {
+		f.fail(0, readFailure(err))
+		return
+	}
+	decoded := bufio.NewReader(text.NewReader(plain))
+	head, _ = decoded.Peek(decoded.Size()) // The decoder repeats its error to the next reader.
+	if scan.Of(head).Get("format").Text() == journalfile.Format {
+		f.yield(Run{}, &JournalError{Source: f.source, Journal: decoded})
+		return
+	}
+	f.read(decoded)
 }
 
 // unzstd starts no goroutine, so it need not be closed. It refuses data that asks

@@ -109,16 +109,19 @@ func readSpanRequest(input scan.Value) (r spanRequest) {
 	first := slices.IndexFunc(messages, isReply)
 	r.repeats = first >= 0
 	if !r.repeats {
-		r.opening = copies(messages)
-		return r
+		first = len(messages)
 	}
-	last := len(messages) - 1
-	for !isReply(messages[last]) {
-		last--
+	for _, m := range messages[:first] {
+		r.opening = append(r.opening, copyOf(m))
 	}
-	r.opening = copies(messages[:first])
-	r.news = copies(messages[last+1:])
-	r.calls = readAlone(messages[last]).latest().Calls
+	for _, m := range slices.Backward(messages[first:]) {
+		if isReply(m) {
+			r.calls = readAlone(m).latest().Calls
+			break
+		}
+		r.news = append(r.news, copyOf(m))
+	}
+	slices.Reverse(r.news)
 	return r
 }
 
@@ -130,14 +133,6 @@ func readAlone(messages ...scan.Value) *builder {
 	}
 	b.placeLoose()
 	return b
-}
-
-func copies(values []scan.Value) []scan.Value {
-	copied := make([]scan.Value, len(values))
-	for i, v := range values {
-		copied[i] = copyOf(v)
-	}
-	return copied
 }
 
 // spanReply makes one step of a span's output, however many messages it has.

@@ -123,13 +123,6 @@ func withMessages(values ...scan.Value) (chosen scan.Value) {
 	return chosen
 }
 
-func orElse(v, other scan.Value) scan.Value {
-	if v.Raw != nil {
-		return v
-	}
-	return other
-}
-
 // nanoseconds reads a time that is a count of them, or a date.
 func nanoseconds(v scan.Value) int64 {
 	n, err := strconv.ParseInt(v.Scalar(), 10, 64)

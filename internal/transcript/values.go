@@ -89,3 +89,10 @@ func besideCache(used llm.Usage) llm.Usage {
 	used.Input += used.CacheRead + used.CacheWrite
 	return used
 }
+
+func orElse(v, other scan.Value) scan.Value {
+	if v.Raw != nil {
+		return v
+	}
+	return other
+}

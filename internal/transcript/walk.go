@@ -30,74 +30,55 @@ type File struct {
 // like any other if it was named.
 func Walk(paths ...string) iter.Seq2[File, error] {
 	return func(yield func(File, error) bool) {
-		w := walker{yield: yield, entered: map[string]bool{}}
+		entered := map[string]bool{}
 		for _, path := range paths {
-			if !w.visit(File{Path: path, Named: true}) {
+			if !walk(File{Path: path, Named: true}, entered, yield) {
 				return
 			}
 		}
 	}
 }
 
-type walker struct {
-	yield   func(File, error) bool
-	entered map[string]bool
-}
-
-// visit reports whether the walk is to go on, as do folder and fail.
-func (w *walker) visit(f File) bool {
-	if f.Named && f.Path == "-" {
-		return w.yield(f, nil)
-	}
+// walk reports whether the walk is to go on.
+func walk(f File, entered map[string]bool, yield func(File, error) bool) bool {
+	var entries []fs.DirEntry
 	info, err := os.Stat(f.Path)
 	switch {
-	case err != nil && !f.Named && !errors.Is(err, fs.ErrPermission) && isLink(f.Path):
-		return w.fail(f, fmt.Errorf("%w: a broken link", ErrNotTranscript))
-	case err != nil:
-		return w.fail(f, err)
-	case info.IsDir():
-		return w.folder(f)
-	case !f.Named && !info.Mode().IsRegular():
-		return w.fail(f, fmt.Errorf("%w: not a regular file", ErrNotTranscript))
+	case f.Named && f.Path == "-", err == nil && !info.IsDir() && (f.Named || info.Mode().IsRegular()):
+		return yield(f, nil)
+	case err == nil && info.IsDir():
+		entries, err = enterFolder(f.Path, entered)
+	case err == nil:
+		err = fmt.Errorf("%w: not a regular file", ErrNotTranscript)
+	case !f.Named && !errors.Is(err, fs.ErrPermission) && isLink(f.Path):
+		err = fmt.Errorf("%w: a broken link", ErrNotTranscript)
 	}
-	return w.yield(f, nil)
-}
-
-func isLink(path string) bool {
-	info, err := os.Lstat(path)
-	return err == nil && info.Mode()&fs.ModeSymlink != 0
-}
-
-func (w *walker) folder(f File) bool {
-	resolved, err := filepath.Abs(f.Path)
-	if err == nil {
-		resolved, err = filepath.EvalSymlinks(resolved)
-	}
-	if err != nil {
-		return w.fail(f, err)
-	}
-	if w.entered[resolved] {
-		return true
-	}
-	w.entered[resolved] = true
-	entries, err := os.ReadDir(f.Path)
-	if err != nil && !w.fail(f, err) {
-		return false
-	}
-	for _, entry := range entries {
-		if journalfile.IsSideFolder(entry.Name()) {
-			continue
-		}
-		if !w.visit(File{Path: filepath.Join(f.Path, entry.Name())}) {
-			return false
-		}
-	}
-	return true
-}
-
-func (w *walker) fail(f File, err error) bool {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err // the path is named once
 	}
-	return w.yield(f, &Error{Source: f.Path, Err: err})
+	goOn := err == nil || yield(f, &Error{Source: f.Path, Err: err})
+	for _, entry := range entries {
+		if goOn && !journalfile.IsSideFolder(entry.Name()) {
+			goOn = walk(File{Path: filepath.Join(f.Path, entry.Name())}, entered, yield)
+		}
+	}
+	return goOn
+}
+
+func isLink(path string) bool {
+	_, err := os.Readlink(path)
+	return err == nil
+}
+
+// enterFolder returns a folder's entries, unless it has been entered by another path.
+func enterFolder(path string, entered map[string]bool) ([]fs.DirEntry, error) {
+	resolved, err := filepath.Abs(path)
+	if err == nil {
+		resolved, err = filepath.EvalSymlinks(resolved)
+	}
+	if err != nil || entered[resolved] {
+		return nil, err
+	}
+	entered[resolved] = true
+	return os.ReadDir(path)
 }

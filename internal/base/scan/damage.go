@@ -41,7 +41,7 @@ func (s *Scanner) damage(cause error) *Damage {
 	default:
 		d.Line += breaks
 	}
-	s.mend = s.skipRecord
+	s.damaged = true
 	return d
 }
 

@@ -23,15 +23,13 @@ type Scanner struct {
 	window
 	parser parser
 	list   listKind
-	// mend, if set, moves past the damage that Next last reported. That can mean
-	// reading far, so it waits for a caller that wants more.
-	mend func()
+	// damaged says that the window is still at the damage that Next last reported. To
+	// move past it can mean reading far, so that waits for a caller that wants more.
+	damaged bool
 	// The scan goes back over the lines that a damaged record ran into, up to
 	// reached. If one of them fails too, the rest up to oneLineUntil must hold a
 	// record each, or a file of such lines would be read once for every line.
 	reached, oneLineUntil int
-	// last is the text of the record that Next last returned, and all after it.
-	last []byte
 }
 
 type listKind int
@@ -65,9 +63,9 @@ func (s *Scanner) Release() {
 // Next returns the next record, which is valid until the next call. After a
 // [*Damage] it can go on. Any other error, such as [io.EOF], is the end.
 func (s *Scanner) Next() (Value, error) {
-	if mend := s.mend; mend != nil {
-		s.mend = nil
-		mend()
+	if s.damaged {
+		s.damaged = false
+		s.skipRecord()
 	}
 	for {
 		c, ok := s.skipFiller()
@@ -92,20 +90,6 @@ func (s *Scanner) Next() (Value, error) {
 	}
 }
 
-// Rewind ends the scan, and returns the stream from the start of the record that
-// Next has just returned.
-func (s *Scanner) Rewind() io.Reader {
-	rest := s.r
-	if s.err != nil {
-		rest = failing{s.err}
-	}
-	return io.MultiReader(bytes.NewReader(bytes.Clone(s.last)), rest)
-}
-
-type failing struct{ err error }
-
-func (f failing) Read([]byte) (int, error) { return 0, f.err }
-
 func (s *Scanner) record() (Value, error) {
 	listKey := s.ListKey
 	if s.list != noList {
@@ -114,7 +98,6 @@ func (s *Scanner) record() (Value, error) {
 	v, err := s.parseAt(0, listKey)
 	switch {
 	case err == nil:
-		s.last = s.data
 		s.advance(s.parser.pos)
 		return v, nil
 	case errors.Is(err, errList):

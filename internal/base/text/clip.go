@@ -73,9 +73,6 @@ func Tail(s string, n int) string {
 
 // Brief returns s on one line of at most n characters, fit for a terminal.
 func Brief(s string, n int) string {
-	if len(s) <= n && printable(s) && !strings.Contains(s, " ") {
-		return s
-	}
 	s = Line(strings.Join(strings.Fields(Head(s, 8*n)), " "))
 	if utf8.RuneCountInString(s) > n {
 		return Head(s, n-1) + "…"

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf16"
+	"unicode/utf8"
 )
 
 // Line escapes everything in s that a terminal would obey, or that reorders
@@ -20,22 +21,11 @@ func Acts(r rune) bool {
 	return unicode.IsControl(r) || r > unicode.MaxLatin1 && unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
 }
 
-// printable reports whether s is ASCII without control characters.
-func printable(s string) bool {
-	for i := range len(s) {
-		if s[i] < ' ' || s[i] > '~' {
-			return false
-		}
-	}
-	return true
-}
-
 func escape(s, spared string) string {
-	if printable(s) {
+	if utf8.ValidString(s) && !strings.ContainsFunc(s, Acts) {
 		return s
 	}
 	var b strings.Builder
-	b.Grow(len(s))
 	for _, r := range s {
 		if Acts(r) && !strings.ContainsRune(spared, r) {
 			b.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))

@@ -155,10 +155,7 @@ func cutClineLabel(text string) (tool, rest string) {
 // clineResult drops Cline's label, which repeats the call's arguments.
 func clineResult(text string) (llm.Result, bool) {
 	tool, rest := cutClineLabel(text)
-	if tool == "" {
-		return llm.Result{}, false
-	}
-	return llm.Result{Text: rest, IsError: ClineFailed(rest)}, true
+	return llm.Result{Text: rest, IsError: tool != "" && ClineFailed(rest)}, tool != ""
 }
 
 // withoutTrailingBlocks drops the reminders and environment blocks that a client

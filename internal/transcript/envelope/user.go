@@ -1,6 +1,9 @@
 package envelope
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // clientTags name the blocks that a client writes in the user's name.
 var clientTags = []string{
@@ -39,10 +42,11 @@ func UserText(text string) (said string, ok bool) {
 	said = strings.TrimSpace(text)
 	whole := len(said)
 	for strings.HasPrefix(said, "<") {
-		rest, found := cutLeadingBlock(said)
-		if !found {
+		tag, rest, isTag := strings.Cut(said[1:], ">")
+		if !isTag || !slices.Contains(clientTags, tag) {
 			break
 		}
+		_, rest, _ = strings.Cut(rest, "</"+tag+">") // A block that is never closed reaches to the end.
 		said = strings.TrimSpace(rest)
 	}
 	if hasAnyPrefix(said, clientTexts...) {
@@ -53,17 +57,4 @@ func UserText(text string) (said string, ok bool) {
 		return text, true
 	}
 	return said, said != ""
-}
-
-// cutLeadingBlock drops the client's block with which text starts. A block that
-// is never closed reaches to the end.
-func cutLeadingBlock(text string) (rest string, found bool) {
-	for _, tag := range clientTags {
-		after, opens := strings.CutPrefix(text[1:], tag)
-		if opens && strings.HasPrefix(after, ">") {
-			_, rest, _ = strings.Cut(after, "</"+tag+">")
-			return rest, true
-		}
-	}
-	return text, false
 }
