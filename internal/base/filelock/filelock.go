@@ -3,6 +3,7 @@
 package filelock
 
 import (
+	"context"
 	"errors"
 	"os"
 	"time"
@@ -22,6 +23,18 @@ func Try(file *os.File) error {
 		if !errors.Is(err, ErrHeld) || time.Since(start) > longestLook || Held(file.Name()) {
 			return err
 		}
+	}
+}
+
+// Wait locks the file. It returns [ErrHeld] if that takes longer than limit, or ctx ends.
+func Wait(ctx context.Context, file *os.File, limit time.Duration) error {
+	deadline := time.Now().Add(limit)
+	for pause := time.Millisecond; ; pause = min(2*pause, 16*time.Millisecond) {
+		err := Try(file)
+		if !errors.Is(err, ErrHeld) || ctx.Err() != nil || time.Now().After(deadline) {
+			return err
+		}
+		time.Sleep(pause)
 	}
 }
 

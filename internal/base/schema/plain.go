@@ -2,9 +2,9 @@ package schema
 
 import (
 	"bytes"
-	"encoding/json"
 	"slices"
 
+	strict "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 )
 
@@ -14,59 +14,28 @@ import (
 // full validator, which alone has the last word. Without it, a whole step of an
 // agent takes about twice as long (BenchmarkLead in internal/peers).
 type plain struct {
-	kind       string
-	enum       []string
-	items      *plain
-	properties map[string]property
-	required   int // how many properties are
+	Type       string            `json:"type"`
+	Enum       []string          `json:"enum"`
+	Items      *plain            `json:"items"`
+	Properties map[string]*plain `json:"properties"`
+	Required   []string          `json:"required"`
+
+	// These say nothing of a value that has only listed properties.
+	Others      jsontext.Value `json:"additionalProperties"`
+	Title       jsontext.Value `json:"title"`
+	Description jsontext.Value `json:"description"`
+	Default     jsontext.Value `json:"default"`
+	Examples    jsontext.Value `json:"examples"`
 }
 
-type property struct {
-	*plain   // nil if it is not plain, which only matters when it is given
-	required bool
-}
-
-// newPlain returns nil for a schema with a keyword that it does not know.
-func newPlain(raw json.RawMessage) *plain {
-	var keywords map[string]json.RawMessage
-	if json.Unmarshal(raw, &keywords) != nil {
-		return nil
+// UnmarshalJSON makes of a schema that says more the zero one, which vouches for nothing.
+func (p *plain) UnmarshalJSON(raw []byte) error {
+	type keywords plain
+	// A null in an enumeration reads as "".
+	if strict.Unmarshal(raw, (*keywords)(p), knownMembers) != nil || slices.Contains(p.Enum, "") || p.Enum != nil && p.Type != "string" {
+		*p = plain{}
 	}
-	p, properties, required := new(plain), map[string]json.RawMessage{}, []string{}
-	for keyword, value := range keywords {
-		var err error
-		switch keyword {
-		case "type":
-			err = json.Unmarshal(value, &p.kind)
-		case "enum":
-			// A null would read as "".
-			err = json.Unmarshal(value, &p.enum)
-			if len(p.enum) == 0 || slices.Contains(p.enum, "") {
-				return nil
-			}
-		case "items":
-			p.items = newPlain(value)
-		case "properties":
-			err = json.Unmarshal(value, &properties)
-		case "required":
-			err = json.Unmarshal(value, &required)
-		case "additionalProperties": // no other property is vouched for
-		case "title", "description", "default", "examples":
-		default:
-			return nil
-		}
-		if err != nil {
-			return nil
-		}
-	}
-	if p.enum != nil && p.kind != "string" {
-		return nil
-	}
-	p.properties, p.required = map[string]property{}, len(required)
-	for name, raw := range properties {
-		p.properties[name] = property{newPlain(raw), slices.Contains(required, name)}
-	}
-	return p
+	return nil
 }
 
 // accepts reads the next value. The decoder refuses duplicate keys.
@@ -74,60 +43,40 @@ func (p *plain) accepts(dec *jsontext.Decoder) bool {
 	switch {
 	case p == nil:
 		return false
-	case p.kind == "object":
-		return p.acceptsObject(dec)
-	case p.kind == "array":
-		return p.acceptsArray(dec)
+	case p.Type == "object":
+		missing := len(p.Required)
+		ok := take(dec, '{')
+		for ok && dec.PeekKind() != '}' {
+			raw, _ := dec.ReadValue()
+			name, spelt := speltOut(raw)
+			if slices.Contains(p.Required, string(name)) {
+				missing--
+			}
+			ok = spelt && p.Properties[string(name)].accepts(dec)
+		}
+		return ok && missing == 0 && take(dec, '}')
+	case p.Type == "array":
+		ok := take(dec, '[')
+		for ok && dec.PeekKind() != ']' {
+			ok = p.Items.accepts(dec)
+		}
+		return ok && take(dec, ']')
 	}
-	raw, err := dec.ReadValue()
-	if err != nil {
-		return false
-	}
-	switch raw.Kind() {
+	switch raw, _ := dec.ReadValue(); raw.Kind() { // What cannot be read has no kind.
 	case '"':
-		return p.kind == "string" && (p.enum == nil || isSpeltOut(raw) && slices.Contains(p.enum, string(raw[1:len(raw)-1])))
+		text, spelt := speltOut(raw)
+		return p.Type == "string" && (p.Enum == nil || spelt && slices.Contains(p.Enum, string(text)))
 	case '0':
-		return p.kind == "integer" && !bytes.ContainsAny(raw, ".eE") || p.kind == "number" && !bytes.ContainsAny(raw, "eE")
+		return p.Type == "integer" && !bytes.ContainsAny(raw, ".eE") || p.Type == "number" && !bytes.ContainsAny(raw, "eE")
 	case 't', 'f':
-		return p.kind == "boolean"
+		return p.Type == "boolean"
 	}
 	return false
 }
 
-// isSpeltOut reports whether a JSON string is its own text between quotes.
-func isSpeltOut(raw []byte) bool { return bytes.IndexByte(raw, '\\') < 0 }
-
-func (p *plain) acceptsObject(dec *jsontext.Decoder) bool {
-	if !take(dec, '{') {
-		return false
-	}
-	missing := p.required
-	for dec.PeekKind() != '}' {
-		name, err := dec.ReadValue()
-		if err != nil || !isSpeltOut(name) {
-			return false
-		}
-		prop := p.properties[string(name[1:len(name)-1])]
-		if !prop.accepts(dec) {
-			return false
-		}
-		if prop.required {
-			missing--
-		}
-	}
-	return missing == 0 && take(dec, '}')
-}
-
-func (p *plain) acceptsArray(dec *jsontext.Decoder) bool {
-	if !take(dec, '[') {
-		return false
-	}
-	for dec.PeekKind() != ']' {
-		if !p.items.accepts(dec) {
-			return false
-		}
-	}
-	return take(dec, ']')
+// speltOut returns the text of a JSON string that has no escapes.
+func speltOut(raw jsontext.Value) (text []byte, ok bool) {
+	return bytes.Trim(raw, `"`), raw.Kind() == '"' && bytes.IndexByte(raw, '\\') < 0
 }
 
 func take(dec *jsontext.Decoder, kind jsontext.Kind) bool {

@@ -22,7 +22,7 @@ import (
 // Validator checks JSON text against one schema. It is safe for concurrent use.
 type Validator struct {
 	schema *jsonschema.Schema
-	plain  *plain // nil unless the schema is
+	plain  plain
 }
 
 // compiled remembers validators, since every run of an agent needs the same ones
@@ -75,7 +75,8 @@ func compile(raw json.RawMessage) (*Validator, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the schema is not valid: %s", text.Brief(err.Error(), 400))
 	}
-	return &Validator{schema: s, plain: newPlain(raw)}, nil
+	v := &Validator{schema: s}
+	return v, v.plain.UnmarshalJSON(raw)
 }
 
 // TakesObjects is false if the schema's type rules out an object.
