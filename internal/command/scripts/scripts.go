@@ -1,6 +1,6 @@
 // Package scripts finds the files that a shell command executes, as far as its text
-// tells. It runs nothing. A path that is computed at run time, and whatever a
-// program loads by itself, are not found.
+// tells. It runs nothing. A path that is computed at run time, and whatever
+// a program other than a test runner loads by itself, are not found.
 package scripts
 
 import (
@@ -98,11 +98,10 @@ func (s *search) command(dirs, words []string, input string) {
 		s.makefile(dirs, args)
 	case slices.Contains(interpreters, name):
 		s.interpreter(dirs, name, args, input)
-	case slices.Contains(testRunners, name):
-		for _, arg := range args {
-			file, _, _ := strings.Cut(arg, "::")
-			s.add(dirs, file, false)
-		}
+	case testRunners[name] != "":
+		s.tests(dirs, args, testRunners[name])
+	case testsOf(words) != "":
+		s.tests(dirs, args[1:], testsOf(words))
 	}
 }
 
@@ -140,15 +139,19 @@ func looksLikeShell(path, code string) bool {
 
 // withFolder adds the folders that name can stand for from any of dirs.
 func withFolder(dirs []string, name string) []string {
-	more := slices.Clone(dirs)
+	more := slices.DeleteFunc(foldersNamed(dirs, name), func(path string) bool { return slices.Contains(dirs, path) })
+	return slices.Concat(dirs, more)
+}
+
+func foldersNamed(dirs []string, name string) (folders []string) {
 	for _, dir := range dirs {
 		path := within(dir, name)
 		info, err := os.Stat(path)
-		if err == nil && info.IsDir() && !slices.Contains(more, path) {
-			more = append(more, path)
+		if err == nil && info.IsDir() && !slices.Contains(folders, path) {
+			folders = append(folders, path)
 		}
 	}
-	return more
+	return folders
 }
 
 func within(dir, name string) string {
