@@ -21,6 +21,7 @@ func (f ModelFunc) Complete(ctx context.Context, req Request) (Reply, error) { r
 
 // Describer is a [Model] that can name itself for journals, traces and prices.
 type Describer interface {
+	Model
 	Describe() ModelInfo
 }
 

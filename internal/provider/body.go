@@ -41,7 +41,7 @@ func (c *Client) encode(req llm.Request) (*body, error) {
 		return nil, err
 	}
 	encoded := c.api.codec.Request(conv.history, settings)
-	for _, field := range c.extra {
+	for _, field := range c.Extra {
 		if overridden(field, req.Settings) && encoded.Fields.Get(field.Name).Given() {
 			continue
 		}

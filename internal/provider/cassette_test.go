@@ -13,9 +13,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/agentfsm/agentfsm/internal/provider"
 	"github.com/agentfsm/agentfsm/internal/testkit/shareddata"
 	"github.com/agentfsm/agentfsm/llm"
+	"github.com/agentfsm/agentfsm/llm/openai"
 )
 
 type recorded struct {
@@ -65,7 +65,7 @@ func playCassette(t *testing.T, api, name, path string) {
 		next.Store(&r)
 		var streamed string
 		req.OnText = func(delta string) { streamed += delta }
-		reply, err := client(api, url, provider.WithStreaming(true)).Complete(t.Context(), req)
+		reply, err := client(api, url, openai.WithStreaming(true)).Complete(t.Context(), req)
 		want := readNaively(r)
 		if want.failed {
 			class, listed := cassetteErrors[name]
@@ -87,7 +87,7 @@ func playCassette(t *testing.T, api, name, path string) {
 			carried = append(carried, fmt.Sprintf("result %d.%d", i, j))
 			return llm.Result{Text: carried[len(carried)-1]}
 		})...))
-		followUp := stringsOf(sent(t, apis[api], "m", req, provider.WithBaseURL(url)))
+		followUp := stringsOf(sent(t, apis[api], "m", req, openai.WithBaseURL(url)))
 		for _, c := range reply.Calls {
 			carried = append(carried, c.ID)
 		}

@@ -91,7 +91,7 @@ func (c *Client) rejectedOption(param, message string) diagnosis {
 	if aboutHistory.In(said) {
 		return diagnosis{}
 	}
-	for _, field := range c.extra {
+	for _, field := range c.Extra {
 		if regexp.MustCompile(`\b` + regexp.QuoteMeta(strings.ToValidUTF8(field.Name, "")) + `\b`).MatchString(said) {
 			return diagnosis{llm.BadSetup, fmt.Sprintf("change or remove the extra body field %q", field.Name)}
 		}

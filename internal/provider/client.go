@@ -15,15 +15,34 @@ import (
 	"os"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/agentfsm/agentfsm/internal/wire"
 	"github.com/agentfsm/agentfsm/llm"
 )
 
+// Config is what an adapter's options set. The package openai documents them.
+type Config struct {
+	wire.Settings
+	BaseURL, Key string
+	HTTP         *http.Client
+	Headers      http.Header
+	Extra        wire.Object
+	Idle         time.Duration
+	conceal      func(string) string
+}
+
+// Option changes one setting of an adapter.
+type Option func(*Config)
+
+// WithConceal passes errors and the described base URL through conceal, for
+// secrets that only the caller can tell from other text. It is not public.
+func WithConceal(conceal func(string) string) Option { return func(c *Config) { c.conceal = conceal } }
+
 // Client is an adapter for one model. It is safe for concurrent use.
 type Client struct {
 	api API
-	config
+	Config
 	endpoint *url.URL
 	shownURL string // the endpoint without its secrets
 	secrets  secrets
@@ -37,7 +56,7 @@ type Client struct {
 
 // New returns a client for the named model. It reads the key's variable now.
 func New(api API, model string, opts []Option) *Client {
-	c := &Client{api: api, config: config{key: os.Getenv(api.keyEnv()), headers: http.Header{}}}
+	c := &Client{api: api, Config: Config{Key: os.Getenv(api.keyEnv()), Headers: http.Header{}}}
 	c.Model = model
 	if api.local != nil {
 		c.api.baseURL = api.local()
@@ -45,12 +64,12 @@ func New(api API, model string, opts []Option) *Client {
 	c.conceal = func(s string) string { return s }
 	for _, opt := range opts {
 		if opt != nil {
-			opt(&c.config)
+			opt(&c.Config)
 		}
 	}
-	c.key = strings.TrimSpace(c.key)
-	base := parseBase(cmp.Or(c.baseURL, c.api.baseURL))
-	c.secrets = secretsOf(c.key, base, c.headers)
+	c.Key = strings.TrimSpace(c.Key)
+	base := parseBase(cmp.Or(c.BaseURL, c.api.baseURL))
+	c.secrets = secretsOf(c.Key, base, c.Headers)
 	if base != nil {
 		c.endpoint = api.endpoint(base, c.Model, c.Stream)
 		c.shownURL = public(c.endpoint)
@@ -60,7 +79,7 @@ func New(api API, model string, opts []Option) *Client {
 		c.Origin = hex.EncodeToString(origin[:4])
 	}
 	c.broken = c.check()
-	c.client = keepToHost(cmp.Or(c.client, http.DefaultClient))
+	c.HTTP = keepToHost(cmp.Or(c.HTTP, http.DefaultClient))
 	return c
 }
 
@@ -76,17 +95,17 @@ func parseBase(s string) *url.URL {
 }
 
 func (c *Client) check() *llm.Error {
-	keyed := c.key != "" || c.headers.Get(c.api.keyHeader) != "" || c.headers.Get("Authorization") != ""
+	keyed := c.Key != "" || c.Headers.Get(c.api.keyHeader) != "" || c.Headers.Get("Authorization") != ""
 	switch {
 	case c.endpoint == nil:
 		// It is not quoted: there is no telling which part of it is a secret.
 		return c.fail(llm.BadSetup, "the base URL is not a URL that starts with http:// or https://", c.api.urlHint)
-	case !keyed && c.baseURL == "" && c.api.local == nil:
+	case !keyed && c.BaseURL == "" && c.api.local == nil:
 		return c.fail(llm.BadKey, "no API key: "+c.api.keyEnv()+" is not set", "set "+c.api.keyEnv()+", or give the base URL of a server that needs no key")
-	case strings.ContainsFunc(c.key, func(r rune) bool { return r < ' ' || r > '~' }):
+	case strings.ContainsFunc(c.Key, func(r rune) bool { return r < ' ' || r > '~' }):
 		return c.fail(llm.BadKey, "the API key holds a line break or another character that no key has", "copy the key into "+c.api.keyEnv()+" again")
 	}
-	for name, values := range c.headers {
+	for name, values := range c.Headers {
 		if !validHeader(name, values[0]) {
 			return c.fail(llm.BadSetup, "an extra header has a character that HTTP forbids", "remove line breaks from its value, and spaces and colons from its name")
 		}
@@ -120,7 +139,7 @@ func keepToHost(base *http.Client) *http.Client {
 // Describe implements [llm.Describer]. The base URL is empty if it is the vendor's.
 func (c *Client) Describe() llm.ModelInfo {
 	info := llm.ModelInfo{API: c.api.codec.Name(), Name: c.Model}
-	if base := parseBase(c.baseURL); base != nil {
+	if base := parseBase(c.BaseURL); base != nil {
 		info.BaseURL = c.conceal(c.secrets.inPath(public(base)))
 	}
 	return info
@@ -158,7 +177,7 @@ func (c *Client) ask(ctx context.Context, req llm.Request) (llm.Reply, *llm.Erro
 	if err != nil {
 		return llm.Reply{}, c.fail(llm.BadSetup, "cannot build the request: "+err.Error(), "check the history, the tools and the model's options")
 	}
-	watch := newWatchdog(ctx, c.Stream, c.idle)
+	watch := newWatchdog(ctx, c.Stream, c.Idle)
 	defer watch.stop()
 	reply, failure := c.exchange(watch, body, req.OnText)
 	if failure != nil {
@@ -202,7 +221,7 @@ func (c *Client) exchange(watch *watchdog, body *body, onText func(string)) (llm
 	req.GetBody = body.open
 	req.ContentLength = int64(body.size)
 	c.setHeaders(req)
-	resp, err := c.client.Do(req)
+	resp, err := c.HTTP.Do(req)
 	if err != nil {
 		return llm.Reply{}, cmp.Or(c.timedOut(watch), c.unreachable(err))
 	}
@@ -233,10 +252,10 @@ func (c *Client) setHeaders(req *http.Request) {
 	for name, value := range c.api.headers {
 		h.Set(name, value)
 	}
-	if c.key != "" {
-		h.Set(c.api.keyHeader, c.api.keyPrefix+c.key)
+	if c.Key != "" {
+		h.Set(c.api.keyHeader, c.api.keyPrefix+c.Key)
 	}
-	for name, values := range c.headers {
+	for name, values := range c.Headers {
 		h.Set(name, values[0])
 		if values[0] == "" {
 			h.Del(name)

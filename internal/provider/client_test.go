@@ -19,6 +19,7 @@ import (
 	"github.com/agentfsm/agentfsm/internal/provider"
 	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/llm/llmtest"
+	"github.com/agentfsm/agentfsm/llm/openai"
 )
 
 const (
@@ -93,7 +94,7 @@ func TestClasses(t *testing.T) {
 
 func TestServerNotRunning(t *testing.T) {
 	refuse := &http.Transport{DialContext: func(context.Context, string, string) (net.Conn, error) { return nil, syscall.ECONNREFUSED }}
-	_, err := client("openai", nowhere, provider.WithHTTPClient(&http.Client{Transport: refuse})).Complete(t.Context(), ask())
+	_, err := client("openai", nowhere, openai.WithHTTPClient(&http.Client{Transport: refuse})).Complete(t.Context(), ask())
 	e := failure(t, err, llm.Transient)
 	contains(t, e.Message+e.Hint, "cannot reach "+nowhere, "server is running")
 	if !errors.Is(err, syscall.ECONNREFUSED) {
@@ -167,7 +168,7 @@ func dripping(interval time.Duration, pieces ...string) provider.Option {
 
 func TestTimeouts(t *testing.T) {
 	repeat := func(s string, n int) []string { return strings.SplitAfter(strings.Repeat(s, n), "\n\n") }
-	stream, minute := provider.WithStreaming(true), provider.WithIdleTimeout(time.Minute)
+	stream, minute := openai.WithStreaming(true), openai.WithIdleTimeout(time.Minute)
 	for name, c := range map[string]struct {
 		opts  []provider.Option
 		after time.Duration // 0: no timeout
@@ -210,7 +211,7 @@ func TestSlowWatcherIsNoStall(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		req := ask()
 		req.OnText = func(string) { time.Sleep(time.Hour) }
-		if _, err := client("openai", nowhere, provider.WithIdleTimeout(time.Second), dripping(0, word, word, done)).Complete(t.Context(), req); err != nil {
+		if _, err := client("openai", nowhere, openai.WithIdleTimeout(time.Second), dripping(0, word, word, done)).Complete(t.Context(), req); err != nil {
 			t.Fatal(err)
 		}
 	})
@@ -296,7 +297,7 @@ func TestConcurrentRequests(t *testing.T) {
 	defer server.Close()
 	var wg sync.WaitGroup
 	for api := range apis {
-		c := client(api, server.URL, provider.WithStreaming(true), provider.WithExtraBody("seed", []byte("1")), provider.WithHeader("X-A", "b"))
+		c := client(api, server.URL, openai.WithStreaming(true), openai.WithExtraBody("seed", []byte("1")), openai.WithHeader("X-A", "b"))
 		for i := range 8 {
 			wg.Go(func() {
 				req := ask()

@@ -81,7 +81,7 @@ func (c *Client) unreachable(err error) *llm.Error {
 		class, hint = llm.BadSetup, "check the base URL, or trust the server's certificate authority"
 	case errors.Is(err, http.ErrSchemeMismatch):
 		class, hint = llm.BadSetup, "start the base URL with http://"
-	case c.baseURL == "" && c.api.local == nil:
+	case c.BaseURL == "" && c.api.local == nil:
 	case errors.As(err, new(*net.DNSError)):
 		hint = "check the host name in the base URL, and the network"
 	default:
@@ -154,7 +154,7 @@ func (c *Client) hint(class llm.Class) string {
 	case llm.RejectedCall:
 		return "try again; if it persists, simplify the tool's schema or use another model"
 	case llm.BadKey:
-		if c.key == "" {
+		if c.Key == "" {
 			return "this server wants a key: set " + c.api.keyEnv()
 		}
 		return "check that the key (by default from " + c.api.keyEnv() + ") is valid for this server and model"

@@ -16,8 +16,8 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"github.com/rogpeppe/go-internal/txtar"
 
-	"github.com/agentfsm/agentfsm/internal/provider"
 	"github.com/agentfsm/agentfsm/llm"
+	"github.com/agentfsm/agentfsm/llm/openai"
 )
 
 type fixture struct {
@@ -94,7 +94,7 @@ func (f fixture) play(t *testing.T, api string, body io.Reader, stream bool) {
 	requests, streamed := 0, ""
 	req := ask()
 	req.OnText = func(delta string) { streamed += delta }
-	reply, err := client(api, nowhere, provider.WithMaxTokens(100), provider.WithStreaming(stream), through(func(*http.Request) (*http.Response, error) {
+	reply, err := client(api, nowhere, openai.WithMaxTokens(100), openai.WithStreaming(stream), through(func(*http.Request) (*http.Response, error) {
 		requests++
 		return &http.Response{StatusCode: f.status, Header: f.header, Body: io.NopCloser(body)}, nil
 	})).Complete(t.Context(), req)

@@ -10,8 +10,8 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/agentfsm/agentfsm/internal/provider"
 	"github.com/agentfsm/agentfsm/llm"
+	"github.com/agentfsm/agentfsm/llm/openai"
 )
 
 func FuzzChatStream(f *testing.F)      { fuzzStream(f, "openai") }
@@ -21,7 +21,9 @@ func FuzzGeminiStream(f *testing.F)    { fuzzStream(f, "gemini") }
 func FuzzOllamaStream(f *testing.F)    { fuzzStream(f, "ollama") }
 
 // Whatever comes is a classified error, or a reply that makes a well-formed next
-// request, the same before and after a trip through JSON.
+// request, the same before and after a trip through JSON. Give -fuzztime a count, such
+// as 50000x: when a duration runs out, Go 1.26 can see that before it has stopped its
+// workers, and then fails the target with "context deadline exceeded" and no input.
 func fuzzStream(f *testing.F, api string) {
 	for _, fixture := range fixtures(f, api) {
 		f.Add(fixture.body)
@@ -33,7 +35,7 @@ func fuzzStream(f *testing.F, api string) {
 				t.Error("an empty delta")
 			}
 		}
-		reply, err := client(api, nowhere, provider.WithStreaming(true), answering(http.StatusOK, bytes.NewReader(body))).Complete(t.Context(), req)
+		reply, err := client(api, nowhere, openai.WithStreaming(true), answering(http.StatusOK, bytes.NewReader(body))).Complete(t.Context(), req)
 		if e, ok := errors.AsType[*llm.Error](err); ok {
 			_ = failure(t, err, e.Class)
 			return

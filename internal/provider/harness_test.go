@@ -12,6 +12,7 @@ import (
 
 	"github.com/agentfsm/agentfsm/internal/provider"
 	"github.com/agentfsm/agentfsm/llm"
+	"github.com/agentfsm/agentfsm/llm/openai"
 )
 
 var apis = map[string]provider.API{"openai": provider.Chat, "responses": provider.Responses, "anthropic": provider.Anthropic, "gemini": provider.Gemini, "ollama": provider.Ollama}
@@ -25,7 +26,7 @@ func TestMain(m *testing.M) {
 }
 
 func client(api, url string, opts ...provider.Option) *provider.Client {
-	return provider.New(apis[api], "m", append([]provider.Option{provider.WithBaseURL(url)}, opts...))
+	return provider.New(apis[api], "m", append([]provider.Option{openai.WithBaseURL(url)}, opts...))
 }
 
 func user(text string) llm.Message { return llm.Message{Role: llm.User, Text: text} }
@@ -74,7 +75,7 @@ type transport func(*http.Request) (*http.Response, error)
 func (f transport) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
 
 func through(f transport) provider.Option {
-	return provider.WithHTTPClient(&http.Client{Transport: f})
+	return openai.WithHTTPClient(&http.Client{Transport: f})
 }
 
 func answering(status int, body io.Reader) provider.Option {
@@ -89,7 +90,7 @@ const nowhere = "http://127.0.0.1:1"
 func sent(t *testing.T, api provider.API, model string, req llm.Request, opts ...provider.Option) string {
 	t.Helper()
 	var body []byte
-	opts = append([]provider.Option{provider.WithBaseURL(nowhere), through(func(r *http.Request) (*http.Response, error) {
+	opts = append([]provider.Option{openai.WithBaseURL(nowhere), through(func(r *http.Request) (*http.Response, error) {
 		body, _ = io.ReadAll(r.Body)
 		return nil, io.EOF
 	})}, opts...)

@@ -17,6 +17,7 @@ import (
 	"github.com/agentfsm/agentfsm/internal/provider"
 	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/llm/llmtest"
+	"github.com/agentfsm/agentfsm/llm/openai"
 )
 
 // Seeded, unless -rapid.seed says otherwise.
@@ -51,8 +52,8 @@ func TestEveryHistoryIsAccepted(t *testing.T) {
 		server := llmtest.NewServer(model)
 		defer server.Close()
 		req := llm.Request{System: texts.Draw(t, "system"), Tools: []llm.ToolSpec{{Name: "read"}}, Messages: []llm.Message{user(texts.Draw(t, "prompt"))}}
-		effort := provider.WithReasoningEffort(rapid.SampledFrom([]string{"", "low", "low"}).Draw(t, "effort"))
-		opts := []provider.Option{effort, provider.WithStreaming(rapid.Bool().Draw(t, "stream"))}
+		effort := openai.WithReasoningEffort(rapid.SampledFrom([]string{"", "low", "low"}).Draw(t, "effort"))
+		opts := []provider.Option{effort, openai.WithStreaming(rapid.Bool().Draw(t, "stream"))}
 		clients := map[string]*provider.Client{}
 		for _, name := range names {
 			clients[name] = client(name, server.URL, opts...)

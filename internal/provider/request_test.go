@@ -9,6 +9,7 @@ import (
 
 	"github.com/agentfsm/agentfsm/internal/provider"
 	"github.com/agentfsm/agentfsm/llm"
+	"github.com/agentfsm/agentfsm/llm/openai"
 )
 
 func step(result llm.Result, calls ...llm.Call) []llm.Message {
@@ -28,10 +29,10 @@ const (
 
 func TestRequestBodies(t *testing.T) {
 	type opts = []provider.Option
-	all := opts{provider.WithMaxTokens(9), provider.WithTemperature(0), provider.WithReasoningEffort("low"), provider.WithStreaming(true)}
-	at := func(host string) opts { return append(opts{provider.WithBaseURL("https://" + host)}, all...) } // never dialled
+	all := opts{openai.WithMaxTokens(9), openai.WithTemperature(0), openai.WithReasoningEffort("low"), openai.WithStreaming(true)}
+	at := func(host string) opts { return append(opts{openai.WithBaseURL("https://" + host)}, all...) } // never dialled
 	extra := func(field, value string) provider.Option {
-		return provider.WithExtraBody(field, json.RawMessage(value))
+		return openai.WithExtraBody(field, json.RawMessage(value))
 	}
 	tool := func(schema string) llm.Request {
 		return llm.Request{Messages: ask().Messages, Tools: []llm.ToolSpec{{Name: "t", Schema: []byte(schema)}}}
@@ -137,10 +138,10 @@ func TestRequestsThatCannotBeBuilt(t *testing.T) {
 		"message 2 of the history holds results":   {req: ask(call[1])},
 		`unknown role "system"`:                    {req: ask(llm.Message{Role: "system"})},
 		`schema of tool "t"`:                       {req: llm.Request{Tools: []llm.ToolSpec{{Name: "t", Schema: []byte("[")}}}},
-		`extra body field "x"`:                     {opt: provider.WithExtraBody("x", []byte("{"))},
-		"NaN":                                      {opt: provider.WithTemperature(math.NaN())},
-		"extra header":                             {opt: provider.WithHeader("X-A", "b\r\nX-C: d")},
-		"http:// or https://":                      {opt: provider.WithBaseURL("localhost:11434")},
+		`extra body field "x"`:                     {opt: openai.WithExtraBody("x", []byte("{"))},
+		"NaN":                                      {opt: openai.WithTemperature(math.NaN())},
+		"extra header":                             {opt: openai.WithHeader("X-A", "b\r\nX-C: d")},
+		"http:// or https://":                      {opt: openai.WithBaseURL("localhost:11434")},
 	} {
 		for api := range apis {
 			_, err := client(api, nowhere, noRequest(t), c.opt).Complete(t.Context(), c.req)

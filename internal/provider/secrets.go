@@ -1,46 +1,47 @@
 package provider
 
 import (
-	"cmp"
 	"net/http"
 	"net/url"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/agentfsm/agentfsm/internal/base/environ"
 )
 
-// secrets are the texts that must reach no error, longest first.
-type secrets []string
+// secrets are the texts that must reach no error.
+type secrets struct {
+	long environ.Mask
+	// A short one, such as the dummy key "x", is hidden only where it stands alone.
+	short []*regexp.Regexp
+}
 
-func secretsOf(key string, base *url.URL, headers http.Header) secrets {
-	s := secrets{key}
+func secretsOf(key string, base *url.URL, headers http.Header) (s secrets) {
+	texts := []string{key}
 	for name, values := range headers {
 		if environ.NamesSecret(name) {
 			_, credentials, _ := strings.Cut(values[0], " ")
-			s = append(s, values[0], credentials)
+			texts = append(texts, values[0], credentials)
 		}
 	}
 	if base != nil {
-		s = append(s, environ.SecretsIn(base)...)
+		texts = append(texts, environ.SecretsIn(base)...)
 	}
-	for _, secret := range s {
-		s = append(s, url.QueryEscape(secret), strings.ReplaceAll(secret, "/", `\/`))
+	for _, text := range texts {
+		spellings := regexp.QuoteMeta(text) + "|" + regexp.QuoteMeta(url.QueryEscape(text)) + "|" + regexp.QuoteMeta(strings.ReplaceAll(text, "/", `\/`))
+		if len(text) >= environ.LongSecret {
+			s.long.Add(text, environ.Redacted)
+		} else if alone, err := regexp.Compile(`(^|[\s"'=:])(?:` + spellings + `)($|[\s"',;&)]|\.\s|\.$)`); err == nil && text != "" {
+			s.short = append(s.short, alone)
+		}
 	}
-	s = slices.DeleteFunc(s, func(secret string) bool { return secret == "" })
-	slices.SortFunc(s, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
-	return slices.Compact(s)
+	return s
 }
 
-// redact replaces each secret in text: a short one only where it stands alone.
 func (s secrets) redact(text string) string {
-	for _, secret := range s {
-		if len(secret) >= environ.LongSecret {
-			text = strings.ReplaceAll(text, secret, environ.Redacted)
-		} else if alone, err := regexp.Compile(`(^|[\s"'=:])` + regexp.QuoteMeta(secret) + `($|[\s"',;&)]|\.\s|\.$)`); err == nil {
-			text = alone.ReplaceAllString(text, "${1}"+environ.Redacted+"${2}")
-		}
+	text = s.long.Hide(text)
+	for _, alone := range s.short {
+		text = alone.ReplaceAllString(text, "${1}"+environ.Redacted+"${2}")
 	}
 	return text
 }

@@ -5,11 +5,13 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
-	"github.com/agentfsm/agentfsm/internal/provider"
+	"github.com/agentfsm/agentfsm/internal/base/environ"
 	"github.com/agentfsm/agentfsm/llm"
+	"github.com/agentfsm/agentfsm/llm/openai"
 )
 
 func TestMissingOrDamagedKey(t *testing.T) {
@@ -34,7 +36,7 @@ func TestNoSecretReachesAnError(t *testing.T) {
 	for api := range apis {
 		for name, fail := range failures {
 			c := client(api, "http://me:SECRET-password@127.0.0.1:1/SECRET-query/v1?key=SECRET-query&api-version=7#SECRET", through(fail),
-				provider.WithKey("SECRET-key/0123456789"), provider.WithHeader("Proxy-Token", "Bearer SECRET-header"))
+				openai.WithKey("SECRET-key/0123456789"), openai.WithHeader("Proxy-Token", "Bearer SECRET-header"))
 			_, err := c.Complete(t.Context(), ask())
 			shown := fmt.Sprintf("%s: %+v %#v %v", name, c.Describe(), err, errors.Unwrap(err))
 			contains(t, shown, "!SECRET", "BaseURL:http://127.0.0.1:1/[redacted]/v1?api-version=7")
@@ -49,7 +51,7 @@ func reflected(status int, body func(*http.Request) string) transport {
 }
 
 func TestShortKeyGarblesNoWord(t *testing.T) {
-	_, err := client("openai", nowhere, provider.WithKey("x"), answering(401, strings.NewReader("expired key: x."))).Complete(t.Context(), ask())
+	_, err := client("openai", nowhere, openai.WithKey("x"), answering(401, strings.NewReader("expired key: x."))).Complete(t.Context(), ask())
 	contains(t, failure(t, err, llm.BadKey).Message, "expired key: [redacted].")
 }
 
@@ -65,9 +67,27 @@ func TestRedirects(t *testing.T) {
 			fmt.Fprintf(w, `{"content":[{"type":"text","text":%q}]}`, r.Header.Get("X-Api-Key"))
 		}
 	})
-	_, err := client("anthropic", url+"/away", provider.WithKey("k")).Complete(t.Context(), ask())
+	_, err := client("anthropic", url+"/away", openai.WithKey("k")).Complete(t.Context(), ask())
 	contains(t, failure(t, err, llm.BadSetup).Message, other+"/new", "!SECRET")
-	if reply, err := client("anthropic", url+"/moved/", provider.WithKey("k")).Complete(t.Context(), ask()); reply.Text != "k" {
+	if reply, err := client("anthropic", url+"/moved/", openai.WithKey("k")).Complete(t.Context(), ask()); reply.Text != "k" {
 		t.Errorf("on the same server: %+v, %v", reply, err)
+	}
+}
+
+func TestAKeyIsHiddenInEachSpelling(t *testing.T) {
+	const echoed = `bad key SECRET\"\u003ca b or SECRET%22%3Ca%20b`
+	_, err := client("openai", nowhere, openai.WithKey(`SECRET"<a b`), answering(401, strings.NewReader(echoed))).Complete(t.Context(), ask())
+	contains(t, failure(t, err, llm.BadKey).Message, "bad key [redacted] or [redacted]")
+}
+
+// The package environ lists these variables too, for programs that build no adapter.
+func TestNoChildInheritsAKey(t *testing.T) {
+	for _, api := range apis {
+		for _, name := range api.KeyEnvs() {
+			t.Setenv(name, "SECRET")
+			if slices.Contains(environ.WithoutKeys(), name+"=SECRET") {
+				t.Errorf("a child process inherits %s", name)
+			}
+		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/agentfsm/agentfsm/internal/provider"
 	"github.com/agentfsm/agentfsm/llm"
+	"github.com/agentfsm/agentfsm/llm/openai"
 )
 
 func TestSafetyBlocksAreRefusals(t *testing.T) {
@@ -91,7 +92,7 @@ func TestRejectedOptionsNameTheFix(t *testing.T) {
 		"image input is not supported":                                                  "attachment",
 		"Invalid schema for function 't'":                                               "schema",
 	} {
-		_, err := client("openai", nowhere, provider.WithExtraBody("flavour", []byte("1")), answering(400, strings.NewReader(body))).Complete(t.Context(), ask())
+		_, err := client("openai", nowhere, openai.WithExtraBody("flavour", []byte("1")), answering(400, strings.NewReader(body))).Complete(t.Context(), ask())
 		contains(t, failure(t, err, llm.BadSetup).Hint, hint)
 	}
 }
@@ -114,7 +115,7 @@ func TestARefusedSettingOfTheRequestIsLeftOut(t *testing.T) {
 		t.Errorf("got %+v, %v after %d requests", reply, err, requests)
 	}
 	requests = 0
-	_, err := client("openai", nowhere, picky, provider.WithTemperature(0)).Complete(t.Context(), ask())
+	_, err := client("openai", nowhere, picky, openai.WithTemperature(0)).Complete(t.Context(), ask())
 	if _ = failure(t, err, llm.BadSetup); requests != 1 {
 		t.Errorf("the model's own temperature was sent %d times", requests)
 	}
@@ -122,7 +123,7 @@ func TestARefusedSettingOfTheRequestIsLeftOut(t *testing.T) {
 
 func TestSettingsOverrideExtraFields(t *testing.T) {
 	body := sent(t, provider.Chat, "m", with(llm.Settings{Seed: new(int64(2)), Temperature: new(1.0)}),
-		provider.WithExtraBody("seed", []byte("1")), provider.WithExtraBody("temperature", []byte("null")))
+		openai.WithExtraBody("seed", []byte("1")), openai.WithExtraBody("temperature", []byte("null")))
 	contains(t, body, `"seed":2`, "!temperature")
 }
 
@@ -145,7 +146,7 @@ func TestAReplyCutByAFullContext(t *testing.T) {
 	} {
 		body := fmt.Sprintf(`{"choices":[{"message":{"content":"The"},"finish_reason":"length"}],"usage":{"prompt_tokens":%d,"completion_tokens":%d}}`, c.input, c.output)
 		req := ask(user(strings.Repeat("x", c.promptBytes)))
-		reply, err := client("openai", nowhere, provider.WithMaxTokens(c.limit), answering(200, strings.NewReader(body))).Complete(t.Context(), req)
+		reply, err := client("openai", nowhere, openai.WithMaxTokens(c.limit), answering(200, strings.NewReader(body))).Complete(t.Context(), req)
 		if !c.full && reply.Stop != llm.CutOff || c.full && failure(t, err, llm.ContextFull).Usage.Input != c.input {
 			t.Errorf("%+v: got %+v, %v", c, reply, err)
 		}
@@ -165,7 +166,7 @@ func TestReasoningGoesBackOnlyToItsOrigin(t *testing.T) {
 		req := ask(journaled(t, said(reply, func(int) llm.Result { return llm.Result{} }))...)
 		contains(t, sent(t, apis[api], "m", req), "SIG")
 		contains(t, sent(t, apis[api], "another", req), "!SIG")
-		contains(t, sent(t, apis[api], "m", req, provider.WithBaseURL("http://127.0.0.1:2")), "!SIG")
+		contains(t, sent(t, apis[api], "m", req, openai.WithBaseURL("http://127.0.0.1:2")), "!SIG")
 	}
 }
 

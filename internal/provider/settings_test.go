@@ -7,6 +7,7 @@ import (
 	"github.com/agentfsm/agentfsm/internal/provider"
 	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/llm/llmtest"
+	"github.com/agentfsm/agentfsm/llm/openai"
 )
 
 func with(s llm.Settings) llm.Request {
@@ -18,7 +19,7 @@ func TestSettingsHoldForOneRequest(t *testing.T) {
 		model := llmtest.Script(llmtest.Say("Yes"))
 		server := llmtest.NewServer(model)
 		defer server.Close()
-		c := client(api, server.URL, provider.WithTemperature(1), provider.WithMaxTokens(9), provider.WithReasoningEffort("low"))
+		c := client(api, server.URL, openai.WithTemperature(1), openai.WithMaxTokens(9), openai.WithReasoningEffort("low"))
 		own := llm.Settings{Temperature: new(0.0), Seed: new(int64(0)), Effort: "high", MaxTokens: 5, ToolChoice: llm.CallRequired}
 		for _, s := range []llm.Settings{own, {}, {Tool: "t"}, {ToolChoice: llm.CallNone}} {
 			if _, err := c.Complete(t.Context(), with(s)); err != nil {
@@ -70,7 +71,7 @@ func TestSettingsGoOnlyWhereTheyAreTaken(t *testing.T) {
 	} {
 		t.Run(c.host+" "+c.model, func(t *testing.T) {
 			// The request is answered in memory, and the host never dialled.
-			contains(t, sent(t, apis[c.api], c.model, with(c.settings), provider.WithBaseURL("https://"+c.host)), c.want...)
+			contains(t, sent(t, apis[c.api], c.model, with(c.settings), openai.WithBaseURL("https://"+c.host)), c.want...)
 		})
 	}
 	for _, api := range apis {
@@ -95,7 +96,7 @@ func TestAModelThatRefusesToStopThinkingThinksLittle(t *testing.T) {
 		model := llmtest.Script(llmtest.Fail("", words), llmtest.Say("Yes"))
 		server := llmtest.NewServer(model)
 		defer server.Close()
-		c := client(api, server.URL, provider.WithReasoningEffort("none"))
+		c := client(api, server.URL, openai.WithReasoningEffort("none"))
 		for range 2 {
 			if _, err := c.Complete(t.Context(), ask()); err != nil {
 				t.Fatal(api, err)
@@ -108,7 +109,7 @@ func TestAModelThatRefusesToStopThinkingThinksLittle(t *testing.T) {
 }
 
 func TestExtraOptionsJoinOurs(t *testing.T) {
-	body := sent(t, provider.Ollama, "m", ask(), provider.WithMaxTokens(9), provider.WithExtraBody("options", []byte(`{"num_ctx": 8192}`)))
+	body := sent(t, provider.Ollama, "m", ask(), openai.WithMaxTokens(9), openai.WithExtraBody("options", []byte(`{"num_ctx": 8192}`)))
 	contains(t, body, `"options":{"num_ctx":8192,"num_predict":9}`)
 }
 

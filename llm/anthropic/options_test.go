@@ -21,7 +21,7 @@ func TestOptionsReachTheServer(t *testing.T) {
 		anthropic.WithReasoningEffort("low"), anthropic.WithStreaming(true), anthropic.WithIdleTimeout(time.Hour),
 	}
 	for i, c := range []struct {
-		model    *anthropic.Model
+		model    llm.Describer
 		api, key string
 	}{
 		{anthropic.New("m", opts...), "anthropic", "from-env"},

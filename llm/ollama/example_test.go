@@ -7,6 +7,7 @@ import (
 	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/llm/llmtest"
 	"github.com/agentfsm/agentfsm/llm/ollama"
+	"github.com/agentfsm/agentfsm/llm/openai"
 )
 
 func Example() {
@@ -14,7 +15,7 @@ func Example() {
 	server := llmtest.NewServer(llmtest.Script(llmtest.Say("Hello there.")))
 	defer server.Close()
 
-	model := ollama.New("qwen3", ollama.WithBaseURL(server.URL))
+	model := ollama.New("qwen3", openai.WithBaseURL(server.URL))
 	reply, err := model.Complete(context.Background(), llm.Request{Messages: []llm.Message{{Role: llm.User, Text: "Hello."}}})
 	fmt.Println(reply.Text, err)
 	// Output: Hello there. <nil>

@@ -21,7 +21,7 @@ func TestOptionsReachTheServer(t *testing.T) {
 		openai.WithReasoningEffort("low"), openai.WithStreaming(true), openai.WithIdleTimeout(time.Hour),
 	}
 	for i, c := range []struct {
-		model    *openai.Model
+		model    llm.Describer
 		api, key string
 	}{
 		{openai.New("m", opts...), "openai", "Bearer from-env"},

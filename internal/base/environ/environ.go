@@ -42,12 +42,12 @@ func (e *Expansion) Read(name string) string {
 		e.missing = append(e.missing, name)
 	}
 	if len(value) >= minSecret {
-		e.shown.add(value, "${"+name+"}")
+		e.shown.Add(value, "${"+name+"}")
 	}
 	// Errors quote a base URL without its user and query.
 	if u, err := url.Parse(value); err == nil && u.Host != "" {
 		bare := url.URL{Scheme: u.Scheme, Host: u.Host, Path: strings.TrimSuffix(u.Path, "/")}
-		e.shown.add(bare.String(), "${"+name+"}")
+		e.shown.Add(bare.String(), "${"+name+"}")
 	}
 	return value
 }
@@ -58,7 +58,7 @@ func (e *Expansion) Hide(written, as string) {
 	for _, literal := range reference.Split(e.Conceal(written), -1) {
 		literal = strings.TrimSpace(literal)
 		if len(literal) >= LongSecret {
-			e.shown.add(literal, as)
+			e.shown.Add(literal, as)
 		}
 	}
 }

@@ -82,7 +82,7 @@ func Secrets() Mask {
 		name, value, _ := strings.Cut(entry, "=")
 		// Local servers are given words for keys, such as "anything".
 		if isKey(name) && (len(value) >= longValue || len(value) >= LongSecret && strings.ContainsAny(value, "0123456789")) {
-			process.mask.add(value, text.MaskOf(name))
+			process.mask.Add(value, text.MaskOf(name))
 		} else {
 			process.mask.AddIfSecret(name, value)
 		}
@@ -97,12 +97,12 @@ func (m *Mask) AddIfSecret(name, value string) {
 		return
 	}
 	if _, err := os.Stat(value); err != nil || !filepath.IsAbs(value) {
-		m.add(value, text.MaskOf(name))
+		m.Add(value, text.MaskOf(name))
 	}
 }
 
-// add hides a value in each form in which a text can show it.
-func (m *Mask) add(value, as string) {
+// Add hides a value in each form in which a text can show it.
+func (m *Mask) Add(value, as string) {
 	m.secrets = append(slices.Clip(m.secrets), secret{value, as, true})
 	quoted := inJSON(value)
 	// Encoders differ: Python's escapes all but ASCII, Go's what HTML would act on, and PHP's the slash.

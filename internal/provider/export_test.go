@@ -1,0 +1,3 @@
+package provider
+
+func (api API) KeyEnvs() []string { return api.keyEnvs }
