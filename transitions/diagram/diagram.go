@@ -1,4 +1,4 @@
-// Package diagram draws the table of transitions, or a workflow's [Phases], as Mermaid,
+// Package diagram draws the table of transitions, or a workflow's phases, as Mermaid,
 // as Graphviz DOT, or as a finished SVG picture.
 //
 // Guards are named in brackets on the edges before which they are asked. With
@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/base/drawing"
 	"github.com/agentfsm/agentfsm/states"
 	"github.com/agentfsm/agentfsm/transitions"
@@ -26,6 +27,12 @@ type Diagram struct {
 	Counts map[transitions.Transition]int
 	// Verdicts says how often each verdict was given.
 	Verdicts map[Verdict]int
+	// Workflow, if it is set, is drawn in place of the table: its phases, with the
+	// conditions of their branches.
+	Workflow guards.Workflow
+
+	moves  map[phaseMove]int
+	denied map[string]int // calls, by phase
 }
 
 // Verdict is a kind of verdict, such as a "notice" by "repeat" at the call hook.
@@ -41,11 +48,11 @@ type Verdict struct {
 // DOT returns a graph for Graphviz. The edges from a state to itself share an arrow.
 func (d Diagram) DOT() string { return d.graph().DOT() }
 
-// Mermaid returns a Mermaid state diagram or, with counts or verdicts, a flowchart:
+// Mermaid returns a Mermaid state diagram or, with counts, verdicts or phases, a flowchart:
 // only there can an edge have a width and a colour. The edges from a state to itself
 // share an arrow.
 func (d Diagram) Mermaid() string {
-	if d.Counts == nil && len(d.Verdicts) == 0 {
+	if d.Counts == nil && len(d.Verdicts) == 0 && d.Workflow.Start == "" {
 		return d.graph().MermaidStates()
 	}
 	return d.graph().Mermaid()
@@ -68,6 +75,9 @@ var (
 // data-edge and data-from.
 func (d Diagram) SVG() string {
 	g := d.graph()
+	if d.Workflow.Start != "" {
+		return g.SVG()
+	}
 	var ofNodes, ofLinks []int
 	for _, s := range states.All() {
 		ofNodes = append(ofNodes, columns[s])
@@ -84,6 +94,9 @@ func stateNode(s states.State) drawing.Node {
 
 // graph has a link for each state that each row of the table leaves.
 func (d Diagram) graph() drawing.Graph {
+	if d.Workflow.Start != "" {
+		return d.phaseGraph()
+	}
 	g := drawing.Graph{Title: "The states and edges of an agent's run", Counted: d.Counts != nil}
 	all := states.All()
 	for _, s := range all {

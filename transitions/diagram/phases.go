@@ -7,12 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/base/drawing"
-	"github.com/agentfsm/agentfsm/internal/driver/finding"
 	"github.com/agentfsm/agentfsm/states"
-	"github.com/agentfsm/agentfsm/transitions"
 )
 
 // A phaseMove is one way from a phase to another, or to DONE if to is empty.
@@ -28,63 +25,6 @@ const (
 	byCall
 	byFailure
 )
-
-// Phases draws the phases of a workflow, with the conditions of its branches.
-type Phases struct {
-	Workflow guards.Workflow
-
-	moves  map[phaseMove]int
-	denied map[string]int // calls, by phase
-}
-
-// DOT returns a graph for Graphviz.
-func (d Phases) DOT() string { return d.graph().DOT() }
-
-// Mermaid returns a Mermaid flowchart.
-func (d Phases) Mermaid() string { return d.graph().Mermaid() }
-
-// SVG returns a finished picture.
-func (d Phases) SVG() string { return d.graph().SVG() }
-
-// Add counts the moves and the denials of one run, which the drawing then shows.
-func (d *Phases) Add(records []fsm.Record) {
-	if d.moves == nil {
-		d.moves = map[phaseMove]int{}
-		d.denied = map[string]int{}
-	}
-	var phase string
-	var by moveKind
-	for _, rec := range records {
-		moved := false
-		for _, v := range rec.Verdicts {
-			// The verdict that follows an approval does not say what led to it.
-			if v.Phase != "" && rec.Kind != fsm.EventApproval {
-				by = kindOfMove(v.Hook, rec.Checks)
-			}
-			if finding.EntersPhase(&v) {
-				d.moves[phaseMove{phase, v.Phase, by}]++
-				phase = v.Phase
-				moved = true
-			}
-			if v.Action == guards.Deny && rec.Kind == fsm.EventReply {
-				d.denied[phase]++
-			}
-		}
-		if rec.Reason == states.Completed && !moved {
-			d.moves[phaseMove{from: phase}]++
-		}
-	}
-}
-
-func kindOfMove(hook transitions.Hook, checks []guards.Check) moveKind {
-	switch {
-	case hook == transitions.ResultHook:
-		return byCall
-	case hook == transitions.StopHook && !slices.ContainsFunc(checks, func(c guards.Check) bool { return !c.Passed }):
-		return byAnswer
-	}
-	return byFailure
-}
 
 // A way is one arrow out of a phase. Its label has each exit that takes it.
 type way struct {
@@ -130,7 +70,7 @@ func waysOut(p guards.Phase) (ways []way) {
 	return ways
 }
 
-func (d Phases) graph() drawing.Graph {
+func (d Diagram) phaseGraph() drawing.Graph {
 	order := phaseOrder(d.Workflow, d.Workflow.Start, nil)
 	g := drawing.Graph{Title: "The phases of an agent's run", Counted: d.moves != nil}
 	for i, name := range order {

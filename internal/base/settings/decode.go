@@ -1,7 +1,6 @@
 package settings
 
 import (
-	"cmp"
 	"fmt"
 	"reflect"
 	"slices"
@@ -48,7 +47,7 @@ func List[T any](data []byte) (list []T, err error) {
 		return nil, fmt.Errorf("line %d: want a list, found %s", doc.Line, describe(doc))
 	}
 	d := decoder{skipsNulls: true}
-	d.list(doc, reflect.ValueOf(&list).Elem(), place{field: field{strict: true}})
+	d.value(doc, reflect.ValueOf(&list).Elem(), place{strict: true})
 	return list, d.err
 }
 
@@ -61,17 +60,21 @@ type decoder struct {
 // place is where in the document a value stands, and what holds there.
 type place struct {
 	field
-	path     string
-	line     int
-	fallback reflect.Value
-	around   []field // those of the block that holds the field
+	path          string
+	line          int
+	strict, exact bool // a strict place is exact too
+	fallback      reflect.Value
+	around        []field // those of the block that holds the field
 }
 
-func (p place) below(f field, line int, fallback reflect.Value) place {
-	if !f.lenient {
-		f.strict, f.exact = f.strict || p.strict, f.exact || p.exact
-	}
-	return place{f, strings.TrimPrefix(p.path+"."+f.key, "."), line, fallback, p.around}
+// below returns the place of one of p's keys.
+func (p place) below(f field, line int) place {
+	p.field = f
+	p.path = strings.TrimPrefix(p.path+"."+f.key, ".")
+	p.line = line
+	p.strict = f.is("strict") || p.strict && !f.is("lenient")
+	p.exact = p.strict || f.is("exact") || p.exact && !f.is("lenient")
+	return p
 }
 
 // report refuses the document, or else warns and says what was done instead.
@@ -88,15 +91,20 @@ func (d *decoder) value(n *yaml.Node, v reflect.Value, at place) {
 	n = unalias(n)
 	switch {
 	case d.skipsNulls && isNull(n):
-	case v.Kind() == reflect.Slice && (v.Type().Elem().Kind() == reflect.Struct || v.Type().Elem() == rawType):
-		d.list(n, v, at)
+	case v.Kind() == reflect.Slice && v.Type() != rawType:
+		items := itemsOf(n)
+		v.Set(reflect.MakeSlice(v.Type(), len(items), len(items)))
+		at.fallback = reflect.Zero(v.Type().Elem())
+		for i, item := range items {
+			d.value(item, v.Index(i), at.below(field{key: strconv.Itoa(i)}, item.Line))
+		}
 	case v.Kind() != reflect.Struct && v.Kind() != reflect.Map:
 		d.scalar(n, v, at)
-	case v.Kind() == reflect.Struct && n.Kind == yaml.ScalarNode && !isNull(n) && fieldsOf(v.Type())[0].short:
+	case v.Kind() == reflect.Struct && n.Kind == yaml.ScalarNode && !isNull(n) && fieldsOf(v.Type())[0].is("short"):
 		d.block(pair(fieldsOf(v.Type())[0].key, n, dotted), v, at)
-	case isNull(n) && (at.strict || at.exact): // a block whose keys are all commented out
+	case isNull(n) && at.exact: // a block whose keys are all commented out
 	case n.Kind != yaml.MappingNode:
-		d.report(at, at.strict || at.exact, "want a map, found "+describe(n), "using its defaults")
+		d.report(at, at.exact, "want a map, found "+describe(n), "using its defaults")
 		v.SetZero()
 	case v.Kind() == reflect.Map:
 		d.dictionary(n, v, at)
@@ -110,10 +118,18 @@ func (d *decoder) block(n *yaml.Node, v reflect.Value, at place) {
 	var plain []entry
 	for _, e := range d.entries(n, at, 0, fields...) {
 		e = e.undotted()
-		if i := slices.IndexFunc(fields, func(f field) bool { return f.under == e.key && f.under != "" }); i >= 0 {
-			d.nested(unalias(e.value), fields[i], v, at.below(field{key: e.key}, e.line, at.fallback))
-		} else {
+		i := slices.IndexFunc(fields, func(f field) bool { return f.is("under") && f.get("under") == e.key })
+		if i < 0 {
 			plain = append(plain, e)
+			continue
+		}
+		under := at.below(field{key: e.key}, e.line)
+		if e.value.Kind != yaml.MappingNode {
+			d.report(under, false, "want a map, found "+describe(e.value), "ignored")
+			continue
+		}
+		for _, inner := range d.entries(e.value, under, 0) {
+			d.member(inner.undotted(), fields[i:i+1], v, under)
 		}
 	}
 	// These go last, so that the plain spelling wins over one under another key.
@@ -122,55 +138,51 @@ func (d *decoder) block(n *yaml.Node, v reflect.Value, at place) {
 	}
 }
 
-func (d *decoder) list(n *yaml.Node, v reflect.Value, at place) {
-	items := itemsOf(n)
-	v.Set(reflect.MakeSlice(v.Type(), len(items), len(items)))
-	for i, item := range items {
-		d.value(item, v.Index(i), at.below(field{key: strconv.Itoa(i)}, item.Line, reflect.Zero(v.Type().Elem())))
-	}
-}
-
-// nested reads the map that f may also stand under.
-func (d *decoder) nested(n *yaml.Node, f field, v reflect.Value, at place) {
-	if n.Kind != yaml.MappingNode {
-		d.report(at, false, "want a map, found "+describe(n), "ignored")
-		return
-	}
-	for _, e := range d.entries(n, at, 0) {
-		d.member(e.undotted(), []field{f}, v, at)
-	}
-}
-
 func (d *decoder) member(e entry, fields []field, v reflect.Value, at place) {
-	for i, f := range fields {
-		if f.key != e.key {
-			continue
-		}
-		at.around = fields
-		at = at.below(f, e.line, at.fallback.FieldByIndex(f.index))
-		if i+1 < len(fields) && fields[i+1].twin {
-			d.twins(e.value, v.FieldByIndex(f.index), v.FieldByIndex(fields[i+1].index), at)
-		} else {
-			d.value(e.value, v.FieldByIndex(f.index), at)
-		}
+	i := slices.IndexFunc(fields, func(f field) bool { return f.key == e.key })
+	if i < 0 {
+		cause, isSlip := unknownKey(e, fields, at)
+		d.report(at.below(field{key: e.key}, e.line), at.strict || isSlip, cause, "ignored")
 		return
 	}
-	meant := meantForSafety(e, fields, at.around)
-	cause := fmt.Sprintf("unknown key (the nearest known one is %s)", cmp.Or(meant, nearest(e.key, keysOf(fields))))
-	d.report(at.below(field{key: e.key}, e.line, at.fallback), at.strict || meant != "", cause, "ignored")
+	at = at.below(fields[i], e.line)
+	at.around = fields
+	at.fallback = at.fallback.FieldByIndex(at.index)
+	if i+1 < len(fields) && fields[i+1].is("lists") {
+		d.twins(e.value, v.FieldByIndex(at.index), v.FieldByIndex(fields[i+1].index), at)
+	} else {
+		d.value(e.value, v.FieldByIndex(at.index), at)
+	}
+}
+
+// twins reads a key that has two fields. The first takes a lone value, and the next, which
+// has the tag lists=KEY, a list. Twins that are maps share out their entries in that way.
+func (d *decoder) twins(n *yaml.Node, lone, lists reflect.Value, at place) {
+	switch {
+	case lone.Kind() == reflect.Map && n.Kind == yaml.MappingNode:
+		for _, e := range d.entries(n, at, 0) {
+			into := lists
+			if e.value.Kind == yaml.ScalarNode {
+				into = lone
+			}
+			d.dictionary(pair(e.key, e.value, e.line), into, at)
+		}
+	case lone.Kind() == reflect.Map || n.Kind == yaml.ScalarNode:
+		d.value(n, lone, at)
+	default:
+		d.value(n, lists, at)
+	}
 }
 
 func (d *decoder) dictionary(n *yaml.Node, v reflect.Value, at place) {
 	merged, elem := cloneMap(v), v.Type().Elem()
 	at.around = nil
+	at.fallback = reflect.Zero(elem)
 	for _, e := range d.entries(n, at, 0) {
 		if n.Line == dotted && elem.Kind() == reflect.Struct {
 			e = splitName(e, fieldsOf(elem))
 		}
-		key := reflect.ValueOf(e.key)
-		item := entryOf(merged, key)
-		d.value(e.value, item, at.below(field{key: e.key}, e.line, reflect.Zero(elem)))
-		merged.SetMapIndex(key, item)
+		change(merged, reflect.ValueOf(e.key), func(item reflect.Value) { d.value(e.value, item, at.below(field{key: e.key}, e.line)) })
 	}
 	v.Set(merged)
 }
@@ -181,7 +193,7 @@ func splitName(e entry, fields []field) entry {
 	parts := strings.Split(e.key, ".")
 	for i := 1; i < len(parts); i++ {
 		known := slices.ContainsFunc(fields, func(f field) bool { return f.key == parts[i] })
-		if known || i == len(parts)-1 && unalias(e.value).Kind != yaml.MappingNode {
+		if known || i == len(parts)-1 && e.value.Kind != yaml.MappingNode {
 			return entry{strings.Join(parts[:i], "."), e.line, pair(strings.Join(parts[i:], "."), e.value, dotted)}
 		}
 	}
@@ -191,7 +203,7 @@ func splitName(e entry, fields []field) entry {
 type entry struct {
 	key   string
 	line  int
-	value *yaml.Node
+	value *yaml.Node // never an alias
 }
 
 // dotted is the line of a map that stands for the rest of a dotted key.
@@ -225,8 +237,12 @@ func (d *decoder) entries(n *yaml.Node, at place, depth int, fields ...field) []
 			}
 			continue
 		}
-		if slices.ContainsFunc(own, func(o entry) bool { return o.key == e.key }) {
-			d.report(at.below(field{key: e.key}, e.line, at.fallback), at.strict || isStrict(fields, e.key), "the key stands twice", "the later value wins")
+		if first := slices.IndexFunc(own, func(o entry) bool { return o.key == e.key }); first >= 0 {
+			cause, isSlip := "the key stands twice", !at.strict && isStrict(fields, e.key)
+			if isSlip {
+				cause += fmt.Sprintf("%sjoin it with the one on line %d, or remove one", neverIgnored, own[first].line)
+			}
+			d.report(at.below(field{key: e.key}, e.line), at.strict || isSlip, cause, "the later value wins")
 		}
 		own = append(own, e)
 	}

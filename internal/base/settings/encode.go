@@ -2,6 +2,8 @@ package settings
 
 import (
 	"bytes"
+	"errors"
+	"io"
 	"reflect"
 	"slices"
 	"strconv"
@@ -16,20 +18,15 @@ import (
 // lists that are not set are written too, empty.
 func JSON[T any](v T, all bool) []byte { return appendValue(nil, reflect.ValueOf(v), field{}, all) }
 
-// YAML is [JSON] in YAML.
-func YAML[T any](v T, all bool) ([]byte, error) {
-	doc, err := parseValue(JSON(v, all))
+// WriteYAML writes what [JSON] does with all, in YAML.
+func WriteYAML[T any](w io.Writer, v T) error {
+	doc, err := parseValue(JSON(v, true))
 	if err != nil {
-		return nil, err
+		return err
 	}
-	var out bytes.Buffer
-	enc := yaml.NewEncoder(&out)
+	enc := yaml.NewEncoder(w)
 	enc.SetIndent(2)
-	if err := enc.Encode(doc); err != nil {
-		return nil, err
-	}
-	err = enc.Close()
-	return out.Bytes(), err
+	return errors.Join(enc.Encode(doc), enc.Close())
 }
 
 func appendValue(b []byte, v reflect.Value, f field, all bool) []byte {
@@ -45,7 +42,7 @@ func appendValue(b []byte, v reflect.Value, f field, all bool) []byte {
 	case reflect.Bool:
 		return strconv.AppendBool(b, v.Bool())
 	case reflect.Int:
-		return strconv.AppendInt(b, max(v.Int(), int64(f.minimum)), 10)
+		return strconv.AppendInt(b, max(v.Int(), int64(f.minimum())), 10)
 	case reflect.Float64:
 		return strconv.AppendFloat(b, max(v.Float(), 0), 'f', -1, 64)
 	case reflect.Slice:
@@ -55,13 +52,7 @@ func appendValue(b []byte, v reflect.Value, f field, all bool) []byte {
 		}
 		return closeWith(b, ']')
 	case reflect.Map:
-		keys := v.MapKeys()
-		slices.SortFunc(keys, func(x, y reflect.Value) int { return strings.Compare(x.String(), y.String()) })
-		b = append(b, '{')
-		for _, key := range keys {
-			b = appendMember(b, field{key: key.String()}, v.MapIndex(key), false)
-		}
-		return closeWith(b, '}')
+		return closeWith(appendEntries(append(b, '{'), v), '}')
 	case reflect.Struct:
 		return appendBlock(b, v, all)
 	default:
@@ -85,6 +76,22 @@ func appendBlock(b []byte, v reflect.Value, all bool) []byte {
 		}
 	}
 	return closeWith(b, '}')
+}
+
+// appendTwin adds the entries of a map to the member that b ends with, which is its twin.
+func appendTwin(b []byte, lists reflect.Value) []byte {
+	b = bytes.TrimSuffix(b, []byte("},"))
+	if !bytes.HasSuffix(b, []byte("{")) {
+		b = append(b, ',')
+	}
+	return append(closeWith(appendEntries(b, lists), '}'), ',')
+}
+
+func appendEntries(b []byte, m reflect.Value) []byte {
+	for _, key := range slices.SortedFunc(m.Seq(), func(x, y reflect.Value) int { return strings.Compare(x.String(), y.String()) }) {
+		b = appendMember(b, field{key: key.String()}, m.MapIndex(key), false)
+	}
+	return b
 }
 
 func appendMember(b []byte, f field, v reflect.Value, all bool) []byte {

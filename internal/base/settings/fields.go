@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"cmp"
 	"encoding/json"
 	"reflect"
 	"strconv"
@@ -16,22 +17,22 @@ var (
 
 // field is what the tags say about one key.
 type field struct {
-	key           string
-	index         []int
-	typ           reflect.Type
-	strict, exact bool
-	none          bool
-	lenient       bool
-	short         bool
-	twin          bool
-	under         string
-	bounded       bool // it has a minimum
-	minimum       int
-	choices       []string
+	key   string
+	index []int
+	typ   reflect.Type
+	// tags holds the values of each word in the settings and jsonschema tags.
+	tags map[string][]string
 }
 
-// storesZero reports whether a file's 0 is kept as -1.
-func (f field) storesZero() bool { return f.bounded && f.minimum == 0 }
+func (f field) is(tag string) bool { return f.tags[tag] != nil }
+
+func (f field) get(tag string) string { return strings.Join(f.tags[tag], "") }
+
+// minimum is 0 if the field names none.
+func (f field) minimum() int {
+	n, _ := strconv.Atoi(f.get("minimum"))
+	return n
+}
 
 var fieldCache sync.Map // reflect.Type to []field
 
@@ -57,32 +58,12 @@ func fieldsOf(t reflect.Type) []field {
 }
 
 func newField(sf reflect.StructField) field {
-	f := field{index: sf.Index, typ: sf.Type}
-	f.key, _, _ = strings.Cut(sf.Tag.Get("json"), ",")
+	f := field{index: sf.Index, typ: sf.Type, tags: map[string][]string{}}
 	for tag := range strings.SplitSeq(sf.Tag.Get("settings")+","+sf.Tag.Get("jsonschema"), ",") {
-		switch name, value, _ := strings.Cut(tag, "="); name {
-		case "strict":
-			f.strict = true
-		case "exact":
-			f.exact = true
-		case "lenient":
-			f.lenient = true
-		case "none":
-			f.none = true
-		case "short":
-			f.short = true
-		case "lists":
-			f.key = value
-			f.twin = true
-		case "under":
-			f.under = value
-		case "minimum":
-			f.bounded = true
-			f.minimum, _ = strconv.Atoi(value)
-		case "enum":
-			f.choices = append(f.choices, value)
-		}
+		name, value, _ := strings.Cut(tag, "=")
+		f.tags[name] = append(f.tags[name], value)
 	}
+	f.key, _, _ = strings.Cut(cmp.Or(f.get("lists"), sf.Tag.Get("json")), ",")
 	return f
 }
 
@@ -102,9 +83,7 @@ func overlay(base, top reflect.Value) {
 	case top.Kind() == reflect.Map:
 		merged := cloneMap(base)
 		for key, value := range top.Seq2() {
-			entry := entryOf(merged, key)
-			overlay(entry, value)
-			merged.SetMapIndex(key, entry)
+			change(merged, key, func(entry reflect.Value) { overlay(entry, value) })
 		}
 		base.Set(merged)
 	case top.Kind() == reflect.Pointer:
@@ -123,11 +102,12 @@ func cloneMap(m reflect.Value) reflect.Value {
 	return clone
 }
 
-// entryOf returns a settable copy of m[key].
-func entryOf(m, key reflect.Value) reflect.Value {
+// change has set work on a copy of m[key], which then takes its place.
+func change(m, key reflect.Value, set func(reflect.Value)) {
 	entry := reflect.New(m.Type().Elem()).Elem()
 	if old := m.MapIndex(key); old.IsValid() {
 		entry.Set(old)
 	}
-	return entry
+	set(entry)
+	m.SetMapIndex(key, entry)
 }

@@ -14,28 +14,24 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// scalar reads anything that is not a block or a dictionary.
+// scalar reads anything that is not a block, a dictionary or a list.
 func (d *decoder) scalar(n *yaml.Node, v reflect.Value, at place) {
 	err := read(n, v, at.field)
 	if err == nil {
 		return
 	}
-	var low belowMinimum
-	if errors.As(err, &low) && at.minimum > 0 {
-		v.SetInt(int64(at.minimum))
-	} else {
-		v.Set(at.fallback)
+	v.Set(at.fallback)
+	if errors.Is(err, errBelow) && at.minimum() > 0 {
+		v.SetInt(int64(at.minimum()))
 	}
 	instead := "ignored"
 	if !v.IsZero() {
 		instead = "using " + string(appendValue(nil, v, at.field, false))
 	}
-	d.report(at, at.strict || at.exact, fmt.Sprintf("want %v, found %s", err, describe(n)), instead)
+	d.report(at, at.exact, fmt.Sprintf("want %v, found %s", err, describe(n)), instead)
 }
 
-type belowMinimum int
-
-func (b belowMinimum) Error() string { return fmt.Sprintf("%d or more", int(b)) }
+var errBelow = errors.New("or more")
 
 // read sets v from n. Its error completes the sentence "want ...".
 func read(n *yaml.Node, v reflect.Value, f field) error {
@@ -63,19 +59,28 @@ func read(n *yaml.Node, v reflect.Value, f field) error {
 		v.SetBool(i < 3)
 	case v.Kind() == reflect.Int || v.Kind() == reflect.Float64:
 		return readNumber(word, v, f)
-	case v.Kind() == reflect.Slice:
-		return readList(n, v)
+	case f.is("enum"):
+		choices := f.tags["enum"]
+		i := slices.IndexFunc(choices, func(c string) bool { return strings.EqualFold(c, word) })
+		if i < 0 {
+			return errors.New(strings.TrimSuffix(strings.Join(choices, " or "), " or "))
+		}
+		v.SetString(choices[i])
+	case n.Tag == strayTag:
+		return errors.New(`quotes around text that starts with "!"`)
+	case n.Kind != yaml.ScalarNode || isNull(n):
+		return errors.New("text")
 	default:
-		return readText(n, v, f)
+		v.SetString(n.Value)
 	}
 	return nil
 }
 
 func storedAs[N int64 | float64](n N, f field) N {
 	switch {
-	case n == 0 && f.none:
+	case n == 0 && f.is("none"):
 		return -2
-	case n == 0 && f.storesZero():
+	case n == 0 && f.get("minimum") == "0":
 		return -1
 	}
 	return n
@@ -89,8 +94,8 @@ func readNumber(word string, v reflect.Value, f field) error {
 		return errors.New("a whole number")
 	case !finite:
 		return errors.New("a number")
-	case x < float64(f.minimum):
-		return belowMinimum(f.minimum)
+	case x < float64(f.minimum()):
+		return fmt.Errorf("%d %w", f.minimum(), errBelow)
 	case v.CanInt():
 		// The cap leaves room for the sums that guards make of their settings.
 		v.SetInt(storedAs(int64(min(x, math.MaxInt>>10)), f))
@@ -100,43 +105,12 @@ func readNumber(word string, v reflect.Value, f field) error {
 	return nil
 }
 
-func readText(n *yaml.Node, v reflect.Value, f field) error {
-	if len(f.choices) > 0 {
-		i := slices.IndexFunc(f.choices, func(c string) bool { return strings.EqualFold(c, strings.TrimSpace(n.Value)) })
-		if i < 0 {
-			return errors.New(strings.TrimSuffix(strings.Join(f.choices, " or "), " or "))
-		}
-		v.SetString(f.choices[i])
-		return nil
-	}
-	if n.Tag == strayTag {
-		return errors.New(`quotes around text that starts with "!"`)
-	}
-	if n.Kind != yaml.ScalarNode || isNull(n) {
-		return errors.New("text")
-	}
-	v.SetString(n.Value)
-	return nil
-}
-
 // itemsOf takes a lone value for a list of one, and nothing for an empty list.
 func itemsOf(n *yaml.Node) []*yaml.Node {
 	if n.Kind == yaml.SequenceNode || isNull(n) {
 		return n.Content
 	}
 	return []*yaml.Node{n}
-}
-
-func readList(n *yaml.Node, v reflect.Value) error {
-	items := itemsOf(n)
-	list := make([]string, len(items))
-	for i, item := range items {
-		if readText(unalias(item), reflect.ValueOf(&list[i]).Elem(), field{}) != nil {
-			return errors.New("a list of words")
-		}
-	}
-	v.Set(reflect.ValueOf(list))
-	return nil
 }
 
 func readJSON(n *yaml.Node, v reflect.Value) error {

@@ -11,41 +11,45 @@ import (
 	"github.com/agentfsm/agentfsm/internal/base/text"
 )
 
-// meantForSafety returns the strict setting that an unknown key among fields was most
-// likely meant to be, or "". To ignore such a key would let a run go without its limits.
-// A key that is like no setting, such as another program's, is meant for none.
-func meantForSafety(e entry, fields, around []field) string {
+// neverIgnored stands between what is wrong with a key and how to mend it.
+const neverIgnored = "; a safety setting is never ignored, so "
+
+// unknownKey says what is wrong with a key that is not among the fields of the block at a
+// place, and reports whether it was most likely meant to be a strict setting. To ignore such
+// a key would let a run go without its limits. A key that is like no setting, such as
+// another program's, is meant for none.
+func unknownKey(e entry, fields []field, at place) (cause string, isSlip bool) {
 	// It may be indented too far.
-	if isStrict(around, e.key) && holdsBlock(e.value) {
-		return e.key + ", with less indentation"
+	if isStrict(at.around, e.key) && holdsBlock(e.value) {
+		return fmt.Sprintf("unknown key%sindent it only as far as %s, or remove it", neverIgnored, at.key), true
 	}
 	// It may be a heading that is not needed, as "policy" is. One with anchors has a use.
 	if inner := e.value.Content; e.value.Kind == yaml.MappingNode && e.value.Anchor == "" {
 		for i := 0; i+1 < len(inner); i += 2 {
 			if isStrict(fields, inner[i].Value) && holdsBlock(inner[i+1]) && inner[i+1].Anchor == "" {
-				return inner[i].Value + ", with nothing above it"
+				return fmt.Sprintf("unknown key%smove %s out from under it, or remove it", neverIgnored, inner[i].Value), true
 			}
 		}
 	}
-	least := distance(e.key, nearest(e.key, keysOf(fields)))
+	const unknown = "unknown key (the nearest known one is %s)"
+	near := nearest(e.key, keysOf(fields))
+	least := distance(e.key, near)
 	for _, f := range fields {
-		if !f.strict {
-			continue
-		}
+		switch {
+		case !f.is("strict"):
 		// It may be misspelt.
-		if distance(e.key, f.key) == least && 3*least <= len(e.key)+len(f.key) {
-			return f.key
-		}
+		case distance(e.key, f.key) == least && 3*least <= len(e.key)+len(f.key):
+			return fmt.Sprintf(unknown+"%srename it to %[1]s, or remove it", f.key, neverIgnored), true
 		// It may have lost its indentation. A model's keys, such as "name", are too common to tell.
-		if f.typ.Kind() == reflect.Struct && !fieldsOf(f.typ)[0].short && slices.Contains(keysOf(fieldsOf(f.typ)), e.key) {
-			return f.key + "." + e.key
+		case f.typ.Kind() == reflect.Struct && !fieldsOf(f.typ)[0].is("short") && slices.Contains(keysOf(fieldsOf(f.typ)), e.key):
+			return fmt.Sprintf(unknown+"%sindent it under %s, or remove it", f.key+"."+e.key, neverIgnored, f.key), true
 		}
 	}
-	return ""
+	return fmt.Sprintf(unknown, near), false
 }
 
 func isStrict(fields []field, key string) bool {
-	return slices.ContainsFunc(fields, func(f field) bool { return f.key == key && f.strict })
+	return slices.ContainsFunc(fields, func(f field) bool { return f.key == key && f.is("strict") })
 }
 
 // holdsBlock reports whether n is a map, or a list with one.

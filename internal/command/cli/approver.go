@@ -12,48 +12,46 @@ import (
 
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/internal/base/text"
-	"github.com/agentfsm/agentfsm/internal/command/host"
 )
-
-// newApprover approves what the flags allow, and asks about the rest if there is
-// a terminal to ask on.
-func newApprover(cmd *cobra.Command, setup *host.Setup, mayAsk bool) fsm.Approver {
-	out, in := cmd.ErrOrStderr(), bufio.NewReader(cmd.InOrStdin())
-	interactive := mayAsk && isTerminal(cmd.InOrStdin()) && isTerminal(out)
-	return func(ctx context.Context, call fsm.Waiting) fsm.Decision {
-		if setup.Allows(call.Tool) {
-			return fsm.Approve()
-		}
-		if !interactive {
-			return fsm.Decision{}
-		}
-		fmt.Fprint(out, question(paletteFor(out), call), "\n", approvalPrompt)
-		line, err := unlessCancelled(ctx, func() (string, error) { return in.ReadString('\n') })
-		if err != nil {
-			fmt.Fprintln(out)
-			return fsm.Decision{} // the call still waits
-		}
-		return decision(line)
-	}
-}
 
 const approvalPrompt = "Run it? y, n, or a reason to deny it: "
 
-// question is what stands above the [approvalPrompt].
-func question(p palette, call fsm.Waiting) string {
-	return p.paint(bold, waitingName(call)+" needs approval:") + "\n" + showCall(call)
-}
-
-// decision reads an answer to the [approvalPrompt].
-func decision(line string) fsm.Decision {
-	line = strings.TrimSpace(line)
-	switch strings.ToLower(line) {
-	case "y", "yes":
+// approve approves what the flags allow, and asks about the rest. Without an answer
+// the call still waits.
+func (l *liveRun) approve(ctx context.Context, call fsm.Waiting) fsm.Decision {
+	if l.setup.Allows(call.Tool) {
 		return fsm.Approve()
-	case "n", "no":
+	}
+	if l.ask == nil {
+		return fsm.Decision{}
+	}
+	fmt.Fprintf(l.progress.w, "%s\n%s\n", l.progress.colour.paint(bold, waitingName(call)+" needs approval:"), showCall(call))
+	line, answered := l.ask(ctx)
+	switch line = strings.TrimSpace(line); {
+	case !answered:
+		return fsm.Decision{}
+	case strings.EqualFold(line, "y"), strings.EqualFold(line, "yes"):
+		return fsm.Approve()
+	case strings.EqualFold(line, "n"), strings.EqualFold(line, "no"):
 		return fsm.Deny("")
 	}
 	return fsm.Deny(line)
+}
+
+// askOnTerminal returns nil if there is no terminal to ask on.
+func askOnTerminal(cmd *cobra.Command) func(context.Context) (line string, answered bool) {
+	out, in := cmd.ErrOrStderr(), bufio.NewReader(cmd.InOrStdin())
+	if !isTerminal(cmd.InOrStdin()) || !isTerminal(out) {
+		return nil
+	}
+	return func(ctx context.Context) (string, bool) {
+		fmt.Fprint(out, approvalPrompt)
+		line, err := unlessCancelled(ctx, func() (string, error) { return in.ReadString('\n') })
+		if err != nil {
+			fmt.Fprintln(out)
+		}
+		return line, err == nil
+	}
 }
 
 // waitingName names what waits, by the id that --call takes.

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,177 +18,143 @@ const chatPrompt = "> "
 
 // terminalChat is a chat in which the person may type at any time.
 type terminalChat struct {
-	*chat
+	*liveRun
 	console *console.Console
 	// inputs is nil once the person has asked to leave.
 	inputs <-chan console.Input
 	// questions carries, for each call that needs approval, where its answer is to go.
-	questions chan chan<- fsm.Decision
-	// send steers the turn under way, if there is one.
-	send func(line string) error
+	questions chan chan<- string
+	// answer is that of the open question, if there is one.
+	answer chan<- string
 	// queued holds the lines that are to be the next prompt.
 	queued []string
 }
 
-func (c *chat) onTerminal(in, out *os.File) error {
+func (l *liveRun) chatOnTerminal(in, out *os.File, unfinished bool) error {
 	con, err := console.Open(in, out, chatPrompt)
 	if err != nil {
 		return err
 	}
-	t := &terminalChat{chat: c, console: con, inputs: con.Inputs(), questions: make(chan chan<- fsm.Decision)}
-	*c.progress = progress{w: con, colour: paletteFor(out), streams: true, converses: true}
+	t := &terminalChat{liveRun: l, console: con, inputs: con.Inputs(), questions: make(chan chan<- string)}
+	l.ask = t.awaitAnswer
+	*l.progress = progress{w: con, colour: paletteFor(out), streams: true, converses: true}
 	t.note("Type to talk, also while it works. Ctrl-C stops a turn, and Ctrl-D ends the chat.")
-	err = t.converse()
-	if c.journal != nil {
-		t.note("To go on: agentfsm chat " + ShellQuote(c.path))
+	if unfinished {
+		err = t.takeTurn()
 	}
-	if closeErr := con.Close(); err == nil {
-		return closeErr
+	if err == nil {
+		err = t.converse()
 	}
-	return err
+	if l.journal != nil {
+		t.note("To go on: agentfsm chat " + ShellQuote(l.path))
+	}
+	return cmp.Or(err, con.Close())
 }
 
+// converse takes a turn whenever a line has been entered, until the person leaves.
 func (t *terminalChat) converse() error {
-	if t.unfinished {
-		if err := t.takeTurn(""); err != nil {
-			return err
-		}
-	}
-	for {
-		prompt, err := t.nextPrompt()
-		if prompt == "" {
-			return err
-		}
-		if err := t.takeTurn(prompt); err != nil {
-			return err
-		}
-	}
-}
-
-// nextPrompt returns "" when the chat is over.
-func (t *terminalChat) nextPrompt() (string, error) {
 	warned := false
-	for len(t.queued) == 0 && t.inputs != nil {
+	for len(t.queued) > 0 || t.inputs != nil {
+		if len(t.queued) > 0 {
+			if err := t.takeTurn(); err != nil {
+				return err
+			}
+			continue
+		}
 		t.console.Ask(chatPrompt)
 		select {
 		case <-t.cmd.Context().Done():
-			return "", t.cmd.Context().Err()
+			return t.cmd.Context().Err()
 		case input, open := <-t.inputs:
 			switch {
-			case !input.Interrupt:
-				warned = false
-				t.take(input.Line, t.kindOf(input, open))
-			case warned:
-				return "", &Failure{Code: ExitInterrupted}
-			default:
+			case input.Interrupt && warned:
+				return &Failure{Code: ExitInterrupted}
+			case input.Interrupt:
 				// The first may have been meant for a turn that has only just ended.
-				warned = true
 				t.note("Ctrl-C again, or Ctrl-D, ends the chat.")
+			case t.isMessage(input, open):
+				t.queued = append(t.queued, input.Line)
 			}
+			warned = input.Interrupt
 		}
 	}
-	prompt := strings.Join(t.queued, "\n")
-	t.queued = nil
-	return prompt, nil
+	return nil
 }
 
-// kindOf carries out a line that is a command. The end of the input is a wish to leave.
-func (t *terminalChat) kindOf(input console.Input, open bool) lineKind {
-	if !open {
-		return leave
-	}
-	return t.interpret(input.Line, t.console)
-}
-
-// take passes on a line that is a message.
-func (t *terminalChat) take(line string, kind lineKind) {
-	switch {
-	case kind == leave:
+// isMessage reports whether a line is for the agent. If it is a command or an answer, it
+// is carried out. The end of the input is a wish to leave.
+func (t *terminalChat) isMessage(input console.Input, open bool) bool {
+	// A line that was entered before the question appeared is no answer to it.
+	asked := t.answer != nil && input.Prompt == approvalPrompt
+	switch kind := t.interpret(input.Line); {
+	case kind == leave, !open:
 		t.inputs = nil
-	case kind == message && !t.steer(line):
-		t.queued = append(t.queued, line)
+	case asked && kind == carriedOut:
+		t.console.Ask(approvalPrompt)
+	case asked:
+		t.answer <- input.Line
+		t.answer = nil
+	default:
+		return kind == message
 	}
+	return false
 }
 
-// steer reports whether a turn has taken the line. One that has just ended has not.
-func (t *terminalChat) steer(line string) bool {
-	if t.send == nil || t.send(line) != nil {
-		return false
-	}
-	t.attached = nil
-	return true
-}
-
-// takeTurn listens to the person while the agent works. Its error ends the chat.
-func (t *terminalChat) takeTurn(prompt string) error {
+// takeTurn sends the queued lines, and listens to the person while the agent works. Its
+// error ends the chat.
+func (t *terminalChat) takeTurn() error {
 	ctx, stop := context.WithCancel(t.cmd.Context())
 	defer stop()
 	t.console.Ask("")
+	prompt, attachments, inbox := strings.Join(t.queued, "\n"), t.takeAttachments(), fsm.NewInbox()
+	t.queued = nil
 	// A turn that fails before the agent starts would leave a message waiting for ever.
-	underWay, markOver := context.WithCancel(ctx)
-	inbox := fsm.NewInbox()
-	t.send = func(line string) error { return inbox.Send(underWay, line, t.attached...) }
-	defer func() { t.send = nil }()
-	options := []fsm.Option{t.takeAttachments(), fsm.WithApprover(t.approve), fsm.WithInbox(inbox)}
+	underWay, markOver := context.WithCancel(context.Background())
 	var result fsm.Result
-	done := make(chan error, 1)
+	var err error
 	go func() {
-		var err error
-		result, err = t.turn(ctx, prompt, options...)
-		markOver()
-		done <- err
+		defer markOver()
+		result, err = t.turn(ctx, prompt, attachments, fsm.WithInbox(inbox))
 	}()
-	var answer chan<- fsm.Decision // of the open question
 	for {
 		select {
-		case err := <-done:
+		case <-underWay.Done():
+			t.answer = nil
 			t.console.Ask("")
 			return t.afterTurn(result, err, ctx.Err() != nil)
-		case answer = <-t.questions:
+		case t.answer = <-t.questions:
 			t.console.Ask(approvalPrompt)
 		case input, open := <-t.inputs:
-			kind := t.kindOf(input, open)
-			// A line that was entered before the question appeared is no answer to it.
-			asked := answer != nil && input.Prompt == approvalPrompt
 			switch {
 			case input.Interrupt && ctx.Err() != nil:
 				return &Failure{Code: ExitInterrupted} // the turn does not stop
 			case input.Interrupt:
 				stop()
 				t.console.Ask("")
-			case asked && kind == carriedOut:
-				t.console.Ask(approvalPrompt)
-			case asked && kind != leave:
-				answer <- decision(input.Line)
-				answer = nil
-			default:
-				t.take(input.Line, kind)
+			case !t.isMessage(input, open):
+			case ctx.Err() == nil && inbox.Send(underWay, input.Line, t.attached...) == nil:
+				t.attached = nil
+			default: // A turn that has just ended does not take the line.
+				t.queued = append(t.queued, input.Line)
 			}
 		}
-		if answer != nil && t.inputs == nil {
-			answer <- fsm.Decision{} // nobody is left to ask, so the run pauses
-			answer = nil
+		if t.answer != nil && t.inputs == nil {
+			close(t.answer) // nobody is left to ask, so the run pauses
+			t.answer = nil
 			t.console.Ask("")
 		}
 	}
 }
 
-func (t *terminalChat) approve(ctx context.Context, call fsm.Waiting) fsm.Decision {
-	if t.setup.Allows(call.Tool) {
-		return fsm.Approve()
-	}
-	fmt.Fprintln(t.console, question(t.progress.colour, call))
-	answer := make(chan fsm.Decision, 1)
+// awaitAnswer is called by the turn under way.
+func (t *terminalChat) awaitAnswer(ctx context.Context) (line string, answered bool) {
+	answer := make(chan string, 1)
+	t.questions <- answer
 	select {
-	case t.questions <- answer:
+	case line, answered = <-answer:
 	case <-ctx.Done():
 	}
-	select {
-	case d := <-answer:
-		return d
-	case <-ctx.Done():
-		return fsm.Decision{}
-	}
+	return line, answered
 }
 
 // afterTurn says how a turn came to rest. The chat outlives a turn that ends in ERRS.

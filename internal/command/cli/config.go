@@ -53,11 +53,7 @@ func showConfig(w io.Writer, c config.Config, asJSON bool) error {
 	if asJSON {
 		return newEncoder(w, "  ").Encode(json.RawMessage(settings.JSON(c, true)))
 	}
-	out, err := settings.YAML(c, true)
-	if err == nil {
-		_, err = w.Write(out)
-	}
-	return err
+	return settings.WriteYAML(w, c)
 }
 
 func showSchema(w io.Writer, c config.Config, _ bool) error {

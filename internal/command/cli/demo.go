@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -44,8 +45,7 @@ and each time it is put back on course.`,
 			if err != nil {
 				return err
 			}
-			defer closeJournal(cmd, j)
-			return demo(cmd, c.Policy, fsm.WithJournal(j))
+			return cmp.Or(demo(cmd, c.Policy, fsm.WithJournal(j)), j.Close())
 		},
 	}
 	flags.Bind(cmd)
@@ -128,7 +128,7 @@ func demo(cmd *cobra.Command, policy guards.Policy, opts ...fsm.Option) (err err
 	w := cmd.OutOrStdout()
 	steps := newProgress(w)
 	steps.quotes = true
-	path := []string{"WAIT"}
+	var path string
 	agent, err := fsm.NewAgent(demoModel(dir, w),
 		fsm.WithTools(fileTools...),
 		fsm.WithPolicy(demoPolicy()), fsm.WithPolicy(policy),
@@ -142,7 +142,7 @@ func demo(cmd *cobra.Command, policy guards.Policy, opts ...fsm.Option) (err err
 		fsm.WithObserver(func(_ context.Context, o fsm.Observation) {
 			if o.Kind == fsm.ObserveRecord && o.Record.Kind != fsm.EventPrompt {
 				for _, t := range o.Record.Edges {
-					path = append(path, fmt.Sprintf("-%s-> %s", t.Edge, t.To))
+					path += fmt.Sprintf(" -%s-> %s", t.Edge, t.To)
 				}
 			}
 		}),
@@ -162,18 +162,17 @@ func demo(cmd *cobra.Command, policy guards.Policy, opts ...fsm.Option) (err err
 }
 
 // pathByTrips puts each trip from WAIT on a line, and counts those that repeat.
-func pathByTrips(path []string) string {
-	trips := strings.SplitAfter(strings.Join(path[1:], " "), "WAIT")
-	var out strings.Builder
-	for i := 0; i < len(trips) && trips[i] != ""; {
-		trip, count := strings.TrimSpace(trips[i]), 0
-		for ; i < len(trips) && strings.TrimSpace(trips[i]) == trip; i++ {
+func pathByTrips(path string) (lines string) {
+	for trips := strings.SplitAfter(path, "WAIT"); len(trips) > 0 && trips[0] != ""; {
+		trip, count := trips[0], 0
+		for len(trips) > 0 && trips[0] == trip {
+			trips = trips[1:]
 			count++
 		}
 		if count > 1 {
 			trip += fmt.Sprintf("  (%d times)", count)
 		}
-		fmt.Fprintf(&out, "  %s %s\n", path[0], trip)
+		lines += "  WAIT" + trip + "\n"
 	}
-	return out.String()
+	return lines
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -14,7 +15,6 @@ import (
 	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/command/flow"
 	"github.com/agentfsm/agentfsm/internal/command/summary"
-	"github.com/agentfsm/agentfsm/internal/command/viewer"
 	"github.com/agentfsm/agentfsm/replay"
 	"github.com/agentfsm/agentfsm/transitions/diagram"
 )
@@ -33,8 +33,8 @@ var undrawnFormats = strings.Fields("png jpg jpeg gif webp avif heic bmp tif tif
 
 type diagramFlags struct {
 	ConfigFlags
-	format, output string
-	selection
+	export
+	format       string
 	states, flow bool
 }
 
@@ -71,10 +71,8 @@ func (f *diagramFlags) run(cmd *cobra.Command, paths []string) error {
 	}
 	ext := strings.ToLower(strings.TrimPrefix(filepath.Ext(f.output), "."))
 	if slices.Contains(undrawnFormats, ext) {
-		return &Failure{
-			Code: ExitUsage, Err: fmt.Errorf("-o: a diagram is mermaid, dot or svg, and cannot be written as .%s", ext),
-			Hint: "name a .svg file, or convert it with Graphviz: agentfsm diagram --format dot | dot -Tpng -o FILE.png",
-		}
+		err := fmt.Errorf("-o: a diagram is mermaid, dot or svg, and cannot be written as .%s", ext)
+		return withHint(err, "name a .svg file, or convert it with Graphviz: agentfsm diagram --format dot | dot -Tpng -o FILE.png")
 	}
 	if diagramFormats[ext] != nil && !cmd.Flags().Changed("format") {
 		f.format = ext
@@ -83,52 +81,47 @@ func (f *diagramFlags) run(cmd *cobra.Command, paths []string) error {
 	if draw == nil {
 		return fmt.Errorf("--format: want mermaid, dot or svg, found %q", f.format)
 	}
-	c, err := f.Load(cmd)
+	p, err := f.picture(paths)
 	if err != nil {
 		return err
 	}
-	d, in, err := f.picture(cmd, paths, c.Policy)
-	if err != nil {
+	return f.write(func(w io.Writer) error {
+		_, err := io.WriteString(w, draw(p))
 		return err
-	}
-	return writeView(cmd, f.output, in, func(w io.Writer) error {
-		_, err := io.WriteString(w, draw(d))
-		return err
-	}, f.Path(), c.Policy.Nudge.RulesFile)
+	})
 }
 
-func (f *diagramFlags) picture(cmd *cobra.Command, paths []string, p guards.Policy) (picture, gathered, error) {
-	var in gathered
-	resolved, _, err := guards.Resolve(p)
-	if err != nil {
-		return nil, in, err
+func (f *diagramFlags) picture(paths []string) (picture, error) {
+	policy, err := f.loadPolicy(&f.ConfigFlags)
+	resolved, _, unresolved := guards.Resolve(policy)
+	if err := cmp.Or(err, unresolved); err != nil {
+		return nil, err
 	}
+	if f.flow {
+		return f.flowOf(paths, policy)
+	}
+	d := new(diagram.Diagram)
+	if !f.states {
+		d.Workflow = resolved.Workflow
+	}
+	if len(paths) == 0 {
+		d.AddGuards(resolved)
+		return d, nil
+	}
+	return d, gather(&f.selection, paths, func(run replay.Run) ([]fsm.Record, error) { return run.Records(policy) }, d.AddRun)
+}
+
+func (f *diagramFlags) flowOf(paths []string, policy guards.Policy) (picture, error) {
 	type played struct {
-		records []fsm.Record
+		path    flow.Path
 		outcome summary.Outcome
 	}
 	play := func(run replay.Run) (played, error) {
-		records, err := run.Records(p)
-		return played{records, f.good.Of(run.Meta)}, err
+		records, err := run.Records(policy)
+		return played{flow.PathOf(records), f.good.Of(run.Meta)}, err
 	}
-	if f.flow {
-		var tools flow.Flow
-		in, err = gather(cmd, &f.selection, paths, play, func(run played) { tools.Add(flow.PathOf(run.records), run.outcome) })
-		drawn, _ := tools.Graph()
-		return drawn, in, err
-	}
-	var sum diagram.Diagram
-	phases := diagram.Phases{Workflow: resolved.Workflow}
-	if len(paths) == 0 {
-		sum = viewer.PolicyDiagram(resolved)
-	} else {
-		in, err = gather(cmd, &f.selection, paths, play, func(run played) {
-			viewer.AddDiagram(&sum, viewer.RunDiagram(run.records))
-			phases.Add(run.records)
-		})
-	}
-	if resolved.Workflow.Start != "" && !f.states {
-		return phases, in, err
-	}
-	return sum, in, err
+	var tools flow.Flow
+	err := gather(&f.selection, paths, play, func(run played) { tools.Add(run.path, run.outcome) })
+	drawn, _ := tools.Graph()
+	return drawn, err
 }

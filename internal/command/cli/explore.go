@@ -137,19 +137,9 @@ func (f *exploreFlags) load(cmd *cobra.Command, path string) (*search.Search, er
 func (f *exploreFlags) search(cmd *cobra.Command, s *search.Search) (search.Coverage, error) {
 	ctx, cancel := context.WithTimeout(cmd.Context(), f.time)
 	defer cancel()
-	terminal := cmd.ErrOrStderr()
-	if !isTerminal(terminal) || os.Getenv("TERM") == "dumb" {
-		terminal = io.Discard
-	}
-	const eraseLine = "\r\x1b[K"
-	defer fmt.Fprint(terminal, eraseLine)
-	var drawn time.Time
-	return s.Run(ctx, f.depth, func(depth, states int) {
-		if time.Since(drawn) > 100*time.Millisecond {
-			drawn = time.Now()
-			fmt.Fprintf(terminal, "%sdepth %d, %s", eraseLine, depth, summary.Count(states, "state"))
-		}
-	})
+	status := newStatusLine(cmd)
+	defer status.erase()
+	return s.Run(ctx, f.depth, func(depth, states int) { status.show("depth %d, %s", depth, summary.Count(states, "state")) })
 }
 
 func (f *exploreFlags) print(w io.Writer, found exploration) error {

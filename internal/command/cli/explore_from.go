@@ -23,7 +23,8 @@ func sampleTools(cmd *cobra.Command, paths []string) (map[string]search.Tool, er
 	}
 	sampled := map[string]search.Tool{}
 	read := func(run replay.Run) ([]fsm.Record, error) { return run.Records(guards.Policy{}) }
-	in, err := gather(cmd, new(selection), paths, read, func(records []fsm.Record) { sampleRun(sampled, records) })
+	in := selection{cmd: cmd}
+	err := gather(&in, paths, read, func(records []fsm.Record) { sampleRun(sampled, records) })
 	if err == nil && in.faults > 0 {
 		err = &Failure{Code: ExitUsage}
 	}

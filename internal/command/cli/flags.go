@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -14,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/agentfsm/agentfsm/guards"
+	"github.com/agentfsm/agentfsm/internal/base/settings"
 	"github.com/agentfsm/agentfsm/internal/command/config"
 	"github.com/agentfsm/agentfsm/internal/command/host"
 )
@@ -102,38 +102,28 @@ func (f *SetupFlags) Setup(cmd *cobra.Command) (*host.Setup, error) {
 }
 
 // apply lays the config file, then --set, then the other flags over s.
-func (f *SetupFlags) apply(cmd *cobra.Command, s *host.Setup, configFile string) error {
+func (f *SetupFlags) apply(cmd *cobra.Command, s *host.Setup, configFile string) (err error) {
 	c := &s.Config
-	modelSets, err := f.modelSets(cmd.Context())
+	model, err := f.modelSet(cmd.Context())
 	if err != nil {
 		return err
 	}
-	if err := LoadConfig(cmd, c, configFile, slices.Concat(f.Sets, modelSets)); err != nil {
+	if err := LoadConfig(cmd, c, configFile, append(slices.Clip(f.Sets), model)); err != nil {
 		return err
 	}
 	if configFile != "" {
-		s.ConfigFile, err = filepath.Abs(configFile)
-		if err != nil {
+		if s.ConfigFile, err = filepath.Abs(configFile); err != nil {
 			return err
 		}
 	}
-	if f.dir != "" {
-		dir, err := filepath.Abs(f.dir)
-		if err != nil {
-			return err
-		}
-		if dir != s.Dir {
-			s.Scripts = nil // the checks find other files there
-		}
-		s.Dir = dir
+	if err := s.WorkIn(cmp.Or(f.dir, s.Dir)); err != nil {
+		return fmt.Errorf("--dir: %w", err)
 	}
-	if info, err := os.Stat(s.Dir); err != nil || !info.IsDir() {
-		return fmt.Errorf("--dir: %s is not a folder", s.Dir)
-	}
-	c.AnchorRules(s.Dir)
-	c.System, err = withInstructions(cmp.Or(f.system, c.System), s.Dir, f.instructions)
-	if err != nil {
-		return err
+	c.System = cmp.Or(f.system, c.System)
+	for _, name := range f.instructions {
+		if err := s.AddInstructions(name); err != nil {
+			return fmt.Errorf("--instructions: %w", err)
+		}
 	}
 	if cmd.Flags().Changed("tools") {
 		s.Tools = []string{}
@@ -147,39 +137,22 @@ func (f *SetupFlags) apply(cmd *cobra.Command, s *host.Setup, configFile string)
 		s.Yes = f.yes
 	}
 	if c.Model.Name == "" {
-		return &Failure{Code: ExitUsage, Err: errors.New("no model is set"), Hint: "give one, as in --model openai:NAME, or try agentfsm demo"}
+		return withHint(errors.New("no model is set"), "give one, as in --model openai:NAME, or try agentfsm demo")
 	}
 	return nil
 }
 
-// modelSets spells the model's flags as --set would, so that the two are one layer.
-func (f *SetupFlags) modelSets(ctx context.Context) (sets []string, err error) {
-	name := f.model.Name
-	if recording, ok := strings.CutPrefix(name, "playback:"); ok {
-		path, err := locate(ctx, recording)
-		if err != nil {
-			return nil, err
-		}
-		name = "playback:" + path
-	}
-	if name != "" {
-		sets = append(sets, assignment("model.name", name))
-	}
-	if f.model.BaseURL != "" {
-		sets = append(sets, assignment("model.base_url", f.model.BaseURL))
-	}
-	if len(f.model.Masks) > 0 {
-		sets = append(sets, assignment("model.masks", f.model.Masks))
+// modelSet spells the model's flags as --set would, so that the two are one layer.
+func (f *SetupFlags) modelSet(ctx context.Context) (set string, err error) {
+	model := f.model
+	if recording, ok := strings.CutPrefix(model.Name, "playback:"); ok {
+		recording, err = locate(ctx, recording)
+		model.Name = "playback:" + recording
 	}
 	if f.noStream {
-		sets = append(sets, "model.stream=false")
+		model.Stream = new(false)
 	}
-	return sets, nil
-}
-
-func assignment[T string | []string](key string, value T) string {
-	quoted, _ := json.Marshal(value) // text always has a JSON form
-	return key + "=" + string(quoted)
+	return "model=" + string(settings.JSON(model, false)), err
 }
 
 func union(have, more []string) []string {

@@ -1,9 +1,7 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -43,23 +41,11 @@ func fork(cmd *cobra.Command, path string, step int, output string) error {
 	if err != nil {
 		return err
 	}
-	defer closeJournal(cmd, from)
+	defer func() { _ = from.Close() }() // it was only read
 	if err := WriteJournal(output, path, func(to fsm.Journal) error { return fsm.Fork(cmd.Context(), from, step, to) }); err != nil {
 		return err
 	}
 	fmt.Fprintf(cmd.ErrOrStderr(), "%s ends before step %d. Files on disk are not rewound.\nTo go on: agentfsm resume %s\n",
 		text.Line(output), step, ShellQuote(output))
-	return nil
-}
-
-// WriteJournal has fill copy the run called source to a new file, and leaves none if that fails.
-func WriteJournal(path, source string, fill func(fsm.Journal) error) error {
-	to, err := createJournal(path)
-	if err != nil {
-		return err
-	}
-	if err := errors.Join(fill(to), to.Close()); err != nil {
-		return errors.Join(fmt.Errorf("%s: %w", source, err), os.Remove(path))
-	}
 	return nil
 }

@@ -12,9 +12,9 @@ import (
 )
 
 type learnFlags struct {
-	selection
-	task, output string
-	json         bool
+	export
+	task string
+	json bool
 }
 
 func learnCommand() *cobra.Command {
@@ -43,26 +43,24 @@ func (f *learnFlags) run(cmd *cobra.Command, paths []string) error {
 	if f.task != "" {
 		f.by = []string{f.task}
 	}
-	in, err := gather(cmd, &f.selection, paths, learner.Read, learner.Add)
-	if err != nil {
+	if err := gather(&f.selection, paths, learner.Read, learner.Add); err != nil {
 		return err
 	}
 	result, err := learner.Learn(cmd.Context())
 	if err != nil {
 		return err
 	}
-	toFile := f.output != "" && f.output != "-"
-	in.replaces = isLearned(f.output)
-	return writeView(cmd, f.output, in, func(w io.Writer) error {
+	f.replaces = isLearned(f.output)
+	return f.write(func(w io.Writer) error {
 		var err error
-		if toFile || !f.json {
+		if f.toFile() || !f.json {
 			_, err = io.WriteString(w, result.Config())
 		}
 		switch {
 		case err != nil:
 		case f.json:
 			err = WriteJSON(cmd.OutOrStdout(), result)
-		case toFile:
+		case f.toFile():
 			_, err = fmt.Fprint(cmd.OutOrStdout(), result)
 		default:
 			_, err = fmt.Fprint(cmd.ErrOrStderr(), result)

@@ -1,12 +1,12 @@
 package cli
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
 	"os"
 	"strings"
+	"time"
 	"unicode"
 	"unicode/utf8"
 
@@ -38,24 +38,15 @@ func newEncoder(w io.Writer, indent string) *json.Encoder {
 
 // terminalSafe escapes the control characters that JSON lets through.
 func terminalSafe(data []byte) []byte {
-	var highest byte
-	for _, b := range data {
-		highest = max(highest, b)
-	}
-	if highest <= '~' {
-		return data
-	}
-	acts := func(r rune) bool { return r > '~' && text.Acts(r) }
-	var safe []byte
-	for {
-		i := bytes.IndexFunc(data, acts)
-		if i < 0 {
-			return append(safe, data...)
+	safe := make([]byte, 0, len(data))
+	for _, r := range string(data) {
+		if r > '~' && text.Acts(r) {
+			safe = fmt.Appendf(safe, `\u%04x`, r)
+		} else {
+			safe = utf8.AppendRune(safe, r)
 		}
-		r, size := utf8.DecodeRune(data[i:])
-		safe = fmt.Appendf(append(safe, data[:i]...), `\u%04x`, r)
-		data = data[i+size:]
 	}
+	return safe
 }
 
 // isTerminal takes a reader or a writer.
@@ -64,12 +55,13 @@ func isTerminal[S any](stream S) bool {
 	return ok && term.IsTerminal(int(file.Fd()))
 }
 
+// takesCodes reports whether w is a terminal that obeys escape codes.
+func takesCodes(w io.Writer) bool { return isTerminal(w) && os.Getenv("TERM") != "dumb" }
+
 // palette colours text if it is true.
 type palette bool
 
-func paletteFor(w io.Writer) palette {
-	return palette(isTerminal(w) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb")
-}
+func paletteFor(w io.Writer) palette { return palette(takesCodes(w) && os.Getenv("NO_COLOR") == "") }
 
 const (
 	bold   = "1"
@@ -106,4 +98,47 @@ type safeWriter struct{ io.Writer }
 func (w safeWriter) Write(data []byte) (int, error) {
 	_, err := w.Writer.Write(terminalSafe(data))
 	return len(data), err
+}
+
+// statusLine shows on a terminal how far a long command has come. It stands in for
+// standard error, so that no message lands on that line.
+type statusLine struct {
+	stderr io.Writer
+	drawn  bool
+	due    time.Time
+}
+
+func newStatusLine(cmd *cobra.Command) *statusLine {
+	s := &statusLine{stderr: cmd.ErrOrStderr(), due: time.Now().Add(statusInterval)}
+	cmd.SetErr(s)
+	return s
+}
+
+const (
+	statusInterval = 100 * time.Millisecond
+	eraseLine      = "\r\x1b[K"
+)
+
+func (s *statusLine) show(format string, args ...any) {
+	if time.Now().Before(s.due) {
+		return
+	}
+	s.due = time.Now().Add(statusInterval)
+	if takesCodes(s.stderr) {
+		fmt.Fprintf(s.stderr, eraseLine+format, args...)
+		s.drawn = true
+	}
+}
+
+// erase makes way for what is written to standard output.
+func (s *statusLine) erase() {
+	if s.drawn {
+		fmt.Fprint(s.stderr, eraseLine)
+	}
+	s.drawn = false
+}
+
+func (s *statusLine) Write(message []byte) (int, error) {
+	s.erase()
+	return s.stderr.Write(message)
 }

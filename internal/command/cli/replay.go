@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bufio"
 	"fmt"
 	"runtime"
 	"slices"
@@ -13,17 +14,33 @@ import (
 	"github.com/agentfsm/agentfsm/internal/command/summary"
 )
 
-type replayFlags struct {
+// replayer replays each run under its policies, prints what is to be said of that run,
+// and adds the runs up.
+type replayer struct {
 	ConfigFlags
 	selection
 	json, verify           bool
 	failOn, against, sweep string
+
+	out      *bufio.Writer // standard output, which keeps its first error
+	status   *statusLine
+	policies []guards.Policy
+	warned   []string // of the policies
+
+	all    summary.Summary // under the first policy
+	groups summary.Groups
+	tools  map[string][]string // that the runs call, as keys
+
+	replayed, warnings, differing int
+	gated                         int      // runs that --fail-on objects to
+	firstGated                    string   // the first of them, and its step
+	foreign                       []string // the transcripts that --verify has passed over
 }
 
 var replayGates = map[string][]guards.Action{"notice": {guards.Notice, guards.Halt}, "deny": {guards.Deny, guards.Halt}, "halt": {guards.Halt}}
 
 func replayCommand() *cobra.Command {
-	var f replayFlags
+	r := &replayer{tools: map[string][]string{}}
 	cmd := &cobra.Command{
 		Use:   "replay [PATH...]",
 		Short: "Show where the guards would have acted on recorded runs",
@@ -38,18 +55,18 @@ A bad file or line is reported, the rest is still replayed, and the exit code is
   agentfsm replay runs/ --against strict.yaml
   agentfsm replay runs/ --json --fail-on halt
   agentfsm replay run.jsonl --verify`,
-		RunE: f.run,
+		RunE: r.run,
 	}
-	f.Bind(cmd)
-	f.bindSelection(cmd)
+	r.Bind(cmd)
+	r.bindSelection(cmd)
 	flags := cmd.Flags()
-	flags.BoolVar(&f.json, "json", false, "print JSON Lines: one for each run, or for each row of --by and --sweep")
-	flags.StringVar(&f.input.Format, "format", "", "read every file as this `format`: "+strings.Join(batch.Formats(), ", "))
-	flags.BoolVar(&f.verify, "verify", false, "decide each record of a journal again; exit 1 at the first that differs")
-	flags.StringVar(&f.failOn, "fail-on", "", "exit 1 if a run has a finding of this `action`: notice, deny or halt; a halt always counts")
-	flags.StringArrayVar(&f.by, "by", nil, "split the totals by this meta `key`, or by source, format or state; repeatable")
-	flags.StringVar(&f.against, "against", "", "list the runs on which the policy in this config `file` has other findings")
-	flags.StringVar(&f.sweep, "sweep", "", "print the totals for each value of a config key, given as `key=a,b,c`")
+	flags.BoolVar(&r.json, "json", false, "print JSON Lines: one for each run, or for each row of --by and --sweep")
+	flags.StringVar(&r.input.Format, "format", "", "read every file as this `format`: "+strings.Join(batch.Formats(), ", "))
+	flags.BoolVar(&r.verify, "verify", false, "decide each record of a journal again; exit 1 at the first that differs")
+	flags.StringVar(&r.failOn, "fail-on", "", "exit 1 if a run has a finding of this `action`: notice, deny or halt; a halt always counts")
+	flags.StringArrayVar(&r.by, "by", nil, "split the totals by this meta `key`, or by source, format or state; repeatable")
+	flags.StringVar(&r.against, "against", "", "list the runs on which the policy in this config `file` has other findings")
+	flags.StringVar(&r.sweep, "sweep", "", "print the totals for each value of a config key, given as `key=a,b,c`")
 	for name, values := range map[string][]string{"format": batch.Formats(), "fail-on": {"notice", "deny", "halt"}} {
 		// This fails only for a flag that does not exist.
 		_ = cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp))
@@ -57,10 +74,10 @@ A bad file or line is reported, the rest is still replayed, and the exit code is
 	return cmd
 }
 
-func (f *replayFlags) check(cmd *cobra.Command) error {
-	given := func(name string) bool { return cmd.Flags().Changed(name) && (name != "verify" || f.verify) }
+func (r *replayer) check(cmd *cobra.Command) error {
+	given := func(name string) bool { return cmd.Flags().Changed(name) && (name != "verify" || r.verify) }
 	for _, name := range []string{"fail-on", "by", "against", "sweep"} {
-		if given(name) && (cmd.Flags().Lookup(name).Value.String() == "" || name == "by" && slices.Contains(f.by, "")) {
+		if given(name) && (cmd.Flags().Lookup(name).Value.String() == "" || name == "by" && slices.Contains(r.by, "")) {
 			return fmt.Errorf("--%s needs a value", name)
 		}
 	}
@@ -69,45 +86,48 @@ func (f *replayFlags) check(cmd *cobra.Command) error {
 			return fmt.Errorf("--%s and --%s do not go together", pair[0], pair[1])
 		}
 	}
-	if f.input.Format != "" && !slices.Contains(batch.Formats(), f.input.Format) {
-		return fmt.Errorf("--format: want one of %s, found %q", strings.Join(batch.Formats(), ", "), f.input.Format)
+	if r.input.Format != "" && !slices.Contains(batch.Formats(), r.input.Format) {
+		return fmt.Errorf("--format: want one of %s, found %q", strings.Join(batch.Formats(), ", "), r.input.Format)
 	}
-	if f.failOn != "" && replayGates[f.failOn] == nil {
-		return fmt.Errorf("--fail-on: want notice, deny or halt, found %q", f.failOn)
+	if r.failOn != "" && replayGates[r.failOn] == nil {
+		return fmt.Errorf("--fail-on: want notice, deny or halt, found %q", r.failOn)
 	}
 	return nil
 }
 
-func (f *replayFlags) run(cmd *cobra.Command, paths []string) error {
+func (r *replayer) run(cmd *cobra.Command, paths []string) error {
 	// A replay keeps little and throws much away, so the collector would run every few
 	// megabytes and take a fifth of the time. It counts this block as live, and waits.
 	headroom := make([]byte, 24<<20)
 	defer runtime.KeepAlive(headroom)
 
-	if err := f.check(cmd); err != nil {
-		return &Failure{Code: ExitUsage, Err: err, Hint: "see " + cmd.CommandPath() + " --help"}
+	if err := r.check(cmd); err != nil {
+		return badUsage(cmd, err)
 	}
-	r := &replayer{replayFlags: f, cmd: cmd, out: bufferOutput(cmd), groups: summary.Groups{Keys: f.by}, tools: map[string][]string{}}
+	r.out = bufio.NewWriter(cmd.OutOrStdout())
+	r.status = newStatusLine(cmd)
+	r.groups.Keys = r.by
 	if err := r.loadPolicies(); err != nil {
 		return err
 	}
-	if f.failOn != "" {
-		f.input.OnSkip = r.skipped
+	if r.failOn != "" {
+		r.input.OnSkip = r.skipped
 	}
-	f.ownKeys = []string{"source", "format", "state"}
-	_, err := gather(cmd, &f.selection, paths, r.work, r.take)
+	r.ownKeys = []string{"source", "format", "state"}
+	err := gather(&r.selection, paths, r.work, r.take)
+	r.status.erase()
 	if err == nil {
 		err = r.finish()
 	}
-	if err := r.out.flush(); err != nil {
+	if err := r.out.Flush(); err != nil {
 		return err
 	}
-	if f.faults == 0 || r.runs == 0 && err != nil {
+	if r.faults == 0 || r.replayed == 0 && err != nil {
 		return err
 	}
 	// Bad input outranks a failed gate, whose verdict on part of the input would mean little.
 	if err != nil {
 		complain(cmd, err.Error())
 	}
-	return fmt.Errorf("the input had %s; the rest was replayed", summary.Count(f.faults, "error"))
+	return fmt.Errorf("the input had %s; the rest was replayed", summary.Count(r.faults, "error"))
 }

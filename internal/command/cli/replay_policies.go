@@ -76,8 +76,15 @@ func (r *replayer) addSwept() error {
 			return fmt.Errorf("want KEY=A,B,C, such as loop.halt_after=4,5,8; found %q", r.sweep)
 		}
 		set := key + "=" + value
-		if err := checkSwept(set); err != nil {
+		var alone config.Config
+		warnings, err := alone.Load("", set)
+		switch {
+		case err != nil:
 			return err
+		case len(warnings) > 0 && strings.HasPrefix(warnings[0], "--set: "):
+			return withoutRepair(warnings[0])
+		case reflect.ValueOf(alone.Policy).IsZero():
+			return fmt.Errorf("%s sets nothing that a guard reads", set)
 		}
 		if err := r.addPolicy(value, r.Path(), append(slices.Clone(r.Sets), set)); err != nil {
 			return err
@@ -87,23 +94,6 @@ func (r *replayer) addSwept() error {
 		if i := slices.IndexFunc(repairs, func(w guards.Warning) bool { return w.Key == key }); i >= 0 {
 			return withoutRepair(repairs[i].String())
 		}
-	}
-	return nil
-}
-
-func checkSwept(set string) error {
-	var c config.Config
-	warnings, err := c.Load("", set)
-	if err != nil {
-		return err
-	}
-	for _, w := range warnings {
-		if strings.HasPrefix(w, "--set: ") {
-			return withoutRepair(w)
-		}
-	}
-	if reflect.ValueOf(c.Policy).IsZero() {
-		return fmt.Errorf("%s sets nothing that a guard reads", set)
 	}
 	return nil
 }

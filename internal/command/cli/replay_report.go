@@ -6,32 +6,10 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/spf13/cobra"
-
-	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/command/summary"
 	"github.com/agentfsm/agentfsm/internal/transcript"
 	"github.com/agentfsm/agentfsm/replay"
 )
-
-// replayer replays each run under its policies, prints what is to be said of that run,
-// and adds the runs up.
-type replayer struct {
-	*replayFlags
-	cmd      *cobra.Command
-	out      *bufferedOutput
-	policies []guards.Policy
-	warned   []string // of the policies
-
-	all    summary.Summary // under the first policy
-	groups summary.Groups
-	tools  map[string][]string // that the runs call, as keys
-
-	runs, warnings, differing int
-	gated                     int      // runs that --fail-on objects to
-	firstGated                string   // the first of them, and its step
-	foreign                   []string // the transcripts that --verify has passed over
-}
 
 // replayed is what became of one run.
 type replayed struct {
@@ -87,7 +65,7 @@ func (r *replayer) take(done *replayed) {
 		return
 	}
 	report := &done.reports[0]
-	r.runs++
+	r.replayed++
 	if done.differs {
 		r.differing++
 	}
@@ -111,14 +89,19 @@ func (r *replayer) take(done *replayed) {
 			}
 		}
 	}
-	r.out.print(done.output.Bytes(), r.runs)
+	if done.output.Len() > 0 {
+		r.status.erase()
+		_, _ = done.output.WriteTo(r.out) // The last flush fails with the same error.
+		_ = r.out.Flush()
+	}
+	r.status.show("%s so far", summary.Count(r.replayed, "run"))
 }
 
 // skipped keeps a gate from passing in silence on a file that it has not judged.
 // One that looks like an agent's log is an error, and any other is named.
 func (r *replayer) skipped(why error) {
 	if errors.Is(why, transcript.ErrUnreadLog) {
-		r.fault(r.cmd, why.Error())
+		r.fault(why.Error())
 	} else if skip, ok := errors.AsType[*transcript.Error](why); ok {
 		Warn(r.cmd, "--fail-on did not judge %s: it holds no transcript", skip.Source)
 	}
@@ -142,37 +125,36 @@ func (r *replayer) finish() (err error) {
 	}
 	if err == nil && r.gated > 0 {
 		err = &Failure{Code: ExitFailed, Err: fmt.Errorf("--fail-on %s: %s of %s failed, first %s",
-			r.failOn, summary.Number(r.gated), summary.Count(r.runs, "run"), r.firstGated)}
+			r.failOn, summary.Number(r.gated), summary.Count(r.replayed, "run"), r.firstGated)}
 	}
 	return err
 }
 
 func (r *replayer) printTotals() error {
-	out := r.out.stdout
 	switch {
 	case r.printsReports(), r.json && r.against != "":
 	case r.json:
 		for _, row := range r.groups.Rows() {
-			if err := WriteJSON(out, row); err != nil {
+			if err := WriteJSON(r.out, row); err != nil {
 				return err
 			}
 		}
 	case r.against != "":
 		if r.differing > 0 {
-			fmt.Fprintln(out)
+			fmt.Fprintln(r.out)
 		}
-		fmt.Fprintf(out, "The policies differ on %s of %s.\n\n%s", summary.Number(r.differing), summary.Count(r.runs, "run"), r.groups.Table())
+		fmt.Fprintf(r.out, "The policies differ on %s of %s.\n\n%s", summary.Number(r.differing), summary.Count(r.replayed, "run"), r.groups.Table())
 	case r.sweep != "":
-		fmt.Fprint(out, r.groups.Table())
+		fmt.Fprint(r.out, r.groups.Table())
 	default:
 		if len(r.policies[0].Budget.Prices) > 0 && r.all.Cost == nil {
 			Warn(r.cmd, "the cost is unknown: no run records both its tokens and a model that budget.prices names")
 		}
-		fmt.Fprint(out, r.all.Overview(r.input.Files))
+		fmt.Fprint(r.out, r.all.Overview(r.input.Files))
 		if len(r.by) > 0 {
-			fmt.Fprint(out, "\n", r.groups.Table())
+			fmt.Fprint(r.out, "\n", r.groups.Table())
 		}
-		fmt.Fprint(out, r.all.Details())
+		fmt.Fprint(r.out, r.all.Details())
 	}
 	return nil
 }

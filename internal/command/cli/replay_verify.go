@@ -58,19 +58,19 @@ func (r *replayer) passOver(source string) {
 	}
 	r.foreign = append(r.foreign, source)
 	if slices.Contains(r.input.Paths, source) {
-		r.fault(r.cmd, source+": cannot be verified: it is another agent's transcript, and only journals record decisions")
+		r.fault(source + ": cannot be verified: it is another agent's transcript, and only journals record decisions")
 	}
 }
 
 func (r *replayer) finishVerifying() error {
-	if r.runs == 0 {
+	if r.replayed == 0 {
 		return errors.New("no journal was found, and only journals can be verified")
 	}
 	if len(r.foreign) > 0 {
 		fmt.Fprintf(r.cmd.ErrOrStderr(), "skipped %s of other agents: only journals can be verified\n", summary.Count(len(r.foreign), "transcript"))
 	}
 	if r.differing > 0 {
-		return &Failure{Code: ExitFailed, Err: fmt.Errorf("--verify: decisions differ in %s of %s", summary.Number(r.differing), summary.Count(r.runs, "journal"))}
+		return &Failure{Code: ExitFailed, Err: fmt.Errorf("--verify: decisions differ in %s of %s", summary.Number(r.differing), summary.Count(r.replayed, "journal"))}
 	}
 	return nil
 }

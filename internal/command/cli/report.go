@@ -4,36 +4,99 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/agentfsm/agentfsm/fsm"
+	"github.com/agentfsm/agentfsm/fsm/journal"
+	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/base/text"
+	"github.com/agentfsm/agentfsm/internal/driver/journalfile"
 	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/states"
 )
 
+// report prints how a run came to rest, and returns the command's error.
+func (l *liveRun) report(result fsm.Result, err error) error {
+	if l.journal == nil {
+		return err // The run did not begin.
+	}
+	resume := "agentfsm resume " + ShellQuote(l.path)
+	if _, isFile := l.journal.(*journal.File); !isFile {
+		resume += " --journals URL" // The URL is not repeated, for its password.
+	}
+	ended, isEnd := errors.AsType[*fsm.Error](err)
+	if err != nil && !isEnd && !errors.Is(err, fsm.ErrJournal) {
+		return err
+	}
+	for _, w := range l.warnings(result) {
+		Warn(l.cmd, "%s", w)
+	}
+	// On a terminal, an answer that has just been streamed is not printed again.
+	shown := l.progress.answerShown && isTerminal(l.cmd.OutOrStdout())
+	if err := Report(l.cmd, result, l.path, l.json, shown); err != nil {
+		return err
+	}
+	switch {
+	case isEnd:
+		return Ended(ended, resume)
+	case err != nil:
+		return &Failure{Code: ExitFailed, Err: err, Hint: journalHint(err, l.path, resume)}
+	case len(result.Waiting) > 0:
+		fmt.Fprintf(l.cmd.ErrOrStderr(), "To go on:\n  %s --approve\n  %[1]s --deny --reason TEXT\n", resume)
+		return &Failure{Code: ExitWaiting}
+	}
+	return nil
+}
+
+// warnings returns those of a result that reading the config has not given already.
+func (l *liveRun) warnings(result fsm.Result) (warnings []string) {
+	_, repairs, _ := guards.Resolve(l.setup.Config.Policy)
+	for _, w := range result.Warnings {
+		if !slices.Contains(repairs, w) {
+			warnings = append(warnings, w.String())
+		}
+	}
+	if b := result.Config.Policy.Budget; (b.Tokens > 0 || b.Cost > 0) && result.Steps > 0 && result.Usage.Tokens() == 0 {
+		warnings = append(warnings, "the model reported no usage, so budget.tokens and budget.cost could not act")
+	}
+	return warnings
+}
+
+// journalHint says how to go on after a record could not be written.
+func journalHint(err error, path, resume string) string {
+	own, _ := filepath.Abs(path)
+	lost, ok := errors.AsType[*journalfile.LostError](err)
+	switch {
+	case !ok:
+		return "no side effect was started since; make room, then: " + resume
+	case lost.Saved == "":
+		return "no side effect was started since; keep journals out of the working folder"
+	case lost.Path != own:
+		return "that is a sub-agent's journal; move the saved file back to its name, then: " + resume
+	}
+	return "no side effect was started since; to go on: agentfsm resume " + ShellQuote(lost.Saved)
+}
+
 // Report prints a result: the answer or the JSON object to standard output, and
 // the totals and the waiting calls to standard error.
-func Report(cmd *cobra.Command, result fsm.Result, journal string, asJSON, answerShown bool) error {
+func Report(cmd *cobra.Command, result fsm.Result, journal string, asJSON, answerShown bool) (err error) {
 	out, side := cmd.OutOrStdout(), cmd.ErrOrStderr()
 	if asJSON {
-		if err := WriteJSON(out, struct {
+		err = WriteJSON(out, struct {
 			fsm.Result
 			Journal string `json:"journal"`
-		}{result, journal}); err != nil {
-			return err
-		}
+		}{result, journal})
 	} else {
 		if result.Answer != "" && !answerShown && len(result.Waiting) == 0 {
-			if _, err := fmt.Fprintln(out, text.Block(result.Answer)); err != nil {
-				return err
-			}
+			_, err = fmt.Fprintln(out, text.Block(result.Answer))
 		}
 		fmt.Fprintln(side, totals(paletteFor(side), result))
 	}
 	showWaiting(side, result.Waiting)
-	return nil
+	return err
 }
 
 func showWaiting(side io.Writer, waiting []fsm.Waiting) {

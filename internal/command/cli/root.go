@@ -71,6 +71,14 @@ func (f *Failure) Error() string { return fmt.Sprint(f.Err) }
 // Unwrap returns the underlying error.
 func (f *Failure) Unwrap() error { return f.Err }
 
+// withHint returns a failure of usage or input that has a next step.
+func withHint(err error, hint string) error { return &Failure{Code: ExitUsage, Err: err, Hint: hint} }
+
+// badUsage points to the command's help.
+func badUsage(cmd *cobra.Command, err error) error {
+	return withHint(err, "see "+cmd.CommandPath()+" --help")
+}
+
 // Execute runs a root command, reports its error and returns the exit code. The
 // first Ctrl-C cancels the command's context, and a second ends the process.
 func Execute(root *cobra.Command) int {
@@ -80,9 +88,7 @@ func Execute(root *cobra.Command) int {
 	root.Version = version()
 	root.SilenceErrors = true
 	root.SilenceUsage = true
-	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		return &Failure{Code: ExitUsage, Err: err, Hint: "see " + cmd.CommandPath() + " --help"}
-	})
+	root.SetFlagErrorFunc(badUsage)
 	addCompletion(root)
 	err := root.ExecuteContext(ctx)
 	if err == nil {
@@ -125,13 +131,13 @@ func version() string {
 // Args checks that a command has from least to most arguments; most may be -1.
 func Args(least, most int) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
-		if len(args) >= least && (most < 0 || len(args) <= most) {
-			return nil
+		usage := fmt.Errorf("usage: %s", cmd.UseLine())
+		switch {
+		case len(args) > most && most > 0:
+			return withHint(usage, "put text of several words in quotes")
+		case len(args) > most && most == 0, len(args) < least:
+			return badUsage(cmd, usage)
 		}
-		hint := "see " + cmd.CommandPath() + " --help"
-		if len(args) > most && most > 0 {
-			hint = "put text of several words in quotes"
-		}
-		return &Failure{Code: ExitUsage, Err: fmt.Errorf("usage: %s", cmd.UseLine()), Hint: hint}
+		return nil
 	}
 }

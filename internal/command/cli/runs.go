@@ -70,13 +70,16 @@ func (f *runsFlags) with(cmd *cobra.Command, before time.Time, use func(journal.
 		}
 		query.Meta[key] = value
 	}
-	return withStore(cmd, f.journals, func(store journal.Store) error {
-		chosen, err := store.List(cmd.Context(), query)
-		if err != nil {
-			return err
-		}
-		return use(store, chosen)
-	})
+	store, closeStore, err := OpenStore(cmd.Context(), f.journals)
+	if err != nil {
+		return err
+	}
+	defer closeStore()
+	chosen, err := store.List(cmd.Context(), query)
+	if err != nil {
+		return err
+	}
+	return use(store, chosen)
 }
 
 // readable leaves out each journal that cannot be read, with a warning.
@@ -100,7 +103,11 @@ func listRuns(cmd *cobra.Command, store journal.Store, all []*journal.Run, asJSO
 	}
 	if !asJSON {
 		home, _ := os.UserHomeDir() // without one, folders are shown in full
-		_, err := io.WriteString(cmd.OutOrStdout(), summary.Runs(all, time.Now(), home, terminalWidth(cmd.OutOrStdout())))
+		width := 0                  // where there is no terminal
+		if isTerminal(cmd.OutOrStdout()) {
+			width, _, _ = term.GetSize(int(os.Stdout.Fd()))
+		}
+		_, err := io.WriteString(cmd.OutOrStdout(), summary.Runs(all, time.Now(), home, width))
 		return err
 	}
 	out := bufio.NewWriter(cmd.OutOrStdout())
@@ -110,19 +117,6 @@ func listRuns(cmd *cobra.Command, store journal.Store, all []*journal.Run, asJSO
 		}
 	}
 	return out.Flush()
-}
-
-// terminalWidth returns 0 if w is no terminal.
-func terminalWidth(w io.Writer) int {
-	file, ok := w.(*os.File)
-	if !ok {
-		return 0
-	}
-	width, _, err := term.GetSize(int(file.Fd()))
-	if err != nil {
-		return 0
-	}
-	return width
 }
 
 func (f *runsFlags) pruneCommand() *cobra.Command {

@@ -18,25 +18,20 @@ import (
 
 // selection says what runs count and which of them succeeded, and notes what came of reading them.
 type selection struct {
+	cmd   *cobra.Command
 	input batch.Batch
 	good  summary.Label
 	// by has the further fields of meta that the command needs, and ownKeys those that it can do without.
 	by, ownKeys []string
 
-	gathered
-	fields  summary.Fields
-	anyGood bool
-}
-
-// gathered is what became of the input.
-type gathered struct {
 	runs, faults int
 	sources      []string // each path that was named, gave a run or could not be read
-	// replaces says that the output may take the place of a file with the name of a config.
-	replaces bool
+	fields       summary.Fields
+	anyGood      bool
 }
 
 func (s *selection) bindGood(cmd *cobra.Command) {
+	s.cmd = cmd
 	s.fields = summary.Fields{}
 	cmd.Flags().Func("good", "the runs whose meta has this `key=value` succeeded, and those with another value failed", s.good.Set)
 }
@@ -65,18 +60,18 @@ func (s *selection) see(meta map[string]json.RawMessage) {
 }
 
 // fault reports input that gave no run.
-func (s *selection) fault(cmd *cobra.Command, problem string) {
+func (s *selection) fault(problem string) {
 	s.faults++
-	complain(cmd, problem)
+	complain(s.cmd, problem)
 }
 
 // conclude is called when all runs have been seen. It fails if there was none.
-func (s *selection) conclude(cmd *cobra.Command) error {
+func (s *selection) conclude() error {
 	if s.input.Skipped > 0 && s.input.Files > 0 {
-		fmt.Fprintf(cmd.ErrOrStderr(), "skipped %s that held no transcript\n", summary.Count(s.input.Skipped, "file"))
+		fmt.Fprintf(s.cmd.ErrOrStderr(), "skipped %s that held no transcript\n", summary.Count(s.input.Skipped, "file"))
 	}
 	if s.input.Undated > 0 {
-		Warn(cmd, "--since: the time of %s is unknown, so the file's last change stands for it", summary.Count(s.input.Undated, "run"))
+		Warn(s.cmd, "--since: the time of %s is unknown, so the file's last change stands for it", summary.Count(s.input.Undated, "run"))
 	}
 	switch {
 	case s.runs > 0:
@@ -96,36 +91,35 @@ func (s *selection) conclude(cmd *cobra.Command) error {
 		return fmt.Errorf("--good: %w", err)
 	}
 	if !s.anyGood && s.good.Key != "" {
-		Warn(cmd, "--good: no run has %s=%s; the first has %s", s.good.Key, s.good.Value, text.Brief(summary.Plain(s.fields[s.good.Key]), 60))
+		Warn(s.cmd, "--good: no run has %s=%s; the first has %s", s.good.Key, s.good.Value, text.Brief(summary.Plain(s.fields[s.good.Key]), 60))
 	}
 	return nil
 }
 
 // gather gives work each selected run that args name, many at once, and gives use the
 // results in the order of the input. Input that gives no run is reported.
-func gather[T any](cmd *cobra.Command, s *selection, args []string, work func(replay.Run) (T, error), use func(T)) (gathered, error) {
+func gather[T any](s *selection, args []string, work func(replay.Run) (T, error), use func(T)) (err error) {
+	ctx := s.cmd.Context()
 	if slices.Contains(args, "") {
-		return gathered{}, errors.New("a path is empty")
+		return errors.New("a path is empty")
 	}
-	paths, err := locateAll(cmd.Context(), args)
-	if err != nil {
-		return gathered{}, err
+	if s.input.Paths, err = locateAll(ctx, args); err != nil {
+		return err
 	}
+	s.input.Stdin = s.cmd.InOrStdin()
+	s.sources = slices.Clone(s.input.Paths)
 	type worked struct {
 		source string
 		meta   map[string]json.RawMessage
 		result T
 	}
-	s.input.Paths = paths
-	s.input.Stdin = cmd.InOrStdin()
-	s.sources = slices.Clone(paths)
-	runs := batch.Map(cmd.Context(), &s.input, func(run replay.Run) (worked, error) {
+	runs := batch.Map(ctx, &s.input, func(run replay.Run) (worked, error) {
 		result, err := work(run)
 		return worked{run.Source, run.Meta, result}, err
 	})
 	for run, err := range runs {
-		if interrupted := cmd.Context().Err(); interrupted != nil {
-			return gathered{}, interrupted
+		if ctx.Err() != nil {
+			return ctx.Err()
 		}
 		if unreadable, ok := errors.AsType[*transcript.Error](err); ok {
 			run.source = unreadable.Source
@@ -134,11 +128,11 @@ func gather[T any](cmd *cobra.Command, s *selection, args []string, work func(re
 			s.sources = append(s.sources, run.source)
 		}
 		if err != nil {
-			s.fault(cmd, err.Error())
+			s.fault(err.Error())
 			continue
 		}
 		s.see(run.meta)
 		use(run.result)
 	}
-	return s.gathered, s.conclude(cmd)
+	return s.conclude()
 }

@@ -9,8 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/spf13/cobra"
-
 	"github.com/agentfsm/agentfsm/fsm/journal"
 	"github.com/agentfsm/agentfsm/fsm/journal/postgres"
 	"github.com/agentfsm/agentfsm/internal/base/text"
@@ -62,16 +60,6 @@ func isURL(where string) bool {
 
 var errHookStore = errors.New("--journals: hooks keep their journals in a folder, and not at a URL")
 
-// withStore runs a command on a store.
-func withStore(cmd *cobra.Command, where string, use func(journal.Store) error) error {
-	store, closeStore, err := OpenStore(cmd.Context(), where)
-	if err != nil {
-		return err
-	}
-	defer closeStore()
-	return use(store)
-}
-
 // storeName is safe to print.
 func storeName(store journal.Store) string {
 	if folder, ok := store.(journal.Folder); ok {
@@ -83,13 +71,24 @@ func storeName(store journal.Store) string {
 // findRun returns the run among all that name stands for: an id, its start, or "last".
 func findRun(store journal.Store, all []*journal.Run, name string) (*journal.Run, error) {
 	run, err := runs.Find(all, name)
-	if errors.Is(err, runs.ErrNoRun) {
+	switch {
+	case err == nil:
+		return run, nil
+	case errors.Is(err, runs.ErrNoRun) && name == runs.Last:
+		err = fmt.Errorf("there is no run in %s", storeName(store))
+	case errors.Is(err, runs.ErrNoRun):
 		err = fmt.Errorf("%w in %s", err, storeName(store))
 	}
+	return nil, withHint(fmt.Errorf("%s: %w", name, err), "agentfsm runs lists the ids")
+}
+
+// lookUp is [findRun] among all of a store's runs.
+func lookUp(ctx context.Context, store journal.Store, name string) (*journal.Run, error) {
+	all, err := store.List(ctx, journal.Query{})
 	if err != nil {
-		return nil, &Failure{Code: ExitUsage, Err: fmt.Errorf("%s: %w", name, err), Hint: "agentfsm runs lists the ids"}
+		return nil, err
 	}
-	return run, nil
+	return findRun(store, all, name)
 }
 
 // expired returns those of the old runs that pruning takes.

@@ -20,8 +20,8 @@ import (
 
 type viewFlags struct {
 	ConfigFlags
-	selection
-	addr, output string
+	export
+	addr string
 }
 
 func viewCommand() *cobra.Command {
@@ -54,7 +54,7 @@ func (f *viewFlags) run(cmd *cobra.Command, paths []string) error {
 	if err != nil {
 		return fmt.Errorf("--addr: %w", err)
 	}
-	c, err := f.Load(cmd)
+	policy, err := f.loadPolicy(&f.ConfigFlags)
 	if err != nil {
 		return err
 	}
@@ -62,35 +62,36 @@ func (f *viewFlags) run(cmd *cobra.Command, paths []string) error {
 	if err != nil {
 		return err
 	}
-	v, err := viewer.Open(cmd.Context(), paths, cmd.InOrStdin(), c.Policy)
+	v, err := viewer.Open(cmd.Context(), paths, cmd.InOrStdin(), policy)
 	if err != nil {
 		return err
 	}
 	v.Good = f.good
-	for _, run := range v.Runs() {
-		f.see(run.Meta)
+	metas, sources, problems := v.Contents()
+	for _, meta := range metas {
+		f.see(meta)
 	}
-	for _, problem := range v.Problems() {
-		f.fault(cmd, problem)
+	for _, problem := range problems {
+		f.fault(problem)
 	}
 	exports := cmd.Flags().Changed("output")
-	empty := emptyFolders(paths, v.Sources())
+	empty := emptyFolders(paths, sources)
 	if exports {
 		for _, folder := range empty {
-			f.fault(cmd, folder+": the folder holds no transcript")
+			f.fault(folder + ": the folder holds no transcript")
 		}
 	}
 	// A served page waits for the runs that an empty folder is yet to get.
 	if len(empty) == 0 || f.runs+f.faults > 0 {
-		if err := f.conclude(cmd); err != nil {
+		if err := f.conclude(); err != nil {
 			return err
 		}
 	}
 	if exports {
-		f.sources = slices.Concat(v.Sources(), paths)
-		return writeView(cmd, f.output, f.gathered, func(w io.Writer) error { return v.WriteFile(cmd.Context(), w) }, f.Path(), c.Policy.Nudge.RulesFile)
+		f.sources = slices.Concat(sources, paths)
+		return f.write(func(w io.Writer) error { return v.WriteFile(cmd.Context(), w) })
 	}
-	return serveView(cmd, v, addr)
+	return serveView(cmd, v, addr, f.runs)
 }
 
 // emptyFolders returns the folders among paths that hold none of the sources.
@@ -104,16 +105,16 @@ func emptyFolders(paths, sources []string) []string {
 	})
 }
 
-func serveView(cmd *cobra.Command, v *viewer.Viewer, addr string) error {
+func serveView(cmd *cobra.Command, v *viewer.Viewer, addr string, runs int) error {
 	listener, err := net.Listen("tcp", addr)
 	if err != nil {
-		return &Failure{Code: ExitUsage, Err: err, Hint: "leave out --addr to take a free port"}
+		return withHint(err, "leave out --addr to take a free port")
 	}
 	handler, path := viewer.Private(v.Handler())
 	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second}
 	defer context.AfterFunc(cmd.Context(), func() { _ = server.Close() })() // it holds nothing to lose
 	fmt.Fprintf(cmd.OutOrStdout(), "http://%s%s\n", listener.Addr(), path)
-	fmt.Fprintf(cmd.ErrOrStderr(), "Showing %s, and following what is written. Ctrl-C stops.\n", text.Count(len(v.Runs()), "run"))
+	fmt.Fprintf(cmd.ErrOrStderr(), "Showing %s, and following what is written. Ctrl-C stops.\n", text.Count(runs, "run"))
 	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 		return err
 	}

@@ -118,3 +118,17 @@ func TestASlipForASafetyKeyIsAnError(t *testing.T) {
 		}
 	}
 }
+
+func TestARefusedSlipSaysHowToMendIt(t *testing.T) {
+	for content, want := range map[string]string{
+		"budgets: {steps: 3}":                          "line 1: budgets: unknown key (the nearest known one is budget); a safety setting is never ignored, so rename it to budget, or remove it",
+		"budget:\nsteps: 3":                            "so indent it under budget, or remove it",
+		"loop: {rules: [{tool: shell, action: deny}]}": "so indent it only as far as loop, or remove it",
+		"policy: {budget: {steps: 3}}":                 "so move budget out from under it, or remove it",
+		"rules: []\nsystem: a\nrules: []":              "line 3: rules: the key stands twice; a safety setting is never ignored, so join it with the one on line 1, or remove one",
+	} {
+		if _, err := new(Config).Load(write(t, content)); err == nil || !strings.HasSuffix(err.Error(), want) {
+			t.Errorf("%s: got %v, want %s", content, err, want)
+		}
+	}
+}

@@ -2,7 +2,6 @@ package console
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -20,7 +19,8 @@ type editor struct {
 	cursor int // in bytes
 
 	terminal *term.Terminal
-	keys     bytes.Buffer
+	// keys ends each ReadLine with an error once it is used up. The line stays as it is.
+	keys bytes.Buffer
 	// pastes holds pairs of a label in a line and the text that it stands for.
 	pastes []string
 }
@@ -33,30 +33,18 @@ const (
 	eraseLine = "\x05\x15" // Ctrl-E and Ctrl-U
 )
 
-var errNoKey = errors.New("no key is left")
-
 func newEditor() *editor {
 	e := new(editor)
 	e.terminal = term.NewTerminal(struct {
 		io.Reader
 		io.Writer
-	}{keyReader{&e.keys}, io.Discard}, "")
+	}{&e.keys, io.Discard}, "")
 	e.terminal.AutoCompleteCallback = func(line string, cursor int, _ rune) (string, int, bool) {
 		e.line = line
 		e.cursor = cursor
 		return "", 0, false
 	}
 	return e
-}
-
-// keyReader ends each ReadLine once its keys are used up. The line stays as it is.
-type keyReader struct{ keys *bytes.Buffer }
-
-func (r keyReader) Read(p []byte) (int, error) {
-	if r.keys.Len() == 0 {
-		return 0, errNoKey
-	}
-	return r.keys.Read(p)
 }
 
 // press returns the line if the key enters it.

@@ -5,11 +5,16 @@ package host
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/base/environ"
 	"github.com/agentfsm/agentfsm/internal/base/settings"
+	"github.com/agentfsm/agentfsm/internal/base/text"
 	"github.com/agentfsm/agentfsm/internal/command/config"
 	"github.com/agentfsm/agentfsm/internal/command/scripts"
 )
@@ -31,6 +36,47 @@ type Setup struct {
 	Scripts map[string][]string `json:"check_scripts"`
 
 	recorded config.Config // as the journal of a resumed run has it
+}
+
+// WorkIn makes dir the folder of the tools and checks.
+func (s *Setup) WorkIn(dir string) error {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return err
+	}
+	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+		return fmt.Errorf("%s is not a folder", dir)
+	}
+	if dir != s.Dir {
+		s.Scripts = nil // the checks find other files there
+	}
+	s.Dir = dir
+	s.Config.AnchorRules(dir)
+	return nil
+}
+
+// AddInstructions adds the text of a file, which is looked up in Dir, to the system
+// prompt. A text that the prompt holds already, as on resume, is not added twice.
+func (s *Setup) AddInstructions(path string) error {
+	if path == "" {
+		return errors.New("the file's name is empty")
+	}
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(s.Dir, path)
+	}
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	content := strings.ToValidUTF8(string(text.Decode(data)), "\uFFFD")
+	if strings.Contains(content, "\x00") {
+		return fmt.Errorf("%s is not a text file", path)
+	}
+	content = strings.TrimSpace(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(content))
+	if !strings.Contains("\n\n"+s.Config.System+"\n\n", "\n\n"+content+"\n\n") {
+		s.Config.System = strings.TrimSpace(s.Config.System + "\n\n" + content)
+	}
+	return nil
 }
 
 // FindScripts fills in Scripts for the checks that are new. Those of the others

@@ -4,6 +4,7 @@ package parting
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -50,22 +51,23 @@ type End struct {
 // neither is what only a journal records, unless both runs are journals.
 func Find(a, b replay.Run, masks contrast.Masks) (Parting, error) {
 	journals := a.Format == replay.JournalFormat && b.Format == replay.JournalFormat
-	x, err := outlineOf(a, journals)
-	if err != nil {
-		return Parting{}, err
-	}
-	y, err := outlineOf(b, journals)
-	if err != nil {
+	x, errA := outlineOf(a, journals)
+	y, errB := outlineOf(b, journals)
+	if err := cmp.Or(errA, errB); err != nil {
 		return Parting{}, err
 	}
 	p := Parting{Setup: []Difference{}, Differences: []Difference{}, A: x.end, B: y.end}
-	if journals || len(x.setup) > 0 && len(y.setup) > 0 { // many transcripts lack the system prompt
-		p.Setup = compare(x.setup, y.setup, masks)
-	}
-	for step := 1; step <= max(x.last, y.last) && p.Step == 0; step++ {
-		p.Differences = compare(x.steps[step], y.steps[step], masks)
-		if len(p.Differences) > 0 {
-			p.Step = step
+	for _, key := range differing(x.parts, y.parts, masks) {
+		d := Difference{key.what, x.masked(key, masks), y.masked(key, masks)}
+		switch {
+		case key.kind == setup:
+			// Many transcripts lack the system prompt.
+			if journals || d.A != nil && d.B != nil {
+				p.Setup = append(p.Setup, d)
+			}
+		case key.step > 0 && (p.Step == 0 || p.Step == key.step):
+			p.Step = key.step
+			p.Differences = append(p.Differences, d)
 		}
 	}
 	sameEnd := !journals || p.A.State == p.B.State && p.A.Reason == p.B.Reason
@@ -73,14 +75,16 @@ func Find(a, b replay.Run, masks contrast.Masks) (Parting, error) {
 	return p, nil
 }
 
-// part names one thing in a step. The kinds are in the order in which they happen.
+// part names one thing in a run. A prompt belongs to the step that it leads to.
 type part struct {
-	kind, index int
-	what        string
+	step, kind, index int
+	what              string
 }
 
+// The kinds of part, in the order in which they happen.
 const (
-	prompt = iota
+	setup = iota
+	prompt
 	failure
 	reply
 	call
@@ -89,109 +93,88 @@ const (
 	nudge
 )
 
-type parts map[part]string
-
-func compare(a, b parts, masks contrast.Masks) []Difference {
-	var differing []part
-	for key, inA := range a {
-		if inB, has := b[key]; !has || !masks.Same(inA, inB) {
-			differing = append(differing, key)
-		}
-	}
-	for key := range b {
-		if _, has := a[key]; !has {
-			differing = append(differing, key)
-		}
-	}
-	slices.SortFunc(differing, func(p, q part) int { return cmp.Or(p.kind-q.kind, p.index-q.index, cmp.Compare(p.what, q.what)) })
-	differences := []Difference{}
-	for _, key := range differing {
-		differences = append(differences, Difference{key.what, a.masked(key, masks), b.masked(key, masks)})
-	}
-	return differences
+// differing returns the parts that are not the same in both runs, in their order.
+func differing(a, b map[part]string, masks contrast.Masks) []part {
+	all := maps.Clone(a)
+	maps.Copy(all, b)
+	maps.DeleteFunc(all, func(key part, _ string) bool {
+		x, inA := a[key]
+		y, inB := b[key]
+		return inA && inB && masks.Same(x, y)
+	})
+	return slices.SortedFunc(maps.Keys(all), func(p, q part) int {
+		return cmp.Or(p.step-q.step, p.kind-q.kind, p.index-q.index, cmp.Compare(p.what, q.what))
+	})
 }
 
-func (p parts) masked(key part, masks contrast.Masks) *string {
-	value, has := p[key]
+// outline is a run as it is compared.
+type outline struct {
+	parts map[part]string
+	end   End
+	whole bool // it also has what only a journal records
+	step  int
+}
+
+func (o *outline) masked(key part, masks contrast.Masks) *string {
+	value, has := o.parts[key]
 	if !has {
 		return nil
 	}
 	return new(masks.Apply(value))
 }
 
-// outline is a run as it is compared. A prompt belongs to the step that it leads to.
-type outline struct {
-	setup parts
-	steps map[int]parts
-	last  int
-	end   End
-}
-
 func outlineOf(run replay.Run, whole bool) (*outline, error) {
-	report, err := run.Replay(guards.Policy{})
-	if err != nil {
-		return nil, err
-	}
+	report, unplayed := run.Replay(guards.Policy{})
 	records, err := run.Records(guards.Policy{})
-	if err != nil {
-		return nil, err
-	}
-	o := &outline{setup: parts{}, steps: map[int]parts{}}
+	o := &outline{parts: map[part]string{}, whole: whole}
 	o.end = End{Source: run.Source, Index: run.Index, State: report.State, Reason: report.Reason, Steps: report.Steps, Calls: report.Calls}
-	step := 0
 	for i := range records {
 		rec := &records[i]
-		if rec.Kind == fsm.EventReply {
-			step++
-		}
-		if rec.Kind == fsm.EventConfigure && step == 0 {
-			o.configure(rec.Config, whole)
-		}
-		o.event(step, rec, whole)
+		o.event(rec)
 		for _, v := range rec.Verdicts {
-			o.verdict(step, v, whole)
+			o.verdict(v)
 		}
 		if rec.Reason != "" && rec.Reason == report.Reason {
 			o.end.Cause = rec.Cause
 		}
 	}
-	return o, nil
+	return o, cmp.Or(unplayed, err)
 }
 
-func (o *outline) configure(c *fsm.Config, whole bool) {
-	clear(o.setup)
-	if c.System != "" {
-		o.setup[part{what: "system prompt"}] = c.System
-	}
-	if !whole {
+func (o *outline) configure(c *fsm.Config) {
+	maps.DeleteFunc(o.parts, func(key part, _ string) bool { return key.kind == setup })
+	o.add(part{what: "system prompt"}, c.System)
+	if !o.whole {
 		return
 	}
-	if c.Rules != "" {
-		o.setup[part{index: 1, what: "completion rules"}] = c.Rules
-	}
+	o.add(part{index: 1, what: "completion rules"}, c.Rules)
 	for _, spec := range c.Tools {
-		o.setup[part{index: 2, what: "tool " + spec.Name}] = spec.Description + "\n" + contrast.JSON(string(spec.Schema))
+		o.add(part{index: 2, what: "tool " + spec.Name}, spec.Description+"\n"+contrast.JSON(string(spec.Schema)))
 	}
 }
 
-func (o *outline) event(step int, rec *fsm.Record, whole bool) {
+func (o *outline) event(rec *fsm.Record) {
+	next := o.step + 1
 	switch {
+	case rec.Kind == fsm.EventConfigure && o.step == 0:
+		o.configure(rec.Config)
 	case rec.Kind == fsm.EventPrompt || rec.Kind == fsm.EventSteer:
-		o.add(step+1, part{kind: prompt, what: "prompt"}, rec.Text)
-		if whole {
-			o.add(step+1, part{prompt, -1, "history"}, history(rec.History))
-			o.add(step+1, part{prompt, 2, "attachments of the prompt"}, attachments(rec.Attachments))
+		o.add(part{next, prompt, 0, "prompt"}, rec.Text)
+		if o.whole {
+			o.add(part{next, prompt, -1, "history"}, history(rec.History))
+			o.add(part{next, prompt, 2, "attachments of the prompt"}, attachments(rec.Attachments))
 		}
-	case rec.Kind == fsm.EventError && whole && rec.Reason != "":
-		o.set(step+1, part{kind: failure, what: "failed request"}, rec.Err.Message)
+	case rec.Kind == fsm.EventError && o.whole && rec.Reason != "":
+		o.parts[part{next, failure, 0, "failed request"}] = rec.Err.Message
 	case rec.Kind == fsm.EventSummary:
-		o.set(step+1, part{prompt, 1, "summary of earlier turns"}, rec.Text)
+		o.parts[part{next, prompt, 1, "summary of earlier turns"}] = rec.Text
 	case rec.Kind == fsm.EventReply:
-		o.reply(step, rec.Reply)
+		o.step = next
+		o.reply(rec.Reply)
 	case rec.Kind == fsm.EventResult && !rec.Missing:
-		o.result(step, rec.Index, rec.Result.Text, rec.Result.IsError)
-		if whole {
-			o.add(step, part{result, rec.Index, fmt.Sprintf("attachments of result %d", rec.Index)}, attachments(rec.Result.Attachments()))
+		o.result(rec.Index, rec.Result.Text, rec.Result.IsError)
+		if o.whole {
+			o.add(part{o.step, result, rec.Index, fmt.Sprintf("attachments of result %d", rec.Index)}, attachments(rec.Result.Attachments()))
 		}
 	}
 }
@@ -221,59 +204,47 @@ func attachments(all []llm.Attachment) (s string) {
 
 func callText(c llm.Call) string { return c.Name + "(" + contrast.JSON(cmp.Or(c.Args, "{}")) + ")" }
 
-func (o *outline) reply(step int, r *llm.Reply) {
+func (o *outline) reply(r *llm.Reply) {
 	if r.Text != "" || len(r.Calls) == 0 {
-		o.set(step, part{kind: reply, what: "reply"}, r.Text)
+		o.parts[part{o.step, reply, 0, "reply"}] = r.Text
 	}
 	if r.Stop == llm.CutOff || r.Stop == llm.Refusal {
-		o.set(step, part{reply, 1, "stop"}, string(r.Stop))
+		o.parts[part{o.step, reply, 1, "stop"}] = string(r.Stop)
 	}
 	for i, c := range r.Calls {
-		o.set(step, part{call, i, fmt.Sprintf("call %d", i+1)}, callText(c))
+		o.parts[part{o.step, call, i, fmt.Sprintf("call %d", i+1)}] = callText(c)
 	}
 }
 
-func (o *outline) result(step, index int, text string, failed bool) {
+func (o *outline) result(index int, text string, failed bool) {
 	if failed {
 		text = "[error] " + text
 	}
-	o.set(step, part{result, index, fmt.Sprintf("result of call %d", index)}, text)
+	o.parts[part{o.step, result, index, fmt.Sprintf("result of call %d", index)}] = text
 }
 
-func (o *outline) verdict(step int, v guards.Ruling, whole bool) {
+func (o *outline) verdict(v guards.Ruling) {
 	switch {
 	case v.Ignored:
-	case v.Action == guards.Deny, v.Action == guards.Supply:
-		o.result(step, v.Index, v.Text, v.Action == guards.Deny)
-	case !whole:
-	case v.Action == guards.Replace:
-		o.result(step, v.Index, v.Text, false)
+	case v.Action == guards.Deny, v.Action == guards.Supply, v.Action == guards.Replace && o.whole:
+		o.result(v.Index, v.Text, v.Action == guards.Deny)
+	case !o.whole:
 	case v.Action == guards.Rewrite:
-		o.set(step, part{call, v.Index - 1, fmt.Sprintf("rewritten arguments of call %d", v.Index)}, contrast.JSON(v.Args))
+		o.parts[part{o.step, call, v.Index - 1, fmt.Sprintf("rewritten arguments of call %d", v.Index)}] = contrast.JSON(v.Args)
 	case v.Action == guards.Notice:
-		o.set(step, part{notice, v.Index, fmt.Sprintf("%s notice on call %d", v.Guard, v.Index)}, v.Text)
+		o.parts[part{o.step, notice, v.Index, fmt.Sprintf("%s notice on call %d", v.Guard, v.Index)}] = v.Text
 	case v.Action == guards.Enter:
-		o.set(max(step, 1), part{nudge, 1, "phase entered"}, v.Phase)
+		o.parts[part{max(o.step, 1), nudge, 1, "phase entered"}] = v.Phase
 	case v.Action == guards.Nudge:
-		o.set(max(step, 1), part{kind: nudge, what: "nudge"}, v.Text)
+		o.parts[part{max(o.step, 1), nudge, 0, "nudge"}] = v.Text
 	}
 }
 
-// add puts a value after any that the step has for that key. An empty one adds nothing.
-func (o *outline) add(step int, key part, value string) {
-	if value == "" {
-		return
+// add puts a value after any that the run has for that key. An empty one adds nothing.
+func (o *outline) add(key part, value string) {
+	if earlier, has := o.parts[key]; has && value != "" {
+		o.parts[key] = earlier + "\n\n" + value
+	} else if value != "" {
+		o.parts[key] = value
 	}
-	if earlier, has := o.steps[step][key]; has {
-		value = earlier + "\n\n" + value
-	}
-	o.set(step, key, value)
-}
-
-func (o *outline) set(step int, key part, value string) {
-	if o.steps[step] == nil {
-		o.steps[step] = parts{}
-	}
-	o.steps[step][key] = value
-	o.last = max(o.last, step)
 }

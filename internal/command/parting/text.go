@@ -1,6 +1,7 @@
 package parting
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -32,14 +33,11 @@ func (p Parting) String() string {
 func list(differences []Difference) string {
 	var s strings.Builder
 	for _, d := range differences[:min(len(differences), mostShown)] {
-		a, b := "none", "none"
-		switch {
-		case d.A == nil:
-			_, b = contrast.Excerpts("", *d.B)
-		case d.B == nil:
-			a, _ = contrast.Excerpts(*d.A, "")
-		default:
-			a, b = contrast.Excerpts(*d.A, *d.B)
+		a, b := contrast.Excerpts(*cmp.Or(d.A, new("")), *cmp.Or(d.B, new("")))
+		if d.A == nil {
+			a = "none"
+		} else if d.B == nil {
+			b = "none"
 		}
 		fmt.Fprintf(&s, "  %s\n    A: %s\n    B: %s\n", text.Line(d.What), a, b)
 	}

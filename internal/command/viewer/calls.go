@@ -2,6 +2,7 @@ package viewer
 
 import (
 	"bytes"
+	"encoding/base64"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -67,8 +68,6 @@ type repeats struct {
 	results map[uint64]*llm.Result
 }
 
-func (r *repeats) reset() { r.last = call{} }
-
 func (r *repeats) call(step int, c llm.Call) call {
 	if r.steps == nil {
 		r.steps = map[uint64]int{}
@@ -95,4 +94,29 @@ func (r *repeats) answer(c *call, result *llm.Result) {
 	c.IsError = result.IsError
 	c.SameResult = before != nil && before.Text == result.Text &&
 		slices.EqualFunc(before.Attachments(), result.Attachments(), func(a, b llm.Attachment) bool { return bytes.Equal(a.Data, b.Data) })
+}
+
+type attachment struct {
+	Label string `json:"label"`
+	// Image is a data URL, if the page is to show the picture.
+	Image string `json:"image,omitempty"`
+}
+
+// mostImageBytes bounds the pictures of one run. Those past it are only named.
+const mostImageBytes = 16 << 20
+
+// album counts the bytes of a run's pictures.
+type album struct{ size int }
+
+func (b *album) add(all []llm.Attachment) (shown []attachment) {
+	for _, a := range all {
+		next := attachment{Label: text.Line(a.String())}
+		// A recording can claim any media type for any data.
+		if a.Check() == nil && a.IsImage() && b.size+len(a.Data) <= mostImageBytes {
+			b.size += len(a.Data)
+			next.Image = "data:" + a.MediaType + ";base64," + base64.StdEncoding.EncodeToString(a.Data)
+		}
+		shown = append(shown, next)
+	}
+	return shown
 }

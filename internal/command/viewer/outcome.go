@@ -66,8 +66,9 @@ func play(run replay.Run, p guards.Policy) (*outcome, error) {
 	o := &outcome{
 		Report: report, Meta: make(map[string]string, len(report.Meta)), Severity: summary.Severity(&report),
 		ID: text.Line(last.RunID), Parent: text.Line(last.Parent), Phase: text.Line(end.Phase), Idle: idleLimits(records, last, p),
-		policy: settings.JSON(config.Explicit(last.Policy), false), drawn: RunDiagram(records), path: flow.PathOf(records),
+		policy: settings.JSON(config.Explicit(last.Policy), false), path: flow.PathOf(records),
 	}
+	o.drawn.AddRun(records)
 	o.Source = text.Line(o.Source)
 	o.Setup = strconv.FormatUint(xxhash.Sum64String(fmt.Sprintf("%s %q", o.policy, o.drawn.Guards)), 36)
 	for key, raw := range report.Meta {

@@ -13,6 +13,7 @@ import (
 	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/command/flow"
 	"github.com/agentfsm/agentfsm/replay"
+	"github.com/agentfsm/agentfsm/transitions"
 	"github.com/agentfsm/agentfsm/transitions/diagram"
 )
 
@@ -57,11 +58,11 @@ func (v *Viewer) overview(ctx context.Context, t trial, since int64) (*overview,
 		return nil, err
 	}
 	o := &overview{Keys: []string{}, Runs: []listed{}, Setups: map[string]setup{}, Problems: v.problems, Repairs: t.repairs}
-	var sum diagram.Diagram
+	sum := diagram.Diagram{Guards: map[transitions.Hook][]string{}, Counts: map[transitions.Transition]int{}, Verdicts: map[diagram.Verdict]int{}}
 	var tools flow.Flow
 	for _, r := range v.runs {
 		out := r.outcomes[t.changes]
-		AddDiagram(&sum, out.drawn)
+		addDiagram(sum, out.drawn)
 		tools.Add(out.path, v.Good.Of(r.Meta))
 		o.Keys = append(o.Keys, r.key)
 		if r.revision <= since {
@@ -83,39 +84,43 @@ func (v *Viewer) overview(ctx context.Context, t trial, since int64) (*overview,
 	return o, nil
 }
 
+// keptTrials is enough for a few pages that each follow the runs under their own policy.
+const keptTrials = 3
+
 // playAll replays, on every processor, the runs that have no outcome for t yet.
 func (v *Viewer) playAll(ctx context.Context, t trial) error {
-	v.remember(t.changes)
 	var workers errgroup.Group
 	workers.SetLimit(runtime.GOMAXPROCS(0))
 	for _, r := range v.runs {
-		if r.outcomes[t.changes] == nil && ctx.Err() == nil {
-			workers.Go(func() (err error) {
-				r.outcomes[t.changes], err = play(r.Run, t.policy)
-				return err
-			})
+		if r.outcomes[t.changes] != nil || ctx.Err() != nil {
+			continue
 		}
+		if len(r.outcomes) > keptTrials {
+			r.outcomes = map[string]*outcome{"": r.outcomes[""]}
+		}
+		workers.Go(func() (err error) {
+			r.outcomes[t.changes], err = play(r.Run, t.policy)
+			return err
+		})
 	}
 	return cmp.Or(workers.Wait(), ctx.Err())
 }
 
-// keptTrials is enough for a few pages that each follow the runs under their own policy.
-const keptTrials = 3
-
-// remember makes room for the outcomes of these changes.
-func (v *Viewer) remember(changes string) {
-	if changes == "" {
-		return
+// addDiagram adds one run's diagram to a sum.
+func addDiagram(sum, run diagram.Diagram) {
+	for hook, names := range run.Guards {
+		for _, name := range names {
+			if !slices.Contains(sum.Guards[hook], name) {
+				sum.Guards[hook] = append(sum.Guards[hook], name)
+			}
+		}
 	}
-	v.tried = slices.DeleteFunc(v.tried, func(old string) bool { return old == changes })
-	v.tried = append(v.tried, changes)
-	if len(v.tried) <= keptTrials {
-		return
+	for t, n := range run.Counts {
+		sum.Counts[t] += n
 	}
-	for _, r := range v.runs {
-		delete(r.outcomes, v.tried[0])
+	for v, n := range run.Verdicts {
+		sum.Verdicts[v] += n
 	}
-	v.tried = v.tried[1:]
 }
 
 // inlineSVG leaves out the picture's style sheet. The page has its own, and its

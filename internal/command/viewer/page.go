@@ -52,11 +52,10 @@ func link(name string, linked map[string]bool) string {
 	return imported + importLine.ReplaceAllString(source, "")
 }
 
-type assets struct{ script, style string }
-
-var pageAssets = sync.OnceValue(func() assets {
-	return assets{link("main.js", map[string]bool{}), asset("page.css") + asset("list.css") + asset("run.css") + asset("policy.css")}
-})
+var (
+	script = sync.OnceValue(func() string { return link("main.js", map[string]bool{}) })
+	style  = sync.OnceValue(func() string { return asset("page.css") + asset("list.css") + asset("run.css") + asset("policy.css") })
+)
 
 // contentPolicy admits the page's one script and one style sheet. Only the served
 // page may connect, and only to its own server.
@@ -65,8 +64,7 @@ func contentPolicy(served bool) string {
 		sum := sha256.Sum256([]byte(s))
 		return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
 	}
-	a := pageAssets()
-	policy := fmt.Sprintf("default-src 'none'; script-src %s; style-src %s; img-src data:; base-uri 'none'; form-action 'none'", hash(a.script), hash(a.style))
+	policy := fmt.Sprintf("default-src 'none'; script-src %s; style-src %s; img-src data:; base-uri 'none'; form-action 'none'", hash(script()), hash(style()))
 	if served {
 		policy += "; connect-src 'self'"
 	}
@@ -114,35 +112,23 @@ func (v *Viewer) WriteFile(ctx context.Context, w io.Writer) error {
 }
 
 func (v *Viewer) writePage(ctx context.Context, to io.Writer, first update, served bool) error {
-	w, a := bufio.NewWriter(to), pageAssets() // w keeps its first error for Flush
-	fmt.Fprint(w, strings.NewReplacer("{{policy}}", contentPolicy(served), "<!--style-->", "<style>"+a.style+"</style>").Replace(asset("page.html")))
+	w := bufio.NewWriter(to) // w keeps its first error for Flush
+	fmt.Fprint(w, strings.NewReplacer("{{policy}}", contentPolicy(served), "<!--style-->", "<style>"+style()+"</style>").Replace(asset("page.html")))
 	if err := writeData(w, "boot", boot{served, served && slices.ContainsFunc(v.paths, isFolder), first, settings.JSON(v.policy, false), policySchemas()}); err != nil {
 		return err
 	}
-	if !served {
-		if err := v.writeTimelines(ctx, w); err != nil {
+	for i := 0; !served && i < len(v.runs); i++ {
+		t, err := narrate(v.runs[i].Run, v.policy)
+		if err := cmp.Or(err, ctx.Err(), writeData(w, fmt.Sprint("run-", i), t)); err != nil {
 			return err
 		}
 	}
-	fmt.Fprintf(w, "<script type=\"module\">%s</script>\n", a.script)
+	fmt.Fprintf(w, "<script type=\"module\">%s</script>\n", script())
 	return w.Flush()
 }
 
-func (v *Viewer) writeTimelines(ctx context.Context, w io.Writer) error {
-	for i, r := range v.runs {
-		t, err := narrate(r.Run, v.policy)
-		if err := cmp.Or(err, ctx.Err()); err != nil {
-			return err
-		}
-		if err := writeData(w, fmt.Sprint("run-", i), *t); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // writeData relies on encoding/json to escape every "<", so that no text can end the element.
-func writeData[T boot | timeline](w io.Writer, id string, data T) error {
+func writeData[T boot | *timeline](w io.Writer, id string, data T) error {
 	fmt.Fprintf(w, `<script type="application/json" id="%s">`, id)
 	err := json.NewEncoder(w).Encode(data)
 	fmt.Fprint(w, "</script>\n")

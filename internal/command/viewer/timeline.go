@@ -2,7 +2,6 @@ package viewer
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 	"time"
 
@@ -35,7 +34,7 @@ type entry struct {
 	Stop        llm.Stop                 `json:"stop,omitempty"`
 	Tokens      int                      `json:"tokens,omitempty"`
 	Calls       []call                   `json:"calls,omitempty"`
-	Checks      []check                  `json:"checks,omitempty"`
+	Checks      []guards.Check           `json:"checks,omitempty"`
 	Edges       []transitions.Transition `json:"edges"`
 	Verdicts    []verdict                `json:"verdicts,omitempty"`
 	Asides      []aside                  `json:"asides,omitempty"`
@@ -50,12 +49,6 @@ type aside struct {
 	Title       string       `json:"title"`
 	Text        string       `json:"text"`
 	Attachments []attachment `json:"attachments,omitempty"`
-}
-
-type check struct {
-	Name   string `json:"name"`
-	Passed bool   `json:"passed"`
-	Output string `json:"output"`
 }
 
 // verdict is what people need of a [guards.Ruling]. A guard's state is left out.
@@ -127,7 +120,7 @@ func (n *narrator) add(rec *fsm.Record) {
 			v.Index = 0 // its call is shown in an earlier entry
 		}
 		if v.Action != guards.Remember {
-			e.Verdicts = append(e.Verdicts, n.verdict(v, max(first+edgeOf(v, rec.Edges), 0)))
+			e.Verdicts = append(e.Verdicts, n.verdict(v, max(first+finding.EdgeOf(&v, rec.Edges), 0)))
 		}
 	}
 	if rec.Reason != "" {
@@ -155,7 +148,7 @@ func (n *narrator) begin(rec *fsm.Record) *entry {
 	case fsm.EventPrompt:
 		e.Text = text.Block(rec.Text)
 		if rec.Text != "" {
-			n.repeats.reset()
+			n.repeats.last = call{}
 		}
 		for _, message := range rec.History {
 			e.Attachments = append(e.Attachments, n.album.add(message.Attachments)...)
@@ -180,7 +173,7 @@ func (n *narrator) begin(rec *fsm.Record) *entry {
 		}
 		n.calls = e.Calls
 		for _, c := range rec.Checks {
-			e.Checks = append(e.Checks, check{text.Line(c.Name), c.Passed, text.Block(c.Output)})
+			e.Checks = append(e.Checks, guards.Check{Name: text.Line(c.Name), Passed: c.Passed, Output: text.Block(c.Output)})
 		}
 	default:
 		return nil
@@ -238,24 +231,4 @@ func (n *narrator) mark(v guards.Ruling) int {
 		return n.found
 	}
 	return 0
-}
-
-// edgeOf returns the place among a record's edges of the one that v bears on.
-// That is -1 if there is none, which stands for the edge before the record.
-func edgeOf(v guards.Ruling, edges []transitions.Transition) int {
-	edge := transitions.Edge(v.Action)
-	if v.Ignored || v.Action != guards.Halt {
-		switch v.Hook {
-		case transitions.StopHook:
-			return min(0, len(edges)-1)
-		case transitions.CallHook:
-			edge = transitions.Run
-		case transitions.ResultHook:
-			edge = transitions.Return
-		}
-	}
-	if i := slices.IndexFunc(edges, func(t transitions.Transition) bool { return t.Edge == edge }); i >= 0 {
-		return i
-	}
-	return len(edges) - 1
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/tools"
 	"github.com/agentfsm/agentfsm/transitions"
+	"github.com/agentfsm/agentfsm/transitions/diagram"
 )
 
 // eventfulJournal has a retry, a nudge, an approval, a denial and a halt by a user's guard.
@@ -87,7 +88,9 @@ func TestJournal(t *testing.T) {
 	checkTimelines(t, v, guards.Policy{Repeat: guards.RepeatPolicy{Threshold: 2, Match: "tool"}})
 
 	records, _ := v.runs[0].Records(guards.Policy{})
-	if names := RunDiagram(records).Guards[transitions.CallHook]; names[len(names)-1] != "picky" {
+	var drawn diagram.Diagram
+	drawn.AddRun(records)
+	if names := drawn.Guards[transitions.CallHook]; names[len(names)-1] != "picky" {
 		t.Errorf("the call hook has the guards %q", names)
 	}
 	if page := string(writeFile(t, v)); strings.Contains(page, `"private"`) || !strings.Contains(page, `"cause":"too far","severity"`) {

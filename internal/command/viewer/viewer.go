@@ -7,6 +7,7 @@ package viewer
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"io"
 	"io/fs"
@@ -23,7 +24,6 @@ import (
 	"github.com/agentfsm/agentfsm/internal/base/text"
 	"github.com/agentfsm/agentfsm/internal/command/summary"
 	"github.com/agentfsm/agentfsm/internal/transcript"
-	"github.com/agentfsm/agentfsm/replay"
 )
 
 // Viewer holds the runs under some paths. Its handler is safe for concurrent use.
@@ -44,38 +44,28 @@ type Viewer struct {
 	// a page which outlives its server takes all that the next one has for new.
 	revision int64
 	nextLook time.Time
-	// tried holds the form's latest changes, whose outcomes the runs keep.
-	tried []string
 }
 
 // Open reads the runs under paths, which are files, folders or "-" for stdin, and
-// those of their sub-agents. It fails only if ctx ends: see [Viewer.Problems].
+// those of their sub-agents. It fails only if ctx ends: see [Viewer.Contents].
 func Open(ctx context.Context, paths []string, stdin io.Reader, p guards.Policy) (*Viewer, error) {
 	v := &Viewer{paths: paths, stdin: stdin, policy: p, revision: time.Now().UnixMilli()}
 	return v, v.look(ctx)
 }
 
-// Runs returns the runs. Like Sources and Problems, it is for use before the viewer
-// is served.
-func (v *Viewer) Runs() (all []replay.Run) {
+// Contents returns each run's meta, each file that gave a run or could not be read, and
+// what is wrong with the input that gave none. It is for use before the viewer is served.
+func (v *Viewer) Contents() (metas []map[string]json.RawMessage, sources, problems []string) {
 	for _, r := range v.runs {
-		all = append(all, r.Run)
+		metas = append(metas, r.Meta)
 	}
-	return all
-}
-
-// Sources returns each file that gave a run or could not be read, in no order.
-func (v *Viewer) Sources() (paths []string) {
 	for _, f := range v.files {
 		if len(f.runs)+len(f.problems) > 0 {
-			paths = append(paths, f.Path)
+			sources = append(sources, f.Path)
 		}
 	}
-	return paths
+	return metas, sources, v.problems
 }
-
-// Problems names the input that gave no run.
-func (v *Viewer) Problems() []string { return v.problems }
 
 // shortestRest is the least time between two looks at the disk.
 const shortestRest = 250 * time.Millisecond

@@ -8,6 +8,7 @@ import (
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/llm"
+	"github.com/agentfsm/agentfsm/transitions"
 )
 
 // A record knows a guard only by its name, so the names that reports need stand here.
@@ -62,4 +63,24 @@ type ToolUse struct {
 	// Unanswered failed is unknown, since no result of theirs is recorded.
 	Errors     int `json:"errors"`
 	Unanswered int `json:"unanswered,omitempty"`
+}
+
+// EdgeOf returns the place among a record's edges of the one that v bears on.
+// That is -1 if there is none, which stands for the edge before the record.
+func EdgeOf(v *guards.Ruling, edges []transitions.Transition) int {
+	edge := transitions.Edge(v.Action)
+	if v.Ignored || v.Action != guards.Halt {
+		switch v.Hook {
+		case transitions.StopHook:
+			return min(0, len(edges)-1)
+		case transitions.CallHook:
+			edge = transitions.Run
+		case transitions.ResultHook:
+			edge = transitions.Return
+		}
+	}
+	if i := slices.IndexFunc(edges, func(t transitions.Transition) bool { return t.Edge == edge }); i >= 0 {
+		return i
+	}
+	return len(edges) - 1
 }

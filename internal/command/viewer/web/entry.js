@@ -165,7 +165,7 @@ function entryParts(entry, links, context) {
     entry.attachments?.map(attachmentView),
     empty && h("p", { class: "muted" }, "The reply is empty."),
     calls.map((call, i) => callView(call, about(i + 1), context)),
-    checks.map(({ name, passed, output }) =>
+    checks.map(({ name, passed, output = "" }) =>
       h(
         "div",
         { class: "call" },

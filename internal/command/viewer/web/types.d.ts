@@ -125,7 +125,7 @@ interface Entry {
   stop?: string;
   tokens?: number;
   calls?: Call[];
-  checks?: { name: string; passed: boolean; output: string }[];
+  checks?: { name: string; passed: boolean; output?: string }[];
   edges: Transition[];
   verdicts?: Verdict[];
   /** Texts that came after its own: a user's message, a summary, or a reply that broke off. */
