@@ -4,12 +4,15 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"time"
 
+	"github.com/agentfsm/agentfsm/follow"
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/base/text"
 	"github.com/agentfsm/agentfsm/internal/driver/finding"
+	"github.com/agentfsm/agentfsm/internal/driver/journalfile"
 	"github.com/agentfsm/agentfsm/internal/transcript"
 )
 
@@ -71,9 +74,6 @@ func (r Run) Records(p guards.Policy, own ...guards.Guard) ([]fsm.Record, error)
 	if err := r.play(p, own, func(rec *fsm.Record) { records = append(records, *rec) }); err != nil {
 		return nil, err
 	}
-	if r.journal == nil {
-		records[0].Config.Meta = r.plainMeta()
-	}
 	return records, nil
 }
 
@@ -85,12 +85,7 @@ func (r Run) Journal() (fsm.Journal, error) {
 		return nil, err
 	}
 	j := new(fsm.MemoryJournal)
-	for _, rec := range records {
-		if err := j.Append(context.Background(), rec); err != nil {
-			return nil, err
-		}
-	}
-	return j, nil
+	return j, journalfile.AppendAll(context.Background(), j, records, false)
 }
 
 // play gives each record to see, which must not keep the pointer.
@@ -101,13 +96,17 @@ func (r *Run) play(p guards.Policy, own []guards.Guard, see func(*fsm.Record)) e
 		}
 		return nil
 	}
-	var err error
-	if r.journal != nil {
-		err = whatIf(r.journal, p, own, see)
-	} else {
-		err = r.shadow(p, own, see)
+	// Most runs call no wait tool, and are spared the cost of a larger policy.
+	run := follow.Host{Past: true, Journal: r.journal != nil, CodingAgent: slices.ContainsFunc(r.foreign.Turns, waits)}.NewRun(own...)
+	run.OnRecord = func(rec *fsm.Record) error {
+		see(rec)
+		return nil
 	}
-	if err != nil {
+	feed := r.shadow
+	if r.journal != nil {
+		feed = r.whatIf
+	}
+	if err := feed(run, p); err != nil {
 		return fmt.Errorf("%s, run %d: %w", text.Line(r.Source), r.Index, err)
 	}
 	return nil

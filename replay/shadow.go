@@ -7,7 +7,6 @@ import (
 	"github.com/agentfsm/agentfsm/follow"
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/guards"
-	"github.com/agentfsm/agentfsm/internal/driver/perform"
 	"github.com/agentfsm/agentfsm/internal/transcript"
 	"github.com/agentfsm/agentfsm/internal/transcript/envelope"
 	"github.com/agentfsm/agentfsm/llm"
@@ -22,17 +21,9 @@ func fromTranscript(t transcript.Run) Run {
 }
 
 // shadow has the guards watch another agent's transcript.
-func (r *Run) shadow(p guards.Policy, own []guards.Guard, see func(*fsm.Record)) error {
-	// Most runs call no wait tool, and are spared the cost of a larger policy.
-	run := follow.Host{Past: true, CodingAgent: slices.ContainsFunc(r.foreign.Turns, waits)}.NewRun(own...)
-	run.OnRecord = func(rec *fsm.Record) error {
-		see(rec)
-		return nil
-	}
+func (r *Run) shadow(run *follow.Run, p guards.Policy) error {
 	config := r.config(p)
-	if len(own) > 0 || perform.HasSafetyRule(p) { // Only those read it.
-		config.Meta = r.plainMeta()
-	}
+	config.Meta = r.plainMeta()
 	run.Configure(config)
 	for i := range r.foreign.Turns {
 		followTurn(run, &r.foreign.Turns[i])

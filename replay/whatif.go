@@ -14,15 +14,10 @@ import (
 
 // whatIf follows a journal under another policy. It obeys a verdict where the recorded
 // run obeyed a like one, so it finds what that run did until the change makes a difference.
-func whatIf(records []fsm.Record, p guards.Policy, own []guards.Guard, see func(*fsm.Record)) error {
-	run := follow.Host{Past: true, Journal: true}.NewRun(own...)
-	run.OnRecord = func(rec *fsm.Record) error {
-		see(rec)
-		return nil
-	}
+func (r *Run) whatIf(run *follow.Run, p guards.Policy) error {
 	rested := false // The time since the last event was spent waiting for a person.
-	for i := range records {
-		was := &records[i]
+	for i := range r.journal {
+		was := &r.journal[i]
 		ev := was.Event
 		ev.Precedents = was.Verdicts
 		ev.Resumed = ev.Resumed || rested
