@@ -3,7 +3,6 @@ package summary
 import (
 	"cmp"
 	"encoding/json"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,7 +19,7 @@ type Groups struct {
 	Policies []string
 	Heading  string
 
-	groups map[string]*group // by their values, joined
+	groups []group // in the order of their values
 }
 
 type group struct {
@@ -30,19 +29,18 @@ type group struct {
 
 // Add counts one run, by its report under each policy. Without Keys, all runs are one group.
 func (g *Groups) Add(reports []replay.Report, outcome Outcome) {
-	values := make([]string, len(g.Keys))
-	for i, key := range g.Keys {
-		values[i] = valueOf(&reports[0], key)
+	var values []string
+	for _, key := range g.Keys {
+		values = append(values, valueOf(&reports[0], key))
 	}
-	joined := strings.Join(values, ",")
-	if g.groups == nil {
-		g.groups = map[string]*group{}
-	}
-	if g.groups[joined] == nil {
-		g.groups[joined] = &group{values, make([]Totals, len(reports))}
+	at, found := slices.BinarySearchFunc(g.groups, values, func(other group, values []string) int {
+		return slices.CompareFunc(other.values, values, compareValues)
+	})
+	if !found {
+		g.groups = slices.Insert(g.groups, at, group{values, make([]Totals, len(reports))})
 	}
 	for i := range reports {
-		g.groups[joined].totals[i].Add(&reports[i], outcome)
+		g.groups[at].totals[i].Add(&reports[i], outcome)
 	}
 }
 
@@ -59,7 +57,7 @@ type Row struct {
 // Rows returns the groups of each policy in turn.
 func (g *Groups) Rows() (rows []Row) {
 	for i, name := range g.Policies {
-		for _, group := range g.sorted() {
+		for _, group := range g.groups {
 			row := Row{Key: g.Heading, Value: []byte(name), Group: []byte(strings.Join(group.values, ",")), Totals: &group.totals[i]}
 			if name != "" && !json.Valid(row.Value) {
 				row.Value = asJSON(name)
@@ -82,28 +80,20 @@ func asJSON[T string | []string](v T) []byte {
 }
 
 func valueOf(r *replay.Report, key string) string {
-	switch raw, ok := r.Meta[key]; {
-	case ok:
+	if raw, ok := r.Meta[key]; ok {
 		return oneSpelling(string(raw))
-	case key == "source":
-		return string(asJSON(r.Source))
-	case key == "format":
-		return string(asJSON(r.Format))
-	case key == "state":
-		return string(asJSON(string(r.State)))
+	}
+	if own, ok := map[string]string{"source": r.Source, "format": r.Format, "state": string(r.State)}[key]; ok {
+		return string(asJSON(own))
 	}
 	return noValue
 }
 
-// sorted returns the groups in order: numbers, other values, and the runs without one.
-func (g *Groups) sorted() []*group {
-	return slices.SortedFunc(maps.Values(g.groups), func(a, b *group) int {
-		return slices.CompareFunc(a.values, b.values, func(a, b string) int {
-			rankA, x := rank(a)
-			rankB, y := rank(b)
-			return cmp.Or(rankA-rankB, cmp.Compare(x, y), strings.Compare(a, b))
-		})
-	})
+// compareValues puts numbers first, then other values, and last the runs without one.
+func compareValues(a, b string) int {
+	rankA, x := rank(a)
+	rankB, y := rank(b)
+	return cmp.Or(rankA-rankB, cmp.Compare(x, y), strings.Compare(a, b))
 }
 
 func rank(value string) (int, float64) {
@@ -128,21 +118,26 @@ func (g *group) labels() (labels []string) {
 
 // Table sets the groups side by side. A group's rows stay together.
 func (g *Groups) Table() string {
+	var judged, ruled, savesTokens, priced bool
+	for _, group := range g.groups {
+		for _, t := range group.totals {
+			judged = judged || t.Split != nil
+			ruled = ruled || t.Ruled.Runs > 0
+			savesTokens = savesTokens || t.savesTokens()
+			priced = priced || t.Cost != nil
+		}
+	}
 	t := table{labels: len(g.Keys) + 1}
-	t.add(slices.Concat(g.Keys, []string{g.Heading, "runs", "good", "by a rule", "warned", "halted", "calls", "errors", "calls saved", "tokens saved", "cost", "cost saved"})...)
-	for _, group := range g.sorted() {
+	t.add(slices.Concat(g.Keys, []string{
+		g.Heading, "runs", shownIf(judged, "good"), shownIf(ruled, "by a rule"), "warned", "halted",
+		"calls", shownIf(g.Heading == "", "errors"), // No policy changes the errors.
+		"calls saved", shownIf(savesTokens, "tokens saved"), shownIf(priced, "cost"), shownIf(priced, "cost saved"),
+	})...)
+	for _, group := range g.groups {
 		for i, name := range g.Policies {
 			t.add(slices.Concat(group.labels(), []string{name}, group.totals[i].cells())...)
 		}
 	}
-	some := func(has func(Totals) bool) bool {
-		return slices.ContainsFunc(g.sorted(), func(group *group) bool { return slices.ContainsFunc(group.totals, has) })
-	}
-	t.keepIf(some(func(t Totals) bool { return t.Split != nil }), "good")
-	t.keepIf(some(func(t Totals) bool { return t.Ruled.Runs > 0 }), "by a rule")
-	t.keepIf(g.Heading == "", "errors") // No policy changes them.
-	t.keepIf(some(Totals.savesTokens), "tokens saved")
-	t.keepIf(some(func(t Totals) bool { return t.Cost != nil }), "cost", "cost saved")
 	return t.String()
 }
 

@@ -22,7 +22,8 @@ const (
 // width, unless it is 0.
 func Runs(all []*runs.Run, now time.Time, home string, width int) string {
 	t := table{labels: 3, notes: 2}
-	t.add("id", "age", "state", "steps", "tokens", "cost", "findings", "folder", "prompt")
+	priced := slices.ContainsFunc(all, func(r *runs.Run) bool { return r.Cost > 0 })
+	t.add("id", "age", "state", "steps", "tokens", shownIf(priced, "cost"), "findings", "folder", "prompt")
 	for _, r := range all {
 		tokens, cost := "-", "-"
 		if r.Tokens > 0 {
@@ -33,7 +34,6 @@ func Runs(all []*runs.Run, now time.Time, home string, width int) string {
 		}
 		t.add(r.ID, age(now.Sub(r.Updated)), standing(r), Number(r.Steps), tokens, cost, Number(r.Findings), shortFolder(r.Folder, home), "")
 	}
-	t.keepIf(slices.ContainsFunc(all, func(r *runs.Run) bool { return r.Cost > 0 }), "cost")
 	room := usualPrompt
 	if headings, _, _ := strings.Cut(t.String(), "prompt"); width > 0 {
 		room = max(width-len(headings), narrowestPrompt)

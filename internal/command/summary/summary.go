@@ -19,7 +19,7 @@ import (
 type Summary struct {
 	Totals
 	states map[states.State]int
-	worst  []offender
+	worst  []*replay.Report
 }
 
 const (
@@ -44,8 +44,11 @@ func (s *Summary) Add(r *replay.Report, outcome Outcome) {
 	if len(r.Findings) == 0 || wentWell(r) {
 		return
 	}
-	s.worst = append(s.worst, newOffender(r))
-	slices.SortStableFunc(s.worst, worseFirst)
+	s.worst = append(s.worst, r)
+	slices.SortStableFunc(s.worst, func(a, b *replay.Report) int {
+		x, y := Severity(a), Severity(b)
+		return slices.Compare(y[:], x[:])
+	})
 	s.worst = s.worst[:min(len(s.worst), maxWorst)]
 }
 
@@ -111,8 +114,8 @@ func (s *Summary) Details() string {
 		out += fmt.Sprintf(" (%d of %s with findings; --json lists all)", len(s.worst), Number(s.Flagged.Runs))
 	}
 	out += ":\n"
-	for _, o := range s.worst {
-		out += o.text
+	for _, r := range s.worst {
+		out += sternest(r)
 	}
 	return out
 }
@@ -122,14 +125,13 @@ func (s *Summary) guardTable() string {
 		return ""
 	}
 	t := table{labels: 2}
-	t.add("guard", "action", "runs", "failed", "good", "findings")
+	t.add("guard", "action", "runs", shownIf(s.Split != nil, "failed"), shownIf(s.Split != nil, "good"), "findings")
 	all := s.orZero()
 	for _, g := range slices.SortedStableFunc(slices.Values(s.Guards), func(a, b *guardTotals) int { return b.Runs - a.Runs }) {
 		flagged := g.orZero()
 		t.add(strings.TrimSpace(g.Guard+" "+g.Rule), string(g.Action), Number(g.Runs),
 			share(flagged.Failed, all.Failed), share(flagged.Good, all.Good), Number(g.Findings))
 	}
-	t.keepIf(s.Split != nil, "failed", "good")
 	return "\n" + t.String()
 }
 
@@ -143,12 +145,11 @@ func (s *Summary) toolTable() string {
 		return cmp.Or(y.Errors+y.findings-x.Errors-x.findings, y.Calls-x.Calls, strings.Compare(a, b))
 	})
 	t := table{labels: 1}
-	t.add("tool", "calls", "errors", "findings", "halts")
+	t.add("tool", "calls", "errors", shownIf(s.Flagged.Runs > 0, "findings"), shownIf(s.Flagged.Runs > 0, "halts"))
 	for _, name := range names[:min(len(names), maxTools)] {
 		tool := s.Tools[name]
 		t.add(cmp.Or(name, "(no name)"), Number(tool.Calls), errorShare(tool.ToolUse), Number(tool.findings), Number(tool.halts))
 	}
-	t.keepIf(s.Flagged.Runs > 0, "findings", "halts")
 	if len(names) > maxTools {
 		return "\n" + t.String() + "and " + Count(len(names)-maxTools, "more tool") + "\n"
 	}
@@ -162,14 +163,6 @@ func errorShare(u finding.ToolUse) string {
 	}
 	return share(u.Errors, u.Calls-u.Unanswered)
 }
-
-// offender is a run with findings.
-type offender struct {
-	severity [3]int
-	text     string
-}
-
-func worseFirst(a, b offender) int { return slices.Compare(b.severity[:], a.severity[:]) }
 
 // Severity ranks a run, the most telling part first: whether it has a halt, the
 // calls which that saves, and its findings.
@@ -190,25 +183,21 @@ func wentWell(r *replay.Report) bool {
 	return r.Reason == states.Completed && !slices.ContainsFunc(r.Findings, func(f replay.Finding) bool { return f.Action != guards.Nudge })
 }
 
-// newOffender shows a run's halt or else its sternest finding.
-func newOffender(r *replay.Report) offender {
-	o := offender{severity: Severity(r)}
-	f := slices.MaxFunc(r.Findings, func(a, b replay.Finding) int { return a.Level - b.Level })
+// sternest shows a run's halt or else its sternest finding.
+func sternest(r *replay.Report) string {
+	f := cmp.Or(first(r, guards.Halt), new(slices.MaxFunc(r.Findings, func(a, b replay.Finding) int { return a.Level - b.Level })))
 	outcome := Count(len(r.Findings), "finding")
-	if halt := first(r, guards.Halt); halt != nil {
-		f = *halt
-	}
 	if r.CallsAfterHalt > 0 {
 		outcome = fmt.Sprintf("%s of %s saved", Number(r.CallsAfterHalt), Count(r.Calls, "call"))
 	}
-	o.text = fmt.Sprintf("  %s: %s\n    step %d of %d: %s\n", Name(r), outcome, f.Step, r.Steps, describe(f))
+	s := fmt.Sprintf("  %s: %s\n    step %d of %d: %s\n", Name(r), outcome, f.Step, r.Steps, describe(*f))
 	if f.Cause != "" {
-		o.text += "    " + text.Brief(f.Cause, 240) + "\n"
+		s += "    " + text.Brief(f.Cause, 240) + "\n"
 	}
 	if f.Values != nil {
-		o.text += "    " + text.Brief(condition.Describe(f.Values), 240) + "\n"
+		s += "    " + text.Brief(condition.Describe(f.Values), 240) + "\n"
 	}
-	return o
+	return s
 }
 
 // Name says where a run is to be found.

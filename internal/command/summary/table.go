@@ -2,7 +2,6 @@ package summary
 
 import (
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -10,7 +9,7 @@ import (
 )
 
 // table aligns its first columns, the labels, and its last ones, the notes, to the left,
-// and the rest to the right.
+// and the rest to the right. A column without a heading is left out.
 type table struct {
 	labels, notes int
 	rows          [][]string
@@ -29,15 +28,12 @@ func (t *table) add(cells ...string) {
 	t.rows = append(t.rows, cells)
 }
 
-// keepIf removes the columns with these headings, unless keep is true.
-func (t *table) keepIf(keep bool, headings ...string) {
-	for column := len(t.rows[0]) - 1; column >= t.labels && !keep; column-- {
-		if slices.Contains(headings, t.rows[0][column]) {
-			for i, row := range t.rows {
-				t.rows[i] = slices.Delete(row, column, column+1)
-			}
-		}
+// shownIf returns the heading of a column that is not always shown.
+func shownIf(shown bool, heading string) string {
+	if shown {
+		return heading
 	}
+	return ""
 }
 
 func (t *table) String() string {
@@ -53,7 +49,7 @@ func (t *table) String() string {
 		for i, cell := range row {
 			padding := strings.Repeat(" ", widths[i]-text.Columns(cell))
 			switch {
-			case widths[i] == 0: // Not even a heading stands in this column.
+			case t.rows[0][i] == "":
 			case i < t.labels || i >= len(row)-t.notes:
 				cells = append(cells, cell+padding)
 			default:
