@@ -6,6 +6,7 @@ import (
 	"os"
 
 	"github.com/agentfsm/agentfsm/guards"
+	"github.com/agentfsm/agentfsm/internal/base/environ"
 	"github.com/agentfsm/agentfsm/internal/base/proc"
 	"github.com/agentfsm/agentfsm/llm"
 )
@@ -27,7 +28,9 @@ func RunChecks(ctx context.Context, dir string, commands []string, reply llm.Rep
 	}
 	var outcomes []guards.Check
 	for _, command := range commands {
-		outcomes = append(outcomes, Check(ctx, command, proc.Check(dir, command), reply.Text))
+		outcome := Check(ctx, command, proc.Check(dir, command), reply.Text)
+		outcome.Output = environ.Secrets().Hide(outcome.Output) // A nudge shows it to the model.
+		outcomes = append(outcomes, outcome)
 	}
 	return outcomes
 }
