@@ -1,8 +1,9 @@
 package hook
 
 import (
-	"slices"
 	"strings"
+
+	"github.com/agentfsm/agentfsm/internal/base/scan"
 )
 
 // answer is what a hook wants of its client. The zero answer changes nothing. No
@@ -44,22 +45,23 @@ type directions struct {
 // spell returns the answer to an event in the client's own words.
 func (c *Client) spell(ev *event, a answer) Output {
 	var out Output
+	denial := strings.Join(append([]string{a.deny}, a.context...), "\n\n")
 	// Claude Code runs the call unless it is denied as well.
 	switch {
 	case a.deny != "" && c.plainDeny:
 		out.Decision = "deny"
-		out.Reason = paragraphs(a.deny, a.context)
+		out.Reason = denial
 	case a.deny != "":
-		out.Specific = specific{ev.Name, directions{Permission: "deny", Why: paragraphs(a.deny, a.context)}}
+		out.Specific = specific{"PreToolUse", directions{Permission: "deny", Why: denial}}
 	case a.ask != "":
-		out.Specific = specific{ev.Name, directions{Permission: "ask", Why: a.ask}}
+		out.Specific = specific{"PreToolUse", directions{Permission: "ask", Why: a.ask}}
 	case a.nudge != "":
 		out.Decision = "block"
 		out.Reason = a.nudge
 	case len(a.context) > 0:
 		out.Specific = specific{ev.Name, directions{Context: strings.Join(a.context, "\n\n")}}
 	}
-	if c.shared && present(ev.Timestamp) {
+	if c.shared && present(scan.Of(ev.Timestamp)) {
 		out.directions = out.Specific.directions
 	}
 	if a.halt != "" && c.halts {
@@ -70,8 +72,4 @@ func (c *Client) spell(ev *event, a answer) Output {
 	}
 	out.SystemMessage = strings.Join(a.notes, "\n")
 	return out
-}
-
-func paragraphs(first string, rest []string) string {
-	return strings.Join(slices.Concat([]string{first}, rest), "\n\n")
 }

@@ -30,7 +30,7 @@ func (c *changes) newTurn() {
 }
 
 func (c *changes) note(call llm.Call, job job, bySubAgent bool) {
-	harmless := job == looks || job == reads || job == delegates || job == runs && onlyLooks(argumentsOf(call.Args).Command)
+	harmless := job == looks || job == reads || job == delegates || job == runs && onlyLooks(commandOf(call))
 	c.None = c.None && harmless
 	c.Delegated = c.Delegated || job == delegates
 	c.Overseen = c.Overseen || bySubAgent
@@ -42,10 +42,17 @@ type task struct {
 	Type    string `json:"type"`
 	Status  string `json:"status"`
 	Command string `json:"command"`
+	// Description is what the model says that the command is for.
+	Description string `json:"description"`
 }
 
-// server matches the usual commands that never end.
-const server = `\b(?:(?:npm|pnpm|yarn|bun|next)(?: run)? (?:dev|start)|serve|runserver|http\.server|uvicorn|nodemon)(?:\s|$)`
+// isServer reports whether a task is one of the usual commands that never end, or any
+// command with which the model says that it starts a server.
+func (t task) isServer() bool {
+	usual := regexp.MustCompile(`\b(?:(?:npm|pnpm|yarn|bun|next)(?: run)? (?:dev|start)|serve|runserver|http\.server|uvicorn|nodemon)(?:\s|$)`)
+	said := regexp.MustCompile(`(?i)^(?:(?:(?:re)?start|launch)(?:ing)?(?: \S+){0,3}|run(?:ning)?(?: \S+)? dev\w*) server(?: in | on |\.?$)`)
+	return usual.MatchString(t.Command) || t.Command != "" && said.MatchString(t.Description)
+}
 
 // stop reports whether an agent that stops with these tasks only waits for its own work.
 // Sub-agents end, but a command may not, so only the turn that started one waits for it.
@@ -53,7 +60,7 @@ const server = `\b(?:(?:npm|pnpm|yarn|bun|next)(?: run)? (?:dev|start)|serve|run
 func (c *changes) stop(tasks []task) (waits bool) {
 	var running []string
 	for _, t := range tasks {
-		if (t.Status == "running" || t.Status == "pending") && !regexp.MustCompile(server).MatchString(t.Command) {
+		if (t.Status == "running" || t.Status == "pending") && !t.isServer() {
 			running = append(running, t.ID)
 			waits = waits || t.Type == "subagent" || t.Type == "workflow" || !slices.Contains(c.Older, t.ID)
 		}

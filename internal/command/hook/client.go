@@ -2,7 +2,6 @@ package hook
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 )
@@ -12,8 +11,8 @@ type Client struct {
 	Name  string // on our command line
 	Title string // for people
 
-	// events are those that we ask to be called for, in the order of a session.
-	events []namedKind
+	// events are those that we ask to be called for, by their names.
+	events map[string]kind
 	// halts is set if a hook can end a turn, and asks if it can put a call to the user.
 	halts, asks bool
 	// batches is set if an event lists the calls of a reply once all have ended.
@@ -60,19 +59,14 @@ const (
 	sessionEnd
 )
 
-type namedKind struct {
-	name string
-	kind kind
-}
-
 // Clients returns the coding agents that have hooks.
 func Clients() []*Client {
 	return []*Client{{
 		Name: "claude-code", Title: "Claude Code",
-		events: []namedKind{
-			{"UserPromptSubmit", userPrompt}, {"PreToolUse", beforeCall}, {"PostToolUse", afterCall},
-			{"PostToolUseFailure", afterCall}, {"PostToolBatch", afterBatch}, {"Stop", beforeStop},
-			{"SubagentStop", beforeStop}, {"PreCompact", compaction}, {"SessionEnd", sessionEnd},
+		events: map[string]kind{
+			"UserPromptSubmit": userPrompt, "PreToolUse": beforeCall, "PostToolUse": afterCall,
+			"PostToolUseFailure": afterCall, "PostToolBatch": afterBatch, "Stop": beforeStop,
+			"SubagentStop": beforeStop, "PreCompact": compaction, "SessionEnd": sessionEnd,
 		},
 		halts: true, asks: true, batches: true, shared: true, tellsEarly: true,
 		tools: claudeTools, reader: "Read", projectEnv: "CLAUDE_PROJECT_DIR",
@@ -80,9 +74,9 @@ func Clients() []*Client {
 		NextStep: "Start a new session of Claude Code. Its /hooks command lists them.",
 	}, {
 		Name: "codex", Title: "Codex",
-		events: []namedKind{
-			{"UserPromptSubmit", userPrompt}, {"PreToolUse", beforeCall}, {"PostToolUse", afterCall}, {"Stop", beforeStop},
-			{"SubagentStop", beforeStop}, {"PreCompact", compaction}, {"SessionEnd", sessionEnd},
+		events: map[string]kind{
+			"UserPromptSubmit": userPrompt, "PreToolUse": beforeCall, "PostToolUse": afterCall, "Stop": beforeStop,
+			"SubagentStop": beforeStop, "PreCompact": compaction, "SessionEnd": sessionEnd,
 		},
 		tellsEarly: true, failsSilently: "apply_patch", unseen: "write_stdin", hidesExitOf: "Bash", tools: codexTools,
 		folder: ".codex", file: "hooks.json", folderEnv: "CODEX_HOME", timeUnit: time.Second,
@@ -90,9 +84,9 @@ func Clients() []*Client {
 	}, {
 		// Its PreCompress event comes before every request, and so tells of no compaction.
 		Name: "gemini-cli", Title: "Gemini CLI",
-		events: []namedKind{
-			{"BeforeAgent", userPrompt}, {"BeforeTool", beforeCall}, {"AfterTool", afterCall},
-			{"AfterAgent", beforeStop}, {"SessionEnd", sessionEnd},
+		events: map[string]kind{
+			"BeforeAgent": userPrompt, "BeforeTool": beforeCall, "AfterTool": afterCall,
+			"AfterAgent": beforeStop, "SessionEnd": sessionEnd,
 		},
 		halts: true, plainDeny: true,
 		tools: geminiTools, reader: "read_file", projectEnv: "GEMINI_PROJECT_DIR",
@@ -111,18 +105,4 @@ func FindClient(name string) (*Client, error) {
 		names = append(names, c.Name)
 	}
 	return nil, fmt.Errorf("there is no client %q; the clients are %s", name, strings.Join(names, ", "))
-}
-
-func (c *Client) kindOf(eventName string) kind {
-	for _, e := range c.events {
-		if e.name == eventName {
-			return e.kind
-		}
-	}
-	return unknownEvent
-}
-
-// nameOf returns the first event of a kind that the client has.
-func (c *Client) nameOf(k kind) string {
-	return c.events[slices.IndexFunc(c.events, func(e namedKind) bool { return e.kind == k })].name
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/agentfsm/agentfsm/internal/base/environ"
+	"github.com/agentfsm/agentfsm/internal/base/scan"
 	"github.com/agentfsm/agentfsm/internal/base/text"
 	"github.com/agentfsm/agentfsm/internal/transcript/envelope"
 	"github.com/agentfsm/agentfsm/llm"
@@ -67,6 +68,9 @@ func parseEvent(input []byte) (event, error) {
 		return ev, fmt.Errorf("standard input is not a hook event: %w", err)
 	}
 	ev.Session = cmp.Or(ev.Session, ev.Conversation)
+	if ev.AllAnswers != nil {
+		ev.AllAnswers = new(environ.Secrets().Hide(*ev.AllAnswers)) // They are kept in a file.
+	}
 	if ev.Name == "" {
 		return ev, errors.New("the event on standard input has no hook_event_name")
 	}
@@ -82,11 +86,6 @@ func (ev *event) check(k kind) error {
 		return fmt.Errorf("the event %s has no tool_name", ev.Name)
 	}
 	return nil
-}
-
-// unknown reports whether the event is one of another client, which we cannot read.
-func (ev *event) unknown(k kind) bool {
-	return k == unknownEvent && (ev.Name != "" || present(ev.OtherName) || present(ev.OtherSession))
 }
 
 func (ev *event) turn() string { return cmp.Or(ev.PromptID, ev.TurnID) }
@@ -110,93 +109,67 @@ func (u *toolUse) call() llm.Call {
 // result returns the call's result as nearly as the event tells what the model reads,
 // or nil if it has none. It is unsure if it would look the same had the call failed.
 func (u *toolUse) result(client *Client) (result *llm.Result, unsure bool) {
+	response := scan.Of(u.Response)
 	var given llm.Result
-	switch {
-	case present(u.Failure):
-		given = llm.Result{Text: resultOf(u.Failure).Text, IsError: true}
+	switch failure := scan.Of(u.Failure); {
+	case present(failure):
+		given = llm.Result{Text: resultOf(failure).Text, IsError: true}
 	case u.Response != nil:
-		given = resultOf(u.Response)
+		given = resultOf(response)
 	case u.Copilot != nil:
-		given = resultOf(u.Copilot)
+		given = resultOf(scan.Of(u.Copilot))
 	default:
 		return nil, false
 	}
 	given.IsError = given.IsError || strings.HasPrefix(given.Text, "<tool_use_error>")
 	r := envelope.Result(given)
 	hidesExit := u.Tool == client.hidesExitOf && r.Text == given.Text
+	onlyStarted := scan.Of(u.Input).Either("run_in_background", "is_background").True() ||
+		present(response.Get("backgroundTaskId")) || response.Get("status").Text() == "async_launched"
 	r.Text = text.Clip(environ.Secrets().Hide(r.Text), text.MaxResult)
-	return &r, !r.IsError && (hidesExit || u.onlyStarted())
-}
-
-// onlyStarted reports whether the call has left its work running in the background.
-func (u *toolUse) onlyStarted() bool {
-	var response struct {
-		Task   string `json:"backgroundTaskId"`
-		Status string `json:"status"`
-	}
-	_ = json.Unmarshal(u.Response, &response) // a result of another shape says nothing of it
-	args := argumentsOf(string(u.Input))
-	return args.Background || args.GeminiBackground || response.Task != "" || response.Status == "async_launched"
+	return &r, !r.IsError && (hidesExit || onlyStarted)
 }
 
 // resultOf reads a result that is a string, a list of parts or an object. What it
 // does not know stays JSON, so that results which differ still do.
-func resultOf(raw json.RawMessage) llm.Result {
-	var plain string
-	if !present(raw) || json.Unmarshal(raw, &plain) == nil {
-		return llm.Result{Text: plain}
-	}
-	var parts []json.RawMessage
-	if json.Unmarshal(raw, &parts) == nil && slices.ContainsFunc(parts, isPart) {
-		return llm.Result{Text: textOf(parts)}
-	}
-	var object struct {
-		Text        *string           `json:"text"`       // a part
-		LLMContent  json.RawMessage   `json:"llmContent"` // Gemini CLI
-		Error       json.RawMessage   `json:"error"`
-		Stdout      *string           `json:"stdout"` // the shell of Claude Code
-		Stderr      string            `json:"stderr"`
-		IsError     bool              `json:"isError"` // an MCP tool
-		Content     []json.RawMessage `json:"content"`
-		Structured  json.RawMessage   `json:"structuredContent"`
-		Stopped     bool              `json:"interrupted"`
-		Copilot     *string           `json:"text_result_for_llm"`
-		CopilotType string            `json:"result_type"`
-	}
-	_ = json.Unmarshal(raw, &object) // a field of another type is not one of these
-	failed := object.IsError || object.Stopped
+func resultOf(v scan.Value) llm.Result {
+	r := llm.Result{Text: v.Scalar(), IsError: v.Get("isError").True() || v.Get("interrupted").True()}
 	switch {
-	case object.Copilot != nil:
-		return llm.Result{Text: *object.Copilot, IsError: object.CopilotType != "" && object.CopilotType != "success"}
-	case object.LLMContent != nil:
-		return llm.Result{Text: resultOf(object.LLMContent).Text, IsError: present(object.Error)}
-	case present(object.Structured):
-		return llm.Result{Text: string(object.Structured), IsError: failed}
-	case slices.ContainsFunc(object.Content, isPart):
-		return llm.Result{Text: textOf(object.Content), IsError: failed}
-	case object.Stdout != nil && object.Stderr != "":
-		return llm.Result{Text: *object.Stdout + "\n" + object.Stderr, IsError: failed}
+	case hasParts(v):
+		var texts []string
+		for part := range v.Each {
+			texts = append(texts, resultOf(part).Text)
+		}
+		r.Text = strings.Join(texts, "\n")
+	case isText(v.Get("text_result_for_llm")): // Copilot CLI
+		r.Text = v.Get("text_result_for_llm").Text()
+		r.IsError = cmp.Or(v.Get("result_type").Text(), "success") != "success"
+	case v.Has("llmContent"): // Gemini CLI
+		r.Text = resultOf(v.Get("llmContent")).Text
+		r.IsError = present(v.Get("error"))
+	case present(v.Get("structuredContent")): // an MCP tool
+		r.Text = string(v.Get("structuredContent").Raw)
+	case hasParts(v.Get("content")):
+		r.Text = resultOf(v.Get("content")).Text
+	case isText(v.Get("stdout")): // the shell of Claude Code
+		r.Text = v.Get("stdout").Text()
+		if stderr := v.Get("stderr").Text(); stderr != "" {
+			r.Text += "\n" + stderr
+		}
+	case isText(v.Get("text")): // a part
+		r.Text = v.Get("text").Text()
 	}
-	return llm.Result{Text: *cmp.Or(object.Stdout, object.Text, new(string(raw))), IsError: failed}
+	return r
 }
 
-// isPart tells the parts of a text from the items of a list that a tool returns.
-func isPart(raw json.RawMessage) bool {
-	var part struct{ Text *string }
-	return raw[0] == '"' || json.Unmarshal(raw, &part) == nil && part.Text != nil
+// hasParts tells the parts of a text from the items of a list that a tool returns.
+func hasParts(list scan.Value) bool {
+	return slices.ContainsFunc(list.Elements(), func(v scan.Value) bool { return isText(v) || isText(v.Get("text")) })
 }
 
-func textOf(parts []json.RawMessage) string {
-	var texts []string
-	for _, part := range parts {
-		texts = append(texts, resultOf(part).Text)
-	}
-	return strings.Join(texts, "\n")
-}
+func isText(v scan.Value) bool { return v.Kind() == '"' }
 
-func present(raw json.RawMessage) bool {
-	return !slices.Contains([]string{"", `""`, "null"}, string(raw))
-}
+func present(v scan.Value) bool { return v.Scalar() != "" }
 
 // reply returns the answer with which the model stops. earlier is the AllAnswers of
 // the stop before, for the same prompt.

@@ -1,6 +1,10 @@
 package hook
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/agentfsm/agentfsm/internal/base/scan"
+)
 
 func TestAnMCPResultIsWhatTheToolReturned(t *testing.T) {
 	const part = `{"type":"text","text":"{\"id\":1}"}`
@@ -11,7 +15,7 @@ func TestAnMCPResultIsWhatTheToolReturned(t *testing.T) {
 		`[{"id":1},{"id":2}]`: `[{"id":1},{"id":2}]`,
 		`{"content":[1]}`:     `{"content":[1]}`,
 	} {
-		if got := resultOf([]byte(response)).Text; got != want {
+		if got := resultOf(scan.Of([]byte(response))).Text; got != want {
 			t.Errorf("%s: got %s, want %s", response, got, want)
 		}
 	}

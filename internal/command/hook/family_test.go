@@ -192,8 +192,18 @@ func TestNoFileOfARunHoldsASecret(t *testing.T) {
 	a.reply(shell("echo "+secret, secret))
 	a.before(shell("curl "+secret, ""))
 	want(t, "steps", fmt.Sprint(steps(a.records())), "[1]")
-	paths, _ := filepath.Glob(filepath.Join(a.hook.Journals, ".hooks", "*", "*"))
-	for _, path := range append(paths, a.journals()...) {
-		want(t, path+" holds it", strings.Contains(readFile(t, path), secret), false)
+	look := func(when string) {
+		paths, _ := filepath.Glob(filepath.Join(a.hook.Journals, ".hooks", "*", "*"))
+		for _, path := range append(paths, a.journals()...) {
+			want(t, when+", "+path+" holds it", strings.Contains(readFile(t, path), secret), false)
+		}
 	}
+	look("with an open call")
+	a.stop("It is " + secret)
+	look("after an answer")
+
+	a = newAgent(t, claude)
+	a.hook.Checks = []string{"echo $DEPLOY_TOKEN; false"}
+	want(t, "nudged", a.stop("Done.").nudged, true)
+	look("after a nudge")
 }

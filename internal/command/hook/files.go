@@ -13,6 +13,7 @@ import (
 
 	"github.com/agentfsm/agentfsm/internal/base/disk"
 	"github.com/agentfsm/agentfsm/internal/base/registry"
+	"github.com/agentfsm/agentfsm/internal/base/scan"
 	"github.com/agentfsm/agentfsm/internal/base/text"
 	"github.com/agentfsm/agentfsm/internal/command/scripts"
 	"github.com/agentfsm/agentfsm/llm"
@@ -44,8 +45,7 @@ func (r *run) checkSeen(c *openCall) (path string, err error) {
 	if r.hook.Client.tools[c.Call.Name].job != writes {
 		return "", nil
 	}
-	args := argumentsOf(c.Call.Args)
-	path = r.resolve(args.file())
+	path = r.resolve(fileOf(c.Call))
 	hash, err := fingerprint(path)
 	if err != nil {
 		// There is nothing to overwrite, or the tool will fail by itself.
@@ -54,26 +54,19 @@ func (r *run) checkSeen(c *openCall) (path string, err error) {
 	}
 	err = r.lookUp(path).MayWrite(hash, r.config.Files.Writable == registry.Created)
 	// An edit that finds its exact text undoes nothing of what a formatter did.
-	if errors.Is(err, registry.ErrStale) && r.store.Recent.has(path) && args.matches(path) {
+	if errors.Is(err, registry.ErrStale) && r.store.Recent.has(path) && replacesTextOf(path, c.Call) {
 		c.Stale = true
 		return "", nil
 	}
 	return path, err
 }
 
-func (a arguments) file() string { return cmp.Or(a.File, a.Notebook, a.Absolute) }
-
-// matches reports whether the arguments replace a text that the file holds.
-func (a arguments) matches(path string) bool {
-	old := a.Old
-	if len(a.Edits) > 0 {
-		old = a.Edits[0].Old
-	}
-	if old == "" {
-		return false
-	}
+// replacesTextOf reports whether a call, or the first of its edits, replaces a text that the file holds.
+func replacesTextOf(path string, call llm.Call) bool {
+	args := argumentsOf(call)
+	old := cmp.Or(args.Get("edits").First().Get("old_string").Text(), args.Get("old_string").Text())
 	content, _ := os.ReadFile(path) // a file that cannot be read holds no text
-	return strings.Contains(strings.ReplaceAll(string(content), "\r\n", "\n"), strings.ReplaceAll(old, "\r\n", "\n"))
+	return old != "" && strings.Contains(strings.ReplaceAll(string(content), "\r\n", "\n"), strings.ReplaceAll(old, "\r\n", "\n"))
 }
 
 // findScripts notes the files that each new check executes, under files.protect_checks.
@@ -99,13 +92,12 @@ func (r *run) findScripts() {
 
 // checkScripts says which file that a check executes a call would change, if any.
 func (r *run) checkScripts(call llm.Call) (path string, err error) {
-	args := argumentsOf(call.Args)
 	var names []string
 	switch r.hook.Client.tools[call.Name].job {
 	case writes:
-		names = []string{cmp.Or(args.file(), args.Path)}
+		names = []string{cmp.Or(fileOf(call), argumentsOf(call).Get("path").Text())} // The latter is Copilot CLI's.
 	case patches:
-		names = submatches(`(?m)^\s*\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.*\S)`, args.Command)
+		names = submatches(`(?m)^\s*\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.*\S)`, commandOf(call))
 	}
 	for _, name := range names {
 		path = r.resolve(name)
@@ -148,11 +140,11 @@ func (r *run) register(c *openCall) {
 	case c.Result != nil && c.Result.IsError || c.Stale:
 	case c.Call.Name == "read_many_files":
 		// Its arguments are patterns, and its result has a heading for each file.
-		for _, name := range submatches(`(?m)^--- (.+) ---$`, resultOf(r.event.Response).Text) {
+		for _, name := range submatches(`(?m)^--- (.+) ---$`, resultOf(scan.Of(r.event.Response)).Text) {
 			r.see(name, false)
 		}
 	case job == reads || job == writes:
-		r.see(argumentsOf(c.Call.Args).file(), c.Creates)
+		r.see(fileOf(c.Call), c.Creates)
 	}
 }
 

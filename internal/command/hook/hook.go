@@ -44,9 +44,9 @@ type Hook struct {
 // cannot be judged is denied.
 func (h *Hook) Answer(ctx context.Context, input []byte) Output {
 	ev, eventErr := parseEvent(input)
-	k := h.Client.kindOf(ev.Name)
-	if ev.unknown(k) {
-		return Output{}
+	k := h.Client.events[ev.Name]
+	if k == unknownEvent && (ev.Name != "" || ev.OtherName != nil || ev.OtherSession != nil) {
+		return Output{} // It is of another client, whose events we cannot read.
 	}
 	if h.Project {
 		h = h.in(h.Client.projectFolder(ev.Cwd))
@@ -66,7 +66,6 @@ func (h *Hook) Answer(ctx context.Context, input []byte) Output {
 		guarded := h.FailClosed || perform.HasSafetyRule(c.Policy) || configErr != nil && h.mentionsSafetyRule()
 		if guarded && (k == beforeCall || k == unknownEvent) {
 			a.deny = "This call was not run: a safety rule is set, and the call could not be judged. Tell the user this: " + fault
-			ev.Name = h.Client.nameOf(beforeCall)
 		}
 	}
 	if h.Watch {

@@ -63,7 +63,7 @@ func (c *Client) projectFolder(cwd string) string {
 }
 
 // JSON returns settings that hold nothing but our entries.
-func (in Installation) JSON() ([]byte, error) { return withEntries(nil, false, in.owns, in.entries()) }
+func (in Installation) JSON() ([]byte, error) { return in.edited(nil, in.entries()) }
 
 // Install puts our entries into the settings at path, in place of any that we put
 // there before. It reports whether the file changed.
@@ -76,7 +76,7 @@ func (in Installation) Install(path string) (changed bool, err error) {
 func (in Installation) Uninstall(path string) (changed bool, err error) { return in.write(path, nil) }
 
 // write replaces the file, which need not exist. A reader sees the old one or the new.
-func (in Installation) write(path string, wanted []entry) (changed bool, err error) {
+func (in Installation) write(path string, wanted map[string]handler) (changed bool, err error) {
 	mode := fs.FileMode(0o600)
 	var old []byte
 	info, err := os.Stat(path)
@@ -90,7 +90,7 @@ func (in Installation) write(path string, wanted []entry) (changed bool, err err
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return false, err
 	}
-	data, err := withEntries(old, in.Client.comments, in.owns, wanted)
+	data, err := in.edited(old, wanted)
 	if err != nil {
 		return false, fmt.Errorf("%s: %w", path, err)
 	}
@@ -100,15 +100,17 @@ func (in Installation) write(path string, wanted []entry) (changed bool, err err
 	return true, wholefile.Replace(disk.Resolve(path), data, mode)
 }
 
-func (in Installation) entries() (entries []entry) {
-	for _, e := range in.Client.events {
+// entries returns our handler for each event.
+func (in Installation) entries() map[string]handler {
+	entries := map[string]handler{}
+	for name, k := range in.Client.events {
 		h := handler{Type: "command", Command: in.command()}
-		if e.kind == beforeStop {
+		if k == beforeStop {
 			// A client that gives up on the hook lets the agent stop unchecked. The one
 			// check more is for that of a phase.
 			h.Timeout = int64((time.Duration(in.Checks+1)*perform.CheckTimeout + time.Minute) / in.Client.timeUnit)
 		}
-		entries = append(entries, entry{e.name, h})
+		entries[name] = h
 	}
 	return entries
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/agentfsm/agentfsm/follow"
 	"github.com/agentfsm/agentfsm/fsm"
+	"github.com/agentfsm/agentfsm/internal/base/environ"
 	"github.com/agentfsm/agentfsm/internal/base/text"
 	"github.com/agentfsm/agentfsm/internal/command/config"
 	"github.com/agentfsm/agentfsm/internal/driver/notify"
@@ -93,7 +94,7 @@ func (r *run) record(ev fsm.Event) {
 
 func (r *run) owe(text string) {
 	if text != "" {
-		r.store.Owed = append(r.store.Owed, text)
+		r.store.Owed = append(r.store.Owed, environ.Secrets().Hide(text)) // A notice may quote a call.
 	}
 }
 

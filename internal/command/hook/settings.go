@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -29,19 +30,14 @@ type handler struct {
 	Timeout int64  `json:"timeout,omitempty"`
 }
 
-type entry struct {
-	event   string
-	handler handler
-}
-
 const space = " \t\r\n"
 
-// withEntries returns settings in which wanted are the only entries whose commands are ours.
-func withEntries(old []byte, comments bool, ours func(command string) bool, wanted []entry) ([]byte, error) {
+// edited returns settings in which our only handlers are those that are wanted, by their events.
+func (in Installation) edited(old []byte, wanted map[string]handler) ([]byte, error) {
 	if bytes.HasPrefix(old, []byte("\xff\xfe")) || bytes.HasPrefix(old, []byte("\xfe\xff")) {
 		return nil, errors.New("it was saved as UTF-16; save it as UTF-8")
 	}
-	if len(wanted) > 0 && !utf8.ValidString(wanted[0].handler.Command) {
+	if len(wanted) > 0 && !utf8.ValidString(in.command()) {
 		return nil, errors.New("it cannot hold a path or a flag that is not UTF-8")
 	}
 	s := &settingsFile{text: strings.TrimPrefix(string(old), "\ufeff"), newline: "\n", indent: "  "}
@@ -60,11 +56,11 @@ func withEntries(old []byte, comments bool, ours func(command string) bool, want
 	// An edit moves all that follows it, so the text is parsed again after each.
 	for before := ""; before != s.text; {
 		before = s.text
-		root, err := s.parse(comments)
+		root, err := s.parse(in.Client.comments)
 		if err != nil {
 			return nil, fmt.Errorf("it is not valid JSON: %s", strings.TrimPrefix(err.Error(), "hujson: "))
 		}
-		if err := s.editOnce(root, ours, slices.Clone(wanted)); err != nil {
+		if err := s.editOnce(root, in.owns, maps.Clone(wanted)); err != nil {
 			return nil, err
 		}
 	}
@@ -90,7 +86,7 @@ func (s *settingsFile) parse(comments bool) (*node, error) {
 
 // editOnce makes the first edit that is needed, if any is. An entry that is there already
 // keeps its place, since Codex trusts a hook by its place.
-func (s *settingsFile) editOnce(root *node, ours func(command string) bool, missing []entry) error {
+func (s *settingsFile) editOnce(root *node, ours func(command string) bool, missing map[string]handler) error {
 	hooks := root.member("hooks")
 	for _, event := range hooks.items() {
 		for _, group := range event.items() {
@@ -98,44 +94,39 @@ func (s *settingsFile) editOnce(root *node, ours func(command string) bool, miss
 				var old handler
 				plain, _ := hujson.Standardize([]byte(s.text[found.StartOffset:found.EndOffset]))
 				_ = json.Unmarshal(plain, &old) // what does not fit is not ours to judge
-				i := slices.IndexFunc(missing, func(e entry) bool { return e.event == event.key })
-				switch {
+				switch now, isWanted := missing[event.key]; {
 				case !ours(old.Command):
-				case i < 0:
+				case !isWanted:
 					s.remove(found)
 					return nil
-				case old != missing[i].handler:
-					s.splice(found.StartOffset, found.EndOffset, layOut(s, missing[i].handler, found.depth))
+				case old != now:
+					s.splice(found.StartOffset, found.EndOffset, layOut(s, now, found.depth))
 					return nil
 				default:
-					missing = slices.Delete(missing, i, i+1)
+					delete(missing, event.key)
 				}
 			}
 		}
 	}
-	switch {
-	case root.kind() != '{':
+	if root.kind() != '{' {
 		return errors.New("it is not a JSON object")
-	case len(missing) == 0:
+	}
+	if len(missing) == 0 {
+		return nil
+	}
+	event := slices.Min(slices.Collect(maps.Keys(missing)))
+	switch groups := hooks.member(event); {
 	case hooks == nil:
 		s.add(root, `"hooks": {}`)
 	case hooks.kind() != '{':
 		return errors.New(`"hooks" is not an object`)
-	default:
-		return s.addEntry(hooks, missing[0])
-	}
-	return nil
-}
-
-func (s *settingsFile) addEntry(hooks *node, e entry) error {
-	switch groups := hooks.member(e.event); {
 	case groups == nil:
-		s.add(hooks, fmt.Sprintf("%q: []", e.event))
+		s.add(hooks, fmt.Sprintf("%q: []", event))
 	case groups.kind() != '[':
-		return fmt.Errorf(`"hooks.%s" is not a list`, e.event)
+		return fmt.Errorf(`"hooks.%s" is not a list`, event)
 	default:
 		// A group without a matcher matches every tool.
-		s.add(groups, layOut(s, map[string][]handler{"hooks": {e.handler}}, groups.depth+1))
+		s.add(groups, layOut(s, map[string][]handler{"hooks": {missing[event]}}, groups.depth+1))
 	}
 	return nil
 }

@@ -1,7 +1,6 @@
 package hook
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -11,6 +10,7 @@ import (
 	"github.com/agentfsm/agentfsm/follow"
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/guards"
+	"github.com/agentfsm/agentfsm/internal/base/scan"
 	"github.com/agentfsm/agentfsm/internal/command/config"
 	"github.com/agentfsm/agentfsm/llm"
 )
@@ -75,28 +75,15 @@ var geminiTools = map[string]tool{
 	"invoke_agent": {},
 }
 
-// arguments are those of a client's own tools that the hooks read.
-type arguments struct {
-	Command  string `json:"command"`
-	File     string `json:"file_path"`
-	Notebook string `json:"notebook_path"`
-	Absolute string `json:"absolute_path"` // earlier versions of Gemini CLI
-	Path     string `json:"path"`          // Copilot CLI
-	edit
-	Edits []edit `json:"edits"`
-	// Either says that a command is only started.
-	Background       bool `json:"run_in_background"`
-	GeminiBackground bool `json:"is_background"`
+func argumentsOf(call llm.Call) scan.Value { return scan.Of([]byte(call.Args)) }
+
+// fileOf returns the file that a call of a client's own tool reads or writes. The last name
+// is that of earlier versions of Gemini CLI.
+func fileOf(call llm.Call) string {
+	return argumentsOf(call).Either("file_path", "notebook_path", "absolute_path").Text()
 }
 
-type edit struct {
-	Old string `json:"old_string"`
-}
-
-func argumentsOf(args string) (a arguments) {
-	_ = json.Unmarshal([]byte(args), &a) // the client refuses arguments that do not fit
-	return a
-}
+func commandOf(call llm.Call) string { return argumentsOf(call).Get("command").Text() }
 
 // host says what the hooks of this client can obey.
 func (c *Client) host(watch bool) follow.Host {

@@ -108,6 +108,21 @@ func TestWorkThatNeverEndsSparesNoLaterTurn(t *testing.T) {
 	}
 }
 
+func TestACommandThatIsSaidToStartAServerDelaysNoCheck(t *testing.T) {
+	for description, isServer := range map[string]bool{
+		"Start the server": true, "Start the Vite dev server in the background": true, "Restart API server on port 8080": true,
+		"Run the development server.": true, "Run tests against the server": false, "Start the server build": false,
+		"Wait for the dev server": false, "Build the server": false,
+	} {
+		a := newAgent(t, claude)
+		a.hook.Checks = []string{"false"}
+		a.common["background_tasks"] = []fields{{"id": "b1", "type": "shell", "status": "running", "command": "./bin/app", "description": description}}
+		a.prompt("Go.")
+		a.reply(call("Edit"))
+		want(t, "nudged beside "+description, a.stop("So it is.").nudged, isServer)
+	}
+}
+
 func TestASubAgentThatOnlyLooksChangesNothing(t *testing.T) {
 	for tool, binds := range map[string]bool{"Grep": false, "Edit": true} {
 		a := newAgent(t, claude)
