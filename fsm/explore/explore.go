@@ -60,8 +60,8 @@ func Test(t testing.TB, agent *fsm.Agent, w World) {
 		t.Fatal(err)
 	}
 	t.Log(covered)
-	if covered.Stopped != "" {
-		t.Errorf("depth %d was not reached, for lack of %s", depth, covered.Stopped)
+	if err := covered.Shortfall(depth); err != nil {
+		t.Error(err)
 	}
 	if !slices.ContainsFunc(s.Outcomes(), search.Outcome.Broken) && !covered.Complete {
 		rapid.Check(t, func(t *rapid.T) { wander(t, s) })

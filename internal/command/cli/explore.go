@@ -56,7 +56,7 @@ tool or check is run. WORLD is a file such as this:
   possible:
     - {tool: refund}
 
-Exit codes: 0 all hold, 1 one does not or --depth was not reached, 2 bad input.`,
+Exit codes: 0 all hold, 1 one does not or the search fell short, 2 bad input.`,
 		Example: `  agentfsm explore --config agentfsm.yaml world.yaml
   agentfsm explore --config agentfsm.yaml --from runs/ --depth 3 -o hole.jsonl never.yaml`,
 		Args: Args(1, 1),
@@ -95,15 +95,14 @@ func (f *exploreFlags) run(cmd *cobra.Command, args []string) error {
 	}
 	rules, phases := s.Unused()
 	found := exploration{Coverage: covered, Properties: s.Outcomes(), UnmatchedRules: append([]string{}, rules...), UnreachedPhases: append([]string{}, phases...)}
-	fellShort := covered.Stopped != "" && covered.Depth < max(f.depth, 1)
-	found.Holds = !fellShort && !slices.ContainsFunc(found.Properties, func(o search.Outcome) bool { return !o.Holds })
+	shortfall := covered.Shortfall(f.depth)
+	found.Holds = shortfall == nil && !slices.ContainsFunc(found.Properties, func(o search.Outcome) bool { return !o.Holds })
 	if err := cmp.Or(f.print(cmd.OutOrStdout(), found), f.writeHole(found.Properties)); err != nil {
 		return err
 	}
 	switch {
-	case fellShort:
-		err := fmt.Errorf("depth %d was not reached, for lack of %s", max(f.depth, 1), covered.Stopped)
-		return &Failure{Code: ExitFailed, Err: err, Hint: "give the world fewer arguments and results, or a lower --depth, or more --time"}
+	case shortfall != nil:
+		return &Failure{Code: ExitFailed, Err: shortfall, Hint: "give the world fewer arguments and results, or a lower --depth, or more --time"}
 	case !found.Holds:
 		return &Failure{Code: ExitFailed}
 	}

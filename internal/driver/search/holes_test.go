@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/guards"
@@ -237,6 +238,41 @@ func TestASearchSaysWhereItStopped(t *testing.T) {
 	late, err := load(t, soundRefunds, refundWorld+refundProperties).Run(ctx, 2, func(int, int) {})
 	if err != nil || late.Stopped != "time" || late.Depth != -1 {
 		t.Errorf("%+v, %v", late, err)
+	}
+}
+
+func TestASearchThatIsCutShortLooksPastThePhasesSteps(t *testing.T) {
+	defer func(most int) { maxStates = most }(maxStates)
+	ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
+	defer cancel()
+	search := func(policy string, states, depth int) (*Search, Coverage) {
+		maxStates = states
+		s := load(t, policy, refundWorld+"never: ["+unverified+"]")
+		covered, err := s.Run(ctx, depth, func(int, int) {})
+		if err != nil {
+			t.Fatal(err)
+		}
+		return s, covered
+	}
+	holed := strings.Replace(verifyFirst, "tools: [verify]", "tools: [verify], steps: 40, on_fail: serve", 1)
+	for _, more := range []string{"", "restart: {enable: true}", "tools: {verify: {approval: true}}"} {
+		s, covered := search(holed+more, 200, -1)
+		found := s.Outcomes()[0]
+		if found.Holds || *found.Calls != 41 || len(covered.Unspent) > 0 {
+			t.Fatalf("%s: %s\n%s", more, covered, found)
+		}
+		playLive(t, s, found.Records)
+	}
+	mended := strings.NewReplacer("on_fail: serve", "on_fail: sorry", "serve: {}", "serve: {}, sorry: {tools: [other]}").Replace(holed)
+	if s, covered := search(mended, 60, -1); !s.Outcomes()[0].Holds || covered.Shortfall(-1) != nil || !strings.Contains(covered.String(), "not cleared") {
+		t.Errorf("mended: %s\n%s", covered, s.Outcomes()[0])
+	}
+	// Where no call can spend the steps, or a depth forbids it, the search says so.
+	if _, covered := search(holed+"rules: [{tool: verify, action: deny}]", 20, -1); covered.Depth < 1 || covered.Shortfall(-1) == nil {
+		t.Errorf("no tool: %s", covered)
+	}
+	if _, covered := search(holed, 1000, 2); covered.Shortfall(2) != nil || !strings.HasSuffix(covered.String(), "on_fail is untried: identify") {
+		t.Errorf("depth 2: %s", covered)
 	}
 }
 

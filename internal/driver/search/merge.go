@@ -38,11 +38,10 @@ func newLens(c fsm.Config, conditions []string, hasFuncs bool) lens {
 	p := c.Policy
 	l := lens{lifts: true}
 	for _, phase := range p.Workflow.Phases {
-		if phase.Steps > 0 && phase.OnFail != "" {
+		if isClocked(phase) {
 			l.clocked = true
-			// Only a halt lets a run stay in a phase of one step, and a smaller budget
-			// halts it before the steps are spent.
-			l.lifts = l.lifts && phase.Steps > 1 && (p.Budget.Steps <= 0 || p.Budget.Steps > phase.Steps)
+			// Only a halt lets a run stay in a phase of one step.
+			l.lifts = l.lifts && phase.Steps > 1 && canSpend(phase, p.Budget)
 		}
 	}
 	for _, source := range conditions {
@@ -61,6 +60,11 @@ func newLens(c fsm.Config, conditions []string, hasFuncs bool) lens {
 	}
 	return l
 }
+
+func isClocked(p guards.Phase) bool { return p.Steps > 0 && p.OnFail != "" }
+
+// canSpend is false if the budget halts a run before the phase's steps are spent.
+func canSpend(p guards.Phase, b guards.Budget) bool { return b.Steps <= 0 || b.Steps > p.Steps }
 
 const stepOfCall = `(?:[\w.]|\((?:[^()]|\([^()]*\))*\)|\[[^\]]*\])+\.step`
 

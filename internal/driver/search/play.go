@@ -11,6 +11,7 @@ import (
 	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/states"
 	"github.com/agentfsm/agentfsm/tools"
+	"github.com/agentfsm/agentfsm/transitions"
 )
 
 // This file drives a machine as a live agent would, and lets the caller choose whatever
@@ -186,12 +187,16 @@ var ruleKey = regexp.MustCompile(`rules\.\d+`)
 
 // record gives the machine an event, and ticks off the rules and phases that come into play.
 func (s *Search) record(p *position, ev fsm.Event) error {
+	phase := p.machine.Phase()
 	rec, err := p.machine.Step(ev)
 	if err != nil {
 		return err
 	}
 	p.records = append(slices.Clip(p.records), &rec)
 	for _, v := range rec.Verdicts {
+		if v.Hook == transitions.RequestHook && v.Phase != "" {
+			s.spent[phase] = true
+		}
 		if v.Action == guards.Enter {
 			s.reached[v.Phase] = true
 		} else if v.Guard == ruleGuard {

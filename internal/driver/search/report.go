@@ -19,6 +19,8 @@ type Coverage struct {
 	Pauses int `json:"max_answers_and_prompts,omitempty"`
 	// Stopped is "time" or "memory" if the search ran out of that.
 	Stopped string `json:"stopped,omitempty"`
+	// Unspent names the phases whose steps no run has spent, so that their on_fail is untried.
+	Unspent []string `json:"unspent_phases,omitempty"`
 }
 
 // String says just what was covered.
@@ -29,10 +31,30 @@ func (c Coverage) String() string {
 		return fmt.Sprintf("The search is complete: its %s cover this world's runs of any length.", states)
 	case c.Depth < 0:
 		return "Nothing was covered."
-	case c.Pauses > 0:
-		return fmt.Sprintf("Covered this world's runs of up to %s and %d answers or further prompts, in %s.", text.Count(c.Depth, "call"), c.Pauses, states)
 	}
-	return fmt.Sprintf("Covered this world's runs of up to %s, in %s.", text.Count(c.Depth, "call"), states)
+	runs := text.Count(c.Depth, "call")
+	if c.Pauses > 0 {
+		runs += fmt.Sprintf(" and %d answers or further prompts", c.Pauses)
+	}
+	line := fmt.Sprintf("Covered this world's runs of up to %s, in %s.", runs, states)
+	if c.Stopped != "" {
+		line += " Longer runs are not cleared, for lack of " + c.Stopped + "."
+	}
+	if len(c.Unspent) > 0 {
+		line += " No run has spent the steps of these phases, so their on_fail is untried: " + text.Line(strings.Join(c.Unspent, ", "))
+	}
+	return line
+}
+
+// Shortfall says why a search that was given this depth has stopped too soon to clear anything.
+func (c Coverage) Shortfall(depth int) error {
+	switch {
+	case c.Stopped != "" && c.Depth < max(depth, 1):
+		return fmt.Errorf("depth %d was not reached, for lack of %s", max(depth, 1), c.Stopped)
+	case c.Stopped != "" && len(c.Unspent) > 0:
+		return fmt.Errorf("the on_fail of the phase %q was not reached, for lack of %s", c.Unspent[0], c.Stopped)
+	}
+	return nil
 }
 
 // Outcome is what has become of a property.

@@ -2,10 +2,10 @@ package search
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/guards"
@@ -25,8 +25,9 @@ type Search struct {
 	hasFuncs       bool
 	needs          history.Needs
 
-	// matched holds the titles of rules, and reached the names of phases.
-	matched, reached map[string]bool
+	// matched holds the titles of rules. The others hold the names of the phases that a
+	// run has entered, and of those whose steps it has spent.
+	matched, reached, spent map[string]bool
 }
 
 // maxChecks bounds the checks of a config, since each one doubles the answers.
@@ -49,7 +50,7 @@ func New(blank *fsm.Machine, config fsm.Config, world World, properties []Proper
 	config.SubAgents = nil // Here a sub-agent is a tool like any other.
 	s := &Search{
 		blank: blank, config: config, world: world, calls: world.calls(),
-		matched: map[string]bool{}, reached: map[string]bool{},
+		matched: map[string]bool{}, reached: map[string]bool{}, spent: map[string]bool{},
 	}
 	for _, property := range properties {
 		if err := property.check(world); err != nil {
@@ -97,25 +98,30 @@ func (s *Search) start(config fsm.Config) (*position, error) {
 // Run covers the runs of up to depth calls, or with a negative depth as many as it can. It
 // stops at the deadline of ctx, and once nothing is left to find out. It tells progress of
 // each new state.
+//
+// A phase may have more steps than such a search can ever spend. So without a depth, the
+// last quarter of the time goes to a stubborn model, which spends them all on one call.
 func (s *Search) Run(ctx context.Context, depth int, progress func(depth, states int)) (Coverage, error) {
-	w := walk{Search: s, ctx: ctx, progress: progress, seen: map[uint64]int{}, covered: Coverage{Depth: -1, Pauses: s.lens.pauses}}
-	err := w.run(depth)
-	switch {
-	case errors.Is(err, errUnreal) && s.lens.lifts:
-		s.lens.lifts = false
-		clear(s.matched)
-		clear(s.reached)
-		return s.Run(ctx, depth, progress)
-	case errors.Is(err, errUnreal):
-		err = errors.New("the same run went two ways, so a guard or a property is not a pure function")
-	case errors.Is(err, errFull):
-		w.covered.Stopped = "memory"
-		err = nil
-	case errors.Is(err, context.DeadlineExceeded):
-		w.covered.Stopped = "time"
-		err = nil
+	first := ctx
+	deadline, timed := ctx.Deadline()
+	looksFurther := timed && depth < 0 && s.lens.clocked
+	if looksFurther {
+		var cancel func()
+		first, cancel = context.WithTimeout(ctx, time.Until(deadline)*3/4)
+		defer cancel()
 	}
-	return w.covered, err
+	covered, err := walk{Search: s, ctx: first, progress: progress}.cover(depth)
+	if looksFurther && err == nil && covered.Stopped != "" {
+		s.lens.lifts = false
+		_, err = walk{Search: s, ctx: ctx, progress: func(int, int) {}, stubborn: true}.cover(depth)
+	}
+	for name, phase := range s.config.Policy.Workflow.Phases {
+		if !covered.Complete && s.reached[name] && !s.spent[name] && isClocked(phase) && canSpend(phase, s.config.Policy.Budget) {
+			covered.Unspent = append(covered.Unspent, name)
+		}
+	}
+	slices.Sort(covered.Unspent)
+	return covered, err
 }
 
 // settled reports whether a never is broken, and no longer run could add to the report.

@@ -1,10 +1,12 @@
 package search
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
 	"github.com/agentfsm/agentfsm/fsm"
+	"github.com/agentfsm/agentfsm/llm"
 )
 
 // A walk visits the states of a search in the order of the calls that lead to them, so the
@@ -13,10 +15,12 @@ type walk struct {
 	*Search
 	ctx      context.Context
 	progress func(depth, states int)
-	covered  Coverage
+	// stubborn makes the model repeat a call until the steps of its phase are spent.
+	stubborn bool
 
-	seen   map[uint64]int // by each state's key, the fewest pauses that lead to it
-	levels [][]*node      // by their calls
+	covered Coverage
+	seen    map[uint64]int // by each state's key, the fewest pauses that lead to it
+	levels  [][]*node      // by their calls
 	// trail holds the nodes from the root to the one that was last expanded.
 	trail []visit
 }
@@ -43,7 +47,30 @@ var (
 	errUnreal = errors.New("the run cannot happen under the real policy")
 )
 
-// run walks to a depth, or on and on if that is negative.
+// cover walks to a depth, or on and on if that is negative, and says how far it has come.
+func (w walk) cover(depth int) (Coverage, error) {
+	w.covered = Coverage{Depth: -1, Pauses: w.lens.pauses}
+	w.seen = map[uint64]int{}
+	err := w.run(depth)
+	switch {
+	case errors.Is(err, errUnreal) && w.lens.lifts:
+		w.lens.lifts = false
+		clear(w.matched)
+		clear(w.reached)
+		clear(w.spent)
+		return w.cover(depth)
+	case errors.Is(err, errUnreal):
+		err = errors.New("the same run went two ways, so a guard or a property is not a pure function")
+	case errors.Is(err, errFull):
+		w.covered.Stopped = "memory"
+		err = nil
+	case errors.Is(err, context.DeadlineExceeded):
+		w.covered.Stopped = "time"
+		err = nil
+	}
+	return w.covered, err
+}
+
 func (w *walk) run(depth int) error {
 	start, err := w.start(w.lens.config(w.config))
 	if err != nil {
@@ -95,7 +122,7 @@ func (w *walk) expand(p *position, at *node, calls int) error {
 	count, event := w.choices(p, calls)
 	for choice := range count {
 		next := p.clone()
-		if err := w.play(next, event(choice)); err != nil {
+		if err := w.take(next, event(choice)); err != nil {
 			return err
 		}
 		if err := w.arrive(next, &node{parent: at, choice: choice, events: at.events + 1, calls: int32(calls)}); err != nil {
@@ -103,6 +130,28 @@ func (w *walk) expand(p *position, at *node, calls int) error {
 		}
 	}
 	return nil
+}
+
+// take plays an event. If that is the result of a reply's only call, a stubborn model then
+// makes that call again and again, with the same result, for as long as its phase lasts.
+func (w *walk) take(p *position, ev fsm.Event) error {
+	phase, call := p.machine.Phase(), llm.Call{Name: p.pending.Tool, Args: p.pending.Args}
+	clock := w.config.Policy.Workflow.Phases[phase]
+	err := w.play(p, ev)
+	if !w.stubborn || ev.Kind != fsm.EventResult || ev.Index > 1 || !isClocked(clock) {
+		return err
+	}
+	for n := 2; n <= clock.Steps && err == nil && p.pending.Kind == fsm.EffectRequest && p.machine.Phase() == phase; n++ {
+		err = cmp.Or(w.ctx.Err(), w.play(p, replyWith(attempt(call, n))))
+		if e := p.pending; err == nil && e.Kind == fsm.EffectApproval && e.Index > 0 {
+			err = w.play(p, fsm.Event{Kind: fsm.EventApproval, Step: e.Step, Index: e.Index, Approved: true})
+		}
+		if err == nil && p.pending.Kind == fsm.EffectCall {
+			ev.Step = p.pending.Step
+			err = w.play(p, ev)
+		}
+	}
+	return err
 }
 
 // arrive takes in a position that a choice has led to.
@@ -154,5 +203,5 @@ func (w *walk) positionOf(n *node) (*position, error) {
 	p = p.clone()
 	w.trail = append(w.trail[:n.events], visit{n, p})
 	_, event := w.choices(p, int(n.calls))
-	return p, w.play(p, event(n.choice))
+	return p, w.take(p, event(n.choice))
 }

@@ -43,9 +43,8 @@ func (s *Search) confirm(probe *probe, records []*fsm.Record) bool {
 	return false
 }
 
-// varied returns the records with a counter among the arguments of each repeated call, but
-// for those of the last reply. The loop guard halts a model that spends a phase's steps on
-// one call, and that is all it takes to get past it.
+// varied returns the records with a number on each repeated call, but for those of the
+// last reply.
 func varied(records []*fsm.Record) []*fsm.Record {
 	made := map[[2]string]int{}
 	result := slices.Clone(records)
@@ -54,22 +53,30 @@ func varied(records []*fsm.Record) []*fsm.Record {
 		if rec.Reply == nil || len(rec.Reply.Calls) == 0 {
 			continue
 		}
-		calls := slices.Clone(rec.Reply.Calls)
-		for j, call := range calls {
+		var calls []llm.Call
+		for _, call := range rec.Reply.Calls {
 			key := [2]string{call.Name, call.Args}
 			made[key]++
-			var args map[string]json.RawMessage
-			if made[key] > 1 && json.Unmarshal([]byte(call.Args), &args) == nil {
-				args["attempt"] = fmt.Append(nil, made[key])
-				data, _ := json.Marshal(args) // It was JSON before.
-				calls[j].Args = string(data)
-			}
+			calls = append(calls, attempt(call, made[key]))
 		}
 		result[i] = &fsm.Record{Event: replyWith(calls...)}
 		last = i
 	}
 	result[last] = records[last]
 	return result
+}
+
+// attempt adds a counter to the arguments of a call that is made for the nth time. The loop
+// guard halts a model that spends a phase's steps on one call, and that is all it takes to
+// get past it.
+func attempt(call llm.Call, n int) llm.Call {
+	var args map[string]json.RawMessage
+	if n > 1 && json.Unmarshal([]byte(call.Args), &args) == nil {
+		args["attempt"] = fmt.Append(nil, n)
+		data, _ := json.Marshal(args) // It was JSON before.
+		call.Args = string(data)
+	}
+	return call
 }
 
 // sendsBack reports whether a record is of an answer that was not taken.
