@@ -20,8 +20,8 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/agentfsm/agentfsm/fsm"
-	"github.com/agentfsm/agentfsm/fsm/journal"
 	"github.com/agentfsm/agentfsm/guards"
+	"github.com/agentfsm/agentfsm/internal/driver/journalfile"
 	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/llm/anthropic"
 	"github.com/agentfsm/agentfsm/llm/gemini"
@@ -147,11 +147,10 @@ func (r *rig) runs() (runs [][]fsm.Record) {
 	r.t.Helper()
 	paths, _ := filepath.Glob(filepath.Join(r.dir, "*.jsonl"))
 	for _, path := range paths {
-		j, err := journal.OpenReadOnly(path)
+		j, _, err := journalfile.Look(path)
 		must(r.t, err)
 		records, err := j.Records(context.Background())
 		must(r.t, err)
-		must(r.t, j.Close())
 		must(r.t, fsm.Verify(records, guards.Policy{}, r.options.Guards...))
 		runs = append(runs, records)
 	}

@@ -206,34 +206,6 @@ func TestWorkersThatDiffer(t *testing.T) {
 	toolless.reports(t, cancelActivity, 7, "cancel")
 }
 
-func TestFolderContract(t *testing.T) {
-	store := Folder(filepath.Join(t.TempDir(), "new"))
-	journaltest.Run(t, func(_ *testing.T, runID string) fsm.Journal { return store.Journal(runID) })
-}
-
-func TestFolderAfterACrash(t *testing.T) {
-	dir := t.TempDir()
-	path, records := filepath.Join(dir, "run.jsonl"), journaltest.Sample(t, "run")[:2]
-	j := Folder(dir).Journal("run")
-	must(t, errors.Join(j.Append(t.Context(), records[0]), j.Append(t.Context(), records[1])))
-	whole, err := os.ReadFile(path)
-	must(t, err)
-	for _, size := range []int{0, 10, len(journalfile.Header), len(journalfile.Header) + 10, len(whole) - 10, len(whole) - 1} {
-		must(t, os.WriteFile(path, whole[:size], 0o600))
-		for _, rec := range records[len(stored(t, Folder(dir))):] {
-			must(t, Folder(dir).Journal("run").Append(t.Context(), rec))
-		}
-		mended, err := os.ReadFile(path)
-		must(t, err)
-		// A record that lacks only its line break is whole.
-		equal(t, "the file", strings.TrimSuffix(string(mended), "\n")+"\n", string(whole))
-	}
-	for content, want := range map[string]string{"notes\n": "line 1: this is no agentfsm journal", journalfile.Header + "{,}\n": "line 2: the record is damaged"} {
-		must(t, os.WriteFile(path, []byte(content), 0o600))
-		refused(t, Folder(dir).Journal("run").Append(t.Context(), records[0]), want)
-	}
-}
-
 func TestOnlyAnAnswerFromTheServerEndsAnAttempt(t *testing.T) {
 	equal(t, "cancelled", final(sdk.NewCanceledError()), true)
 	equal(t, "timed out", final(serviceerror.NewNotFound("gone")), true)

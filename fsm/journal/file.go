@@ -1,12 +1,13 @@
+// Package journal keeps a run's records in a file of JSON Lines: a header with the
+// format's version, then one record a line. Every later release reads what this
+// one writes. A [Store] keeps many runs, and can list and delete them.
 package journal
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"net/url"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -21,44 +22,47 @@ import (
 // ErrLocked is wrapped by the error for a journal that has another writer.
 var ErrLocked = journalfile.ErrLocked
 
-// File is an [fsm.Journal] in a file. While it is open for writing it holds a
-// lock, which dies with its process. It is safe for concurrent use.
+// Read reads a journal. A torn last line is dropped, with a warning. Any other
+// damage is an error that names the line.
+func Read(r io.Reader) (records []fsm.Record, warnings []string, err error) {
+	found, err := journalfile.ReadAll(r)
+	return found.Records, found.Warnings, err
+}
+
+// File is an [fsm.Journal] in a file. While it is open it holds a lock, which dies
+// with its process. It is safe for concurrent use. To look at a journal that may have
+// a writer, use [Read] or a [Folder].
 type File struct {
 	path     string
 	absolute string // the path stays right if the process changes its folder
-	readOnly bool
 	warnings []string
+	file     *os.File
 
-	mu    sync.Mutex
-	file  *os.File // nil for a sub-agent's journal that is only read and does not exist
-	runID string
-	end   journalfile.Cursor
-	lost  *journalfile.LostError
+	mu   sync.Mutex
+	end  journalfile.Cursor
+	lost *journalfile.LostError
 	// opened holds the records that Open found, until one is appended, so that
-	// resuming parses the file once. It is nil if another process may write.
+	// resuming parses the file once.
 	opened []fsm.Record
 }
 
 // Create makes a journal that only its owner can read. The file must not exist.
-func Create(path string) (*File, error) { return open(path, os.O_RDWR|os.O_CREATE|os.O_EXCL) }
+func Create(path string) (*File, error) { return open(path, os.O_CREATE|os.O_EXCL) }
 
 // Open opens a journal to go on with it. The file stays as it is until a record is
 // appended, which first removes a torn last line.
-func Open(path string) (*File, error) { return open(path, os.O_RDWR) }
-
-// OpenReadOnly opens a journal that may have a writer, to inspect, fork or verify it.
-func OpenReadOnly(path string) (*File, error) { return open(path, os.O_RDONLY) }
+func Open(path string) (*File, error) { return open(path, 0) }
 
 func open(path string, flag int) (*File, error) {
 	absolute, err := filepath.Abs(path)
 	if err != nil {
 		return nil, err
 	}
-	file, err := os.OpenFile(path, flag, 0o600)
+	file, err := os.OpenFile(path, os.O_RDWR|flag, 0o600)
 	if err != nil {
 		return nil, err
 	}
-	f := &File{path: path, absolute: absolute, file: file, readOnly: flag == os.O_RDONLY}
+	f := &File{path: path, absolute: absolute, file: file}
 	if err := f.load(); err != nil {
 		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), file.Close())
 	}
@@ -66,26 +70,16 @@ func open(path string, flag int) (*File, error) {
 }
 
 func (f *File) load() error {
-	if !f.readOnly {
-		err := filelock.Try(f.file)
-		if errors.Is(err, filelock.ErrHeld) {
-			return ErrLocked
-		}
-		if err != nil {
-			return err
-		}
+	if err := filelock.Try(f.file); errors.Is(err, filelock.ErrHeld) {
+		return ErrLocked
+	} else if err != nil {
+		return err
 	}
 	found, err := f.end.Read(f.file, fsm.NewMachine().Apply)
 	if err != nil {
 		return err
 	}
 	f.warnings = found.Warnings
-	if len(found.Records) > 0 {
-		f.runID = found.Records[0].Config.RunID
-	}
-	if f.readOnly {
-		return nil
-	}
 	f.opened = found.Records
 	return f.end.Writable()
 }
@@ -100,7 +94,7 @@ func (f *File) Warnings() []string { return f.warnings }
 func (f *File) Records(context.Context) ([]fsm.Record, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.opened != nil || f.file == nil {
+	if f.opened != nil {
 		return slices.Clone(f.opened), nil
 	}
 	found, err := new(journalfile.Cursor).Read(f.file, fsm.NewMachine().Apply)
@@ -119,9 +113,6 @@ func (f *File) Records(context.Context) ([]fsm.Record, error) {
 func (f *File) Append(_ context.Context, rec fsm.Record) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.readOnly {
-		return fmt.Errorf("%s is open for reading only", f.path)
-	}
 	if f.lost != nil {
 		return f.lost
 	}
@@ -130,9 +121,6 @@ func (f *File) Append(_ context.Context, rec fsm.Record) error {
 	if lost, ok := errors.AsType[*journalfile.LostError](err); ok {
 		lost.Saved = f.end.Save(f.file, f.absolute)
 		f.lost = lost
-	}
-	if err == nil && rec.Seq == 1 && rec.Config != nil {
-		f.runID = rec.Config.RunID
 	}
 	return err
 }
@@ -148,16 +136,8 @@ func mustSync(rec fsm.Record) bool {
 // as RUN-STEP.INDEX.jsonl.
 func (f *File) Child(_ context.Context, step, index int) (fsm.Journal, error) {
 	f.mu.Lock()
-	name := fmt.Sprintf("%s-%d.%d.jsonl", url.QueryEscape(cmp.Or(f.runID, filepath.Base(f.path))), step, index)
-	f.mu.Unlock()
-	path, flag := filepath.Join(filepath.Dir(f.path), name), os.O_RDWR|os.O_CREATE
-	if f.readOnly {
-		flag = os.O_RDONLY
-	}
-	child, err := open(path, flag)
-	if f.readOnly && errors.Is(err, fs.ErrNotExist) {
-		return &File{path: path, readOnly: true}, nil
-	}
+	defer f.mu.Unlock()
+	child, err := open(f.end.ChildPath(f.path, step, index), os.O_CREATE)
 	if err != nil {
 		return nil, err
 	}
@@ -168,8 +148,5 @@ func (f *File) Child(_ context.Context, step, index int) (fsm.Journal, error) {
 func (f *File) Close() error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.file == nil {
-		return nil
-	}
 	return f.file.Close()
 }

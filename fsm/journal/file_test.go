@@ -67,9 +67,10 @@ func TestOneWriterAtATime(t *testing.T) {
 	if _, err := journal.Open(path); !errors.Is(err, journal.ErrLocked) {
 		t.Errorf("a second writer: %v", err)
 	}
-	reader, err := journal.OpenReadOnly(path)
-	must(t, err)
-	must(t, errors.Join(first.Close(), reader.Close()))
+	if records, err := journal.Folder(filepath.Dir(path)).Journal("run").Records(t.Context()); len(records) == 0 {
+		t.Errorf("a reader: %v", err)
+	}
+	must(t, first.Close())
 	second, err := journal.Open(path)
 	must(t, err)
 	must(t, second.Close())

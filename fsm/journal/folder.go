@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync/atomic"
 
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/internal/base/filelock"
@@ -22,7 +23,45 @@ type Folder string
 
 // Journal implements [Store].
 func (f Folder) Journal(id string) fsm.Journal {
-	return &sharedFile{folder: f, id: id, path: journalfile.Path(string(f), url.QueryEscape(id))}
+	return &stored{Shared: journalfile.Shared{Path: journalfile.Path(string(f), url.QueryEscape(id))}, id: id}
+}
+
+// stored is a journal in a [Folder]. While it is leased, it is written as a [File].
+type stored struct {
+	journalfile.Shared
+	id     string
+	leased atomic.Pointer[File]
+}
+
+func (j *stored) RunID() string { return j.id }
+
+func (j *stored) Lease(context.Context) (release func(), err error) {
+	if err := os.MkdirAll(filepath.Dir(j.Path), 0o700); err != nil {
+		return nil, err
+	}
+	file, err := open(j.Path, os.O_CREATE)
+	if err != nil {
+		return nil, err
+	}
+	j.leased.Store(file)
+	return func() {
+		j.leased.Store(nil)
+		j.RemoveIfEmpty()
+		_ = file.Close() // Each append has reported its own failure.
+	}, nil
+}
+
+func (j *stored) current() fsm.Journal {
+	if file := j.leased.Load(); file != nil {
+		return file
+	}
+	return &j.Shared
+}
+
+func (j *stored) Records(ctx context.Context) ([]fsm.Record, error) { return j.current().Records(ctx) }
+
+func (j *stored) Append(ctx context.Context, rec fsm.Record) error {
+	return j.current().Append(ctx, rec)
 }
 
 // List implements [Store]. It reads every journal, in subfolders too.

@@ -60,3 +60,29 @@ func TestAnOlderJournalGetsTodaysVersionWithItsNextRecord(t *testing.T) {
 		}
 	}
 }
+
+func TestAFolderAfterACrash(t *testing.T) {
+	path, whole := written(t, 0)
+	records, _, err := journal.Read(strings.NewReader(whole))
+	must(t, err)
+	open := func() fsm.Journal { return journal.Folder(filepath.Dir(path)).Journal("run") }
+	header := strings.Index(whole, "\n") + 1
+	for _, size := range []int{0, 10, header, header + 10, len(whole) - 10, len(whole) - 1} {
+		must(t, os.WriteFile(path, []byte(whole[:size]), 0o600))
+		left, err := open().Records(t.Context())
+		must(t, err)
+		for _, rec := range records[len(left):] {
+			must(t, open().Append(t.Context(), rec))
+		}
+		// A record that lacks only its line break is whole.
+		if mended := contentOf(t, path); strings.TrimSuffix(mended, "\n")+"\n" != whole {
+			t.Errorf("from %d bytes it became %s", size, mended)
+		}
+	}
+	for content, want := range map[string]string{"notes\n": "line 1: this is no agentfsm journal", whole[:header] + "{,}\n": "line 2: the record is damaged"} {
+		must(t, os.WriteFile(path, []byte(content), 0o600))
+		if err := open().Append(t.Context(), records[0]); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}

@@ -52,7 +52,7 @@ func record(t *testing.T, agent *fsm.Agent, prompt string) fsm.Journal {
 	if err = errors.Join(err, j.Close()); err != nil {
 		t.Fatal(err)
 	}
-	j, err = journal.OpenReadOnly(path)
+	j, err = journal.Open(path)
 	if err != nil {
 		t.Fatal(err)
 	}

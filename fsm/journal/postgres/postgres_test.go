@@ -17,7 +17,6 @@ import (
 	"github.com/agentfsm/agentfsm/fsm/journal"
 	"github.com/agentfsm/agentfsm/fsm/journal/postgres"
 	"github.com/agentfsm/agentfsm/internal/testkit/devserver"
-	"github.com/agentfsm/agentfsm/internal/testkit/journaltest"
 )
 
 func TestMain(m *testing.M) {
@@ -45,12 +44,6 @@ func execute(t *testing.T, sql string) {
 	if err != nil {
 		t.Fatal(err)
 	}
-}
-
-func TestContract(t *testing.T) {
-	url := devserver.Postgres(t)
-	execute(t, "DROP TABLE IF EXISTS agentfsm_records, agentfsm_briefs, agentfsm_links")
-	journaltest.Run(t, func(t *testing.T, runID string) fsm.Journal { return open(t, url).Journal(runID) })
 }
 
 func TestWorkersStartTogether(t *testing.T) {
@@ -90,7 +83,7 @@ func TestAnOlderTableOpens(t *testing.T) {
 	modest := open(t, modestURL)
 	j := modest.Journal("modest")
 	defer must(j.(leaser).Lease(t.Context()))()
-	check(t, j.Append(t.Context(), journaltest.Sample(t, "modest")[0]))
+	check(t, j.Append(t.Context(), sample(t, "modest")[0]))
 	if _, err := modest.List(t.Context(), journal.Query{}); err == nil || !strings.Contains(err.Error(), "as the owner") {
 		t.Errorf("listing without the new tables: %v", err)
 	}
@@ -112,7 +105,7 @@ func TestAnOlderTableOpens(t *testing.T) {
 func TestLeasesOutliveABrokenConnection(t *testing.T) {
 	url := devserver.Postgres(t)
 	first, second := open(t, url), open(t, url)
-	check(t, first.Journal("kept").Append(t.Context(), journaltest.Sample(t, "kept")[0]))
+	check(t, first.Journal("kept").Append(t.Context(), sample(t, "kept")[0]))
 	defer must(first.Journal("kept").(leaser).Lease(t.Context()))()
 	if _, err := first.Journal("bad \x00").(leaser).Lease(t.Context()); err == nil {
 		t.Error("an id with a NUL was leased")

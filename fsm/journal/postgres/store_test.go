@@ -17,7 +17,6 @@ import (
 	"github.com/agentfsm/agentfsm/fsm/journal"
 	"github.com/agentfsm/agentfsm/internal/driver/journalfile"
 	"github.com/agentfsm/agentfsm/internal/testkit/devserver"
-	"github.com/agentfsm/agentfsm/internal/testkit/journaltest"
 	"github.com/agentfsm/agentfsm/llm/llmtest"
 	"github.com/agentfsm/agentfsm/states"
 	"github.com/agentfsm/agentfsm/tools"
@@ -104,7 +103,7 @@ func TestListing(t *testing.T) {
 		}
 		must(first.Resume(t.Context(), p.b.Journal("a/1"), fsm.WithDecision("1.1/1.1", fsm.Approve())))
 		for _, id := range []string{"busy", "crashed"} {
-			check(t, journalfile.AppendAll(t.Context(), p.a.Journal(id), journaltest.Sample(t, id)[:2], false))
+			check(t, journalfile.AppendAll(t.Context(), p.a.Journal(id), sample(t, id)[:2], false))
 		}
 		defer must(p.a.Journal("busy").(leaser).Lease(t.Context()))()
 		for want, q := range map[string]journal.Query{
@@ -168,7 +167,7 @@ func TestARunThatOnlyLooksLikeASubAgentIsKept(t *testing.T) {
 
 func TestARunHasOneOwner(t *testing.T) {
 	onBothStores(t, func(t *testing.T, p place) {
-		records, owner := journaltest.Sample(t, "run"), p.a.Journal("run")
+		records, owner := sample(t, "run"), p.a.Journal("run")
 		release := must(owner.(leaser).Lease(t.Context()))
 		check(t, owner.Append(t.Context(), records[0]))
 		_, here := p.a.Journal("run").(leaser).Lease(t.Context())

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -178,12 +177,5 @@ func (f *exploreFlags) writeHole(outcomes []search.Outcome) error {
 	if f.output == "" || len(holes) == 0 {
 		return nil
 	}
-	var journal bytes.Buffer
-	journal.WriteString(journalfile.Header)
-	for _, rec := range slices.MinFunc(holes, func(a, b search.Outcome) int { return *a.Calls - *b.Calls }).Records {
-		if err := journalfile.Encode(&journal, rec); err != nil {
-			return err
-		}
-	}
-	return os.WriteFile(f.output, journal.Bytes(), 0o600)
+	return journalfile.WriteFile(f.output, slices.MinFunc(holes, func(a, b search.Outcome) int { return *a.Calls - *b.Calls }).Records)
 }

@@ -6,8 +6,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/agentfsm/agentfsm/fsm"
-	"github.com/agentfsm/agentfsm/fsm/journal"
 	"github.com/agentfsm/agentfsm/internal/base/text"
+	"github.com/agentfsm/agentfsm/internal/driver/journalfile"
 )
 
 func forkCommand() *cobra.Command {
@@ -37,11 +37,13 @@ func fork(cmd *cobra.Command, path string, step int, output string) error {
 	if err != nil {
 		return err
 	}
-	from, err := openJournal(cmd, path, journal.OpenReadOnly)
+	from, warnings, err := journalfile.Look(path)
 	if err != nil {
 		return err
 	}
-	defer func() { _ = from.Close() }() // it was only read
+	for _, w := range warnings {
+		Warn(cmd, "%s: %s", path, w)
+	}
 	if err := WriteJournal(output, path, func(to fsm.Journal) error { return fsm.Fork(cmd.Context(), from, step, to) }); err != nil {
 		return err
 	}

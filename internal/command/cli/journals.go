@@ -68,8 +68,8 @@ func errExists(path, command string) error {
 }
 
 // openJournal prints the journal's warnings.
-func openJournal(cmd *cobra.Command, path string, open func(string) (*journal.File, error)) (*journal.File, error) {
-	j, err := open(path)
+func openJournal(cmd *cobra.Command, path string) (*journal.File, error) {
+	j, err := journal.Open(path)
 	if errors.Is(err, journal.ErrLocked) {
 		return nil, withHint(err, "wait for it to end, or work on a copy made by agentfsm fork")
 	} else if err != nil {

@@ -91,7 +91,7 @@ func (l *liveRun) takeUp(name, where string) (standing fsm.Result, err error) {
 		return standing, err
 	}
 	if l.journal == nil {
-		file, err := openJournal(l.cmd, l.path, journal.Open)
+		file, err := openJournal(l.cmd, l.path)
 		if err != nil {
 			return standing, err
 		}

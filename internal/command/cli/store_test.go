@@ -91,10 +91,7 @@ func (u storeUser) resumesARunOfTheCommand() {
 	script := "- calls: [{name: shell, args: {command: echo one}}]\n- calls: [{name: shell, args: {command: echo two}}]\n- All done.\n"
 	u.check(os.WriteFile(filepath.Join(u.dir, "model.yaml"), []byte(script), 0o600))
 	u.expect(3, "waits", "run", "--model", "script:model.yaml", "--set", "nudge.on_finish=false", "--journal", "run.jsonl", "Go.")
-	file, err := journal.OpenReadOnly(filepath.Join(u.dir, "run.jsonl"))
-	u.check(err)
-	defer func() { u.check(file.Close()) }()
-	records, err := file.Records(u.Context())
+	records, err := journal.Folder(u.dir).Journal("run").Records(u.Context())
 	u.check(err)
 	u.check(journalfile.AppendAll(u.Context(), u.store.Journal(records[0].Config.RunID), records, false))
 	u.expect(3, "To go on", "resume", "last", "--approve")

@@ -5,11 +5,11 @@ import (
 	"strings"
 
 	"github.com/agentfsm/agentfsm/fsm"
-	"github.com/agentfsm/agentfsm/fsm/journal"
 	"github.com/agentfsm/agentfsm/internal/base/contrast"
 	"github.com/agentfsm/agentfsm/internal/base/environ"
 	"github.com/agentfsm/agentfsm/internal/command/batch"
 	"github.com/agentfsm/agentfsm/internal/command/config"
+	"github.com/agentfsm/agentfsm/internal/driver/journalfile"
 	"github.com/agentfsm/agentfsm/internal/provider"
 	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/llm/anthropic"
@@ -86,8 +86,7 @@ func newPlayback(path string, patterns []string) (llm.Model, error) {
 	}
 	var recording fsm.Journal
 	// Only a journal that is opened in its place leads to those of its sub-agents.
-	if file, err := journal.OpenReadOnly(path); err == nil {
-		defer func() { _ = file.Close() }() // nothing was written
+	if file, _, err := journalfile.Look(path); err == nil {
 		recording = file
 	} else {
 		run, err := batch.One(path, nil)

@@ -60,16 +60,14 @@ func (c *Cursor) AppendAll(file *os.File, path string, records []fsm.Record, syn
 		// This takes the place of the last line break, which an editor may have dropped.
 		line.WriteByte('\n')
 	}
-	for _, rec := range records {
-		if err := Encode(&line, rec); err != nil {
-			return err
-		}
+	if err := Encode(&line, records...); err != nil {
+		return err
 	}
 	if err := c.write(file, line.Bytes(), sync); err != nil {
 		return err
 	}
 	c.size = c.offset + int64(line.Len())
-	c.pass(line.Bytes()[:line.Len()-1], len(records))
+	c.pass(line.Bytes()[:line.Len()-1], records)
 	if sync && !c.named {
 		SyncFolder(filepath.Dir(path))
 		c.named = true

@@ -3,9 +3,11 @@
 package journalfile
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
+	"os"
 	"strings"
 
 	"github.com/agentfsm/agentfsm/fsm"
@@ -23,15 +25,28 @@ func HeaderOf(version int) string {
 	return fmt.Sprintf(`{"format":%q,"version":%d}`+"\n", Format, version)
 }
 
-// Encode writes a record as one line, without the values of this process's secret
+// Encode writes each record as one line, without the values of this process's secret
 // variables. A session has masked them already, but a follower decides on the real text.
-func Encode(w io.Writer, rec fsm.Record) error {
-	var line strings.Builder
-	enc := json.NewEncoder(&line)
-	enc.SetEscapeHTML(false)
-	if err := enc.Encode(rec); err != nil {
+func Encode(w io.Writer, records ...fsm.Record) error {
+	for _, rec := range records {
+		var line strings.Builder
+		enc := json.NewEncoder(&line)
+		enc.SetEscapeHTML(false)
+		if err := enc.Encode(rec); err != nil {
+			return err
+		}
+		if _, err := io.WriteString(w, environ.Secrets().HideJSON(line.String())); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// WriteFile writes a whole journal, in place of any file at path.
+func WriteFile(path string, records []fsm.Record) error {
+	lines := bytes.NewBufferString(Header)
+	if err := Encode(lines, records...); err != nil {
 		return err
 	}
-	_, err := io.WriteString(w, environ.Secrets().HideJSON(line.String()))
-	return err
+	return os.WriteFile(path, lines.Bytes(), 0o600)
 }

@@ -2,13 +2,17 @@ package journalfile
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"net/url"
 	"os"
+	"path/filepath"
 	"regexp"
+	"strings"
 
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/internal/base/text"
@@ -20,6 +24,7 @@ type Cursor struct {
 	// Records counts those before the cursor.
 	Records int
 
+	runID  string      // from the first record
 	offset int64       // after the header or a whole record, before its line break
 	lines  int         // line breaks before offset
 	file   fs.FileInfo // says which file it is
@@ -122,15 +127,24 @@ func (c *Cursor) Parse(data []byte, check func(fsm.Record) error) (Contents, err
 		found.Warnings = append(found.Warnings, fmt.Sprintf("line %d is torn, and was dropped", line))
 		break
 	}
-	c.pass(data[:whole], len(found.Records))
+	c.pass(data[:whole], found.Records)
 	return found, nil
 }
 
-// pass moves the cursor over text that holds this many records.
-func (c *Cursor) pass(text []byte, records int) {
+// pass moves the cursor over text that holds these records.
+func (c *Cursor) pass(text []byte, records []fsm.Record) {
+	if c.Records == 0 && len(records) > 0 && records[0].Config != nil {
+		c.runID = records[0].Config.RunID
+	}
 	c.offset += int64(len(text))
 	c.lines += bytes.Count(text, []byte("\n"))
-	c.Records += records
+	c.Records += len(records)
+}
+
+// ChildPath returns where a sub-agent's journal lies, if the cursor is in the file at path.
+func (c *Cursor) ChildPath(path string, step, index int) string {
+	name := cmp.Or(url.QueryEscape(c.runID), strings.TrimSuffix(filepath.Base(path), ".jsonl"))
+	return Path(filepath.Dir(path), fmt.Sprintf("%s-%d.%d", name, step, index))
 }
 
 // torn reports whether rest is a last line whose writing was cut short. A line

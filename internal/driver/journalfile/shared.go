@@ -4,42 +4,132 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"math"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
 
 	"github.com/agentfsm/agentfsm/fsm"
+	"github.com/agentfsm/agentfsm/internal/base/filelock"
 )
 
-// ErrLocked is wrapped by the error for a journal that has another writer.
-var ErrLocked = errors.New("another process is writing this journal")
+// turnWait is how long an append waits for those of other processes.
+const turnWait = time.Second
 
-// NotNext returns the error for a record that does not follow a journal's last.
-func NotNext(seq int) error {
-	return fmt.Errorf("record %d is not the next: %w, or it has lost records", seq, ErrLocked)
+// Shared is the journal at a path, which is empty if there is no file. It locks its file
+// only to append, so that processes can take turns, and needs no closing.
+type Shared struct {
+	Path string
+
+	mu   sync.Mutex
+	seen Cursor // the end of the file, when it was last looked at
 }
 
-// RecordsAfter returns the records of j that follow seq. A journal with a method of
-// that name reads only those.
-func RecordsAfter(ctx context.Context, j fsm.Journal, seq int) ([]fsm.Record, error) {
-	if tail, ok := j.(interface {
-		RecordsAfter(ctx context.Context, seq int) ([]fsm.Record, error)
-	}); ok {
-		return tail.RecordsAfter(ctx, seq)
+// Look returns a journal that may have a writer, if its file is there and is sound.
+func Look(path string) (j *Shared, warnings []string, err error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, nil, err
 	}
-	records, err := j.Records(ctx)
-	return records[min(seq, len(records)):], err
+	defer func() { _ = file.Close() }() // it was only read
+	j = &Shared{Path: path}
+	found, err := j.readOn(file, fsm.NewMachine().Apply)
+	return j, found.Warnings, err
 }
 
-// AppendAll appends records that follow each other. A journal with a method of that
-// name lets no other writer between them, and need wait for the disk only with sync.
-func AppendAll(ctx context.Context, j fsm.Journal, records []fsm.Record, sync bool) error {
-	if batch, ok := j.(interface {
-		AppendAll(ctx context.Context, records []fsm.Record, sync bool) error
-	}); ok && len(records) > 0 {
-		return batch.AppendAll(ctx, records, sync)
+// Child implements [fsm.Journal].
+func (f *Shared) Child(ctx context.Context, step, index int) (fsm.Journal, error) {
+	// The name of its file comes from the first record.
+	if _, err := f.RecordsAfter(ctx, math.MaxInt); err != nil {
+		return nil, err
 	}
-	for _, rec := range records {
-		if err := j.Append(ctx, rec); err != nil {
-			return err
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return &Shared{Path: f.seen.ChildPath(f.Path, step, index)}, nil
+}
+
+// Records implements [fsm.Journal].
+func (f *Shared) Records(ctx context.Context) ([]fsm.Record, error) { return f.RecordsAfter(ctx, 0) }
+
+// RecordsAfter reads only what is new, unless it is asked for more.
+func (f *Shared) RecordsAfter(_ context.Context, seq int) ([]fsm.Record, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	file, err := os.Open(f.Path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }() // it was only read
+	if seq < f.seen.Records {
+		f.seen = Cursor{}
+	}
+	found, err := f.readOn(file, nil)
+	wanted := min(max(f.seen.Records-seq, 0), len(found.Records))
+	return found.Records[len(found.Records)-wanted:], err
+}
+
+// readOn reads the whole records after f.seen. What follows them is being written,
+// or was torn by a crash.
+func (f *Shared) readOn(file *os.File, check func(fsm.Record) error) (Contents, error) {
+	found, err := f.seen.Read(file, check)
+	if err != nil {
+		f.seen = Cursor{}
+		return Contents{}, fmt.Errorf("%s: %w", f.Path, err)
+	}
+	return found, nil
+}
+
+// Append waits for the disk, since it cannot know what another writer will do on the
+// strength of a record.
+func (f *Shared) Append(ctx context.Context, rec fsm.Record) error {
+	return f.AppendAll(ctx, []fsm.Record{rec}, true)
+}
+
+// AppendAll lets no other writer between the records.
+func (f *Shared) AppendAll(ctx context.Context, records []fsm.Record, sync bool) (err error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	file, err := f.openToAppend(records[0].Seq)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, file.Close()) }()
+	if err := filelock.Wait(ctx, file, turnWait); errors.Is(err, filelock.ErrHeld) {
+		return fmt.Errorf("%s: %w", f.Path, ErrLocked)
+	} else if err != nil {
+		return err
+	}
+	if _, err := f.readOn(file, nil); err != nil {
+		return err
+	}
+	if err = f.seen.AppendAll(file, f.Path, records, sync); err != nil {
+		f.RemoveIfEmpty()
+	}
+	return err
+}
+
+// openToAppend makes the file only for a first record, so that a deleted run stays deleted.
+func (f *Shared) openToAppend(seq int) (*os.File, error) {
+	if seq == 1 {
+		if err := os.MkdirAll(filepath.Dir(f.Path), 0o700); err != nil {
+			return nil, err
 		}
+		return os.OpenFile(f.Path, os.O_RDWR|os.O_CREATE, 0o600)
 	}
-	return nil
+	file, err := os.OpenFile(f.Path, os.O_RDWR, 0)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%s: %w", f.Path, NotNext(seq))
+	}
+	return file, err
+}
+
+// RemoveIfEmpty is for the holder of the file's lock.
+func (f *Shared) RemoveIfEmpty() {
+	if info, err := os.Stat(f.Path); err == nil && info.Size() == 0 {
+		_ = os.Remove(f.Path) // If it stays, it is an empty journal.
+	}
 }

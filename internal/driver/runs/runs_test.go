@@ -13,6 +13,7 @@ import (
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/fsm/journal"
 	"github.com/agentfsm/agentfsm/guards"
+	"github.com/agentfsm/agentfsm/internal/driver/journalfile"
 	"github.com/agentfsm/agentfsm/internal/driver/runs"
 	"github.com/agentfsm/agentfsm/internal/testkit/scenario"
 	"github.com/agentfsm/agentfsm/llm"
@@ -78,9 +79,7 @@ func eventful(t *testing.T) string {
 func TestSkimmingAgreesWithAFullReading(t *testing.T) {
 	played := must(scenario.WriteJournals(t.Context(), "../../../fixtures/scenarios", t.TempDir()))
 	for _, path := range slices.Concat(played, must(filepath.Glob("../../../fixtures/v1/*.jsonl")), must(filepath.Glob("../../../fixtures/edition2/*.jsonl")), []string{eventful(t)}) {
-		file := must(journal.OpenReadOnly(path))
-		result := must(fsm.Inspect(t.Context(), file))
-		_ = file.Close()
+		result := must(fsm.Inspect(t.Context(), &journalfile.Shared{Path: path}))
 		var report replay.Report
 		for run, err := range replay.Read(bytes.NewReader(must(os.ReadFile(path))), path) {
 			report = must(must(run, err).Replay(guards.Policy{}))

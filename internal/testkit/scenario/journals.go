@@ -1,10 +1,8 @@
 package scenario
 
 import (
-	"bytes"
 	"context"
 	"errors"
-	"os"
 	"path/filepath"
 
 	"github.com/agentfsm/agentfsm/internal/driver/journalfile"
@@ -23,12 +21,8 @@ func WriteJournals(ctx context.Context, dir, to string) (paths []string, err err
 			return nil, err
 		}
 		records, err := result.Journal.Records(ctx)
-		lines := bytes.NewBufferString(journalfile.Header)
-		for _, rec := range records {
-			err = errors.Join(err, journalfile.Encode(lines, rec))
-		}
 		path := filepath.Join(to, s.Name+".jsonl")
-		if err := errors.Join(err, os.WriteFile(path, lines.Bytes(), 0o600)); err != nil {
+		if err := errors.Join(err, journalfile.WriteFile(path, records)); err != nil {
 			return nil, err
 		}
 		paths = append(paths, path)

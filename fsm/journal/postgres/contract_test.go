@@ -1,29 +1,31 @@
-// Package journaltest is the contract of [fsm.Journal], as a test that every
-// journal passes.
-package journaltest
+package postgres_test
 
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"io"
+	"io/fs"
+	"path/filepath"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
 
 	"github.com/agentfsm/agentfsm/fsm"
+	"github.com/agentfsm/agentfsm/fsm/journal"
 	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/llm/llmtest"
 	"github.com/agentfsm/agentfsm/states"
 	"github.com/agentfsm/agentfsm/tools"
 )
 
-// Open returns the journal of a run, empty the first time. A later call with the
+// opener returns the journal of a run, empty the first time. A later call with the
 // same id stands for another process, after the earlier journal has been closed.
-type Open func(t *testing.T, runID string) fsm.Journal
+type opener func(t *testing.T, runID string) fsm.Journal
 
-// Run tests the journals that open returns.
-func Run(t *testing.T, open Open) {
+// contract holds the journals that open returns to the contract of [fsm.Journal].
+func contract(t *testing.T, open opener) {
 	for name, test := range map[string]func(*testing.T, func() fsm.Journal){
 		"keeps-records":     keepsRecords,
 		"refuses-wrong-seq": refusesWrongSeq,
@@ -43,24 +45,17 @@ func Run(t *testing.T, open Open) {
 	}
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func release(t *testing.T, j fsm.Journal) {
 	t.Helper()
 	if c, ok := j.(io.Closer); ok {
-		must(t, c.Close())
+		check(t, c.Close())
 	}
 }
 
 const awkward = "NUL \x00, <b>&</b>, \u2028, \\u0000, '\"; 雨 🌧\r\n"
 
-// Sample returns the records of a run that is hard to store.
-func Sample(t *testing.T, runID string) []fsm.Record {
+// sample returns the records of a run that is hard to store.
+func sample(t *testing.T, runID string) []fsm.Record {
 	t.Helper()
 	reply := llm.Reply{
 		Text:    strings.Repeat(awkward, 60_000),
@@ -79,7 +74,7 @@ func Sample(t *testing.T, runID string) []fsm.Record {
 		{Kind: fsm.EventCancel},
 	} {
 		rec, err := machine.Step(ev)
-		must(t, err)
+		check(t, err)
 		records = append(records, rec)
 	}
 	return records
@@ -88,14 +83,14 @@ func Sample(t *testing.T, runID string) []fsm.Record {
 func fill(t *testing.T, j fsm.Journal, records []fsm.Record) {
 	t.Helper()
 	for _, rec := range records {
-		must(t, j.Append(t.Context(), rec))
+		check(t, j.Append(t.Context(), rec))
 	}
 }
 
 func holds(t *testing.T, j fsm.Journal, want []fsm.Record) {
 	t.Helper()
 	got, err := j.Records(t.Context())
-	must(t, err)
+	check(t, err)
 	if len(got) != len(want) {
 		t.Fatalf("the journal has %d records, want %d", len(got), len(want))
 	}
@@ -109,7 +104,7 @@ func holds(t *testing.T, j fsm.Journal, want []fsm.Record) {
 }
 
 func keepsRecords(t *testing.T, open func() fsm.Journal) {
-	records, j := Sample(t, "kept"), open()
+	records, j := sample(t, "kept"), open()
 	holds(t, j, nil)
 	fill(t, j, records[:3])
 	holds(t, j, records[:3])
@@ -118,7 +113,7 @@ func keepsRecords(t *testing.T, open func() fsm.Journal) {
 }
 
 func refusesWrongSeq(t *testing.T, open func() fsm.Journal) {
-	records, j := Sample(t, "seq"), open()
+	records, j := sample(t, "seq"), open()
 	for have := range 2 {
 		// A record that is there is refused too, or two writers could both start a call.
 		for _, seq := range []int{-1, 0, have, have + 2} {
@@ -133,7 +128,7 @@ func refusesWrongSeq(t *testing.T, open func() fsm.Journal) {
 }
 
 func oneWriterWins(t *testing.T, open func() fsm.Journal) {
-	records, j := Sample(t, "race"), open()
+	records, j := sample(t, "race"), open()
 	for _, rec := range records {
 		var wins atomic.Int64
 		var writers sync.WaitGroup
@@ -154,17 +149,17 @@ func oneWriterWins(t *testing.T, open func() fsm.Journal) {
 func children(t *testing.T, open func() fsm.Journal) {
 	child := func(parent fsm.Journal, step, index int) fsm.Journal {
 		j, err := parent.Child(t.Context(), step, index)
-		must(t, err)
+		check(t, err)
 		return j
 	}
-	top, middle, bottom := Sample(t, "top")[:2], Sample(t, "top-1.11")[:2], Sample(t, "top-1.11-1.11")[:1]
-	for _, check := range []func(*testing.T, fsm.Journal, []fsm.Record){fill, holds} {
+	top, middle, bottom := sample(t, "top")[:2], sample(t, "top-1.11")[:2], sample(t, "top-1.11-1.11")[:1]
+	for _, visit := range []func(*testing.T, fsm.Journal, []fsm.Record){fill, holds} {
 		j := open()
-		check(t, j, top)
+		visit(t, j, top)
 		below := child(j, 1, 11)
-		check(t, below, middle)
+		visit(t, below, middle)
 		lowest := child(below, 1, 11)
-		check(t, lowest, bottom)
+		visit(t, lowest, bottom)
 		other := child(j, 11, 1)
 		holds(t, other, nil)
 		for _, j := range []fsm.Journal{below, lowest, other} {
@@ -175,16 +170,16 @@ func children(t *testing.T, open func() fsm.Journal) {
 
 func resumesSubAgent(t *testing.T, open func() fsm.Journal) {
 	sub, err := fsm.NewAgent(llmtest.Script(llmtest.Call("deploy", "{}"), llmtest.Say("Deployed.")), fsm.WithTools(deploy{}))
-	must(t, err)
+	check(t, err)
 	agent, err := fsm.NewAgent(llmtest.Script(llmtest.Call("ops", `{"task":"Deploy."}`), llmtest.Say("Done.")), fsm.WithTools(sub.AsTool("ops", "")))
-	must(t, err)
+	check(t, err)
 	result, err := agent.Run(t.Context(), "Ship it.", fsm.WithJournal(open()))
-	must(t, err)
+	check(t, err)
 	if len(result.Waiting) != 1 {
 		t.Fatalf("%d calls wait, want 1", len(result.Waiting))
 	}
 	result, err = agent.Resume(t.Context(), open(), fsm.WithDecision("1.1/1.1", fsm.Approve()))
-	must(t, err)
+	check(t, err)
 	if got := result.Messages[2].Results[0].Text; result.State != states.Done || got != "Deployed." {
 		t.Errorf("the run is %s, and the sub-agent said %q", result.State, got)
 	}
@@ -196,4 +191,40 @@ func (deploy) Spec() tools.Spec { return tools.Spec{Name: "deploy", Approval: tr
 
 func (deploy) Call(context.Context, tools.Invocation) (tools.Output, error) {
 	return tools.Output{Text: "ok"}, nil
+}
+
+func TestFileContract(t *testing.T) {
+	dir := t.TempDir()
+	contract(t, func(t *testing.T, runID string) fsm.Journal {
+		path := filepath.Join(dir, runID+".jsonl")
+		j, err := journal.Create(path)
+		if errors.Is(err, fs.ErrExist) {
+			j, err = journal.Open(path)
+		}
+		check(t, err)
+		return j
+	})
+}
+
+func TestMemoryContract(t *testing.T) {
+	earlier := map[string]*fsm.MemoryJournal{}
+	contract(t, func(t *testing.T, runID string) fsm.Journal {
+		j := new(fsm.MemoryJournal)
+		if earlier[runID] != nil {
+			data, err := json.Marshal(earlier[runID])
+			check(t, err)
+			check(t, json.Unmarshal(data, j))
+		}
+		earlier[runID] = j
+		return j
+	})
+}
+
+func TestStoreContract(t *testing.T) {
+	onBothStores(t, func(t *testing.T, p place) {
+		contract(t, func(_ *testing.T, runID string) fsm.Journal {
+			p.a, p.b = p.b, p.a
+			return p.a.Journal(runID)
+		})
+	})
 }
