@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"strings"
 
 	"go.temporal.io/sdk/activity"
 
@@ -16,8 +15,8 @@ import (
 // activities is one worker's side of all runs.
 type activities struct {
 	agent    *fsm.Agent
-	store    Store
-	policy   *policySource
+	journal  func(runID string) fsm.Journal
+	policy   policySource
 	sessions sessions
 }
 
@@ -28,14 +27,14 @@ func (a *activities) all() map[string]func(context.Context, task) (outcome, erro
 	return map[string]func(context.Context, task) (outcome, error){
 		openActivity:    a.open,
 		promptActivity:  a.attempt(a.prompt),
-		steerActivity:   a.attempt(a.steer),
+		steerActivity:   a.attempt(evenIfUnfit(a.steer)),
 		requestActivity: a.attempt(opened(request)),
 		approveActivity: a.attempt(opened(approve)),
 		readActivity:    a.attempt(opened(perform)),
 		actActivity:     a.attempt(opened(perform)),
 		lostActivity:    a.attempt(opened(perform)),
 		handOffActivity: a.attempt(opened(handOff)),
-		cancelActivity:  a.attempt(cancel),
+		cancelActivity:  a.attempt(evenIfUnfit(cancel)),
 		// sync only reports, from a worker that could go on with the run.
 		syncActivity: a.attempt(func(_ context.Context, s *session, _ task, _ *outcome) error {
 			_, _, err := s.Open()
@@ -54,14 +53,8 @@ func (a *activities) attempt(w work) func(context.Context, task) (outcome, error
 		info := activity.GetInfo(ctx)
 		ctx, stop := keepAlive(ctx, info.ActivityType.Name == actActivity)
 		defer stop()
-		s := a.sessions.take(info.WorkflowExecution)
-		if s == nil || s.seq > t.Seq {
-			s, err = a.newSession(ctx, t.place)
-			if err != nil {
-				return outcome{}, err
-			}
-		}
-		if err := s.catchUp(ctx, t.Seq); err != nil {
+		s, err := a.sessionAt(ctx, t.place)
+		if err != nil {
 			return outcome{}, err
 		}
 		if len(s.news) == 0 {
@@ -77,7 +70,7 @@ func (a *activities) attempt(w work) func(context.Context, task) (outcome, error
 			out.Words.Clipped = fitWaiting(out.Waiting) || out.Words.Clipped
 		}
 		if !result.State.Ended() {
-			a.sessions.put(info.WorkflowExecution, s)
+			a.sessions.put(s)
 		}
 		return out, nil
 	}
@@ -88,10 +81,7 @@ func (a *activities) attempt(w work) func(context.Context, task) (outcome, error
 func (a *activities) open(ctx context.Context, t task) (out outcome, err error) {
 	ctx, stop := keepAlive(ctx, false)
 	defer stop()
-	s, err := a.newSession(ctx, t.place)
-	if err == nil {
-		err = s.catchUp(ctx, 0)
-	}
+	s, err := a.sessionAt(ctx, t.place)
 	if err != nil {
 		return outcome{}, err
 	}
@@ -113,7 +103,7 @@ func (a *activities) open(ctx context.Context, t task) (out outcome, err error) 
 	out.Seq = s.seq
 	out.Words = fitWords(result)
 	out.Machine, err = json.Marshal(machine)
-	a.sessions.put(activity.GetInfo(ctx).WorkflowExecution, s)
+	a.sessions.put(s)
 	return out, err
 }
 
@@ -122,6 +112,17 @@ func opened(w work) work {
 	return func(ctx context.Context, s *session, t task, out *outcome) error {
 		if _, _, err := s.Open(); err != nil {
 			return err
+		}
+		return s.Observe(ctx, func() error { return w(ctx, s, t, out) })
+	}
+}
+
+// evenIfUnfit is for work that any worker can do. A run that none can go on with must
+// still take a message, and be ended.
+func evenIfUnfit(w work) work {
+	return func(ctx context.Context, s *session, t task, out *outcome) error {
+		if _, _, err := s.Open(); err != nil {
+			return w(ctx, s, t, out)
 		}
 		return s.Observe(ctx, func() error { return w(ctx, s, t, out) })
 	}
@@ -153,11 +154,7 @@ func openRecorded(_ context.Context, s *session, _ task) ([]string, error) {
 }
 
 func (a *activities) openNew(ctx context.Context, s *session, t task) ([]string, error) {
-	if strings.TrimSpace(t.Request.Prompt) == "" {
-		return nil, refusal("the prompt is empty")
-	}
-	// A workflow can be started without a Client.
-	if err := t.Request.checkPolicy(); err != nil {
+	if err := t.Request.check(); err != nil {
 		return nil, refusal("%v", err)
 	}
 	var opts []fsm.Option
@@ -174,6 +171,14 @@ func (a *activities) openNew(ctx context.Context, s *session, t task) ([]string,
 		return nil, refusal("%v", err)
 	}
 	return append(warnings, fitWarnings(repairs)...), nil
+}
+
+func (a *activities) steer(ctx context.Context, s *session, t task, _ *outcome) error {
+	attachments, err := a.download(ctx, t.Request)
+	if err == nil {
+		_, err = s.Record(ctx, fsm.Event{Kind: fsm.EventSteer, Text: t.Request.Prompt, Attachments: attachments})
+	}
+	return err
 }
 
 func perform(ctx context.Context, s *session, _ task, _ *outcome) error { return s.Perform(ctx, nil) }
@@ -212,9 +217,4 @@ func handOff(ctx context.Context, s *session, t task, out *outcome) error {
 	return err
 }
 
-func cancel(ctx context.Context, s *session, _ task, _ *outcome) error {
-	if _, _, err := s.Open(); err != nil {
-		return s.Cancel(ctx) // A run that no worker can go on with can still be ended.
-	}
-	return s.Observe(ctx, func() error { return s.Cancel(ctx) })
-}
+func cancel(ctx context.Context, s *session, _ task, _ *outcome) error { return s.Cancel(ctx) }

@@ -3,8 +3,6 @@ package temporal
 import (
 	"context"
 	"errors"
-	"os"
-	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -15,16 +13,16 @@ import (
 	"go.temporal.io/sdk/testsuite"
 
 	"github.com/agentfsm/agentfsm/fsm"
-	"github.com/agentfsm/agentfsm/internal/driver/journalfile"
-	"github.com/agentfsm/agentfsm/internal/testkit/journaltest"
 	"github.com/agentfsm/agentfsm/llm/llmtest"
 	"github.com/agentfsm/agentfsm/tools"
 )
 
 // These tests play Temporal's part, to order attempts as a server rarely does.
 
-func newActivities(agent *fsm.Agent, store Store) *activities {
-	return &activities{agent: agent, store: store, policy: new(policySource)}
+type anyStore interface{ Journal(string) fsm.Journal }
+
+func newActivities(agent *fsm.Agent, store anyStore) *activities {
+	return &activities{agent: agent, journal: store.Journal}
 }
 
 // try makes one attempt for a workflow that has seen the records up to seq.
@@ -48,7 +46,7 @@ func (a *activities) reports(t *testing.T, name string, seq int, want string) {
 	equal(t, name, got, want)
 }
 
-func stored(t *testing.T, store Store) []fsm.Record {
+func stored(t *testing.T, store anyStore) []fsm.Record {
 	records, err := store.Journal("run").Records(t.Context())
 	must(t, err)
 	return records

@@ -9,8 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/agentfsm/agentfsm/internal/base/environ"
-
 	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/client"
@@ -18,6 +16,7 @@ import (
 
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/guards"
+	"github.com/agentfsm/agentfsm/internal/base/environ"
 	"github.com/agentfsm/agentfsm/internal/base/runid"
 	"github.com/agentfsm/agentfsm/llm"
 )
@@ -28,7 +27,9 @@ type Client struct {
 	Temporal  client.Client
 	TaskQueue string // default "agentfsm"
 	// Store is the workers'. Only a prompt with attachments needs it.
-	Store Store
+	Store interface {
+		Journal(runID string) fsm.Journal
+	}
 	// Redactor is the function of the workers' [fsm.WithRedactor]. Prompts, messages and
 	// reasons pass through Temporal's history before a worker sees them.
 	Redactor func(text string) string
@@ -60,19 +61,23 @@ type Request struct {
 
 var legalID = regexp.MustCompile(`^[\w-]{1,100}$`)
 
-// complete checks r and gives it an id.
-func (r *Request) complete() error {
+// firstTurn checks the request for a new run, and gives it an id.
+func (c Client) firstTurn(ctx context.Context, r Request) (turn, error) {
 	r.ID = cmp.Or(r.ID, runid.New())
 	if !legalID.MatchString(r.ID) {
-		return fmt.Errorf("the id %q is not 1 to 100 letters, digits, _ and -", r.ID)
+		return turn{}, fmt.Errorf("the id %q is not 1 to 100 letters, digits, _ and -", r.ID)
 	}
+	if err := r.check(); err != nil {
+		return turn{}, err
+	}
+	return c.turnOf(ctx, r)
+}
+
+// check is made by the worker too, since a workflow can be started without a Client.
+func (r *Request) check() error {
 	if strings.TrimSpace(r.Prompt) == "" {
 		return errors.New("the prompt is empty")
 	}
-	return cmp.Or(r.checkPolicy(), checkSize(jsonSize(r)))
-}
-
-func (r *Request) checkPolicy() error {
 	if r.Policy.Nudge.RulesFile != "" {
 		return errors.New("nudge.rules_file names a file of the worker's, and so only the worker can set it")
 	}
@@ -85,41 +90,40 @@ func (r *Request) checkPolicy() error {
 	return err
 }
 
-func checkSize(size int) error {
-	if size > maxPrompt {
-		return fmt.Errorf("the prompt has %d bytes as JSON, and Temporal is given at most %d; put the bulk where a tool can read it", size, maxPrompt)
+// turnOf returns what Temporal is given of a prompt or a message.
+func (c Client) turnOf(ctx context.Context, r Request) (turn, error) {
+	r.Prompt = c.redacted(r.Prompt)
+	r.Meta = environ.Secrets().HideValues(r.Meta)
+	if size := jsonSize(r); size > maxPrompt {
+		return turn{}, fmt.Errorf("the prompt has %d bytes as JSON, and Temporal is given at most %d; put the bulk where a tool can read it", size, maxPrompt)
 	}
-	return nil
+	id, err := c.upload(ctx, r)
+	return turn{r, id}, err
 }
 
 func (c Client) taskQueue() string { return cmp.Or(c.TaskQueue, defaultTaskQueue) }
 
 // Start starts a run and returns its id. The id of an earlier run is an error.
 func (c Client) Start(ctx context.Context, req Request) (runID string, err error) {
-	req.Prompt = c.redacted(req.Prompt)
-	req.Meta = environ.Secrets().HideValues(req.Meta)
-	if err := req.complete(); err != nil {
-		return "", err
-	}
-	first, err := c.upload(ctx, req)
+	first, err := c.firstTurn(ctx, req)
 	if err != nil {
 		return "", err
 	}
 	start := func(reuse enums.WorkflowIdReusePolicy) error {
 		_, err := c.Temporal.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
-			ID: req.ID, TaskQueue: c.taskQueue(), WorkflowIDReusePolicy: reuse, WorkflowExecutionErrorWhenAlreadyStarted: true,
+			ID: first.ID, TaskQueue: c.taskQueue(), WorkflowIDReusePolicy: reuse, WorkflowExecutionErrorWhenAlreadyStarted: true,
 		}, workflowName, input{turn: first})
 		return err
 	}
 	err = start(enums.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE)
-	if errors.As(err, new(*serviceerror.WorkflowExecutionAlreadyStarted)) && c.wasRefused(ctx, req.ID) {
+	if errors.As(err, new(*serviceerror.WorkflowExecutionAlreadyStarted)) && c.wasRefused(ctx, first.ID) {
 		// A refusal uses up no id. If the store does hold such a run, the worker says so.
 		err = start(enums.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE_FAILED_ONLY)
 	}
 	if err != nil {
 		return "", err
 	}
-	return req.ID, nil
+	return first.ID, nil
 }
 
 // wasRefused reports whether the latest workflow with this id ended in a refusal.
@@ -136,25 +140,20 @@ func (c Client) wasRefused(ctx context.Context, id string) bool {
 // returns its id. A run's id is the schedule's with the tick's time. A tick is
 // skipped while the run before it is at work or waits for approval.
 func (c Client) Schedule(ctx context.Context, cron string, req Request) (scheduleID string, err error) {
-	req.Prompt = c.redacted(req.Prompt)
-	req.Meta = environ.Secrets().HideValues(req.Meta)
-	if err := req.complete(); err != nil {
-		return "", err
-	}
 	if strings.TrimSpace(cron) == "" {
 		return "", errors.New("the cron expression is empty")
 	}
-	first, err := c.upload(ctx, req)
+	first, err := c.firstTurn(ctx, req)
 	if err != nil {
 		return "", err
 	}
 	if _, err := c.Temporal.ScheduleClient().Create(ctx, client.ScheduleOptions{
-		ID: req.ID, Spec: client.ScheduleSpec{CronExpressions: []string{cron}},
-		Action: &client.ScheduleWorkflowAction{ID: req.ID, Workflow: workflowName, Args: []any{input{turn: first}}, TaskQueue: c.taskQueue()},
+		ID: first.ID, Spec: client.ScheduleSpec{CronExpressions: []string{cron}},
+		Action: &client.ScheduleWorkflowAction{ID: first.ID, Workflow: workflowName, Args: []any{input{turn: first}}, TaskQueue: c.taskQueue()},
 	}); err != nil {
 		return "", err
 	}
-	return req.ID, nil
+	return first.ID, nil
 }
 
 // Prompt adds a user turn, once open calls have their results. A run that has
@@ -169,12 +168,31 @@ func (c Client) PromptWith(ctx context.Context, runID, text string, attachments 
 	if runID == "" {
 		return errors.New("the run's id is empty") // Temporal would make one up
 	}
-	signal, err := c.signalFor(ctx, runID, text, attachments)
+	signal, err := c.turnOf(ctx, Request{ID: runID, Prompt: text, Attachments: attachments})
 	if err != nil {
 		return err
 	}
 	_, err = c.Temporal.SignalWithStartWorkflow(ctx, runID, promptSignal, signal,
 		client.StartWorkflowOptions{ID: runID, TaskQueue: c.taskQueue()}, workflowName, input{Resume: true})
+	return err
+}
+
+// Steer sends a message to a run that is under way, or waits for approval. The model
+// reads it after the results of the open calls, and it does not refill the budget.
+// Temporal has it when Steer returns, and the journal once no activity is at work on
+// the run. If the run has ended, the error is [fsm.ErrNotRunning]: use [Client.Prompt].
+func (c Client) Steer(ctx context.Context, runID, text string, attachments ...llm.Attachment) error {
+	if strings.TrimSpace(text) == "" {
+		return errors.New("the message is empty")
+	}
+	signal, err := c.turnOf(ctx, Request{ID: runID, Prompt: text, Attachments: attachments})
+	if err != nil {
+		return err
+	}
+	err = c.Temporal.SignalWorkflow(ctx, runID, "", steerSignal, signal)
+	if errors.As(err, new(*serviceerror.NotFound)) {
+		return fmt.Errorf("%w: %w", fsm.ErrNotRunning, err)
+	}
 	return err
 }
 
@@ -226,39 +244,30 @@ func (c Client) Wait(ctx context.Context, runID string) (Status, error) {
 	defer stop()
 	paused := make(chan Status, 1)
 	go func() {
-		defer close(paused)
-		if status, ok := c.awaitPause(ctx, runID); ok {
-			paused <- status
-			stop()
+		// A query cannot wait, and an update would grow the history, so this polls.
+		for delay := 100 * time.Millisecond; ; delay = min(delay*3/2, 3*time.Second) {
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(delay):
+			}
+			// An error that lasts is one for the wait below too.
+			if status, err := c.Status(ctx, runID); err == nil && len(status.Waiting) > 0 {
+				paused <- status
+				stop()
+			}
 		}
 	}()
 	var status Status
-	err := c.Temporal.GetWorkflow(ctx, runID, "").Get(ctx, &status)
-	interrupted := err != nil && ctx.Err() != nil
-	stop()
-	if pause, ok := <-paused; ok && interrupted {
-		return pause, nil
-	} else if interrupted {
-		return Status{}, ctx.Err()
-	} else if err != nil {
+	switch err := c.Temporal.GetWorkflow(ctx, runID, "").Get(ctx, &status); {
+	case err == nil:
+		return status, nil
+	case ctx.Err() == nil:
 		return ending(err)
+	case len(paused) > 0:
+		return <-paused, nil
 	}
-	return status, nil
-}
-
-// awaitPause polls, since a query cannot wait and an update would grow the history.
-func (c Client) awaitPause(ctx context.Context, runID string) (Status, bool) {
-	for delay := 100 * time.Millisecond; ; delay = min(delay*3/2, 3*time.Second) {
-		select {
-		case <-ctx.Done():
-			return Status{}, false
-		case <-time.After(delay):
-		}
-		// An error that lasts is one for the caller's own wait too.
-		if status, err := c.Status(ctx, runID); err == nil && len(status.Waiting) > 0 {
-			return status, true
-		}
-	}
+	return Status{}, ctx.Err()
 }
 
 // ending unpacks the error of a workflow that failed or was cancelled.

@@ -172,5 +172,5 @@ func TestANewerWorkersRuleReachesAnOpenCall(t *testing.T) {
 
 func TestARequestCannotNameACommand(t *testing.T) {
 	workflow := guards.Workflow{Start: "a", Phases: map[string]guards.Phase{"a": {Check: "touch x"}}}
-	refused(t, (&Request{Policy: guards.Policy{Workflow: workflow}}).checkPolicy(), "only the worker can set it")
+	refused(t, (&Request{Prompt: "Go.", Policy: guards.Policy{Workflow: workflow}}).check(), "only the worker can set it")
 }

@@ -49,7 +49,7 @@ type rig struct {
 	Client
 	t     *testing.T
 	ctx   context.Context
-	store Store
+	store anyStore
 }
 
 func newRig(t *testing.T) *rig {

@@ -154,6 +154,12 @@ func TestHugeRepliesStayOutOfTheHistory(t *testing.T) {
 	waiting := r.rest(id).Waiting
 	equal(t, "the clipped arguments say so", strings.Contains(waiting[0].Args, "characters omitted"), true)
 	equal(t, "short arguments", waiting[1].Args, `{"text":"short"}`)
+	must(t, r.Steer(r.ctx, id, "Take care."))
+	for !strings.HasSuffix(kinds(r.records(id)), "steer") {
+		r.rest(id)
+	}
+	time.Sleep(300 * time.Millisecond) // for the workflow to hear of it
+	equal(t, "clipped, after a message", r.rest(id).Clipped, true)
 	must(t, r.Approve(r.ctx, id, ids(waiting)...))
 	status := r.rest(id)
 	equal(t, "end", fmt.Sprint(status.State, status.Clipped), fmt.Sprint(states.Done, true))
@@ -162,7 +168,7 @@ func TestHugeRepliesStayOutOfTheHistory(t *testing.T) {
 	must(t, err)
 	equal(t, "the journal's answer", whole.Final, huge)
 	equal(t, "the tool's arguments", whole.Messages[2].Results[0].Text, fmt.Sprint(len(args)))
-	equal(t, "records", kinds(r.records(id)), "configure prompt reply approval approval start result start result error reply reply")
+	equal(t, "records", kinds(r.records(id)), "configure prompt reply steer approval approval start result start result error reply reply")
 	for _, event := range r.histories(id)[0].Events {
 		if event.Size() > 1<<20 {
 			t.Errorf("event %d has %d bytes", event.EventId, event.Size())

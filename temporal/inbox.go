@@ -35,16 +35,16 @@ func (in *inbox) listen(ctx workflow.Context, decisions map[string]decision, top
 	return workflow.SetUpdateHandlerWithOptions(ctx, decideUpdate, in.decide, workflow.UpdateHandlerOptions{Validator: in.check})
 }
 
-// receive takes in the prompts that have come. It keeps those without text only if
-// told to.
-func (in *inbox) receive(keepEmpty bool) {
+// receive returns the turns that have come. It keeps those without text only if told to.
+func receive(signals workflow.ReceiveChannel, keepEmpty bool) (turns []turn) {
 	var sent signalled
-	for in.signals != nil && in.signals.ReceiveAsync(&sent) {
+	for signals != nil && signals.ReceiveAsync(&sent) {
 		if keepEmpty || strings.TrimSpace(sent.Prompt) != "" {
-			in.prompts = append(in.prompts, sent.turn())
+			turns = append(turns, sent.turn)
 		}
 		sent = signalled{}
 	}
+	return turns
 }
 
 // notWaitingType marks the error that a client turns into an [fsm.NotWaitingError].
@@ -78,9 +78,6 @@ func (in *inbox) decide(_ workflow.Context, u decisionUpdate) error {
 	return nil
 }
 
-// decided returns the decisions so far. More can come while these are written down.
-func (in *inbox) decided() map[string]decision { return maps.Clone(in.decisions) }
-
 // settle forgets the decisions that are written down, and notes what still waits.
 func (in *inbox) settle(written map[string]decision, waiting []fsm.Waiting) {
 	maps.DeleteFunc(in.decisions, func(id string, _ decision) bool {
@@ -95,6 +92,3 @@ func (in *inbox) settle(written map[string]decision, waiting []fsm.Waiting) {
 
 // paused reports whether only a decision can move the run.
 func (in *inbox) paused() bool { return len(in.waiting) > 0 && len(in.decisions) == 0 }
-
-// empty reports whether continuing as new would lose nothing.
-func (in *inbox) empty() bool { return len(in.prompts) == 0 && len(in.waiting) == 0 }

@@ -59,6 +59,16 @@ type turn struct {
 	Upload string `json:"upload,omitempty"`
 }
 
+// signalled is the payload of the prompt and steer signals: a turn, or only its text.
+type signalled struct{ turn }
+
+func (s *signalled) UnmarshalJSON(data []byte) error {
+	if json.Unmarshal(data, &s.Prompt) == nil {
+		return nil
+	}
+	return json.Unmarshal(data, &s.turn)
+}
+
 // place says where a run stands in the store.
 type place struct {
 	Root string `json:"root"`

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"go.temporal.io/sdk/activity"
 	sdk "go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
@@ -21,6 +22,7 @@ const storeTimeout = time.Minute
 type session struct {
 	*fsm.Session
 	*ledger
+	of workflow.Execution
 }
 
 // ledger is the journal as a session sees it.
@@ -31,18 +33,24 @@ type ledger struct {
 	attempt context.Context // of the attempt that has the session
 }
 
-func (a *activities) newSession(ctx context.Context, at place) (*session, error) {
-	l := &ledger{Journal: a.store.Journal(at.Root)}
-	s := a.agent.Session(l)
+// sessionAt returns the session of an activity's run, with all that the journal holds.
+func (a *activities) sessionAt(ctx context.Context, at place) (*session, error) {
+	of := activity.GetInfo(ctx).WorkflowExecution
+	// The journal of another execution may since have been deleted, and its id used again.
+	if s := a.sessions.take(of.ID); s != nil && s.of == of && s.seq <= at.Seq {
+		return s, s.catchUp(ctx, at.Seq)
+	}
+	l := &ledger{Journal: a.journal(at.Root)}
+	s := &session{a.agent.Session(l), l, of}
 	for _, call := range at.Calls {
 		below, err := l.Child(ctx, call.Step, call.Index)
 		if err != nil {
 			return nil, err
 		}
 		l.Journal = below
-		s = s.Child(call, l)
+		s.Session = s.Session.Child(call, l)
 	}
-	return &session{s, l}, nil
+	return s, s.catchUp(ctx, at.Seq)
 }
 
 // catchUp loads what others have appended. The workflow knows the records up to seen.
@@ -126,37 +134,26 @@ const maxSessions = 256
 // are new.
 type sessions struct {
 	mu   sync.Mutex
-	kept []keptSession // oldest first
+	kept []*session // oldest first
 }
 
-type keptSession struct {
-	of workflow.Execution
-	*session
-}
-
-// take removes a workflow's session. It returns nil for that of another
-// execution, whose journal may since have been deleted and its id used again.
-func (c *sessions) take(of workflow.Execution) *session {
+// take removes a workflow's session, if there is one.
+func (c *sessions) take(workflowID string) (taken *session) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	i := slices.IndexFunc(c.kept, func(k keptSession) bool { return k.of.ID == of.ID })
-	if i < 0 {
-		return nil
+	if i := slices.IndexFunc(c.kept, func(s *session) bool { return s.of.ID == workflowID }); i >= 0 {
+		taken = c.kept[i]
+		c.kept = slices.Delete(c.kept, i, i+1)
 	}
-	k := c.kept[i]
-	c.kept = slices.Delete(c.kept, i, i+1)
-	if k.of != of {
-		return nil
-	}
-	return k.session
+	return taken
 }
 
-func (c *sessions) put(of workflow.Execution, s *session) {
+func (c *sessions) put(s *session) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.kept = slices.DeleteFunc(c.kept, func(k keptSession) bool { return k.of.ID == of.ID })
+	c.kept = slices.DeleteFunc(c.kept, func(kept *session) bool { return kept.of.ID == s.of.ID })
 	if len(c.kept) == maxSessions {
 		c.kept = slices.Delete(c.kept, 0, 1)
 	}
-	c.kept = append(c.kept, keptSession{of, s})
+	c.kept = append(c.kept, s)
 }

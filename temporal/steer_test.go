@@ -30,7 +30,7 @@ func TestSteeringARunThatWaitsAndOneThatWorks(t *testing.T) {
 	}
 	must(t, r.Approve(r.ctx, id, "1.1"))
 	r.await(g.entered)
-	must(t, r.Steer(r.ctx, id, "Second."))
+	must(t, r.Temporal.SignalWorkflow(r.ctx, id, "", steerSignal, "Second.")) // as the manual has it
 	close(g.open)
 	equal(t, "state", r.rest(id).State, states.Done)
 

@@ -11,16 +11,25 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/agentfsm/agentfsm/fsm"
+	"github.com/agentfsm/agentfsm/fsm/journal"
 	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/driver/journalfile"
 )
+
+// Folder is a store for the workers of one machine.
+type Folder = journal.Folder
 
 // Options set up a worker. All workers of one task queue need the same agent and
 // the same store.
 type Options struct {
 	TaskQueue string // default "agentfsm"
-	// Store defaults to the user's state folder, which serves one machine.
-	Store Store
+	// Store is a [journal.Store], and defaults to the user's state folder, which serves one
+	// machine. One of your own must let several processes have a journal, and none closes it.
+	// If a journal has the method RecordsAfter(context.Context, int) ([]fsm.Record, error),
+	// a step reads only the records that are new to its worker.
+	Store interface {
+		Journal(runID string) fsm.Journal
+	}
 	// Policy, if set, is asked at the start of each run for the policy that stands
 	// in for the agent's own. If it fails, the run has a warning and the last good
 	// policy, which at first is the agent's.
@@ -55,7 +64,7 @@ func NewWorker(c client.Client, agent *fsm.Agent, opts Options) (worker.Worker, 
 
 	w := worker.New(c, cmp.Or(opts.TaskQueue, defaultTaskQueue), o)
 	w.RegisterWorkflowWithOptions(runWorkflow, workflow.RegisterOptions{Name: workflowName})
-	a := &activities{agent: agent, store: opts.Store, policy: &policySource{read: opts.Policy}}
+	a := &activities{agent: agent, journal: opts.Store.Journal, policy: policySource{read: opts.Policy}}
 	for name, fn := range a.all() {
 		w.RegisterActivityWithOptions(fn, activity.RegisterOptions{Name: name})
 	}

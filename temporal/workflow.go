@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -100,8 +101,9 @@ func (x *execution) loop(ctx workflow.Context) error {
 	for first := true; ; first = false {
 		// A prompt without text means "go on", and is for the run as it was found. One
 		// that comes later must not undo a halt that its sender has not seen.
-		x.receive(first && x.machine.State().Ended() || x.version == 1)
-		x.receiveMessages()
+		keepEmpty := first && x.machine.State().Ended() || x.version == 1
+		x.prompts = append(x.prompts, receive(x.signals, keepEmpty)...)
+		x.messages = append(x.messages, receive(x.steering, false)...)
 		effects := x.next(ctx.Err() != nil)
 		var err error
 		switch {
@@ -120,7 +122,7 @@ func (x *execution) loop(ctx workflow.Context) error {
 		case x.paused():
 			x.place.Resumed = true
 			_ = workflow.Await(ctx, func() bool { return !x.paused() || x.steering.Len() > 0 }) // Next sees a cancellation.
-		case x.empty() && long(ctx):
+		case len(x.prompts) == 0 && len(x.waiting) == 0 && long(ctx): // Those would be lost.
 			return x.continueAsNew(ctx)
 		default:
 			err = x.carryOut(ctx, effects)
@@ -185,8 +187,24 @@ func (x *execution) prompt(ctx workflow.Context) error {
 	return err
 }
 
+// steer has the oldest message written down, even if the run is being cancelled. That
+// does not change why a run has ended, or what it says while it waits.
+func (x *execution) steer(ctx workflow.Context) error {
+	failure, words := x.failure, x.words
+	out, err := x.do(steady(ctx), steerActivity, task{Request: &x.messages[0]}, "")
+	// Other records are an earlier attempt's, which this one only reported.
+	if slices.ContainsFunc(out.Records, func(r fsm.Record) bool { return r.Kind == fsm.EventSteer }) {
+		x.messages = x.messages[1:]
+		x.failure = failure
+	}
+	if len(x.waiting) > 0 {
+		x.words = words
+	}
+	return err
+}
+
 func (x *execution) approve(ctx workflow.Context) error {
-	given := x.decided()
+	given := maps.Clone(x.decisions) // More can come while these are written down.
 	out, err := x.do(ctx, approveActivity, task{Decisions: given}, "")
 	if len(out.Waiting) > 0 || x.machine.Pending()[0].Kind != fsm.EffectApproval {
 		x.settle(given, out.Waiting)
@@ -217,7 +235,7 @@ func (x *execution) handOff(ctx workflow.Context, e fsm.Effect, call string) err
 	}
 	below := place{Root: x.place.Root, Resumed: x.place.Resumed}
 	below.Calls = append(slices.Clip(x.place.Calls), fsm.Effect{Step: e.Step, Index: e.Index, Tool: e.Tool})
-	given := x.decided()
+	given := maps.Clone(x.decisions)
 	var status Status
 	err = workflow.ExecuteChildWorkflow(workflow.WithChildOptions(ctx, workflow.ChildWorkflowOptions{
 		WorkflowID:            fmt.Sprintf("%s-%d.%d", workflow.GetInfo(ctx).WorkflowExecution.ID, e.Step, e.Index),

@@ -16,6 +16,7 @@ import (
 	"go.temporal.io/sdk/contrib/envconfig"
 	"go.temporal.io/sdk/log"
 
+	"github.com/agentfsm/agentfsm/fsm/journal"
 	"github.com/agentfsm/agentfsm/internal/command/cli"
 	"github.com/agentfsm/agentfsm/temporal"
 )
@@ -109,6 +110,6 @@ func (f *storeFlag) bind(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.value, "store", "", "where journals are: a postgres:// `URL` or a folder (default $AGENTFSM_STORE, or your state folder)")
 }
 
-func (f *storeFlag) open(ctx context.Context) (store temporal.Store, closeStore func(), err error) {
+func (f *storeFlag) open(ctx context.Context) (store journal.Store, closeStore func(), err error) {
 	return cli.OpenStore(ctx, cmp.Or(f.value, os.Getenv("AGENTFSM_STORE")))
 }
