@@ -229,13 +229,19 @@ func (c *Client) exchange(watch *watchdog, body *body, onText func(string)) (llm
 	if resp.StatusCode/100 != 2 {
 		return llm.Reply{}, c.refused(resp, watch.reader(resp.Body))
 	}
-	text := &relay{to: onText}
-	response, err := readReply(c.api.codec, watch.reader(resp.Body), body.limit, text.say, watch.progress)
+	var said strings.Builder
+	say := func(text string) {
+		if onText != nil && text != "" {
+			said.WriteString(text)
+			onText(text)
+		}
+	}
+	response, err := readReply(c.api.codec, watch.reader(resp.Body), body.limit, func(text string) { watch.progress(say, text) })
 	if err != nil {
 		return llm.Reply{}, c.unusable(watch, err, resp.Header)
 	}
-	if c.Stream {
-		text.finish(response.Text)
+	if rest, ok := strings.CutPrefix(response.Text, said.String()); ok && c.Stream {
+		say(rest) // which the server did not stream
 	}
 	watch.drain(resp.Body)
 	return response.Reply, nil
@@ -262,23 +268,4 @@ func (c *Client) setHeaders(req *http.Request) {
 		}
 	}
 	req.Host = cmp.Or(h.Get("Host"), req.Host)
-}
-
-// relay passes text on to a watcher, and at the end whatever was not streamed.
-type relay struct {
-	to   func(string)
-	said strings.Builder
-}
-
-func (r *relay) say(text string) {
-	if r.to != nil && text != "" {
-		r.said.WriteString(text)
-		r.to(text)
-	}
-}
-
-func (r *relay) finish(whole string) {
-	if rest, ok := strings.CutPrefix(whole, r.said.String()); ok {
-		r.say(rest)
-	}
 }

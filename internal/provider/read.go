@@ -17,12 +17,11 @@ var (
 )
 
 // readReply reads a stream or plain JSON, whichever comes: servers ignore what
-// was asked for, and mislabel what they send. It handles each event that is more
-// than a ping inside progress.
-func readReply(codec wire.Codec, body io.Reader, limit int, onText func(string), progress func(func())) (*wire.Response, error) {
+// was asked for, and mislabel what they send. It gives onEvent the text, which may
+// be empty, of each event that is more than a ping.
+func readReply(codec wire.Codec, body io.Reader, limit int, onEvent func(text string)) (*wire.Response, error) {
 	bounded := &io.LimitedReader{R: body, N: maxStream}
-	events, assembly := wire.NewEvents(codec, bounded), wire.Assemble(codec, onText)
-	var half halfCharacter
+	events, assembly := wire.NewEvents(codec, bounded), wire.Assemble(codec)
 	var other []byte
 	streamed := false
 	for ended := false; !ended; {
@@ -38,9 +37,8 @@ func readReply(codec wire.Codec, body io.Reader, limit int, onText func(string),
 			continue
 		}
 		streamed = true
-		e.Data = half.mend(e.Data)
-		var step wire.Step
-		progress(func() { _, step, err = assembly.Take(e) })
+		_, step, err := assembly.Take(e)
+		onEvent(step.Text)
 		switch {
 		case err != nil && ended && !errors.As(err, new(*wire.Fault)):
 			return nil, errCut // it is half an event

@@ -43,11 +43,11 @@ func newWatchdog(ctx context.Context, stream bool, idle time.Duration) *watchdog
 	return w
 }
 
-// progress runs take, which takes in a part of the reply. The time that it
-// spends in a slow watcher is not the server's.
-func (w *watchdog) progress(take func()) {
+// progress notes that a part of the reply has come, and passes its text on. The time
+// that a slow watcher takes is not the server's.
+func (w *watchdog) progress(say func(string), text string) {
 	w.nothing.Stop()
-	take()
+	say(text)
 	w.nothing.Reset(w.patience)
 }
 

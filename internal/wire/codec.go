@@ -36,8 +36,8 @@ type Codec interface {
 
 	// Read reads a whole response. It may leave its Body and Calls to [Decode].
 	Read(body scan.Value) (*Response, error)
-	// Stream starts to read a streamed response, and gives its text to onText.
-	Stream(onText func(string)) Stream
+	// Stream starts to read a streamed response.
+	Stream() Stream
 }
 
 // Manners are what sets an API's histories and streams apart from the others'.

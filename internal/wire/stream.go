@@ -1,6 +1,10 @@
 package wire
 
 import (
+	"bytes"
+	"regexp"
+	"slices"
+
 	"github.com/agentfsm/agentfsm/internal/base/scan"
 	"github.com/agentfsm/agentfsm/llm"
 )
@@ -15,6 +19,8 @@ type Stream interface {
 
 // Step is what an event does.
 type Step struct {
+	// Text is what it adds to the reply's text.
+	Text string
 	// Calls holds the calls, or the pieces of them, that it brings.
 	Calls []llm.Call
 	// Closes is set if it says that the reply is whole. Some servers then close the
@@ -32,14 +38,13 @@ type Assembly struct {
 	codec   Codec
 	stream  Stream
 	sighted []llm.Call
+	half    halfCharacter
 	// Closed reports whether an event has said that the reply is whole.
 	Closed bool
 }
 
-// Assemble starts to read a streamed response, and gives its text to onText.
-func Assemble(codec Codec, onText func(string)) *Assembly {
-	return &Assembly{codec: codec, stream: codec.Stream(onText)}
-}
+// Assemble starts to read a streamed response.
+func Assemble(codec Codec) *Assembly { return &Assembly{codec: codec, stream: codec.Stream()} }
 
 // Take reads an event. It returns its data, which is valid as long as the event is.
 func (a *Assembly) Take(e Event) (data scan.Value, step Step, err error) {
@@ -55,7 +60,7 @@ func (a *Assembly) Take(e Event) (data scan.Value, step Step, err error) {
 			return data, step, err
 		}
 	}
-	step, err = a.stream.Event(data)
+	step, err = a.stream.Event(a.half.mend(data))
 	for _, c := range step.Calls {
 		if c.ID != "" || c.Name != "" {
 			a.sighted = append(a.sighted, llm.Call{ID: c.ID, Name: c.Name})
@@ -78,4 +83,32 @@ func (a *Assembly) Response(limit int) (*Response, error) {
 	}
 	r.Sighted = append(r.Sighted, a.sighted...)
 	return r, nil
+}
+
+var (
+	// The backslashes before the escape must pair up, or it is only text.
+	endsInHigh  = regexp.MustCompile(`[^\\](?:\\\\)*(\\u[dD][89abAB][[:xdigit:]]{2})"`)
+	startsInLow = regexp.MustCompile(`:\s*"(\\u[dD][c-fC-F][[:xdigit:]]{2})`)
+)
+
+// halfCharacter is the first escape of a surrogate pair whose second has not come.
+// A server that cuts its text by UTF-16 units sends an emoji in two events, and
+// each half alone would be read as U+FFFD.
+type halfCharacter []byte
+
+// mend moves a first half from the end of one event's text to the start of the next.
+func (h *halfCharacter) mend(event scan.Value) scan.Value {
+	data := event.Raw
+	if !bytes.Contains(data, []byte(`\ud`)) && !bytes.Contains(data, []byte(`\uD`)) {
+		return event
+	}
+	if at := startsInLow.FindSubmatchIndex(data); at != nil {
+		data = slices.Concat(data[:at[2]], *h, data[at[2]:])
+		*h = nil
+	}
+	if at := endsInHigh.FindSubmatchIndex(data); at != nil {
+		*h = slices.Clone(data[at[2]:at[3]])
+		data = slices.Concat(data[:at[2]], data[at[3]:])
+	}
+	return scan.Of(data)
 }

@@ -2,7 +2,7 @@ package llmtest
 
 import (
 	"errors"
-	"hash/maphash"
+	"strings"
 
 	"github.com/agentfsm/agentfsm/llm"
 )
@@ -13,20 +13,17 @@ type place struct {
 	// retries counts the retried errors served in a row, by request. A retry
 	// repeats its request, so this is the one thing that no request tells.
 	retries map[requestKey]int
-	seed    maphash.Seed
 }
 
 type requestKey struct {
 	turn    int
-	prompts uint64
+	prompts string
 }
 
-func newPlace(turns []Turn) *place {
-	return &place{turns: turns, retries: map[requestKey]int{}, seed: maphash.MakeSeed()}
-}
+func newPlace(turns []Turn) *place { return &place{turns: turns, retries: map[requestKey]int{}} }
 
 func (p *place) answer(req llm.Request) Turn {
-	key := requestKey{p.shown(p.sinceRestart(req)), p.prompts(req)}
+	key := requestKey{p.shown(p.sinceRestart(req)), prompts(req)}
 	i := key.turn + p.retries[key]
 	if i < len(p.turns) && p.turns[i].retried() {
 		p.retries[key]++
@@ -89,16 +86,14 @@ func (p *place) shown(next int, history []llm.Message) int {
 
 // prompts tells conversations apart. It leaves results out, which compaction
 // changes between retries.
-func (p *place) prompts(req llm.Request) uint64 {
-	var h maphash.Hash
-	h.SetSeed(p.seed)
-	maphash.WriteComparable(&h, req.System)
+func prompts(req llm.Request) string {
+	texts := []string{req.System}
 	for _, m := range req.Messages {
 		if m.Role == llm.User {
-			maphash.WriteComparable(&h, m.Text)
+			texts = append(texts, m.Text)
 		}
 	}
-	return h.Sum64()
+	return strings.Join(texts, "\x00")
 }
 
 // silent reports whether t leaves no message in the history.

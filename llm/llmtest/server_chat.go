@@ -26,29 +26,22 @@ func (d chatDialect) read() {
 func (d chatDialect) readMessage(m element) {
 	text, attachments := d.contentIn(m.Content, fileTypes{"image_url", "file"})
 	d.require(len(attachments) == 0 || m.Role == "user", "a message of the role %s has an attachment", m.Role)
-	if m.Role != "tool" {
-		d.requireResults()
-	}
-	switch before := d.last().Role; m.Role {
-	case "system", "developer":
-		d.req.System += text
-	case "tool":
+	if m.Role == "tool" {
 		d.require(m.Content != nil && m.Content.Kind() != 'n', "a tool message has no content")
 		d.result(m.ToolCallID, llm.Result{Text: text})
-	case "user":
-		d.require(before != llm.User && before != llm.Tool, "the role user cannot follow the role %s", before)
-		if !d.attachToResult(text, attachments) {
-			d.user(text, attachments...)
-		}
-	case "assistant":
-		d.require(before == llm.User || before == llm.Tool, "the role assistant must follow user or tool")
-		d.require(!blank(text) || len(m.ToolCalls) > 0, "an assistant message is empty")
-		d.assistant(text)
-		for _, call := range m.ToolCalls {
-			d.call(call.ID, call.nested().Name, d.textIn(call.nested().Arguments))
-		}
-	default:
-		d.check(fmt.Errorf("unknown role %q", m.Role))
+		return
+	}
+	d.requireResults()
+	before := d.last().Role
+	modelsTurn := before == llm.User || before == llm.Tool
+	d.require(m.Role != "user" || !modelsTurn, "the role user cannot follow the role %s", before)
+	d.require(m.Role != "assistant" || modelsTurn, "the role assistant must follow user or tool")
+	d.require(m.Role != "assistant" || !blank(text) || len(m.ToolCalls) > 0, "an assistant message is empty")
+	if m.Role != "user" || !d.attachToResult(text, attachments) {
+		d.message(m.Role, text, attachments)
+	}
+	for _, call := range m.ToolCalls {
+		d.call(call.ID, call.nested().Name, d.textIn(call.nested().Arguments))
 	}
 }
 

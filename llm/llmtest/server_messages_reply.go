@@ -6,7 +6,7 @@ func (d *messagesDialect) thinks() bool {
 	return d.Thinking.Type == "adaptive" || d.Thinking.Type == "enabled"
 }
 
-func (d *messagesDialect) message(content []object, usage llm.Usage) object {
+func (d *messagesDialect) envelope(content []object, usage llm.Usage) object {
 	return object{"id": "msg_" + d.id, "type": "message", "role": "assistant", "model": d.Model, "content": content, "usage": messagesUsage(usage)}
 }
 
@@ -34,7 +34,7 @@ func (d *messagesDialect) whole(reply llm.Reply) object {
 	for _, c := range reply.Calls {
 		content = append(content, object{"type": "tool_use", "id": c.ID, "name": c.Name, "input": argumentsOf(c)})
 	}
-	whole := d.message(content, reply.Usage)
+	whole := d.envelope(content, reply.Usage)
 	whole["stop_reason"] = stopReason(reply)
 	return whole
 }
@@ -53,7 +53,7 @@ func (d *messagesDialect) stop() {
 }
 
 func (d *messagesDialect) begin() {
-	d.send(object{"type": "message_start", "message": d.message(nil, llm.Usage{})})
+	d.send(object{"type": "message_start", "message": d.envelope(nil, llm.Usage{})})
 	d.send(object{"type": "ping"})
 	if d.thinks() {
 		d.start(object{"type": "thinking", "thinking": "", "signature": ""})

@@ -57,22 +57,11 @@ func (d responsesDialect) readItem(item element) {
 		text, attachments := d.contentIn(item.Output, responsesFiles)
 		d.result(item.CallID, llm.Result{Text: text}.WithAttachments(attachments...))
 	case "message", "":
-		d.readMessage(item)
+		text, attachments := d.contentIn(item.Content, responsesFiles)
+		d.require(item.Role != "assistant" || !blank(text) || item.ID != "", "an assistant message is empty")
+		d.message(item.Role, text, attachments)
 	default:
 		d.assistant("")
-	}
-}
-
-func (d responsesDialect) readMessage(m element) {
-	switch text, attachments := d.contentIn(m.Content, responsesFiles); m.Role {
-	case "system", "developer":
-		d.req.System += text
-	case "user":
-		d.user(text, attachments...)
-	default:
-		d.require(m.Role == "assistant", "unknown role %q", m.Role)
-		d.require(!blank(text) || m.ID != "", "an assistant message is empty")
-		d.assistant(text)
 	}
 }
 

@@ -83,6 +83,19 @@ func (c *conversation) requireResults() {
 	}
 }
 
+// message adds what a role says, in an API that has system messages.
+func (c *conversation) message(role, text string, attachments []llm.Attachment) {
+	switch role {
+	case "system", "developer":
+		c.req.System += text
+	case "user":
+		c.user(text, attachments...)
+	default:
+		c.require(role == "assistant", "unknown role %q", role)
+		c.assistant(text)
+	}
+}
+
 func (c *conversation) user(text string, attachments ...llm.Attachment) {
 	c.require(!blank(text) || len(attachments) > 0, "a user's text is empty")
 	c.requireResults()

@@ -10,8 +10,6 @@ import (
 )
 
 type stream struct {
-	onText func(string)
-
 	// These are the members of the response, of its choice and of its message.
 	response, choice, message wire.Object
 	text                      strings.Builder
@@ -22,7 +20,7 @@ type stream struct {
 }
 
 // Stream implements [wire.Codec].
-func (Codec) Stream(onText func(string)) wire.Stream { return &stream{onText: onText} }
+func (Codec) Stream() wire.Stream { return &stream{} }
 
 // Event waits for [DONE], since an error can still follow a finish reason.
 func (s *stream) Event(event scan.Value) (wire.Step, error) {
@@ -44,17 +42,18 @@ func (s *stream) Event(event scan.Value) (wire.Step, error) {
 	s.choice.GrowAll(choice, "delta", "message", "logprobs")
 	delta := choice.Either("delta", "message").Open()
 	calls := part.CallsOf(delta)
+	step := wire.Step{Calls: append(wire.CallsIn(calls), others...), Closes: reason != ""}
 	// A gateway may stream the whole reply as one message, and may do that after its pieces.
 	if choice.Get("delta").Given() || s.text.Len() == 0 && len(s.calls.list) == 0 {
+		step.Text = part.TextOf(delta.Get("content"))
+		s.text.WriteString(step.Text)
 		s.add(delta, calls)
 	}
-	return wire.Step{Calls: append(wire.CallsIn(calls), others...), Closes: reason != ""}, nil
+	return step, nil
 }
 
+// add takes all of a delta but its text.
 func (s *stream) add(delta scan.Value, calls []part.Part) {
-	text := part.TextOf(delta.Get("content"))
-	s.text.WriteString(text)
-	s.onText(text)
 	addThinking(&s.thinking, delta.Get("content"))
 	s.message.GrowAll(delta, "content", "reasoning_details", "tool_calls", "function_call")
 	for _, detail := range delta.Get("reasoning_details").List() {

@@ -65,11 +65,61 @@ func (c Codec) Read(body scan.Value) (*wire.Response, error) {
 }
 
 func (c Codec) readList(events scan.Value) (*wire.Response, error) {
-	assembly := wire.Assemble(c, func(string) {})
+	assembly := wire.Assemble(c)
 	for _, event := range events.Elements() {
 		if _, _, err := assembly.Take(wire.Event{Data: event.Raw}); err != nil {
 			return nil, err
 		}
 	}
 	return assembly.Response(0)
+}
+
+// stream joins events that are each shaped like a whole response.
+type stream struct {
+	response, candidate wire.Object
+	parts               []wire.Object
+	// growing says what the last part is, if more of it can follow.
+	growing part.Kind
+}
+
+// Stream implements [wire.Codec].
+func (Codec) Stream() wire.Stream { return &stream{} }
+
+func (s *stream) Event(event scan.Value) (wire.Step, error) {
+	candidate, others := wire.Choose(event.Get("candidates"), PartsOf)
+	s.response.Merge(event)
+	s.candidate.Merge(candidate)
+	parts := PartsOf(candidate)
+	step := wire.Step{Calls: append(wire.CallsIn(parts), others...)}
+	for i := range parts {
+		if parts[i].Kind == part.Text {
+			step.Text += parts[i].String()
+		}
+		s.add(&parts[i])
+	}
+	step.Closes = candidate.Get("finishReason").Scalar() != "" || event.Get("promptFeedback").Get("blockReason").Given()
+	return step, nil
+}
+
+// add joins a text to the one before it, unless either has a signature.
+func (s *stream) add(p *part.Part) {
+	raw, kind := scan.Of(p.Raw), part.Other
+	if (p.Kind == part.Text || p.Kind == part.Reasoning) && len(wire.ObjectOf(raw, "text", "thought")) == 0 {
+		kind = p.Kind
+	}
+	if kind == part.Other || kind != s.growing {
+		s.parts = append(s.parts, nil)
+	}
+	s.growing = kind
+	s.parts[len(s.parts)-1].GrowAll(raw)
+}
+
+func (s *stream) Whole() (wire.JSON, error) {
+	var parts []wire.JSON
+	for _, p := range s.parts {
+		parts = append(parts, p.JSON())
+	}
+	s.candidate.Set("content", Content("model", parts))
+	s.response.Set("candidates", wire.Array(s.candidate.JSON()))
+	return s.response.JSON(), nil
 }

@@ -9,7 +9,6 @@ import (
 )
 
 type stream struct {
-	onText         func(string)
 	message, usage wire.Object
 	blocks         []*partialBlock
 	byIndex        map[int]*partialBlock
@@ -22,9 +21,7 @@ type partialBlock struct {
 }
 
 // Stream implements [wire.Codec].
-func (Codec) Stream(onText func(string)) wire.Stream {
-	return &stream{onText: onText, byIndex: map[int]*partialBlock{}}
-}
+func (Codec) Stream() wire.Stream { return &stream{byIndex: map[int]*partialBlock{}} }
 
 func (s *stream) Event(event scan.Value) (step wire.Step, err error) {
 	index, delta := event.Get("index").Count(), event.Get("delta")
@@ -34,17 +31,15 @@ func (s *stream) Event(event scan.Value) (step wire.Step, err error) {
 		s.message.Merge(message)
 		s.usage.Merge(message.Get("usage"))
 		for _, block := range message.Get("content").Elements() {
-			s.start(block)
+			s.start(block, &step)
 		}
-		step.Calls = wire.CallsIn(part.Content(message.Get("content")))
 	case "content_block_start":
-		s.byIndex[index] = s.start(event.Get("content_block"))
-		step.Calls = wire.CallsIn(part.Content(event.Get("content_block")))
+		s.byIndex[index] = s.start(event.Get("content_block"), &step)
 	case "content_block_delta":
 		if s.byIndex[index] == nil {
 			return step, wire.Malformed(fmt.Errorf("block %d never started", index))
 		}
-		s.add(s.byIndex[index], delta)
+		step.Text = s.byIndex[index].add(delta)
 	case "message_delta":
 		s.message.Merge(delta)
 		s.message.GrowAll(event, "type", "delta", "usage")
@@ -61,25 +56,31 @@ func (s *stream) Event(event scan.Value) (step wire.Step, err error) {
 	return step, nil
 }
 
-func (s *stream) start(block scan.Value) *partialBlock {
+// start begins a block, and adds to step what that holds already.
+func (s *stream) start(block scan.Value, step *wire.Step) *partialBlock {
 	b := &partialBlock{kind: block.Get("type").Text()}
 	s.blocks = append(s.blocks, b)
 	b.fields.Merge(block)
-	if b.kind == "text" {
-		s.onText(block.Get("text").Scalar())
-	}
+	step.Text += b.textIn(block)
+	step.Calls = append(step.Calls, wire.CallsIn(part.Content(block))...)
 	return b
 }
 
-func (s *stream) add(b *partialBlock, delta scan.Value) {
-	if b.kind == "text" {
-		s.onText(delta.Get("text").Scalar())
-	}
+// add takes a delta, and returns its text.
+func (b *partialBlock) add(delta scan.Value) string {
 	b.fields.GrowAll(delta, "type", "partial_json", "citation")
 	b.input.Add(delta.Get("partial_json").Scalar())
 	if citation := delta.Get("citation"); citation.Kind() == '{' {
 		b.fields.Grow("citations", scan.Of(wire.Array(citation.Raw)))
 	}
+	return b.textIn(delta)
+}
+
+func (b *partialBlock) textIn(piece scan.Value) string {
+	if b.kind != "text" {
+		return ""
+	}
+	return piece.Get("text").Scalar()
 }
 
 func (s *stream) Whole() (wire.JSON, error) {

@@ -31,23 +31,19 @@ func Usage(v scan.Value) llm.Usage {
 }
 
 // stream joins lines that are each shaped like a whole response.
-type stream struct {
-	onText            func(string)
-	response, message wire.Object
-}
+type stream struct{ response, message wire.Object }
 
 // Stream implements [wire.Codec].
-func (Codec) Stream(onText func(string)) wire.Stream { return &stream{onText: onText} }
+func (Codec) Stream() wire.Stream { return &stream{} }
 
 func (s *stream) Event(event scan.Value) (wire.Step, error) {
 	if !event.Has("message", "done") {
 		return wire.Step{}, wire.ErrForeign
 	}
 	message := event.Get("message").Open()
-	s.onText(message.Get("content").Text())
 	s.message.GrowAll(message)
 	s.response.Merge(event)
-	return wire.Step{Calls: wire.CallsIn(part.CallsOf(message)), Last: event.Get("done").True()}, nil
+	return wire.Step{Text: message.Get("content").Text(), Calls: wire.CallsIn(part.CallsOf(message)), Last: event.Get("done").True()}, nil
 }
 
 func (s *stream) Whole() (wire.JSON, error) {

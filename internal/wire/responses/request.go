@@ -3,6 +3,10 @@
 package responses
 
 import (
+	"cmp"
+	"slices"
+
+	"github.com/agentfsm/agentfsm/internal/base/scan"
 	"github.com/agentfsm/agentfsm/internal/wire"
 	"github.com/agentfsm/agentfsm/llm"
 )
@@ -46,4 +50,84 @@ func (Codec) Request(h *wire.History, s wire.Settings) wire.Body {
 	}
 	o.Set("stream", wire.Optional(s.Stream))
 	return wire.Body{Fields: o, Items: h.Items()}
+}
+
+// UserItem implements [wire.Codec].
+func (Codec) UserItem(text string, attachments []llm.Attachment) wire.JSON {
+	return wire.Format(`{"type":"message","role":"user","content":%s}`, blocks.Content(text, attachments))
+}
+
+// Result implements [wire.Codec]. It has the type that belongs to the call, and names the
+// program that made the call, if one did.
+func (Codec) Result(call wire.Part, r llm.Result) wire.JSON {
+	var item wire.Object
+	item.Set("type", wire.Quote(cmp.Or(wire.TypeOf(call.Raw), "function_call")+"_output"))
+	item.Set("call_id", wire.Quote(call.Call.ID))
+	item.Set("output", blocks.Content(r.Content(), r.Attachments()))
+	if caller := wire.Get(call.Raw, "caller"); caller.Given() {
+		item.Set("caller", caller.Raw)
+	}
+	return item.JSON()
+}
+
+var blocks = wire.Blocks{
+	Text:  `{"type":"input_text","text":%s}`,
+	Image: `{"type":"input_image","image_url":"data:%[1]s;base64,%[2]s","detail":"auto"}`,
+	PDF:   `{"type":"input_file","filename":%[3]s,"file_data":"data:%[1]s;base64,%[2]s"}`,
+}
+
+// OutputMessage returns a reply's text as the server writes it, but for its id.
+func OutputMessage(text string) wire.JSON {
+	return wire.Format(`{"type":"message","role":"assistant","status":"completed","content":[{"type":"output_text","text":%s,"annotations":[]}]}`, wire.Quote(text))
+}
+
+// Reply implements [wire.Codec]. The API ties reasoning to the items after it by their ids,
+// and rejects either without the other, so a reply goes back with all of its reasoning
+// and ids or with none.
+func (Codec) Reply(h *wire.History, t wire.Turn) (items []wire.JSON) {
+	pieces := t.Pieces
+	for len(pieces) > 0 && (wire.TypeOf(pieces[len(pieces)-1].Fields) == "reasoning" || pieces[len(pieces)-1].Blank()) {
+		pieces = pieces[:len(pieces)-1]
+	}
+	linked := link(h, pieces)
+	for _, p := range pieces {
+		if !linked && (p.Opaque() || p.Blank()) {
+			continue
+		}
+		if !linked {
+			p.Fields = wire.With(p.Fields, "id", nil)
+		}
+		var item wire.JSON
+		switch c := p.Call; {
+		case p.IsCall:
+			item = wire.Format(`{"type":"function_call","call_id":%s,"name":%s,"arguments":%s}`, wire.Quote(c.ID), wire.Quote(c.Name), wire.Quote(c.Args))
+		case p.Span != nil && wire.Get(p.Fields, "id").Given():
+			item = OutputMessage(p.Text)
+		case p.Span != nil:
+			item = wire.Format(`{"type":"message","role":"assistant","content":%s}`, wire.Quote(p.Text))
+		}
+		items = append(items, wire.Joined(item, p.Fields))
+	}
+	return items
+}
+
+// link reports whether pieces can go back with their ids, which it notes as sent.
+func link(h *wire.History, pieces []wire.Piece) bool {
+	if !slices.ContainsFunc(pieces, wire.Piece.Opaque) {
+		return false
+	}
+	for _, p := range pieces {
+		id := wire.Get(p.Fields, "id").Scalar()
+		if NeedsStore(p.Fields) || h.Sent[id] {
+			return false
+		}
+		h.Sent[id] = id != ""
+	}
+	return true
+}
+
+// NeedsStore reports whether an item is reasoning that a server has to look up by its id.
+func NeedsStore(item wire.JSON) bool {
+	v := scan.Of(item)
+	return v.Get("type").Text() == "reasoning" && v.Get("encrypted_content").Scalar() == "" && len(v.Get("content").List()) == 0
 }

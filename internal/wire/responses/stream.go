@@ -15,7 +15,6 @@ import (
 
 // stream builds the reply from whole items. Deltas are only passed on.
 type stream struct {
-	onText   func(string)
 	reader   part.Reader
 	items    map[int]wire.JSON // by output index
 	response wire.JSON
@@ -25,9 +24,7 @@ type stream struct {
 }
 
 // Stream implements [wire.Codec].
-func (Codec) Stream(onText func(string)) wire.Stream {
-	return &stream{onText: onText, items: map[int]wire.JSON{}}
-}
+func (Codec) Stream() wire.Stream { return &stream{items: map[int]wire.JSON{}} }
 
 // Event passes over [DONE], which is a gateway's, and no proof of a whole reply.
 func (s *stream) Event(event scan.Value) (step wire.Step, err error) {
@@ -38,7 +35,7 @@ func (s *stream) Event(event scan.Value) (step wire.Step, err error) {
 	step.Calls = s.callsIn(item.List())
 	switch kind := strings.TrimPrefix(event.Get("type").Text(), "response."); kind {
 	case "output_text.delta", "refusal.delta":
-		s.say(event.Get("delta").Scalar(), index, event.Get("content_index").Count())
+		step.Text = s.say(event.Get("delta").Scalar(), index, event.Get("content_index").Count())
 	case "output_item.done":
 		if item.Kind() == '{' {
 			s.items[index] = bytes.Clone(item.Raw)
@@ -61,20 +58,20 @@ func (s *stream) callsIn(items []scan.Value) (calls []llm.Call) {
 	return calls
 }
 
-// say passes text on with the separators that the whole reply will have.
-func (s *stream) say(text string, item, part int) {
+// say returns a piece of text after the separator that the whole reply will have before it.
+func (s *stream) say(text string, item, part int) string {
 	switch {
 	case text == "":
-		return
+		return ""
 	case s.spoke && item != s.item:
-		s.onText(betweenMessages)
+		text = betweenMessages + text
 	case s.spoke && part != s.part:
-		s.onText("\n")
+		text = "\n" + text
 	}
 	s.spoke = true
 	s.item = item
 	s.part = part
-	s.onText(text)
+	return text
 }
 
 // Whole prefers the items as each was done: the last event may list none, and encrypts

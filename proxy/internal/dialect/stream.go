@@ -56,7 +56,7 @@ type stream struct {
 // first one that closes the reply or, with holdCalls, that belongs to a call. The
 // answer's Held, Rest and Fault are set even if there is an error. sink may be nil.
 func ReadStream(o Options, body io.Reader, sink Sink, holdCalls bool) (*Answer, error) {
-	events, assembly := wire.NewEvents(o.API, body), wire.Assemble(o.API, func(string) {})
+	events, assembly := wire.NewEvents(o.API, body), wire.Assemble(o.API)
 	a := &Answer{Rest: events.Rest()}
 	a.stream = &stream{Options: o, sink: sink, answer: a, holdCalls: holdCalls}
 	if err := a.stream.read(events, assembly); err != nil {
