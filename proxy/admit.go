@@ -8,22 +8,23 @@ import (
 	"strings"
 
 	"github.com/agentfsm/agentfsm/internal/base/loopback"
+	"github.com/agentfsm/agentfsm/proxy/internal/dialect"
 )
 
 const tokenHeader = "X-Agentfsm-Token"
 
 // admit decides whether a request is served, and returns it without the token.
-func admit(r *http.Request, token string) (*http.Request, *refusal) {
+func admit(r *http.Request, token string) (*http.Request, *dialect.Refusal) {
 	switch {
 	case r.Method == http.MethodConnect || r.URL.IsAbs():
-		return nil, &refusal{http.StatusForbidden, refusedCode, "this is no forward proxy; use its URL as the API's base URL"}
+		return nil, dialect.Refuse(http.StatusForbidden, "this is no forward proxy; use its URL as the API's base URL")
 	case slices.Contains(strings.Split(r.URL.Path, "/"), ".."):
-		return nil, &refusal{http.StatusBadRequest, refusedCode, `a path must not hold ".."`}
+		return nil, dialect.Refuse(http.StatusBadRequest, `a path must not hold ".."`)
 	case token != "":
 		return withoutToken(r, token)
 	case !loopback.IsHost(r.Host) || !fromLoopback(r):
 		// A web page can reach loopback, but only under its own name or origin.
-		return nil, &refusal{http.StatusForbidden, refusedCode, "without a token, only requests to and from a loopback host are served"}
+		return nil, dialect.Refuse(http.StatusForbidden, "without a token, only requests to and from a loopback host are served")
 	}
 	return r, nil
 }
@@ -37,7 +38,7 @@ func fromLoopback(r *http.Request) bool {
 	return err == nil && loopback.IsHost(u.Host)
 }
 
-func withoutToken(r *http.Request, token string) (*http.Request, *refusal) {
+func withoutToken(r *http.Request, token string) (*http.Request, *dialect.Refusal) {
 	isToken := func(text string) bool { return subtle.ConstantTimeCompare([]byte(text), []byte(token)) == 1 }
 	first, rest, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/"), "/")
 	admitted := r.Clone(r.Context())
@@ -47,7 +48,7 @@ func withoutToken(r *http.Request, token string) (*http.Request, *refusal) {
 		admitted.URL.Path = "/" + rest
 		admitted.URL.RawPath = strings.TrimPrefix(r.URL.RawPath, "/"+first)
 	case !isToken(r.Header.Get(tokenHeader)):
-		return nil, &refusal{http.StatusUnauthorized, refusedCode, "the proxy's token is missing or wrong"}
+		return nil, dialect.Refuse(http.StatusUnauthorized, "the proxy's token is missing or wrong")
 	}
 	return admitted, nil
 }

@@ -3,8 +3,6 @@ package proxy
 import (
 	"context"
 	"errors"
-	"net/http"
-	"slices"
 
 	"github.com/agentfsm/agentfsm/fsm/journal"
 	"github.com/agentfsm/agentfsm/internal/driver/runs"
@@ -24,60 +22,41 @@ func (h *Handler) KeepDeadlines(ctx context.Context, store journal.Store) error 
 	return err
 }
 
-// hold writes down a reply that needs approval, so that any proxy can release it. With a
-// nil answer, a phase needs approval before the model has been asked.
-func (e *exchange) hold(answer *dialect.Answer) error {
-	plain := e.asked
-	plain.Stream = false
-	held := track.Held{Body: string(jointOf(plain, answer).Close()), Hidden: e.hidden}
-	if answer != nil {
-		held.Response = answer.ID()
+// hold writes down a reply that needs approval, so that any proxy can release it. response
+// is the server's id for it.
+func (e *exchange) hold(answer *dialect.Answer, response string) error {
+	err := e.cursor.Hold(track.Held{Body: string(answer.Plain()), Response: response, Hidden: e.hidden})
+	if err == nil {
+		e.options.OnPause(e.cursor.RunID(), e.cursor.Waiting())
 	}
-	if err := e.unrecorded(e.cursor.Hold(e.request.Context(), held)); err != nil {
-		return err
-	}
-	e.options.OnPause(e.cursor.RunID(), e.cursor.Waiting())
-	return nil
+	return err
 }
 
-// jointOf writes an answer, which may be nil, in the form that a request asks for.
-func jointOf(asked dialect.Options, answer *dialect.Answer) *dialect.Joint {
-	joint := dialect.NewJoint(asked)
-	if answer != nil {
-		joint.Join(answer, slices.Repeat([]bool{true}, len(answer.Reply.Calls)))
-	}
-	return joint
-}
-
-// wait answers a request whose run waits for approval. The held reply takes the place of
-// the upstream's first, so that a stream begins, and is kept alive, as any other is.
-func (e *exchange) wait() (*http.Response, error) {
+// wait answers a request whose run waits for approval, with the reply that is held. That
+// is empty if a phase needs approval before the model has been asked.
+func (e *exchange) wait() error {
 	if e.cursor.Held() == nil {
-		if err := e.hold(nil); err != nil {
-			return e.respond(nil, err)
+		if err := e.hold(dialect.NoAnswer(e.asked), ""); err != nil {
+			return err
 		}
 	}
-	e.held = e.cursor.Held()
-	e.hidden = e.held.Hidden
-	e.asked.NewIDs = false // its calls have theirs already
-	answer, err := dialect.Decode(e.asked, []byte(e.held.Body))
+	held, asHeld := e.cursor.Held(), e.asked
+	asHeld.Recurs = nil // Its calls have their ids already.
+	answer, err := dialect.Decode(asHeld, []byte(held.Body))
 	if err != nil {
-		return e.respond(nil, err)
+		return err
 	}
-	return e.respond(e.responseOf(jointOf(e.asked, answer)), nil)
-}
-
-// rejoin is [exchange.judge] for the held reply.
-func (e *exchange) rejoin(answer *dialect.Answer) (round, error) {
-	e.asked.NewIDs = true
-	return e.await(round{Answer: answer, response: e.held.Response})
-}
-
-func (e *exchange) await(r round) (round, error) {
-	outcome, err := e.cursor.Await(e.request.Context(), r.Reply.Calls)
-	if e.request.Context().Err() != nil {
-		return round{}, e.request.Context().Err()
+	joint := e.ownJoint()
+	if e.asked.Stream {
+		_, _ = e.client.Write(joint.Flush()) // If the client has gone, the wait ends.
+		e.client.Holding(joint.KeepAlive())
 	}
-	r.Outcome = outcome
-	return r, e.unrecorded(err)
+	r := round{Answer: answer, response: held.Response}
+	if r.Outcome, err = e.cursor.Await(answer.Reply.Calls); err != nil {
+		return err
+	}
+	e.hidden = held.Hidden
+	kept, _ := r.Clear(r.Cleared)
+	joint.Join(kept)
+	return e.rework(joint, r)
 }

@@ -11,19 +11,19 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"github.com/agentfsm/agentfsm/proxy/internal/dialect"
+	"github.com/agentfsm/agentfsm/internal/wire"
 )
 
 // readBody returns what it has read even if there is an error.
 func readBody(r io.Reader, length int64) ([]byte, error) {
-	if length > dialect.MaxBody {
-		return nil, dialect.ErrTooLarge
+	if length > wire.MaxEvent {
+		return nil, wire.ErrTooLarge
 	}
 	var body bytes.Buffer
 	body.Grow(int(max(length, 0)) + bytes.MinRead)
-	_, err := body.ReadFrom(io.LimitReader(r, dialect.MaxBody+1))
-	if body.Len() > dialect.MaxBody {
-		err = dialect.ErrTooLarge
+	_, err := body.ReadFrom(io.LimitReader(r, wire.MaxEvent+1))
+	if body.Len() > wire.MaxEvent {
+		err = wire.ErrTooLarge
 	}
 	return body.Bytes(), err
 }
@@ -102,8 +102,8 @@ func keepInFile(body []byte) (keptBody, error) {
 	return keptBody{file, int64(len(body)), release}, nil
 }
 
-func (b keptBody) reader() *io.SectionReader { return io.NewSectionReader(b.data, 0, b.size) }
-
-func sectionOf(body []byte) *io.SectionReader {
-	return io.NewSectionReader(bytes.NewReader(body), 0, int64(len(body)))
+func inMemory(body []byte) keptBody {
+	return keptBody{data: bytes.NewReader(body), size: int64(len(body))}
 }
+
+func (b keptBody) open() io.ReadCloser { return io.NopCloser(io.NewSectionReader(b.data, 0, b.size)) }

@@ -62,16 +62,9 @@ func callerOf(r *http.Request) track.Caller {
 	return caller
 }
 
-// purpose is why a client makes a request.
-type purpose int
-
-const (
-	step       purpose = iota // to go on with the work
-	compaction                // for a summary that will replace its history
-	aside                     // for something of its own, such as a title
-)
-
-func purposeOf(header http.Header, req *dialect.Request, caller track.Caller) purpose {
+// purposeOf takes a request that can call no tool for no step if there are phases, since it
+// can do none of their work.
+func purposeOf(header http.Header, req *dialect.Request, caller track.Caller, hasPhases bool) track.Purpose {
 	var codex struct {
 		Kind string `json:"request_kind"`
 	}
@@ -79,9 +72,14 @@ func purposeOf(header http.Header, req *dialect.Request, caller track.Caller) pu
 	switch {
 	case codex.Kind == "compaction", header.Get("X-Claude-Code-Request-Class") == "compaction",
 		strings.HasPrefix(req.LastWords, "CRITICAL: Respond with TEXT ONLY"):
-		return compaction
+		return track.Compaction
 	case req.Upkeep, strings.HasPrefix(req.LastWords, "[SUGGESTION MODE: "), caller.ByClient && !req.MayCall && len(req.Turns) <= 1:
-		return aside
+		return track.Aside
 	}
-	return step
+	// Results that follow a stored response are never sent again, so they have to be taken now.
+	lastChance := req.Previous != "" && len(req.Turns) > 0 && req.Turns[0].Kind == dialect.Results
+	if hasPhases && !req.MayCall && !lastChance {
+		return track.Aside
+	}
+	return track.Step
 }

@@ -232,6 +232,9 @@ func TestSubAgentsStayApart(t *testing.T) {
 		child.steps(1)
 	}
 	runs := r.runs()
+	for i := range runs {
+		runs[i] = slices.DeleteFunc(runs[i], func(rec fsm.Record) bool { return rec.Kind == fsm.EventNote }) // The parent notes its sub-agent.
+	}
 	if len(runs) != 2 || len(runs[0]) != len(runs[1]) {
 		t.Errorf("there are %d journals", len(runs))
 	}

@@ -30,6 +30,10 @@ var fuzzRequests = []string{
 		`,{"role":"assistant","tool_calls":[{"function":{"name":"a","arguments":{}}}]},{"role":"tool","tool_name":"a","content":"r"}`, 3) + `]}`,
 }
 
+type roundTripper func(*http.Request) (*http.Response, error)
+
+func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
+
 // FuzzExchange sends any request, twice, to an upstream that gives any reply. Watching
 // must change no byte. Guarding must not panic, fail inside, or damage JSON.
 func FuzzExchange(f *testing.F) {
@@ -67,7 +71,7 @@ func FuzzExchange(f *testing.F) {
 			if strings.HasSuffix(r.URL.Path, "/api/chat") && !json.Valid([]byte(reply)) {
 				kind = "application/x-ndjson"
 			}
-			return ownResponse(http.StatusOK, kind, []byte(reply)), nil
+			return &http.Response{StatusCode: http.StatusOK, Header: http.Header{"Content-Type": {kind}}, Body: io.NopCloser(strings.NewReader(reply))}, nil
 		})
 		for range 2 {
 			w, r := httptest.NewRecorder(), httptest.NewRequest(http.MethodPost, fuzzPaths[choice%5], strings.NewReader(request))

@@ -3,105 +3,64 @@ package proxy
 import (
 	"fmt"
 	"io"
-	"net/http"
-	"slices"
 	"strings"
 
-	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/proxy/internal/dialect"
 	"github.com/agentfsm/agentfsm/proxy/internal/track"
 	"github.com/agentfsm/agentfsm/states"
 )
 
-// nameHalt tells a client that a reply is a halt, and why, unless there is no reason.
-func nameHalt(header http.Header, reason states.Reason) {
-	if reason != "" {
-		header.Set("X-Agentfsm-Halt", string(reason))
+// halted answers a request whose run has been halted.
+func (e *exchange) halted() error {
+	if !e.asked.Stored {
+		return e.endInHalt(e.ownJoint(), nil)
 	}
-}
-
-// haltError is the refusal of a request whose run is halted.
-type haltError struct {
-	*refusal
-	reason states.Reason
-}
-
-func (h haltError) Unwrap() error { return h.refusal }
-
-// halted answers a request whose run has been halted, without asking the upstream.
-func (e *exchange) halted() (*http.Response, error) {
-	defer e.end()
-	if e.haltsWithError() {
-		return nil, e.haltError()
-	}
-	joint := dialect.NewJoint(e.asked)
-	message := e.reportHalt()
-	joint.Say(message)
-	if e.asked.Stored {
-		// The client may refer to this response or its item, of which the server knows nothing.
-		d := track.Delivery{Turn: joint.Turn(), Items: new(dialect.Answer).Ended(e.asked, nil, message), Response: joint.ID(), LastResponse: e.asked.Previous}
-		body, err := io.ReadAll(e.body.reader())
+	// The client may refer to this response or its item, of which the server knows nothing.
+	d := &track.Delivery{Items: e.asked.Said(e.haltMessage()), LastResponse: e.asked.Previous}
+	if e.asked.Previous != "" {
+		body, err := io.ReadAll(e.body.open())
 		if err != nil {
-			return nil, err
+			return err
 		}
-		if e.asked.Previous != "" {
-			d.Unsent = dialect.Input(body)
-		}
-		if err := e.deliver(d); err != nil {
-			return nil, err
-		}
+		d.Unsent = e.asked.API.Items(body)
 	}
-	resp := e.responseOf(joint)
-	nameHalt(resp.Header, e.halt)
-	return resp, nil
+	return e.endInHalt(e.ownJoint(), d)
 }
 
-func (e *exchange) responseOf(joint *dialect.Joint) *http.Response {
-	if e.asked.Stream {
-		return ownResponse(http.StatusOK, e.asked.API.StreamType(), joint.Close())
-	}
-	return ownResponse(http.StatusOK, "application/json", joint.Close())
-}
-
-// endInHalt ends a reply whose last round r has halted the run.
-func (e *exchange) endInHalt(joint *dialect.Joint, r round, d track.Delivery) ([]byte, error) {
+// endInHalt ends a reply with an error or a message that tells of the run's halt. The
+// message is written down as d says, unless that is nil.
+func (e *exchange) endInHalt(joint *dialect.Joint, d *track.Delivery) (err error) {
+	joint.Say(e.haltMessage())
 	if e.haltsWithError() {
-		if err := e.unrecorded(e.cursor.Save(e.request.Context())); err != nil {
-			return nil, err
-		}
-		return nil, e.haltError()
+		err = e.cursor.Save()
+	} else if d != nil {
+		d.Turn = joint.Turn()
+		d.Response = joint.ID()
+		err = e.deliver(*d)
 	}
-	message := haltMessage(e.cursor.Halt())
-	joint.Say(message)
-	d.Turn = joint.Turn()
-	d.Unsent = r.Answers(e.asked, r.Results, nil)
-	d.Items = slices.Concat(e.hidden, r.Ended(e.asked, d.Unsent, message))
-	if err := e.deliver(d); err != nil {
-		return nil, err
+	if err != nil {
+		return err
 	}
 	e.reportHalt()
-	return joint.Close(), nil
+	if e.haltsWithError() {
+		return &dialect.Refusal{Status: e.asked.API.HaltStatus, Code: dialect.HaltCode, Message: e.haltMessage()}
+	}
+	return e.client.end(joint.Close(), nil)
 }
 
-// reportHalt returns what the client is told of the run's halt.
-func (e *exchange) reportHalt() string {
-	halt := e.cursor.Halt()
-	if halt.Reason != states.Completed {
-		e.halt = halt.Reason
+func (e *exchange) reportHalt() {
+	if halt := e.cursor.Halt(); halt != nil && halt.Reason != states.Completed {
+		e.client.nameHalt(halt.Reason)
 		e.options.OnHalt(e.cursor.RunID(), halt)
 	}
-	return haltMessage(halt)
 }
 
 func (e *exchange) haltsWithError() bool {
 	return !e.options.HaltWithMessage && e.cursor.Halt().Reason != states.Completed
 }
 
-func (e *exchange) haltError() error {
-	return haltError{&refusal{e.asked.API.HaltStatus(), haltCode, e.reportHalt()}, e.cursor.Halt().Reason}
-}
-
-func haltMessage(halt *fsm.Error) string {
+func (e *exchange) haltMessage() string {
+	halt := e.cursor.Halt()
 	if halt.Reason == states.Completed {
 		return "agentfsm ended this run: the model has only repeated itself since its answer above, so that answer stands."
 	}

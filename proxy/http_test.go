@@ -18,9 +18,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/agentfsm/agentfsm/internal/wire"
 	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/llm/llmtest"
-	"github.com/agentfsm/agentfsm/proxy/internal/dialect"
 )
 
 // recorder is an upstream that keeps what it was sent.
@@ -235,7 +235,7 @@ func TestAnUnreadableRequestIsPassedOnOrRefused(t *testing.T) {
 		{"/v1/responses", "\x28\xb5\x2f\xfd", "zstd", `compressed with "zstd"`},
 		{"/model/m/converse", `{}`, "", "none that agentfsm knows"},
 		{"/v3/new-api", `{"tools":[]}`, "", "none that agentfsm knows"},
-		{"/v1/messages", strings.Repeat(" ", dialect.MaxBody+1), "", "limit of 64 MiB"},
+		{"/v1/messages", strings.Repeat(" ", wire.MaxEvent+1), "", "limit of 64 MiB"},
 	} {
 		r, upstream := recording(t, Options{}, replying("text/plain", "fine"))
 		_, text := r.post(c.path, c.body, "Content-Encoding", c.encoding)
@@ -326,7 +326,7 @@ func TestAdmit(t *testing.T) {
 			r.Header.Set(name, value)
 		}
 		if admitted, refused := admit(r, c.token); refused != nil {
-			want(t, fmt.Sprint(c), fmt.Sprint(refused.status), c.want)
+			want(t, fmt.Sprint(c), fmt.Sprint(refused.Status), c.want)
 		} else {
 			want(t, fmt.Sprint(c), admitted.URL.EscapedPath()+admitted.Header.Get(tokenHeader), c.want)
 		}

@@ -26,13 +26,13 @@ import (
 
 // Handler is the proxy.
 type Handler struct {
-	options Options
+	options  Options
+	upstream *url.URL
 	// strict is set if no call may reach the client before it has been judged.
 	strict  bool
 	tracker *track.Tracker
 	// transport reaches the upstream. It leaves compressed replies as they are.
 	transport http.RoundTripper
-	relay     *httputil.ReverseProxy
 	bodies    bodyKeeper
 	serving   sync.RWMutex // each request holds it for reading
 	// keepAlive is how often a stream that is held back gets an event that says nothing.
@@ -57,35 +57,26 @@ func New(o Options) (*Handler, error) {
 	if err != nil {
 		return nil, err
 	}
-	h := &Handler{options: o, strict: !o.Watch && o.judgesCalls(), keepAlive: 10 * time.Second}
+	h := &Handler{options: o, upstream: upstream, strict: !o.Watch && o.judgesCalls(), keepAlive: 10 * time.Second}
 	h.bodies.reading = semaphore.NewWeighted(bodiesBeingRead)
-	var dir string
-	if o.Dir != "" {
-		dir = config.Meta["cwd"]
-	}
 	h.tracker = track.New(track.Options{
-		Host: o.host(), Base: config, Dir: dir, Guards: o.Guards, Strict: h.strict, Store: o.Store, Key: o.Key, Idle: 15 * time.Minute,
+		Host: o.host(), Base: config, KnowsDir: o.Dir != "", Guards: o.Guards, Strict: h.strict, Store: o.Store, Key: o.Key,
 		ApprovalTimeout: o.ApprovalTimeout, Parent: o.Parent, OnRecord: o.OnRecord, OnNewHalt: o.OnNewHalt, OnWarning: o.OnWarning,
 	})
 	h.transport = &http.Transport{
 		Proxy: http.ProxyFromEnvironment, DisableCompression: true, ForceAttemptHTTP2: true,
 		MaxIdleConnsPerHost: 64, IdleConnTimeout: 90 * time.Second, TLSHandshakeTimeout: 30 * time.Second,
 	}
-	h.relay = &httputil.ReverseProxy{
-		Rewrite:      func(r *httputil.ProxyRequest) { rewrite(r, upstream) },
-		Transport:    roundTripper(h.roundTrip),
-		BufferPool:   new(bufferPool),
-		ErrorHandler: h.serveFailure,
-		ErrorLog:     log.New(io.Discard, "", 0), // it only has broken connections to tell of
-	}
 	return h, nil
 }
 
 // ServeHTTP implements [http.Handler].
 func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	e := &exchange{Handler: h, client: &replyWriter{w: w, api: dialect.For(r.URL.Path), interval: h.keepAlive}}
+	defer e.client.stopKeepAlive()
 	admitted, refusal := admit(r, h.options.Token)
 	if refusal != nil {
-		refusal.write(w, dialect.For(r.URL.Path))
+		e.client.refuse(refusal)
 		return
 	}
 	// A WebSocket outlives its server and has no journal, so Close does not wait for one.
@@ -93,7 +84,42 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		h.serving.RLock()
 		defer h.serving.RUnlock()
 	}
-	h.relay.ServeHTTP(w, admitted)
+	// The relay's log only has broken connections to tell of.
+	relay := httputil.ReverseProxy{Rewrite: h.rewrite, Transport: e, ErrorHandler: e.fail, ErrorLog: log.New(io.Discard, "", 0)}
+	relay.ServeHTTP(w, admitted)
+}
+
+// With these an exchange tells the relay that it has answered, or that its reply must not look whole.
+var (
+	errAnswered  = errors.New("the request has been answered")
+	errBrokenOff = errors.New("the reply broke off")
+)
+
+// fail tells the client of an error, in whatever way is left.
+func (e *exchange) fail(_ http.ResponseWriter, r *http.Request, err error) {
+	e.client.stopKeepAlive()
+	failed, isUpstreams := errors.AsType[*upstreamError](err)
+	refusal, isOurs := errors.AsType[*dialect.Refusal](err)
+	switch {
+	case errors.Is(err, errAnswered) || r.Context().Err() != nil:
+		return
+	case errors.Is(err, errBrokenOff):
+		if r.Context().Value(http.ServerContextKey) != nil {
+			panic(http.ErrAbortHandler) // The server takes this for the order to cut the connection.
+		}
+		return
+	case isUpstreams && !e.client.streaming:
+		e.client.status = failed.status
+		e.client.header = failed.header
+		_ = e.client.end(failed.body, nil) // It fails only if the client has gone.
+		return
+	case !isOurs:
+		refusal = &dialect.Refusal{Status: http.StatusBadGateway, Code: "agentfsm_upstream", Message: "the upstream failed: " + err.Error()}
+	}
+	if refusal.Code != dialect.HaltCode {
+		e.options.OnWarning(refusal)
+	}
+	e.client.refuse(refusal)
 }
 
 func wantsWebSocket(r *http.Request) bool {
@@ -102,8 +128,8 @@ func wantsWebSocket(r *http.Request) bool {
 
 // rewrite addresses a request to the upstream. It drops an offer of HTTP/2, since the
 // requests on a connection that was upgraded would pass unseen.
-func rewrite(r *httputil.ProxyRequest, upstream *url.URL) {
-	r.SetURL(upstream)
+func (h *Handler) rewrite(r *httputil.ProxyRequest) {
+	r.SetURL(h.upstream)
 	// Anthropic's own clients add /v1 to their base URL, and Vercel's expect it there.
 	r.Out.URL.Path = strings.Replace(r.Out.URL.Path, "/v1/v1/", "/v1/", 1)
 	if r.Out.URL.Path == "/messages" {
@@ -127,24 +153,7 @@ func (h *Handler) Close() error {
 	if transport, ok := h.transport.(*http.Transport); ok {
 		transport.CloseIdleConnections()
 	}
-	h.tracker.Close()
 	return nil
-}
-
-func (h *Handler) serveFailure(w http.ResponseWriter, r *http.Request, err error) {
-	if r.Context().Err() != nil {
-		return // the client has gone
-	}
-	failure, ours := errors.AsType[*refusal](err)
-	if !ours {
-		failure = &refusal{http.StatusBadGateway, "agentfsm_upstream", "the upstream failed: " + err.Error()}
-	}
-	if halt, halted := errors.AsType[haltError](err); halted {
-		nameHalt(w.Header(), halt.reason)
-	} else {
-		h.options.OnWarning(failure)
-	}
-	failure.write(w, dialect.For(r.URL.Path))
 }
 
 // warnOnce is for what would otherwise be said at every request.
@@ -165,21 +174,3 @@ func parseUpstream(text string) (*url.URL, error) {
 	}
 	return u, nil
 }
-
-type roundTripper func(*http.Request) (*http.Response, error)
-
-func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
-
-// bufferPool lends small buffers, since each open stream holds one.
-type bufferPool struct{ pool sync.Pool }
-
-type buffer [4 << 10]byte
-
-func (p *bufferPool) Get() []byte {
-	if b, ok := p.pool.Get().(*buffer); ok {
-		return b[:]
-	}
-	return new(buffer)[:]
-}
-
-func (p *bufferPool) Put(b []byte) { p.pool.Put((*buffer)(b)) }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/agentfsm/agentfsm/fsm"
+	"github.com/agentfsm/agentfsm/fsm/journal"
 	_ "github.com/agentfsm/agentfsm/guards/when"
 	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/llm/llmtest"
@@ -87,11 +88,11 @@ func TestSubAgentsShareTheirRunsHistory(t *testing.T) {
 }
 
 // slowStore takes so long to write a reply that others are judged meanwhile.
-type slowStore struct{ memoryStore }
+type slowStore struct{ journal.Folder }
 
 type slowJournal struct{ fsm.Journal }
 
-func (s *slowStore) Journal(id string) fsm.Journal { return slowJournal{s.memoryStore.Journal(id)} }
+func (s slowStore) Journal(id string) fsm.Journal { return slowJournal{s.Folder.Journal(id)} }
 
 func (j slowJournal) Append(ctx context.Context, rec fsm.Record) error {
 	if rec.Reply != nil {
@@ -100,12 +101,12 @@ func (j slowJournal) Append(ctx context.Context, rec fsm.Record) error {
 	return j.Journal.Append(ctx, rec)
 }
 
-func TestSubAgentsCannotPassACapTogether(t *testing.T) {
+func TestSubAgentsCannotPassACapTogetherOnAnyReplica(t *testing.T) {
 	const agents = 6
 	var arrived sync.WaitGroup
 	arrived.Add(agents)
 	var requests, released atomic.Int64
-	r := serving(t, Options{Policy: policy(t, capOf500), Store: new(slowStore)}, llm.ModelFunc(func(ctx context.Context, req llm.Request) (llm.Reply, error) {
+	r := serving(t, Options{Policy: policy(t, capOf500), Store: slowStore{journal.Folder(t.TempDir())}}, llm.ModelFunc(func(ctx context.Context, req llm.Request) (llm.Reply, error) {
 		if n := requests.Add(1); n > 1 && n <= 1+agents {
 			arrived.Done()
 			arrived.Wait()
@@ -115,8 +116,9 @@ func TestSubAgentsCannotPassACapTogether(t *testing.T) {
 	r.subAgent("lead", "").say("look {}").steps(1)
 	var clients sync.WaitGroup
 	for i := range agents {
+		replica := []*rig{r, newRig(t, r.options.Upstream, r.options)}[i%2]
 		clients.Go(func() {
-			reply, _ := r.subAgent(fmt.Sprint(i), "lead").say(`pay {"sum":300}`).ask()
+			reply, _ := replica.subAgent(fmt.Sprint(i), "lead").say(`pay {"sum":300}`).ask()
 			released.Add(int64(len(reply.Calls)))
 		})
 	}
@@ -163,6 +165,40 @@ func TestNewRulesKnowWhatCameBeforeThem(t *testing.T) {
 	r.restart()
 	want(t, "600", c.pays(200), false)
 	want(t, "500", c.pays(100), true)
+}
+
+func TestNewRulesKnowWhatTheWholeFamilyDidBeforeThem(t *testing.T) {
+	for _, before := range []string{"{}", `rules: [{tool: look, when: 'calls("wait") != []', action: deny}]`} {
+		for _, asker := range []string{"lead", "second"} {
+			r := serving(t, Options{Policy: policy(t, before)}, obedient)
+			agents := map[string]*client{"lead": r.subAgent("lead", ""), "first": r.subAgent("first", "lead"), "second": r.subAgent("second", "lead")}
+			want(t, "100", agents["lead"].pays(100), true)
+			want(t, "400", agents["first"].pays(300), true)
+			agents["lead"].run("look {}")
+			r.options.Policy = policy(t, capOf500)
+			r.restart()
+			want(t, asker+": 501", agents[asker].pays(101), false)
+			want(t, asker+": 500", agents[asker].pays(100), true)
+			want(t, "the first goes on", agents["first"].pays(1), false)
+			want(t, "journals verify", len(r.runs()) > 1, true)
+		}
+	}
+}
+
+func TestACallThatWaitsForApprovalCountsForItsFamily(t *testing.T) {
+	paused := make(chan struct{}, 1)
+	o := Options{Policy: policy(t, "{"+capOf500+", "+approval+"}"), ApprovalTimeout: time.Minute, OnPause: func(string, []fsm.Effect) { paused <- struct{}{} }}
+	r := serving(t, o, obedient)
+	r.subAgent("lead", "").say("look {}").steps(1)
+	first := inBackground(r.subAgent("first", "lead").say(`pay {"sum":300}`))
+	<-paused
+	select {
+	case <-inBackground(r.subAgent("second", "lead").say(`pay {"sum":300}`)):
+	case <-paused:
+		t.Error("both calls wait, and would pass the cap if they were approved")
+	}
+	r.restart()
+	<-first
 }
 
 func TestCallsThatWereMadeElsewhereCountThoughARuleForbidsThem(t *testing.T) {

@@ -26,76 +26,56 @@ type round struct {
 	failedCheck bool
 }
 
-// settle has the guards judge a reply, and obeys them. It returns all that the client
-// has yet to get, and whether that is anything but the upstream's own bytes.
-func (e *exchange) settle(answer *dialect.Answer) (rest []byte, changed bool, err error) {
-	if e.cursor == nil {
-		return answer.Held, false, e.passAside(answer)
-	}
-	judge := e.judge
-	if e.held != nil {
-		judge = e.rejoin
-	}
-	first, err := judge(answer)
-	if err != nil {
-		return nil, false, err
-	}
-	if e.held != nil || !e.stands(first) {
-		rest, err = e.rework(first)
-		return rest, true, err
-	}
-	d := track.Delivery{Turn: answer.Turn(), Response: first.response, LastResponse: first.response}
-	if len(first.Automatic) > 0 && len(answer.Reply.Calls) == 0 {
-		e.options.OnWarning(errors.New("a guard wanted to ask the model again, which would have spoilt the answer; the next request tells it"))
-		d.After = first.Automatic
-	}
-	err = e.deliver(d)
-	if err == nil && e.cursor.Halt() != nil && !first.CallsSent {
-		e.reportHalt()
-	}
-	return answer.Held, false, err
-}
-
-// passAside says whether the reply to a request that is no step may go to the client.
-func (e *exchange) passAside(answer *dialect.Answer) error {
+// settle has the guards judge the first reply, obeys them, and ends the client's reply.
+func (e *exchange) settle(answer *dialect.Answer) (err error) {
 	switch {
+	case e.isStep:
+		var r round
+		if r, err = e.judge(answer); err != nil {
+			return err
+		}
+		if !e.stands(r) {
+			kept, _ := r.Clear(r.Cleared)
+			return e.rework(dialect.Continue(kept), r)
+		}
+		err = e.letStand(r)
 	case e.strict && len(answer.Reply.Calls) > 0:
-		return &refusal{http.StatusBadGateway, refusedCode, "the model made a call in answer to a request that is no step of the run"}
+		err = dialect.Refuse(http.StatusBadGateway, "the model made a call in answer to a request that is no step of the run")
 	case e.strict && e.asked.Stored:
-		return e.unrecorded(e.aside.Remember(e.request.Context(), answer.ID()))
+		err = e.cursor.Remember(answer.ID())
 	}
-	return nil
+	if err != nil {
+		return err
+	}
+	return e.client.end(answer.Held, answer.Rest)
 }
 
 // judge also waits for any approval that the reply needs.
-func (e *exchange) judge(answer *dialect.Answer) (round, error) {
+func (e *exchange) judge(answer *dialect.Answer) (r round, err error) {
 	ctx, reply := e.request.Context(), answer.Reply
 	if e.limitsTokens() && reply.Usage.Tokens() == 0 {
 		e.warnOnce(errors.New("budget.tokens and budget.cost cannot count a reply that reports no usage"))
 	}
 	if answer.Upkeep {
-		reply.Stop = llm.Paused // it is no answer, and the client will go on from it
+		reply.Stop = llm.Paused // It is no answer, and the client will go on from it.
 	}
 	var checks []guards.Check
 	if reply.Final() {
 		checks = perform.RunChecks(ctx, e.options.Dir, e.cursor.Checks(), reply)
 	}
 	if ctx.Err() != nil {
-		return round{}, ctx.Err() // a check that was killed has not failed
+		return r, ctx.Err() // A check that was killed has not failed.
 	}
-	r := round{Answer: answer, response: answer.ID()}
-	r.failedCheck = slices.ContainsFunc(checks, func(c guards.Check) bool { return !c.Passed })
+	r = round{Answer: answer, response: answer.ID(), failedCheck: track.AnyFailed(checks)}
 	start := time.Now()
-	var err error
-	r.Outcome, err = e.cursor.Reply(ctx, reply, checks)
+	r.Outcome, err = e.cursor.Reply(reply, checks)
 	e.timeSince(start)
-	if err := e.unrecorded(err); err != nil || !r.Waits {
-		return r, err
+	if err == nil && e.cursor.Waits() {
+		if err = e.hold(answer, r.response); err == nil {
+			r.Outcome, err = e.cursor.Await(reply.Calls)
+		}
 	}
-	if err := e.hold(answer); err != nil {
-		return round{}, err
-	}
-	return e.await(r)
+	return r, err
 }
 
 // stands reports whether the first reply goes to the client as it is.
@@ -106,30 +86,41 @@ func (e *exchange) stands(r round) bool {
 	case e.cursor.Halt() != nil:
 		return e.asked.Fixed && len(r.Reply.Calls) == 0 && !e.haltsWithError()
 	}
-	return !e.asksAgain(r) && !slices.Contains(r.Run, false) && len(r.Args) == 0
+	return !e.asksAgain(r) && !r.Changed
+}
+
+func (e *exchange) letStand(r round) error {
+	d := track.Delivery{Turn: r.Turn(), Response: r.response, LastResponse: r.response}
+	if len(r.Automatic) > 0 && len(r.Reply.Calls) == 0 {
+		e.options.OnWarning(errors.New("a guard wanted to ask the model again, which would have spoilt the answer; the next request tells it"))
+		d.After = r.Automatic
+	}
+	err := e.deliver(d)
+	if err == nil && e.cursor.Halt() != nil && !r.CallsSent {
+		e.reportHalt()
+	}
+	return err
 }
 
 func (e *exchange) asksAgain(r round) bool {
 	return e.cursor.Halt() == nil && (len(r.Results) > 0 || len(r.Automatic) > 0 && !e.asked.Fixed)
 }
 
-// rework asks the model again for as long as the guards want, and joins its replies.
-func (e *exchange) rework(r round) ([]byte, error) {
-	joint := dialect.Continue(e.asked, r.Rewritten(r.Args), r.Run)
+// rework asks the model again for as long as the guards want, and joins its replies to a
+// joint that holds r already.
+func (e *exchange) rework(joint *dialect.Joint, r round) error {
 	for e.asksAgain(r) {
-		if err := e.unrecorded(e.cursor.Save(e.request.Context())); err != nil {
-			return nil, err
+		if err := e.cursor.Save(); err != nil {
+			return err
 		}
-		if e.client != nil {
-			if err := e.client.Pass(joint.Flush()); err != nil {
-				return nil, err
-			}
+		if events := joint.Flush(); len(events) > 0 {
+			_, _ = e.client.Write(events) // If the client has gone, the next round fails.
 		}
 		before := e.hidden
-		e.hidden = slices.Concat(before, r.Items(e.asked), r.Answers(e.asked, r.Results, r.Automatic))
+		e.hidden = slices.Concat(before, r.Items(), r.Answers(r.Results, r.Automatic))
 		next, err := e.nextRound(r.RequireCall)
 		if err != nil && (r.failedCheck || len(r.Results) > 0 || e.cursor.Phase() != "" || e.cursor.Waits() || e.request.Context().Err() != nil) {
-			return nil, err
+			return err
 		}
 		if err != nil {
 			// A nudge without a check is advice, and must not cost the client its answer.
@@ -138,29 +129,39 @@ func (e *exchange) rework(r round) ([]byte, error) {
 			break
 		}
 		r = next
-		joint.Join(r.Rewritten(r.Args), r.Run)
+		kept, _ := r.Clear(r.Cleared)
+		joint.Join(kept)
 	}
-	d := track.Delivery{Items: slices.Concat(e.hidden, r.Items(e.asked)), Response: joint.ID(), LastResponse: r.response}
 	if e.cursor.Halt() != nil {
-		return e.endInHalt(joint, r, d)
+		answers := r.Answers(r.Results, nil)
+		items := slices.Concat(e.hidden, r.Ended(answers, e.haltMessage()))
+		return e.endInHalt(joint, &track.Delivery{Items: items, LastResponse: r.response, Unsent: answers})
 	}
 	if joint.Empty() && !r.Upkeep {
 		// Clients leave an empty reply out of their history, and the nudges would go with it.
 		joint.Say("agentfsm: the model's reply stayed empty.")
 	}
-	d.Turn = joint.Turn()
-	d.Withheld = r.Withheld(e.asked.API, r.Run)
-	return joint.Close(), e.deliver(d)
+	d := track.Delivery{Turn: joint.Turn(), Items: slices.Concat(e.hidden, r.Items()), Response: joint.ID(), LastResponse: r.response}
+	_, d.Withheld = r.Clear(r.Cleared)
+	if err := e.deliver(d); err != nil {
+		return err
+	}
+	return e.client.end(joint.Close(), nil)
 }
 
+// nextRound reads its reply whole, since that has to be fitted to what the client has got so far.
 func (e *exchange) nextRound(requireCall bool) (round, error) {
 	if e.rounds >= maxRounds {
-		return round{}, &refusal{http.StatusBadGateway, refusedCode, fmt.Sprintf("the guards sent %d replies in a row back to the model", maxRounds)}
+		return round{}, dialect.Refuse(http.StatusBadGateway, fmt.Sprintf("the guards sent %d replies in a row back to the model", maxRounds))
 	}
-	answer, err := e.askAgain(e.hidden, requireCall)
+	resp, err := e.send(requireCall)
 	if failed, ok := errors.AsType[*upstreamError](err); ok && requireCall && failed.status < http.StatusInternalServerError {
-		answer, err = e.askAgain(e.hidden, false) // not every model can be made to call
+		return e.nextRound(false) // Not every model can be made to call.
+	} else if err != nil {
+		return round{}, err
 	}
+	answer, err := e.read(resp, nil)
+	_ = resp.Body.Close() // All that matters has been read.
 	if err != nil {
 		return round{}, err
 	}
@@ -169,10 +170,14 @@ func (e *exchange) nextRound(requireCall bool) (round, error) {
 
 func (e *exchange) deliver(d track.Delivery) error {
 	defer e.timeSince(time.Now())
-	if !e.asked.Stored {
-		d.Response = ""
-		d.LastResponse = ""
-		d.Unsent = nil
+	return e.cursor.Deliver(d)
+}
+
+// ownJoint starts a reply for which the upstream has not been asked.
+func (e *exchange) ownJoint() *dialect.Joint {
+	e.client.answerAs(http.StatusOK, "application/json")
+	if e.asked.Stream {
+		e.client.answerAs(http.StatusOK, e.asked.API.StreamType)
 	}
-	return e.unrecorded(e.cursor.Deliver(e.request.Context(), d))
+	return dialect.NewJoint(e.asked)
 }

@@ -17,7 +17,7 @@ import (
 type Answer struct {
 	Reply llm.Reply
 	// Held is what the client has yet to get if the reply stays as it is, and Rest
-	// is whatever the server sends after that.
+	// is whatever the server sends after that, or nil.
 	Held []byte
 	Rest io.WriterTo
 	// Fault is the event in which a stream reported an error.
@@ -28,9 +28,15 @@ type Answer struct {
 	// compacted history, a request for approval or a picture.
 	Upkeep bool
 
-	response *wire.Response
-	parts    []wire.Part
-	stream   *stream // nil for a plain reply
+	options  Options
+	response wire.Response
+	// relayed is what the client has been sent or is owed, even if the reply is changed.
+	relayed Joint
+}
+
+// NoAnswer stands for the reply to a request that the upstream was not sent.
+func NoAnswer(o Options) *Answer {
+	return &Answer{options: o, response: wire.Response{Body: o.envelope()}}
 }
 
 // ID returns the id that the server gave the response.
@@ -38,30 +44,27 @@ func (a *Answer) ID() string { return wire.Get(a.response.Body, "id").Text() }
 
 // Decode reads a plain reply. The answer's Held is set even if there is an error.
 func Decode(o Options, body []byte) (*Answer, error) {
-	a := &Answer{Held: body}
-	response, err := wire.Decode(o.API, body, 0)
-	if err != nil {
-		return a, err
-	}
-	return a, a.complete(o, response)
+	a := &Answer{Held: body, options: o, relayed: Joint{options: o}}
+	return a, a.complete(wire.Decode(o.API.Codec, body, 0))
 }
 
-func (a *Answer) complete(o Options, r *wire.Response) error {
-	a.response = r
-	a.parts = r.Parts
+func (a *Answer) complete(r *wire.Response, err error) error {
+	if err != nil {
+		return err
+	}
+	a.response = *r
 	for _, c := range r.Sighted {
-		if !slices.ContainsFunc(a.parts, func(p wire.Part) bool { return p.Call != nil && isSighting(c, *p.Call) }) {
+		if !slices.ContainsFunc(r.Parts, func(p wire.Part) bool { return p.Call != nil && isSighting(c, *p.Call) }) {
 			return fmt.Errorf("the call %q stands outside the reply proper", cmp.Or(c.ID, c.Name))
 		}
 	}
-	calls := a.calls()
-	if a.rename(o) {
-		a.Held = Continue(o, a, slices.Repeat([]bool{true}, len(calls))).Close()
-		a.Rest = strings.NewReader("")
+	if !a.CallsSent && a.options.rename(r.Parts) {
+		a.Held = Continue(a).Close()
+		a.Rest = nil
 	}
 	// The parts hold the reasoning, and a journal has no use for it.
-	a.Reply = llm.Reply{Text: r.Text, Calls: callsAmong(a.parts), Stop: r.Stop, Usage: r.Usage}
-	a.Upkeep = len(calls) == 0 && (o.Upkeep || wire.Blank(r.Text) && slices.ContainsFunc(a.parts, standsForText))
+	a.Reply = llm.Reply{Text: r.Text, Calls: a.Turn().Calls, Stop: r.Stop, Usage: r.Usage}
+	a.Upkeep = len(a.Reply.Calls) == 0 && (a.options.Upkeep || wire.Blank(r.Text) && slices.ContainsFunc(r.Parts, standsForText))
 	return nil
 }
 
@@ -76,20 +79,28 @@ func standsForText(p wire.Part) bool {
 		v.Either("inlineData", "audio").Given() || len(v.Get("images").Elements()) > 0
 }
 
-func callsAmong(parts []wire.Part) (calls []llm.Call) {
-	for _, p := range parts {
-		if p.IsCall() {
-			calls = append(calls, llm.Call{ID: p.Call.ID, Name: p.Call.Name, Args: p.Call.Args})
-		}
-	}
-	return calls
+// Plain returns the reply as a whole response, however it came.
+func (a *Answer) Plain() []byte {
+	o := a.options
+	o.Stream = false
+	joint := NewJoint(o)
+	joint.Join(a)
+	return joint.Close()
 }
 
 // Turn returns the reply as it will stand in the client's later requests.
-func (a *Answer) Turn() Turn { return turnOf(a.parts) }
+func (a *Answer) Turn() Turn { return turnOf(a.response.Parts) }
 
 func turnOf(parts []wire.Part) Turn {
-	return Turn{Kind: Reply, Text: textOf(parts), Calls: callsAmong(parts), IDs: idsOf(parts)}
+	turn := Turn{Kind: Reply, Text: textOf(parts)}
+	for _, p := range parts {
+		turn.IDs = appendID(turn.IDs, wire.Get(p.Raw, "id").Text())
+		if p.IsCall() {
+			turn.IDs = appendID(turn.IDs, p.Call.ID)
+			turn.Calls = append(turn.Calls, llm.Call{ID: p.Call.ID, Name: p.Call.Name, Args: p.Call.Args})
+		}
+	}
+	return turn
 }
 
 func textOf(parts []wire.Part) string {
@@ -100,63 +111,84 @@ func textOf(parts []wire.Part) string {
 	return text.String()
 }
 
-// Items returns the reply as the items of a later request.
-func (a *Answer) Items(o Options) []string {
-	parts := a.parts
-	if wire.Blank(a.Reply.Text) && len(a.Reply.Calls) == 0 {
-		// Servers refuse a message that is empty or holds only reasoning.
-		parts = []wire.Part{o.API.textPart(wire.NoReply)}
+func raws(parts []wire.Part) (out []wire.JSON) {
+	for _, p := range parts {
+		out = append(out, p.Raw)
 	}
-	return convert[string](o.API.replyItems(o, parts))
+	return out
+}
+
+// Items returns the reply as the items of a later request.
+func (a *Answer) Items() []string {
+	if wire.Blank(a.Reply.Text) && len(a.Reply.Calls) == 0 {
+		return a.options.Said(wire.NoReply) // Servers refuse a message that is empty or holds only reasoning.
+	}
+	return convert[string](a.options.API.replyItems(a.options, a.response.Parts))
+}
+
+// Said returns the items of a reply in the proxy's own words.
+func (o Options) Said(words string) []string {
+	return convert[string](o.API.replyItems(o, []wire.Part{o.API.textPart(words)}))
 }
 
 // Answers returns the items that follow the reply: the results of all of its calls,
 // or of none, and then automatic user turns.
-func (a *Answer) Answers(o Options, results []llm.Result, automatic []string) []string {
+func (a *Answer) Answers(results []llm.Result, automatic []string) []string {
+	api, calls := a.options.API, slices.DeleteFunc(slices.Clone(a.response.Parts), func(p wire.Part) bool { return !p.IsCall() })
 	var items []wire.JSON
-	if len(results) > 0 {
-		for i, call := range a.calls() {
-			blank := o.API.Result(call, llm.Result{IsError: results[i].IsError})
-			items = append(items, o.API.amend(blank, Amendment{Text: new(results[i].Content())})...)
-		}
-		items = o.API.resultItems(items)
+	for i, result := range results {
+		blank := api.Result(calls[i], llm.Result{IsError: result.IsError})
+		items = append(items, api.amend(blank, Amendment{Text: new(result.Content())})...)
+	}
+	if len(items) > 0 && api.resultsItem != "" {
+		items = []wire.JSON{wire.Format(api.resultsItem, wire.Array(items...))}
 	}
 	if len(automatic) > 0 {
-		items = append(items, userTurn(o, strings.Join(automatic, paragraph), len(results) > 0)...)
+		items = append(items, a.options.userTurn(strings.Join(automatic, paragraph), len(results) > 0)...)
 	}
 	return convert[string](items)
 }
 
 // Ended returns the items of a reply that the proxy ended with words of its own.
 // answers are the results of its calls.
-func (a *Answer) Ended(o Options, answers []string, words string) []string {
-	if len(answers) == 0 && !wire.Blank(a.Reply.Text) {
-		return convert[string](o.API.replyItems(o, append(slices.Clip(a.parts), o.API.textPart(paragraph+words))))
+func (a *Answer) Ended(answers []string, words string) []string {
+	switch o := a.options; {
+	case len(answers) > 0:
+		return slices.Concat(a.Items(), answers, o.Said(words))
+	case !wire.Blank(a.Reply.Text):
+		return convert[string](o.API.replyItems(o, append(slices.Clip(a.response.Parts), o.API.textPart(paragraph+words))))
 	}
-	said := convert[string](o.API.replyItems(o, []wire.Part{o.API.textPart(words)}))
-	if len(answers) == 0 {
-		return said
-	}
-	return slices.Concat(a.Items(o), answers, said)
+	return a.options.Said(words)
 }
 
-// Rewritten returns the answer with other arguments for some calls, by their index.
-func (a *Answer) Rewritten(args map[int]string) *Answer {
-	rewritten := *a
-	rewritten.parts = slices.Clone(a.parts)
+// Clear returns the answer as the client gets it. It has only the calls whose index from 0
+// is in cleared, with the arguments that stand there. For each other call, withheld has an
+// error result that is as yet without text.
+func (a *Answer) Clear(cleared map[int]string) (kept *Answer, withheld map[int]string) {
+	kept, withheld = new(*a), map[int]string{}
+	kept.response.Parts = nil
 	index := -1
-	for i, p := range a.parts {
-		if !p.IsCall() {
-			continue
+	for _, p := range a.response.Parts {
+		if p.IsCall() {
+			index++
+			args, runs := cleared[index]
+			if !runs {
+				withheld[index] = string(a.options.API.Result(p, llm.Result{IsError: true}))
+				continue
+			}
+			if args != p.Call.Args {
+				p = wire.Part{Raw: withArguments(p.Raw, args), Call: &llm.Call{ID: p.Call.ID, Name: p.Call.Name, Args: args}}
+			}
 		}
-		index++
-		if text, ok := args[index]; ok {
-			call := *p.Call
-			call.Args = text
-			rewritten.parts[i] = wire.Part{Raw: withArguments(p.Raw, text), Call: &call}
-		}
+		kept.response.Parts = append(kept.response.Parts, p)
 	}
-	return &rewritten
+	return kept, withheld
+}
+
+// Reworded gives a result from [Answer.Clear] its text. Where that takes a further
+// item, a comma stands between the two.
+func (api *API) Reworded(result, text string) string {
+	return strings.Join(convert[string](api.amend(wire.JSON(result), Amendment{Text: &text})), ",")
 }
 
 // withArguments puts arguments where a call of any API has its own.
@@ -176,33 +208,10 @@ func withArguments(call wire.JSON, args string) wire.JSON {
 	return wire.With(call, "arguments", wire.Quote(args))
 }
 
-// Withheld returns an error result, as yet without text, for each call that is not
-// to run, by the call's index.
-func (a *Answer) Withheld(api API, run []bool) map[int]string {
-	withheld := map[int]string{}
-	for i, call := range a.calls() {
-		if !run[i] {
-			withheld[i] = string(api.Result(call, llm.Result{IsError: true}))
-		}
-	}
-	return withheld
-}
-
-// Reworded gives a result from [Answer.Withheld] its text. Where that takes a further
-// item, a comma stands between the two.
-func Reworded(api API, result, text string) string {
-	return strings.Join(convert[string](api.amend(wire.JSON(result), Amendment{Text: &text})), ",")
-}
-
-func (a *Answer) calls() []wire.Part {
-	return slices.DeleteFunc(slices.Clone(a.parts), func(p wire.Part) bool { return !p.IsCall() })
-}
-
 // convert turns items into the strings that journals keep, or back.
-func convert[To, From wire.JSON | string](items []From) []To {
-	out := make([]To, len(items))
-	for i, item := range items {
-		out[i] = To(item)
+func convert[To, From wire.JSON | string](items []From) (out []To) {
+	for _, item := range items {
+		out = append(out, To(item))
 	}
 	return out
 }

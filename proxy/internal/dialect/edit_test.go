@@ -58,8 +58,8 @@ func TestAJoinedReplyKeepsEveryField(t *testing.T) {
 		o := mustRead(t, c.path, c.request).Options
 		first, _ := relay(t, o, c.first)
 		second, _ := relay(t, o, c.second)
-		joint := Continue(o, first, nil)
-		joint.Join(second, []bool{true})
+		joint := Continue(first)
+		joint.Join(second)
 		holds(t, string(joint.Close()), c.want...)
 	}
 }
@@ -80,8 +80,9 @@ func TestADenialHasTheShapeOfItsCall(t *testing.T) {
 	} {
 		o := mustRead(t, c.path, c.request).Options
 		a, _ := relay(t, o, c.reply)
-		holds(t, strings.Join(a.Answers(o, []llm.Result{{Text: "No.", IsError: true}}, nil), ","), c.want...)
-		holds(t, Reworded(o.API, a.Withheld(o.API, []bool{false})[0], "No."), c.want...)
+		holds(t, strings.Join(a.Answers([]llm.Result{{Text: "No.", IsError: true}}, nil), ","), c.want...)
+		_, withheld := a.Clear(nil)
+		holds(t, o.API.Reworded(withheld[0], "No."), c.want...)
 	}
 }
 
@@ -141,7 +142,7 @@ func TestHiddenTools(t *testing.T) {
 		{messagesPath, `{"messages":[{"content":[{"type":"thinking"},{"type":"text"}]}],` + tools + `}`, []string{"!write", "!thinking"}},
 		{geminiPlain, `{"contents":[],"tools":[{"functionDeclarations":[{"name":"write"}]},{"googleSearch":{}}]}`, []string{`"tools":[{"googleSearch":{}}]`}},
 	} {
-		holds(t, string(WithoutTools(mustRead(t, c.path, c.body).Options, []byte(c.body), func(tool string) bool { return tool == "write" })), c.want...)
+		holds(t, string(mustRead(t, c.path, c.body).WithoutTools([]byte(c.body), func(tool string) bool { return tool == "write" })), c.want...)
 	}
 }
 
@@ -161,7 +162,7 @@ func TestAGeminiHistoryAsItsSDKsKeepIt(t *testing.T) {
 
 func TestAnIDThatWasAddedIsTakenOutAgain(t *testing.T) {
 	o, id := mustRead(t, geminiPlain, `{"contents":[]}`).Options, newID("")
-	if got := string(ForUpstream(o, []byte(`[{"id": "`+id+`", "name":"t"},{"name":"t","id":"`+id+`"}]`))); got != `[{ "name":"t"},{"name":"t"}]` {
+	if got := string(o.ForUpstream([]byte(`[{"id": "` + id + `", "name":"t"},{"name":"t","id":"` + id + `"}]`))); got != `[{ "name":"t"},{"name":"t"}]` {
 		t.Errorf("the upstream is sent %s", got)
 	}
 }

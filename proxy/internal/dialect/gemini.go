@@ -7,44 +7,47 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agentfsm/agentfsm/internal/base/runid"
 	"github.com/agentfsm/agentfsm/internal/base/scan"
 	"github.com/agentfsm/agentfsm/internal/wire"
 	"github.com/agentfsm/agentfsm/internal/wire/gemini"
 	"github.com/agentfsm/agentfsm/internal/wire/part"
 )
 
-// geminiAPI is Google's generateContent, which names the model and streaming in the URL.
-type geminiAPI struct {
-	gemini.Codec
-	usual
-	model  string
-	stream bool
+// geminiAPI is Google's generateContent.
+var geminiAPI = &API{
+	Codec: gemini.Codec{}, HaltStatus: http.StatusBadRequest, StreamType: eventStream, history: "contents", optionalIDs: true,
+	read: readGemini, requiringCall: requiringMode, resultsItem: `{"role":"user","parts":%s}`, amend: amendResponse,
+	replyItems: func(_ Options, parts []wire.Part) []wire.JSON {
+		return []wire.JSON{gemini.Content("model", raws(parts))}
+	},
+	text: gemini.TextPart, spaced: spacedBlock, body: geminiBody,
+	errorBody: `{"error":{"code":%s,"status":%[3]s,"message":%[4]s}}`, envelope: `{"responseId":"%s","modelVersion":%[2]s}`,
+
+	note: noteGeminiEvent,
+	// Google's SDK for Python would take a comment for the start of an error.
+	keepAlive: func(*Joint) []byte { return []byte("\n") },
+	writePart: func(j *Joint, p wire.Part) { writeGeminiEvent(j, j.first, p.Raw) },
+	// The server too ends with an empty text. Google's SDKs drop a whole reply from their
+	// history if one of its events has no part.
+	writeClosing: func(j *Joint) { j.write(geminiEnding(j, gemini.TextPart(""))) },
 }
 
+// geminiPath names the model, and says whether the reply is streamed.
 var geminiPath = regexp.MustCompile(`(?i)/(?:models|tunedModels|endpoints)/(.+):(stream)?generateContent$`)
 
-func (geminiAPI) ErrorBody(status int, code, message string) []byte {
-	return wire.Format(`{"error":{"code":%s,"status":%s,"message":%s}}`, wire.Number(status), wire.Quote(strings.ToUpper(code)), wire.Quote(message))
-}
-
-// ErrorEvent is no event, since Google's SDKs look for an error outside them.
-func (api geminiAPI) ErrorEvent(code, message string) []byte {
-	return append(api.ErrorBody(http.StatusBadRequest, code, message), '\n')
-}
-
-func (api geminiAPI) read(r *Request) error {
+func readGemini(r *Request) error {
 	config := r.body.Either("generationConfig", "generation_config")
 	if config.Either("candidateCount", "candidate_count").Count() > 1 {
 		return errSeveral
 	}
-	r.Model = api.model
-	r.Stream = api.stream
-	r.optionalIDs = true
+	if named := geminiPath.FindStringSubmatch(r.path); named != nil {
+		r.Model = named[1]
+		r.Stream = named[2] != ""
+	}
 	r.Fixed = !slices.Contains([]string{"", "text/plain"}, config.Either("responseMimeType", "response_mime_type").Text())
 	// A cache holds the tools of the requests that name it.
 	r.MayCall = (r.MayCall || r.body.Either("cachedContent", "cached_content").Given()) && callingMode(r.body) != "NONE"
-	return r.findHistory("contents")
+	return nil
 }
 
 func callingMode(body scan.Value) string {
@@ -52,7 +55,7 @@ func callingMode(body scan.Value) string {
 	return strings.ToUpper(config.Get("mode").Text())
 }
 
-func (geminiAPI) requiringCall(body wire.JSON) wire.JSON {
+func requiringMode(body wire.JSON) wire.JSON {
 	request := scan.Of(body)
 	if mode := callingMode(request); mode != "" && mode != "AUTO" {
 		return body
@@ -62,16 +65,8 @@ func (geminiAPI) requiringCall(body wire.JSON) wire.JSON {
 	return wire.With(wire.With(body, "tool_config", nil), "toolConfig", config.JSON())
 }
 
-func (geminiAPI) replyItems(_ Options, parts []wire.Part) []wire.JSON {
-	return []wire.JSON{gemini.Content("model", raws(parts))}
-}
-
-func (geminiAPI) resultItems(results []wire.JSON) []wire.JSON {
-	return []wire.JSON{gemini.Content("user", results)}
-}
-
-// amend puts a notice at the end of the response's text, or beside a response that is more than a text.
-func (geminiAPI) amend(result wire.JSON, a Amendment) []wire.JSON {
+// amendResponse puts a notice at the end of a function's text, or beside a response that is more than a text.
+func amendResponse(result wire.JSON, a Amendment) []wire.JSON {
 	answer := scan.Of(result).Either("functionResponse", "function_response")
 	response := answer.Get("response")
 	said := response.Either("error", "output", "result", "content")
@@ -84,43 +79,27 @@ func (geminiAPI) amend(result wire.JSON, a Amendment) []wire.JSON {
 	return []wire.JSON{wire.With(result, string(answer.Key), wire.With(answer.Raw, "response", amendText(kept, member, "", a)))}
 }
 
-// note owes the client each event that is held back, but for its calls and its ending.
-func (geminiAPI) note(s *stream, event scan.Value, _ []byte) {
-	if !s.holding {
+// noteGeminiEvent owes the client each event that is held back, but for its calls and its ending.
+func noteGeminiEvent(j *Joint, event scan.Value) {
+	if !j.holding {
 		return
 	}
 	candidate, _ := wire.Choose(event.Get("candidates"), gemini.PartsOf)
-	var parts []wire.JSON
 	for _, p := range gemini.PartsOf(candidate) {
 		if p.Kind != part.Call {
-			parts = append(parts, p.Raw)
+			writeGeminiEvent(j, event.Raw, p.Raw)
 		}
 	}
-	if parts != nil {
-		s.owed = appendEvent(s.owed, "", geminiChunk(event.Raw, parts))
-	}
 }
 
-// geminiChunk returns an event of a response that holds nothing but parts.
-func geminiChunk(response wire.JSON, parts []wire.JSON) wire.JSON {
-	chunk := wire.ObjectOf(scan.Of(response), "usageMetadata")
-	chunk.Set("candidates", wire.Format(`[{"index":0,"content":%s}]`, gemini.Content("model", parts)))
-	return chunk.JSON()
-}
-
-// keepAlive is no comment, which Google's SDK for Python would take for the start of an error.
-func (geminiAPI) keepAlive(*stream) []byte { return []byte("\n") }
-
-func (geminiAPI) textPart(text string) wire.Part {
-	return wire.Part{Raw: gemini.TextPart(text), Text: text}
-}
-
-func (geminiAPI) envelope(model string) wire.JSON {
-	return wire.Format(`{"responseId":%s,"modelVersion":%s}`, wire.Quote(runid.New()), wire.Quote(model))
+// writeGeminiEvent writes an event of a response that holds nothing but one part.
+func writeGeminiEvent(j *Joint, response, part wire.JSON) {
+	candidates := wire.Format(`[{"index":0,"content":{"role":"model","parts":[%s]}}]`, part)
+	j.write(wire.With(wire.With(response, "usageMetadata", nil), "candidates", candidates))
 }
 
 // geminiEnding returns a response or an event that ends j with these parts.
-func geminiEnding(j *Joint, parts []wire.JSON) wire.JSON {
+func geminiEnding(j *Joint, parts ...wire.JSON) wire.JSON {
 	last, _ := wire.Choose(wire.Get(j.last, "candidates"), gemini.PartsOf)
 	candidate := wire.ObjectOf(last)
 	// Clients look the offsets in these up in the whole text of the reply.
@@ -134,25 +113,15 @@ func geminiEnding(j *Joint, parts []wire.JSON) wire.JSON {
 	return response.JSON()
 }
 
-// body is a list for a client that has asked for a stream, but not for events.
-func (api geminiAPI) body(j *Joint) wire.JSON {
-	body := geminiEnding(j, raws(j.parts))
+// geminiBody is a list for a client that has asked for a stream, but not for events.
+func geminiBody(j *Joint) wire.JSON {
+	body := geminiEnding(j, raws(j.parts)...)
 	// Offsets can count within a part, so the texts of several answers become one, as those of a stream do.
-	if joined, err := wire.Decode(api, wire.Array(body), 0); err == nil && j.earlierText > 0 {
+	if joined, err := wire.Decode(j.options.API.Codec, wire.Array(body), 0); err == nil && j.earlierText > 0 {
 		body = joined.Body
 	}
-	if api.stream {
+	if j.options.Stream {
 		return wire.Array(body)
 	}
 	return body
-}
-
-func (geminiAPI) writePart(j *Joint, p wire.Part) {
-	j.events = appendEvent(j.events, "", geminiChunk(j.first, []wire.JSON{p.Raw}))
-}
-
-// writeClosing sends an empty text, as the server does. Google's SDKs drop a whole reply
-// from their history if one of its events has no part.
-func (geminiAPI) writeClosing(j *Joint) {
-	j.events = appendEvent(j.events, "", geminiEnding(j, []wire.JSON{gemini.TextPart("")}))
 }

@@ -32,7 +32,7 @@ func withOwnIDs(o Options, body []byte) []byte {
 	if !bytes.Contains(body, []byte(`"`+newIDMark)) {
 		return body
 	}
-	if o.optionalIDs {
+	if o.API.optionalIDs {
 		body = addedIDs.ReplaceAll(body, nil)
 	}
 	var out []byte
@@ -76,21 +76,20 @@ func Unique(id string) bool {
 // renames reports whether a call gets a new id. Some servers make an id of the
 // tool's name, which can look random.
 func (o Options) renames(c llm.Call) bool {
-	if !o.NewIDs || o.idless {
+	if o.Recurs == nil || o.idless {
 		return false
 	}
-	return !Unique(c.ID) || len(c.Name) > 3 && strings.Contains(c.ID, c.Name) || o.Recurs != nil && o.Recurs(c.ID)
+	return !Unique(c.ID) || len(c.Name) > 3 && strings.Contains(c.ID, c.Name) || o.Recurs(c.ID)
 }
 
 // rename gives new ids to the calls that need them, and reports whether any did.
-func (a *Answer) rename(o Options) (renamed bool) {
-	for i, p := range a.parts {
-		if !p.IsCall() || a.CallsSent || !o.renames(*p.Call) {
-			continue
+func (o Options) rename(parts []wire.Part) (renamed bool) {
+	for i, p := range parts {
+		if p.IsCall() && o.renames(*p.Call) {
+			p.Call.ID = newID(p.Call.ID)
+			parts[i].Raw = withID(p.Raw, p.Call.ID)
+			renamed = true
 		}
-		p.Call.ID = newID(p.Call.ID)
-		a.parts[i].Raw = withID(p.Raw, p.Call.ID)
-		renamed = true
 	}
 	return renamed
 }
@@ -107,16 +106,6 @@ func withID(raw wire.JSON, id string) wire.JSON {
 		member = "tool_call_id"
 	}
 	return wire.With(raw, member, wire.Optional(id))
-}
-
-func idsOf(parts []wire.Part) (ids []string) {
-	for _, p := range parts {
-		ids = appendID(ids, wire.Get(p.Raw, "id").Text())
-		if p.IsCall() {
-			ids = appendID(ids, p.Call.ID)
-		}
-	}
-	return ids
 }
 
 // appendID adds an id, unless it is empty or the same as the one before.

@@ -8,7 +8,7 @@ import (
 
 func mustRead(t *testing.T, path, body string) *Request {
 	t.Helper()
-	r, err := Read(For(path), []byte(body))
+	r, err := Read(path, []byte(body))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -18,8 +18,7 @@ func mustRead(t *testing.T, path, body string) *Request {
 // recorder is a client that keeps what it is sent.
 type recorder struct{ strings.Builder }
 
-func (r *recorder) Pass(events []byte) error { _, err := r.Write(events); return err }
-func (r *recorder) Holding([]byte)           {}
+func (r *recorder) Holding([]byte) {}
 
 // relay returns the answer in a reply, and all that a client gets if it stands.
 func relay(t *testing.T, o Options, reply string) (*Answer, string) {
@@ -78,13 +77,13 @@ func TestWeakIDsAreNewForTheClientAndTheServersOwnUpstream(t *testing.T) {
 		{"/messages", `{"messages":[],"stream":true}`, events(`{"type":"content_block_start","content_block":{"type":"tool_use","id":"call_0","name":"look"}}`, `{"type":"message_stop"}`)},
 	} {
 		o := mustRead(t, c.path, c.request).Options
-		o.NewIDs = true
+		o.Recurs = func(string) bool { return false }
 		a, got := relay(t, o, c.reply)
 		id := a.Reply.Calls[0].ID
 		if !Unique(id) || !strings.Contains(got, id) || strings.Contains(got, `"call_0"`) || !slices.Contains(a.IDs(), id) {
 			t.Errorf("%s: the call has the id %q, and the client got %s", c.request, id, got)
 		}
-		sent := string(ForUpstream(o, []byte(`{"id":"`+id+`","text":"\"`+id+`\""}`)))
+		sent := string(o.ForUpstream([]byte(`{"id":"` + id + `","text":"\"` + id + `\""}`)))
 		if sent != `{"id":"call_0","text":"\"`+id+`\""}` {
 			t.Errorf("the upstream is sent %s", sent)
 		}
@@ -100,7 +99,7 @@ func TestUsageIsAskedForAndKeptFromAClientThatDidNotAsk(t *testing.T) {
 	o := mustRead(t, "/chat/completions", request).Options
 	o.AskForUsage("localhost")
 	a, got := relay(t, o, events(`{"choices":[{"delta":{"content":"Hi"},"finish_reason":"stop"}]}`, `{"choices":[],"usage":{"prompt_tokens":7}}`, `[DONE]`))
-	if sent := string(ForUpstream(o, []byte(request))); !strings.Contains(sent, `"include_usage":true`) || a.Reply.Usage.Input != 7 || strings.Contains(got, "usage") {
+	if sent := string(o.ForUpstream([]byte(request))); !strings.Contains(sent, `"include_usage":true`) || a.Reply.Usage.Input != 7 || strings.Contains(got, "usage") {
 		t.Errorf("sent %s, counted %+v, passed on %s", sent, a.Reply.Usage, got)
 	}
 }
@@ -117,4 +116,4 @@ func (r *Request) IDs() []string {
 
 // IDs returns the ids that a client can send back: those of the response, of its
 // items and of its calls.
-func (a *Answer) IDs() []string { return appendID(idsOf(a.parts), a.ID()) }
+func (a *Answer) IDs() []string { return appendID(a.Turn().IDs, a.ID()) }

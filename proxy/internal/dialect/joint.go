@@ -2,7 +2,9 @@ package dialect
 
 import (
 	"slices"
+	"time"
 
+	"github.com/agentfsm/agentfsm/internal/base/runid"
 	"github.com/agentfsm/agentfsm/internal/base/scan"
 	"github.com/agentfsm/agentfsm/internal/wire"
 )
@@ -15,68 +17,59 @@ type Joint struct {
 	parts    []wire.Part
 	// first and last are the bodies of the first and the last answer.
 	first, last wire.JSON
-	// ending is the last answer, or nil if the proxy's words have followed it.
-	ending *wire.Response
-	// earlierOutput counts the output tokens of all answers but the last.
-	earlierOutput int
-	lastOutput    int
+	// ending is the last answer, unless the proxy's words have followed it.
+	ending wire.Response
+	// output counts the output tokens of all answers, and earlierOutput of all but the last.
+	output, earlierOutput int
 	// earlierText counts the bytes of text before the last answer's own.
 	earlierText int
 
-	events   []byte // not yet sent
-	started  int
-	sequence int
+	// holding is set once the upstream's events are no longer passed on.
+	holding bool
+	events  []byte // not yet sent
+	// started counts the parts that have an index, and sequence the events that have a number.
+	started, sequence int
+}
+
+func (o Options) envelope() wire.JSON {
+	now := time.Now().UTC()
+	return wire.Format(o.API.envelope, wire.JSON(runid.New()), wire.Quote(o.Model), wire.Number(int(now.Unix())), wire.JSON(now.Format(time.RFC3339)))
 }
 
 // NewJoint starts a reply of which the client has been sent nothing.
 func NewJoint(o Options) *Joint {
-	j := &Joint{options: o, streamed: o.Stream, first: o.API.envelope(o.Model)}
+	j := &Joint{options: o, streamed: o.Stream, first: o.envelope()}
 	j.last = j.first
-	if j.streamed {
+	if j.streamed && o.API.writeOpening != nil {
 		o.API.writeOpening(j)
 	}
 	return j
 }
 
-// Continue starts a reply from the answer that the client is being sent. Of its
-// calls, those for which keep is true go on.
-func Continue(o Options, a *Answer, keep []bool) *Joint {
-	j := &Joint{options: o, streamed: a.stream != nil, first: a.response.Body}
-	var unsent []wire.Part
-	for i, p := range a.parts {
-		if j.streamed && o.API.sent(a.stream, a.parts, i) {
+// Continue starts a reply from the answer that the client is being sent.
+func Continue(a *Answer) *Joint {
+	j := new(a.relayed)
+	j.events = slices.Clip(j.events)
+	j.first = a.response.Body
+	j.endWith(a)
+	for i, p := range a.response.Parts {
+		// Where parts have no index, the client has got or is owed all but the calls.
+		if j.streamed && (i < a.relayed.started || !j.options.API.numbersParts && p.Call == nil) {
 			j.parts = append(j.parts, p)
 		} else {
-			unsent = append(unsent, p)
+			j.add(p)
 		}
 	}
-	if s := a.stream; s != nil {
-		j.events = slices.Clone(s.owed)
-		j.started = s.started
-		j.sequence = s.sequence
-	}
-	j.join(a, unsent, keep, false)
 	return j
 }
 
-// Join adds a later answer. Of its calls, those for which keep is true go on.
-func (j *Joint) Join(a *Answer, keep []bool) { j.join(a, a.parts, keep, j.spoke()) }
-
-func (j *Joint) join(a *Answer, parts []wire.Part, keep []bool, space bool) {
-	j.last = a.response.Body
-	j.ending = a.response
-	j.earlierOutput += j.lastOutput
-	j.lastOutput = a.response.Usage.Output
-	for _, p := range parts {
-		if p.IsCall() {
-			kept := keep[0]
-			keep = keep[1:]
-			if !kept {
-				continue
-			}
-		}
+// Join adds a later answer.
+func (j *Joint) Join(a *Answer) {
+	j.endWith(a)
+	space := j.spoke()
+	for _, p := range a.response.Parts {
 		if space && !wire.Blank(p.Text) {
-			p = j.options.API.spaced(p, textOf(j.parts))
+			p = wire.Part{Raw: j.options.API.spaced(p, textOf(j.parts)), Text: paragraph + p.Text}
 			j.earlierText = len(textOf(j.parts)) + len(paragraph)
 			space = false
 		}
@@ -84,12 +77,19 @@ func (j *Joint) join(a *Answer, parts []wire.Part, keep []bool, space bool) {
 	}
 }
 
+func (j *Joint) endWith(a *Answer) {
+	j.last = a.response.Body
+	j.ending = a.response
+	j.earlierOutput = j.output
+	j.output += a.response.Usage.Output
+}
+
 // Say ends the reply with the proxy's own words.
 func (j *Joint) Say(text string) {
 	if j.spoke() {
 		text = paragraph + text
 	}
-	j.ending = nil
+	j.ending = wire.Response{}
 	j.add(j.options.API.textPart(text))
 }
 
@@ -100,6 +100,19 @@ func (j *Joint) add(p wire.Part) {
 	}
 }
 
+func (j *Joint) write(data []byte) {
+	if j.options.API.StreamType == eventStream {
+		j.events = append(j.events, event(data)...)
+	} else {
+		j.events = append(j.events, line(data)...)
+	}
+}
+
+func (j *Joint) nextIndex() wire.JSON {
+	j.started++
+	return wire.Number(j.started - 1)
+}
+
 // Empty reports whether the reply has neither text nor a call.
 func (j *Joint) Empty() bool { return !j.spoke() && !j.hasCalls() }
 
@@ -107,23 +120,14 @@ func (j *Joint) spoke() bool { return !wire.Blank(textOf(j.parts)) }
 
 func (j *Joint) hasCalls() bool { return slices.ContainsFunc(j.parts, wire.Part.IsCall) }
 
-func raws(parts []wire.Part) []wire.JSON {
-	out := make([]wire.JSON, len(parts))
-	for i, p := range parts {
-		out[i] = p.Raw
-	}
-	return out
-}
-
 // reason returns why the reply ended. That is the last answer's own reason, unless it has
 // become untrue. Then it is the API's word for an ordinary end, or for one with calls.
 func (j *Joint) reason(ordinary, withCalls string) wire.JSON {
-	switch {
-	case j.ending != nil && j.ending.Stop != "" && j.ending.Reason != "":
-		return wire.Quote(j.ending.Reason)
+	switch own := j.ending.Reason; {
+	case j.ending.Stop != "" && own != "":
 	case j.hasCalls():
 		return wire.Quote(withCalls)
-	case j.ending == nil || j.ending.Reason == "" || j.ending.Reason == withCalls || len(j.ending.Calls) > 0:
+	case own == "" || own == withCalls || len(j.ending.Calls) > 0:
 		return wire.Quote(ordinary)
 	}
 	return wire.Quote(j.ending.Reason)
@@ -156,6 +160,9 @@ func (j *Joint) ID() string { return wire.Get(j.first, "id").Text() }
 
 // Turn returns the reply as it will stand in the client's later requests.
 func (j *Joint) Turn() Turn { return turnOf(j.parts) }
+
+// KeepAlive returns an event that says nothing.
+func (j *Joint) KeepAlive() []byte { return j.options.API.keepAlive(j) }
 
 // Flush returns the events that a streaming client has not been sent yet.
 func (j *Joint) Flush() []byte {

@@ -7,7 +7,7 @@ import (
 
 // Options are what a request says besides its history, and what the proxy wants of its reply.
 type Options struct {
-	API    API
+	API    *API
 	Model  string
 	Stream bool
 	Tools  []string
@@ -24,14 +24,12 @@ type Options struct {
 	// or has the server compact the history.
 	Upkeep bool
 
-	// NewIDs has calls whose ids could recur given new ones. See [ForUpstream].
-	NewIDs bool
-	// Recurs, if it is set, reports whether an id that looks random has been seen before.
+	// Recurs reports whether an id that looks random has been seen before. If it is set,
+	// calls whose ids could recur are given new ones. See [Options.ForUpstream].
 	Recurs func(id string) bool
 
-	// idless is set if the client's calls have no place for an id, and optionalIDs if
-	// the server's need none.
-	idless, optionalIDs bool
+	// idless is set if the client's calls have no place for an id.
+	idless bool
 	// lacksUsage is set if the reply will report no usage unless the proxy asks for
 	// that, and addsUsage if it does.
 	lacksUsage, addsUsage bool
@@ -39,7 +37,7 @@ type Options struct {
 	thinking string
 }
 
-// AskForUsage makes sure that the server on a host reports usage. See [ForUpstream].
+// AskForUsage makes sure that the server on a host reports usage. See [Options.ForUpstream].
 func (o *Options) AskForUsage(host string) {
 	o.addsUsage = o.lacksUsage && !wire.QuirksOf(host, o.Model).Has(wire.NoStreamOptions)
 }
@@ -54,7 +52,7 @@ func (o Options) signsTools() bool {
 
 // ForUpstream makes the last changes to a body: the calls that were given new ids get
 // the server's own again, and usage is asked for.
-func ForUpstream(o Options, body []byte) []byte {
+func (o Options) ForUpstream(body []byte) []byte {
 	if o.addsUsage {
 		body = wire.With(body, "stream_options", wire.With(wire.Get(body, "stream_options").Raw, "include_usage", wire.JSON("true")))
 	}

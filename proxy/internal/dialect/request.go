@@ -2,8 +2,11 @@ package dialect
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
+	"path"
+	"slices"
 	"strings"
 
 	"github.com/agentfsm/agentfsm/internal/base/scan"
@@ -29,10 +32,10 @@ type Request struct {
 	// LastWords is the last text of a prompt that ends the history.
 	LastWords string
 
-	body       scan.Value
-	tools      []scan.Value // one for each of Tools
-	historyKey string
-	items      []scan.Value
+	path  string
+	body  scan.Value
+	tools []scan.Value // one for each of Tools
+	items []scan.Value
 }
 
 // Kind says whose a turn is.
@@ -66,9 +69,12 @@ type Turn struct {
 // Result is a result as the client sent it.
 type Result struct {
 	ID, Name string // of its call
+	// Nth counts the earlier results of its turn that have this ID.
+	Nth int
 	// Failed is the error flag, or nil if the API has none.
 	Failed *bool
 
+	raw     wire.JSON
 	content scan.Value
 	item    int
 	block   int // its place in the item's content, or wholeItem
@@ -96,19 +102,17 @@ func (r Result) Unwrapped() llm.Result {
 	return envelope.Result(llm.Result{Text: part.TextOf(r.content), IsError: *r.Failed})
 }
 
-// Read reads a request's body.
-func Read(api API, body []byte) (*Request, error) {
+// Read reads the body of a request to a path for which [For] knows an API.
+func Read(urlPath string, body []byte) (*Request, error) {
 	root := scan.Of(body)
 	if root.Kind() != '{' || !bytes.Equal(root.Raw, bytes.TrimSpace(body)) {
 		return nil, errors.New("it is not a JSON object")
 	}
-	r := &Request{body: root, User: endUser(root)}
-	r.API = api
-	r.Model = root.Get("model").Text()
-	r.Stream = root.Get("stream").True()
+	r := &Request{path: path.Clean("/" + urlPath), body: root, User: endUser(root)}
+	r.Options = Options{API: For(urlPath), Model: root.Get("model").Text(), Stream: root.Get("stream").True()}
 	r.addTools(root.Get("tools"))
 	r.MayCall = len(r.Tools) > 0
-	if err := api.read(r); err != nil {
+	if err := cmp.Or(r.API.read(r), r.findItems()); err != nil {
 		return nil, err
 	}
 	r.addSystem(part.Content(part.SystemOf(root)))
@@ -142,18 +146,23 @@ func endUser(body scan.Value) string {
 	return strings.Join(names, "\n")
 }
 
-// findHistory finds the list of items in the body's member of that name.
-func (r *Request) findHistory(key string) error {
-	list := r.body.Get(key)
-	if list.Kind() != '[' {
-		return fmt.Errorf("%q is not a list", key)
+// historyIn returns a body's list of items. Responses also takes one prompt in its place.
+func (api *API) historyIn(body scan.Value) scan.Value {
+	history := body.Get(api.history)
+	if history.Kind() == '"' && api == responsesAPI {
+		return scan.Of(wire.Array(api.UserItem(history.Text(), nil)))
 	}
-	r.historyKey = key
+	return history
+}
+
+func (r *Request) findItems() error {
+	list := r.API.historyIn(r.body)
+	if list.Kind() != '[' && (list.Given() || !r.Upkeep) {
+		return fmt.Errorf("%q is not a list", r.API.history)
+	}
 	r.items = list.Elements()
-	for i, item := range r.items {
-		if item.Kind() != '{' {
-			return fmt.Errorf("%s[%d] is not an object", key, i)
-		}
+	if i := slices.IndexFunc(r.items, func(item scan.Value) bool { return item.Kind() != '{' }); i >= 0 {
+		return fmt.Errorf("%s[%d] is not an object", r.API.history, i)
 	}
 	return nil
 }

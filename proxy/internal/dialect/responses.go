@@ -3,9 +3,9 @@ package dialect
 import (
 	"bytes"
 	"cmp"
+	"net/http"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/agentfsm/agentfsm/internal/base/runid"
 	"github.com/agentfsm/agentfsm/internal/base/scan"
@@ -16,12 +16,19 @@ import (
 )
 
 // responsesAPI is OpenAI's Responses.
-type responsesAPI struct {
-	responses.Codec
-	usual
+var responsesAPI = &API{
+	Codec: builtInResults{}, HaltStatus: http.StatusBadRequest, StreamType: eventStream, history: "input", numbersParts: true,
+	read: readResponses, requiringCall: requiringChoice, replyItems: responsesItems, amend: amendOutput,
+	text: outputMessage, spaced: spacedMessage, body: responsesBody, errorBody: commonError,
+	envelope: `{"id":"resp_%s","object":"response","created_at":%[3]s,"model":%[2]s,"status":"in_progress","output":[],` +
+		`"parallel_tool_calls":true,"tool_choice":"auto","tools":[],"usage":{"input_tokens":0,"output_tokens":0,"total_tokens":0,` +
+		`"input_tokens_details":{"cached_tokens":0},"output_tokens_details":{"reasoning_tokens":0}}}`,
+
+	note: noteResponsesEvent, keepAlive: inProgress, writePart: writeItem, writeClosing: writeResponsesClosing,
+	writeOpening: func(j *Joint) { writeNumbered(j, wire.Format(`{"type":"response.created","response":%s}`, j.first)) },
 }
 
-func (api responsesAPI) read(r *Request) error {
+func readResponses(r *Request) error {
 	if r.body.Get("conversation").Given() || r.body.Get("background").True() {
 		return ErrServerHistory
 	}
@@ -29,15 +36,10 @@ func (api responsesAPI) read(r *Request) error {
 	r.Stored = string(r.body.Get("store").Raw) != "false"
 	r.Upkeep = r.body.Get("prompt_cache_options").Get("prewarm").True()
 	r.Fixed = isTyped(r.body.Get("text").Get("format"))
-	if input := r.body.Get("input"); input.Kind() == '"' {
-		r.historyKey = "input"
-		r.items = []scan.Value{scan.Of(api.UserItem(input.Text(), nil))}
-		return nil
-	}
-	return r.findHistory("input")
+	return nil
 }
 
-func (responsesAPI) replyItems(o Options, parts []wire.Part) []wire.JSON {
+func responsesItems(o Options, parts []wire.Part) []wire.JSON {
 	items := raws(parts)
 	if !o.Stored {
 		items = slices.DeleteFunc(items, responses.NeedsStore)
@@ -52,10 +54,12 @@ func (responsesAPI) replyItems(o Options, parts []wire.Part) []wire.JSON {
 const blankScreen = `{"type":"computer_screenshot","image_url":"data:image/png;base64,` +
 	`iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR42mP4DwABAQEAHLCMmQAAAABJRU5ErkJggg=="}`
 
-// Result gives the result of a built-in tool's call the shape that this tool has, as yet
-// without a text.
-func (api responsesAPI) Result(call wire.Part, r llm.Result) wire.JSON {
-	item := wire.ObjectOf(scan.Of(api.Codec.Result(call, r)))
+// builtInResults also answers the calls of built-in tools, which only a client offers.
+type builtInResults struct{ responses.Codec }
+
+// Result has the shape that its tool has, as yet without a text.
+func (c builtInResults) Result(call wire.Part, r llm.Result) wire.JSON {
+	item := wire.ObjectOf(scan.Of(c.Codec.Result(call, r)))
 	status, exit := "completed", 0
 	if r.IsError {
 		status, exit = "failed", 1
@@ -79,7 +83,7 @@ func (api responsesAPI) Result(call wire.Part, r llm.Result) wire.JSON {
 	return item.JSON()
 }
 
-func (api responsesAPI) amend(result wire.JSON, a Amendment) []wire.JSON {
+func amendOutput(result wire.JSON, a Amendment) []wire.JSON {
 	outputs := wire.Elements(wire.Get(result, "output"))
 	switch kind := wire.TypeOf(result); {
 	case kind == "shell_call_output" && len(outputs) > 0:
@@ -91,64 +95,54 @@ func (api responsesAPI) amend(result wire.JSON, a Amendment) []wire.JSON {
 	case kind == "shell_call_output", kind == "computer_call_output", kind == "tool_search_output":
 		// These have no place for a text.
 		said := llm.Result{Text: *cmp.Or(a.Text, new("")), Notice: a.Notice}.Content()
-		return []wire.JSON{result, api.UserItem(cmp.Or(said, wire.NoText), nil)}
+		return []wire.JSON{result, responses.Codec{}.UserItem(cmp.Or(said, wire.NoText), nil)}
 	}
 	return []wire.JSON{amendText(result, "output", "input_text", a)}
 }
 
-// note owes the client the events that finish an item which it has seen begin.
-func (responsesAPI) note(s *stream, event scan.Value, raw []byte) {
+// noteResponsesEvent owes the client the events that finish an item which it has seen begin.
+func noteResponsesEvent(j *Joint, event scan.Value) {
 	if response := event.Get("response"); response.Kind() == '{' {
-		s.latest = bytes.Clone(response.Raw)
+		j.first = bytes.Clone(response.Raw)
 	}
 	index := event.Get("output_index")
 	isCall := part.Has(new(part.Reader).Read(event.Get("item")).Parts, part.Call)
-	switch {
-	case s.holding && (isCall || !index.Given() || index.Count() >= s.started):
+	switch kind := event.Get("type").Text(); {
+	case j.holding && (isCall || !index.Given() || index.Count() >= j.started):
 		return
-	case s.holding:
-		s.owed = append(s.owed, raw...)
-	case event.Get("type").Text() == "response.output_item.added":
-		s.started++
+	case j.holding:
+		j.write(event.Raw)
+	case index.Given():
+		j.started = max(j.started, index.Count()+1)
+	case kind == "response.output_item.added":
+		j.started++
 	}
-	s.sequence = max(s.sequence, event.Get("sequence_number").Count())
+	j.sequence = max(j.sequence, event.Get("sequence_number").Count()+1)
 }
 
-func (responsesAPI) sent(_ *stream, parts []wire.Part, i int) bool {
-	return !slices.ContainsFunc(parts[:i+1], func(p wire.Part) bool { return p.Call != nil })
+// inProgress is an event and no comment, because Codex takes comments for silence.
+func inProgress(j *Joint) []byte {
+	response := wire.With(wire.With(j.first, "status", wire.Quote("in_progress")), "output", wire.Array())
+	return event(wire.Format(`{"type":"response.in_progress","sequence_number":%s,"response":%s}`, wire.Number(max(j.sequence-1, 0)), response))
 }
 
-// keepAlive is an event and no comment, because Codex takes comments for silence.
-func (responsesAPI) keepAlive(s *stream) []byte {
-	response := wire.With(wire.With(s.latest, "status", wire.Quote("in_progress")), "output", wire.Array())
-	event := wire.Format(`{"type":"response.in_progress","sequence_number":%s,"response":%s}`, wire.Number(s.sequence), response)
-	return appendEvent(nil, "response.in_progress", event)
+func outputMessage(text string) wire.JSON {
+	return wire.With(responses.OutputMessage(text), "id", wire.Quote("msg_"+runid.New()))
 }
 
-func (responsesAPI) textPart(text string) wire.Part {
-	return wire.Part{Raw: wire.With(responses.OutputMessage(text), "id", wire.Quote("msg_"+runid.New())), Text: text}
-}
-
-func (responsesAPI) spaced(p wire.Part, _ string) wire.Part {
+func spacedMessage(p wire.Part, _ string) wire.JSON {
 	pieces := wire.Elements(wire.Get(p.Raw, "content"))
 	if len(pieces) == 0 || wire.TypeOf(pieces[0]) != "output_text" {
-		return p
+		return p.Raw
 	}
 	pieces[0] = spacedText(pieces[0], "text", wire.Get(pieces[0], "text").Text(), 0)
-	return wire.Part{Raw: wire.With(p.Raw, "content", wire.Array(pieces...)), Text: paragraph + p.Text}
+	return wire.With(p.Raw, "content", wire.Array(pieces...))
 }
 
-func (responsesAPI) envelope(model string) wire.JSON {
-	return wire.Format(`{"id":%s,"object":"response","created_at":%s,"model":%s,"status":"in_progress","output":[],`+
-		`"parallel_tool_calls":true,"tool_choice":"auto","tools":[],"usage":{"input_tokens":0,"output_tokens":0,"total_tokens":0,`+
-		`"input_tokens_details":{"cached_tokens":0},"output_tokens_details":{"reasoning_tokens":0}}}`,
-		wire.Quote("resp_"+runid.New()), wire.Number(int(time.Now().Unix())), wire.Quote(model))
-}
-
-func (responsesAPI) body(j *Joint) wire.JSON {
+func responsesBody(j *Joint) wire.JSON {
 	response := j.response("usage", "output_tokens", "total_tokens")
 	response.Set("output_text", nil)
-	if j.ending == nil || j.ending.Stop == "" {
+	if j.ending.Stop == "" {
 		response.Set("status", wire.Quote("completed"))
 		response.Set("incomplete_details", null)
 	}
@@ -157,18 +151,12 @@ func (responsesAPI) body(j *Joint) wire.JSON {
 }
 
 func writeNumbered(j *Joint, event wire.JSON) {
+	j.write(wire.With(event, "sequence_number", wire.Number(j.sequence)))
 	j.sequence++
-	writeTyped(j, wire.With(event, "sequence_number", wire.Number(j.sequence)))
 }
 
-func (responsesAPI) writeOpening(j *Joint) {
-	j.sequence = -1
-	writeNumbered(j, wire.Format(`{"type":"response.created","response":%s}`, j.first))
-}
-
-func (responsesAPI) writePart(j *Joint, p wire.Part) {
-	index, item := wire.Number(j.started), scan.Of(p.Raw)
-	j.started++
+func writeItem(j *Joint, p wire.Part) {
+	index, item := j.nextIndex(), scan.Of(p.Raw)
 	write := func(name, members string, values ...wire.JSON) {
 		event := wire.With(wire.Format("{"+members+"}", values...), "type", wire.Quote("response."+name))
 		event = wire.With(event, "output_index", index)
@@ -201,8 +189,8 @@ func (responsesAPI) writePart(j *Joint, p wire.Part) {
 	write("output_item.done", `"item":%s`, p.Raw)
 }
 
-func (api responsesAPI) writeClosing(j *Joint) {
-	body, name := api.body(j), "response.completed"
+func writeResponsesClosing(j *Joint) {
+	body, name := responsesBody(j), "response.completed"
 	if wire.Get(body, "status").Text() == "incomplete" {
 		name = "response.incomplete"
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 
@@ -11,79 +12,36 @@ import (
 	"github.com/agentfsm/agentfsm/internal/wire"
 )
 
-// MaxBody is the size of the largest request or reply that is read.
-const MaxBody = wire.MaxEvent
-
-// ErrTooLarge is the error for a body of more than [MaxBody] bytes.
-var ErrTooLarge = wire.ErrTooLarge
-
-// BrokenError is the error for a stream that ended before its reply did.
-type BrokenError struct{ Err error }
-
-func (e *BrokenError) Error() string { return "the stream broke off: " + e.Err.Error() }
-
-// Unwrap returns the error of reading, which is [io.EOF] if the server closed the stream.
-func (e *BrokenError) Unwrap() error { return e.Err }
+// ErrBroken is wrapped by the error for a stream that ended before its reply did.
+var ErrBroken = errors.New("the stream broke off")
 
 // Sink takes a stream's events as they come.
 type Sink interface {
-	// Pass sends events on to the client.
-	Pass(events []byte) error
+	io.Writer
 	// Holding says that events are held back from now on. keepAlive is an event
 	// that the client can be sent meanwhile.
 	Holding(keepAlive []byte)
-}
-
-// stream is what is known of a streamed reply while it is read.
-type stream struct {
-	Options
-	sink      Sink
-	answer    *Answer
-	holdCalls bool
-	holding   bool // events are no longer passed on
-
-	// latest is the server's latest word on the whole response.
-	latest wire.JSON
-	// started counts the blocks or items whose start the client has been sent,
-	// and sequence is the number of its latest event, where events have numbers.
-	started  int
-	sequence int
-	// owed holds what is held back, and what the client gets even if the reply is changed.
-	owed []byte
 }
 
 // ReadStream reads a streamed reply. It gives each event to sink at once, up to the
 // first one that closes the reply or, with holdCalls, that belongs to a call. The
 // answer's Held, Rest and Fault are set even if there is an error. sink may be nil.
 func ReadStream(o Options, body io.Reader, sink Sink, holdCalls bool) (*Answer, error) {
-	events, assembly := wire.NewEvents(o.API, body), wire.Assemble(o.API)
-	a := &Answer{Rest: events.Rest()}
-	a.stream = &stream{Options: o, sink: sink, answer: a, holdCalls: holdCalls}
-	if err := a.stream.read(events, assembly); err != nil {
-		return a, err
-	}
-	response, err := assembly.Response(0)
-	if err != nil {
-		return a, err
-	}
-	return a, a.complete(o, response)
-}
-
-func (s *stream) read(events *wire.Events, assembly *wire.Assembly) error {
-	for size := 0; ; {
+	events, assembly := wire.NewEvents(o.API.Codec, body), wire.Assemble(o.API.Codec)
+	a := &Answer{Rest: events.Rest(), options: o, relayed: Joint{options: o, streamed: true, first: o.envelope()}}
+	for size, last := 0, false; !last; {
 		e, err := events.Next()
 		size += len(e.Raw)
-		ended := errors.Is(err, io.EOF)
 		var data scan.Value
 		var step wire.Step
 		switch {
-		case size > MaxBody:
-			err = ErrTooLarge
-		case ended && assembly.Closed && e.Data == nil && len(e.Other) == 0:
+		case size > wire.MaxEvent:
+			err = wire.ErrTooLarge
+		case errors.Is(err, io.EOF) && assembly.Closed && e.Data == nil && len(e.Other) == 0:
 			// Gemini sends no last event, and neither do some servers of Chat Completions.
-			return s.route(e.Raw, data, step)
+			step.Last, err = true, nil
 		case err != nil:
-			err = &BrokenError{err}
+			err = fmt.Errorf("%w: %w", ErrBroken, err)
 		case bytes.ContainsAny(e.Other, "{["):
 			// It is no event, but some clients would read it.
 			err = cmp.Or(wire.FaultIn(scan.Of(e.Other)), wire.Malformed(errors.New("it holds JSON outside its events")))
@@ -91,37 +49,55 @@ func (s *stream) read(events *wire.Events, assembly *wire.Assembly) error {
 			data, step, err = assembly.Take(e)
 		}
 		if err != nil {
-			s.answer.Held = append(s.answer.Held, e.Raw...)
-			s.answer.Fault = slices.Concat(bytes.TrimSpace(e.Raw), []byte("\n\n"))
-			return err
+			a.Held = append(a.Held, e.Raw...)
+			a.Fault = slices.Concat(bytes.TrimSpace(e.Raw), []byte("\n\n"))
+			return a, err
 		}
-		if err := s.route(e.Raw, data, step); err != nil || step.Last {
-			return err
+		if err := a.route(sink, holdCalls, e.Raw, data, step); err != nil {
+			return a, err
 		}
+		last = step.Last
 	}
+	return a, a.complete(assembly.Response(0))
 }
 
 // route passes an event on, or holds it back.
-func (s *stream) route(raw []byte, data scan.Value, step wire.Step) error {
-	a := s.answer
+func (a *Answer) route(sink Sink, holdCalls bool, raw []byte, data scan.Value, step wire.Step) error {
+	o, j := a.options, &a.relayed
 	onlyUsage := data.Get("usage").Given() && len(data.Get("choices").Elements()) == 0
-	if s.sink == nil || s.addsUsage && onlyUsage {
+	if sink == nil || o.addsUsage && onlyUsage {
 		return nil
 	}
 	// A call that will get a new id has to be held back too.
-	holdsCall := len(step.Calls) > 0 && (s.holdCalls || !a.CallsSent && slices.ContainsFunc(step.Calls, s.renames))
-	begins := !s.holding && (step.Closes || step.Last || holdsCall)
-	s.holding = s.holding || begins
+	holdsCall := len(step.Calls) > 0 && (holdCalls || !a.CallsSent && slices.ContainsFunc(step.Calls, o.renames))
+	begins := !j.holding && (step.Closes || step.Last || holdsCall)
+	j.holding = j.holding || begins
 	if data.Kind() == '{' {
-		s.API.note(s, data, raw)
+		o.API.note(j, data)
 	}
 	if begins {
-		s.sink.Holding(s.API.keepAlive(s))
+		sink.Holding(j.KeepAlive())
 	}
-	if s.holding {
+	if j.holding {
 		a.Held = append(a.Held, raw...)
 		return nil
 	}
 	a.CallsSent = a.CallsSent || len(step.Calls) > 0
-	return s.sink.Pass(raw)
+	_, err := sink.Write(raw)
+	return err
+}
+
+const eventStream = "text/event-stream"
+
+// event returns a server-sent event, which has its data's type for a name.
+func event(data []byte) (out []byte) {
+	if name := wire.TypeOf(data); name != "" {
+		out = fmt.Appendf(out, "event: %s", line([]byte(name)))
+	}
+	return fmt.Appendf(out, "data: %s\n", line(data))
+}
+
+// line drops the line breaks in JSON, where they can only be white space, and ends it with one.
+func line(data []byte) []byte {
+	return append(bytes.ReplaceAll(bytes.ReplaceAll(data, []byte("\r"), nil), []byte("\n"), nil), '\n')
 }

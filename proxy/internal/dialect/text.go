@@ -1,8 +1,6 @@
 package dialect
 
 import (
-	"bytes"
-	"fmt"
 	"slices"
 
 	"github.com/agentfsm/agentfsm/internal/base/scan"
@@ -32,6 +30,12 @@ func amendText(result wire.JSON, member, blockType string, a Amendment) wire.JSO
 	return wire.With(result, member, wire.Quote(llm.Result{Text: old.Scalar(), Notice: a.Notice}.Content()))
 }
 
+func amendContent(result wire.JSON, a Amendment) []wire.JSON {
+	return []wire.JSON{amendText(result, "content", "text", a)}
+}
+
+func spacedBlock(p wire.Part, _ string) wire.JSON { return spacedText(p.Raw, "text", p.Text, 0) }
+
 // spacedText returns an object whose member holds a text with a paragraph break before
 // it. Its annotations mark the same words as before, though more characters precede them.
 func spacedText(object wire.JSON, member, text string, earlier int) wire.JSON {
@@ -49,17 +53,4 @@ func shifted(v scan.Value, by int) wire.JSON {
 		return wire.With(moved, "startIndex", wire.Number(by)) // Gemini leaves a zero out
 	}
 	return moved
-}
-
-// appendEvent adds a server-sent event, which may have no name.
-func appendEvent(out []byte, name string, data []byte) []byte {
-	if name != "" {
-		out = fmt.Appendf(out, "event: %s\n", name)
-	}
-	return fmt.Appendf(out, "data: %s\n\n", oneLine(data))
-}
-
-// oneLine drops the line breaks in JSON, where they can only be white space.
-func oneLine(data []byte) []byte {
-	return bytes.ReplaceAll(bytes.ReplaceAll(data, []byte("\r"), nil), []byte("\n"), nil)
 }

@@ -3,7 +3,6 @@ package dialect
 import (
 	"bytes"
 	"cmp"
-	"slices"
 
 	"github.com/agentfsm/agentfsm/internal/base/scan"
 	"github.com/agentfsm/agentfsm/internal/wire"
@@ -13,7 +12,7 @@ import (
 // a Claude model that thinks is left alone: the API would refuse its earlier reasoning
 // once the tools change. One that turns out to think, under a name that does not say
 // so, is not sent its reasoning back.
-func WithoutTools(o Options, body []byte, hidden func(tool string) bool) []byte {
+func (o Options) WithoutTools(body []byte, hidden func(tool string) bool) []byte {
 	request := wire.ObjectOf(scan.Of(body))
 	if o.signsTools() || !request.Get("tools").Given() {
 		return body
@@ -25,7 +24,7 @@ func WithoutTools(o Options, body []byte, hidden func(tool string) bool) []byte 
 			request.Set(name, nil)
 		}
 	}
-	if o.API == (messagesAPI{}) && bytes.Contains(body, []byte(`thinking"`)) {
+	if o.API == messagesAPI && bytes.Contains(body, []byte(`thinking"`)) {
 		request.Set("messages", withoutThinking(request.Get("messages")))
 	}
 	return request.JSON()
@@ -49,8 +48,8 @@ func shownTools(tools scan.Value, hidden func(tool string) bool) wire.JSON {
 
 // RequiringCall returns a body that makes the model call a tool, unless the client
 // has a choice of its own or the API forbids that.
-func RequiringCall(o Options, body []byte) []byte {
-	if o.signsTools() {
+func (o Options) RequiringCall(body []byte) []byte {
+	if o.signsTools() || o.API.requiringCall == nil {
 		return body
 	}
 	return o.API.requiringCall(body)
@@ -81,7 +80,6 @@ func definition(tool scan.Value) scan.Value {
 
 func (r *Request) addTools(tools scan.Value) {
 	for _, tool := range tools.List() {
-		tool = tool.Open()
 		if group := declarationsIn(tool); group.Given() {
 			r.addTools(group)
 			continue
@@ -91,20 +89,20 @@ func (r *Request) addTools(tools scan.Value) {
 	}
 }
 
-// Arguments returns the names of a tool's arguments, or nil if its schema lists none or
-// allows others.
-func (r *Request) Arguments(tool string) (names []string) {
-	i := slices.Index(r.Tools, tool)
-	if i < 0 {
-		return nil
-	}
-	schema := definition(r.tools[i]).Either("parameters", "input_schema", "parametersJsonSchema", "parameters_json_schema").Open()
-	others := schema.Get("additionalProperties")
-	if others.True() || others.Kind() == '{' || schema.Has("patternProperties", "allOf", "anyOf", "oneOf", "$ref") {
-		return nil
-	}
-	for _, property := range schema.Get("properties").Members() {
-		names = append(names, string(property.Key))
+// Arguments returns the names of each tool's arguments. They are nil if its schema lists
+// none or allows others.
+func (r *Request) Arguments() map[string][]string {
+	names := map[string][]string{}
+	for i, tool := range r.Tools {
+		names[tool] = nil
+		schema := definition(r.tools[i]).Either("parameters", "input_schema", "parametersJsonSchema", "parameters_json_schema")
+		others := schema.Get("additionalProperties")
+		if others.True() || others.Kind() == '{' || schema.Has("patternProperties", "allOf", "anyOf", "oneOf", "$ref") {
+			continue
+		}
+		for _, property := range schema.Get("properties").Members() {
+			names[tool] = append(names[tool], string(property.Key))
+		}
 	}
 	return names
 }

@@ -105,7 +105,7 @@ func (r *Request) addReply(first, end int, parts []part.Part) bool {
 	}
 	last := r.openReply(first, end)
 	last.Referred = last.Referred && !says
-	if last.Text != "" && text != "" && r.historyKey != "contents" {
+	if last.Text != "" && text != "" && r.API != geminiAPI {
 		last.Text += paragraph
 	}
 	last.Text += text
@@ -130,7 +130,7 @@ func (r *Request) openReply(first, end int) *Turn {
 		last = r.addTurn(Turn{Kind: Reply, Referred: true, first: first})
 	}
 	last.end = end
-	if r.historyKey == "input" {
+	if r.API == responsesAPI {
 		for _, item := range r.items[first:end] {
 			last.IDs = appendID(last.IDs, item.Get("id").Text())
 		}
@@ -144,7 +144,7 @@ func (r *Request) addResults(item int, parts []part.Part) {
 		if p.Kind != part.Result {
 			continue
 		}
-		result := Result{ID: p.ID, Name: p.Name, content: p.Body, item: item, block: block}
+		result := Result{ID: p.ID, Name: p.Name, raw: p.Raw, content: p.Body, item: item, block: block}
 		if len(p.Raw) == len(r.items[item].Raw) {
 			result.block = wholeItem
 		}
@@ -154,6 +154,12 @@ func (r *Request) addResults(item int, parts []part.Part) {
 		last := r.last()
 		if last == nil || last.Kind != Results {
 			last = r.addTurn(Turn{Kind: Results, first: item})
+		}
+		for _, earlier := range slices.Backward(last.Results) {
+			if earlier.ID == result.ID {
+				result.Nth = earlier.Nth + 1
+				break
+			}
 		}
 		last.Results = append(last.Results, result)
 		last.IDs = appendID(last.IDs, result.ID)

@@ -13,6 +13,8 @@ import (
 // Each is -1 if there is none.
 type position struct{ turn, place int }
 
+var nowhere = position{-1, -1}
+
 // lastPlace returns the index of the latest place that fits, or -1.
 func (s *state) lastPlace(fits func(*place) bool) int {
 	i := len(s.places) - 1
@@ -22,12 +24,17 @@ func (s *state) lastPlace(fits func(*place) bool) int {
 	return i
 }
 
+// placeBefore returns the place of the stored response that h goes on from, or -1.
+func (s *state) placeBefore(h *history) int {
+	return s.lastPlace(func(p *place) bool { return h.Previous != "" && p.Alias == h.seed })
+}
+
 // align finds the position of a history that is known to be of this run.
 func (s *state) align(h *history) position {
 	if i := slices.Index(h.marks, s.latest().Mark); i >= 0 {
 		return position{i, len(s.places) - 1}
 	}
-	at := position{-1, s.lastPlace(func(p *place) bool { return h.Previous != "" && p.Alias == h.seed })}
+	at := position{-1, s.placeBefore(h)}
 	for i := len(h.turns) - 1; i >= 0; i-- {
 		if p := s.placeOf(h, i); p >= 0 {
 			at = position{i, p}
@@ -77,17 +84,27 @@ func (p *place) hasAny(ids []string) bool {
 	return slices.ContainsFunc(ids, func(id string) bool { return slices.Contains(p.IDs, id) })
 }
 
+// Patched returns the request's body with all that the proxy has added to its history, and
+// the stored response that it goes on from. The cursor then lets go of the request.
+func (c *Cursor) Patched(body []byte) (patched []byte, previous string) {
+	h := c.history
+	c.history = h.tail()
+	if changed := h.Patched(c.state.patches(h)); changed != nil {
+		body = changed
+	}
+	if i := c.state.placeBefore(h); i >= 0 && c.state.places[i].LastResponse != "" {
+		p := c.state.places[i]
+		return dialect.WithPrevious(h.API.Extended(body, p.Unsent, nil), p.LastResponse), p.LastResponse
+	}
+	return body, h.Previous
+}
+
 // patches returns the patch for each turn of h.
 func (s *state) patches(h *history) []dialect.Patch {
 	patches := make([]dialect.Patch, len(h.turns))
-	var anchors []string
+	anchors := sync.OnceValue(func() []string { return h.each(h.anchor) })
 	// A client that drops the ids of calls, or makes its own, changes the mark of their reply.
-	wholes := sync.OnceValue(func() (keys []string) {
-		for i := range h.turns {
-			keys = append(keys, h.wholeKey(i))
-		}
-		return keys
-	})
+	wholes := sync.OnceValue(func() []string { return h.each(h.wholeKey) })
 	for _, p := range s.places {
 		if p.Patch.IsZero() || p.API != "" && p.API != h.API.Name() {
 			continue
@@ -102,16 +119,20 @@ func (s *state) patches(h *history) []dialect.Patch {
 			i = slices.Index(wholes(), p.Whole)
 		}
 		if i < 0 {
-			for len(anchors) < len(h.turns) {
-				anchors = append(anchors, h.anchor(len(anchors)))
-			}
-			i = s.onlyTurnWith(p.Anchor, anchors)
+			i = s.onlyTurnWith(p.Anchor, anchors())
 		}
 		if i >= 0 {
 			patches[i] = p.Patch
 		}
 	}
 	return patches
+}
+
+func (h *history) each(keyOf func(turn int) string) (keys []string) {
+	for i := range h.turns {
+		keys = append(keys, keyOf(i))
+	}
+	return keys
 }
 
 // onlyTurnWith returns the turn with an anchor that is in the history once, and in the run

@@ -2,13 +2,14 @@ package track
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"time"
 
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/llm"
+	"github.com/agentfsm/agentfsm/proxy/internal/dialect"
 )
 
 // A run that needs approval is written down as it stands, with the reply that is held back.
@@ -18,8 +19,7 @@ import (
 // pollInterval is how often a request that waits looks at its journal.
 const pollInterval = 200 * time.Millisecond
 
-// ErrReleased is the error for a request whose wait another has brought to its end.
-var ErrReleased = errors.New("this request waited for approval, and another request of the run has taken its place")
+var errReleased = dialect.Refuse(http.StatusConflict, "this request waited for approval, and another request of the run has taken its place")
 
 // Held is a reply that waits for approval, with all that is needed to go on from it.
 type Held struct {
@@ -51,42 +51,35 @@ func (c *Cursor) Waiting() []fsm.Effect { return c.state.Waiting() }
 func (c *Cursor) Waits() bool { return len(c.Waiting()) > 0 && !c.tracker.Host.Watch }
 
 // Hold writes down that a reply waits for approval.
-func (c *Cursor) Hold(ctx context.Context, held Held) error {
+func (c *Cursor) Hold(held Held) error {
 	held.Request = c.history.end()
 	held.Deadline = time.Now().Add(c.tracker.ApprovalTimeout).UTC()
 	c.linkRequest()
-	return c.commit(ctx, func() { c.setHeld(&held) })
-}
-
-func (c *Cursor) setHeld(held *Held) {
-	c.notes[heldNote] = encode(held)
-	c.record(fsm.Event{Kind: fsm.EventNote})
+	return c.commit(func() { c.note(heldNote, encode(&held)) })
 }
 
 // Await returns the outcome of the held reply, whose calls these are, once all that waits
 // is settled. Of the requests that wait for one reply, only one gets it.
-func (c *Cursor) Await(ctx context.Context, calls []llm.Call) (Outcome, error) {
+func (c *Cursor) Await(calls []llm.Call) (Outcome, error) {
 	t, runID, deadline := c.tracker, c.run.id, c.state.held.Deadline
 	for {
 		if !time.Now().Before(deadline) {
 			t.expire(runID, deadline)
 		}
-		if _, err := c.keepUp(ctx); err != nil {
-			return Outcome{}, err
-		}
-		if !c.state.waitsUntil(deadline) {
-			return Outcome{}, ErrReleased
-		}
-		if !c.Waits() && ctx.Err() == nil {
-			c.setHeld(nil)
-			outcome := c.outcome(calls)
-			if err := c.save(ctx); !errors.Is(err, errMoved) {
-				return outcome, err
+		c.keepUp()
+		switch {
+		case c.trouble != nil:
+			return Outcome{}, c.report()
+		case !c.state.waitsUntil(deadline):
+			return Outcome{}, errReleased
+		case !c.Waits() && c.ctx.Err() == nil:
+			c.note(heldNote, "null")
+			if outcome := c.outcome(calls); !c.save() {
+				return outcome, c.report()
 			}
-			c.pending = nil
-			c.adopt(c.saved)
+			c.enter(c.run, c.saved)
 		}
-		if err := t.sleep(ctx, min(pollInterval, time.Until(deadline).Abs())); err != nil {
+		if err := t.sleep(c.ctx, min(pollInterval, time.Until(deadline).Abs())); err != nil {
 			t.expireLater(runID, deadline) // The deadline holds although the client has gone.
 			return Outcome{}, err
 		}
@@ -105,11 +98,11 @@ func (t *Tracker) KeepDeadline(ctx context.Context, runID string) error {
 	if !slices.ContainsFunc(records, func(rec fsm.Record) bool { return rec.Notes[heldNote] != "" }) {
 		return err
 	}
-	m, err := t.load(ctx, runID)
-	if m != nil && m.state.held != nil {
+	c := t.newCursor(ctx)
+	if m := c.load(runID); m != nil && m.state.held != nil {
 		t.expireLater(runID, m.state.held.Deadline)
 	}
-	return err
+	return c.trouble
 }
 
 func (t *Tracker) expireLater(runID string, deadline time.Time) {
@@ -118,12 +111,13 @@ func (t *Tracker) expireLater(runID string, deadline time.Time) {
 
 // expire denies all that still waits at a deadline.
 func (t *Tracker) expire(runID string, deadline time.Time) {
-	err := t.amend(t.stopped, runID, func(c *Cursor) {
+	outer := t.newCursor(t.stopped)
+	outer.amend(runID, func(c *Cursor) {
 		if t.stopped.Err() == nil && c.state.waitsUntil(deadline) {
 			c.deny(fmt.Sprintf("it needs approval, and nobody gave that within %s.", t.ApprovalTimeout))
 		}
 	})
-	if err != nil && t.stopped.Err() == nil {
+	if err := outer.report(); err != nil && t.stopped.Err() == nil {
 		t.OnWarning(err)
 	}
 }
@@ -140,6 +134,6 @@ func (c *Cursor) deny(reason string) {
 func (c *Cursor) dismiss(reason string) {
 	c.deny(reason)
 	if c.state.held != nil {
-		c.setHeld(nil)
+		c.note(heldNote, "null")
 	}
 }

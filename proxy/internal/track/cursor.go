@@ -1,10 +1,13 @@
 package track
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"maps"
+	"net/http"
 	"slices"
 	"time"
 
@@ -16,25 +19,65 @@ import (
 // Cursor is one request's own copy of a run, so requests never wait for each
 // other. Its records reach the journal when it is saved.
 type Cursor struct {
+	match
 	tracker *Tracker
+	ctx     context.Context // of the request
 	history *history
-	at      position
-	// sure is set if the request has the run's name or one of its ids.
-	sure bool
 	// twin is set if the run has answered a request like this one, which may have been a
 	// stranger's. If the reply is the same too, the copy can wait until the two part.
 	twin bool
 
-	run   *run
 	saved *state // as far as the journal holds the run
-	state *state
 	// These wait to be saved: records of another run, new records, and keys for this one.
 	copied, pending []fsm.Record
 	links           []string
 	// notes go on the next record.
 	notes map[string]string
 
-	judged *judgement // the latest reply
+	judged  *judgement // the latest reply
+	trouble error      // the first that has yet to be reported
+}
+
+func (t *Tracker) newCursor(ctx context.Context) *Cursor {
+	return &Cursor{tracker: t, ctx: ctx, match: match{state: t.empty, at: nowhere}, notes: map[string]string{}}
+}
+
+// fail notes a fault of the store, or a refusal, unless err is nil. The cursor goes on as
+// well as it can.
+func (c *Cursor) fail(err error) { c.trouble = cmp.Or(c.trouble, err) }
+
+// report returns what has gone wrong since the last report, for the client. A fault of the store
+// is only a warning, unless there is a safety rule, which may depend on the journal.
+func (c *Cursor) report() error {
+	err := c.trouble
+	c.trouble = nil
+	if fault := c.state.Fault(); fault != nil {
+		return &dialect.Refusal{Status: http.StatusInternalServerError, Code: "agentfsm_error", Message: fault.Error()}
+	}
+	if _, refused := errors.AsType[*dialect.Refusal](err); refused || err == nil {
+		return err
+	}
+	err = fmt.Errorf("%w: %w", fsm.ErrJournal, err)
+	if c.tracker.Strict {
+		return &dialect.Refusal{Status: http.StatusServiceUnavailable, Code: "agentfsm_journal", Message: err.Error()}
+	}
+	c.tracker.OnWarning(err)
+	return nil
+}
+
+// maxTries bounds how often a request starts again because another got ahead of it.
+const maxTries = 64
+
+var errMoved = errors.New("another request of the run came between")
+
+// retry calls try until no other request has come between what it read and what it wrote.
+func (c *Cursor) retry(try func() (moved bool)) {
+	for range maxTries {
+		if !try() {
+			return
+		}
+	}
+	c.fail(errMoved)
 }
 
 // Halt returns why a guard has ended the run, or nil. The reason is
@@ -47,28 +90,13 @@ func (c *Cursor) RunID() string { return c.run.id }
 // Phase returns the run's phase, or "".
 func (c *Cursor) Phase() string { return c.state.Machine().Phase() }
 
-// Patched returns the request's body with all that the proxy has added to its history, and
-// the stored response that it goes on from. The cursor then lets go of the request.
-func (c *Cursor) Patched(body []byte) (patched []byte, previous string) {
-	h := c.history
-	if changed := h.Patched(c.state.patches(h)); changed != nil {
-		body = changed
-	}
-	previous = h.Previous
-	i := c.state.lastPlace(func(p *place) bool { return h.Previous != "" && p.Alias == h.seed })
-	if i >= 0 && c.state.places[i].LastResponse != "" {
-		previous = c.state.places[i].LastResponse
-		body = dialect.WithPrevious(body, previous, c.state.places[i].Unsent)
-	}
-	c.history = h.tail()
-	return body, previous
-}
-
-// begin puts the cursor on a run that has no journal yet.
-func (c *Cursor) begin(id string, s *state) {
-	c.run = c.tracker.newRun(id)
-	c.saved = c.run.state
-	c.adopt(s)
+// enter puts the cursor at the end of what a run's journal holds.
+func (c *Cursor) enter(r *run, saved *state) {
+	c.run = r
+	c.saved = saved
+	c.copied = nil
+	c.pending = nil
+	c.adopt(saved)
 }
 
 // adopt makes a copy of a state the cursor's own, whose new records wait to be saved.
@@ -77,45 +105,48 @@ func (c *Cursor) adopt(from *state) {
 	c.state = s
 	s.OnRecord = func(rec *fsm.Record) error {
 		c.pending = append(c.pending, *rec)
-		for key, text := range c.notes {
-			c.annotate(key, text)
-		}
-		clear(c.notes)
+		c.attachNotes()
 		return s.takeIn(&c.pending[len(c.pending)-1])
 	}
 	s.Earlier = func() ([]fsm.Record, error) {
-		stored, err := c.run.journal.Records(context.Background())
-		return slices.Concat(stored[:min(c.saved.count, len(stored))], c.copied, c.pending), journalError(err)
+		stored, err := c.run.journal.Records(c.ctx)
+		return withoutHearsay(slices.Concat(stored[:min(c.saved.count, len(stored))], c.copied, c.pending)), err
+	}
+}
+
+// attachNotes puts the notes on the latest record, which must be pending.
+func (c *Cursor) attachNotes() {
+	if last := &c.pending[len(c.pending)-1]; len(c.notes) > 0 {
+		maps.Copy(c.notes, last.Notes)
+		last.Notes = c.notes
+		c.notes = map[string]string{}
 	}
 }
 
 // fork moves the cursor to a new run that begins with the first count records of its own.
-func (c *Cursor) fork(ctx context.Context, id string, count int) error {
-	records, err := c.run.journal.Records(ctx)
+func (c *Cursor) fork(id string, count int) {
+	own := c.state.identity
+	records, err := c.run.journal.Records(c.ctx)
 	if err == nil && len(records) < count {
 		err = errors.New("records have been taken out of it")
 	}
-	var s *state
-	if err == nil {
-		c.copied = slices.Clone(records[:count])
-		for i, rec := range c.copied {
-			if rec.Config != nil {
-				c.copied[i].Config = new(*rec.Config)
-				c.copied[i].Config.RunID = id
-			}
+	records = slices.Clone(records[:min(count, len(records))])
+	for i, rec := range records {
+		if rec.Config != nil {
+			records[i].Config = new(*rec.Config)
+			records[i].Config.RunID = id
 		}
-		s, err = c.tracker.empty.after(c.copied)
 	}
-	if err != nil {
-		own := c.state.identity
-		c.copied = nil
-		c.at = position{-1, -1}
-		c.begin(id, c.tracker.empty)
+	s, damage := c.tracker.empty.after(records)
+	c.enter(c.tracker.newRun(id), c.tracker.empty)
+	if err = cmp.Or(err, damage); err != nil {
+		c.fail(err)
+		c.at = nowhere
 		c.identify(own)
-		return journalError(err)
+		return
 	}
-	c.begin(id, s)
-	return nil
+	c.copied = records
+	c.adopt(s)
 }
 
 func (c *Cursor) identify(own identity) {
@@ -123,34 +154,29 @@ func (c *Cursor) identify(own identity) {
 	c.notes[identityNote] = encode(own)
 }
 
-func encode[T identity | note | *Held](value T) string {
-	text, _ := json.Marshal(value) // it is plain data
+func encode[T fsm.Config | identity | note | claim | *Held](value T) string {
+	text, _ := json.Marshal(value) // It is plain data.
 	return string(text)
 }
 
 func (c *Cursor) record(ev fsm.Event) {
-	ev.Resumed = c.state.count > 0 && time.Since(c.state.time) > c.tracker.Idle
+	ev.Resumed = c.state.count > 0 && time.Since(c.state.time) > idle
 	c.state.Record(ev)
 }
 
-// annotate puts a note on the latest record, which must be pending.
-func (c *Cursor) annotate(key, text string) {
-	last := &c.pending[len(c.pending)-1]
-	notes := map[string]string{key: text}
-	maps.Copy(notes, last.Notes)
-	last.Notes = notes
+// note makes a record that only holds a note.
+func (c *Cursor) note(key, text string) {
+	c.record(fsm.Event{Kind: fsm.EventNote, Notes: map[string]string{key: text}})
 }
 
-// needRecord makes sure that there is a pending record which can take a turn's note.
-func (c *Cursor) needRecord() {
-	if len(c.pending) == 0 || c.state.latest().count == c.state.count {
-		c.record(fsm.Event{Kind: fsm.EventNote})
-	}
+// canEndTurn reports whether the latest record is pending, and has no turn's note.
+func (c *Cursor) canEndTurn() bool {
+	return len(c.pending) > 0 && c.state.latest().count < c.state.count
 }
 
-// endTurn puts a note on the latest record, unless that is saved or has one.
+// endTurn puts a turn's note on the latest record, if it can.
 func (c *Cursor) endTurn(n note) {
-	if len(c.pending) == 0 || c.state.latest().count == c.state.count {
+	if !c.canEndTurn() {
 		return
 	}
 	if c.tracker.Host.Watch {
@@ -159,50 +185,70 @@ func (c *Cursor) endTurn(n note) {
 	if !n.Patch.IsZero() {
 		n.API = c.history.API.Name()
 	}
-	c.annotate(turnNote, encode(n))
+	c.notes[turnNote] = encode(n)
+	c.attachNotes()
 	c.state.endTurn(n)
 }
 
-// save writes the pending records, and then their links. It returns [errMoved] if
-// another request has added to the run meanwhile.
-func (c *Cursor) save(ctx context.Context) error {
-	if err := c.state.Fault(); err != nil || len(c.pending) == 0 {
-		return err
+// save writes the pending records, and then their links. It reports whether it could not
+// because another request has added to the run meanwhile.
+func (c *Cursor) save() (moved bool) {
+	if c.state.Fault() != nil || len(c.pending) == 0 {
+		return false
 	}
 	// What has happened is written down even if the client has gone.
-	ctx = context.WithoutCancel(ctx)
-	records, after := slices.Concat(c.copied, c.pending), c.state.clone()
-	if err := c.tracker.append(ctx, c.run, records, after); err != nil {
-		return err
+	defer func(request context.Context) { c.ctx = request }(c.ctx)
+	c.ctx = context.WithoutCancel(c.ctx)
+	after := c.state.clone()
+	if written, moved := c.append(slices.Concat(c.copied, c.pending), after); !written {
+		return moved
 	}
-	for _, rec := range records[len(c.copied):] {
+	for _, rec := range c.pending {
 		c.tracker.OnRecord(c.run.id, rec)
 	}
 	if halt := after.Halt(); halt != nil && halt != c.saved.Halt() && halt.Reason != states.Completed && !c.tracker.Host.Watch {
 		c.tracker.OnNewHalt(c.run.id, halt)
 	}
-	links, added := c.links, c.pending
+	for _, key := range c.links {
+		c.link(key)
+	}
+	c.passHaltOn()
 	c.saved = after
 	c.copied = nil
 	c.pending = nil
 	c.links = nil
-	return errors.Join(c.tracker.link(ctx, c.run.id, links...), c.passHaltOn(ctx, added))
+	return false
 }
 
 // keepUp takes in what other requests have added to the run, in place of the pending
 // records, and reports whether that is more than notes.
-func (c *Cursor) keepUp(ctx context.Context) (moved bool, err error) {
+func (c *Cursor) keepUp() (moved bool) {
 	if c.saved.count == 0 && !c.sure {
-		return false, nil // nobody else knows of this run
+		return false // Nobody else knows of this run.
 	}
-	now, err := c.tracker.refresh(ctx, c.run)
-	if err != nil || now.count == c.saved.count {
-		return false, err
+	now := c.refresh(c.run)
+	if now == nil || now.count == c.saved.count {
+		return false
 	}
 	moved = now.lastEvent != c.saved.lastEvent
-	c.copied = nil
-	c.pending = nil
-	c.adopt(now)
-	c.saved = now
-	return moved, nil
+	c.enter(c.run, now)
+	return moved
+}
+
+// amend has change make records for another run as it stands, and saves them.
+func (c *Cursor) amend(runID string, change func(*Cursor)) {
+	c.retry(func() bool {
+		m := c.load(runID)
+		return m != nil && c.amendAt(m, change)
+	})
+}
+
+// amendAt is like [Cursor.save] for records that change makes at the end of a match.
+func (c *Cursor) amendAt(m *match, change func(*Cursor)) (moved bool) {
+	other := c.tracker.newCursor(c.ctx)
+	other.enter(m.run, m.state)
+	change(other)
+	moved = other.save()
+	c.fail(cmp.Or(other.state.Fault(), other.trouble))
+	return moved
 }

@@ -1,11 +1,9 @@
 package track
 
 import (
-	"cmp"
-	"context"
-	"errors"
 	"reflect"
 
+	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/proxy/internal/dialect"
 )
 
@@ -18,8 +16,8 @@ type Delivery struct {
 	After []string
 	// Withheld holds a result for each call that the client does not get, by its index.
 	Withheld map[int]string
-	// Response is the id under which the client knows the reply, if the server
-	// stores it, and LastResponse the id of its last piece.
+	// Response is the id under which the client knows the reply, and LastResponse the id of
+	// its last piece. They count only if the server stores it.
 	Response, LastResponse string
 	// Unsent holds the items that have to follow LastResponse, and that the server lacks.
 	Unsent []string
@@ -27,23 +25,23 @@ type Delivery struct {
 
 // Deliver writes the reply's records down, and links what will prove a later request to be
 // of this run. It has to return before the client is told that the reply is over.
-func (c *Cursor) Deliver(ctx context.Context, d Delivery) error {
+func (c *Cursor) Deliver(d Delivery) error {
 	h := c.history.with(d.Turn)
 	if c.twin {
 		// Two clients have this reply now, so neither it nor its ids prove the run to be theirs.
-		rivals := []string{rivalKey(wordsKey(h.owner, h.anchor(0)))}
+		c.link(rivalKey(wordsKey(h.owner, h.anchor(0))))
 		for _, id := range c.state.latest().IDs {
-			rivals = append(rivals, rivalKey(c.tracker.idKey(h, id)))
+			c.link(rivalKey(h.idKey(id)))
 		}
-		return c.tracker.link(ctx, c.run.id, rivals...)
+		return c.report()
 	}
 	n := note{Mark: h.end(), Anchor: h.anchor(0), IDs: d.Turn.IDs, Whole: h.wholeKey(0), Withheld: d.Withheld}
 	n.Patch = dialect.Patch{Items: d.Items, After: d.After}
-	if d.Response != "" {
+	if h.Stored && d.Response != "" {
 		n.Alias = h.responseMark(d.Response)
-		c.links = append(c.links, c.tracker.idKey(h, d.Response))
+		c.links = append(c.links, h.idKey(d.Response))
 	}
-	if d.LastResponse != d.Response || len(d.Unsent) > 0 {
+	if h.Stored && (d.LastResponse != d.Response || len(d.Unsent) > 0) {
 		n.LastResponse = d.LastResponse
 		n.Unsent = d.Unsent
 	}
@@ -57,7 +55,7 @@ func (c *Cursor) Deliver(ctx context.Context, d Delivery) error {
 		ids = d.Turn.IDs
 	}
 	for _, id := range ids {
-		c.links = append(c.links, c.tracker.idKey(h, id))
+		c.links = append(c.links, h.idKey(id))
 	}
 	if !c.sure {
 		c.links = append(c.links, n.Whole)
@@ -65,33 +63,34 @@ func (c *Cursor) Deliver(ctx context.Context, d Delivery) error {
 	if h.caller.Name == "" && (len(callIDs) == 0 || len(ids) == 0) {
 		c.links = append(c.links, wordsKey(h.owner, n.Anchor))
 	}
-	return c.commit(ctx, func() {
+	return c.commit(func() {
 		n.Calls = nil
 		if c.judged != nil && c.judged.repeated {
 			n.Calls = callIDs
 		}
-		c.needRecord()
+		if !c.canEndTurn() {
+			c.record(fsm.Event{Kind: fsm.EventNote})
+		}
 		c.endTurn(n)
 	})
 }
 
 // Remember makes the id of a stored reply that is no step lead to the run, since the
 // client may go on from it.
-func (c *Cursor) Remember(ctx context.Context, response string) error {
+func (c *Cursor) Remember(response string) error {
 	if c.saved.count == 0 {
-		c.configure(leaveAlone)
-		c.needRecord()
-		if err := c.save(ctx); err != nil && !errors.Is(err, errMoved) {
-			return err
-		}
+		c.configure(true)
+		c.record(fsm.Event{Kind: fsm.EventNote})
+		c.save() // If another request has begun the run meanwhile, that will do.
 	}
-	return c.tracker.link(ctx, c.run.id, c.tracker.idKey(c.history, response))
+	c.link(c.history.idKey(response))
+	return c.report()
 }
 
 // Save writes down what was decided about a reply that the client does not get.
-func (c *Cursor) Save(ctx context.Context) error {
+func (c *Cursor) Save() error {
 	c.linkRequest()
-	return c.commit(ctx, func() {})
+	return c.commit(func() {})
 }
 
 // linkRequest lets a retry find a run that has nothing else to be known by.
@@ -103,32 +102,24 @@ func (c *Cursor) linkRequest() {
 
 // commit saves the pending records once finish has completed them. If another request has
 // come between, the reply is judged again, and stands if the outcome is the same.
-func (c *Cursor) commit(ctx context.Context, finish func()) error {
-	defer func() { c.judged = nil }()
-	for try := 1; ; try++ {
+func (c *Cursor) commit(finish func()) error {
+	c.retry(func() (again bool) {
 		finish()
 		j := c.judged
-		err := c.saveUnlessFamilyMoved(ctx)
-		if !errors.Is(err, errMoved) || j == nil || try == maxTries {
-			return err
+		moved := j != nil && c.claim(j.top)
+		if moved = moved || (c.trouble == nil || !c.tracker.Strict) && c.save(); !moved {
+			return false
 		}
-		c.pending = c.pending[:j.pending]
-		c.adopt(j.before)
-		outcome, again := c.Reply(ctx, j.reply, j.checks)
-		if again != nil || !reflect.DeepEqual(outcome, j.outcome) {
-			return cmp.Or(again, err)
+		if j != nil {
+			c.pending = c.pending[:j.pending]
+			c.adopt(j.before)
+			again = reflect.DeepEqual(c.judge(j.reply, j.checks), j.outcome)
 		}
-	}
-}
-
-// saveUnlessFamilyMoved keeps two sub-agents from passing a cap together.
-func (c *Cursor) saveUnlessFamilyMoved(ctx context.Context) error {
-	if c.judged != nil && c.judged.family > 0 {
-		c.tracker.judging.Lock()
-		defer c.tracker.judging.Unlock()
-		if family, err := c.relatives(ctx); err != nil || progressOf(family) != c.judged.family {
-			return cmp.Or(err, errMoved)
+		if !again {
+			c.fail(errMoved)
 		}
-	}
-	return c.save(ctx)
+		return again
+	})
+	c.judged = nil
+	return c.report()
 }

@@ -6,7 +6,6 @@ import (
 	"github.com/agentfsm/agentfsm/follow"
 	"github.com/agentfsm/agentfsm/fsm"
 	facts "github.com/agentfsm/agentfsm/internal/base/history"
-	"github.com/agentfsm/agentfsm/internal/wire/part"
 	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/proxy/internal/dialect"
 )
@@ -93,22 +92,31 @@ func (c *Cursor) goOnFromSummary() (next int) {
 }
 
 // getReady makes the run wait for a reply, as the client does. A retry leaves the calls of
-// the reply that it has lost open, since it may well get the same again.
-func (c *Cursor) getReady() {
-	if c.history.lastReply == len(c.history.turns)-1 || !c.state.awaitsResults(c.state.latest()) {
+// the reply that it has lost open, since it may well get the same again. Before a summary
+// the run forgets what that replaces.
+func (c *Cursor) getReady(purpose Purpose) {
+	atRest := c.history.lastReply == len(c.history.turns)-1
+	if purpose == Compaction {
+		n := note{Mark: c.history.end(), Compaction: askedAtWork}
+		if atRest {
+			n.Compaction = askedAtRest
+		}
+		c.record(fsm.Event{Kind: fsm.EventForget})
+		c.endTurn(n)
+	} else if atRest || !c.state.awaitsResults(c.state.latest()) {
 		c.goOn()
 	}
 }
 
 func (c *Cursor) goOn() {
 	if c.Halt() == nil {
-		c.configure(latitudeOf(c.history.Options))
+		c.configure(false)
 		c.record(fsm.Event{Kind: fsm.EventPrompt})
 	}
 }
 
 func (c *Cursor) takePrompt(turn dialect.Turn) dialect.Patch {
-	c.configure(latitudeOf(c.history.Options))
+	c.configure(false)
 	c.record(fsm.Event{Kind: fsm.EventPrompt, Text: turn.Text})
 	_, automatic := c.owed()
 	return dialect.Patch{After: automatic}
@@ -118,14 +126,10 @@ const tooLate = "it was made before anyone could be asked."
 
 // takeUnseenReply takes a reply that did not come through the proxy. It is too late to act on it.
 func (c *Cursor) takeUnseenReply(turn dialect.Turn) {
-	l := latitudeOf(c.history.Options)
-	if len(turn.Calls) == 0 {
-		if turn.Referred || c.tracker.Base.Policy.Workflow.Start != "" {
-			return // an answer that was never checked must not end a phase
-		}
-		l = leaveAlone
+	if len(turn.Calls) == 0 && (turn.Referred || c.tracker.Base.Policy.Workflow.Start != "") {
+		return // An answer that was never checked must not end a phase.
 	}
-	c.configure(l)
+	c.configure(len(turn.Calls) == 0)
 	c.record(fsm.Event{Kind: fsm.EventReply, Reply: &llm.Reply{Text: turn.Text, Calls: turn.Calls}})
 	if len(turn.Calls) > 0 {
 		c.deny(tooLate)
@@ -135,26 +139,21 @@ func (c *Cursor) takeUnseenReply(turn dialect.Turn) {
 // noteUncleared tells conditions of the calls in the first of some turns that the guards
 // have not cleared. The client has made them all the same.
 func (c *Cursor) noteUncleared(turns []dialect.Turn) {
-	var calls []follow.Call
-	for i, call := range turns[0].Calls {
-		calls = append(calls, follow.Call{Call: call, Index: i + 1})
-	}
 	var sent []dialect.Result
 	if len(turns) > 1 {
 		sent = turns[1].Results
 	}
-	pairs := pair(calls, sent, nil)
+	pairs := dialect.Pair(turns[0].Calls, sent, func(int) bool { return false })
 	var made []facts.Call
-	for i, call := range calls {
+	for i, call := range turns[0].Calls {
 		var result llm.Result
 		p, answered := pairs[i]
 		if answered {
 			result = sent[p].Unwrapped()
 		}
-		cleared := slices.ContainsFunc(c.state.Cleared(), func(other follow.Call) bool { return other.Index == call.Index })
+		cleared := slices.ContainsFunc(c.state.Cleared(), func(other follow.Call) bool { return other.Index == i+1 })
 		if !cleared && !result.IsError {
-			step := c.state.Machine().Totals().Steps
-			made = append(made, facts.Call{Tool: call.Name, Args: call.Args, Result: result.Text, Step: step, Index: call.Index, InDoubt: !answered})
+			made = append(made, facts.Call{Tool: call.Name, Args: call.Args, Result: result.Text, Step: c.state.steps(), Index: i + 1, InDoubt: !answered})
 		}
 	}
 	if len(made) > 0 {
@@ -181,13 +180,16 @@ func (c *Cursor) takeResults(sent []dialect.Result, reply *place) (patch dialect
 	if len(c.state.Cleared()) == 0 {
 		return patch
 	}
-	c.configure(latitudeOf(c.history.Options))
+	c.configure(false)
 	c.deny(tooLate)
-	calls := slices.Clone(c.state.Calls())
-	for i := range min(len(reply.Calls), len(calls)) {
-		calls[i].ID = reply.Calls[i]
+	var calls []llm.Call
+	for i, call := range c.state.Calls() {
+		if i < len(reply.Calls) {
+			call.ID = reply.Calls[i]
+		}
+		calls = append(calls, call.Call)
 	}
-	pairs := pair(calls, sent, reply.Withheld)
+	pairs := dialect.Pair(calls, sent, func(i int) bool { return reply.Withheld[i] != "" })
 	taken := make([]*llm.Result, len(calls))
 	for _, call := range c.state.Cleared() {
 		result := llm.Result{}
@@ -203,14 +205,9 @@ func (c *Cursor) takeResults(sent []dialect.Result, reply *place) (patch dialect
 	for i, result := range results {
 		if raw, ok := reply.Withheld[i]; ok {
 			before := i - len(patch.Insertions)
-			patch.Insertions = append(patch.Insertions, dialect.Insertion{Before: before, Result: dialect.Reworded(c.history.API, raw, result.Content())})
+			patch.Insertions = append(patch.Insertions, dialect.Insertion{Before: before, Result: c.history.API.Reworded(raw, result.Content())})
 		} else if taken[i] != nil && *taken[i] != result {
-			amendment := dialect.Amendment{ID: sent[pairs[i]].ID, Notice: result.Notice}
-			for _, earlier := range sent[:pairs[i]] {
-				if earlier.ID == amendment.ID {
-					amendment.Nth++
-				}
-			}
+			amendment := dialect.Amendment{ID: sent[pairs[i]].ID, Nth: sent[pairs[i]].Nth, Notice: result.Notice}
 			if result.Text != taken[i].Text {
 				amendment.Text = &result.Text
 			}
@@ -218,26 +215,4 @@ func (c *Cursor) takeResults(sent []dialect.Result, reply *place) (patch dialect
 		}
 	}
 	return patch
-}
-
-// pair returns, for the index of each call that the client got, the place of its result.
-func pair(calls []follow.Call, results []dialect.Result, withheld map[int]string) map[int]int {
-	var indexes []int
-	var asked, answers []part.Key
-	for i, call := range calls {
-		if _, ok := withheld[i]; !ok {
-			indexes = append(indexes, i)
-			asked = append(asked, part.Key{ID: call.ID, Name: call.Name})
-		}
-	}
-	for _, r := range results {
-		answers = append(answers, part.Key{ID: r.ID, Name: r.Name})
-	}
-	pairs := map[int]int{}
-	for place, call := range part.Pair(asked, answers) {
-		if call != part.Unpaired {
-			pairs[indexes[call]] = place
-		}
-	}
-	return pairs
 }

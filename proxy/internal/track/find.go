@@ -2,10 +2,8 @@ package track
 
 import (
 	"cmp"
-	"context"
-	"errors"
+	"net/http"
 	"slices"
-	"strconv"
 
 	"github.com/agentfsm/agentfsm/proxy/internal/dialect"
 )
@@ -19,11 +17,12 @@ import (
 // The store links a key for each proof to the run. Strangers can have the same history,
 // so the third proof is good only for the records up to the end of what they share.
 
-// ErrNotTheirs is the error for a request that holds the ids of a run with another owner.
-var ErrNotTheirs = errors.New("it holds the ids of a run that has another credential or end user, or whose proxy had another key")
+const refused = "a request is refused, since the policy has a safety rule and "
 
-// ErrUnseen is the error for a request that goes on from turns which only the server holds.
-var ErrUnseen = errors.New("it goes on from a stored response that is of no run with this credential and end user; send the history itself")
+var (
+	errNotTheirs = dialect.Refuse(http.StatusForbidden, refused+"it holds the ids of a run that has another credential or end user, or whose proxy had another key")
+	errUnseen    = dialect.Refuse(http.StatusForbidden, refused+"it goes on from a stored response that is of no run with this credential and end user; send the history itself")
+)
 
 // ownReplies is how many replies it takes for a history to count as an id, if one of them
 // was said in no other run. Fewer could be a greeting that an application has cached.
@@ -55,94 +54,75 @@ func (m *match) endsInPlainAnswer() bool {
 	return m.exact && m.at.place == len(s.places)-2 && last.delivered() && last.count == s.count && last.Patch.IsZero() && !s.asked && s.Halt() == nil
 }
 
-// find returns nil if h has no proof for any run.
-func (t *Tracker) find(ctx context.Context, h *history) (*match, error) {
+// find returns nil if the request has no proof for any run.
+func (c *Cursor) find() *match {
+	h := c.history
 	var named *match
 	if h.caller.Name != "" {
-		id, err := t.runNamed(ctx, h, h.caller.Name)
-		if err == nil {
-			named, err = t.load(ctx, id)
-		}
-		// Coding agents give their side conversations the name of the main one.
-		if err != nil || named != nil && !h.caller.ByClient {
-			return named, err
-		}
+		named = c.load(c.runNamed(h.caller.Name))
 	}
-	m, err := t.findByID(ctx, h)
-	if named != nil && (m == nil || m.state.Name != named.state.Name) {
-		return named, nil
+	// Coding agents give their side conversations the name of the main one.
+	if named != nil && !h.caller.ByClient {
+		return named
 	}
-	if m == nil && err == nil {
-		m, err = t.findByHistory(ctx, h)
+	m, isAnothers := c.findByID()
+	switch {
+	case named != nil && (m == nil || m.state.Name != named.state.Name):
+		return named
+	case isAnothers:
+		c.fail(errNotTheirs)
+	case m == nil && h.caller.Name == "": // A run with its name would have been found, and any other is not meant.
+		m = c.findByHistory()
 	}
-	if m == nil && err == nil {
-		m, err = t.findUnowned(ctx, h)
+	if m == nil {
+		m = c.findUnowned()
 	}
 	// A new run would lack the stored turns, and so shed what a rule has counted in them.
-	if m == nil && err == nil && t.Strict && h.Previous != "" {
-		return nil, ErrUnseen
+	if m == nil && c.tracker.Strict && h.Previous != "" {
+		c.fail(errUnseen)
 	}
-	return m, err
+	return m
 }
 
 // runNamed returns the id of the caller's run with a name. That is the name's key, so that
 // two first requests begin one run, unless an older run has been given the name.
-func (t *Tracker) runNamed(ctx context.Context, h *history, name string) (string, error) {
-	id, err := t.linked(ctx, h.nameKey(name))
-	return cmp.Or(id, h.nameKey(name)), err
+func (c *Cursor) runNamed(name string) string {
+	key := c.history.nameKey(name)
+	return cmp.Or(c.linked(key), key)
 }
 
-// idKey returns the key for an id. One that cannot recur is the same for every owner, so
-// that a stranger who holds it is found out.
-func (t *Tracker) idKey(h *history, id string) string {
-	if dialect.Unique(id) {
-		return hash("id", strconv.FormatBool(t.Host.Watch), id)
-	}
-	return hash("id", h.owner, id)
-}
-
-// findByID goes by the latest id that leads to a run.
-func (t *Tracker) findByID(ctx context.Context, h *history) (*match, error) {
-	for i := len(h.turns) - 1; i >= -1; i-- {
+// findByID goes by the latest id that leads to a run. Under a safety rule it stops at one
+// that is another owner's.
+func (c *Cursor) findByID() (m *match, isAnothers bool) {
+	h := c.history
+	for i := len(h.turns) - 1; i >= 0 || i == -1 && h.Previous != ""; i-- {
 		ids := []string{h.Previous}
 		if i >= 0 {
 			ids = lastingIDs(h.turns[i])
 		}
 		for _, id := range ids {
-			if id == "" {
-				continue
-			}
-			m, err := t.follow(ctx, t.idKey(h, id))
-			switch {
-			case err != nil:
-				return nil, err
+			switch m := c.follow(h.idKey(id)); {
 			case m == nil || !m.alone:
 			case m.state.Owner == h.owner:
-				return m, nil
-			case t.Strict:
-				return nil, ErrNotTheirs
+				return m, false
+			case c.tracker.Strict:
+				return nil, true
 			}
 		}
 	}
-	return nil, nil
+	return nil, false
 }
 
 // findByHistory goes by the whole request, which a retry repeats, and then by its replies.
-func (t *Tracker) findByHistory(ctx context.Context, h *history) (*match, error) {
-	if h.caller.Name != "" {
-		return nil, nil // a run with this name would have been found, and any other is not meant
-	}
-	m, err := t.follow(ctx, h.requestKey())
-	if err != nil {
-		return nil, err
-	}
+func (c *Cursor) findByHistory() *match {
+	h := c.history
 	// Many conversations begin with the same request, so that only joins one that waits.
-	if m != nil && (h.lastReply >= 0 || m.state.holds(h)) {
+	if m := c.follow(h.requestKey()); m != nil && (h.lastReply >= 0 || m.state.holds(h)) {
 		m.alone = false
 		m.exact = true
 		m.share(h, len(h.turns)-1, func(p *place) bool { return p.Mark == h.end() })
 		if m.isClean() || m.state.holds(h) {
-			return m, nil
+			return m
 		}
 	}
 	for i, turn := range slices.Backward(h.turns) {
@@ -150,19 +130,14 @@ func (t *Tracker) findByHistory(ctx context.Context, h *history) (*match, error)
 			continue
 		}
 		key := h.wholeKey(i)
-		m, err := t.follow(ctx, key)
-		if err != nil {
-			return nil, err
-		}
-		if m == nil {
-			continue
-		}
-		m.share(h, i, func(p *place) bool { return p.Whole == key })
-		if m.alone, err = t.hasOwnWords(ctx, m); err != nil || m.isClean() {
-			return m, err
+		if m := c.follow(key); m != nil {
+			m.share(h, i, func(p *place) bool { return p.Whole == key })
+			if m.alone = c.hasOwnWords(m); m.isClean() {
+				return m
+			}
 		}
 	}
-	return nil, nil
+	return nil
 }
 
 // share sets the position of a match by history, from a turn and the test for its place.
@@ -176,17 +151,12 @@ func (m *match) share(h *history, turn int, isPlace func(*place) bool) {
 func (m *match) isClean() bool { return m.at.place >= 0 && (m.alone || !m.state.strayed) }
 
 // hasOwnWords reports whether the shared history counts as an id: see [ownReplies].
-func (t *Tracker) hasOwnWords(ctx context.Context, m *match) (bool, error) {
+func (c *Cursor) hasOwnWords(m *match) bool {
 	replies := slices.DeleteFunc(slices.Clone(m.state.places[:m.at.place+1]), func(p *place) bool { return !p.delivered() })
-	if len(replies) < ownReplies {
-		return false, nil
-	}
-	for _, p := range replies[len(replies)-ownReplies:] {
-		if said, err := t.follow(ctx, wordsKey(m.state.Owner, p.Anchor)); err != nil || said != nil && said.alone {
-			return err == nil, err
-		}
-	}
-	return false, nil
+	return len(replies) >= ownReplies && slices.ContainsFunc(replies[len(replies)-ownReplies:], func(p *place) bool {
+		said := c.follow(wordsKey(m.state.Owner, p.Anchor))
+		return said != nil && said.alone
+	})
 }
 
 // wordsKey stands for a reply with that anchor, wherever it was said to an owner.

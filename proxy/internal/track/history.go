@@ -39,7 +39,8 @@ type Caller struct {
 // history is a request's turns, with the keys by which they are known again.
 type history struct {
 	*dialect.Request
-	caller Caller
+	caller  Caller
+	watched string // whether the run is only watched, as a field of hashes
 	// owner is a keyed hash of the credential and the end user. A run that was only
 	// watched has another, since it is no place to go on from.
 	owner string
@@ -57,10 +58,11 @@ type history struct {
 
 // newHistory takes a session only for a run whose marks hold one: see [identity].
 func (t *Tracker) newHistory(req *dialect.Request, caller Caller, session string) *history {
+	h := &history{Request: req, caller: caller, watched: strconv.FormatBool(t.Host.Watch), lastReply: -1}
 	mac := hmac.New(sha256.New, t.Key)
-	mac.Write(joined(caller.Credential, req.User, strconv.FormatBool(t.Host.Watch)))
-	h := &history{Request: req, caller: caller, owner: hex.EncodeToString(mac.Sum(nil)[:16]), lastReply: -1}
-	h.scope = hash(req.API.Name(), session, strconv.FormatBool(t.Host.Watch))
+	mac.Write(joined(caller.Credential, req.User, h.watched))
+	h.owner = hex.EncodeToString(mac.Sum(nil)[:16])
+	h.scope = hash(req.API.Name(), session, h.watched)
 	h.seed = h.responseMark(req.Previous)
 	h.framings = []string{h.owner}
 	for i, text := range req.Framing {
@@ -167,6 +169,17 @@ func (h *history) requestKey() string { return hash(h.framings[len(h.framings)-1
 
 // nameKey stands for the caller's run with that name.
 func (h *history) nameKey(name string) string { return hash(h.owner, "name", name) }
+
+// idKey returns the key for an id. One that cannot recur is the same for every owner, so
+// that a stranger who holds it is found out.
+func (h *history) idKey(id string) string {
+	if dialect.Unique(id) {
+		return hash("id", h.watched, id)
+	}
+	return hash("id", h.owner, id)
+}
+
+func (h *history) toolNames() []string { return slices.Compact(slices.Sorted(slices.Values(h.Tools))) }
 
 // lastingIDs returns those ids of a turn that cannot recur.
 func lastingIDs(turn dialect.Turn) []string {

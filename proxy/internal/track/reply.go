@@ -1,26 +1,22 @@
 package track
 
 import (
-	"cmp"
-	"context"
-	"errors"
 	"slices"
 
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/guards"
+	facts "github.com/agentfsm/agentfsm/internal/base/history"
 	"github.com/agentfsm/agentfsm/internal/base/runid"
 	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/proxy/internal/dialect"
 )
 
-// Outcome is what the guards made of a reply.
+// Outcome is what the guards made of a reply. It is empty while something waits for approval.
 type Outcome struct {
-	// Waits is set if a call or a phase needs approval. Nothing else is set then.
-	Waits bool
-	// Run says of each call whether the client is to run it.
-	Run []bool
-	// Args holds the arguments that guards have rewritten, by the call's index from 0.
-	Args map[int]string
+	// Cleared holds the arguments of each call that the client is to run, by its index from 0.
+	// Changed is set if a call is missing there, or has been rewritten.
+	Cleared map[int]string
+	Changed bool
 	// Results answers the calls if none is to run, and Automatic holds the user
 	// turns that follow. With either, the model has to be asked again.
 	Results   []llm.Result
@@ -36,8 +32,8 @@ type judgement struct {
 	outcome Outcome
 	// repeated is set if a retry has got the calls that the run has open already.
 	repeated bool
-	// family is the [progressOf] the run's relatives, by which the reply was judged.
-	family int
+	// top is the run at the head of the family, as it was when the reply was judged.
+	top *match
 	// before and pending are the cursor's, without the reply.
 	before  *state
 	pending int
@@ -50,20 +46,28 @@ func (c *Cursor) Checks() []string {
 	return run.Machine().Pending()[0].Checks
 }
 
-// Reply has the guards judge a reply of the upstream, after all that the run has
-// recorded by now. If only the store fails, the outcome can be used.
-func (c *Cursor) Reply(ctx context.Context, reply llm.Reply, checks []guards.Check) (Outcome, error) {
+// AnyFailed reports whether one of the checks has not passed.
+func AnyFailed(checks []guards.Check) bool {
+	return slices.ContainsFunc(checks, func(check guards.Check) bool { return !check.Passed })
+}
+
+// Reply has the guards judge a reply of the upstream, after all that the run has recorded by now.
+func (c *Cursor) Reply(reply llm.Reply, checks []guards.Check) (Outcome, error) {
+	return c.judge(reply, checks), c.report()
+}
+
+func (c *Cursor) judge(reply llm.Reply, checks []guards.Check) Outcome {
 	count := c.saved.count
-	moved, err := c.keepUp(ctx)
+	moved := c.keepUp()
 	if c.twin {
-		if !moved && c.saysAgain(reply) && !slices.ContainsFunc(checks, func(check guards.Check) bool { return !check.Passed }) {
-			return Outcome{Run: slices.Repeat([]bool{true}, len(reply.Calls))}, err
+		if !moved && c.saysAgain(reply) && !AnyFailed(checks) {
+			return c.outcome(reply.Calls)
 		}
 		count = c.state.places[c.at.place].count
 	}
 	if c.twin || moved && !c.sure {
 		c.twin = false
-		err = c.fork(ctx, runid.New(), count) // the other request may be a stranger's
+		c.fork(runid.New(), count) // The other request may be a stranger's.
 	}
 	// Requests that overlap can each run their calls, so under a safety rule each counts.
 	j := &judgement{reply: reply, checks: checks, repeated: (!moved || !c.tracker.Strict) && c.repeats(reply)}
@@ -75,15 +79,17 @@ func (c *Cursor) Reply(ctx context.Context, reply llm.Reply, checks []guards.Che
 			c.dismiss("another request of the run came between.")
 			c.goOn()
 		}
-		c.owed() // that is about a reply which the client never got
-		family, unread := c.relatives(ctx)
-		err = errors.Join(err, unread)
-		j.family = progressOf(family)
-		c.recordReply(fsm.Event{Kind: fsm.EventReply, Reply: &reply, Checks: checks}, family)
+		c.owed() // That is about a reply which the client never got.
+		ev := fsm.Event{Kind: fsm.EventReply, Reply: &reply, Checks: checks}
+		var open []facts.Call
+		if open, j.top = c.hear(); len(open) > 0 && len(reply.Calls) > 0 {
+			ev.Shared = &facts.News{Open: open}
+		}
+		c.record(ev)
 	}
 	j.outcome = c.outcome(reply.Calls)
 	c.judged = j
-	return j.outcome, cmp.Or(c.state.Fault(), err)
+	return j.outcome
 }
 
 // repeats reports whether the run's last reply answered the same request with the same
@@ -102,14 +108,12 @@ func (c *Cursor) saysAgain(reply llm.Reply) bool {
 
 func (c *Cursor) outcome(calls []llm.Call) Outcome {
 	if c.Waits() {
-		return Outcome{Waits: true}
+		return Outcome{}
 	}
-	o := Outcome{Run: make([]bool, len(calls)), Args: map[int]string{}}
+	o := Outcome{Cleared: map[int]string{}, Changed: len(c.state.Cleared()) != len(calls)}
 	for _, call := range c.state.Cleared() {
-		o.Run[call.Index-1] = true
-		if call.Args != calls[call.Index-1].Args {
-			o.Args[call.Index-1] = call.Args
-		}
+		o.Cleared[call.Index-1] = call.Args
+		o.Changed = o.Changed || call.Args != calls[call.Index-1].Args
 	}
 	o.Results, o.Automatic = c.owed()
 	if c.Halt() != nil && len(o.Results) != len(calls) {

@@ -1,7 +1,6 @@
 package track
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -14,13 +13,13 @@ import (
 
 // The keys of the proxy's notes in a record.
 const (
-	turnNote     = "proxy.turn"      // a [note], on the last record of a turn
-	identityNote = "proxy.identity"  // an [identity]
-	setupNote    = "proxy.setup"     // a hash of what was configured
-	statusNote   = "proxy.status"    // the shapes of the status lines that the client has dropped at once
-	heldNote     = "proxy.held"      // a [Held], or null once it is released
-	subAgentNote = "proxy.sub_agent" // the id of a run below this one
-	haltNote     = "proxy.halt"      // why a sub-agent's halt ends this run too, at its next result
+	turnNote     = "proxy.turn"     // a [note], on the last record of a turn
+	identityNote = "proxy.identity" // an [identity]
+	setupNote    = "proxy.setup"    // a hash of what was configured
+	statusNote   = "proxy.status"   // the shapes of the status lines that the client has dropped at once
+	heldNote     = "proxy.held"     // a [Held], or null once it is released
+	claimNote    = "proxy.claim"    // a [claim] of a run below this one
+	haltNote     = "proxy.halt"     // why a sub-agent's halt ends this run too, at its next result
 )
 
 // identity says whose a run is.
@@ -87,17 +86,16 @@ func (p *place) delivered() bool { return p.Whole != "" }
 type state struct {
 	*follow.Run
 	identity
-	count     int       // of records
-	lastEvent int       // the latest that is more than a note
-	time      time.Time // of the latest
-	// These are a hash of the latest config, one of its system prompt, and its number of tools.
-	setup, system string
-	tools         int
-	places        []*place
+	count     int         // of records
+	lastEvent int         // the latest that is more than a note
+	time      time.Time   // of the latest
+	config    *fsm.Config // the latest
+	setup     string      // its setupNote
+	places    []*place
 	// statusLines holds each statusNote.
 	statusLines []string
 	held        *Held
-	subAgents   []string
+	claims      []claim
 	haltBelow   string
 	// asked is set if someone was asked about a call of the latest reply.
 	asked bool
@@ -110,7 +108,6 @@ func (s *state) clone() *state {
 	copied.Run = s.Clone()
 	copied.places = slices.Clip(s.places)
 	copied.statusLines = slices.Clip(s.statusLines)
-	copied.subAgents = slices.Clip(s.subAgents)
 	return &copied
 }
 
@@ -138,8 +135,7 @@ func (s *state) takeIn(rec *fsm.Record) error {
 	switch rec.Kind {
 	case fsm.EventConfigure:
 		s.setup = rec.Notes[setupNote]
-		s.system = hash(rec.Config.System)
-		s.tools = len(rec.Config.Tools)
+		s.config = rec.Config
 	case fsm.EventApproval:
 		s.asked = true
 	case fsm.EventReply:
@@ -149,39 +145,47 @@ func (s *state) takeIn(rec *fsm.Record) error {
 	case fsm.EventForget:
 		s.strayed = true
 	}
-	s.haltBelow = cmp.Or(rec.Notes[haltNote], s.haltBelow)
-	if id, ok := rec.Notes[subAgentNote]; ok {
-		s.subAgents = append(s.subAgents, id)
-	}
-	if shapes, ok := rec.Notes[statusNote]; ok {
-		s.statusLines = append(s.statusLines, shapes)
-	}
-	if text, ok := rec.Notes[identityNote]; ok {
-		s.identity = identity{}
-		if err := json.Unmarshal([]byte(text), &s.identity); err != nil {
+	for key, text := range rec.Notes {
+		if err := s.takeNote(key, text); err != nil {
 			return err
 		}
-	}
-	if text, ok := rec.Notes[heldNote]; ok {
-		s.held = nil
-		if err := json.Unmarshal([]byte(text), &s.held); err != nil {
-			return err
-		}
-	}
-	if text, ok := rec.Notes[turnNote]; ok {
-		var n note
-		if err := json.Unmarshal([]byte(text), &n); err != nil {
-			return err
-		}
-		s.endTurn(n)
 	}
 	return nil
 }
 
+func (s *state) takeNote(key, text string) (err error) {
+	switch key {
+	case haltNote:
+		s.haltBelow = text
+	case statusNote:
+		s.statusLines = append(s.statusLines, text)
+	case identityNote:
+		s.identity, err = decode[identity](text)
+	case heldNote:
+		s.held, err = decode[*Held](text)
+	case claimNote:
+		c, err := decode[claim](text)
+		s.claims = withClaim(s.claims, c)
+		return err
+	case turnNote:
+		n, err := decode[note](text)
+		s.endTurn(n)
+		return err
+	}
+	return err
+}
+
+func decode[T identity | note | claim | *Held](text string) (value T, err error) {
+	err = json.Unmarshal([]byte(text), &value)
+	return value, err
+}
+
 func (s *state) endTurn(n note) {
-	s.places = append(s.places, &place{n, s.count, s.Machine().Totals().Steps})
+	s.places = append(s.places, &place{n, s.count, s.steps()})
 	s.Owed() // the note holds what the model was to be shown
 }
+
+func (s *state) steps() int { return s.Machine().Totals().Steps }
 
 // latest returns the last place, or an empty one.
 func (s *state) latest() *place {
@@ -193,5 +197,5 @@ func (s *state) latest() *place {
 
 // awaitsResults reports whether p is a reply whose calls are still open.
 func (s *state) awaitsResults(p *place) bool {
-	return p.delivered() && p.steps == s.Machine().Totals().Steps && len(s.Cleared()) > 0
+	return p.delivered() && p.steps == s.steps() && len(s.Cleared()) > 0
 }

@@ -2,7 +2,7 @@ package track
 
 import (
 	"context"
-	"errors"
+	"net/http"
 	"sync"
 	"time"
 
@@ -15,11 +15,11 @@ import (
 // Options set a [Tracker] up.
 type Options struct {
 	Host follow.Host
-	// Base is the part of the config that all runs share.
-	Base   fsm.Config
-	Guards []guards.Guard
-	// Dir is the agent's folder, if that is known.
-	Dir string
+	// Base is the part of the config that all runs share. KnowsDir is set if the folder that
+	// it names is the agent's.
+	Base     fsm.Config
+	KnowsDir bool
+	Guards   []guards.Guard
 	// Strict is set if the policy has a safety rule.
 	Strict bool
 	Store  interface {
@@ -28,9 +28,7 @@ type Options struct {
 		Linked(ctx context.Context, key string) (id string, err error)
 	}
 	// Key keys the hashes of credentials.
-	Key []byte
-	// Idle is how long an unused run stays in memory. A longer gap is no part of its time.
-	Idle            time.Duration
+	Key             []byte
 	ApprovalTimeout time.Duration
 	// Parent returns the run whose sub-agent a run that begins now is taken for, or "".
 	Parent    func() string
@@ -42,43 +40,71 @@ type Options struct {
 // Tracker knows the runs. It is safe for concurrent use.
 type Tracker struct {
 	Options
-	fingerprint string
-	empty       *state // of a run that has no record
-	// These are held from a look at the store to a write that depends on it.
-	linking [64]sync.Mutex
-	judging sync.Mutex
+	// Stop ends the waits for approval, and any later ones at once. It has to be called.
+	Stop    context.CancelFunc
+	stopped context.Context
 
-	stopped    context.Context
-	stop       context.CancelFunc
-	background sync.WaitGroup
+	fingerprint string // of the base config
+	empty       *state // of a run that has no record
+	// These are held from a look at a link to its change.
+	linking [64]sync.Mutex
 
 	mu   sync.Mutex
 	runs map[string]*run
 }
 
-// maxTries bounds how often a request starts again because another got ahead of it.
-const maxTries = 64
-
-// New returns a tracker, which has to be closed.
+// New returns a tracker.
 func New(o Options) *Tracker {
-	t := &Tracker{Options: o, fingerprint: fingerprint(o.Base), runs: map[string]*run{}}
+	t := &Tracker{Options: o, fingerprint: hash(encode(o.Base)), runs: map[string]*run{}}
 	t.empty = &state{Run: o.Host.NewRun(o.Guards...)}
-	t.empty.Dir = o.Dir
-	t.stopped, t.stop = context.WithCancel(context.Background())
-	t.background.Go(t.sweep)
+	if o.KnowsDir {
+		t.empty.Dir = o.Base.Meta["cwd"]
+	}
+	t.stopped, t.Stop = context.WithCancel(context.Background())
+	go t.sweep()
 	return t
 }
 
-// ErrStopped is the error for a wait that [Tracker.Stop] has ended.
-var ErrStopped = errors.New("the proxy is stopping; send the request again, and it goes on waiting")
+// Purpose is why a client makes a request.
+type Purpose int
 
-// Stop ends the waits for approval, and any later ones at once.
-func (t *Tracker) Stop() { t.stop() }
+// The purposes.
+const (
+	Step       Purpose = iota // to go on with the work
+	Compaction                // for a summary that will replace its history
+	Aside                     // for something of its own, such as a title
+)
 
-// Close stops the tracker, once its requests are over.
-func (t *Tracker) Close() {
-	t.stop()
-	t.background.Wait()
+// Open finds a request's run, feeds it the new turns, and writes those down. For an aside it
+// writes nothing, and the cursor is good only for [Cursor.Patched] and [Cursor.Remember].
+func (t *Tracker) Open(ctx context.Context, req *dialect.Request, caller Caller, purpose Purpose) (*Cursor, error) {
+	if n := len(req.Turns); purpose == Compaction && n > 0 && req.Turns[n-1].Kind == dialect.Prompt {
+		req.Turns = req.Turns[:n-1] // That prompt is not the user's.
+	}
+	c := new(Cursor)
+	c.retry(func() (moved bool) {
+		*c = *t.newCursor(ctx)
+		c.locate(t.newHistory(req, caller, ""))
+		if purpose == Aside || c.trouble != nil && t.Strict {
+			return false
+		}
+		if c.Held() == nil && !c.twin {
+			c.catchUp()
+			c.getReady(purpose)
+		}
+		if c.saved.count == 0 {
+			if c.history.lastReply < 0 && c.Halt() == nil {
+				return false // A first request may get no reply, and then leaves no journal.
+			}
+			c.linkRequest()
+		}
+		return c.save()
+	})
+	return c, c.report()
+}
+
+var errStopped = &dialect.Refusal{
+	Status: http.StatusServiceUnavailable, Code: "agentfsm_stopping", Message: "the proxy is stopping; send the request again, and it goes on waiting",
 }
 
 func (t *Tracker) sleep(ctx context.Context, d time.Duration) error {
@@ -88,61 +114,6 @@ func (t *Tracker) sleep(ctx context.Context, d time.Duration) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	case <-t.stopped.Done():
-		return ErrStopped
-	}
-}
-
-// Open finds a request's run, feeds it the new turns, and writes those down. If only the
-// store fails, the error wraps [fsm.ErrJournal] and the cursor can be used.
-func (t *Tracker) Open(ctx context.Context, req *dialect.Request, caller Caller) (*Cursor, error) {
-	return t.advance(ctx, req, caller, (*Cursor).getReady)
-}
-
-// Compact is Open for a request that asks for a summary of its history. Its last
-// prompt is not the user's, and the run forgets what the summary replaces.
-func (t *Tracker) Compact(ctx context.Context, req *dialect.Request, caller Caller) (*Cursor, error) {
-	summarised := *req
-	if n := len(req.Turns); n > 0 && req.Turns[n-1].Kind == dialect.Prompt {
-		summarised.Turns = req.Turns[:n-1]
-	}
-	return t.advance(ctx, &summarised, caller, func(c *Cursor) {
-		n := note{Mark: c.history.end(), Compaction: askedAtWork}
-		if c.history.lastReply == len(c.history.turns)-1 {
-			n.Compaction = askedAtRest
-		}
-		c.record(fsm.Event{Kind: fsm.EventForget})
-		c.endTurn(n)
-	})
-}
-
-// Look is Open for a request that is no step of its run. It writes nothing, and the
-// cursor is good only for [Cursor.Patched] and [Cursor.Remember].
-func (t *Tracker) Look(ctx context.Context, req *dialect.Request, caller Caller) (*Cursor, error) {
-	return t.cursor(ctx, req, caller)
-}
-
-func (t *Tracker) advance(ctx context.Context, req *dialect.Request, caller Caller, finish func(*Cursor)) (*Cursor, error) {
-	for try := 1; ; try++ {
-		c, unread := t.cursor(ctx, req, caller)
-		if c == nil {
-			return nil, unread
-		}
-		if c.Held() == nil && !c.twin {
-			c.catchUp()
-			finish(c)
-		}
-		if err := c.state.Fault(); err != nil {
-			return nil, errors.New(err.Error()) // It must not pass for a mere fault of the store.
-		}
-		// A first request may get no reply, and then leaves no journal.
-		if c.saved.count == 0 && c.history.lastReply < 0 && c.Halt() == nil {
-			return c, unread
-		}
-		if c.saved.count == 0 {
-			c.linkRequest()
-		}
-		if err := c.save(ctx); !errors.Is(err, errMoved) || try == maxTries {
-			return c, errors.Join(unread, err)
-		}
+		return errStopped
 	}
 }

@@ -2,7 +2,6 @@ package track
 
 import (
 	"cmp"
-	"context"
 	"slices"
 	"strconv"
 
@@ -12,29 +11,25 @@ import (
 // findUnowned looks among the journals that were written before runs had owners. Such a
 // journal is named after one of its marks, or linked to its session or its last stored
 // response. The first request that has its whole history gives it an owner.
-func (t *Tracker) findUnowned(ctx context.Context, h *history) (*match, error) {
+func (c *Cursor) findUnowned() *match {
+	h := c.history
 	if h.caller.ByClient {
-		h = t.newHistory(h.Request, h.caller, h.caller.Name)
+		h = c.tracker.newHistory(h.Request, h.caller, h.caller.Name)
 	}
 	for _, key := range []string{hash(h.scope, "session"), h.seed} {
-		m, err := t.follow(ctx, "link-"+key)
-		if err != nil || m != nil && m.claimable(h) {
-			return m, err
+		if m := c.follow("link-" + key); m != nil && m.claimable(h) {
+			return m
 		}
 	}
 	first := slices.IndexFunc(h.turns, func(turn dialect.Turn) bool { return turn.Kind == dialect.Reply })
 	for i := len(h.marks) - 1; i >= first && first >= 0; i-- {
-		for id, n := h.marks[i], 2; ; id, n = h.marks[i]+"-"+strconv.Itoa(n), n+1 {
-			m, err := t.load(ctx, id)
-			if err != nil || m != nil && m.claimable(h) {
-				return m, err
-			}
-			if m == nil {
-				break
+		for m, n := c.load(h.marks[i]), 2; m != nil; m, n = c.load(h.marks[i]+"-"+strconv.Itoa(n)), n+1 {
+			if m.claimable(h) {
+				return m
 			}
 		}
 	}
-	return nil, nil
+	return nil
 }
 
 // claimable reports whether h holds all of the run's turns, and notes where they end.
@@ -51,12 +46,12 @@ func (m *match) claimable(h *history) bool {
 	}
 	if h.caller.ByClient {
 		// The marks hold the session, and Claude Code changes a reply's arguments.
-		m.at.turn = max(m.at.turn, slices.IndexFunc(h.turns, func(turn dialect.Turn) bool { return s.hasOpen(turn) }))
+		m.at.turn = max(m.at.turn, slices.IndexFunc(h.turns, s.hasOpen))
 		return m.at.turn >= 0 || s.awaitsSummary()
 	}
 	// The marks leave the system prompt out.
 	hasID := slices.ContainsFunc(h.turns[:m.at.turn+1], func(turn dialect.Turn) bool { return len(lastingIDs(turn)) > 0 })
-	return m.at.turn >= 0 && (hasID || s.system == hash(cmp.Or(h.System...)))
+	return m.at.turn >= 0 && (hasID || s.config.System == cmp.Or(h.System...))
 }
 
 // hasOpen reports whether a turn is the reply whose calls are open.
