@@ -4,14 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
-	"net/http"
 	"net/url"
 	"os"
 	"runtime"
 	"runtime/debug"
-	"sync"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -20,7 +16,6 @@ import (
 	"github.com/agentfsm/agentfsm/internal/base/environ"
 	"github.com/agentfsm/agentfsm/internal/base/loopback"
 	"github.com/agentfsm/agentfsm/internal/base/text"
-	"github.com/agentfsm/agentfsm/proxy"
 )
 
 const (
@@ -30,7 +25,7 @@ const (
 )
 
 func proxyCommand() *cobra.Command {
-	var f proxyFlags
+	var p proxyHost
 	var upstream, addr string
 	var remote bool
 	cmd := &cobra.Command{
@@ -55,14 +50,10 @@ It understands Chat Completions, Responses, Messages, Gemini's API and Ollama's.
 			if err != nil {
 				return err
 			}
-			return f.run(cmd, func(o proxySetup, store journal.Store) error {
-				o.Upstream = upstream
-				o.Token = token
-				return serveProxy(cmd, o, listen, store)
-			})
+			return p.run(p.reportVerdicts, func() error { return p.serveOne(upstream, listen, token) })
 		},
 	}
-	f.bind(cmd)
+	p.bind(cmd)
 	cmd.Flags().StringVar(&upstream, "upstream", "", "the model's server, as a `URL` such as https://api.openai.com")
 	cmd.Flags().StringVar(&addr, "addr", "0", "the `port`, or HOST:PORT; 0 takes a free one")
 	cmd.Flags().BoolVar(&remote, "allow-remote", false, "allow an --addr that is not loopback; needs $"+tokenVariable)
@@ -86,38 +77,39 @@ func proxyAddress(addr string, remote bool, token string) (string, error) {
 	return listen, nil
 }
 
-func serveProxy(cmd *cobra.Command, o proxySetup, addr string, store journal.Store) error {
-	alsoOnRecord(&o.Options, func(runID string, rec fsm.Record) {
-		proxyTerminal.Lock()
-		defer proxyTerminal.Unlock()
-		for _, v := range rec.Verdicts {
-			label := verdictLabel(v)
-			if v.Ignored || o.Watch {
-				label += " (not applied)"
-			}
-			fmt.Fprintf(cmd.ErrOrStderr(), "%s step %d: %s: %s\n", runID, rec.Step, label, text.Brief(v.Cause, 2*progressWidth))
+func (p *proxyHost) reportVerdicts(runID string, rec fsm.Record) {
+	for _, v := range rec.Verdicts {
+		label := verdictLabel(v)
+		if v.Ignored || p.watch {
+			label += " (not applied)"
 		}
-	})
-	server, err := listenProxy(o, addr)
+		p.say("%s step %d: %s: %s", runID, rec.Step, label, text.Brief(v.Cause, 2*progressWidth))
+	}
+}
+
+// serveOne serves until a signal, and then lets the open requests end.
+func (p *proxyHost) serveOne(upstream, addr, token string) error {
+	p.options.Token = token
+	server, err := p.listen(upstream, addr)
 	if err != nil {
 		return err
 	}
 	defer runtime.KeepAlive(tuneCollector())
-	fmt.Fprintln(cmd.OutOrStdout(), server.url)
-	fmt.Fprintf(cmd.ErrOrStderr(), "Journals go to %s. Ctrl-C stops.\n", storeName(store))
-	if o.Token != "" {
-		fmt.Fprintf(cmd.ErrOrStderr(), "Clients add /$%s to the URL.\n", tokenVariable)
+	fmt.Fprintln(p.cmd.OutOrStdout(), server.url)
+	p.say("Journals go to %s. Ctrl-C stops.", storeName(p.store))
+	if token != "" {
+		p.say("Clients add /$%s to the URL.", tokenVariable)
 	}
-	if _, local := store.(journal.Folder); !local && os.Getenv(keyVariable) == "" {
-		Warn(cmd, "$%s is not set, so a proxy on another machine will not find these runs", keyVariable)
+	if _, local := p.store.(journal.Folder); !local && os.Getenv(keyVariable) == "" {
+		p.warn(fmt.Errorf("$%s is not set, so a proxy on another machine will not find these runs", keyVariable))
 	}
+	ctx := p.cmd.Context()
 	go func() {
-		if err := server.handler.KeepDeadlines(cmd.Context(), store); err != nil && cmd.Context().Err() == nil {
-			o.OnWarning(err)
+		if err := server.handler.KeepDeadlines(ctx, p.store); err != nil && ctx.Err() == nil {
+			p.warn(err)
 		}
 	}()
-	defer context.AfterFunc(cmd.Context(), server.drain)()
-	if err := server.serve(); err != nil {
+	if err := server.serve(ctx, func() error { return server.Shutdown(context.Background()) }); err != nil {
 		return &Failure{Code: ExitFailed, Err: err}
 	}
 	return nil
@@ -133,51 +125,3 @@ func tuneCollector() []byte {
 	debug.SetGCPercent(20)
 	return make([]byte, 64<<20)
 }
-
-// proxyServer is a proxy on a port.
-type proxyServer struct {
-	url      string
-	handler  *proxy.Handler
-	listener net.Listener
-	server   *http.Server
-	// draining is held until the last reply has left, which is after its handler has returned.
-	draining sync.Mutex
-}
-
-func listenProxy(o proxySetup, addr string) (*proxyServer, error) {
-	handler, err := proxy.New(o.Options)
-	if err != nil {
-		return nil, err
-	}
-	listener, err := net.Listen("tcp", addr)
-	if err != nil {
-		return nil, &Failure{Code: ExitUsage, Err: err, Hint: "leave out --addr to take a free port"}
-	}
-	server := &http.Server{Handler: handler, ReadHeaderTimeout: 30 * time.Second}
-	if o.counted != nil {
-		server.Handler = o.counted(handler)
-	}
-	return &proxyServer{url: "http://" + listener.Addr().String(), handler: handler, listener: listener, server: server}, nil
-}
-
-// serve returns once the server has stopped and its requests are over.
-func (s *proxyServer) serve() error {
-	err := s.server.Serve(s.listener)
-	if errors.Is(err, http.ErrServerClosed) {
-		err = nil
-	}
-	s.draining.Lock()
-	defer s.draining.Unlock()
-	return errors.Join(err, s.handler.Close())
-}
-
-// drain takes no new request, and lets the open ones end.
-func (s *proxyServer) drain() {
-	s.draining.Lock()
-	defer s.draining.Unlock()
-	s.handler.Drain()
-	_ = s.server.Shutdown(context.Background()) // it fails only to close a listener
-}
-
-// stop cuts the open requests off, which also ends their checks.
-func (s *proxyServer) stop() { _ = s.server.Close() } // a client asks again for what it lost

@@ -9,8 +9,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/spf13/cobra"
-
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/fsm/journal"
 	"github.com/agentfsm/agentfsm/internal/base/loopback"
@@ -18,88 +16,73 @@ import (
 	"github.com/agentfsm/agentfsm/internal/driver/runs"
 )
 
-// serviceFlags are for a proxy that is left on.
-type serviceFlags struct{ admin, keep string }
+// These services are for a proxy that is left on. Each works until its context ends.
 
-func (f *serviceFlags) bind(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&f.admin, "admin", "", "serve /healthz and /metrics on this `port`, or HOST:PORT")
-	cmd.Flags().StringVar(&f.keep, "keep", "", "delete the store's ended runs once they are this `age`, such as 30d or 12h")
-}
-
-// start does what the flags ask for until stop is called. It adds to the reports of o.
-func (f *serviceFlags) start(cmd *cobra.Command, o *proxySetup, store journal.Store) (stop func(), err error) {
-	var age time.Duration
-	if f.keep != "" {
-		if age, err = parseAge(f.keep); err != nil {
-			return nil, fmt.Errorf("--keep: %w", err)
-		} else if age == 0 {
-			return nil, errors.New("--keep: an age of 0 would delete each conversation between two of its turns")
-		}
-	}
-	var server http.Server
-	var working sync.WaitGroup
-	if f.admin != "" {
-		listener, err := listenAdmin(f.admin)
-		if err != nil {
-			return nil, fmt.Errorf("--admin: %w", err)
-		}
-		fmt.Fprintf(cmd.ErrOrStderr(), "Health and metrics are at http://%s/healthz and /metrics.\n", listener.Addr())
-		server.Handler = adminOf(cmd.Context(), o, store)
-		server.ReadHeaderTimeout = connectTimeout
-		working.Go(func() { _ = server.Serve(listener) }) // It ends only when it is closed.
-	}
-	ctx, cancel := context.WithCancel(cmd.Context())
-	if warn := o.OnWarning; age > 0 {
-		working.Go(func() { keepFor(ctx, store, age, warn) })
-	}
-	return func() {
-		cancel()
-		_ = server.Close() // A scrape that is cut off is repeated.
-		working.Wait()
-	}, nil
-}
-
-func listenAdmin(addr string) (net.Listener, error) {
-	listen, _, err := loopback.Address(addr)
-	if err != nil {
-		return nil, err
-	}
-	return net.Listen("tcp", listen)
-}
-
-// adminOf has o report to a new admin, which is healthy until running ends.
-func adminOf(running context.Context, o *proxySetup, store journal.Store) *admin.Admin {
-	a := admin.New(func(ctx context.Context) error {
-		if running.Err() != nil {
-			return errors.New("the proxy is stopping")
-		}
-		ctx, cancel := context.WithTimeout(ctx, connectTimeout)
-		defer cancel()
-		// The cause could name the database to a stranger.
-		if _, err := store.Linked(ctx, "health"); err != nil {
-			return errors.New("the store cannot be read")
-		}
+// startAdmin serves --admin, and has the proxies report to it.
+func (p *proxyHost) startAdmin(ctx context.Context, services *sync.WaitGroup) error {
+	if p.adminAddr == "" {
 		return nil
-	})
-	alsoOnRecord(&o.Options, func(_ string, rec fsm.Record) { a.CountRecord(&rec) })
-	o.OnRequest = a.CountAdded
-	o.counted = a.CountRequests
-	return a
+	}
+	var listener net.Listener
+	addr, _, err := loopback.Address(p.adminAddr)
+	if err == nil {
+		listener, err = net.Listen("tcp", addr)
+	}
+	if err != nil {
+		return fmt.Errorf("--admin: %w", err)
+	}
+	p.say("Health and metrics are at http://%s/healthz and /metrics.", listener.Addr())
+	p.admin = admin.New(p.health)
+	p.options.OnRequest = p.admin.CountAdded
+	onRecord := p.options.OnRecord
+	p.options.OnRecord = func(runID string, rec fsm.Record) {
+		p.admin.CountRecord(&rec)
+		onRecord(runID, rec)
+	}
+	server := &http.Server{Handler: p.admin, ReadHeaderTimeout: connectTimeout}
+	services.Go(func() { _ = server.Serve(listener) })    // It ends only when it is closed.
+	context.AfterFunc(ctx, func() { _ = server.Close() }) // A scrape that is cut off is repeated.
+	return nil
 }
 
-// keepFor deletes the ended runs of that age, now and then at least once an hour.
-func keepFor(ctx context.Context, store journal.Store, age time.Duration, warn func(error)) {
-	for ctx.Err() == nil {
-		old, err := store.List(ctx, journal.Query{Status: string(runs.Ended), Before: time.Now().Add(-age)})
-		if old = expired(old); err == nil && len(old) > 0 {
-			_, err = deleteRuns(ctx, store, old)
-		}
-		if err != nil && ctx.Err() == nil {
-			warn(fmt.Errorf("--keep: %w", err))
-		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(min(max(age/2, time.Second), time.Hour)):
-		}
+func (p *proxyHost) health(ctx context.Context) error {
+	if p.cmd.Context().Err() != nil {
+		return errors.New("the proxy is stopping")
 	}
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
+	// The cause could name the database to a stranger.
+	if _, err := p.store.Linked(ctx, "health"); err != nil {
+		return errors.New("the store cannot be read")
+	}
+	return nil
+}
+
+// startPruning deletes the ended runs of the age in --keep, now and then at least once an hour.
+func (p *proxyHost) startPruning(ctx context.Context, services *sync.WaitGroup) error {
+	if p.keep == "" {
+		return nil
+	}
+	age, err := parseAge(p.keep)
+	if err != nil {
+		return fmt.Errorf("--keep: %w", err)
+	} else if age == 0 {
+		return errors.New("--keep: an age of 0 would delete each conversation between two of its turns")
+	}
+	services.Go(func() {
+		for ctx.Err() == nil {
+			old, err := p.store.List(ctx, journal.Query{Status: string(runs.Ended), Before: time.Now().Add(-age)})
+			if old = expired(old); err == nil && len(old) > 0 {
+				_, err = deleteRuns(ctx, p.store, old)
+			}
+			if err != nil && ctx.Err() == nil {
+				p.warn(fmt.Errorf("--keep: %w", err))
+			}
+			select {
+			case <-ctx.Done():
+			case <-time.After(min(max(age/2, time.Second), time.Hour)):
+			}
+		}
+	})
+	return nil
 }

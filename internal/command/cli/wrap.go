@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -16,14 +17,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/agentfsm/agentfsm/fsm/journal"
+	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/base/proc"
 	"github.com/agentfsm/agentfsm/internal/driver/perform"
 )
 
 func wrapCommand() *cobra.Command {
-	var f proxyFlags
+	var p proxyHost
 	cmd := &cobra.Command{
 		Use:   "wrap [flags] -- COMMAND...",
 		Short: "Run any agent behind the proxy",
@@ -39,20 +40,27 @@ command's, or 1 after a halt or if a check fails.`,
   agentfsm wrap --watch -- python agent.py`,
 		Args: Args(1, -1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return f.run(cmd, func(o proxySetup, store journal.Store) error { return wrap(cmd, o, store, args) })
+			p.dir = cmp.Or(p.dir, ".") // The command starts here too.
+			summary := &wrapSummary{proxyHost: &p, runs: map[string]bool{}, verdicts: map[guards.Action]int{}}
+			return p.run(summary.record, func() error { return wrap(&p, summary, args) })
 		},
 	}
-	f.bind(cmd)
+	p.bind(cmd)
 	cmd.Flags().SetInterspersed(false)
 	return cmd
 }
 
-func wrap(cmd *cobra.Command, o proxySetup, store journal.Store, args []string) error {
-	o.Dir = cmp.Or(o.Dir, ".") // the command starts here too
-	summary := &wrapSummary{watch: o.Watch, store: store}
-	summary.listen(&o.Options)
-	env, stop, err := startProxies(o)
+func wrap(p *proxyHost, summary *wrapSummary, args []string) error {
+	cmd := p.cmd
+	p.options.Parent = summary.caller
+	p.options.OnHalt = summary.halted
+	p.options.OnNewHalt = func(runID string, halt *fsm.Error) {
+		p.notifyOfHalt(runID, halt)
+		summary.halted(runID, halt) // The command may end before it runs into this one.
+	}
+	env, stop, err := p.startAll()
 	if err != nil {
+		stop()
 		return err
 	}
 	child := exec.Command(args[0], args[1:]...)
@@ -66,10 +74,10 @@ func wrap(cmd *cobra.Command, o proxySetup, store journal.Store, args []string) 
 		return fmt.Errorf("cannot run the command: %w", err)
 	}
 	if code == 0 || cmd.Context().Err() == nil {
-		summary.failed = failedChecks(o)
+		summary.failed = p.failedChecks()
 	}
-	summary.print(cmd)
-	if !o.Watch && (len(summary.halts) > 0 || code == 0 && len(summary.failed) > 0) {
+	summary.print(cmd.ErrOrStderr())
+	if !p.watch && (len(summary.halts) > 0 || code == 0 && len(summary.failed) > 0) {
 		code = ExitFailed
 	}
 	if code != 0 {
@@ -80,47 +88,44 @@ func wrap(cmd *cobra.Command, o proxySetup, store journal.Store, args []string) 
 
 // failedChecks runs the checks for the last time. An agent can end without an answer
 // that the proxy could check, or spoil its work after one.
-func failedChecks(o proxySetup) []guards.Check {
+func (p *proxyHost) failedChecks() []guards.Check {
 	ctx, stop := untilSignal() // the command may have outlived an earlier signal
 	defer stop()
 	var failed []guards.Check
-	for _, command := range o.Checks {
-		if check := perform.Check(ctx, command, proc.Check(o.Dir, command), ""); !check.Passed {
+	for _, command := range p.checks {
+		if check := perform.Check(ctx, command, proc.Check(p.dir, command), ""); !check.Passed {
 			failed = append(failed, check)
 		}
 	}
 	return failed
 }
 
-// startProxies starts one for each server, and returns the variables that lead to them.
-func startProxies(o proxySetup) (env []string, stop func(), err error) {
-	servers := map[string]*proxyServer{}
+// startAll starts a proxy for each server, and returns the variables that lead to them. stop
+// cuts their open requests off, which also ends their checks.
+func (p *proxyHost) startAll() (env []string, stop func(), err error) {
+	ctx, cancel := context.WithCancel(context.Background())
 	var serving sync.WaitGroup
 	stop = func() {
-		for _, s := range servers {
-			s.stop()
-		}
+		cancel()
 		serving.Wait()
 	}
-	urls := baseURLs(os.Getenv)
+	urls, proxies := baseURLs(os.Getenv), map[string]string{}
 	// A bad URL is named by a variable that the user has set, and not by one that falls back on it.
 	for _, variable := range slices.SortedFunc(maps.Keys(urls), setFirst) {
-		var path string
-		o.Upstream, path = cutPath(urls[variable])
-		if servers[o.Upstream] == nil {
-			s, err := listenProxy(o, "127.0.0.1:0")
+		upstream, path := cutPath(urls[variable])
+		if proxies[upstream] == "" {
+			s, err := p.listen(upstream, "127.0.0.1:0")
 			if err != nil {
-				stop()
-				return nil, nil, fmt.Errorf("$%s: %w", variable, err)
+				return nil, stop, fmt.Errorf("$%s: %w", variable, err)
 			}
-			servers[o.Upstream] = s
+			proxies[upstream] = s.url
 			serving.Go(func() {
-				if err := s.serve(); err != nil {
-					o.OnWarning(err)
+				if err := s.serve(ctx, s.Close); err != nil {
+					p.warn(err)
 				}
 			})
 		}
-		env = append(env, variable+"="+servers[o.Upstream].url+path)
+		env = append(env, variable+"="+proxies[upstream]+path)
 	}
 	return append(env, directToLoopback()...), stop, nil
 }

@@ -3,26 +3,23 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 	"sync"
-
-	"github.com/spf13/cobra"
 
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/fsm/journal"
 	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/base/text"
 	"github.com/agentfsm/agentfsm/internal/driver/journalfile"
-	"github.com/agentfsm/agentfsm/proxy"
 	"github.com/agentfsm/agentfsm/states"
 )
 
 // wrapSummary counts what a wrapped command's proxies see. It says nothing but
 // warnings until the end, since the terminal is the command's.
 type wrapSummary struct {
-	watch  bool
-	store  journal.Store
+	*proxyHost
 	failed []guards.Check // once the command has ended
 
 	mu           sync.Mutex
@@ -33,20 +30,11 @@ type wrapSummary struct {
 	halts        []string // their causes, each once
 }
 
-func (s *wrapSummary) listen(o *proxy.Options) {
-	s.runs = map[string]bool{}
-	s.verdicts = map[guards.Action]int{}
-	alsoOnRecord(o, s.record)
-	o.Parent = s.caller
-	o.OnHalt = func(_ string, halt *fsm.Error) {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.addHalt(halt)
-	}
-	notify := o.OnNewHalt
-	o.OnNewHalt = func(runID string, halt *fsm.Error) {
-		notify(runID, halt)
-		o.OnHalt(runID, halt) // The command may end before it runs into this one.
+func (s *wrapSummary) halted(_ string, halt *fsm.Error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !slices.Contains(s.halts, halt.Error()) {
+		s.halts = append(s.halts, halt.Error())
 	}
 }
 
@@ -79,20 +67,13 @@ func (s *wrapSummary) record(runID string, rec fsm.Record) {
 		s.verdicts[v.Action]++
 		// No request runs into the halt of a watched run, which may come again at each step.
 		if v.Action == guards.Halt && s.watch && len(s.halts) == 0 {
-			s.addHalt(&fsm.Error{Reason: v.Reason, Cause: cmp.Or(rec.Cause, v.Cause)})
+			s.halts = []string{(&fsm.Error{Reason: v.Reason, Cause: cmp.Or(rec.Cause, v.Cause)}).Error()}
 		}
 	}
 }
 
-func (s *wrapSummary) addHalt(halt *fsm.Error) {
-	if !slices.Contains(s.halts, halt.Error()) {
-		s.halts = append(s.halts, halt.Error())
-	}
-}
-
 // print may be called once the proxies have stopped.
-func (s *wrapSummary) print(cmd *cobra.Command) {
-	w := cmd.ErrOrStderr()
+func (s *wrapSummary) print(w io.Writer) {
 	counts := []string{
 		text.Count(len(s.runs), "conversation"), text.Count(s.steps, "step"), text.Count(s.calls, "call"),
 		text.Count(s.verdicts[guards.Notice], "notice"), text.Count(s.verdicts[guards.Nudge], "nudge"),

@@ -17,7 +17,7 @@ import (
 type claim struct {
 	Run string `json:"run"`
 	// The calls are in doubt until the run's own journal has reached this step.
-	Step int `json:"step,omitempty"`
+	Step  int          `json:"step,omitempty"`
 	Calls []facts.Call `json:"calls,omitempty"`
 }
 
