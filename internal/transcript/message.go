@@ -24,13 +24,13 @@ func textOf(m scan.Value, parts []part.Part) string {
 
 // replyOf reads an assistant's message.
 func replyOf(m scan.Value, parts []part.Part) llm.Reply {
-	response := m.Get("extra").Get("response") // mini-swe-agent's
-	byCline := usageNames{input: "prompt", output: "completion", cacheRead: "cached"}.read(m.Get("metrics").Get("tokens"))
-	reply := llm.Reply{
-		Text:  textOf(m, parts),
-		Calls: wire.CallsIn(parts),
-		Stop:  cmp.Or(stopOf(m), stopOf(m.Get("raw_data")), stopOf(response.Get("choices").First())),
-		Usage: cmp.Or(besideCache(byCline), readUsage(m.Get("usage")), chat.Usage(response.Get("usage"))),
+	reply := llm.Reply{Text: textOf(m, parts), Calls: wire.CallsIn(parts), Stop: cmp.Or(stopOf(m), stopOf(m.Get("raw_data"))), Usage: readUsage(m.Get("usage"))}
+	if response := m.Get("extra").Get("response"); response.Given() { // mini-swe-agent's
+		reply.Stop = cmp.Or(reply.Stop, stopOf(response.Get("choices").First()))
+		reply.Usage = cmp.Or(reply.Usage, chat.Usage(response.Get("usage")))
+	}
+	if tokens := m.Get("metrics").Get("tokens"); tokens.Given() { // Cline's
+		reply.Usage = besideCache(usageNames{input: "prompt", output: "completion", cacheRead: "cached"}.read(tokens))
 	}
 	if reply.Calls == nil { // LangChain keeps them here as the provider wrote them
 		reply.Calls = wire.CallsIn(part.CallsOf(m.Get("additional_kwargs")))

@@ -76,6 +76,8 @@ func UsageOf(line []byte) (reply, model string, used llm.Usage) {
 // readUsage reads a token count in the words of Chat Completions, Messages or Bedrock.
 func readUsage(v scan.Value) llm.Usage {
 	switch {
+	case !v.Given():
+		return llm.Usage{}
 	case v.Has("inputTokens"):
 		return besideCache(usageNames{"inputTokens", "outputTokens", "cacheReadInputTokens", "cacheWriteInputTokens", ""}.read(v))
 	case v.Has("input_tokens", "output_tokens") && v.Get("prompt_tokens").Count() == 0:

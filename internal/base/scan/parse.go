@@ -186,7 +186,7 @@ func (p *parser) name() ([]byte, error) {
 	if err := p.quoted(); err != nil {
 		return nil, err
 	}
-	name := unquote(nil, p.data[start:p.pos])
+	name := unquoteName(p.data[start:p.pos])
 	if p.peek() != ':' {
 		return nil, p.unexpected("a colon")
 	}

@@ -79,26 +79,32 @@ func (v Value) First() Value {
 }
 
 // Get returns the last member of that name.
-func (v Value) Get(key string) Value {
-	members := v.partsIf('{')
+func (v Value) Get(key string) Value { return *find(v.partsIf('{'), key) }
+
+// absent lets find return a pointer, since to copy a Value for each name that is tried is slow.
+var absent Value
+
+func find(members []Value, key string) *Value {
 	for i := len(members) - 1; i >= 0; i-- {
 		if string(members[i].Key) == key {
-			return members[i]
+			return &members[i]
 		}
 	}
-	return Value{}
+	return &absent
 }
 
 // Has reports whether v has a member of any of these names.
 func (v Value) Has(keys ...string) bool {
-	return slices.ContainsFunc(keys, func(key string) bool { return v.Get(key).Raw != nil })
+	members := v.partsIf('{')
+	return slices.ContainsFunc(keys, func(key string) bool { return find(members, key).Raw != nil })
 }
 
 // Either returns the first of the named members that is given.
 func (v Value) Either(keys ...string) Value {
-	for _, key := range keys {
-		if member := v.Get(key); member.Given() {
-			return member
+	members := v.partsIf('{')
+	for i := 0; i < len(keys) && members != nil; i++ {
+		if member := find(members, keys[i]); member.Given() {
+			return *member
 		}
 	}
 	return Value{}
@@ -112,8 +118,7 @@ func (v Value) Text() string {
 	if v.Kind() != '"' {
 		return ""
 	}
-	var scratch [1024]byte
-	return string(unquote(scratch[:0], v.Raw))
+	return unquote(v.Raw)
 }
 
 // Scalar returns what a string says, "" for null, and anything else as it was written.
@@ -146,7 +151,7 @@ func (v Value) Embedded() Value {
 	if v.Kind() != '"' || v.Raw[1] != '[' {
 		return v
 	}
-	list := Parse(unquote(nil, v.Raw), v.Line)
+	list := Parse([]byte(v.Text()), v.Line)
 	if list.Raw == nil {
 		return v
 	}
