@@ -14,6 +14,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/agentfsm/agentfsm/fsm"
+	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/internal/base/drawing"
 	"github.com/agentfsm/agentfsm/internal/base/text"
 	"github.com/agentfsm/agentfsm/internal/command/viewer/browsertest"
@@ -265,5 +267,25 @@ func TestMermaidShowsNamesAsText(t *testing.T) {
 			t.Fatal(err)
 		}
 		p.check(t, name, string(rendered))
+	}
+}
+
+func TestAWorkflowIsDrawnWithTheMovesOfItsRuns(t *testing.T) {
+	d := Diagram{Workflow: guards.Workflow{Start: "plan", Phases: map[string]guards.Phase{"plan": {Next: "edit"}, "edit": {}}}}
+	policy, _, err := guards.Resolve(guards.Policy{Workflow: d.Workflow})
+	if err != nil {
+		t.Fatal(err)
+	}
+	enter := func(phase string) []guards.Ruling {
+		return []guards.Ruling{{Guard: "phase", Hook: transitions.StopHook, Verdict: guards.Verdict{Action: guards.Enter, Phase: phase}}}
+	}
+	for range 2 {
+		d.AddRun([]fsm.Record{{Event: fsm.Event{Kind: fsm.EventConfigure, Config: &fsm.Config{Policy: policy}}}, {Verdicts: enter("plan")}, {Verdicts: enter("edit")}})
+	}
+	if got := d.Mermaid(); !strings.Contains(got, `p0 -->|"answer ×2"| p1`) || !strings.Contains(got, `p1 -->|"answer ×0"| DONE`) {
+		t.Errorf("got\n%s", got)
+	}
+	if said := svgText(t, d.SVG()); !strings.Contains(said, "plan") || strings.Contains(said, "TPRE") {
+		t.Errorf("the picture says %q", said)
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -16,7 +15,6 @@ import (
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/fsm/journal"
 	"github.com/agentfsm/agentfsm/internal/base/runid"
-	"github.com/agentfsm/agentfsm/internal/base/settings"
 	"github.com/agentfsm/agentfsm/internal/base/text"
 	"github.com/agentfsm/agentfsm/internal/command/host"
 	"github.com/agentfsm/agentfsm/internal/driver/journalfile"
@@ -126,11 +124,6 @@ func (l *liveRun) findInStore(name, where string) error {
 func (l *liveRun) open(setup *host.Setup) error {
 	l.setup = setup
 	l.progress = newProgress(l.cmd.ErrOrStderr())
-	parts, err := host.Open(l.cmd.Context(), setup)
-	if err != nil {
-		return err
-	}
-	l.closers = append(l.closers, parts.Close)
 	opts := []fsm.Option{fsm.WithPolicy(setup.Config.Policy)}
 	if setup.Config.System != "" {
 		opts = append(opts, fsm.WithSystem(setup.Config.System))
@@ -149,10 +142,12 @@ func (l *liveRun) open(setup *host.Setup) error {
 	if !l.json {
 		opts = append(opts, fsm.WithObserver(l.progress.observe))
 	}
-	if err := checkToolNames(l.cmd, setup, parts.ToolNames()); err != nil {
-		return err
+	agent, err := host.Open(l.cmd.Context(), setup, opts...)
+	l.agent = agent.Agent
+	l.closers = append(l.closers, agent.Close)
+	for _, w := range agent.Warnings {
+		Warn(l.cmd, "%s", w)
 	}
-	l.agent, err = parts.Agent(opts...)
 	return err
 }
 
@@ -193,29 +188,4 @@ func (l *liveRun) turn(ctx context.Context, prompt string, opts ...fsm.Option) (
 	l.path = j.Path()
 	l.closers = append(l.closers, j.Close)
 	return result, err
-}
-
-// checkToolNames warns of each tool that the setup names and the agent lacks. If
-// that leaves a call without the approval that was asked for, it is an error.
-func checkToolNames(cmd *cobra.Command, setup *host.Setup, known []string) error {
-	named := map[string]bool{} // true if it is to need approval
-	for _, name := range setup.Allow {
-		named[name] = false
-	}
-	for _, p := range setup.Policies() {
-		for name, tool := range p.Tools {
-			named[name] = named[name] || tool.Approval != nil && *tool.Approval
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(named)) {
-		if slices.Contains(known, name) {
-			continue
-		}
-		cause := settings.NoTool(name, known)
-		if named[name] {
-			return fmt.Errorf("tools.%s.approval: %s", name, cause)
-		}
-		Warn(cmd, "%s", cause)
-	}
-	return nil
 }

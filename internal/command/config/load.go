@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -76,10 +75,8 @@ func (c *Config) lay(source, dir string, parse func(string) (*yaml.Node, error),
 
 func parseFile(path string) (*yaml.Node, error) {
 	data, err := os.ReadFile(path)
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		return nil, pathErr.Err
-	} else if err != nil {
-		return nil, err
+	if err != nil {
+		return nil, errors.Unwrap(err) // the path is named once
 	}
 	return settings.Parse(data)
 }
@@ -136,4 +133,29 @@ func anchorPath(dir, prefix string, value *string) {
 	if _, err := os.Stat(path); err == nil {
 		*value = prefix + path
 	}
+}
+
+// presets holds, by name, settings that suit one kind of job.
+var presets = map[string]Config{
+	"chat":   {}, // The defaults suit a chat.
+	"coding": {Files: Files{Writable: "read", ProtectChecks: new(true)}},
+	// docs/trial.md measures what each of these adds.
+	"unattended": {Policy: guards.Policy{
+		Nudge:   guards.NudgePolicy{Max: 1, MaxTotal: 3},
+		Restart: guards.RestartPolicy{Enable: new(true), Max: 4},
+	}},
+}
+
+// PresetNames lists the presets in alphabetical order.
+func PresetNames() []string { return slices.Sorted(maps.Keys(presets)) }
+
+// applyPreset gives each setting that c leaves unset the value of its preset.
+func (c *Config) applyPreset() error {
+	preset, known := presets[c.Preset]
+	if !known && c.Preset != "" {
+		return fmt.Errorf("preset: want one of %s, found %q", strings.Join(PresetNames(), ", "), c.Preset)
+	}
+	settings.Overlay(&preset, *c)
+	*c = preset
+	return nil
 }

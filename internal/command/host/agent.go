@@ -3,8 +3,8 @@ package host
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -12,78 +12,109 @@ import (
 	"github.com/agentfsm/agentfsm/internal/base/proc"
 	"github.com/agentfsm/agentfsm/internal/base/settings"
 	"github.com/agentfsm/agentfsm/internal/base/text"
+	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/tools"
+	"github.com/agentfsm/agentfsm/tools/mcp"
 )
 
-// Agent puts the parts together, with more options on top. The setup's policy and
-// system prompt are not among them: a resumed run takes those as its own options.
-func (p *Parts) Agent(more ...fsm.Option) (*fsm.Agent, error) {
-	s := p.setup
-	opts := []fsm.Option{fsm.WithFallbacks(p.fallbacks...), fsm.WithTools(p.chosenTools()...), p.leftOut(), fsm.WithHostSettings(s.Record()), p.phaseChecks()}
-	for _, name := range slices.Sorted(maps.Keys(s.Config.Agents)) {
-		if !p.isChosen(name) {
-			continue
-		}
-		sub, err := p.subAgent(name, nil)
-		if err != nil {
-			return nil, err
-		}
-		opts = append(opts, fsm.WithTools(sub))
+// Agent is the agent of a [Setup], with the models and tools that it is made of.
+type Agent struct {
+	*fsm.Agent
+	// Warnings name the tools that the setup speaks of and the agent lacks.
+	Warnings []string
+
+	setup     *Setup
+	fallbacks []llm.Model
+	models    map[string]llm.Model // those of the sub-agents, by their names
+	tools     []tools.Tool
+	names     []string // of the tools, and then of the sub-agents
+	sessions  []*mcp.Session
+}
+
+// Open makes the agent, with more options on top, and starts its MCP servers. The setup's policy
+// and system prompt are not among its options: a resumed run takes those as its own. The agent
+// is to be closed also after an error.
+func Open(ctx context.Context, s *Setup, more ...fsm.Option) (*Agent, error) {
+	a := &Agent{setup: s}
+	// Models go first: they name the keys that servers must not inherit.
+	model, err := a.openModels()
+	if err != nil {
+		return a, err
 	}
+	if err := a.openTools(ctx); err != nil {
+		return a, err
+	}
+	if err := a.checkNames(); err != nil {
+		return a, err
+	}
+	opts, err := a.withTools(slices.DeleteFunc(slices.Clone(a.names), a.isLeftOut), nil)
+	if err != nil {
+		return a, err
+	}
+	opts = append(opts, fsm.WithFallbacks(a.fallbacks...), a.leftOut(), fsm.WithHostSettings(s.Record()))
 	for _, command := range s.Checks {
 		if mask := text.MaskIn(command); mask != "" {
-			return nil, fmt.Errorf("a check of this run holds %s; set that variable again", mask)
+			return a, fmt.Errorf("a check of this run holds %s; set that variable again", mask)
 		}
 		opts = append(opts, fsm.WithCheck(command, proc.Check(s.Dir, command)))
 	}
-	return fsm.NewAgent(p.model, append(opts, more...)...)
+	a.Agent, err = fsm.NewAgent(model, append(opts, more...)...)
+	return a, err
 }
 
-// phaseChecks takes the check of each phase for a shell command.
-func (p *Parts) phaseChecks() fsm.Option {
-	return fsm.WithPhaseChecks(func(ctx context.Context, command, reply string) error {
-		return proc.Check(p.setup.Dir, command)(ctx, reply)
-	})
+// Close ends the MCP servers.
+func (a *Agent) Close() (err error) {
+	for _, session := range a.sessions {
+		err = errors.Join(err, session.Close())
+	}
+	return err
+}
+
+// withTools returns the options that give an agent these tools and sub-agents, and that take the
+// check of each phase for a shell command. The agent is the last of callers, or the main one.
+func (a *Agent) withTools(names, callers []string) ([]fsm.Option, error) {
+	opts := []fsm.Option{fsm.WithPhaseChecks(func(ctx context.Context, command, reply string) error {
+		return proc.Check(a.setup.Dir, command)(ctx, reply)
+	})}
+	for _, name := range names {
+		switch i := slices.Index(a.names, name); {
+		case i < 0:
+			return nil, fmt.Errorf("agents.%s.tools: %s", callers[len(callers)-1], settings.NoTool(name, a.names))
+		case i < len(a.tools):
+			opts = append(opts, fsm.WithTools(a.tools[i]))
+		default:
+			sub, err := a.subAgent(name, callers)
+			if err != nil {
+				return nil, err
+			}
+			opts = append(opts, fsm.WithTools(sub))
+		}
+	}
+	return opts, nil
 }
 
 // subAgent builds a sub-agent, on behalf of those in callers.
-func (p *Parts) subAgent(name string, callers []string) (tools.Tool, error) {
+func (a *Agent) subAgent(name string, callers []string) (tools.Tool, error) {
 	callers = append(slices.Clip(callers), name)
 	if slices.Index(callers, name) < len(callers)-1 {
 		return nil, fmt.Errorf("agents: %s is a cycle", strings.Join(callers, " > "))
 	}
-	c := p.setup.Config.Agents[name]
-	chosen := p.chosenTools()
-	if c.Tools != nil {
-		chosen = make([]tools.Tool, len(c.Tools))
-		for i, tool := range c.Tools {
-			var err error
-			chosen[i], err = p.toolFor(tool, callers)
-			if err != nil {
-				return nil, err
-			}
-		}
-	}
-	opts := []fsm.Option{fsm.WithSystem(c.System), fsm.WithPolicy(c.Policy), fsm.WithTools(chosen...), p.phaseChecks()}
+	c := a.setup.Config.Agents[name]
+	opts := []fsm.Option{fsm.WithSystem(c.System), fsm.WithPolicy(c.Policy)}
 	if c.Tools == nil {
-		opts = append(opts, p.leftOut())
+		c.Tools = slices.DeleteFunc(slices.Clone(a.names[:len(a.tools)]), a.isLeftOut)
+		opts = append(opts, a.leftOut())
 	}
 	if c.Model.Name == "" {
-		opts = append(opts, fsm.WithFallbacks(p.fallbacks...))
+		opts = append(opts, fsm.WithFallbacks(a.fallbacks...))
 	}
-	agent, err := fsm.NewAgent(p.subModels[name], opts...)
+	more, err := a.withTools(c.Tools, callers)
+	if err != nil {
+		return nil, err
+	}
+	agent, err := fsm.NewAgent(a.models[name], append(opts, more...)...)
 	if err != nil {
 		return nil, fmt.Errorf("agents.%s: %w", name, err)
 	}
 	return agent.AsTool(name, cmp.Or(c.Description, "Hand a task to the agent "+name+".")), nil
-}
-
-func (p *Parts) toolFor(name string, callers []string) (tools.Tool, error) {
-	if i := slices.IndexFunc(p.tools, func(t tools.Tool) bool { return t.Spec().Name == name }); i >= 0 {
-		return p.tools[i], nil
-	}
-	if _, ok := p.setup.Config.Agents[name]; ok {
-		return p.subAgent(name, callers)
-	}
-	return nil, fmt.Errorf("agents.%s.tools: %s", callers[len(callers)-1], settings.NoTool(name, p.ToolNames()))
 }

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -18,6 +19,27 @@ import (
 	"github.com/agentfsm/agentfsm/llm/ollama"
 	"github.com/agentfsm/agentfsm/llm/openai"
 )
+
+// openModels returns the main model, and keeps the others.
+func (a *Agent) openModels() (llm.Model, error) {
+	var fault error
+	open := func(m config.Model) llm.Model {
+		model, err := newModel(m)
+		fault = cmp.Or(fault, err)
+		return model
+	}
+	c := &a.setup.Config
+	main := open(c.Model)
+	for _, m := range c.Fallbacks {
+		m.Stream = cmp.Or(m.Stream, c.Model.Stream)
+		a.fallbacks = append(a.fallbacks, open(m))
+	}
+	a.models = map[string]llm.Model{}
+	for name, sub := range c.Agents {
+		a.models[name] = open(c.Model.Under(sub.Model))
+	}
+	return main, fault
+}
 
 func newModel(m config.Model) (llm.Model, error) {
 	opts, err := modelOptions(m)

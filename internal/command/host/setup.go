@@ -89,7 +89,7 @@ func (s *Setup) FindScripts(recorded guards.Policy) {
 		return
 	}
 	checks := slices.Clone(s.Checks)
-	for _, p := range append(s.Policies(), recorded) {
+	for _, p := range append(s.policies(), recorded) {
 		for _, phase := range p.Workflow.Phases {
 			if phase.Check != "" {
 				checks = append(checks, phase.Check)
@@ -106,13 +106,13 @@ func (s *Setup) FindScripts(recorded guards.Policy) {
 	}
 }
 
-// Policies returns the agent's policy, and those of its sub-agents in no order.
-func (s *Setup) Policies() []guards.Policy {
-	policies := []guards.Policy{s.Config.Policy}
+// policies returns the agent's policy, and those of its sub-agents in no order.
+func (s *Setup) policies() []guards.Policy {
+	all := []guards.Policy{s.Config.Policy}
 	for _, a := range s.Config.Agents {
-		policies = append(policies, a.Policy)
+		all = append(all, a.Policy)
 	}
-	return policies
+	return all
 }
 
 // Allows reports whether calls to the tool are approved in advance.

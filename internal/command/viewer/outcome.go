@@ -1,6 +1,7 @@
 package viewer
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -53,12 +54,9 @@ type outcome struct {
 const longestMeta = 200
 
 func play(run replay.Run, p guards.Policy) (*outcome, error) {
-	report, err := run.Replay(p)
-	if err != nil {
-		return nil, err
-	}
+	report, unplayed := run.Replay(p)
 	records, err := run.Records(p)
-	if err != nil {
+	if err := cmp.Or(unplayed, err); err != nil {
 		return nil, err
 	}
 	end := finding.Sum(records)

@@ -73,16 +73,13 @@ type verdict struct {
 }
 
 func narrate(run replay.Run, p guards.Policy) (*timeline, error) {
-	report, err := run.Replay(p)
-	if err != nil {
-		return nil, err
-	}
+	report, unplayed := run.Replay(p)
 	records, err := run.Records(p)
 	n := narrator{timeline: timeline{Entries: []*entry{}}, run: finding.NewTally(), findings: len(report.Findings)}
 	for i := range records {
 		n.add(&records[i])
 	}
-	return &n.timeline, err
+	return &n.timeline, cmp.Or(unplayed, err)
 }
 
 // narrator folds records into a timeline.
