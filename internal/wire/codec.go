@@ -129,7 +129,7 @@ func CallsIn(parts []part.Part) (calls []llm.Call) {
 func Choose(choices scan.Value, partsOf func(choice scan.Value) []part.Part) (first scan.Value, others []llm.Call) {
 	for _, choice := range choices.Elements() {
 		if choice.Get("index").Count() == 0 && !first.Given() {
-			first = choice.Open()
+			first = choice
 		} else {
 			others = append(others, CallsIn(partsOf(choice))...)
 		}
@@ -186,7 +186,7 @@ func parse(data JSON) (scan.Value, error) {
 	}
 	v := scan.Of(data)
 	if list := v.Elements(); len(list) == 1 && list[0].Has("error") {
-		v = list[0].Open() // Gemini wraps its errors so
+		v = list[0] // Gemini wraps its errors so
 	}
 	switch {
 	case v.Kind() != '{' && v.Kind() != '[':

@@ -177,11 +177,10 @@ func (p *playback) matches(req llm.Request) (found []*exchange) {
 	if p.script != nil {
 		return []*exchange{&p.exchanges[min(p.script.shown(p.script.sinceRestart(req)), len(p.exchanges)-1)]}
 	}
-	present := outlineOf(req)
 	sameSettings := func(e *exchange) bool { return reflect.DeepEqual(e.request.Settings, req.Settings) }
 	for i := range p.exchanges {
 		e := &p.exchanges[i]
-		if len(e.request.Messages) != len(req.Messages) || p.difference(outlineOf(e.request), present) != "" {
+		if len(e.request.Messages) != len(req.Messages) || p.difference(e.request, req) != "" {
 			continue
 		}
 		earlier := slices.IndexFunc(found, func(other *exchange) bool { return other.agent == e.agent })
@@ -196,27 +195,24 @@ func (p *playback) matches(req llm.Request) (found []*exchange) {
 
 // explain sets a request beside the recorded one that it follows furthest.
 func (p *playback) explain(req llm.Request) string {
-	present := outlineOf(req)
+	setup, history := setupOf(req), historyOf(req)
 	var nearest *exchange
 	var best []int
 	for i := range p.exchanges {
 		e := &p.exchanges[i]
-		recorded := outlineOf(e.request)
-		history, _ := p.shared(recorded.history, present.history)
-		setup, _ := p.shared(recorded.setup, present.setup)
 		gap := len(e.request.Messages) - len(req.Messages)
-		if rank := []int{history, -max(gap, -gap), setup}; slices.Compare(rank, best) > 0 {
+		rank := []int{p.shared(historyOf(e.request), history), -max(gap, -gap), p.shared(setupOf(e.request), setup)}
+		if slices.Compare(rank, best) > 0 {
 			nearest = e
 			best = rank
 		}
 	}
-	recorded := outlineOf(nearest.request)
-	explanation := fmt.Sprintf("the request for %v differs%s", nearest, p.difference(recorded, present))
+	explanation := fmt.Sprintf("the request for %v differs%s", nearest, p.difference(nearest.request, req))
 	stepBefore := fmt.Sprintf("%s/%d", nearest.agent, nearest.step-1)
 	if cause, ok := p.differed[stepBefore]; ok {
 		delete(p.differed, stepBefore)
 		explanation = fmt.Sprintf("the request for %v differs, because %s", nearest, cause)
-	} else if best[0] == len(recorded.history) && best[0] < len(present.history) {
+	} else if best[0] == len(historyOf(nearest.request)) && best[0] < len(history) {
 		last := req.Messages[len(req.Messages)-1]
 		explanation = fmt.Sprintf("the recording ends with %v, but the agent asks again with %s", nearest, describe(piecesOf(last, nil)))
 	}

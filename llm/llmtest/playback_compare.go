@@ -18,10 +18,7 @@ type piece struct {
 	call       *llm.Call // that a result answers
 }
 
-// outline is a request as it is compared.
-type outline struct{ setup, history []piece }
-
-func outlineOf(req llm.Request) outline {
+func setupOf(req llm.Request) []piece {
 	var names []string
 	var specs []piece
 	for _, spec := range req.Tools {
@@ -30,14 +27,16 @@ func outlineOf(req llm.Request) outline {
 			piece{what: "the description of " + spec.Name, text: spec.Description},
 			piece{what: "the schema of " + spec.Name, text: contrast.JSON(string(spec.Schema))})
 	}
-	o := outline{setup: []piece{{what: "the system prompt", text: req.System}, {what: "the list of tools", text: strings.Join(names, ", ")}}}
-	o.setup = append(o.setup, specs...)
+	return append([]piece{{what: "the system prompt", text: req.System}, {what: "the list of tools", text: strings.Join(names, ", ")}}, specs...)
+}
+
+func historyOf(req llm.Request) (pieces []piece) {
 	var calls []llm.Call
 	for _, m := range req.Messages {
-		o.history = append(o.history, piecesOf(m, calls)...)
+		pieces = append(pieces, piecesOf(m, calls)...)
 		calls = m.Calls
 	}
-	return o
+	return pieces
 }
 
 // piecesOf is given the calls of the message before m.
@@ -76,25 +75,20 @@ func listed(attachments []llm.Attachment) (s string) {
 	return strings.TrimSpace(s)
 }
 
-// shared counts the pieces with which two lists both begin, and reports whether that is all.
-func (p *playback) shared(a, b []piece) (n int, same bool) {
+// shared counts the pieces with which two lists both begin.
+func (p *playback) shared(a, b []piece) (n int) {
 	for n < min(len(a), len(b)) && a[n].what == b[n].what && p.masks.Same(a[n].text, b[n].text) {
 		n++
 	}
-	return n, n == len(a) && n == len(b)
+	return n
 }
 
 // difference says where the present request is not the recorded one, or returns "".
-func (p *playback) difference(recorded, present outline) string {
-	a, b := recorded.setup, present.setup
-	at, same := p.shared(a, b)
-	if same {
-		a = recorded.history
-		b = present.history
-		at, same = p.shared(a, b)
-	}
+func (p *playback) difference(recorded, present llm.Request) string {
+	a, b := append(setupOf(recorded), historyOf(recorded)...), append(setupOf(present), historyOf(present)...)
+	at := p.shared(a, b)
 	switch {
-	case same:
+	case at == len(a) && at == len(b):
 		return ""
 	case at == len(a) || at == len(b) || a[at].what != b[at].what:
 		return fmt.Sprintf(" in its messages: recorded %s, now %s", describe(a[at:]), describe(b[at:]))

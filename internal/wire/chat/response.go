@@ -32,7 +32,7 @@ func (c Codec) Read(body scan.Value) (*wire.Response, error) {
 	if body.Get("choices").Kind() != '[' && body.Get("object").Text() != "chat.completion" {
 		return nil, wire.ErrForeign
 	}
-	message, used := choice.Get("message").Open(), usageIn(body)
+	message, used := choice.Get("message"), usageIn(body)
 	// Reasoning that only the total shows need not count against the limit.
 	r := &wire.Response{Reason: choice.Get("finish_reason").Scalar(), Written: used.Get("completion_tokens").Count(), Sighted: others}
 	r.Usage = Usage(used)
@@ -88,7 +88,6 @@ func usageIn(response scan.Value) scan.Value {
 
 // Usage reads the token count of one reply.
 func Usage(v scan.Value) llm.Usage {
-	v = v.Open()
 	input := v.Get("prompt_tokens_details")
 	u := llm.Usage{
 		Input:      v.Get("prompt_tokens").Count(),

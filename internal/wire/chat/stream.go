@@ -40,7 +40,7 @@ func (s *stream) Event(event scan.Value) (wire.Step, error) {
 		s.reason = cmp.Or(reason, s.reason)
 	}
 	s.choice.GrowAll(choice, "delta", "message", "logprobs")
-	delta := choice.Either("delta", "message").Open()
+	delta := choice.Either("delta", "message")
 	calls := part.CallsOf(delta)
 	step := wire.Step{Calls: append(wire.CallsIn(calls), others...), Closes: reason != ""}
 	// A gateway may stream the whole reply as one message, and may do that after its pieces.

@@ -43,7 +43,6 @@ func (c Codec) Read(body scan.Value) (*wire.Response, error) {
 
 // Usage reads the token count of one reply, whose input leaves the cache out.
 func Usage(v scan.Value) llm.Usage {
-	v = v.Open()
 	read, written := v.Get("cache_read_input_tokens").Count(), v.Get("cache_creation_input_tokens").Count()
 	return llm.Usage{
 		Input:      v.Get("input_tokens").Count() + read + written,

@@ -27,7 +27,7 @@ func (s *stream) Event(event scan.Value) (step wire.Step, err error) {
 	index, delta := event.Get("index").Count(), event.Get("delta")
 	switch event.Get("type").Text() {
 	case "message_start":
-		message := event.Get("message").Open()
+		message := event.Get("message")
 		s.message.Merge(message)
 		s.usage.Merge(message.Get("usage"))
 		for _, block := range message.Get("content").Elements() {

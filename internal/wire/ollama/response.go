@@ -12,7 +12,7 @@ func (c Codec) Read(body scan.Value) (*wire.Response, error) {
 	if !body.Has("message", "done") {
 		return nil, wire.ErrForeign
 	}
-	message := body.Get("message").Open()
+	message := body.Get("message")
 	r := &wire.Response{Reason: body.Get("done_reason").Scalar()}
 	r.Text = message.Get("content").Scalar()
 	r.Usage = Usage(body)
@@ -40,7 +40,7 @@ func (s *stream) Event(event scan.Value) (wire.Step, error) {
 	if !event.Has("message", "done") {
 		return wire.Step{}, wire.ErrForeign
 	}
-	message := event.Get("message").Open()
+	message := event.Get("message")
 	s.message.GrowAll(message)
 	s.response.Merge(event)
 	return wire.Step{Text: message.Get("content").Text(), Calls: wire.CallsIn(part.CallsOf(message)), Last: event.Get("done").True()}, nil

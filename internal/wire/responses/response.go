@@ -31,7 +31,7 @@ func (c Codec) Read(body scan.Value) (*wire.Response, error) {
 		}
 	}
 	for _, item := range items {
-		b.add(item.Open())
+		b.add(item)
 	}
 	if !slices.ContainsFunc(b.Pieces, wire.Piece.Opaque) {
 		for i, p := range b.Pieces {
