@@ -152,7 +152,7 @@ func TestBranchesAreSpeltAsInAConfigAndDrawn(t *testing.T) {
 	if err := json.Unmarshal(data, &read); err != nil || !reflect.DeepEqual(read, p) || !strings.Contains(string(data), `"after":{"skip":"close","verify":[{`) {
 		t.Errorf("%s, %v", data, err)
 	}
-	picture := diagram.Phases{Workflow: p.Workflow}.DOT()
+	picture := diagram.Diagram{Workflow: p.Workflow}.DOT()
 	for _, want := range []string{"[result.verified]", "[result.locked]", "after skip", "[else]"} {
 		if !strings.Contains(picture, want) {
 			t.Errorf("no %s in %s", want, picture)
