@@ -26,39 +26,41 @@ const (
 	defaultTaskQueue = "agentfsm" // as in the package temporal
 )
 
-// serverFlags say which Temporal, and which of its workers.
-type serverFlags struct{ address, namespace, taskQueue string }
+// app has the flags of whichever command runs, and its connection.
+type app struct {
+	address, namespace, taskQueue, store string
 
-func (f *serverFlags) bind(root *cobra.Command) {
-	flags := root.PersistentFlags()
-	flags.StringVar(&f.address, "address", "", "Temporal's `host:port` (default $TEMPORAL_ADDRESS, or localhost:7233)")
-	flags.StringVar(&f.namespace, "namespace", "", "Temporal's `namespace` (default $TEMPORAL_NAMESPACE, or default)")
-	flags.StringVar(&f.taskQueue, "task-queue", defaultTaskQueue, "the `name` shared by the workers of one agent")
+	json bool
+	// id and sets describe a run, to start now or on a schedule.
+	id   string
+	sets []string
+
+	client temporal.Client // for the time of withClient
 }
 
-// dial returns a client that the caller closes. The SDK logs to logs.
-func (f *serverFlags) dial(ctx context.Context, logs slog.Handler) (temporal.Client, error) {
+// withClient connects to Temporal, and runs a command with a.client. The SDK logs to logs.
+func (a *app) withClient(ctx context.Context, logs slog.Handler, run func() error) error {
 	opts, err := envconfig.LoadDefaultClientOptions()
 	if err != nil {
-		return temporal.Client{}, fmt.Errorf("reading Temporal's settings: %w", err)
+		return fmt.Errorf("reading Temporal's settings: %w", err)
 	}
-	opts.HostPort, opts.Namespace = cmp.Or(f.address, opts.HostPort, client.DefaultHostPort), cmp.Or(f.namespace, opts.Namespace)
+	opts.HostPort = cmp.Or(a.address, opts.HostPort, client.DefaultHostPort)
+	opts.Namespace = cmp.Or(a.namespace, opts.Namespace)
 	opts.Logger = log.NewStructuredLogger(slog.New(logs))
 	limited, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
 	c, err := client.DialContext(limited, opts)
 	switch {
 	case err == nil:
-		return temporal.Client{Temporal: c, TaskQueue: f.taskQueue}, nil
+		defer c.Close()
+		a.client = temporal.Client{Temporal: c, TaskQueue: a.taskQueue}
+		return run()
 	case ctx.Err() != nil:
-		return temporal.Client{}, ctx.Err()
+		return ctx.Err()
 	case limited.Err() == nil && !errors.As(err, new(*serviceerror.Unavailable)) && !errors.As(err, new(*serviceerror.DeadlineExceeded)):
-		return temporal.Client{}, fmt.Errorf("connecting to Temporal at %s: %w", opts.HostPort, err)
+		return fmt.Errorf("connecting to Temporal at %s: %w", opts.HostPort, err)
 	}
-	return temporal.Client{}, &cli.Failure{
-		Code: cli.ExitUsage, Err: fmt.Errorf("no Temporal server answers at %s: %w", opts.HostPort, err),
-		Hint: connectHint(ctx, opts.HostPort),
-	}
+	return &cli.Failure{Code: cli.ExitUsage, Err: fmt.Errorf("no Temporal server answers at %s: %w", opts.HostPort, err), Hint: connectHint(ctx, opts.HostPort)}
 }
 
 // connectHint says what to do about an address at which Temporal did not answer.
@@ -75,26 +77,16 @@ func connectHint(ctx context.Context, address string) string {
 	return hint
 }
 
-// withClient runs a command that only talks to Temporal.
-func (f *serverFlags) withClient(cmd *cobra.Command, use func(temporal.Client) error) error {
-	c, err := f.dial(cmd.Context(), slog.DiscardHandler)
-	if err != nil {
-		return err
-	}
-	defer c.Temporal.Close()
-	return use(c)
-}
-
 // command spells out a subcommand for the same server and workers.
-func (f *serverFlags) command(words ...string) string {
-	if f.address != "" {
-		words = append(words, "--address", f.address)
+func (a *app) command(words ...string) string {
+	if a.address != "" {
+		words = append(words, "--address", a.address)
 	}
-	if f.namespace != "" {
-		words = append(words, "--namespace", f.namespace)
+	if a.namespace != "" {
+		words = append(words, "--namespace", a.namespace)
 	}
-	if f.taskQueue != defaultTaskQueue {
-		words = append(words, "--task-queue", f.taskQueue)
+	if a.taskQueue != defaultTaskQueue {
+		words = append(words, "--task-queue", a.taskQueue)
 	}
 	line := "agentfsm-temporal"
 	for _, word := range words {
@@ -103,13 +95,10 @@ func (f *serverFlags) command(words ...string) string {
 	return line
 }
 
-// storeFlag is --store.
-type storeFlag struct{ value string }
-
-func (f *storeFlag) bind(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&f.value, "store", "", "where journals are: a postgres:// `URL` or a folder (default $AGENTFSM_STORE, or your state folder)")
+func (a *app) bindStore(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&a.store, "store", "", "where journals are: a postgres:// `URL` or a folder (default $AGENTFSM_STORE, or your state folder)")
 }
 
-func (f *storeFlag) open(ctx context.Context) (store journal.Store, closeStore func(), err error) {
-	return cli.OpenStore(ctx, cmp.Or(f.value, os.Getenv("AGENTFSM_STORE")))
+func (a *app) openStore(ctx context.Context) (store journal.Store, closeStore func(), err error) {
+	return cli.OpenStore(ctx, cmp.Or(a.store, os.Getenv("AGENTFSM_STORE")))
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -12,11 +13,9 @@ import (
 
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/internal/command/cli"
-	"github.com/agentfsm/agentfsm/temporal"
 )
 
-func exportCommand(server *serverFlags) *cobra.Command {
-	var store storeFlag
+func (a *app) exportCommand() *cobra.Command {
 	var path string
 	cmd := &cobra.Command{
 		Use:   "export [flags] RUN -o FILE",
@@ -27,7 +26,7 @@ Its sub-agents' journals go beside that file, as RUN-STEP.INDEX.jsonl.`,
   agentfsm replay --verify run.jsonl`,
 		Args: cli.Args(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			s, closeStore, err := store.open(cmd.Context())
+			s, closeStore, err := a.openStore(cmd.Context())
 			if err != nil {
 				return err
 			}
@@ -38,20 +37,20 @@ Its sub-agents' journals go beside that file, as RUN-STEP.INDEX.jsonl.`,
 				return err
 			}
 			if len(records) == 0 {
-				return server.withClient(cmd, func(c temporal.Client) error { return notStored(cmd.Context(), c, args[0]) })
+				return a.withClient(cmd.Context(), slog.DiscardHandler, func() error { return a.notStored(cmd.Context(), args[0]) })
 			}
 			return cli.WriteJournal(path, args[0], func(to fsm.Journal) error { return copyRun(cmd.Context(), from, records, to) })
 		},
 	}
-	store.bind(cmd)
+	a.bindStore(cmd)
 	cmd.Flags().StringVarP(&path, "output", "o", "", "the new `file`")
 	_ = cmd.MarkFlagRequired("output") // the flag exists
 	return cmd
 }
 
 // notStored asks Temporal whether the id or the store is the wrong one.
-func notStored(ctx context.Context, c temporal.Client, id string) error {
-	_, err := c.Temporal.DescribeWorkflow(ctx, id, "")
+func (a *app) notStored(ctx context.Context, id string) error {
+	_, err := a.client.Temporal.DescribeWorkflow(ctx, id, "")
 	if errors.As(err, new(*serviceerror.NotFound)) {
 		return fmt.Errorf("there is no run %q", id)
 	} else if err != nil {

@@ -25,11 +25,10 @@ approval, 130 interrupted.`,
   agentfsm-temporal worker --model responses:NAME &
   agentfsm-temporal run "Summarise README.md"`,
 	}
-	server := new(serverFlags)
-	server.bind(root)
-	root.AddCommand(
-		workerCommand(server), runCommand(server), approveCommand(server), resumeCommand(server),
-		scheduleCommand(server), exportCommand(server),
-	)
+	a, flags := new(app), root.PersistentFlags()
+	flags.StringVar(&a.address, "address", "", "Temporal's `host:port` (default $TEMPORAL_ADDRESS, or localhost:7233)")
+	flags.StringVar(&a.namespace, "namespace", "", "Temporal's `namespace` (default $TEMPORAL_NAMESPACE, or default)")
+	flags.StringVar(&a.taskQueue, "task-queue", defaultTaskQueue, "the `name` shared by the workers of one agent")
+	root.AddCommand(a.workerCommand(), a.runCommand(), a.approveCommand(), a.resumeCommand(), a.scheduleCommand(), a.exportCommand())
 	return root
 }

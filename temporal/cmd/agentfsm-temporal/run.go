@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"reflect"
 
 	"github.com/spf13/cobra"
@@ -15,32 +16,24 @@ import (
 	"github.com/agentfsm/agentfsm/temporal"
 )
 
-// requestFlags describe a run, to start now or on a schedule.
-type requestFlags struct {
-	id   string
-	sets []string
+func (a *app) bindRequest(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&a.id, "id", "", "an `id` of your own (default: a random one)")
+	cmd.Flags().StringArrayVar(&a.sets, "set", nil, "lay a `key=value` over the worker's policy, such as budget.steps=50; repeatable")
 }
 
-func (f *requestFlags) bind(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&f.id, "id", "", "an `id` of your own (default: a random one)")
-	cmd.Flags().StringArrayVar(&f.sets, "set", nil, "lay a `key=value` over the worker's policy, such as budget.steps=50; repeatable")
-}
-
-func (f *requestFlags) request(cmd *cobra.Command, arg string) (temporal.Request, error) {
+func (a *app) request(cmd *cobra.Command, arg string) (temporal.Request, error) {
 	var c config.Config
-	if err := cli.LoadConfig(cmd, &c, "", f.sets); err != nil {
+	if err := cli.LoadConfig(cmd, &c, "", a.sets); err != nil {
 		return temporal.Request{}, err
 	}
 	if !reflect.DeepEqual(c, config.Config{Policy: c.Policy}) {
 		return temporal.Request{}, errors.New("--set: only the policy can be set here; models, tools and sub-agents are the worker's")
 	}
 	prompt, err := cli.ReadPrompt(cmd, arg)
-	return temporal.Request{ID: f.id, Prompt: prompt, Policy: c.Policy}, err
+	return temporal.Request{ID: a.id, Prompt: prompt, Policy: c.Policy}, err
 }
 
-func runCommand(server *serverFlags) *cobra.Command {
-	var flags requestFlags
-	w := watcher{server: server}
+func (a *app) runCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run [flags] PROMPT",
 		Short: "Start a run, and wait until it ends or needs approval",
@@ -51,30 +44,29 @@ command leaves it running.`,
   agentfsm-temporal run --json --set budget.steps=20 "List the files"`,
 		Args: cli.Args(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			req, err := flags.request(cmd, args[0])
+			req, err := a.request(cmd, args[0])
 			if err != nil {
 				return err
 			}
-			return server.withClient(cmd, func(c temporal.Client) error {
-				id, err := c.Start(cmd.Context(), req)
+			return a.withClient(cmd.Context(), slog.DiscardHandler, func() error {
+				id, err := a.client.Start(cmd.Context(), req)
 				if errors.As(err, new(*serviceerror.WorkflowExecutionAlreadyStarted)) {
-					return &cli.Failure{Code: cli.ExitUsage, Err: fmt.Errorf("there is a run %s already", req.ID), Hint: "go on with it: " + server.command("resume", req.ID)}
+					return &cli.Failure{Code: cli.ExitUsage, Err: fmt.Errorf("there is a run %s already", req.ID), Hint: "go on with it: " + a.command("resume", req.ID)}
 				} else if err != nil {
 					return err
 				}
 				fmt.Fprintln(cmd.ErrOrStderr(), "run:", id)
-				w.warnOfNoWorker(cmd, c)
-				return w.watch(cmd, c, id)
+				a.warnOfNoWorker(cmd)
+				return a.watch(cmd, id)
 			})
 		},
 	}
-	flags.bind(cmd)
-	w.bind(cmd)
+	a.bindRequest(cmd)
+	a.bindReport(cmd)
 	return cmd
 }
 
-func resumeCommand(server *serverFlags) *cobra.Command {
-	w := watcher{server: server}
+func (a *app) resumeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "resume [flags] RUN [PROMPT]",
 		Short: "Send a follow-up prompt, or go on with a run that has stopped",
@@ -89,22 +81,21 @@ run does. A run that is at work takes the prompt once its open calls have result
 					return err
 				}
 			}
-			return server.withClient(cmd, func(c temporal.Client) error {
-				if err := c.Prompt(cmd.Context(), args[0], prompt); err != nil {
+			return a.withClient(cmd.Context(), slog.DiscardHandler, func() error {
+				if err := a.client.Prompt(cmd.Context(), args[0], prompt); err != nil {
 					return err
 				}
-				w.warnOfNoWorker(cmd, c)
-				return w.watch(cmd, c, args[0])
+				a.warnOfNoWorker(cmd)
+				return a.watch(cmd, args[0])
 			})
 		},
 	}
-	w.bind(cmd)
+	a.bindReport(cmd)
 	return cmd
 }
 
-func approveCommand(server *serverFlags) *cobra.Command {
+func (a *app) approveCommand() *cobra.Command {
 	var flags cli.DecisionFlags
-	w := watcher{server: server}
 	cmd := &cobra.Command{
 		Use:   "approve [flags] RUN",
 		Short: "Approve or deny a run's waiting calls, and wait as run does",
@@ -112,22 +103,22 @@ func approveCommand(server *serverFlags) *cobra.Command {
   agentfsm-temporal approve 5f1c0e6a9b2d4c78 --deny --call 3.1 --reason "use the staging server"`,
 		Args: cli.Args(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return server.withClient(cmd, func(c temporal.Client) error {
-				w.warnOfNoWorker(cmd, c)
-				if err := decide(cmd, c, args[0], flags); err != nil {
+			return a.withClient(cmd.Context(), slog.DiscardHandler, func() error {
+				a.warnOfNoWorker(cmd)
+				if err := a.decide(cmd, args[0], flags); err != nil {
 					return err
 				}
-				return w.watch(cmd, c, args[0])
+				return a.watch(cmd, args[0])
 			})
 		},
 	}
 	flags.Bind(cmd)
-	w.bind(cmd)
+	a.bindReport(cmd)
 	return cmd
 }
 
-func decide(cmd *cobra.Command, c temporal.Client, id string, flags cli.DecisionFlags) error {
-	status, err := c.Status(cmd.Context(), id)
+func (a *app) decide(cmd *cobra.Command, id string, flags cli.DecisionFlags) error {
+	status, err := a.client.Status(cmd.Context(), id)
 	if errors.As(err, new(*serviceerror.NotFound)) {
 		return fmt.Errorf("there is no run %q", id)
 	} else if errors.Is(err, context.DeadlineExceeded) || errors.As(err, new(*serviceerror.DeadlineExceeded)) {
@@ -141,13 +132,12 @@ func decide(cmd *cobra.Command, c temporal.Client, id string, flags cli.Decision
 		return err
 	}
 	if flags.Deny {
-		return c.Deny(cmd.Context(), id, flags.Reason, calls...)
+		return a.client.Deny(cmd.Context(), id, flags.Reason, calls...)
 	}
-	return c.Approve(cmd.Context(), id, calls...)
+	return a.client.Approve(cmd.Context(), id, calls...)
 }
 
-func scheduleCommand(server *serverFlags) *cobra.Command {
-	var flags requestFlags
+func (a *app) scheduleCommand() *cobra.Command {
 	var cron string
 	cmd := &cobra.Command{
 		Use:   "schedule --cron SPEC [flags] PROMPT",
@@ -159,12 +149,12 @@ pauses and deletes schedules.`,
 		Example: `  agentfsm-temporal schedule --id nightly --cron "0 3 * * *" "Summarise yesterday's logs"`,
 		Args:    cli.Args(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			req, err := flags.request(cmd, args[0])
+			req, err := a.request(cmd, args[0])
 			if err != nil {
 				return err
 			}
-			return server.withClient(cmd, func(c temporal.Client) error {
-				id, err := c.Schedule(cmd.Context(), cron, req)
+			return a.withClient(cmd.Context(), slog.DiscardHandler, func() error {
+				id, err := a.client.Schedule(cmd.Context(), cron, req)
 				if errors.Is(err, sdk.ErrScheduleAlreadyRunning) {
 					return &cli.Failure{Code: cli.ExitUsage, Err: fmt.Errorf("there is a schedule %s already", req.ID), Hint: "to replace it, first: temporal schedule delete --schedule-id " + req.ID}
 				} else if err != nil {
@@ -175,7 +165,7 @@ pauses and deletes schedules.`,
 			})
 		},
 	}
-	flags.bind(cmd)
+	a.bindRequest(cmd)
 	cmd.Flags().StringVar(&cron, "cron", "", "when to run, in UTC: a `spec` such as \"0 3 * * *\", \"@every 1h\" or \"CRON_TZ=Europe/Oslo 0 3 * * *\"")
 	_ = cmd.MarkFlagRequired("cron") // the flag exists
 	return cmd

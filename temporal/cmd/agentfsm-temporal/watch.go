@@ -17,33 +17,27 @@ import (
 // cancelTimeout is how long Ctrl-C waits for a worker to record the cancellation.
 const cancelTimeout = 15 * time.Second
 
-// watcher waits for a run to come to rest, and reports as agentfsm run does.
-type watcher struct {
-	server *serverFlags
-	store  storeFlag
-	json   bool
+func (a *app) bindReport(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&a.json, "json", false, "print the result as one JSON object")
+	a.bindStore(cmd)
 }
 
-func (w *watcher) bind(cmd *cobra.Command) {
-	cmd.Flags().BoolVar(&w.json, "json", false, "print the result as one JSON object")
-	w.store.bind(cmd)
-}
-
-func (w *watcher) warnOfNoWorker(cmd *cobra.Command, c temporal.Client) {
-	queue, err := c.Temporal.DescribeTaskQueue(cmd.Context(), c.TaskQueue, enums.TASK_QUEUE_TYPE_WORKFLOW)
+func (a *app) warnOfNoWorker(cmd *cobra.Command) {
+	queue, err := a.client.Temporal.DescribeTaskQueue(cmd.Context(), a.client.TaskQueue, enums.TASK_QUEUE_TYPE_WORKFLOW)
 	if err == nil && len(queue.GetPollers()) == 0 {
-		cli.Warn(cmd, "no worker serves the task queue %s yet; start one: %s", c.TaskQueue, w.server.command("worker", "--model", "MODEL"))
+		cli.Warn(cmd, "no worker serves the task queue %s yet; start one: %s", a.client.TaskQueue, a.command("worker", "--model", "MODEL"))
 	}
 }
 
-func (w *watcher) watch(cmd *cobra.Command, c temporal.Client, id string) error {
-	status, err := c.Wait(cmd.Context(), id)
+// watch waits for a run to come to rest, and reports as agentfsm run does.
+func (a *app) watch(cmd *cobra.Command, id string) error {
+	status, err := a.client.Wait(cmd.Context(), id)
 	if errors.Is(context.Cause(cmd.Context()), cli.ErrHangup) {
 		// A run on Temporal is there to outlive the terminal that started it.
-		return &cli.Failure{Code: cli.ExitInterrupted, Hint: "the run goes on; to wait for it: " + w.server.command("resume", id)}
+		return &cli.Failure{Code: cli.ExitInterrupted, Hint: "the run goes on; to wait for it: " + a.command("resume", id)}
 	}
 	if cmd.Context().Err() != nil && errors.Is(err, context.Canceled) {
-		if status, err = cancelRun(cmd.Context(), c, id); status.State == "" {
+		if status, err = a.cancelRun(cmd.Context(), id); status.State == "" {
 			return &cli.Failure{Code: cli.ExitInterrupted, Err: err}
 		}
 	}
@@ -54,26 +48,26 @@ func (w *watcher) watch(cmd *cobra.Command, c temporal.Client, id string) error 
 	for _, warning := range status.Warnings {
 		cli.Warn(cmd, "%s", warning)
 	}
-	if status.Clipped && !w.restore(cmd.Context(), &status.Result) {
+	if status.Clipped && !a.restore(cmd.Context(), &status.Result) {
 		cli.Warn(cmd, "text that was too long for Temporal has lost its middle; to see it whole, give the workers' --store")
 	}
 	// A journal is named by its run's id, in any store.
-	if err := cli.Report(cmd, status.Result, id, w.json, false); err != nil {
+	if err := cli.Report(cmd, status.Result, id, a.json, false); err != nil {
 		return err
 	}
 	if isEnd {
-		return cli.Ended(ended, w.server.command("resume", id))
+		return cli.Ended(ended, a.command("resume", id))
 	}
 	if len(status.Waiting) > 0 {
-		fmt.Fprintf(cmd.ErrOrStderr(), "To go on:\n  %s\n  %[1]s --deny --reason TEXT\n", w.server.command("approve", id))
+		fmt.Fprintf(cmd.ErrOrStderr(), "To go on:\n  %s\n  %[1]s --deny --reason TEXT\n", a.command("approve", id))
 		return &cli.Failure{Code: cli.ExitWaiting}
 	}
 	return nil
 }
 
 // restore takes the result from the journal, if that is at hand and has not moved on.
-func (w *watcher) restore(ctx context.Context, result *fsm.Result) bool {
-	store, closeStore, err := w.store.open(ctx)
+func (a *app) restore(ctx context.Context, result *fsm.Result) bool {
+	store, closeStore, err := a.openStore(ctx)
 	if err != nil {
 		return false
 	}
@@ -86,13 +80,13 @@ func (w *watcher) restore(ctx context.Context, result *fsm.Result) bool {
 	return true
 }
 
-func cancelRun(ctx context.Context, c temporal.Client, id string) (temporal.Status, error) {
+func (a *app) cancelRun(ctx context.Context, id string) (temporal.Status, error) {
 	ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), cancelTimeout)
 	defer stop()
-	if err := c.Temporal.CancelWorkflow(ctx, id, ""); err != nil {
+	if err := a.client.Temporal.CancelWorkflow(ctx, id, ""); err != nil {
 		return temporal.Status{}, fmt.Errorf("the run may still be going on: %w", err)
 	}
-	status, err := c.Wait(ctx, id)
+	status, err := a.client.Wait(ctx, id)
 	if errors.Is(err, context.DeadlineExceeded) {
 		err = errors.New("the run is cancelled, and ends once a worker has seen that")
 	}

@@ -15,14 +15,9 @@ import (
 	"github.com/agentfsm/agentfsm/temporal"
 )
 
-type workerFlags struct {
-	cli.SetupFlags
-	store   storeFlag
-	verbose bool
-}
-
-func workerCommand(server *serverFlags) *cobra.Command {
-	var flags workerFlags
+func (a *app) workerCommand() *cobra.Command {
+	var flags cli.SetupFlags
+	var verbose bool
 	cmd := &cobra.Command{
 		Use:   "worker [flags]",
 		Short: "Drive runs with a model and the file, web, shell and MCP tools",
@@ -33,38 +28,35 @@ The first Ctrl-C lets calls with side effects finish; a second ends the worker.`
 		Example: `  agentfsm-temporal worker --model responses:NAME --dir /srv/work --allow shell
   agentfsm-temporal worker --config agent.yaml --store postgres://agents@db/agents`,
 		Args: cli.Args(0, 0),
-		RunE: func(cmd *cobra.Command, _ []string) error { return work(cmd, server, &flags) },
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			logs := slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: slog.LevelWarn})
+			return a.withClient(cmd.Context(), logs, func() error { return a.work(cmd, flags, verbose) })
+		},
 	}
 	flags.Bind(cmd)
-	flags.store.bind(cmd)
-	cmd.Flags().BoolVarP(&flags.verbose, "verbose", "v", false, "log every transition and verdict to standard error, as JSON")
+	a.bindStore(cmd)
+	cmd.Flags().BoolVarP(&verbose, "verbose", "v", false, "log every transition and verdict to standard error, as JSON")
 	return cmd
 }
 
-func work(cmd *cobra.Command, server *serverFlags, flags *workerFlags) error {
-	ctx, side := cmd.Context(), cmd.ErrOrStderr()
-	c, err := server.dial(ctx, slog.NewTextHandler(side, &slog.HandlerOptions{Level: slog.LevelWarn}))
-	if err != nil {
-		return err
-	}
-	defer c.Temporal.Close()
+func (a *app) work(cmd *cobra.Command, flags cli.SetupFlags, verbose bool) error {
 	source := &configSource{cmd: cmd, path: flags.Path(), sets: flags.Sets}
-	setup, err := source.setup(flags.SetupFlags)
+	setup, err := source.setup(flags)
 	if err != nil {
 		return err
 	}
-	store, closeStore, err := flags.store.open(ctx)
+	store, closeStore, err := a.openStore(cmd.Context())
 	if err != nil {
 		return err
 	}
 	defer closeStore()
 	withholdSecrets()
-	agent, closeAgent, err := cli.UnattendedAgent(cmd, setup, flags.verbose)
+	agent, closeAgent, err := cli.UnattendedAgent(cmd, setup, verbose)
 	if err != nil {
 		return err
 	}
 	defer closeAgent()
-	return serve(cmd, c, agent, temporal.Options{TaskQueue: c.TaskQueue, Store: store, Policy: source.policy})
+	return a.serve(cmd, agent, temporal.Options{TaskQueue: a.client.TaskQueue, Store: store, Policy: source.policy})
 }
 
 // withholdSecrets keeps the store's and Temporal's credentials from shell commands
@@ -82,17 +74,17 @@ func withholdSecrets() {
 }
 
 // serve runs a worker until the command is interrupted, or the worker fails.
-func serve(cmd *cobra.Command, c temporal.Client, agent *fsm.Agent, opts temporal.Options) error {
+func (a *app) serve(cmd *cobra.Command, agent *fsm.Agent, opts temporal.Options) error {
 	failed := make(chan error, 1)
 	opts.Worker.OnFatalError = func(err error) { failed <- err }
-	w, err := temporal.NewWorker(c.Temporal, agent, opts)
+	w, err := temporal.NewWorker(a.client.Temporal, agent, opts)
 	if err == nil {
 		err = w.Start()
 	}
 	if err != nil {
 		return fmt.Errorf("starting the worker: %w", err)
 	}
-	fmt.Fprintf(cmd.ErrOrStderr(), "worker: serving the task queue %s\n", text.Line(c.TaskQueue))
+	fmt.Fprintf(cmd.ErrOrStderr(), "worker: serving the task queue %s\n", text.Line(a.client.TaskQueue))
 	select {
 	case err := <-failed:
 		return &cli.Failure{Code: cli.ExitFailed, Err: err}
