@@ -35,8 +35,12 @@ func (c Client) upload(ctx context.Context, r Request) (id string, err error) {
 		}
 	}
 	id = runid.New() + runs.UploadSuffix
+	config := &fsm.Config{RunID: id}
+	if r.scheduled {
+		config.Meta = map[string]string{runs.UploadSchedule: r.ID}
+	}
 	s := fsm.NewSession(c.Store.Journal(id))
-	_, err = s.Record(ctx, fsm.Event{Kind: fsm.EventConfigure, Config: &fsm.Config{RunID: id}})
+	_, err = s.Record(ctx, fsm.Event{Kind: fsm.EventConfigure, Config: config})
 	if err == nil {
 		_, err = s.Record(ctx, fsm.Event{Kind: fsm.EventPrompt, Text: runs.UploadPrompt + r.ID, Attachments: r.Attachments})
 	}

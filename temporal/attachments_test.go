@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/agentfsm/agentfsm/fsm"
+	"github.com/agentfsm/agentfsm/fsm/journal"
 	"github.com/agentfsm/agentfsm/guards"
 	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/llm/llmtest"
@@ -46,4 +47,20 @@ func TestAttachmentsStayOutOfTheHistory(t *testing.T) {
 			t.Errorf("attachment %d did not reach the model", i+1)
 		}
 	}
+}
+
+func TestASchedulesAttachmentsDoNotLookAbandoned(t *testing.T) {
+	r, store := newRig(t), Folder(t.TempDir())
+	r.Store = store
+	id, err := r.Schedule(r.ctx, "0 3 * * *", Request{Prompt: "Look.", Attachments: []llm.Attachment{{MediaType: "image/gif", Data: []byte("GIF89a")}}})
+	must(t, err)
+	must(t, r.Temporal.ScheduleClient().GetHandle(r.ctx, id).Delete(r.ctx))
+	listed, err := store.List(r.ctx, journal.Query{Meta: map[string]string{"schedule": id}})
+	must(t, err)
+	if len(listed) != 1 || !listed[0].Owned { // Pruning spares what is owned.
+		t.Fatalf("got %+v", listed)
+	}
+	deleted, err := store.Delete(r.ctx, listed[0].ID)
+	must(t, err)
+	equal(t, "deleted", len(deleted), 1)
 }

@@ -57,6 +57,8 @@ type Request struct {
 	Policy guards.Policy `json:"policy,omitzero"`
 	// Meta holds facts about the run, as with [fsm.WithMeta].
 	Meta map[string]string `json:"meta,omitempty"`
+
+	scheduled bool
 }
 
 var legalID = regexp.MustCompile(`^[\w-]{1,100}$`)
@@ -143,6 +145,7 @@ func (c Client) Schedule(ctx context.Context, cron string, req Request) (schedul
 	if strings.TrimSpace(cron) == "" {
 		return "", errors.New("the cron expression is empty")
 	}
+	req.scheduled = true
 	first, err := c.firstTurn(ctx, req)
 	if err != nil {
 		return "", err

@@ -99,6 +99,8 @@ func (r *Run) settle() {
 			r.Updated = child.Updated
 		}
 	}
+	// A schedule needs its attachments at every tick, so they must not look abandoned.
+	r.Owned = r.Owned || strings.HasSuffix(r.ID, UploadSuffix) && r.Meta[UploadSchedule] != ""
 	if r.Status == Stopped && r.Owned {
 		r.Status = Running
 	}

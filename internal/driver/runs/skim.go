@@ -24,9 +24,11 @@ const longestPrompt = 1000
 
 // Temporal's client stores a prompt's attachments as a journal of their own. Its id has
 // this suffix, and its one prompt is this text with the id of the run that they are for.
+// If they are for a schedule, its meta has that id under this key.
 const (
-	UploadSuffix = ".attachments"
-	UploadPrompt = "The attachments of a prompt for "
+	UploadSuffix   = ".attachments"
+	UploadPrompt   = "The attachments of a prompt for "
+	UploadSchedule = "schedule"
 )
 
 // Skim reads what a [Run] needs of a journal. It decodes no other field and builds
