@@ -48,7 +48,7 @@ func (a *activities) sessionAt(ctx context.Context, at place) (*session, error) 
 			return nil, err
 		}
 		l.Journal = below
-		s.Session = s.Session.Child(call, l)
+		s.Session = s.Child(call, l)
 	}
 	return s, s.catchUp(ctx, at.Seq)
 }
