@@ -70,23 +70,11 @@ func replacesTextOf(path string, call llm.Call) bool {
 }
 
 // findScripts notes the files that each new check executes, under files.protect_checks.
-// A script that the agent makes later is its own.
 func (r *run) findScripts() {
 	known := r.session.Scripts
-	r.session.Scripts = map[string][]string{}
-	if protect := r.config.Files.ProtectChecks; protect == nil || !*protect {
-		return
-	}
-	checks := slices.Clone(r.hook.Checks)
-	for _, phase := range r.config.Policy.Workflow.Phases {
-		checks = append(checks, phase.Check)
-	}
-	for _, check := range checks {
-		found, searched := known[check]
-		if !searched {
-			found = scripts.Executed(r.checkDir(), check)
-		}
-		r.session.Scripts[check] = found
+	r.session.Scripts = nil
+	if protect := r.config.Files.ProtectChecks; protect != nil && *protect {
+		r.session.Scripts = scripts.OfChecks(known, r.checkDir(), r.hook.Checks, r.config.Policy)
 	}
 }
 

@@ -79,30 +79,13 @@ func (s *Setup) AddInstructions(path string) error {
 	return nil
 }
 
-// FindScripts fills in Scripts for the checks that are new. Those of the others
-// stay as they are, so that a script which the run itself made is still its own
-// after a resume. The policy is the one that a resumed run has recorded.
+// FindScripts fills in Scripts for the checks that are new, and keeps those of the others.
+// The policy is the one that a resumed run has recorded.
 func (s *Setup) FindScripts(recorded guards.Policy) {
 	known := s.Scripts
 	s.Scripts = nil
-	if protect := s.Config.Files.ProtectChecks; protect == nil || !*protect {
-		return
-	}
-	checks := slices.Clone(s.Checks)
-	for _, p := range append(s.policies(), recorded) {
-		for _, phase := range p.Workflow.Phases {
-			if phase.Check != "" {
-				checks = append(checks, phase.Check)
-			}
-		}
-	}
-	s.Scripts = map[string][]string{}
-	for _, check := range checks {
-		found, searched := known[check]
-		if !searched {
-			found = append([]string{}, scripts.Executed(s.Dir, check)...)
-		}
-		s.Scripts[check] = found
+	if protect := s.Config.Files.ProtectChecks; protect != nil && *protect {
+		s.Scripts = scripts.OfChecks(known, s.Dir, s.Checks, append(s.policies(), recorded)...)
 	}
 }
 

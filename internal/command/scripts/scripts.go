@@ -12,6 +12,8 @@ import (
 
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/agentfsm/agentfsm/guards"
 )
 
 // longestScript is the most bytes of a script that are searched for further ones.
@@ -23,6 +25,29 @@ func Executed(dir, command string) []string {
 	var s search
 	s.shell([]string{dir}, command)
 	return s.found
+}
+
+// OfChecks returns, by its command, the files that each check executes, and each check of a
+// phase of the policies. What is known of a check stays as it is, so that a script which
+// the agent has made since is its own.
+func OfChecks(known map[string][]string, dir string, checks []string, policies ...guards.Policy) map[string][]string {
+	checks = slices.Clone(checks)
+	for _, p := range policies {
+		for _, phase := range p.Workflow.Phases {
+			if phase.Check != "" {
+				checks = append(checks, phase.Check)
+			}
+		}
+	}
+	all := map[string][]string{}
+	for _, check := range checks {
+		found, searched := known[check]
+		if !searched {
+			found = append([]string{}, Executed(dir, check)...)
+		}
+		all[check] = found
+	}
+	return all
 }
 
 type search struct{ found []string }
