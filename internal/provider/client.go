@@ -25,6 +25,7 @@ import (
 type Config struct {
 	wire.Settings
 	BaseURL, Key string
+	KeyGiven     bool // The environment's key is not to be used.
 	HTTP         *http.Client
 	Headers      http.Header
 	Extra        wire.Object
@@ -56,7 +57,7 @@ type Client struct {
 
 // New returns a client for the named model. It reads the key's variable now.
 func New(api API, model string, opts []Option) *Client {
-	c := &Client{api: api, Config: Config{Key: os.Getenv(api.keyEnv()), Headers: http.Header{}}}
+	c := &Client{api: api, Config: Config{Headers: http.Header{}}}
 	c.Model = model
 	if api.local != nil {
 		c.api.baseURL = api.local()
@@ -67,8 +68,11 @@ func New(api API, model string, opts []Option) *Client {
 			opt(&c.Config)
 		}
 	}
-	c.Key = strings.TrimSpace(c.Key)
 	base := parseBase(cmp.Or(c.BaseURL, c.api.baseURL))
+	if !c.KeyGiven && base != nil && api.sharesKeyWith(base) {
+		c.Key = os.Getenv(api.keyEnv())
+	}
+	c.Key = strings.TrimSpace(c.Key)
 	c.secrets = secretsOf(c.Key, base, c.Headers)
 	if base != nil {
 		c.endpoint = api.endpoint(base, c.Model, c.Stream)

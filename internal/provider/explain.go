@@ -154,6 +154,9 @@ func (c *Client) hint(class llm.Class) string {
 	case llm.RejectedCall:
 		return "try again; if it persists, simplify the tool's schema or use another model"
 	case llm.BadKey:
+		if c.Key == "" && !c.api.sharesKeyWith(c.endpoint) {
+			return "this server wants a key, and " + c.api.keyEnv() + " is not sent to it unasked: name its key's variable in model.key_env, or use WithKey"
+		}
 		if c.Key == "" {
 			return "this server wants a key: set " + c.api.keyEnv()
 		}

@@ -18,8 +18,15 @@ type config = provider.Config
 // APIs does it include the version. With a base URL, the key is optional.
 func WithBaseURL(url string) Option { return func(c *config) { c.BaseURL = strings.TrimSpace(url) } }
 
-// WithKey sets the key in place of the environment's. With "", none is sent.
-func WithKey(key string) Option { return func(c *config) { c.Key = key } }
+// WithKey sets the key in place of the environment's. With "", none is sent. The
+// environment's goes only to the vendor, to this computer, and to the host in the vendor's
+// variable for a base URL, such as OPENAI_BASE_URL.
+func WithKey(key string) Option {
+	return func(c *config) {
+		c.Key = key
+		c.KeyGiven = true
+	}
+}
 
 // WithHTTPClient sends requests through client. Whatever its policy, a redirect
 // to another server is not followed.
