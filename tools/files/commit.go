@@ -49,7 +49,7 @@ func (c *call) commit(ctx context.Context, name string, data []byte, old *loaded
 	if c.inv.WriteAhead != nil {
 		c.notes = map[string]string{key: c.inv.Notes[key]}
 		if err := c.inv.WriteAhead(map[string]string{key: during.String()}); err != nil {
-			// Joined as text, so that failure does not take it for the file's own error.
+			// Joined as text, so that it is not taken for the file's own error.
 			return errors.New("nothing was written, because the write could not be recorded: " + err.Error())
 		}
 	}

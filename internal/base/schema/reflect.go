@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"reflect"
+	"strings"
 
 	"github.com/invopop/jsonschema"
 )
@@ -21,7 +22,7 @@ func Of(t reflect.Type) (raw json.RawMessage, err error) {
 	}()
 	r := jsonschema.Reflector{Anonymous: true, DoNotReference: !recursive(t, map[reflect.Type]bool{})}
 	s := r.ReflectFromType(t)
-	if root, ok := s.Definitions[refName(s.Ref)]; ok {
+	if root, ok := s.Definitions[strings.TrimPrefix(s.Ref, "#/$defs/")]; ok {
 		// Providers want "type": "object" at the top, not a reference to it.
 		top := *root
 		top.Definitions = s.Definitions
@@ -29,11 +30,6 @@ func Of(t reflect.Type) (raw json.RawMessage, err error) {
 	}
 	s.Version = ""
 	return json.Marshal(s)
-}
-
-func refName(ref string) string {
-	const prefix = "#/$defs/"
-	return ref[min(len(prefix), len(ref)):]
 }
 
 // recursive reports whether t can hold a value of a type on its own path.

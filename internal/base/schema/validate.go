@@ -2,9 +2,12 @@ package schema
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -27,33 +30,27 @@ type Validator struct {
 
 // compiled remembers validators, since every run of an agent needs the same ones
 // and compiling costs as much as dozens of steps.
-var compiled struct {
-	sync.RWMutex
-	bySchema map[string]*Validator
-}
+var (
+	compiled  = map[string]*Validator{}
+	compiling sync.Mutex
+)
 
 const maxCompiled = 1024
 
 // Compile returns the validator of a schema; an empty one accepts any value. It
 // follows no reference to a file or URL.
 func Compile(raw json.RawMessage) (*Validator, error) {
-	compiled.RLock()
-	v := compiled.bySchema[string(raw)]
-	compiled.RUnlock()
-	if v != nil {
+	compiling.Lock()
+	defer compiling.Unlock()
+	if v := compiled[string(raw)]; v != nil {
 		return v, nil
 	}
+	if len(compiled) >= maxCompiled {
+		clear(compiled)
+	}
 	v, err := compile(raw)
-	if err != nil {
-		return nil, err
-	}
-	compiled.Lock()
-	defer compiled.Unlock()
-	if compiled.bySchema == nil || len(compiled.bySchema) >= maxCompiled {
-		compiled.bySchema = map[string]*Validator{}
-	}
-	compiled.bySchema[string(raw)] = v
-	return v, nil
+	compiled[string(raw)] = v
+	return v, err
 }
 
 func compile(raw json.RawMessage) (*Validator, error) {
@@ -77,6 +74,16 @@ func compile(raw json.RawMessage) (*Validator, error) {
 	}
 	v := &Validator{schema: s}
 	return v, v.plain.UnmarshalJSON(raw)
+}
+
+// compilePattern lets through every string for a pattern that Go cannot compile.
+// Schemas from other ecosystems use look-ahead, and one such pattern should not
+// cost an agent the tool, which checks its own input anyway.
+func compilePattern(pattern string) (jsonschema.Regexp, error) {
+	if re, err := regexp.Compile(pattern); err == nil {
+		return re, nil
+	}
+	return regexp.Compile("")
 }
 
 // TakesObjects is false if the schema's type rules out an object.
@@ -113,12 +120,9 @@ func (v *Validator) checkFully(value string) error {
 		return errors.New("a number is out of range")
 	}
 	err = v.schema.Validate(doc)
-	if err == nil {
-		return v.top().checkCase(doc, true)
-	}
 	invalid, ok := errors.AsType[*jsonschema.ValidationError](err)
 	if !ok {
-		return err
+		return cmp.Or(err, v.top().checkCase(doc, true))
 	}
 	const most = 8
 	faults := faults(invalid, nil)
@@ -147,11 +151,7 @@ func hugeNumber(doc any) bool {
 	case []any:
 		return slices.ContainsFunc(doc, hugeNumber)
 	case map[string]any:
-		for _, member := range doc {
-			if hugeNumber(member) {
-				return true
-			}
-		}
+		return hugeNumber(slices.Collect(maps.Values(doc)))
 	}
 	return false
 }
