@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/agentfsm/agentfsm/internal/base/environ"
+	"github.com/agentfsm/agentfsm/internal/base/wholefile"
 	"github.com/agentfsm/agentfsm/internal/driver/journalfile"
 )
 
@@ -29,7 +29,8 @@ func defaultKey() (string, error) {
 	path := folder + "-proxy.key"
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		if err := makeKey(path); err != nil && !errors.Is(err, fs.ErrExist) {
+		// No key is replaced, so proxies that start together all end up with the same one.
+		if err := wholefile.Create(path, []byte(rand.Text()+"\n"), 0o600); err != nil && !errors.Is(err, fs.ErrExist) {
 			return "", err
 		}
 		data, err = os.ReadFile(path)
@@ -39,19 +40,4 @@ func defaultKey() (string, error) {
 		err = fmt.Errorf("%s is empty", path)
 	}
 	return key, err
-}
-
-// makeKey gives the file its name only once it is whole, and never replaces one. So
-// proxies that start together all end up with the same key.
-func makeKey(path string) error {
-	file, err := os.CreateTemp(filepath.Dir(path), ".agentfsm-key-")
-	if err != nil {
-		return err
-	}
-	defer func() { _ = os.Remove(file.Name()) }() // if it stays, only its owner can read it
-	_, err = fmt.Fprintln(file, rand.Text())
-	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	return os.Link(file.Name(), path)
 }
