@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -38,6 +39,9 @@ func newEncoder(w io.Writer, indent string) *json.Encoder {
 
 // terminalSafe escapes the control characters that JSON lets through.
 func terminalSafe(data []byte) []byte {
+	if !slices.ContainsFunc(data, func(b byte) bool { return b > '~' }) {
+		return data
+	}
 	safe := make([]byte, 0, len(data))
 	for _, r := range string(data) {
 		if r > '~' && text.Acts(r) {
