@@ -124,6 +124,9 @@ func (e *exchange) read(resp *http.Response, sink dialect.Sink) (*dialect.Answer
 		err = errors.New("it is a redirect, which leads a client past the proxy; make its target the upstream")
 	case err != nil:
 	case strings.Contains(kind, e.asked.API.StreamType) || e.asked.Stream && !strings.Contains(kind, "json"):
+		if sink != nil {
+			_, _ = sink.Write(nil) // The head goes out at once, however long the first event takes.
+		}
 		return dialect.ReadStream(e.asked, resp.Body, sink, e.strict)
 	default:
 		if body, err = readBody(resp.Body, resp.ContentLength); err == nil {

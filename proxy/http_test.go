@@ -121,7 +121,7 @@ func TestWhereNoGuardActsTheBytesAreTheirs(t *testing.T) {
 func TestAStreamIsNotDelayed(t *testing.T) {
 	got := make(chan struct{})
 	r, _ := recording(t, Options{}, func(w http.ResponseWriter, _ *http.Request) {
-		for _, chunk := range []string{textChunk, payChunk} {
+		for _, chunk := range []string{"", textChunk, payChunk} {
 			fmt.Fprint(w, chunk)
 			_ = http.NewResponseController(w).Flush()
 			select {
@@ -134,7 +134,7 @@ func TestAStreamIsNotDelayed(t *testing.T) {
 	})
 	resp, err := http.Post(r.url+chatPath, "application/json", strings.NewReader(chatRequest))
 	must(t, err)
-	for _, chunk := range []string{textChunk, payChunk} {
+	for _, chunk := range []string{"", textChunk, payChunk} {
 		_, err := io.ReadFull(resp.Body, make([]byte, len(chunk)))
 		must(t, err)
 		got <- struct{}{}

@@ -73,7 +73,7 @@ func New(o Options) (*Handler, error) {
 // ServeHTTP implements [http.Handler].
 func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	e := &exchange{Handler: h, client: &replyWriter{w: w, api: dialect.For(r.URL.Path), interval: h.keepAlive}}
-	defer e.client.stopKeepAlive()
+	defer e.client.stopKeepAlive() // A store or a callback may panic.
 	admitted, refusal := admit(r, h.options.Token)
 	if refusal != nil {
 		e.client.refuse(refusal)
@@ -97,13 +97,12 @@ var (
 
 // fail tells the client of an error, in whatever way is left.
 func (e *exchange) fail(_ http.ResponseWriter, r *http.Request, err error) {
-	e.client.stopKeepAlive()
 	failed, isUpstreams := errors.AsType[*upstreamError](err)
 	refusal, isOurs := errors.AsType[*dialect.Refusal](err)
 	switch {
-	case errors.Is(err, errAnswered) || r.Context().Err() != nil:
+	case errors.Is(err, errAnswered):
 		return
-	case errors.Is(err, errBrokenOff):
+	case errors.Is(err, errBrokenOff) || r.Context().Err() != nil:
 		if r.Context().Value(http.ServerContextKey) != nil {
 			panic(http.ErrAbortHandler) // The server takes this for the order to cut the connection.
 		}

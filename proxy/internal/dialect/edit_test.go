@@ -166,3 +166,12 @@ func TestAnIDThatWasAddedIsTakenOutAgain(t *testing.T) {
 		t.Errorf("the upstream is sent %s", got)
 	}
 }
+
+func TestResultsAreEditedWhereTheyStand(t *testing.T) {
+	const result = `{"type":"tool_result","tool_use_id":"c","content":"r"}`
+	patch := Patch{Amendments: []Amendment{{ID: "c", Nth: 1, Text: new("s")}}, Insertions: []Insertion{{0, "0"}, {1, "1"}, {2, "2"}}, After: []string{"On."}}
+	for _, others := range []string{"", `"parts":[],`} {
+		r := mustRead(t, messagesPath, `{"messages":[{"role":"user",`+others+`"content":[`+result+`,`+result+`]}]}`)
+		holds(t, string(r.Patched([]Patch{patch})), `"content":[0,`+result+`,1,`+strings.Replace(result, `"r"`, `"s"`, 1)+`,2,{"type":"text","text":"On."}]`)
+	}
+}

@@ -54,7 +54,7 @@ func Continue(a *Answer) *Joint {
 	j.endWith(a)
 	for i, p := range a.response.Parts {
 		// Where parts have no index, the client has got or is owed all but the calls.
-		if j.streamed && (i < a.relayed.started || !j.options.API.numbersParts && p.Call == nil) {
+		if j.streamed && p.Call == nil && (i < a.relayed.started || !j.options.API.numbersParts) {
 			j.parts = append(j.parts, p)
 		} else {
 			j.add(p)

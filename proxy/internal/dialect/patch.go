@@ -69,7 +69,7 @@ func (r *Request) Patched(patches []Patch) []byte {
 		for n, result := range slices.Backward(turn.Results) {
 			if edited := r.edited(turn.Results, n, patch, ids); result.block == wholeItem {
 				places[result.item] = edited
-			} else if len(edited) > 1 || !bytes.Equal(edited[0], result.raw) {
+			} else if len(edited) > 1 || !bytes.Equal(edited[0], result.Raw) {
 				places[result.item][0] = withBlocks(places[result.item][0], func(old []wire.JSON) []wire.JSON {
 					return slices.Replace(old, result.block, result.block+1, edited...)
 				})
@@ -84,10 +84,10 @@ func (r *Request) Patched(patches []Patch) []byte {
 
 // edited returns what stands in the place of the result at n.
 func (r *Request) edited(results []Result, n int, patch Patch, ids map[int]string) []wire.JSON {
-	edited := []wire.JSON{results[n].raw}
+	edited := []wire.JSON{results[n].Raw}
 	for _, a := range patch.Amendments {
 		if a.ID == results[n].ID && a.Nth == results[n].Nth {
-			edited = r.API.amend(results[n].raw, a)
+			edited = r.API.amend(results[n].Raw, a)
 		}
 	}
 	if id, ok := ids[n]; ok {
@@ -106,12 +106,19 @@ func (r *Request) edited(results []Result, n int, patch Patch, ids map[int]strin
 
 // withBlocks returns an item with the blocks of its content changed.
 func withBlocks(item wire.JSON, change func([]wire.JSON) []wire.JSON) wire.JSON {
-	content := scan.Of(item).Either("parts", "content")
-	blocks := wire.Elements(content)
+	// An item can have both of these members, and then the later one is read unless it is empty.
+	var content scan.Value
+	for member := range scan.Of(item).Each {
+		if key := string(member.Key); (key == "content" || key == "parts") && member.Given() && len(member.Raw) > len("[]") {
+			content = member
+		}
+	}
 	if content.Kind() == '"' {
-		blocks = []wire.JSON{messages.TextBlock(content.Text())}
-	} else if content.Kind() == '{' {
-		blocks = []wire.JSON{content.Raw}
+		content.Raw = messages.TextBlock(content.Text())
+	}
+	var blocks []wire.JSON
+	for _, block := range scan.Of(content.Raw).List() {
+		blocks = append(blocks, block.Raw)
 	}
 	return wire.With(item, string(content.Key), wire.Array(change(blocks)...))
 }

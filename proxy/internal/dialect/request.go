@@ -68,16 +68,12 @@ type Turn struct {
 
 // Result is a result as the client sent it.
 type Result struct {
-	ID, Name string // of its call
+	part.Part
 	// Nth counts the earlier results of its turn that have this ID.
 	Nth int
-	// Failed is the error flag, or nil if the API has none.
-	Failed *bool
 
-	raw     wire.JSON
-	content scan.Value
-	item    int
-	block   int // its place in the item's content, or wholeItem
+	item  int
+	block int // its place in the item's content, or wholeItem
 }
 
 const wholeItem = -1
@@ -85,21 +81,21 @@ const wholeItem = -1
 // Spelling returns the result's text as it is written. Results are most of a long
 // history, and only the new ones are worth decoding.
 func (r Result) Spelling() []byte {
-	if r.content.Kind() != '[' {
-		return r.content.Raw
+	if r.Body.Kind() != '[' {
+		return r.Body.Raw
 	}
-	if blocks := r.content.Elements(); len(blocks) == 1 && blocks[0].Has("text") {
+	if blocks := r.Body.Elements(); len(blocks) == 1 && blocks[0].Has("text") {
 		return blocks[0].Get("text").Raw
 	}
-	return wire.Quote(part.TextOf(r.content))
+	return wire.Quote(part.TextOf(r.Body))
 }
 
 // Unwrapped returns the result without what the client wrapped around it.
 func (r Result) Unwrapped() llm.Result {
-	if r.Failed == nil {
-		return envelope.Unflagged(part.TextOf(r.content))
+	if !r.Flagged {
+		return envelope.Unflagged(part.TextOf(r.Body))
 	}
-	return envelope.Result(llm.Result{Text: part.TextOf(r.content), IsError: *r.Failed})
+	return envelope.Result(llm.Result{Text: part.TextOf(r.Body), IsError: r.Failed})
 }
 
 // Read reads the body of a request to a path for which [For] knows an API.
@@ -119,21 +115,11 @@ func Read(urlPath string, body []byte) (*Request, error) {
 	r.readTurns()
 	choice := root.Get("tool_choice")
 	r.MayCall = r.MayCall && choice.Text() != "none" && choice.Get("type").Text() != "none"
-	r.Fixed = r.Fixed || !r.MayCall || r.endsInPrefill()
+	r.Fixed = r.Fixed || !r.MayCall
 	if last := r.last(); last != nil && last.Kind != Prompt {
 		r.LastWords = ""
 	}
 	return r, nil
-}
-
-// endsInPrefill reports whether the model is to go on with a text that it is given. A
-// reply that was paused amid the server's own tools is none.
-func (r *Request) endsInPrefill() bool {
-	if len(r.items) == 0 {
-		return false
-	}
-	m := new(part.Reader).Read(r.items[len(r.items)-1])
-	return m.Role == part.Assistant && !part.Has(m.Parts, part.Hosted)
 }
 
 // endUser joins the names that a request gives its user, since any of them may be

@@ -17,6 +17,9 @@ func (r *Request) readTurns() {
 	for i, item := range r.items {
 		item = item.Open()
 		kind, m := item.Get("type").Text(), reader.Read(item)
+		// The model is to go on with a text that it is given. A reply that was paused amid the
+		// server's own tools is no such prefill.
+		r.Fixed = r.Fixed || i == len(r.items)-1 && m.Role == part.Assistant && !part.Has(m.Parts, part.Hosted)
 		switch {
 		case kind == "additional_tools":
 			r.addTools(item.Get("tools"))
@@ -144,12 +147,9 @@ func (r *Request) addResults(item int, parts []part.Part) {
 		if p.Kind != part.Result {
 			continue
 		}
-		result := Result{ID: p.ID, Name: p.Name, raw: p.Raw, content: p.Body, item: item, block: block}
+		result := Result{Part: *p, item: item, block: block}
 		if len(p.Raw) == len(r.items[item].Raw) {
 			result.block = wholeItem
-		}
-		if p.Flagged {
-			result.Failed = new(p.Failed)
 		}
 		last := r.last()
 		if last == nil || last.Kind != Results {
