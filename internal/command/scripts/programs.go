@@ -13,6 +13,8 @@ var (
 	wrappers     = strings.Fields("env exec command time timeout nice nohup stdbuf sudo xvfb-run npx uv poetry pipenv bundle")
 	shells       = strings.Fields("sh bash dash zsh ksh ash source .")
 	interpreters = strings.Fields("python pypy node nodejs deno bun tsx ts-node ruby perl php lua rscript julia pwsh powershell awk coverage")
+	// testRunners execute every file that they are given.
+	testRunners = strings.Fields("pytest unittest jest vitest mocha rspec bats prove phpunit")
 )
 
 // programName turns "/usr/bin/python3.12" into "python".
@@ -27,11 +29,11 @@ func programName(word string) string {
 // unwrapped returns the command among a wrapper's arguments. It starts at the first
 // word that is a path or a known program, since options may take values.
 func unwrapped(args []string) []string {
-	known := slices.Concat(wrappers, shells, interpreters, []string{"make"})
+	known := slices.Concat(wrappers, shells, interpreters, testRunners, []string{"make"})
 	for i, arg := range args {
 		switch {
 		case strings.HasPrefix(arg, "-"), strings.Contains(arg, "="):
-		case strings.ContainsAny(arg, `/\`), slices.Contains(known, programName(arg)), testRunners[programName(arg)] != "", testsOf(args[i:]) != "":
+		case strings.ContainsAny(arg, `/\`), slices.Contains(known, programName(arg)):
 			return args[i:]
 		case filepath.Ext(arg) == ".py": // as in "uv run check.py"
 			return append([]string{"python"}, args[i:]...)
@@ -92,15 +94,12 @@ func (s *search) pythonModule(dirs, args []string) {
 	if args[0] == "unittest" {
 		modules = args[1:]
 	}
-	words := slices.Clone(args)
 	for _, module := range modules {
 		path := strings.ReplaceAll(module, ".", "/")
-		if s.add(dirs, path+".py", false) && args[0] == "unittest" {
-			words = append(words, path+".py") // It then looks for no others.
-		}
+		s.add(dirs, path+".py", false)
 		s.add(dirs, path+"/__main__.py", false)
 	}
-	s.command(dirs, words, "")
+	s.command(dirs, args, "")
 }
 
 func (s *search) makefile(dirs, args []string) {

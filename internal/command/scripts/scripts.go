@@ -1,6 +1,6 @@
 // Package scripts finds the files that a shell command executes, as far as its text
-// tells. It runs nothing. A path that is computed at run time, and whatever
-// a program other than a test runner loads by itself, are not found.
+// tells. It runs nothing. A path that is computed at run time, and whatever a
+// program loads by itself, are not found.
 package scripts
 
 import (
@@ -123,10 +123,11 @@ func (s *search) command(dirs, words []string, input string) {
 		s.makefile(dirs, args)
 	case slices.Contains(interpreters, name):
 		s.interpreter(dirs, name, args, input)
-	case testRunners[name] != "":
-		s.tests(dirs, args, testRunners[name])
-	case testsOf(words) != "":
-		s.tests(dirs, args[1:], testsOf(words))
+	case slices.Contains(testRunners, name):
+		for _, arg := range args {
+			file, _, _ := strings.Cut(arg, "::")
+			s.add(dirs, file, false)
+		}
 	}
 }
 
@@ -164,19 +165,15 @@ func looksLikeShell(path, code string) bool {
 
 // withFolder adds the folders that name can stand for from any of dirs.
 func withFolder(dirs []string, name string) []string {
-	more := slices.DeleteFunc(foldersNamed(dirs, name), func(path string) bool { return slices.Contains(dirs, path) })
-	return slices.Concat(dirs, more)
-}
-
-func foldersNamed(dirs []string, name string) (folders []string) {
+	more := slices.Clone(dirs)
 	for _, dir := range dirs {
 		path := within(dir, name)
 		info, err := os.Stat(path)
-		if err == nil && info.IsDir() && !slices.Contains(folders, path) {
-			folders = append(folders, path)
+		if err == nil && info.IsDir() && !slices.Contains(more, path) {
+			more = append(more, path)
 		}
 	}
-	return folders
+	return more
 }
 
 func within(dir, name string) string {

@@ -11,7 +11,6 @@ func TestExecuted(t *testing.T) {
 	dir := t.TempDir()
 	for name, content := range map[string]string{
 		"t.sh": "", "my test.sh": "", "t.py": "", "u.py": "", "t.js": "", "data.txt": "", "Makefile": "", "sub/deep.sh": "", "sub/lib.sh": "",
-		"a_test.go": "", "sub/b_test.go": "", "sub/b.go": "", "sub/test_b.py": "", "test_a.py": "", ".venv/test_c.py": "", "a.test.ts": "", "node_modules/b.test.js": "",
 		"ci":         "#!/usr/bin/env bash\nsh sub/all.sh && ./ci",
 		"sub/all.sh": `. "$(dirname "$0")/lib.sh"; grep x data.txt`,
 	} {
@@ -33,7 +32,7 @@ func TestExecuted(t *testing.T) {
 		`test "$(node t.js < data.txt)" = 1`:       "t.js",
 		"diff <(sh t.sh) data.txt":                 "t.sh",
 		"uv run python -m pytest -q t.py::a u.py":  "t.py,u.py",
-		"pytest ?.py":                              "t.py,u.py",
+		"pytest *.py":                              "t.py,u.py",
 		"python -m t":                              "t.py",
 		"python -u t.py -m fast":                   "t.py",
 		"make test":                                "Makefile",
@@ -44,14 +43,7 @@ func TestExecuted(t *testing.T) {
 		"sh -n t.sh; node --check t.js":            "",
 		"python -m py_compile t.py":                "",
 		"python -c 'print(1)' t.py":                "",
-		"./absent.sh; sh absent.sh; go vet ./...":  "",
-		"timeout 9 go test -run A ./...":           "a_test.go,sub/b_test.go",
-		"go test ./sub":                            "sub/b_test.go",
-		"python -m pytest -q":                      "sub/test_b.py,test_a.py",
-		"python -m unittest discover -s sub":       "sub/test_b.py",
-		"python -m unittest test_a":                "test_a.py",
-		"go test sub/b.go sub/b_test.go":           "sub/b_test.go",
-		"npm test":                                 "a.test.ts",
+		"./absent.sh; sh absent.sh; go test ./...": "",
 	} {
 		got := filepath.ToSlash(strings.ReplaceAll(strings.Join(Executed(dir, command), ","), dir+string(filepath.Separator), ""))
 		if got != want {
