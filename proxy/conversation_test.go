@@ -35,6 +35,34 @@ func TestARetriedRequestCountsOnce(t *testing.T) {
 	})
 }
 
+func TestARetryGetsTheModelsArgumentsAndNotTheJournals(t *testing.T) {
+	const secret = "sk-0123456789abcdefghijklmn"
+	t.Setenv("OPENAI_API_KEY", secret)
+	for _, opts := range [][]openai.Option{nil, {openai.WithHeader(runHeader, "a")}} {
+		r, _ := scripted(t, Options{Policy: policy(t, noPaying)}, llmtest.Say("Hello."), llmtest.Call("look", `{"key":"`+secret+`"}`))
+		c := r.client(modes[0], opts...).say("Hi.")
+		c.history = append(c.history, llm.Message{Role: llm.Assistant, Text: "An example."})
+		c.run("Hi.")
+		c.history = append(c.history, llm.Message{Role: llm.User, Text: "More."}, llm.Message{Role: llm.Assistant, Text: "Made up."})
+		c.say("Go.").between = r.restart
+		for range 2 {
+			reply, err := c.ask()
+			must(t, err)
+			wantIn(t, reply.Calls[0].Args, secret)
+		}
+	}
+}
+
+func TestTwinsPartOnceTheirRepliesDiffer(t *testing.T) {
+	r, _ := scripted(t, Options{}, llmtest.Say("One."), llmtest.Say("Two."))
+	for _, answer := range []string{"One.", "Two."} {
+		c := r.client(modes[0]).say("Hi.")
+		c.history = append(c.history, llm.Message{Role: llm.Assistant, Text: "An example."})
+		want(t, "answer", c.run("Go."), answer)
+	}
+	want(t, "journals", len(r.runs()), 2)
+}
+
 // numbered makes the same call for ever, under ids that depend on the history alone.
 var numbered = llm.ModelFunc(func(_ context.Context, req llm.Request) (llm.Reply, error) {
 	return llm.Reply{Calls: []llm.Call{{ID: fmt.Sprint("call_", len(req.Messages)), Name: "look", Args: "{}"}}}, nil

@@ -61,7 +61,7 @@ func (c *Cursor) judge(reply llm.Reply, checks []guards.Check) Outcome {
 	moved := c.keepUp()
 	if c.twin {
 		if !moved && c.saysAgain(reply) && !AnyFailed(checks) {
-			return c.outcome(reply.Calls)
+			return asItIs(reply.Calls)
 		}
 		count = c.state.places[c.at.place].count
 	}
@@ -73,23 +73,35 @@ func (c *Cursor) judge(reply llm.Reply, checks []guards.Check) Outcome {
 	j := &judgement{reply: reply, checks: checks, repeated: (!moved || !c.tracker.Strict) && c.repeats(reply)}
 	j.before = c.state.clone()
 	j.pending = len(c.pending)
-	if !j.repeated {
-		c.goOn()
-		if c.Halt() != nil || c.Waits() {
-			c.dismiss("another request of the run came between.")
-			c.goOn()
-		}
-		c.owed() // That is about a reply which the client never got.
-		ev := fsm.Event{Kind: fsm.EventReply, Reply: &reply, Checks: checks}
-		var open []facts.Call
-		if open, j.top = c.hear(); len(open) > 0 && len(reply.Calls) > 0 {
-			ev.Shared = &facts.News{Open: open}
-		}
-		c.record(ev)
-	}
-	j.outcome = c.outcome(reply.Calls)
 	c.judged = j
+	if j.repeated {
+		j.outcome = asItIs(reply.Calls)
+		return j.outcome
+	}
+	c.goOn()
+	if c.Halt() != nil || c.Waits() {
+		c.dismiss("another request of the run came between.")
+		c.goOn()
+	}
+	c.owed() // That is about a reply which the client never got.
+	ev := fsm.Event{Kind: fsm.EventReply, Reply: &reply, Checks: checks}
+	var open []facts.Call
+	if open, j.top = c.hear(); len(open) > 0 && len(reply.Calls) > 0 {
+		ev.Shared = &facts.News{Open: open}
+	}
+	c.record(ev)
+	j.outcome = c.outcome(reply.Calls)
 	return j.outcome
+}
+
+// asItIs is the outcome of a reply that the run has let pass before. Its arguments must not come
+// from the journal, where secrets are masked.
+func asItIs(calls []llm.Call) Outcome {
+	o := Outcome{Cleared: map[int]string{}}
+	for i, call := range calls {
+		o.Cleared[i] = call.Args
+	}
+	return o
 }
 
 // repeats reports whether the run's last reply answered the same request with the same
