@@ -75,6 +75,28 @@ func TestACallWaitsAcrossARestartAndIsReleasedOnce(t *testing.T) {
 	})
 }
 
+func TestAHeldCallThatTheJournalHasMaskedIsAskedForAgain(t *testing.T) {
+	const secret = "sk-0123456789abcdefghijklmn"
+	t.Setenv("OPENAI_API_KEY", secret)
+	withSecret := llmtest.Call("pay", `{"key":"`+secret+`"}`)
+	a, _ := withApprover(t, approval, withSecret, withSecret, llmtest.Say("Done."))
+	c := a.client(modes[0]).say("Go.")
+	done := inBackground(c)
+	<-a.paused
+	a.restart()
+	<-done
+
+	done = inBackground(c)
+	select {
+	case runID := <-a.paused:
+		a.settle(runID, true)
+	case <-time.After(20 * time.Second):
+		t.Fatal("the model was not asked again")
+	}
+	must(t, <-done)
+	want(t, "calls", strings.Join(c.ran, " "), `pay{"key":"`+secret+`"}`)
+}
+
 func TestAWaitThatNobodyJoinsAfterARestartStillEnds(t *testing.T) {
 	a, _ := withApprover(t, approval, pay)
 	a.options.ApprovalTimeout = 300 * time.Millisecond

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/agentfsm/agentfsm/fsm"
+	"github.com/agentfsm/agentfsm/internal/base/text"
 	"github.com/agentfsm/agentfsm/llm"
 	"github.com/agentfsm/agentfsm/proxy/internal/dialect"
 )
@@ -36,9 +37,10 @@ type Held struct {
 
 func (s *state) holds(h *history) bool { return s.held != nil && s.held.Request == h.end() }
 
-// Held returns the reply that an earlier try of this request has left waiting, or nil.
+// Held returns the reply that an earlier try of this request has left waiting, or nil. One
+// in which the journal has masked a secret is not what the model wrote, so it is asked for again.
 func (c *Cursor) Held() *Held {
-	if !c.state.holds(c.history) {
+	if !c.state.holds(c.history) || text.MaskIn(c.state.held.Body) != "" {
 		return nil
 	}
 	return c.state.held
