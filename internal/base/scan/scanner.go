@@ -43,19 +43,19 @@ const (
 // New returns a scanner of the UTF-8 text in r.
 func New(r io.Reader) *Scanner {
 	s := &Scanner{window: window{r: r, line: 1}, IsList: func(Value) bool { return true }}
-	if spare, ok := spares.Get().(*[]byte); ok {
-		s.buf = *spare
+	if spare, ok := spares.Get().(*Scanner); ok {
+		s.buf, s.parser = spare.buf, spare.parser
 	}
 	return s
 }
 
-// spares holds buffers that can serve the next file.
+// spares holds scanners whose memory can serve the next file.
 var spares sync.Pool
 
 // Release gives up the scanner and every value that it has returned.
 func (s *Scanner) Release() {
 	if len(s.buf) <= maxSpareBuffer {
-		spares.Put(new(s.buf))
+		spares.Put(&Scanner{window: window{buf: s.buf}, parser: s.parser})
 	}
 	*s = Scanner{window: window{err: io.EOF}}
 }

@@ -24,6 +24,9 @@ const bedrockResult = "toolResult"
 func Content(v scan.Value) []Part { return appendContent(nil, v) }
 
 func appendContent(parts []Part, v scan.Value) []Part {
+	if v.Kind() == '"' { // most are, and this spares them a list
+		return append(parts, readBlock(v))
+	}
 	for _, block := range v.List() {
 		parts = append(parts, readBlock(block))
 	}
