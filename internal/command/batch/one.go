@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/agentfsm/agentfsm/internal/base/text"
-	"github.com/agentfsm/agentfsm/internal/transcript"
 	"github.com/agentfsm/agentfsm/replay"
 )
 
@@ -18,7 +17,7 @@ func One(name string, stdin io.Reader) (replay.Run, error) {
 	path, index, chosen := cutIndex(name)
 	var found *replay.Run
 	var elsewhere error // a fault that may be why the run is not found
-	for run, err := range (&Batch{Stdin: stdin}).runs(&source{File: transcript.File{Path: path}}) {
+	for run, err := range (&Batch{Stdin: stdin}).runs(path, nil) {
 		switch {
 		case err != nil && (!chosen || run.Index == index):
 			return replay.Run{}, err
