@@ -118,6 +118,17 @@ func TestWhereNoGuardActsTheBytesAreTheirs(t *testing.T) {
 	}
 }
 
+func TestTheHeadersOfTheUpstreamsConnectionStayBehind(t *testing.T) {
+	r, _ := recording(t, Options{}, func(w http.ResponseWriter, _ *http.Request) {
+		for name, value := range map[string]string{"Connection": "Upgrade, X-Hop", "Upgrade": "h2", "X-Hop": "1", "X-Request-Id": "kept"} {
+			w.Header().Set(name, value)
+		}
+		fmt.Fprint(w, textChunk)
+	})
+	resp, _ := r.post(chatPath, chatRequest)
+	want(t, "headers", resp.Header.Get("Upgrade")+resp.Header.Get("X-Hop")+resp.Header.Get("X-Request-Id"), "kept")
+}
+
 func TestAStreamIsNotDelayed(t *testing.T) {
 	got := make(chan struct{})
 	r, _ := recording(t, Options{}, func(w http.ResponseWriter, _ *http.Request) {

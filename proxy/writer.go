@@ -5,6 +5,7 @@ import (
 	"maps"
 	"net/http"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -35,8 +36,9 @@ func (c *replyWriter) answerAs(status int, contentType string) {
 
 // writeHead leaves out what the upstream has said of its own connection and body.
 func (c *replyWriter) writeHead() {
-	for _, name := range []string{"Connection", "Keep-Alive", "Content-Length"} {
-		c.header.Del(name)
+	const usual = "Connection, Keep-Alive, Upgrade, Proxy-Authenticate, Proxy-Connection, Content-Length, "
+	for name := range strings.SplitSeq(usual+strings.Join(c.header.Values("Connection"), ","), ",") {
+		c.header.Del(strings.TrimSpace(name))
 	}
 	maps.Copy(c.w.Header(), c.header)
 	c.w.WriteHeader(c.status)
@@ -76,7 +78,10 @@ func (c *replyWriter) Holding(keepAlive []byte) {
 func (c *replyWriter) stopKeepAlive() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.timer = nil
+	if c.timer != nil {
+		c.timer.Stop() // It would keep the request in memory until it fired.
+		c.timer = nil
+	}
 }
 
 // end sends the last of the reply, and then what the upstream has left, which may be nil.

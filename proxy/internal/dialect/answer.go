@@ -58,6 +58,9 @@ func (a *Answer) complete(r *wire.Response, err error) error {
 			return fmt.Errorf("the call %q stands outside the reply proper", cmp.Or(c.ID, c.Name))
 		}
 	}
+	for j := &a.relayed; j.unnumbered && j.started < len(r.Parts) && r.Parts[j.started].Call == nil; {
+		j.started++ // The client is taken to have all that comes before the first call.
+	}
 	if !a.CallsSent && a.options.rename(r.Parts) {
 		a.Held = Continue(a).Close()
 		a.Rest = nil

@@ -175,3 +175,16 @@ func TestResultsAreEditedWhereTheyStand(t *testing.T) {
 		holds(t, string(r.Patched([]Patch{patch})), `"content":[0,`+result+`,1,`+strings.Replace(result, `"r"`, `"s"`, 1)+`,2,{"type":"text","text":"On."}]`)
 	}
 }
+
+func TestAnItemWithoutAnIndexIsNotSentTwice(t *testing.T) {
+	const item = `{"type":"message","role":"assistant","content":[{"type":"output_text","text":"One"}]}`
+	const added, delta, done = `{"type":"response.output_item.added","item":{"type":"message"}}`,
+		`{"type":"response.output_text.delta","delta":"One"}`, `{"type":"response.output_item.done","item":` + item + `}`
+	for _, sent := range [][]string{{delta}, {done}, {delta, done}, {added, delta, done}} {
+		o := mustRead(t, responsesPath, `{"input":[],"stream":true}`).Options
+		first, _ := relay(t, o, events(append(sent, `{"type":"response.completed","response":{"output":[`+item+`]}}`)...))
+		joint := Continue(first)
+		joint.Say("Two")
+		holds(t, string(joint.Close()), `!"delta":"One"`, `"output_index":1`, `!"output_index":2`)
+	}
+}

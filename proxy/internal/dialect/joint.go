@@ -29,6 +29,8 @@ type Joint struct {
 	events  []byte // not yet sent
 	// started counts the parts that have an index, and sequence the events that have a number.
 	started, sequence int
+	// unnumbered is set if the client has been sent a part whose index the server left out.
+	unnumbered bool
 }
 
 func (o Options) envelope() wire.JSON {

@@ -107,15 +107,15 @@ func noteResponsesEvent(j *Joint, event scan.Value) {
 	}
 	index := event.Get("output_index")
 	isCall := part.Has(new(part.Reader).Read(event.Get("item")).Parts, part.Call)
-	switch kind := event.Get("type").Text(); {
+	switch {
 	case j.holding && (isCall || !index.Given() || index.Count() >= j.started):
 		return
 	case j.holding:
 		j.write(event.Raw)
 	case index.Given():
 		j.started = max(j.started, index.Count()+1)
-	case kind == "response.output_item.added":
-		j.started++
+	case event.Has("item", "delta"):
+		j.unnumbered = true
 	}
 	j.sequence = max(j.sequence, event.Get("sequence_number").Count()+1)
 }
