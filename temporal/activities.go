@@ -140,12 +140,12 @@ func (a *activities) prompt(ctx context.Context, s *session, t task, out *outcom
 	if err != nil {
 		return err
 	}
-	attachments, err := a.download(ctx, t.Request)
+	out.Warnings = warnings
+	text, attachments, err := a.unpack(ctx, t.Request, s.seq > 0 && !s.Result().State.Ended(), out)
 	if err != nil {
 		return err
 	}
-	out.Warnings = warnings
-	return s.Observe(ctx, func() error { return s.Prompt(ctx, t.Request.Prompt, attachments...) })
+	return s.Observe(ctx, func() error { return s.Prompt(ctx, text, attachments...) })
 }
 
 func openRecorded(_ context.Context, s *session, _ task) ([]string, error) {
@@ -173,10 +173,10 @@ func (a *activities) openNew(ctx context.Context, s *session, t task) ([]string,
 	return append(warnings, fitWarnings(repairs)...), nil
 }
 
-func (a *activities) steer(ctx context.Context, s *session, t task, _ *outcome) error {
-	attachments, err := a.download(ctx, t.Request)
+func (a *activities) steer(ctx context.Context, s *session, t task, out *outcome) error {
+	text, attachments, err := a.unpack(ctx, t.Request, true, out)
 	if err == nil {
-		_, err = s.Record(ctx, fsm.Event{Kind: fsm.EventSteer, Text: t.Request.Prompt, Attachments: attachments})
+		_, err = s.Record(ctx, fsm.Event{Kind: fsm.EventSteer, Text: text, Attachments: attachments})
 	}
 	return err
 }

@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"strings"
 
+	sdk "go.temporal.io/sdk/temporal"
+
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/internal/base/runid"
 	"github.com/agentfsm/agentfsm/internal/driver/runs"
@@ -50,13 +52,24 @@ func (c Client) upload(ctx context.Context, r Request) (id string, err error) {
 	return id, nil
 }
 
+// unpack returns a turn's text and attachments. A run that is under way must not fail for
+// attachments that cannot be found, so its model is told of the loss, and its status warns.
+func (a *activities) unpack(ctx context.Context, r *turn, underWay bool, out *outcome) (string, []llm.Attachment, error) {
+	attachments, err := a.download(ctx, r)
+	if refused, ok := errors.AsType[*sdk.ApplicationError](err); ok && underWay {
+		out.Warnings = append(out.Warnings, refused.Message())
+		return r.Prompt + "\n\n[The attachments of this message were lost.]", nil, nil
+	}
+	return r.Prompt, attachments, err
+}
+
 // download returns the attachments that r points to.
 func (a *activities) download(ctx context.Context, r *turn) ([]llm.Attachment, error) {
 	if r.Upload == "" {
 		return nil, nil
 	}
 	if !uploadID.MatchString(r.Upload) {
-		return nil, refusal("%q is not the id of any attachments", r.Upload)
+		return nil, refusal("%.200q is not the id of any attachments", r.Upload)
 	}
 	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
@@ -65,7 +78,7 @@ func (a *activities) download(ctx context.Context, r *turn) ([]llm.Attachment, e
 		return nil, err
 	}
 	if len(records) < 2 {
-		return nil, refusal("the store does not hold the attachments %s: the client and the workers must share one store", r.Upload)
+		return nil, refusal("the store does not hold the attachments %.200s: the client and the workers must share one store", r.Upload)
 	}
 	return records[1].Attachments, nil
 }

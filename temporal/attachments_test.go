@@ -64,3 +64,23 @@ func TestASchedulesAttachmentsDoNotLookAbandoned(t *testing.T) {
 	must(t, err)
 	equal(t, "deleted", len(deleted), 1)
 }
+
+func TestAttachmentsInTheWrongStoreEndNoRun(t *testing.T) {
+	r, g := newRig(t), newGate()
+	r.serve(newAgent(t, script(llmtest.Call("slow", ""), llmtest.Say("Done.")), fsm.WithTools(tool{tools.Spec{Name: "slow"}, g.call})))
+	r.Store = Folder(t.TempDir())
+	picture := llm.Attachment{MediaType: "image/gif", Data: []byte("GIF89a")}
+	id := r.start("Go.")
+	r.await(g.entered)
+	must(t, r.Steer(r.ctx, id, "Look.", picture))
+	must(t, r.PromptWith(r.ctx, id, "Look.", picture))
+	close(g.open)
+	status := r.rest(id)
+	equal(t, "answer", status.Answer, "Done.")
+	equal(t, "warnings", strings.Count(asJSON(t, status.Warnings), "must share one store"), 2)
+	equal(t, "what the model is told", strings.Count(asJSON(t, r.records(id)), "attachments of this message were lost"), 2)
+
+	must(t, r.PromptWith(r.ctx, id, "Look.", picture))
+	_, err := r.Wait(r.ctx, id)
+	refused(t, err, "must share one store")
+}

@@ -103,6 +103,16 @@ func (c Client) turnOf(ctx context.Context, r Request) (turn, error) {
 	return turn{r, id}, err
 }
 
+// signalFor is turnOf for a run that has begun. It refuses a sub-agent, which would not listen.
+func (c Client) signalFor(ctx context.Context, runID, text string, attachments []llm.Attachment) (turn, error) {
+	if strings.Contains(runID, ".") { // Every sub-agent's id has one.
+		if w, err := c.Temporal.DescribeWorkflow(ctx, runID, ""); err == nil && w.ParentWorkflowExecution != nil {
+			return turn{}, fmt.Errorf("%s is a sub-agent; go on with its parent, %s", runID, w.ParentWorkflowExecution.ID)
+		}
+	}
+	return c.turnOf(ctx, Request{ID: runID, Prompt: text, Attachments: attachments})
+}
+
 func (c Client) taskQueue() string { return cmp.Or(c.TaskQueue, defaultTaskQueue) }
 
 // Start starts a run and returns its id. The id of an earlier run is an error.
@@ -171,7 +181,7 @@ func (c Client) PromptWith(ctx context.Context, runID, text string, attachments 
 	if runID == "" {
 		return errors.New("the run's id is empty") // Temporal would make one up
 	}
-	signal, err := c.turnOf(ctx, Request{ID: runID, Prompt: text, Attachments: attachments})
+	signal, err := c.signalFor(ctx, runID, text, attachments)
 	if err != nil {
 		return err
 	}
@@ -188,7 +198,7 @@ func (c Client) Steer(ctx context.Context, runID, text string, attachments ...ll
 	if strings.TrimSpace(text) == "" {
 		return errors.New("the message is empty")
 	}
-	signal, err := c.turnOf(ctx, Request{ID: runID, Prompt: text, Attachments: attachments})
+	signal, err := c.signalFor(ctx, runID, text, attachments)
 	if err != nil {
 		return err
 	}

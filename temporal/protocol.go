@@ -127,7 +127,7 @@ type Status struct {
 	// Clipped is set if the answer, or a waiting call's arguments, were too long for
 	// Temporal and lost their middle. [fsm.Inspect] on the journal gives them whole.
 	Clipped bool `json:"clipped,omitempty"`
-	// Warnings says what was amiss with the policy when the run started.
+	// Warnings says what was amiss with the policy when the run started, and which attachments were lost.
 	Warnings []string `json:"warnings,omitempty"`
 	// Failure is the model's error, if that ended the run.
 	Failure *llm.Error `json:"failure,omitempty"`

@@ -142,6 +142,8 @@ func TestTerminatedSubAgent(t *testing.T) {
 	r.serve(delegate(t, newAgent(t, script(llmtest.Call("slow", "")), fsm.WithTools(tool{tools.Spec{Name: "slow"}, g.call}))))
 	id := r.start("Go.")
 	r.await(g.entered)
+	refused(t, r.Steer(r.ctx, id+"-1.1", "Hurry."), "go on with its parent, "+id)
+	refused(t, r.Prompt(r.ctx, id+"-1.1", "Hurry."), "go on with its parent, "+id)
 	must(t, r.Temporal.TerminateWorkflow(r.ctx, id+"-1.1", "", "stuck"))
 	equal(t, "state", r.rest(id).State, states.Done)
 	equal(t, "the sub-agent", kinds(r.records(id+"-1.1")), "configure prompt reply start cancel")

@@ -180,10 +180,6 @@ func (x *execution) prompt(ctx workflow.Context) error {
 	if len(out.Records) == 0 || slices.ContainsFunc(out.Records, sent) {
 		x.prompts = x.prompts[1:]
 	}
-	for _, warning := range out.Warnings {
-		workflow.GetLogger(ctx).Warn(warning)
-	}
-	x.warnings = append(x.warnings, out.Warnings...)
 	return err
 }
 
@@ -280,6 +276,10 @@ func (x *execution) do(ctx workflow.Context, name string, t task, summary string
 			x.subAgents = rec.Config.SubAgents
 		}
 	}
+	for _, warning := range out.Warnings {
+		workflow.GetLogger(ctx).Warn(warning)
+	}
+	x.warnings = append(x.warnings, out.Warnings...)
 	x.words = out.Words
 	return out, nil
 }
