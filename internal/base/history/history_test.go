@@ -58,12 +58,37 @@ func TestAValueIsSeenOnlyWhole(t *testing.T) {
 		{"1,250,pending", int64(250), true},
 		{"1001,250", int64(250), true},
 		{"1, 250", int64(250), true},
+		{"ids 1,2,3", int64(2), true},
+		{"12,345,678", int64(345), false},
+		{"ids: [101,102]", int64(102), true},
+		{"[1,250 rows]", int64(250), false},
+		{"id,amount\r\n3,25\r\n7,250\r\n", int64(250), true},
+		{"id,amount\n7,250\n", int64(7250), false},
+		{`{"csv":"\"a\",\"b\",\"c\"\n12,345,678"}`, int64(345), true},
+		{"name,amount\nann,\"1,250\"\n", int64(1250), true},
+		{"id,amount\n\ntotal 1,250", int64(250), false},
+		{"Dear Ann,\nyou owe 1,250", int64(250), false},
+		{"2024-01-15,250", "2024-01-15", true},
+		{"10:30,250 ord-12,250 user_7,250", int64(250), true},
+		{"ord-12,25", "ord-12", true},
+		{"1,000-1,250 USD1,250 total:1,250", int64(250), false},
 	} {
 		for _, h := range []history.History{keepsAll.WithText(c.text), keepsAll.WithCall(history.Call{Tool: "t", Result: c.text})} {
 			if got, err := h.Seen(c.value); got != c.want || err != nil {
 				t.Errorf("%#v in %q: got %v, %v", c.value, c.text, got, err)
 			}
 		}
+	}
+}
+
+func TestATextOfManyNumbersIsNotCopiedForEach(t *testing.T) {
+	allocations := testing.AllocsPerRun(1, func() {
+		if seen, _ := keepsAll.WithText(strings.Repeat("1 ", 10_000) + "2").Seen(int64(2)); !seen {
+			t.Error("2 was not seen")
+		}
+	})
+	if allocations > 1000 {
+		t.Errorf("%v allocations", allocations)
 	}
 }
 

@@ -51,20 +51,48 @@ func normalise(s string) string {
 	// The upper case comes first, since a letter such as σ has two lower ones.
 	s = strings.Map(func(r rune) rune { return unicode.ToLower(unicode.ToUpper(r)) }, s)
 	var out strings.Builder
+	inHeader := 0 // the commas in the header of the table that this line may be in
+	for line := range strings.Lines(s) {
+		commas := strings.Count(line, ",")
+		if commas == 0 || tableHeader.MatchString(line) {
+			inHeader = commas
+		}
+		if commas > 0 && commas == inHeader {
+			out.WriteString(line)
+		} else {
+			writeNumbersWhole(&out, line)
+		}
+	}
+	return out.String()
+}
+
+func writeNumbersWhole(out *strings.Builder, s string) {
 	for start := strings.IndexAny(s, digits); start >= 0; start = strings.IndexAny(s, digits) {
+		out.WriteString(s[:start])
 		rest := strings.TrimLeft(s[start:], digits+digitMarks)
 		number := strings.TrimRight(s[start:len(s)-len(rest)], digitMarks)
-		before, after := s[:start], s[start+len(number):]
-		// Where commas also part other things, as in a row of CSV, they part these digits too.
-		inRow := strings.HasSuffix(before, ",") || after == ","+rest && strings.IndexFunc(rest, inWord) == 0
-		if !inRow && strings.Trim(number, digits) != "" {
+		s = s[start+len(number):]
+		if strings.Trim(number, digits) != "" && !areFields(out.String(), s) {
 			number = plainNumber(number)
 		}
-		out.WriteString(before)
 		out.WriteString(number)
-		s = after
 	}
-	return out.String() + s
+	out.WriteString(s)
+}
+
+var (
+	tableHeader = regexp.MustCompile(`^[^,]*(,"?\pL[^,]*)+$`)
+	// inField matches the start of a row's later field, or of a date, a time or an id.
+	inField = regexp.MustCompile(`(,|\d[-/]\d\d?[-/]|\d:|\pL-|_)$`)
+)
+
+// areFields reports whether the commas among some digits part fields, as in a list or a
+// row of CSV. It goes by the text around the digits.
+func areFields(before, after string) bool {
+	next, hasComma := strings.CutPrefix(after, ",")
+	first, _ := utf8.DecodeRuneInString(next)
+	inList := strings.HasSuffix(before, "[") && strings.HasPrefix(after, "]")
+	return hasComma && inWord(first) || inList || inField.MatchString(before[max(len(before)-8, 0):])
 }
 
 // digitMarks may stand between the groups of a number's digits, or before its fraction.
