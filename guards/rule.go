@@ -192,12 +192,15 @@ func (p Policy) Unmatched(tools map[string][]string) (unmatched []Warning) {
 			continue // An allow that matches nothing allows nothing.
 		}
 		fit := fitting(m.key+".tool", m.Tool)
-		for _, arg := range m.when.Arguments() {
-			// A condition may well ask whether there is an argument that no tool has, so only a slip counts.
-			has := func(tool string) bool { return len(tools[tool]) == 0 || slices.Contains(tools[tool], arg) }
-			hasLike := func(tool string) bool {
-				return slices.ContainsFunc(tools[tool], func(name string) bool { return isMisspelling(arg, name) })
+		asked := m.when.Arguments()
+		for _, arg := range asked {
+			// A condition may well ask whether there is an argument that no tool has, so only a slip
+			// counts. It is none to ask for both names, and cc is another word than bcc.
+			meant := func(name string) bool {
+				return isMisspelling(arg, name) && strings.EqualFold(text.Head(arg, 1), text.Head(name, 1)) && !slices.Contains(asked, name)
 			}
+			has := func(tool string) bool { return len(tools[tool]) == 0 || slices.Contains(tools[tool], arg) }
+			hasLike := func(tool string) bool { return slices.ContainsFunc(tools[tool], meant) }
 			if !slices.ContainsFunc(fit, has) && slices.ContainsFunc(fit, hasLike) {
 				unmatched = append(unmatched, Warning{Key: m.key, Message: fmt.Sprintf("no tool that %q matches has the argument %q", m.Tool, arg)})
 			}

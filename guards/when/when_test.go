@@ -158,10 +158,11 @@ func TestAConditionNeedsOnlyWhatItNames(t *testing.T) {
 }
 
 func TestAMisspeltArgumentIsFoundBeforeTheRun(t *testing.T) {
-	tools := map[string][]string{"refund": {"amount", "account"}}
+	tools := map[string][]string{"refund": {"amount", "account", "bcc", "ids"}}
 	for source, want := range map[string]int{
 		`args.amont > 5 || args.amont < 0`: 1, `has(args.acount)`: 1, `args.?Amount.orValue(0) > 5`: 1, `args["amuont"] > 5`: 1,
 		`args.amount > 5`: 0, `has(args.owner)`: 0, `last("refund").args.amont > 5`: 0,
+		`has(args.cc)`: 0, `has(args.count)`: 0, `has(args.id) || has(args.ids)`: 0, `has(args.id)`: 1,
 	} {
 		p := guards.Policy{Rules: []guards.Rule{{Tool: "refund", When: source, Action: guards.RuleDeny}}}
 		if got := p.Unmatched(tools); len(got) != want {
