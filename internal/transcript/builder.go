@@ -212,6 +212,7 @@ func (b *builder) finish() (runs []Run) {
 		}
 	}
 	for _, other := range b.others {
+		other.run.stamp = cmp.Or(other.run.stamp, b.run.stamp)
 		runs = append(runs, other.finish()...)
 	}
 	return runs

@@ -38,7 +38,7 @@ func (i inspect) wrapped(w wrapper) {
 // inspectSample goes by the sample's messages. Its events repeat them.
 func (b *builder) inspectSample(sample scan.Value) {
 	for _, message := range sample.Get("messages").Elements() {
-		b.inspectMessage(message)
+		b.inspectMessage(message.Open())
 	}
 	b.firstMeta(sample, "id", "epoch", "uuid", "target", "total_time", "working_time")
 	b.setMeta("error", sample.Get("error").Get("message"))

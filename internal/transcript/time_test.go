@@ -19,6 +19,7 @@ func TestARunHasItsLatestTime(t *testing.T) {
 		`{"type":"user","uuid":"a","sessionId":"s","timestamp":"2026-01-01T00:00:00Z","message":{"role":"user","content":"Hi."}}
 {"type":"assistant","uuid":"b","sessionId":"s","timestamp":"2026-03-01T12:00:00Z","message":{"role":"assistant","content":"Hello."}}
 {"type":"summary"}`: day,
+		`{"trace_id":"t","span_id":"s","timestamp":1772366400,"attributes":{"gen_ai.operation.name":"chat","gen_ai.output.messages":[{"role":"assistant","content":"Hello."}]}}`: day,
 	} {
 		for run, err := range transcript.Read(strings.NewReader(input), "in", "") {
 			if err != nil || !run.Time().Equal(want) {

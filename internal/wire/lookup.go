@@ -30,7 +30,10 @@ func Meaning(said string, in429 bool) (class llm.Class, hint string) {
 // Stop converts a stop reason. Servers mix up the ordinary ones, so only the
 // content says whether there are calls.
 func Stop(reason string) llm.Stop {
-	if strings.HasPrefix(reason, "content_filter") {
+	switch {
+	case reason == "" || reason == "stop" || reason == "tool_calls": // nearly every reply's
+		return ""
+	case strings.HasPrefix(reason, "content_filter"):
 		return llm.Refusal
 	}
 	return factOf(reason).stop

@@ -17,8 +17,8 @@ const (
 )
 
 // maxInner bounds the parts that are kept of the levels below those. Past it, they are
-// found again when they are asked for.
-const maxInner = 1 << 16
+// found again when they are asked for, and that keeps fewer, since most are never read.
+const maxInner, maxReopened = 1 << 16, 1 << 8
 
 var (
 	errShort = errors.New("the JSON is cut short")
@@ -34,6 +34,9 @@ var (
 // which are most of a transcript, without decoding them.
 type parser struct {
 	listKey string
+	// reopens says that the value is a part of a record, which has been found within the
+	// limits. All but its first level then count as inner.
+	reopens bool
 
 	data      []byte
 	pos, line int
@@ -55,7 +58,7 @@ func (p *parser) release() {
 // parse reads the value that data starts with, and leaves pos after it or at the fault.
 // The value is valid until the next call.
 func (p *parser) parse(data []byte, line int, final bool) (v Value, err error) {
-	*p = parser{listKey: p.listKey, data: data, line: line, final: final, pending: p.pending[:0], spare: p.spare[:0]}
+	*p = parser{listKey: p.listKey, reopens: p.reopens, data: data, line: line, final: final, pending: p.pending[:0], spare: p.spare[:0]}
 	if err := p.value(&v, 0); err != nil {
 		return Value{}, err
 	}
@@ -114,18 +117,22 @@ func (p *parser) container(opener byte, depth int) (parts []Value, err error) {
 	first, whole := len(p.pending), true
 	p.pos++
 	for p.peek() != closer {
-		part, err := p.part(opener == '{', depth)
-		if err != nil {
+		var part Value
+		if err := p.part(&part, opener == '{', depth); err != nil {
 			return nil, err
 		}
 		// Numbers come by the million, as token ids, and are never a message.
-		if depth > 1 || depth == 1 && part.Kind() == '0' {
+		leftOut := depth == 0 && p.outer[0] >= maxInner && opener == '[' && part.Kind() == '0'
+		if depth > 1 || depth == 1 && (p.reopens || part.Kind() == '0') {
 			p.inner++
-			whole = p.inner <= maxInner
-		} else if p.outer[depth]++; p.outer[depth] > MaxParts {
+			whole = p.inner <= maxReopened || p.inner <= maxInner && !p.reopens
+		} else if !leftOut {
+			p.outer[depth]++
+		}
+		if max(p.outer[0], p.outer[1]) > MaxParts {
 			return nil, errParts
 		}
-		if whole {
+		if whole && !leftOut {
 			p.pending = append(p.pending, part)
 		}
 		if err := p.comma(closer); err != nil {
@@ -164,17 +171,16 @@ func (p *parser) comma(closer byte) error {
 }
 
 // part reads a member or an element.
-func (p *parser) part(named bool, depth int) (v Value, err error) {
+func (p *parser) part(v *Value, named bool, depth int) (err error) {
 	if named {
 		if v.Key, err = p.name(); err != nil {
-			return v, err
+			return err
 		}
 		if depth == 0 && p.listKey != "" && string(v.Key) == p.listKey && p.peek() == '[' {
-			return v, errList
+			return errList
 		}
 	}
-	err = p.value(&v, depth+1)
-	return v, err
+	return p.value(v, depth+1)
 }
 
 // name reads a member's name and the colon.

@@ -85,6 +85,21 @@ func TestAStringEndsAtItsQuoteWhereverEscapesFall(t *testing.T) {
 	}
 }
 
+func TestAValueBesideALongListIsRead(t *testing.T) {
+	v := Of([]byte(`{"messages":[{"tokens":[` + strings.Repeat(`"",`, MaxParts) + `""],"n":1}],"ids":[` + strings.Repeat("0,", MaxParts) + `"end"]}`))
+	ids := v.Get("ids").Elements()
+	if n := v.Get("messages").First().Get("n"); n.Count() != 1 || len(ids) != maxInner+1 || ids[maxInner].Text() != "end" {
+		t.Errorf("n is %q, and there are %d ids", n.Raw, len(ids))
+	}
+	count := 0
+	for range v.Get("ids").Open().Each {
+		count++
+	}
+	if count != MaxParts+1 {
+		t.Errorf("Each gave %d ids", count)
+	}
+}
+
 func TestARecordOfVeryManyPartsIsWhole(t *testing.T) {
 	v := Of([]byte(`{"a":{"b":1,"ids":[` + strings.Repeat("0,", MaxParts) + `0],"c":[{"d":2}]},` + "\n" + `"e":[{"f":3}]}`))
 	d, f := v.Get("a").Get("c").First().Get("d"), v.Get("e").First().Get("f")

@@ -38,7 +38,11 @@ func (v Value) Kind() jsontext.Kind { return jsontext.Value(v.Raw).Kind() }
 // of very many parts, where each look into a value that is not open scans it anew.
 func (v Value) Open() Value {
 	if v.parts == nil && (v.Kind() == '{' || v.Kind() == '[') {
-		v.parts = Parse(v.Raw, v.Line).parts
+		p := parsers.Get().(*parser)
+		defer p.release()
+		p.reopens = true
+		opened, _ := p.parse(v.Raw, v.Line, true) // v has been checked
+		v.parts = opened.parts
 	}
 	return v
 }
@@ -46,7 +50,7 @@ func (v Value) Open() Value {
 // Members returns the members of an object, in order.
 func (v Value) Members() []Value { return v.partsIf('{') }
 
-// Elements returns the elements of an array, in order.
+// Elements returns the elements of an array, in order. Far into a long one, it leaves numbers out.
 func (v Value) Elements() []Value { return v.partsIf('[') }
 
 func (v *Value) partsIf(opener byte) []Value {
@@ -59,8 +63,22 @@ func (v *Value) partsIf(opener byte) []Value {
 	return v.Open().parts
 }
 
-// Each yields the members of an object, or the elements of an array.
-func (v Value) Each(yield func(Value) bool) { slices.Values(v.Open().parts)(yield) }
+// Each yields all the members of an object, or all the elements of an array, however many.
+func (v Value) Each(yield func(Value) bool) {
+	p := parser{data: v.Raw, line: v.Line, final: true, reopens: true}
+	opener := p.peek()
+	if opener != '{' && opener != '[' || v.parts != nil && len(v.parts) < maxInner {
+		slices.Values(v.parts)(yield)
+		return
+	}
+	closer := opener + 2 // in ASCII, for both kinds of bracket
+	for p.pos++; p.peek() != closer; {
+		var part Value
+		if p.part(&part, opener == '{', 0) != nil || !yield(part) || p.comma(closer) != nil {
+			return
+		}
+	}
+}
 
 // List returns the elements of an array, or else v alone if it is given.
 func (v Value) List() []Value {
@@ -79,7 +97,9 @@ func (v Value) First() Value {
 }
 
 // Get returns the last member of that name.
-func (v Value) Get(key string) Value { return *find(v.partsIf('{'), key) }
+func (v Value) Get(key string) Value { return *v.member(key) }
+
+func (v *Value) member(key string) *Value { return find(v.partsIf('{'), key) }
 
 // absent lets find return a pointer, since to copy a Value for each name that is tried is slow.
 var absent Value

@@ -28,7 +28,7 @@ func appendContent(parts []Part, v scan.Value) []Part {
 		return append(parts, readBlock(v))
 	}
 	for _, block := range v.List() {
-		parts = append(parts, readBlock(block))
+		parts = append(parts, readBlock(block.Open()))
 	}
 	return parts
 }

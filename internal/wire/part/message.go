@@ -104,7 +104,9 @@ func orElse(v, other scan.Value) scan.Value {
 // filled returns the first of the named members that is not empty, or else an empty one.
 func filled(v scan.Value, names ...string) (found scan.Value) {
 	for i := 0; i < len(names) && isEmpty(found); i++ {
-		found = orElse(found, v.Get(names[i]))
+		if member := v.Get(names[i]); member.Given() {
+			found = member
+		}
 	}
 	return found
 }
@@ -115,7 +117,7 @@ func Calls(v scan.Value) (calls []Part) {
 		return nil
 	}
 	for _, call := range v.Embedded().List() {
-		calls = append(calls, ReadCall(call))
+		calls = append(calls, ReadCall(call.Open()))
 	}
 	return calls
 }
