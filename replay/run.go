@@ -10,6 +10,7 @@ import (
 	"github.com/agentfsm/agentfsm/follow"
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/guards"
+	"github.com/agentfsm/agentfsm/internal/base/scan"
 	"github.com/agentfsm/agentfsm/internal/base/text"
 	"github.com/agentfsm/agentfsm/internal/driver/finding"
 	"github.com/agentfsm/agentfsm/internal/driver/journalfile"
@@ -116,9 +117,11 @@ func (r *Run) play(p guards.Policy, own []guards.Guard, see func(*fsm.Record)) e
 func (r *Run) plainMeta() map[string]string {
 	plain := make(map[string]string, len(r.Meta))
 	for key, raw := range r.Meta {
-		s := string(raw)
-		_ = json.Unmarshal(raw, &s) // leaves s alone unless raw is text
-		plain[key] = s
+		if v := scan.Of(raw); v.Kind() == '"' {
+			plain[key] = v.Text()
+		} else {
+			plain[key] = string(raw)
+		}
 	}
 	return plain
 }
