@@ -1,7 +1,6 @@
 package environ
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"maps"
@@ -175,17 +174,6 @@ func (m Mask) HideValues(values map[string]string) map[string]string {
 		values[key] = m.Hide(value)
 	}
 	return values
-}
-
-// Blot returns a file with asterisks over each value. A mark of another length would
-// break a PDF, whose parts are found by their offsets.
-func (m Mask) Blot(file []byte) []byte {
-	for _, s := range m.secrets {
-		if value := []byte(s.value); bytes.Contains(file, value) {
-			file = bytes.ReplaceAll(file, value, bytes.Repeat([]byte("*"), len(value)))
-		}
-	}
-	return file
 }
 
 // HideJSON is [Mask.Hide] for JSON, which stays valid however its strings are
