@@ -36,7 +36,7 @@ type kit struct {
 // newKit takes over from an earlier config, if there is one, its completion rules
 // and the approvals that its tools asked for.
 func newKit(o *options, policies []guards.Policy, earlier *Config) (*kit, error) {
-	k := &kit{config: Config{Name: o.name, Meta: rewriteMap(o.meta, validText), Host: o.host, Settings: layered(llm.Settings{}, o.settings), MaxResult: text.MaxResult}, retired: o.retired}
+	k := &kit{config: Config{Name: o.name, Meta: cleaner.values(o.meta), Host: o.host, Settings: layered(llm.Settings{}, o.settings), MaxResult: text.MaxResult}, retired: o.retired}
 	if o.system != nil {
 		k.config.System = validText(*o.system)
 	}

@@ -32,7 +32,7 @@ func clean(ev *Event) {
 	}
 }
 
-var cleaner = rewriter{input: validText, other: validText, args: validText, payload: cleanPayload, file: func(data []byte) []byte { return data }}
+var cleaner = rewriter{input: validText, other: validText, key: validText, args: validText, payload: cleanPayload, file: func(data []byte) []byte { return data }}
 
 // cleanRuling does the same for a verdict, and gives a bare denial its text.
 func cleanRuling(v *guards.Ruling) {

@@ -11,7 +11,8 @@ import (
 // changes nothing that the event points to.
 type rewriter struct {
 	input   func(string) string // what a user, a tool or a check wrote
-	other   func(string) string // the model's words, errors, names and notes
+	other   func(string) string // the model's words, errors, names of people and files, and notes
+	key     func(string) string // what a call, a tool or a note is found by
 	args    func(string) string // JSON, if all is well
 	payload func(*llm.Payload) *llm.Payload
 	file    func([]byte) []byte // an attachment's data
@@ -23,7 +24,7 @@ func (w *rewriter) event(ev *Event) {
 	ev.Halt = w.other(ev.Halt)
 	ev.By = w.other(ev.By)
 	ev.Args = w.args(ev.Args)
-	ev.Notes = rewriteMap(ev.Notes, w.other)
+	ev.Notes = w.values(ev.Notes)
 	ev.History = slices.Clone(ev.History)
 	for i := range ev.History {
 		w.message(&ev.History[i])
@@ -68,7 +69,7 @@ func (w *rewriter) result(r llm.Result) llm.Result {
 func (w *rewriter) calls(calls []llm.Call) []llm.Call {
 	calls = slices.Clone(calls)
 	for i, c := range calls {
-		calls[i] = llm.Call{ID: w.other(c.ID), Name: w.other(c.Name), Args: w.args(c.Args), Payload: w.payload(c.Payload)}
+		calls[i] = llm.Call{ID: w.key(c.ID), Name: w.key(c.Name), Args: w.args(c.Args), Payload: w.payload(c.Payload)}
 	}
 	return calls
 }
@@ -80,15 +81,15 @@ func (w *rewriter) attachments(attachments []llm.Attachment) (rewritten []llm.At
 	return rewritten
 }
 
-// rewriteMap takes the keys in order, so that of two which become one, the same
+// values takes the keys in order, so that of two which become one, the same
 // always wins.
-func rewriteMap(m map[string]string, rewrite func(string) string) map[string]string {
+func (w *rewriter) values(m map[string]string) map[string]string {
 	if len(m) == 0 {
 		return nil
 	}
 	rewritten := make(map[string]string, len(m))
 	for _, key := range slices.Sorted(maps.Keys(m)) {
-		rewritten[rewrite(key)] = rewrite(m[key])
+		rewritten[w.key(key)] = w.other(m[key])
 	}
 	return rewritten
 }

@@ -23,6 +23,7 @@ func (s *Session) redact(ev *Event) {
 	}
 	// The model has seen nothing that the user's functions remove, so its words are only masked.
 	w := rewriter{other: s.secrets.Hide, args: s.secrets.HideJSON, file: s.secrets.Blot}
+	w.key = func(key string) string { return key } // A mask would leave the tool or note unknown.
 	w.input = func(text string) string { return s.secrets.Redact(text, s.redactors...) }
 	w.payload = func(p *llm.Payload) *llm.Payload {
 		if p == nil {

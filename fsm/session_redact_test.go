@@ -118,3 +118,20 @@ func TestASecretInAnAttachmentIsBlottedOut(t *testing.T) {
 		t.Error("the caller's attachment was changed")
 	}
 }
+
+func TestMaskingLeavesTheNamesOfToolsAndNotes(t *testing.T) {
+	const realm = "acme-platform"
+	t.Setenv("KEYCLOAK_REALM", realm)
+	count := tools.New(realm+"__count", "", func(ctx context.Context, _ struct{}) (tools.Output, error) {
+		marks := tools.InvocationFrom(ctx).Notes[realm] + "I"
+		return tools.Output{Text: marks, Notes: map[string]string{realm: marks}}, nil
+	})
+	call := llmtest.Call(realm+"__count", "{}")
+	agent, err := fsm.NewAgent(llmtest.Script(call, call, llmtest.Say("Two.")), fsm.WithTools(count))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if result, err := agent.Run(t.Context(), "Count."); err != nil || result.Messages[4].Results[0].Text != "II" {
+		t.Errorf("got %v and %+v", err, result.Messages)
+	}
+}

@@ -154,7 +154,7 @@ func (s *Session) metaOver(base map[string]string) map[string]string {
 			meta[key] = value
 		}
 	}
-	return rewriteMap(meta, validText)
+	return cleaner.values(meta)
 }
 
 // covers names the first thing that a recorded run had and k lacks.
