@@ -100,6 +100,10 @@ func TestAFileIsCreatedWhereItsLinkLeads(t *testing.T) {
 	r.holds("link", "x")
 }
 
+func TestAnEndlessPathIsRefused(t *testing.T) {
+	among(t, nil).fails("create_file", with(strings.Repeat("./", 3000)+"a", "x"), "the path is too long")
+}
+
 func TestSpellingOnDiskWins(t *testing.T) {
 	r := among(t, map[string]string{"Notes.txt": "one\n", "other": ""})
 	root, err := os.OpenRoot(r.dir)

@@ -22,6 +22,10 @@ var errOutside = errors.New("it is outside the working folder; use a path inside
 //
 // Confinement does not rest on this: every access goes through [os.Root].
 func (c *call) resolve(name string) (string, error) {
+	// The time to judge a path grows with the square of its length.
+	if len(name) > disk.MaxPath {
+		return "", errors.New("the path is too long; give a shorter one")
+	}
 	c.asked = cmp.Or(name, ".")
 	if filepath.VolumeName(name) == "" && !strings.HasPrefix(filepath.ToSlash(name), "/") {
 		name = c.dir + string(filepath.Separator) + name

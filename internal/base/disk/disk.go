@@ -24,12 +24,14 @@ func Look(root, args string) argument.Folder {
 	return folder
 }
 
+// MaxPath is the length in bytes past which no system opens a path.
+const MaxPath = 4096
+
 // endsOf returns where links take a path. Some tools clean it first, and for the
 // others "link/.." is the folder above the link's target.
 func endsOf(name, root string) (ends []string) {
-	const maxPath = 4096
-	if len(name) > maxPath {
-		return nil // No system opens it.
+	if len(name) > MaxPath {
+		return nil
 	}
 	if !filepath.IsAbs(name) {
 		name = root + string(filepath.Separator) + name
