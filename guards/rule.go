@@ -7,11 +7,9 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/agentfsm/agentfsm/internal/base/argument"
 	"github.com/agentfsm/agentfsm/internal/base/condition"
-	"github.com/agentfsm/agentfsm/internal/base/history"
 	"github.com/agentfsm/agentfsm/internal/base/settings"
 	"github.com/agentfsm/agentfsm/internal/base/text"
 )
@@ -159,65 +157,4 @@ func (m *matcher) compile() (err error) {
 		return fmt.Errorf("when: %w", err)
 	}
 	return nil
-}
-
-// Unmatched names each place where a rule or a branch of p speaks of a tool or an argument
-// that does not exist, and so fails open. Tools has the names of each tool's arguments, or
-// none if the tool may take any. A key ends in ".when" if a condition asks for a tool that
-// is unlike all of these, and so may be another agent's.
-func (p Policy) Unmatched(tools map[string][]string) (unmatched []Warning) {
-	names := slices.Sorted(maps.Keys(tools))
-	fitting := func(key, glob string) []string {
-		fit := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !history.Fits(glob, name) })
-		if len(fit) == 0 && glob != "*" {
-			unmatched = append(unmatched, Warning{Key: key, Message: settings.NoTool(glob, names)})
-		}
-		return fit
-	}
-	checkCondition := func(key string, when condition.Condition) {
-		for _, glob := range when.Needs().Calls {
-			if slices.ContainsFunc(names, func(name string) bool { return isMisspelling(glob, name) }) {
-				fitting(key, glob)
-			} else {
-				fitting(key+".when", glob)
-			}
-		}
-	}
-	for key, when := range p.Workflow.conditions() {
-		checkCondition(key, when)
-	}
-	for _, m := range slices.Concat(newRules(&p).lists...) {
-		checkCondition(m.key, m.when)
-		if m.Action == RuleAllow || m.At == atFinish {
-			continue // An allow that matches nothing allows nothing.
-		}
-		fit := fitting(m.key+".tool", m.Tool)
-		asked := m.when.Arguments()
-		for _, arg := range asked {
-			// A condition may well ask whether there is an argument that no tool has, so only a slip
-			// counts. It is none to ask for both names, and cc is another word than bcc.
-			meant := func(name string) bool {
-				return isMisspelling(arg, name) && strings.EqualFold(text.Head(arg, 1), text.Head(name, 1)) && !slices.Contains(asked, name)
-			}
-			has := func(tool string) bool { return len(tools[tool]) == 0 || slices.Contains(tools[tool], arg) }
-			hasLike := func(tool string) bool { return slices.ContainsFunc(tools[tool], meant) }
-			if !slices.ContainsFunc(fit, has) && slices.ContainsFunc(fit, hasLike) {
-				unmatched = append(unmatched, Warning{Key: m.key, Message: fmt.Sprintf("no tool that %q matches has the argument %q", m.Tool, arg)})
-			}
-		}
-		for _, arg := range slices.Sorted(maps.Keys(m.Args)) {
-			mayTake := func(tool string) bool {
-				return len(tools[tool]) == 0 || slices.ContainsFunc(tools[tool], func(name string) bool { return strings.EqualFold(name, arg) })
-			}
-			if len(fit) > 0 && !slices.ContainsFunc(fit, mayTake) {
-				unmatched = append(unmatched, Warning{Key: m.key + ".args", Message: fmt.Sprintf("no tool that %q matches has the argument %q", m.Tool, arg)})
-			}
-		}
-	}
-	return unmatched
-}
-
-// isMisspelling reports whether a name, which is no glob, is a slip or two away from a tool's.
-func isMisspelling(name, tool string) bool {
-	return !strings.ContainsAny(name, "*?[") && text.Distance(strings.ToLower(name), strings.ToLower(tool)) <= min(2, len(tool)/3)
 }

@@ -97,15 +97,16 @@ func compileOnce(source string, scope condition.Scope) (condition.Condition, err
 }
 
 type program struct {
-	plan      cel.Program
-	needs     history.Needs
-	arguments []string
-	notes     []note
+	plan  cel.Program
+	needs history.Needs
+	notes []note
+
+	own, earlier []string // the names of arguments
 }
 
 func (p *program) Needs() history.Needs { return p.needs }
 
-func (p *program) Arguments() []string { return p.arguments }
+func (p *program) Arguments() (own, earlier []string) { return p.own, p.earlier }
 
 // compile checks the types of one copy of a condition, and runs another without them.
 // With them, "args.price * 2" would be taken for a whole number whatever the price.
@@ -122,7 +123,8 @@ func compile(source string, scope condition.Scope) (*program, error) {
 	}
 	parsed, _ := env.Parse(source) // The check has parsed it too.
 	tree := newTree(parsed)
-	p := &program{needs: tree.needs(strings.Contains(source, "result")), arguments: tree.arguments()}
+	p := &program{needs: tree.needs(strings.Contains(source, "result"))}
+	p.own, p.earlier = tree.arguments()
 	p.notes = tree.addNotes()
 	tree.prepare()
 	p.plan, err = env.Program(parsed, cel.EvalOptions(cel.OptOptimize), cel.CostTracking(bySize{}), cel.CostLimit(maxCost))
@@ -191,18 +193,34 @@ func (t *tree) needs(results bool) history.Needs {
 	return needs
 }
 
-// arguments returns the names in args.a, has(args.a), args.?a and args["a"].
-func (t *tree) arguments() (names []string) {
-	for _, e := range t.find(ast.AllMatcher()) {
-		operands := e.AsCall().Args()
-		if e.AsSelect().Operand().AsIdent() == "args" {
-			names = append(names, e.AsSelect().FieldName())
-		} else if len(operands) == 2 && operands[0].AsIdent() == "args" && operands[1].Kind() == ast.LiteralKind {
-			names = append(names, fmt.Sprint(operands[1].AsLiteral()))
+// arguments returns the names in args.a, has(args.a), args.?a and args["a"]. Those of earlier
+// calls stand in c.args.a and its like, and in calls("tool", {"a": 1}).
+func (t *tree) arguments() (own, earlier []string) {
+	add := func(holder ast.Expr, name string) {
+		if holder.AsIdent() == "args" {
+			own = append(own, name)
+		} else if holder.AsSelect().FieldName() == "args" {
+			earlier = append(earlier, name)
 		}
 	}
-	slices.Sort(names)
-	return slices.Compact(names)
+	for _, e := range t.find(ast.AllMatcher()) {
+		if operands := e.AsCall().Args(); e.Kind() == ast.SelectKind {
+			add(e.AsSelect().Operand(), e.AsSelect().FieldName())
+		} else if len(operands) == 2 && operands[1].Kind() == ast.LiteralKind {
+			add(operands[0], fmt.Sprint(operands[1].AsLiteral()))
+		}
+	}
+	for _, e := range t.lookUps() {
+		operands := e.AsCall().Args()
+		for _, entry := range operands[len(operands)-1].AsMap().Entries() {
+			if key := entry.AsMapEntry().Key(); key.Kind() == ast.LiteralKind {
+				earlier = append(earlier, fmt.Sprint(key.AsLiteral()))
+			}
+		}
+	}
+	slices.Sort(own)
+	slices.Sort(earlier)
+	return slices.Compact(own), slices.Compact(earlier)
 }
 
 // bySize prices an operation by the texts and lists that go in and come out.

@@ -161,7 +161,9 @@ func TestAMisspeltArgumentIsFoundBeforeTheRun(t *testing.T) {
 	tools := map[string][]string{"refund": {"amount", "account", "bcc", "ids"}}
 	for source, want := range map[string]int{
 		`args.amont > 5 || args.amont < 0`: 1, `has(args.acount)`: 1, `args.?Amount.orValue(0) > 5`: 1, `args["amuont"] > 5`: 1,
-		`args.amount > 5`: 0, `has(args.owner)`: 0, `last("refund").args.amont > 5`: 0,
+		`args.amount > 5`: 0, `has(args.owner)`: 0, `last("refund").args.amont > 5`: 1,
+		`calls("refund", {"acount": args.account}).size() > 0`: 1, `calls("refund").exists(c, has(c.args.amont))`: 1,
+		`calls("refund", {"account": 1, tool: 2}).exists(c, c.args.amount > 1 && c.result.amont > 1)`: 0, `calls("refund", args) == []`: 0,
 		`has(args.cc)`: 0, `has(args.count)`: 0, `has(args.id) || has(args.ids)`: 0, `has(args.id)`: 1,
 	} {
 		p := guards.Policy{Rules: []guards.Rule{{Tool: "refund", When: source, Action: guards.RuleDeny}}}

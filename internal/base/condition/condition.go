@@ -68,8 +68,8 @@ type Place struct {
 type Condition interface {
 	// Needs says what a history must keep for it.
 	Needs() history.Needs
-	// Arguments returns the names that it looks up in args.
-	Arguments() []string
+	// Arguments returns the names that it looks up in args, and in the arguments of earlier calls.
+	Arguments() (own, earlier []string)
 	Eval(f *Facts) Outcome
 }
 
@@ -102,7 +102,7 @@ type always struct{}
 
 func (always) Needs() history.Needs { return history.Needs{} }
 
-func (always) Arguments() []string { return nil }
+func (always) Arguments() (own, earlier []string) { return nil, nil }
 
 func (always) Eval(*Facts) Outcome {
 	return Outcome{May: true, Must: true, Values: func() []Value { return nil }}

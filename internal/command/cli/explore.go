@@ -125,6 +125,9 @@ func (f *exploreFlags) load(cmd *cobra.Command, path string) (*search.Search, er
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
+	for _, w := range s.Unmatched() {
+		Warn(cmd, "%s in this world", w)
+	}
 	if len(s.Outcomes()) == 0 {
 		Warn(cmd, "%s has no never and no possible, so nothing can fail", path)
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/agentfsm/agentfsm/fsm"
@@ -150,6 +151,13 @@ func (s *Search) Unused() (rules, phases []string) {
 	}
 	phases = slices.Sorted(maps.Keys(s.config.Policy.Workflow.Phases))
 	return rules, slices.DeleteFunc(phases, func(name string) bool { return s.reached[name] })
+}
+
+// Unmatched names what the policy asks of tools and arguments that the world lacks. It leaves
+// out the rules for such tools, which show as never having matched.
+func (s *Search) Unmatched() []guards.Warning {
+	unmatched := s.config.Policy.Unmatched(s.world.argumentNames())
+	return slices.DeleteFunc(unmatched, func(w guards.Warning) bool { return strings.HasSuffix(w.Key, ".tool") })
 }
 
 // Wander starts one run under the real policy. Each call of turn plays it until it rests,
