@@ -96,8 +96,9 @@ func (p *proxyHost) notifyOfHalt(runID string, halt *fsm.Error) {
 
 func (p *proxyHost) reportPause(runID string, waiting []fsm.Effect) {
 	notify.Send(p.notify, notify.Paused(runID, waiting), p.warn)
-	var what, where string
+	var what, where, calls string
 	for _, e := range waiting {
+		calls += fmt.Sprintf(" --call %d.%d", e.Step, e.Index)
 		what += "agentfsm: waiting for approval: " + text.Brief(cmp.Or(e.Phase, e.Tool+" "+e.Args), 2*progressWidth) + "\n"
 	}
 	if folder, ok := p.store.(journal.Folder); !ok {
@@ -105,7 +106,7 @@ func (p *proxyHost) reportPause(runID string, waiting []fsm.Effect) {
 	} else if p.journals != "" {
 		where = " --journals " + text.Line(ShellQuote(string(folder)))
 	}
-	p.say("%sto settle it: agentfsm resume %s%s --approve (or --deny)", what, runID, where)
+	p.say("%sto settle it: agentfsm resume %s%s --approve%s (or --deny)", what, runID, where, calls)
 }
 
 // proxyServer is a proxy on a port.

@@ -6,6 +6,7 @@ import (
 	"io"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -45,10 +46,24 @@ func (l *liveRun) report(result fsm.Result, err error) error {
 	case err != nil:
 		return &Failure{Code: ExitFailed, Err: err, Hint: journalHint(err, l.path, resume)}
 	case len(result.Waiting) > 0:
-		fmt.Fprintf(l.cmd.ErrOrStderr(), "To go on:\n  %s --approve\n  %[1]s --deny --reason TEXT\n", resume)
-		return &Failure{Code: ExitWaiting}
+		return Paused(l.cmd, result.Waiting, resume+" --approve", resume+" --deny")
 	}
 	return nil
+}
+
+// Paused says how to settle what waits. The commands name those calls, so that one which is
+// run twice, or by two people, does not settle a later call that nobody has seen.
+func Paused(cmd *cobra.Command, waiting []fsm.Waiting, approve, deny string) error {
+	calls := strings.Join(idsOf(waiting), ",")
+	fmt.Fprintf(cmd.ErrOrStderr(), "To go on:\n  %s --call %s\n  %s --call %[2]s --reason TEXT\n", approve, calls, deny)
+	return &Failure{Code: ExitWaiting}
+}
+
+func idsOf(waiting []fsm.Waiting) (ids []string) {
+	for _, w := range waiting {
+		ids = append(ids, w.ID)
+	}
+	return ids
 }
 
 // warnings returns those of a result that reading the config has not given already.

@@ -172,10 +172,7 @@ func (f *DecisionFlags) Bind(cmd *cobra.Command) {
 
 // Select returns the ids of the calls that the flags settle.
 func (f *DecisionFlags) Select(waiting []fsm.Waiting) ([]string, error) {
-	var ids []string
-	for _, w := range waiting {
-		ids = append(ids, w.ID)
-	}
+	ids := idsOf(waiting)
 	switch decided := f.Approve || f.Deny; {
 	case !decided && (len(f.calls) > 0 || f.Reason != ""):
 		return nil, errors.New("--call and --reason go with --approve or --deny")

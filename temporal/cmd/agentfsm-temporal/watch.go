@@ -59,8 +59,8 @@ func (a *app) watch(cmd *cobra.Command, id string) error {
 		return cli.Ended(ended, a.command("resume", id))
 	}
 	if len(status.Waiting) > 0 {
-		fmt.Fprintf(cmd.ErrOrStderr(), "To go on:\n  %s\n  %[1]s --deny --reason TEXT\n", a.command("approve", id))
-		return &cli.Failure{Code: cli.ExitWaiting}
+		approve := a.command("approve", id)
+		return cli.Paused(cmd, status.Waiting, approve, approve+" --deny")
 	}
 	return nil
 }
