@@ -13,6 +13,7 @@ import (
 	"go.temporal.io/api/common/v1"
 	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/workflowservice/v1"
+	"go.temporal.io/sdk/client"
 
 	"github.com/agentfsm/agentfsm/fsm"
 	"github.com/agentfsm/agentfsm/guards"
@@ -80,7 +81,12 @@ func TestSubAgentsAsLocally(t *testing.T) {
 		j, err = j.Child(r.ctx, 1, 1)
 		must(t, err)
 	}
-	must(t, r.Prompt(r.ctx, id+"-1.1", "Go on."))
+	refused(t, r.Prompt(r.ctx, id+"-1.1", "Go on."), "is a sub-agent")
+
+	// A client in another language is refused by the worker.
+	_, err = r.Temporal.SignalWithStartWorkflow(r.ctx, id+"-1.1", promptSignal, "Go on.",
+		client.StartWorkflowOptions{ID: id + "-1.1", TaskQueue: r.taskQueue()}, workflowName, input{Resume: true})
+	must(t, err)
 	_, err = r.Wait(r.ctx, id+"-1.1")
 	refused(t, err, "is a sub-agent")
 }
