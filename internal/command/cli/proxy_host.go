@@ -95,11 +95,12 @@ func (p *proxyHost) notifyOfHalt(runID string, halt *fsm.Error) {
 }
 
 func (p *proxyHost) reportPause(runID string, waiting []fsm.Effect) {
-	notify.Send(p.notify, notify.Paused(runID, waiting), p.warn)
+	paused := notify.Paused(runID, waiting)
+	notify.Send(p.notify, paused, p.warn)
 	var what, where, calls string
-	for _, e := range waiting {
-		calls += fmt.Sprintf(" --call %d.%d", e.Step, e.Index)
-		what += "agentfsm: waiting for approval: " + text.Brief(cmp.Or(e.Phase, e.Tool+" "+e.Args), 2*progressWidth) + "\n"
+	for _, w := range paused.Waiting {
+		calls += " --call " + w.ID
+		what += "agentfsm: waiting for approval: " + text.Brief(cmp.Or(w.Phase, w.Tool+" "+w.Args), 2*progressWidth) + "\n"
 	}
 	if folder, ok := p.store.(journal.Folder); !ok {
 		where = " --journals URL" // It may hold a password.
