@@ -15,14 +15,7 @@ import (
 	"github.com/agentfsm/agentfsm/llm"
 )
 
-func TestEdition2Config(t *testing.T) {
-	f := stored(t, "edition2")
-	p := f.start("config", "show", "--json", "--config", "config.yaml")
-	if f.wait(p, 0); p.stderr.Len() > 0 {
-		t.Error(&p.stderr)
-	}
-	f.wantJSON("config.yaml.want.json", p.stdout.Bytes())
-}
+func TestEdition2Config(t *testing.T) { stored(t, "edition2").wantConfig("config.yaml") }
 
 func TestEdition2JournalsReadAndVerify(t *testing.T) {
 	f := stored(t, "edition2")

@@ -69,19 +69,20 @@ func (f folder) wantJSON(name string, data []byte) {
 	}
 }
 
+// wantConfig holds a stored config to what it must read as, with no warning.
+func (f folder) wantConfig(name string, flags ...string) {
+	f.Helper()
+	p := f.start(append([]string{"config", "show", "--json", "--config", name}, flags...)...)
+	if f.wait(p, 0); p.stderr.Len() > 0 {
+		f.Errorf("%s: %s", name, &p.stderr)
+	}
+	f.wantJSON(name+".want.json", p.stdout.Bytes())
+}
+
 func TestVersion1Configs(t *testing.T) {
 	f := version1(t)
-	for _, name := range []string{"config.yaml", "config.json"} {
-		args := []string{"config", "show", "--json", "--config", name}
-		if name == "config.json" {
-			args = append(args, "--set", "nudge.on_finish=true") // It leaves that to the default, which has changed.
-		}
-		p := f.start(args...)
-		if f.wait(p, 0); p.stderr.Len() > 0 {
-			t.Errorf("%s: %s", name, &p.stderr)
-		}
-		f.wantJSON(name+".want.json", p.stdout.Bytes())
-	}
+	f.wantConfig("config.yaml")
+	f.wantConfig("config.json", "--set", "nudge.on_finish=true") // It leaves that to the default, which has changed.
 }
 
 func TestVersion1JournalOfTheCommand(t *testing.T) {

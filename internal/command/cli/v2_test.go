@@ -4,14 +4,7 @@ package cli_test
 
 import "testing"
 
-func TestVersion2Config(t *testing.T) {
-	f := stored(t, "v2")
-	p := f.start("config", "show", "--json", "--config", "config.yaml")
-	if f.wait(p, 0); p.stderr.Len() > 0 {
-		t.Error(&p.stderr)
-	}
-	f.wantJSON("config.yaml.want.json", p.stdout.Bytes())
-}
+func TestVersion2Config(t *testing.T) { stored(t, "v2").wantConfig("config.yaml") }
 
 // The rules must still know the sub-agent's file, and the word in the prompt.
 func TestVersion2JournalResumesWithItsHistory(t *testing.T) {
